@@ -2,10 +2,9 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/project.h"
 #include "rules/profiles.h"
 #include "rules/statement.h"
-
-#define PROJECT_RULES_NAME "sysgate.ini"
 
 /* One flag that is a line of rules: --allow read=x is {"allow", "read=x"}, --base none is
  * {"base", "none"}, -r FILE is {"rules", FILE}. */
