@@ -9,8 +9,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/path/name.h"
+#include "supervisor/undo/latest.h"
 #include "supervisor/undo/reach.h"
-#include "supervisor/undo/undo.h"
 
 static bool is_at(const char *path, const struct stat *status)
 {
@@ -86,11 +86,8 @@ static int find_run(const struct run_list *list, const char *word, struct run_id
 
     if (result != 0)
         return result;
-    if (!list->count)
-        return error_set(error, ENOENT, "there are no runs in %s yet", list->folder);
-    *id = list->ids[list->count - 1];
-    undo_pass_over_partial(id);
-    return last;
+    result = latest_run(list, id, error);
+    return result < 0 ? result : last;
 }
 
 /* Links are resolved as far as the path exists, but for its last name, which may be the change. */

@@ -15,7 +15,8 @@ __asm__(".pushsection .rodata\n"
 extern const char undo_manual[], sample_journal[], sample_notes[], sample_source[];
 
 #define WITHOUT_PROCESSES " | sed 's/  by .*//'"
-#define SAMPLE "~/.local/state/sysgate/runs/0000000001/undo"
+#define SAMPLE_ID "0000000001"
+#define SAMPLE "~/.local/state/sysgate/runs/" SAMPLE_ID "/undo"
 
 static const char *listing(const char *operands)
 {
@@ -142,12 +143,13 @@ Test(undo_diff, a_store_of_format_1_still_opens)
 {
     install_sample();
 
-    expect_text(sysgate("diff")->out, "created  ./made  by touch[812]\n"
-                                      "renamed  ./old -> ./new  by mv[811]\n"
-                                      "changed  ./notes  by dash[809]\n"
-                                      "removed  ./src/  by rm[810]\n"
-                                      "removed  ./src/main.c  by rm[810]\n");
-    expect_contains(sysgate("diff", "--patch")->out, "@@ -1,1 +0,0 @@\n-int main(void) {}\n");
+    expect_text(sysgate("diff", SAMPLE_ID)->out, "created  ./made  by touch[812]\n"
+                                                 "renamed  ./old -> ./new  by mv[811]\n"
+                                                 "changed  ./notes  by dash[809]\n"
+                                                 "removed  ./src/  by rm[810]\n"
+                                                 "removed  ./src/main.c  by rm[810]\n");
+    expect_contains(sysgate("diff", SAMPLE_ID, "--patch")->out,
+                    "@@ -1,1 +0,0 @@\n-int main(void) {}\n");
 }
 
 Test(undo_diff, a_damaged_or_newer_store_is_refused_and_a_torn_one_is_read)
@@ -164,9 +166,9 @@ Test(undo_diff, a_damaged_or_newer_store_is_refused_and_a_torn_one_is_read)
     for (size_t i = 0; i < sizeof edits / sizeof *edits; i++) {
         install_sample();
         prepare("sed -i '%s' " SAMPLE "/journal.jsonl", edits[i][0]);
-        expect_contains(sysgate("diff")->err, edits[i][1]);
+        expect_contains(sysgate("diff", SAMPLE_ID)->err, edits[i][1]);
     }
     install_sample();
     prepare("truncate -s -9 " SAMPLE "/journal.jsonl");
-    expect_json(sysgate("diff", "--json")->out, "certain=false");
+    expect_json(sysgate("diff", SAMPLE_ID, "--json")->out, "certain=false");
 }
