@@ -12,6 +12,7 @@
 #include "audit/chain.h"
 #include "audit/encode.h"
 #include "audit/place.h"
+#include "audit/reserve.h"
 #include "audit/seal.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -216,6 +217,9 @@ static int commit(struct audit_writer *writer, struct buffer *line, bool sealed)
         writer->appender.burst = 0;
 
     int result = appender_add(&writer->appender, start, (size_t)(end - start));
+    while (result == -ENOSPC && reserve_draw(writer->place.fd, false) &&
+           ftruncate(writer->place.fd, (off_t)writer->size) == 0)
+        result = appender_add(&writer->appender, start, (size_t)(end - start));
     if (result < 0)
         return result;
     chain_hash(start, (size_t)(end - start) - 1, &writer->digest);

@@ -1,5 +1,6 @@
 /* sysgate gc: removes old runs, and what crashed runs left behind. */
 #include "audit/garbage.h"
+#include "base/disk.h"
 #include "base/folder.h"
 #include "base/json.h"
 #include "base/path.h"
@@ -53,17 +54,6 @@ static int parse_limit(const struct invocation *invocation, const char *option,
     return result < 0 ? error_wrap(error, result, "--%s", option) : 0;
 }
 
-static void add_size(struct buffer *out, uint64_t bytes)
-{
-    static const char size_units[] = "KMGT";
-    const char *unit = size_units;
-    double size = (double)bytes / 1024;
-
-    for (; size >= 1024 && unit[1]; unit++)
-        size /= 1024;
-    buffer_format(out, "%.*f%c", unit != size_units, size, *unit);
-}
-
 static void add_removal(struct tally *tally, const struct stored *item)
 {
     struct buffer *out = &tally->out;
@@ -83,7 +73,7 @@ static void add_removal(struct tally *tally, const struct stored *item)
                   item->is_run ? "run " : "");
     text_escape(out, path_base_name(item->path));
     buffer_add_text(out, " (");
-    add_size(out, item->bytes);
+    disk_add_size(out, item->bytes);
     buffer_format(out, ", %s)\n", reasons[item->fate].words);
 }
 
@@ -121,12 +111,12 @@ static void add_totals(struct tally *tally)
     }
     if (tally->removed) {
         buffer_add_text(out, tally->dry ? "would free " : "freed ");
-        add_size(out, tally->removed_bytes);
+        disk_add_size(out, tally->removed_bytes);
     } else {
         buffer_add_text(out, tally->failed ? "nothing removed" : "nothing to remove");
     }
     buffer_format(out, "; %zu run%s kept (", tally->kept, tally->kept == 1 ? "" : "s");
-    add_size(out, tally->kept_bytes);
+    disk_add_size(out, tally->kept_bytes);
     if (tally->live)
         buffer_format(out, ", %zu still running", tally->live);
     buffer_add_text(out, ")\n");

@@ -10,6 +10,7 @@ struct intent {
     /* Whether its maker may see what is at a path; `status` is NULL if nothing is there yet. */
     bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status);
     const void *context;
+    bool discards; /* what it destroys is not to be saved, for want of room */
 
     /* The saver's own; zeroed to begin with, and again by saver_conclude(). */
     struct claims {

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 
 #include "audit/reader.h"
+#include "audit/reserve.h"
 #include "base/array.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -174,6 +175,8 @@ int journal_flush(struct journal *journal)
         long written = or_errno_long(pwrite(journal->fd, lines->data + done, lines->length - done,
                                             journal->length + (off_t)done));
 
+        if (written == -ENOSPC && reserve_draw(journal->fd, journal->ledger.ended_us))
+            continue;
         if (written < 0 && written != -EINTR)
             return (int)written;
         done += written < 0 ? 0 : (size_t)written;
@@ -285,7 +288,7 @@ int journal_open_content(const struct journal *journal, const struct item *item)
 static int64_t copy_to(int folder, const char *name, int from)
 {
     AUTO_CLOSE int to = create_private(folder, name);
-    int64_t size = to < 0 ? to : content_copy(from, to);
+    int64_t size = to < 0 ? to : content_save(from, to);
 
     if (size < 0)
         unlinkat(folder, name, 0);

@@ -208,6 +208,9 @@ bool plan_is_restored(const struct undo_plan *plan, const struct item *item, con
         return true;
 
     AUTO_CLOSE int saved = journal_open_content(&plan->changes->journal, item);
+    if (saved == -ENOENT)
+        return true; /* an undo on a full disk has moved it from the store to the tree */
+
     AUTO_CLOSE int present = reach_open_path(path, O_RDONLY);
     return content_same(saved, present);
 }

@@ -19,12 +19,20 @@ enum position {
     AT_HOME,   /* where it was before the run */
 };
 
+/* What an undo does about the file that a step removes or replaces. */
+enum keeping {
+    KEEP_SURELY, /* unless it is forced, the step fails if that cannot be saved */
+    KEEP_IF_POSSIBLE,
+    KEEP_NOTHING,
+};
+
 struct step {
     const struct change *change;
     enum outlook outlook;
     const char *reason; /* for any but the first two */
     enum position position;
     struct state found; /* at that position */
+    enum keeping keeping;
     bool chosen;
     bool forced;                /* due, but only because conflicts are overridden */
     bool applied;               /* by this undo */

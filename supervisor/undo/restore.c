@@ -1,7 +1,8 @@
 /*
  * Carries out a plan, in an order that needs no search: what the run made goes first, from the
  * leaves up; then the old tree is built again from the root down, so that nothing is ever moved
- * into itself; and folders get their modes and times last, when nothing more will enter them.
+ * into itself; files get their contents, first those that free room; and folders get their modes
+ * and times last, when nothing more will enter them.
  */
 #include <fcntl.h>
 #include <inttypes.h>
@@ -11,6 +12,7 @@
 #include "base/clock.h"
 #include "base/home.h"
 #include "base/memory.h"
+#include "supervisor/undo/pace.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/restore_parts.h"
 #include "supervisor/undo/strays.h"
@@ -42,7 +44,9 @@ static bool may_show(const struct intent *intent, const char *path, const struct
 
 static void take_up(struct undoing *undoing, const struct step *step)
 {
-    undoing->restorer.careful = step->forced || !undoing->plan->force;
+    undoing->restorer.careful =
+        step->forced || (!undoing->plan->force && step->keeping == KEEP_SURELY);
+    undoing->restorer.intent.discards = step->keeping == KEEP_NOTHING;
     undoing->restorer.private = change_is_private(step->change);
 }
 
@@ -193,7 +197,7 @@ static bool survives(const struct step *step)
              !state_same_file(&step->found, &change->to->after));
 }
 
-/* Leaves the step due if it is a file that must be made again, or a folder. */
+/* Only moves it, or makes it if it is a folder. The step stays due unless that fails. */
 static void bring_home(struct undoing *undoing, struct step *step)
 {
     const struct item *item = step->change->item;
@@ -204,15 +208,22 @@ static void bring_home(struct undoing *undoing, struct step *step)
     take_up(undoing, step);
     if (result == 0 && (step->position != AT_HOME || (!whole && item_is_folder(item))))
         result = clear_home(undoing, step, home);
-    if (result == 0 && whole && !item_is_folder(item))
-        mark_half_done(undoing, item);
     if (result == 0 && step->position != AT_HOME && step->position != NOWHERE)
         result = move(undoing, step, AT_HOME);
     if (result == 0 && !whole && item_is_folder(item) &&
         (result = restore_folder(&undoing->restorer, home)) == 0)
         step->position = AT_HOME;
-    if (result < 0 || (whole && !item_is_folder(item)))
-        conclude(undoing, step, result < 0 ? result : mend_in_place(undoing, step, home));
+    if (result < 0)
+        conclude(undoing, step, result);
+}
+
+static void mend(struct undoing *undoing, struct step *step)
+{
+    AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
+
+    take_up(undoing, step);
+    mark_half_done(undoing, step->change->item);
+    conclude(undoing, step, home ? mend_in_place(undoing, step, home) : -ENOENT);
 }
 
 static char *mend_stray(struct undoing *undoing, const struct item *item)
@@ -296,6 +307,27 @@ static int compare_old_paths(const void *a, const void *b)
                         (*(struct step *const *)b)->change->old_path);
 }
 
+/* With several names, a file must be mended under one before it is linked to another. */
+static bool frees_room(const struct step *step)
+{
+    const struct state *before = &step->change->item->before;
+
+    return before->links == 1 && step->found.size > before->size;
+}
+
+static void put_files_right(struct undoing *undoing, bool only_freeing)
+{
+    for (int anew = 0; anew < 2; anew++) {
+        for (size_t i = 0; i < undoing->older_count; i++) {
+            struct step *step = undoing->older[i];
+
+            if (is_due(step) && !item_is_folder(step->change->item) && survives(step) != anew &&
+                (!only_freeing || frees_room(step)))
+                (anew ? make_again : mend)(undoing, step);
+        }
+    }
+}
+
 static void take_steps(struct undoing *undoing)
 {
     struct step **older = undoing->older;
@@ -309,9 +341,8 @@ static void take_steps(struct undoing *undoing)
         if (is_due(older[i]))
             bring_home(undoing, older[i]);
     strays_find(&undoing->strays);
-    for (size_t i = 0; i < undoing->older_count; i++)
-        if (is_due(older[i]) && !item_is_folder(older[i]->change->item))
-            make_again(undoing, older[i]);
+    put_files_right(undoing, true);
+    put_files_right(undoing, false);
     remove_created(undoing, true);
     for (size_t i = 0; i < undoing->plan->changes->count; i++) {
         struct step *step = &undoing->plan->steps[i];
@@ -363,6 +394,7 @@ int restore(struct undo_plan *plan, struct saver *saver, struct error *error)
             older[undoing.older_count++] = step;
     }
     qsort(older, undoing.older_count, sizeof(struct step *), compare_old_paths);
+    PACED(.doing = "undoing");
     take_steps(&undoing);
     strays_free(&undoing.strays);
     mark_latest();

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "base/disk.h"
 #include "base/path.h"
 #include "supervisor/undo/content.h"
 #include "supervisor/undo/reach.h"
@@ -99,10 +100,33 @@ int restore_folder(struct restorer *restorer, const char *path)
     return result < 0 ? result : or_errno(mkdirat(reach.fd, path_base_name(path), S_IRWXU));
 }
 
+/* The store keeps its own name for the file until room_settle(), in case the undo fails. */
+static int lend_content(const struct journal *journal, const struct item *item, int folder,
+                        const char *name)
+{
+    return or_errno(linkat(journal->folder, journal_content_name(item).text, folder, name, 0));
+}
+
+/* Where it can be, the file is given its name only once it is whole. */
+static int copy_content(int from, int folder, const char *name)
+{
+    AUTO_CLOSE int to = open_resolving(folder, ".", O_WRONLY | O_TMPFILE, 0600, 0);
+    bool named = to < 0;
+
+    if (named)
+        to = open_resolving(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
+
+    int64_t size = to < 0 ? to : content_copy(from, to);
+    if (size < 0 || named)
+        return size < 0 ? (int)size : 0;
+    return or_errno(linkat(AT_FDCWD, handle_of(to).path, folder, name, AT_SYMLINK_FOLLOW));
+}
+
 static int make_anew(const struct journal *journal, const struct item *item, int folder,
                      const char *name)
 {
     const struct state *before = &item->before;
+    struct stat saved;
 
     if (state_is(before, S_IFLNK))
         return or_errno(symlinkat(before->target, folder, name));
@@ -111,10 +135,14 @@ static int make_anew(const struct journal *journal, const struct item *item, int
                                 (dev_t)before->device));
 
     AUTO_CLOSE int from = journal_open_content(journal, item);
-    AUTO_CLOSE int to =
-        from < 0 ? from : open_resolving(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
-    int64_t size = to < 0 ? to : content_copy(from, to);
-    return size < 0 ? (int)size : 0;
+    if (from < 0 || fstat(from, &saved) < 0)
+        return from < 0 ? from : negative_errno();
+
+    const struct disk disk = disk_measure(folder);
+    if (disk.free - disk_weight(&saved) < disk_spare(&disk) &&
+        lend_content(journal, item, folder, name) == 0)
+        return 0;
+    return copy_content(from, folder, name);
 }
 
 static int make_link(const char *twin, int folder, const char *name)
@@ -125,44 +153,77 @@ static int make_link(const char *twin, int folder, const char *name)
     return result < 0 ? result : or_errno(linkat(reach.fd, path_base_name(twin), folder, name, 0));
 }
 
-/* A file whose owner or attributes cannot be had back is still better there than not. */
-static int put_in_place(const struct journal *journal, const struct slot *home, const char *path,
-                        const char *twin, bool *placed)
+/* A file to be put at a path in one step. */
+struct placing {
+    const struct item *item;
+    const char *twin; /* another name of it, or NULL */
+    bool exact;       /* with its owner and attributes, or not at all */
+    bool placed;
+};
+
+static int put_in_place(const struct journal *journal, struct placing *placing, int folder,
+                        const char *name)
 {
-    AUTO_REACH struct reach reach = REACH_EMPTY;
-    int result = reach_parent(&reach, path, CHANGING), applied = 0;
+    const struct item *item = placing->item;
+    int result, applied = 0;
     char draft[40];
 
-    if (result < 0)
-        return result;
-    snprintf(draft, sizeof draft, ".sysgate-draft-%" PRId64, home->id);
-    unlinkat(reach.fd, draft, 0);
-    result = twin ? make_link(twin, reach.fd, draft) : -ENOENT;
-    if (result < 0 && (item_is_saved(home->before) || !state_is(&home->before->before, S_IFREG))) {
-        result = make_anew(journal, home->before, reach.fd, draft);
-        applied = result < 0 ? 0 : state_apply(reach.fd, draft, &home->before->before, true);
+    snprintf(draft, sizeof draft, ".sysgate-draft-%" PRId64, item->id);
+    unlinkat(folder, draft, 0);
+    result = placing->twin ? make_link(placing->twin, folder, draft) : -ENOENT;
+    if (result < 0 && (item_is_saved(item) || !state_is(&item->before, S_IFREG))) {
+        result = make_anew(journal, item, folder, draft);
+        applied = result < 0 ? 0 : state_apply(folder, draft, &item->before, true);
     }
     if (result == 0)
-        result = or_errno(renameat(reach.fd, draft, reach.fd, path_base_name(path)));
+        result = placing->exact && applied < 0 ? applied
+                                               : or_errno(renameat(folder, draft, folder, name));
     /* It is still there after a failure, or if both were names of one file. */
-    if (result < 0 || twin)
-        unlinkat(reach.fd, draft, 0);
-    *placed = result == 0;
+    if (result < 0 || placing->twin)
+        unlinkat(folder, draft, 0);
+    placing->placed = result == 0;
     return result < 0 ? result : applied;
 }
 
-int restore_file(struct restorer *restorer, const struct slot *home, const char *path,
-                 const char *twin)
+static int replace(struct restorer *restorer, struct placing *placing, const char *path)
 {
     AUTO_PLACE struct place place = place_at(path);
+    AUTO_REACH struct reach reach = REACH_EMPTY;
     int result =
         place.missing ? announce(restorer, path, false) : announce_removal(restorer, &place);
-    bool placed = false;
 
     if (result < 0)
         return result;
-    result = put_in_place(&restorer->plan->changes->journal, home, path, twin, &placed);
-    saver_conclude(restorer->saver, &restorer->intent, placed ? 0 : result);
+    result = reach_parent(&reach, path, CHANGING);
+    if (result == 0)
+        result = put_in_place(&restorer->plan->changes->journal, placing, reach.fd,
+                              path_base_name(path));
+    reach_end(&reach);
+    saver_conclude(restorer->saver, &restorer->intent, placing->placed ? 0 : result);
+    return result;
+}
+
+/* A file whose owner or attributes cannot be had back is still better there than not. */
+int restore_file(struct restorer *restorer, const struct slot *home, const char *path,
+                 const char *twin)
+{
+    return replace(restorer, &(struct placing){home->before, .twin = twin}, path);
+}
+
+/* To a person only the file has changed, so its folder keeps its times. */
+static int swap_content(struct restorer *restorer, const struct item *item, const char *path)
+{
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    AUTO_CLOSE int folder = reach_parent(&reach, path, S_IXUSR) ?: take_descriptor(&reach.fd);
+    struct stat status;
+
+    reach_end(&reach);
+    if (folder < 0 || fstat(folder, &status) < 0)
+        return -ENOENT;
+
+    int result = replace(restorer, &(struct placing){item, .exact = true}, path);
+    utimensat(AT_FDCWD, handle_of(folder).path, (struct timespec[]){status.st_atim, status.st_mtim},
+              0);
     return result;
 }
 
@@ -170,17 +231,22 @@ int restore_content(struct restorer *restorer, const struct item *item, const ch
 {
     AUTO_CLOSE int from = journal_open_content(&restorer->plan->changes->journal, item);
     AUTO_CLOSE int present = reach_open_path(path, O_RDONLY);
+    struct stat status;
 
     if (from < 0 || content_same(from, present))
         return from < 0 ? from : 0;
 
-    int result = announce(restorer, path, true);
-    AUTO_CLOSE int to = result < 0 ? result : reach_open_path(path, O_WRONLY);
-    if (to < 0 || ftruncate(to, 0) < 0)
-        return to < 0 ? to : negative_errno();
+    bool alone = fstat(present, &status) == 0 && status.st_nlink == 1;
+    /* A file that is open is saved by copy. */
+    close_descriptor(&present);
 
-    int64_t size = content_copy(from, to);
-    return size < 0 ? (int)size : 0;
+    int result = alone ? swap_content(restorer, item, path) : -EMLINK;
+    if (result == 0 || result == -ENOBUFS)
+        return result;
+    result = announce(restorer, path, true);
+
+    AUTO_CLOSE int to = result < 0 ? result : reach_open_path(path, O_WRONLY);
+    return to < 0 ? to : content_overwrite(from, to);
 }
 
 int restore_metadata(struct restorer *restorer, const struct state *wanted, const char *path,

@@ -22,7 +22,10 @@ int restore_folder(struct restorer *restorer, const char *path);
 /* Puts the item at `path` in one step, in place of any file there: anew, or as a link to `twin`. */
 int restore_file(struct restorer *restorer, const struct slot *home, const char *path,
                  const char *twin);
-/* Writes the saved content back into the file, so that all its names have it. */
+/*
+ * Gives the file its saved content, by putting a whole new file in its place. If it has other
+ * names, or no file could be made just like it, it is written over, once there is room for that.
+ */
 int restore_content(struct restorer *restorer, const struct item *item, const char *path);
 int restore_metadata(struct restorer *restorer, const struct state *wanted, const char *path,
                      bool times);

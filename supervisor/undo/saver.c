@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "audit/reserve.h"
+#include "base/disk.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
@@ -12,7 +14,9 @@
 
 enum {
     /* The journal goes on when the store is full, to name what is lost, and at least this far. */
-    JOURNAL_ALLOWANCE = 16 << 20
+    JOURNAL_ALLOWANCE = 16 << 20,
+    SEAL_BYTES_A_SLOT = 256,
+    SHORT_JOURNAL = 16 << 10, /* that the reserve alone has room for */
 };
 
 static struct spot spot_of(const struct place *place)
@@ -73,11 +77,29 @@ void saver_give_up(struct saver *saver, char *reason)
     journal_note(&saver->journal, (struct note){NOTE_STOP, .text = must_copy(reason)});
 }
 
+/* The run may fill the disk, and how it left each name must still be written down after that. */
+static void prepare_room(struct saver *saver)
+{
+    const struct journal *journal = &saver->journal;
+    off_t wanted = journal->length + (off_t)journal->ledger.slot_count * SEAL_BYTES_A_SLOT;
+
+    if (wanted <= MAX(saver->prepared, SHORT_JOURNAL) || saver->finished)
+        return;
+    saver->prepared = wanted + wanted / 2;
+    disk_allocate(journal->fd, FALLOC_FL_KEEP_SIZE, 0, saver->prepared);
+}
+
+/* Lines that find the disk full wait in memory, and are tried again with the next. */
 static void flush(struct saver *saver)
 {
-    int result = saver->journal.fd < 0 ? 0 : journal_flush(&saver->journal);
+    if (saver->journal.fd < 0)
+        return;
+    prepare_room(saver);
 
-    if (result < 0)
+    int result = journal_flush(&saver->journal);
+    bool waits = (result == -ENOSPC || result == -EDQUOT) &&
+                 saver->journal.unwritten.length < JOURNAL_ALLOWANCE;
+    if (result < 0 && !waits)
         saver_give_up(saver, must_format("cannot write the journal: %s", strerror(-result)));
 }
 
@@ -92,6 +114,8 @@ static bool begin(struct saver *saver, struct intent *intent)
 
         if (result < 0)
             saver_give_up(saver, must_format("cannot make the store: %s", strerror(-result)));
+        else
+            reserve_fill();
     }
     if (saver->journal.length > MAX(saver->caps.run, JOURNAL_ALLOWANCE))
         saver_give_up(saver, must_copy("its journal alone filled the store (--undo-max-total)"));
@@ -107,19 +131,20 @@ static bool begin(struct saver *saver, struct intent *intent)
     return true;
 }
 
-static int save(struct saver *saver, const struct slot *slot, struct spot *spot, bool doomed)
+static int save(struct saver *saver, struct intent *intent, const struct slot *slot,
+                struct spot *spot, bool doomed)
 {
     if (!slot || !slot->now || slot->now->content != CONTENT_UNTOUCHED)
         return 0;
-    return saver_save_content(saver, slot->now, spot_folder(spot), path_base_name(spot->path),
-                              doomed);
+    return saver_save_content(saver, intent, slot->now, spot_folder(spot),
+                              path_base_name(spot->path), doomed);
 }
 
 static int save_doomed(struct saver *saver, struct intent *intent, const struct slot *slot,
                        struct spot *spot)
 {
     struct item *item = slot && slot->now && !item_is_saved(slot->now) ? slot->now : NULL;
-    int result = save(saver, slot, spot, true);
+    int result = save(saver, intent, slot, spot, true);
 
     if (item && item->content == CONTENT_LINKED)
         intent->claims.linked = item;
@@ -127,7 +152,8 @@ static int save_doomed(struct saver *saver, struct intent *intent, const struct 
 }
 
 /* For a file that is reached by a name which the ledger does not know it by, or by none. */
-static int save_by_inode(struct saver *saver, struct item *item, struct spot *spot)
+static int save_by_inode(struct saver *saver, struct intent *intent, struct item *item,
+                         struct spot *spot)
 {
     AUTO_STATE struct state found = {0};
     AUTO_REACH struct reach reach = REACH_EMPTY;
@@ -136,7 +162,7 @@ static int save_by_inode(struct saver *saver, struct item *item, struct spot *sp
     if (item->content != CONTENT_UNTOUCHED)
         return 0;
     if (state_read(spot_folder(spot), name, &found) == 0 && state_same_file(&found, &item->before))
-        return saver_save_content(saver, item, spot->folder, name, false);
+        return saver_save_content(saver, intent, item, spot->folder, name, false);
 
     /* That name is gone, so one of the ledger's must serve. */
     for (size_t i = 0; i < saver->journal.ledger.slot_count; i++) {
@@ -144,7 +170,7 @@ static int save_by_inode(struct saver *saver, struct item *item, struct spot *sp
         AUTO_FREE char *path = slot->now == item ? ledger_path(&saver->journal.ledger, slot) : NULL;
 
         if (path && reach_parent(&reach, path, S_IXUSR) == 0)
-            return saver_save_content(saver, item, reach.fd, slot->name, false);
+            return saver_save_content(saver, intent, item, reach.fd, slot->name, false);
     }
     return 0;
 }
@@ -171,9 +197,9 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
         const struct slot *slot = in_scope ? saver_claim(saver, intent, &spot) : NULL;
 
         if (content && slot && slot->now)
-            result = save(saver, slot, &spot, false);
+            result = save(saver, intent, slot, &spot, false);
         else if (content && known)
-            result = save_by_inode(saver, known, &spot);
+            result = save_by_inode(saver, intent, known, &spot);
         if (result == 0)
             saver_touch(saver, slot);
     }
@@ -197,7 +223,9 @@ static int save_departing(const struct sighting *sighting, void *context)
         return 0;
 
     const struct slot *slot = saver_claim(saver, crossing->intent, &spot);
-    return saver->failure ? -ECANCELED : save(saver, slot, &spot, false) < 0 ? SAVER_AGAIN : 1;
+    return saver->failure                                          ? -ECANCELED
+           : save(saver, crossing->intent, slot, &spot, false) < 0 ? SAVER_AGAIN
+                                                                   : 1;
 }
 
 static int note_arrived(const struct sighting *sighting, void *context)
@@ -245,7 +273,8 @@ static int save_beneath(struct saver *saver, struct intent *intent, const char *
 static int move_across(struct saver *saver, struct intent *intent, const struct slot *slot,
                        struct spot *spot, bool departs)
 {
-    int result = departs ? save(saver, slot, spot, false) : save_doomed(saver, intent, slot, spot);
+    int result =
+        departs ? save(saver, intent, slot, spot, false) : save_doomed(saver, intent, slot, spot);
 
     if (result == 0 && slot && departs && S_ISDIR(spot->status->st_mode))
         result = save_beneath(saver, intent, spot->path);

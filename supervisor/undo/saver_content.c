@@ -1,8 +1,7 @@
 /* Puts a file's content in the store, by link or by copy, within the caps. */
 #include <fcntl.h>
-#include <sys/param.h>
-#include <sys/statvfs.h>
 
+#include "base/disk.h"
 #include "base/memory.h"
 #include "supervisor/path/lock.h"
 #include "supervisor/undo/content.h"
@@ -10,16 +9,10 @@
 #include "supervisor/undo/saver_parts.h"
 
 enum {
-    LONG_COPY = 1 << 20,
-    /* Left free for the log, without which the run is killed, and for the run's own work. */
-    SPARE_ROOM = 32 << 20,
+    LONG_COPY = 1 << 20
 };
 
-/* Holes cost nothing. */
-static int64_t weight_of(const struct stat *status)
-{
-    return MIN(status->st_size, status->st_blocks * S_BLKSIZE);
-}
+static const char disk_full[] = "the store's disk is full";
 
 /* Its note goes first, so that no journal ever names a content that is not there. */
 static void drop_link(struct saver *saver, const struct item *item)
@@ -29,7 +22,7 @@ static void drop_link(struct saver *saver, const struct item *item)
 
     journal_flush(&saver->journal);
     if (fstatat(saver->journal.folder, name.text, &status, 0) == 0)
-        saver->stored -= weight_of(&status);
+        saver->stored -= disk_weight(&status);
     unlinkat(saver->journal.folder, name.text, 0);
 }
 
@@ -53,16 +46,8 @@ static bool try_link(struct saver *saver, struct item *item, int fd, const struc
         linkat(folder, name, saver->journal.folder, journal_content_name(item).text, 0) < 0)
         return false;
     journal_note(&saver->journal, (struct note){NOTE_LINKED, .item = item->id});
-    saver->stored += weight_of(status);
+    saver->stored += disk_weight(status);
     return true;
-}
-
-static bool has_room(const struct saver *saver, int64_t weight)
-{
-    struct statvfs disk;
-
-    return fstatvfs(saver->journal.folder, &disk) < 0 || disk.f_blocks == 0 ||
-           disk.f_bavail * disk.f_frsize >= (uint64_t)weight + SPARE_ROOM;
 }
 
 static int copy(struct saver *saver, struct item *item, int fd, int64_t weight)
@@ -89,7 +74,7 @@ static int copy(struct saver *saver, struct item *item, int fd, int64_t weight)
     }
     if (size < 0) {
         saver->stored -= added;
-        note_loss(saver, item, strerror((int)-size));
+        note_loss(saver, item, size == -ENOSPC ? disk_full : strerror((int)-size));
     } else {
         journal_note(&saver->journal,
                      (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
@@ -99,12 +84,9 @@ static int copy(struct saver *saver, struct item *item, int fd, int64_t weight)
 
 static int copy_if_it_fits(struct saver *saver, struct item *item, int fd, int64_t weight)
 {
-    if (weight > saver->caps.file)
-        note_loss(saver, item, "too large (--undo-max-file)");
-    else if (!has_room(saver, weight))
-        note_loss(saver, item, "the store's disk is full");
-    else
+    if (weight <= saver->caps.file)
         return copy(saver, item, fd, weight);
+    note_loss(saver, item, "too large (--undo-max-file)");
     return 0;
 }
 
@@ -115,8 +97,8 @@ static int await_copy(struct saver *saver)
     return SAVER_AGAIN;
 }
 
-int saver_save_content(struct saver *saver, struct item *item, int folder, const char *name,
-                       bool doomed)
+int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
+                       const char *name, bool doomed)
 {
     if (item->copying)
         return await_copy(saver);
@@ -129,12 +111,14 @@ int saver_save_content(struct saver *saver, struct item *item, int folder, const
 
     if (result == 0 && status.st_size == 0)
         journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
+    else if (intent->discards)
+        note_loss(saver, item, "the disk was full");
     else if (fd < 0)
         note_loss(saver, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
-    else if (weight_of(&status) > saver->caps.run - saver->stored - saver->journal.length)
+    else if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
         note_loss(saver, item, "the store is full (--undo-max-total)");
     else if (!doomed || !try_link(saver, item, fd, &status, folder, name))
-        return copy_if_it_fits(saver, item, fd, weight_of(&status));
+        return copy_if_it_fits(saver, item, fd, disk_weight(&status));
     return 0;
 }
 
@@ -149,7 +133,7 @@ int saver_detach(struct saver *saver, struct item *item)
     struct stat status;
 
     if (fd >= 0 && fstat(fd, &status) == 0)
-        return copy_if_it_fits(saver, item, fd, weight_of(&status));
+        return copy_if_it_fits(saver, item, fd, disk_weight(&status));
     note_loss(saver, item, strerror(fd < 0 ? -fd : errno));
     return 0;
 }

@@ -17,6 +17,7 @@ struct saver {
     struct journal journal;
     struct map inodes; /* device and inode to item, for files with several names */
     int64_t stored;    /* in contents */
+    off_t prepared;    /* how far the journal has room, whatever becomes of the disk */
     size_t copiers;    /* threads that are making a long copy */
     char *failure;     /* why nothing more is recorded */
     bool finished;
@@ -56,8 +57,8 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
  * Saves the content of the file `name` in `folder`, unless that has been done. If it is `doomed`,
  * the name is about to be removed. Returns 0 or SAVER_AGAIN.
  */
-int saver_save_content(struct saver *saver, struct item *item, int folder, const char *name,
-                       bool doomed);
+int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
+                       const char *name, bool doomed);
 /* Before a file that the store may hold by link is written or linked. Returns 0 or SAVER_AGAIN. */
 int saver_detach(struct saver *saver, struct item *item);
 /* Takes back the link that was made for a removal which then failed. */

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/restore.h"
+#include "supervisor/undo/room.h"
 
 /* In an undo's folder, until it has undone all that could be. */
 #define PARTIAL "partial"
@@ -139,8 +140,13 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
 {
     int64_t started = clock_milliseconds();
     struct audit_writer *audit;
-    int result = audit_create(NULL, &audit, error);
+    int result = room_plan(plan, error);
 
+    if (result < 0)
+        return result;
+    room_announce(plan);
+    room_make(plan);
+    result = audit_create(NULL, &audit, error);
     if (result < 0)
         return result;
     protect_log(audit, logging);
@@ -168,6 +174,7 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
     if (written < 0)
         say("cannot write the log %s: %s", audit_path(audit), strerror(-written));
     audit_close(audit);
+    room_settle(plan);
     return result;
 }
 

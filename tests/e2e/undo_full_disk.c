@@ -1,0 +1,153 @@
+/* Undo where the disk is full: it works, it frees what the run filled, and it leaves no fragment.
+ */
+#include <signal.h>
+
+#include "tests/e2e/disks.h"
+#include "tests/e2e/undo.h"
+
+DISK_SUITE(undo_full_disk);
+
+#define FILL "cat /dev/zero >junk"
+#define RESERVE "~/.local/state/sysgate/reserve"
+
+static void expect_undone(const char *before)
+{
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(tree(), before);
+}
+
+Test(undo_full_disk, a_run_that_filled_the_disk_of_the_state_folder_is_undone)
+{
+    work_on_disk("size=8m", true);
+    write_file("f", "old");
+    const char *before = tree();
+    struct process *run =
+        supervised("", "echo new >f; " FILL "; for i in $(seq 99); do : <f; done");
+
+    expect_status(run, 0);
+    expect_json(sysgate("diff", "--json")->out, "certain=true");
+
+    struct process *undo = sysgate("undo", "--yes");
+    expect_status(undo, 0);
+    expect_contains(undo->err, "what the run wrote in 1 file");
+    expect_text(tree(), before);
+    expect_true(free_kilobytes() > 7000);
+
+    /* What was small has been kept. */
+    expect_contains(sysgate("undo", "--yes", "f")->out, "restore  ./f");
+    expect_text(read_file("f"), "new\n");
+}
+
+Test(undo_full_disk, so_it_is_when_the_reserve_has_been_used_up)
+{
+    work_on_disk("size=8m", true);
+    write_file("f", "old");
+    const char *before = tree();
+
+    supervised("", "echo new >f; " FILL);
+    prepare("rm " RESERVE);
+    fill_disk("~/other");
+    expect_undone(before);
+    expect_true(free_kilobytes() > 7000);
+    expect_true(exists(RESERVE));
+}
+
+Test(undo_full_disk, so_it_is_when_another_program_filled_the_disk)
+{
+    work_on_disk("size=8m", true);
+    prepare("seq 300000 >shrunk; seq 300000 >removed; mkdir d; echo a >d/f");
+    const char *before = tree();
+
+    supervised("", "echo x >shrunk; rm -r removed d; echo y >made");
+    fill_disk("~/other");
+    expect_undone(before);
+    expect_text(shell("find . -type f -links +1")->out, "");
+}
+
+Test(undo_full_disk, so_it_is_when_small_files_filled_it_or_used_up_its_inodes)
+{
+    for (const char *const *disk = WORDS("size=4m", "size=64m,nr_inodes=400"); *disk; disk++) {
+        work_on_disk(*disk, true);
+        write_file("f", "old");
+        const char *before = tree();
+
+        supervised("", "echo new >f; mkdir d; cat /dev/zero | split -a 4 -b 4096 - d/");
+        expect_json(sysgate("diff", "--json", "f")->out, "certain=true", "stopped=null");
+        expect_undone(before);
+        expect_true(free_kilobytes() > 1500);
+    }
+}
+
+Test(undo_full_disk, a_file_that_grew_gives_its_room_to_one_that_shrank)
+{
+    work_on_disk("size=4m", false);
+    prepare("seq 300000 >a-shrunk; seq 1000 >b-grown");
+    const char *before = tree();
+
+    supervised("", ": >a-shrunk; cat /dev/zero >>b-grown");
+    expect_undone(before);
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_number(free_kilobytes(), 0);
+}
+
+Test(undo_full_disk, what_was_removed_comes_back_though_there_is_no_room_for_two_of_it)
+{
+    work_on_disk("size=8m", true);
+    prepare("mkdir d; seq 800000 >d/data");
+    const char *before = tree();
+
+    supervised("", "rm -r d");
+    const char *log = log_path();
+
+    expect_undone(before);
+    expect_contains(sysgate("undo", "--yes", log)->err, "nothing");
+    expect_text(shell("stat -c %%h d/data")->out, "1\n");
+}
+
+Test(undo_full_disk, where_the_old_file_does_not_fit_the_new_one_stays_whole)
+{
+    work_on_disk("size=8m", false);
+    prepare("seq 400000 | tee alone linked >/dev/null; ln linked twin");
+    const char *before = tree();
+
+    supervised("", "echo new | tee alone linked made");
+    prepare("head -c 6500000 /dev/zero >other");
+    struct process *undo = sysgate("undo", "--yes");
+
+    expect_status(undo, 125);
+    expect_contains(undo->err, "nothing was changed, as the old files do not fit: free 3.");
+    expect_text(shell("cat alone linked made")->out, "new\nnew\nnew\n");
+    prepare("rm other");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(strchr(tree(), '\n'), strchr(before, '\n'));
+}
+
+Test(undo_full_disk, a_restore_that_is_killed_or_refused_room_leaves_no_fragment)
+{
+    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    prepare("head -c 9000000 /dev/urandom >alone; cp alone linked; ln linked twin; cp alone ~/old");
+    supervised("", "echo new | tee alone linked");
+    const char *log = log_path();
+
+    expect_status(
+        shell("strace -o /dev/null -e inject=sendfile:signal=KILL:when=2 sysgate undo -y alone"),
+        128 + SIGKILL);
+    expect_text(shell("ls -A; cat alone")->out, "alone\nlinked\ntwin\nnew\n");
+    expect_status(shell("trap '' XFSZ; ulimit -f 4000; sysgate undo --yes %s", log), 1);
+    expect_text(shell("ls -A; cat alone twin")->out, "alone\nlinked\ntwin\nnew\nnew\n");
+    expect_status(sysgate("undo", "--yes", log), 0);
+    prepare("cmp ~/old alone && cmp ~/old twin");
+}
+
+Test(undo_full_disk, a_command_that_fails_for_a_full_disk_is_reverted)
+{
+    work_on_disk("size=8m", true);
+    write_file("f", "old");
+    const char *before = tree();
+    struct process *run = supervised("--revert-on-failure", "echo new >f; " FILL);
+
+    expect_status(run, 1);
+    expect_contains(run->err, "2 changes were reverted");
+    expect_text(tree(), before);
+    expect_true(free_kilobytes() > 7000);
+}
