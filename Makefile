@@ -23,9 +23,9 @@ LINKING := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
 # Loading a shared library adds to every start, so these are linked in where the system has them
 # as archives. A distribution, which updates its libraries by themselves, sets STATIC to nothing.
-STATIC ?= seccomp inih sodium jansson
+STATIC ?= seccomp inih sodium jansson utf8proc
 library = $(or $(and $(filter $(1),$(STATIC)),$(filter /%,$(shell $(CC) -print-file-name=lib$(1).a))),-l$(1))
-LIBRARIES := $(foreach name,seccomp inih sodium jansson,$(call library,$(name)))
+LIBRARIES := $(foreach name,seccomp inih sodium jansson utf8proc,$(call library,$(name)))
 
 # Fortified calls go round the sanitizers' interceptors, so a build has one or the other.
 CHECKS_ := $(FORTIFY)

@@ -88,7 +88,7 @@ $(OUT)/unit-tests: $(UNIT_SOURCES:%.c=$(OUT)/%.o) $(ARCHIVE) $(OUT)/unit.list
 $(BUILD)/e2e.list: LISTED = $(E2E_SOURCES)
 $(BUILD)/e2e-tests: $(patsubst %.c,$(BUILD)/e2e/%.o,$(sort $(E2E_SOURCES) $(HARNESS_SOURCES))) \
 		$(BUILD)/e2e.list
-	$(call step,link) $(LINK) -o $@ $(filter %.o,$^) -lcriterion -ljansson -lsodium
+	$(call step,link) $(LINK) -o $@ $(filter %.o,$^) -lcriterion -ljansson -lsodium -lutf8proc
 
 $(BUILD)/e2e/%.o: %.c
 	$(call step,compile) $(COMPILE) -O0 -MMD -MP -c -o $@ $<

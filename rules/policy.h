@@ -1,6 +1,8 @@
 /*
- * A compiled ruleset, and its verdicts. Judging is pure: it makes no system call, allocates
- * nothing, and any number of threads may do it at once.
+ * A compiled ruleset, and its verdicts. Any number of threads may judge at once. Judging makes no
+ * system call, unless a path meets a rule in another spelling: then it asks whether that folder
+ * ignores case. So every function here gives all spellings of a path one answer, and applies
+ * denies and asks to the other paths that bind mounts give it.
  */
 #pragma once
 
@@ -31,6 +33,7 @@ struct path_subject {
     /* A name that the walk passed through, not the real file: only deny and ask rules match it,
      * and if none does the verdict is allow, with `by_default` set. */
     bool alias;
+    bool ignores_case; /* its folder is known to, and need not be asked */
 };
 
 /* For read, write, exec and delete, with what one kind implies for another. */

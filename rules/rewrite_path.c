@@ -1,5 +1,6 @@
 /* Compiles path rewrites: two literal paths, and the links on the way to each. */
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/match/paths.h"
@@ -175,7 +176,8 @@ const struct path_rewrite *rewrites_match_path(const struct rewrites *rewrites, 
     for (size_t i = 0; i < rewrites->path_count; i++) {
         const struct path_rewrite *rewrite = &rewrites->paths[i];
 
-        if (path_beneath(path, rewrite->from) && (!best || path_beneath(rewrite->from, best->from)))
+        if (caseless_beneath(path, rewrite->from) &&
+            (!best || path_beneath(rewrite->from, best->from)))
             best = rewrite;
     }
     if (!best || best->target != TARGET_SCRATCH || !path_beneath(path, workspace))

@@ -14,8 +14,9 @@ bool need_is_folder(const char *path)
 /* A log does not say whether an open was of a folder, and few rules care. */
 static struct ruling judge_path(const struct policy *policy, const struct need *need)
 {
-    struct path_subject subject = {need->path, need->directory, need->removes && !need->renames,
-                                   false};
+    struct path_subject subject = {.path = need->path,
+                                   .directory = need->directory,
+                                   .removal = need->removes && !need->renames};
     struct ruling ruling = policy_judge_path(policy, need->kind, &subject);
 
     if (need->directory && need->creates && ruling.by_default && ruling.verdict != VERDICT_ALLOW) {

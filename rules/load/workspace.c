@@ -1,6 +1,7 @@
 /* Chooses the workspace: the folder that relative patterns start from. */
 #include <sys/stat.h>
 
+#include "base/caseless.h"
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -12,8 +13,8 @@ static bool holds_home(const char *folder)
     AUTO_FREE char *home = home_folder();
     AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
 
-    return text_equal(folder, "/") || (home && path_beneath(home, folder)) ||
-           (real_home && path_beneath(real_home, folder));
+    return text_equal(folder, "/") || (home && caseless_beneath(home, folder)) ||
+           (real_home && caseless_beneath(real_home, folder));
 }
 
 int workspace_choose(const char *typed, char **out, struct error *error)
@@ -32,7 +33,12 @@ int workspace_choose(const char *typed, char **out, struct error *error)
                          "of it would be open; go to a project's folder, or say so with "
                          "--workspace .",
                          real);
-    *out = take_pointer(&real);
+
+    /* The gate puts long names for short ones, so rules must start from those. */
+    struct buffer spelled = {0};
+    buffer_add_text(&spelled, real);
+    caseless_lengthen(&spelled);
+    *out = buffer_take(&spelled);
     return 0;
 }
 

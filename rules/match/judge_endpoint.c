@@ -173,5 +173,10 @@ struct ruling policy_judge_endpoint(const struct policy *policy, enum kind kind,
 
     if (!is_socket(endpoint) && endpoint->port < 0 && !alias)
         return decide_any_port(policy, &matches);
-    return decide(policy, &matches, alias);
+
+    struct ruling ruling = decide(policy, &matches, alias);
+    return endpoint->type == ENDPOINT_UNIX
+               ? judge_twins(policy, &matches, &(struct path_subject){.path = endpoint->name},
+                             ruling)
+               : ruling;
 }

@@ -1,6 +1,7 @@
 /* Verdicts on paths, on symlinks, and on moving a folder. */
 #include "rules/match/judge_path.h"
 
+#include "base/mount_table.h"
 #include "rules/match/paths.h"
 
 struct path_query {
@@ -25,11 +26,12 @@ static bool fits_subject(const struct match *match, const void *context)
 }
 
 static void add_walk(struct matches *matches, const struct policy *policy,
-                     const struct path_subject *subject, struct trie_walk *walk)
+                     const struct path_subject *subject, unsigned spelling, struct trie_walk *walk)
 {
     struct path_query query = {policy, subject, walk};
 
-    trie_walk_path(walk, &policy->tries[FAMILY_PATH], subject->path);
+    trie_walk_spelled(walk, &policy->tries[FAMILY_PATH], subject->path,
+                      spelling | (subject->ignores_case ? SPELLING_LAST_IGNORES_CASE : 0));
     matches_add_hits(matches, policy, walk, fits_subject, &query);
 }
 
@@ -38,20 +40,79 @@ void matches_add_path(struct matches *matches, const struct policy *policy,
 {
     struct trie_walk walk;
 
-    add_walk(matches, policy, subject, &walk);
+    add_walk(matches, policy, subject, 0, &walk);
+}
+
+static struct ruling stricter(struct ruling first, struct ruling second)
+{
+    return second.verdict > first.verdict ? second : first;
+}
+
+static bool has_matched(const struct matches *matches, const struct statement *statement)
+{
+    for (size_t i = 0; i < matches->count; i++)
+        if (matches->items[i].entry->statement == statement)
+            return true;
+    return false;
+}
+
+/*
+ * For another path to the same file. A rule that matches both has had its say already, and may have
+ * been lifted there.
+ */
+static struct ruling judge_twin(const struct policy *policy, const struct matches *own,
+                                const struct path_subject *twin)
+{
+    struct matches matches;
+    size_t kept = 0;
+
+    matches_start(&matches, own->kind);
+    matches_add_path(&matches, policy, twin);
+    for (size_t i = 0; i < matches.count; i++) {
+        const struct statement *statement = matches.items[i].entry->statement;
+
+        if (statement_loosens(statement) || !has_matched(own, statement))
+            matches.items[kept++] = matches.items[i];
+    }
+    matches.count = kept;
+    return decide(policy, &matches, true);
+}
+
+struct ruling judge_twins(const struct policy *policy, const struct matches *own,
+                          const struct path_subject *subject, struct ruling ruling)
+{
+    AUTO_BUFFER struct buffer twins = {0};
+    struct path_subject twin = *subject;
+
+    mount_table_twins(subject->path, &twins);
+    for (size_t at = 0; at < twins.length; at += strlen(twin.path) + 1) {
+        twin.path = twins.data + at;
+        ruling = stricter(ruling, judge_twin(policy, own, &twin));
+    }
+    return ruling;
 }
 
 struct ruling policy_judge_path(const struct policy *policy, enum kind kind,
                                 const struct path_subject *subject)
 {
     struct matches matches;
+    struct trie_walk walk;
 
     matches_start(&matches, kind);
-    matches_add_path(&matches, policy, subject);
-    return decide(policy, &matches, subject->alias);
+    add_walk(&matches, policy, subject, 0, &walk);
+
+    struct ruling ruling =
+        judge_twins(policy, &matches, subject, decide(policy, &matches, subject->alias));
+    if (!walk.doubted)
+        return ruling;
+
+    /* Two names that may be one must not let an allow or an exception reach further. */
+    matches_start(&matches, kind);
+    add_walk(&matches, policy, subject, SPELLING_DOUBTS_DIFFER, &walk);
+    return stricter(ruling, decide(policy, &matches, subject->alias));
 }
 
-struct ruling policy_judge_symlink(const struct policy *policy, const char *path)
+static struct ruling judge_symlink(const struct policy *policy, const char *path)
 {
     struct path_subject as_folder = {.path = path, .directory = true};
     struct trie_walk walk;
@@ -60,7 +121,7 @@ struct ruling policy_judge_symlink(const struct policy *policy, const char *path
 
     /* Only an exception that covers all that could lie beneath the link sets a guard aside. */
     matches_start(&covering, KIND_WRITE);
-    add_walk(&covering, policy, &as_folder, &walk);
+    add_walk(&covering, policy, &as_folder, 0, &walk);
 
     matches_start(&guards, KIND_WRITE);
     guards.overflowed = covering.overflowed;
@@ -81,11 +142,22 @@ struct ruling policy_judge_symlink(const struct policy *policy, const char *path
     return ruling;
 }
 
+struct ruling policy_judge_symlink(const struct policy *policy, const char *path)
+{
+    AUTO_BUFFER struct buffer twins = {0};
+    struct ruling ruling = judge_symlink(policy, path);
+
+    mount_table_twins(path, &twins);
+    for (size_t at = 0; at < twins.length; at += strlen(twins.data + at) + 1)
+        ruling = stricter(ruling, judge_symlink(policy, twins.data + at));
+    return ruling;
+}
+
 /*
  * Beneath a folder, a verdict depends only on the rules hit so far, on which of them came first
  * (for lifting and MARK_TEMP), and on the branches that are still live.
  */
-bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
+static bool walks_agree(const struct policy *policy, const char *from, const char *to)
 {
     struct trie_walk source;
     struct trie_walk target;
@@ -93,6 +165,27 @@ bool policy_same_beneath(const struct policy *policy, const char *from, const ch
     trie_walk_path(&source, &policy->tries[FAMILY_PATH], from);
     trie_walk_path(&target, &policy->tries[FAMILY_PATH], to);
     return trie_walks_agree(&source, &target);
+}
+
+bool policy_same_beneath(const struct policy *policy, const char *from, const char *to)
+{
+    AUTO_BUFFER struct buffer sources = {0};
+    AUTO_BUFFER struct buffer targets = {0};
+    size_t source = 0, target = 0;
+
+    mount_table_twins_beneath(from, &sources);
+    mount_table_twins_beneath(to, &targets);
+    if (sources.length || targets.length || !walks_agree(policy, from, to))
+        return false;
+
+    mount_table_twins(from, &sources);
+    mount_table_twins(to, &targets);
+    while (source < sources.length && target < targets.length &&
+           walks_agree(policy, sources.data + source, targets.data + target)) {
+        source += strlen(sources.data + source) + 1;
+        target += strlen(targets.data + target) + 1;
+    }
+    return source == sources.length && target == targets.length;
 }
 
 static bool node_set_has(const struct node_set *set, uint32_t node)
@@ -135,21 +228,17 @@ const char *policy_write_allow_beneath(const struct policy *policy, const char *
  * Whatever has matched the folder itself stays as it is beneath it, excepted or lifted. So only a
  * pattern that the walk is still on its way to can change the verdict.
  */
-const char *policy_read_obstacle(const struct policy *policy, const char *path, bool directory)
+static const char *obstacle_beneath(const struct policy *policy, const char *path,
+                                    const struct ruling *allow)
 {
     const struct trie *trie = &policy->tries[FAMILY_PATH];
-    struct ruling ruling =
-        policy_judge_path(policy, KIND_READ, &(struct path_subject){path, .directory = directory});
     struct trie_walk walk;
-
-    if (ruling.verdict != VERDICT_ALLOW || !directory)
-        return ruling.verdict == VERDICT_ALLOW ? NULL : ruling.rule;
 
     trie_walk_path(&walk, trie, path);
     for (uint32_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];
         const struct statement *statement = entry->statement;
-        bool stops_allow = entry->role == ROLE_HOME && ruling.statement->marks & MARK_TEMP;
+        bool stops_allow = entry->role == ROLE_HOME && allow->statement->marks & MARK_TEMP;
         bool tightens = entry->role == ROLE_RULE && entry->family == FAMILY_PATH &&
                         !statement_loosens(statement) && statement_bears_on(statement, KIND_READ);
 
@@ -157,7 +246,30 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
         if ((stops_allow || tightens) &&
             (leads_through(trie, &walk.reached, entry->node) ||
              leads_through(trie, &walk.runs, entry->node) || node_set_has(&walk.runs, entry->node)))
-            return tightens ? policy->labels[statement - policy->ruleset->rules] : ruling.rule;
+            return tightens ? policy->labels[statement - policy->ruleset->rules] : allow->rule;
     }
     return NULL;
+}
+
+const char *policy_read_obstacle(const struct policy *policy, const char *path, bool directory)
+{
+    struct path_subject subject = {.path = path, .directory = directory};
+    struct ruling ruling = policy_judge_path(policy, KIND_READ, &subject);
+    AUTO_BUFFER struct buffer twins = {0};
+
+    if (ruling.verdict != VERDICT_ALLOW || !directory)
+        return ruling.verdict == VERDICT_ALLOW ? NULL : ruling.rule;
+
+    const char *rule = obstacle_beneath(policy, path, &ruling);
+    mount_table_twins(path, &twins);
+    mount_table_twins_beneath(path, &twins);
+    subject.alias = true;
+    for (size_t at = 0; !rule && at < twins.length; at += strlen(subject.path) + 1) {
+        subject.path = twins.data + at;
+
+        struct ruling other = policy_judge_path(policy, KIND_READ, &subject);
+        rule = other.verdict == VERDICT_ALLOW ? obstacle_beneath(policy, subject.path, &ruling)
+                                              : other.rule;
+    }
+    return rule;
 }

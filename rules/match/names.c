@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/fold.h"
 
 enum {
     FIRST_SLOT_COUNT = 256
@@ -33,15 +34,27 @@ static uint64_t load_tail(const char *bytes, size_t length)
     return length ? (uint64_t)in[0] << 16 | (uint64_t)in[length / 2] << 8 | in[length - 1] : 0;
 }
 
-struct name name_of(const char *bytes, size_t length)
+/* Setting this bit of every byte makes an ASCII letter lower case. */
+static uint32_t hash_ignoring_case(const char *bytes, size_t length)
 {
+    const uint64_t case_bits = 0x2020202020202020;
     uint64_t state = (uint64_t)length << 24;
     size_t done = 0;
 
     for (; length - done > 8; done += 8)
-        state = mix(state, load_tail(bytes + done, 8));
-    state = mix(state, load_tail(bytes + done, length - done));
-    return (struct name){bytes, length, (uint32_t)mix(state, 0)};
+        state = mix(state, load_tail(bytes + done, 8) | case_bits);
+    state = mix(state, load_tail(bytes + done, length - done) | case_bits);
+    return (uint32_t)mix(state, 0);
+}
+
+struct name name_of(const char *bytes, size_t length)
+{
+    char folded[FOLDED_SIZE];
+
+    if (fold_is_simple(bytes, length))
+        return (struct name){bytes, length, hash_ignoring_case(bytes, length), true};
+    return (struct name){bytes, length,
+                         hash_ignoring_case(folded, fold_name(bytes, length, folded)), false};
 }
 
 bool name_next_component(const char **path, struct name *out)
@@ -86,6 +99,23 @@ static struct name_slot *find_slot(const struct name_table *table, uint32_t pare
 uint32_t name_table_find(const struct name_table *table, uint32_t parent, const struct name *name)
 {
     return table->count ? find_slot(table, parent, name)->id_plus_one - 1 : NO_ID;
+}
+
+uint32_t name_table_next_alike(const struct name_table *table, uint32_t parent,
+                               const struct name *name, uint32_t *cursor)
+{
+    uint32_t hash = pair_hash(parent, name);
+
+    while (table->count) {
+        const struct name_slot *slot =
+            &table->slots[(hash + (*cursor)++) & (table->slot_count - 1)];
+
+        if (!slot->id_plus_one)
+            break;
+        if (slot->hash == hash && table->records[slot->id_plus_one - 1].parent == parent)
+            return slot->id_plus_one - 1;
+    }
+    return NO_ID;
 }
 
 static void grow_slots(struct name_table *table)

@@ -7,11 +7,12 @@
 
 #define NO_ID UINT32_MAX
 
-/* Hashed once, however many parents it is looked up under. */
+/* Hashed once, however many parents it is looked up under. All its spellings hash alike. */
 struct name {
     const char *bytes;
     size_t length;
     uint32_t hash;
+    bool simple; /* as fold_is_simple() has it */
 };
 
 struct name_record {
@@ -40,6 +41,9 @@ bool name_next_component(const char **path, struct name *out);
 
 /* The pair's number, or NO_ID. */
 uint32_t name_table_find(const struct name_table *table, uint32_t parent, const struct name *name);
+/* Each pair that may be a spelling of this one in turn, and then NO_ID. `*cursor` starts at 0. */
+uint32_t name_table_next_alike(const struct name_table *table, uint32_t parent,
+                               const struct name *name, uint32_t *cursor);
 /* The pair's number; a new pair gets the table's former `count`. */
 uint32_t name_table_add(struct name_table *table, uint32_t parent, const struct name *name);
 void name_table_free(struct name_table *table);

@@ -1,7 +1,7 @@
 /*
  * Builds and walks the tree of steps. Literal children are hashed by name. A glob is hashed by a
  * clue, a few bytes that every name it matches must hold, so that a name is tried only against
- * globs that stand a chance.
+ * globs that stand a chance. Clues are in lower case.
  */
 #include "rules/match/trie.h"
 
@@ -9,6 +9,8 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/caseless.h"
+#include "base/fold.h"
 #include "rules/match/glob.h"
 
 enum {
@@ -33,11 +35,12 @@ struct clue {
 struct glob_index {
     uint64_t outer_bytes[PLACE_COUNT]; /* a bit for each first byte; at the end, each last byte */
     unsigned lengths[PLACE_COUNT];     /* a bit for each length */
+    uint32_t first;                    /* of them all, for a name that clues cannot serve */
 };
 
 static uint64_t byte_bit(char byte)
 {
-    return (uint64_t)1 << (byte & 63);
+    return (uint64_t)1 << (fold_ascii(byte) & 63);
 }
 
 static uint64_t hash_bit(const struct name *name)
@@ -58,7 +61,7 @@ static uint32_t clue_key(uint32_t parent, enum place place)
 static void add_node(struct trie *trie, uint32_t node)
 {
     trie->nodes = array_grow(trie->nodes, node, sizeof(*trie->nodes));
-    trie->nodes[node] = (struct trie_node){NO_ID, NO_ID, NO_ID, NO_ID, 0};
+    trie->nodes[node] = (struct trie_node){NO_ID, NO_ID, NO_ID, NO_ID, NO_ID, 0};
 }
 
 void trie_init(struct trie *trie)
@@ -116,18 +119,28 @@ static struct clue best_clue(const char *glob)
     return best;
 }
 
+/* False for a glob that is too long to be folded whole. */
+static bool fold_glob(const struct trie *trie, uint32_t node, char out[FOLDED_SIZE])
+{
+    return fold_text(name_table_text(&trie->edges, node), trie->edges.records[node].length, out) <
+           FOLDED_SIZE - 1;
+}
+
 static void index_glob(struct trie *trie, uint32_t parent, uint32_t child)
 {
-    struct clue clue = best_clue(name_table_text(&trie->edges, child));
+    char folded[FOLDED_SIZE];
+    struct clue clue = best_clue(fold_glob(trie, child, folded) ? folded : "");
     struct name name = name_of(clue.bytes, clue.length);
 
     if (trie->nodes[parent].globs == NO_ID) {
         trie->indexes = array_grow(trie->indexes, trie->index_count, sizeof(*trie->indexes));
-        trie->indexes[trie->index_count] = (struct glob_index){0};
+        trie->indexes[trie->index_count] = (struct glob_index){.first = NO_ID};
         trie->nodes[parent].globs = trie->index_count++;
     }
 
     struct glob_index *index = &trie->indexes[trie->nodes[parent].globs];
+    trie->nodes[child].other_glob = index->first;
+    index->first = child;
     index->lengths[clue.place] |= 1U << clue.length;
     if (clue.length)
         index->outer_bytes[clue.place] |=
@@ -242,6 +255,46 @@ static void enter(struct trie_walk *walk, uint32_t node)
     }
 }
 
+/* Whether a step takes the name, given that it does or does not as spelled, and not so if folded.
+ */
+static bool takes_spelling(struct trie_walk *walk, const struct name *name, bool as_spelled,
+                           enum likeness likeness)
+{
+    bool known = walk->spelling & SPELLING_LAST_IGNORES_CASE && !name->bytes[name->length];
+    enum casing casing = known ? CASING_IGNORED : caseless_at(walk->path, name->bytes);
+
+    if (casing == CASING_EXACT)
+        return as_spelled;
+    if (casing == CASING_IGNORED && likeness == LIKENESS_CASE)
+        return !as_spelled;
+    walk->doubted = true;
+    return walk->spelling & SPELLING_DOUBTS_DIFFER ? as_spelled : !as_spelled;
+}
+
+static void try_literal(struct trie_walk *walk, uint32_t node, const struct name *name)
+{
+    const struct name_table *edges = &walk->trie->edges;
+    enum likeness likeness = fold_compare(name_table_text(edges, node), edges->records[node].length,
+                                          name->bytes, name->length);
+
+    if (likeness == LIKENESS_EXACT ||
+        (likeness != LIKENESS_NONE && walk->path && takes_spelling(walk, name, false, likeness)))
+        enter(walk, node);
+}
+
+static void try_glob(struct trie_walk *walk, uint32_t node, const struct name *name)
+{
+    bool takes = glob_match(name_table_text(&walk->trie->edges, node), name->bytes, name->length);
+    char glob[FOLDED_SIZE], folded[FOLDED_SIZE];
+
+    if (walk->path && fold_glob(walk->trie, node, glob) &&
+        glob_match(glob, folded, fold_name(name->bytes, name->length, folded)) != takes)
+        takes = takes_spelling(walk, name, takes,
+                               name->simple && !takes ? LIKENESS_CASE : LIKENESS_LOOSE);
+    if (takes)
+        enter(walk, node);
+}
+
 struct glob_search {
     struct trie_walk *walk;
     const struct name *name;
@@ -252,16 +305,19 @@ struct glob_search {
 static void try_clue(struct glob_search *search, enum place place, const char *bytes, size_t length)
 {
     const struct trie *trie = search->walk->trie;
-    struct name clue = name_of(bytes, length);
+    char lower[LONGEST_CLUE];
+
+    for (size_t i = 0; i < length; i++)
+        lower[i] = fold_ascii(bytes[i]);
+
+    struct name clue = name_of(lower, length);
     uint32_t id = name_table_find(&trie->clues, clue_key(search->parent, place), &clue);
 
     if (id == NO_ID || search->walk->overflowed || set_holds(&search->tried, id))
         return;
     set_add(search->walk, &search->tried, id);
     for (uint32_t glob = trie->first_glob[id]; glob != NO_ID; glob = trie->nodes[glob].next_glob)
-        if (glob_match(name_table_text(&trie->edges, glob), search->name->bytes,
-                       search->name->length))
-            enter(search->walk, glob);
+        try_glob(search->walk, glob, search->name);
 }
 
 /* Tries each clue whose outer byte is the name's byte number `at`. */
@@ -283,6 +339,11 @@ static void follow_globs(struct trie_walk *walk, uint32_t parent, const struct n
     const struct glob_index *index = &walk->trie->indexes[walk->trie->nodes[parent].globs];
     struct glob_search search;
 
+    if (!name->simple) {
+        for (uint32_t glob = index->first; glob != NO_ID; glob = walk->trie->nodes[glob].other_glob)
+            try_glob(walk, glob, name);
+        return;
+    }
     search.walk = walk;
     search.name = name;
     search.parent = parent;
@@ -302,10 +363,10 @@ static void follow_edges(struct trie_walk *walk, uint32_t parent, const struct n
     const struct trie_node *node = &walk->trie->nodes[parent];
 
     if (node->literal_filter & hash_bit(name)) {
-        uint32_t child = name_table_find(&walk->trie->edges, edge_key(parent, STEP_LITERAL), name);
+        uint32_t key = edge_key(parent, STEP_LITERAL), cursor = 0, child;
 
-        if (child != NO_ID)
-            enter(walk, child);
+        while ((child = name_table_next_alike(&walk->trie->edges, key, name, &cursor)) != NO_ID)
+            try_literal(walk, child, name);
     }
     if (node->globs != NO_ID)
         follow_globs(walk, parent, name);
@@ -314,7 +375,8 @@ static void follow_edges(struct trie_walk *walk, uint32_t parent, const struct n
 void trie_walk_start(struct trie_walk *walk, const struct trie *trie)
 {
     walk->trie = trie;
-    walk->overflowed = false;
+    walk->path = NULL;
+    walk->overflowed = walk->doubted = false;
     walk->depth = walk->reached.count = walk->runs.count = walk->hit_count = 0;
     enter(walk, TRIE_ROOT);
 }
@@ -338,9 +400,17 @@ void trie_walk_step(struct trie_walk *walk, const struct name *name)
 
 void trie_walk_path(struct trie_walk *walk, const struct trie *trie, const char *path)
 {
+    trie_walk_spelled(walk, trie, path, 0);
+}
+
+void trie_walk_spelled(struct trie_walk *walk, const struct trie *trie, const char *path,
+                       unsigned spelling)
+{
     struct name name;
 
     trie_walk_start(walk, trie);
+    walk->path = path;
+    walk->spelling = spelling;
     while (!walk->overflowed && name_next_component(&path, &name))
         trie_walk_step(walk, &name);
 }
@@ -373,7 +443,7 @@ static bool ties_with_previous(const struct trie_walk *walk, uint32_t hit)
 
 bool trie_walks_agree(const struct trie_walk *a, const struct trie_walk *b)
 {
-    if (a->overflowed || b->overflowed || a->hit_count != b->hit_count)
+    if (a->overflowed || b->overflowed || a->doubted || b->doubted || a->hit_count != b->hit_count)
         return false;
     for (uint32_t i = 0; i < a->hit_count; i++)
         if (a->hits[i].node != b->hits[i].node ||

@@ -2,6 +2,9 @@
  * Many patterns as one tree of steps, matched by walking all its live branches at once. A step
  * costs a few hash look-ups for each live branch, however many patterns there are, and a walk
  * needs no memory but its own struct.
+ *
+ * Where a path's component meets a step in another spelling, the folder is asked whether it ignores
+ * case. No other walk makes a system call.
  */
 #pragma once
 
@@ -18,6 +21,7 @@ struct trie_node {
     uint32_t run;            /* the child that is a STEP_RUN, or NO_ID */
     uint32_t globs;          /* which index finds the children that are globs, or NO_ID */
     uint32_t next_glob;      /* a sibling that has the same clue */
+    uint32_t other_glob;     /* the next of all the siblings that are globs */
     uint64_t literal_filter; /* a bit for the hash of each literal child */
 };
 
@@ -54,8 +58,17 @@ struct trie_hit {
     uint32_t last;
 };
 
+/* What a walk along a path takes for granted. */
+enum spelling {
+    SPELLING_LAST_IGNORES_CASE = 1 << 0,
+    SPELLING_DOUBTS_DIFFER = 1 << 1, /* names that may or may not be one are two; else, one */
+};
+
 struct trie_walk {
     const struct trie *trie;
+    const char *path; /* that the names are components of, or NULL */
+    unsigned spelling;
+    bool doubted; /* it met names that may or may not be one */
     uint32_t depth;
     bool overflowed;         /* something was left out, so the walk proves nothing */
     struct node_set reached; /* by the latest name, through a literal or a glob */
@@ -68,5 +81,8 @@ void trie_walk_start(struct trie_walk *walk, const struct trie *trie);
 void trie_walk_step(struct trie_walk *walk, const struct name *name);
 /* Starts a walk and takes a step for each component. */
 void trie_walk_path(struct trie_walk *walk, const struct trie *trie, const char *path);
+/* The same, with flags of enum spelling. */
+void trie_walk_spelled(struct trie_walk *walk, const struct trie *trie, const char *path,
+                       unsigned spelling);
 /* True only if both have the same hits, in the same order of depth, whatever steps follow. */
 bool trie_walks_agree(const struct trie_walk *a, const struct trie_walk *b);

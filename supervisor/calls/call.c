@@ -167,6 +167,7 @@ int call_adopt(struct call *call, int fd)
 
     if (result == 0) {
         place->held = true;
+        place_spell_out(place);
         call->inquiry.record.path = place_path(place);
     }
     return result;

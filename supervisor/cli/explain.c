@@ -1,6 +1,7 @@
 /* sysgate explain: the verdict that a run would give, the rule behind it, and how to change it. */
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/mount_table.h"
 #include "base/text.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/explain_inquiry.h"
@@ -124,6 +125,7 @@ static int inquire(struct inquiry *inquiry, const struct invocation *invocation)
     int result = open_rules(inquiry, invocation);
     if (result < 0)
         return result;
+    mount_table_load();
     inquiry->guard = guard_create(inquiry->rules.ruleset, inquiry->rules.policy);
 
     if (inquiry->rules.ruleset->starters_home)

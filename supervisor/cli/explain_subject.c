@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -50,7 +51,9 @@ static char *real_name(const struct path_rewrite *rewrite, const char *seen)
 {
     if (!rewrite)
         return must_copy(seen);
-    return rewrite->to ? must_format("%s%s", rewrite->to, seen + strlen(rewrite->from)) : NULL;
+
+    const char *rest = caseless_beneath(seen, rewrite->from) ?: "";
+    return rewrite->to ? must_format("%s%s%s", rewrite->to, *rest ? "/" : "", rest) : NULL;
 }
 
 /* If the path so far is a link, steps off it and returns all that is then left to walk. */
@@ -96,6 +99,7 @@ static int walk_names(const struct rewrites *rewrites, const char *absolute, boo
         if (text_equal(name, ".") || text_equal(name, ".."))
             continue;
         buffer_format(path, "/%s", name);
+        caseless_lengthen(path);
 
         char *onward =
             follow || rest[strspn(rest, "/")] ? follow_link(rewrites, path, rest, aliases) : NULL;

@@ -2,6 +2,7 @@
 #include "supervisor/cli/recall.h"
 
 #include "base/array.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/learn/learn.h"
@@ -452,6 +453,7 @@ int recall_open(struct recall *recall, const char *run, const struct rule_reques
     old = old && old[0] == '/' ? old : NULL;
     if (old && !placed.workspace && need_is_folder(old))
         placed.workspace = old;
+    mount_table_load();
     if (!rules->ruleset && (result = view_open(&placed, rules, error)) < 0)
         return result;
 

@@ -4,8 +4,10 @@
 #include <limits.h>
 
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/file.h"
 #include "base/home.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/path/name.h"
@@ -62,6 +64,7 @@ static char *add_links(struct guard *guard, const char *path, const char *reason
         if (length <= 2 && strspn(name, ".") == length)
             continue;
         name_push(&real, name, length);
+        caseless_lengthen(&real);
         if (path_beneath(real.data, "/proc/self"))
             return NULL; /* a pipe given as /dev/fd/N */
 
@@ -174,31 +177,49 @@ void guard_free(struct guard *guard)
     free(guard);
 }
 
-const char *guard_check(const struct guard *guard, enum kind kind, const char *path,
-                        bool changes_name)
+/* With `holders_too`, a folder above counts: of anything for a change, else of what is hidden. */
+static const char *check_path(const struct guard *guard, const char *path, enum cover least,
+                              bool holders_too)
 {
-    bool changes = kind == KIND_WRITE || kind == KIND_DELETE;
-
-    /* By name, since another run may keep its state anywhere. */
-    if (text_equal(path_base_name(path), CONTROL_SOCKET_NAME))
-        return "a run's control socket";
-    for (size_t i = 0; i < guard->count; i++) {
-        const struct guarded *item = &guard->items[i];
-
-        if (item->cover >= (changes ? COVER_CONTENTS : COVER_SIGHT) &&
-            path_beneath(path, item->path))
+    for (const struct guarded *item = guard->items; item < guard->items + guard->count; item++) {
+        if (item->cover >= least && caseless_beneath(path, item->path))
             return item->reason;
-        if (changes && changes_name && path_beneath(item->path, path))
+        if (holders_too && (least < COVER_SIGHT || item->cover == COVER_SIGHT) &&
+            caseless_beneath(item->path, path))
             return item->reason;
     }
     return NULL;
 }
 
+static const char *check_each(const struct guard *guard, const char *path,
+                              const struct buffer *twins, enum cover least, bool holders_too)
+{
+    const char *reason = check_path(guard, path, least, holders_too);
+
+    for (size_t at = 0; !reason && at < twins->length; at += strlen(twins->data + at) + 1)
+        reason = check_path(guard, twins->data + at, least, holders_too);
+    return reason;
+}
+
+const char *guard_check(const struct guard *guard, enum kind kind, const char *path,
+                        bool changes_name)
+{
+    bool changes = kind == KIND_WRITE || kind == KIND_DELETE;
+    AUTO_BUFFER struct buffer twins = {0};
+
+    /* By name, since another run may keep its state anywhere. */
+    if (caseless_is_named(path, CONTROL_SOCKET_NAME))
+        return "a run's control socket";
+    mount_table_twins(path, &twins);
+    return check_each(guard, path, &twins, changes ? COVER_CONTENTS : COVER_SIGHT,
+                      changes && changes_name);
+}
+
 const char *guard_hidden_near(const struct guard *guard, const char *path)
 {
-    for (const struct guarded *item = guard->items; item < guard->items + guard->count; item++)
-        if (item->cover == COVER_SIGHT &&
-            (path_beneath(path, item->path) || path_beneath(item->path, path)))
-            return item->reason;
-    return NULL;
+    AUTO_BUFFER struct buffer twins = {0};
+
+    mount_table_twins(path, &twins);
+    mount_table_twins_beneath(path, &twins);
+    return check_each(guard, path, &twins, COVER_SIGHT, true);
 }

@@ -26,11 +26,13 @@ static struct ruling judge_names(const struct policy *policy, enum kind kind,
         .path = place_path(place),
         .directory = acts & (ACT_MKDIR | ACT_FOLDER) || place_is(place, S_IFDIR),
         .removal = acts & ACT_REMOVES,
+        .ignores_case = place->ignores_case,
     };
     struct ruling strictest = policy_judge_path(policy, kind, &subject);
 
     *name = subject.path;
     subject.alias = true;
+    subject.ignores_case = false;
     for (size_t at = 0; at < place->aliases.length; at += strlen(subject.path) + 1) {
         subject.path = place->aliases.data + at;
 
@@ -97,6 +99,8 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
 
     if (place->foreign)
         return settle_guarded(inquiry, kind, path, "a process outside the run");
+    if (place->ambiguous)
+        return settle_guarded(inquiry, kind, path, "a short name whose file cannot be told");
     if (place->nameless && kind != KIND_EXEC)
         return judge_nameless(inquiry, kind, place);
 

@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/memory.h"
+#include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/decide/reports.h"
@@ -119,6 +120,8 @@ static char *find_trees(const struct gate *gate)
 
 void fast_prepare(struct gate *gate, struct guard *guard, bool quiet)
 {
+    mount_table_load();
+
     AUTO_FREE char *obstacle = find_trees(gate);
     int result = obstacle ? 0 : reports_open();
 

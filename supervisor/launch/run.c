@@ -1,7 +1,6 @@
 /* One supervised run, from its rules to its end record. */
 #include "supervisor/launch/run.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
@@ -9,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/mount_table.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
 #include "supervisor/calls/syscall_rules.h"
@@ -30,7 +29,6 @@
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
 #include "supervisor/notify/serve.h"
-#include "supervisor/path/name.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/prompt/decider.h"
 #include "supervisor/prompt/desk.h"
@@ -141,24 +139,11 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
     return result;
 }
 
-/* Rules go by spelling, so where ".ENV" opens ".env" a deny can be stepped round. */
-static void warn_if_case_is_ignored(const char *workspace)
-{
-    AUTO_FREE char *flipped = must_copy(workspace);
-    struct stat real, other;
-
-    for (char *letter = strrchr(flipped, '/'); *letter; letter++)
-        *letter =
-            (char)(isupper((unsigned char)*letter) ? tolower : toupper)((unsigned char)*letter);
-    if (!text_equal(flipped, workspace) && lstat(flipped, &other) == 0 &&
-        stat(workspace, &real) == 0 && same_file(&real, &other))
-        say("the workspace's file system ignores case and rules do not, so another spelling of a "
-            "name gets past a deny there");
-}
-
 /* What can be done while the command is being forked and confined. */
 static int prepare_to_serve(struct run *run, struct error *error)
 {
+    mount_table_load();
+
     int result = pool_prepare(serve, &run->gate);
 
     if (result == 0)
@@ -180,7 +165,6 @@ static int start(struct run *run, struct error *error)
     if (tether_claim(run->options, error) < 0)
         return -EBADF;
     spawn_take_stock(&inheritance);
-    warn_if_case_is_ignored(run->gate.ruleset->workspace);
 
     AUTO_FREE __attribute__((unused)) int *inherited = inheritance.fds;
     AUTO_FREE char *cwd = getcwd(NULL, 0);

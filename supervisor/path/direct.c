@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "supervisor/path/procfs.h"
@@ -37,7 +38,7 @@ bool direct_guess(struct thread *thread, const struct route *route, int flags, s
     text[start] = '/';
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
-    if (path_beneath(text, "/proc") || path_beneath(text, "/dev"))
+    if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text))
         return false;
 
     buffer_add_text(&place->path, text);

@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 #include <sys/syscall.h>
 
+#include "base/caseless.h"
 #include "base/error.h"
 #include "base/kernel.h"
 #include "supervisor/path/mounts.h"
@@ -55,6 +56,14 @@ int place_adopt(struct place *place, int fd)
     if (fstat(fd, &place->status) < 0)
         return negative_errno();
     return name_descriptor(fd, &place->status, &place->path, &place->nameless);
+}
+
+void place_spell_out(struct place *place)
+{
+    if (place->nameless || place_path(place)[0] != '/')
+        return;
+    place->ambiguous = !caseless_lengthen(&place->path);
+    place->ignores_case = caseless_mount_holds(place_path(place));
 }
 
 int place_copy(struct place *place, const struct place *other)

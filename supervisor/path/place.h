@@ -34,6 +34,13 @@ struct place {
     bool foreign;   /* the walk was stopped at a part of /proc that is not the run's */
     bool elsewhere; /* in another mount namespace, where `path` means something else */
     bool own_proc;  /* in the caller's own folder of /proc */
+
+    /*
+     * Its whole mount ignores case. Single folders can too, so compare names with base/caseless.h,
+     * which knows of both.
+     */
+    bool ignores_case;
+    bool ambiguous; /* `path` holds a short name, such as GIT~1, whose file could not be told */
 };
 
 #define PLACE_EMPTY ((struct place){.path.limit = LONGEST_PATH, .parent = -1, .object = -1})
@@ -53,6 +60,8 @@ static inline bool place_is(const struct place *place, mode_t type)
 
 /* Makes `object` the descriptor `fd`, which it takes, and finds its path. */
 int place_adopt(struct place *place, int fd);
+/* Once `path` is complete: puts long names for short ones, and sets the two flags on spelling. */
+void place_spell_out(struct place *place);
 /* Makes `place` stand for the `object` that `other` has. */
 int place_copy(struct place *place, const struct place *other);
 /* Returns `object`, opening it first if need be. It stays the place's. */

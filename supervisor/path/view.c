@@ -2,6 +2,7 @@
 #include "supervisor/path/view.h"
 
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/map.h"
 #include "base/mutex.h"
 #include "base/path.h"
@@ -73,18 +74,28 @@ bool view_moves(const struct view *view)
     return view && !text_equal(view->from, view->to ?: "");
 }
 
-/* If `text` starts with the components of `wanted`, "." and doubled slashes aside, what follows. */
-static const char *after_components(const char *text, const char *wanted)
+/*
+ * If `text`, from the folder `start`, begins with the components of `wanted`, "." and doubled
+ * slashes aside, what follows.
+ */
+static const char *after_components(const char *start, const char *text, const char *wanted)
 {
+    AUTO_BUFFER struct buffer path = {0};
+
+    buffer_add_text(&path, start);
     while (*wanted) {
-        size_t length = strcspn(wanted, "/");
+        size_t wanted_length = strcspn(wanted, "/");
 
         while (*text == '/' || text_after(text, "./"))
             text++;
-        if (strncmp(text, wanted, length) != 0 || (text[length] && text[length] != '/'))
+
+        size_t length = strcspn(text, "/");
+        name_push(&path, text, length);
+        if (!caseless_equal(path.data, path.data + path.length - length, length, wanted,
+                            wanted_length))
             return NULL;
         text += length;
-        wanted += length + (wanted[length] == '/');
+        wanted += wanted_length + (wanted[wanted_length] == '/');
     }
     return text;
 }
@@ -131,8 +142,8 @@ int view_cross(struct place *place, struct crossing *crossing, const char *rest,
     const struct view *best = NULL;
     view_seen_path(place, &seen);
     for (size_t i = 0; i < view_count; i++) {
-        const char *ahead = path_beneath(views[i].from, seen.data);
-        const char *tail = ahead && *ahead ? after_components(rest, ahead) : NULL;
+        const char *ahead = caseless_beneath(views[i].from, seen.data);
+        const char *tail = ahead && *ahead ? after_components(seen.data, rest, ahead) : NULL;
 
         if (tail && (!best || tail > after)) {
             best = &views[i];
@@ -201,7 +212,7 @@ static const struct view *longest_covering(const char *path)
     const struct view *best = NULL;
 
     for (size_t i = 0; i < view_count; i++)
-        if (path_beneath(path, views[i].from) &&
+        if (caseless_beneath(path, views[i].from) &&
             (!best || strlen(views[i].from) > strlen(best->from)))
             best = &views[i];
     return best;

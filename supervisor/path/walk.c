@@ -6,6 +6,7 @@
 #include <linux/openat2.h>
 #include <sys/param.h>
 
+#include "base/caseless.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -245,6 +246,7 @@ static void note_alias(struct walker *walker)
 
     buffer_add(&alias, place->path.data, place->path.length);
     extend(&alias, walker->rest, strchr(walker->rest, '\0'));
+    caseless_lengthen(&alias);
     if (!alias.overflowed && !path_beneath(alias.data, "/proc"))
         buffer_add(&place->aliases, alias.data, alias.length + 1);
 }
@@ -466,6 +468,7 @@ int walk(struct thread *thread, const struct route *route, struct place *place)
     view_arrive(place, &walker.crossing);
     if (completes)
         extend(&place->path, tail, end);
+    place_spell_out(place);
     if (result >= 0 && (walker.links || !(route->flags & WALK_TARGET)))
         result = view_confine(place);
     if (result < 0 || place->path.overflowed)

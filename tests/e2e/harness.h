@@ -50,6 +50,16 @@ void harness_tear_down(void);
 void harness_set_up_isolated(void);
 /* Gives the test's own loopback device another address, such as "192.0.2.1" or "2001:db8::1". */
 void add_address(const char *address);
+/* In place of SUITE: each test has a mount namespace of its own, made in the same way. */
+#define MOUNTING_SUITE(name) \
+    TestSuite(name, .init = harness_set_up_mounting, .fini = harness_tear_down_mounting)
+void harness_set_up_mounting(void);
+void harness_tear_down_mounting(void);
+/* These make the folder `path` if it is missing, and mount on it. */
+void mount_bound(const char *source, const char *path);
+/* An empty "exfat" or "ntfs", which ignores case. Tests that root did not start get NTFS for both.
+ */
+void mount_caseless(const char *type, const char *path);
 /* From now on, starts sysgate through this shell command and no other: "outer docker", say. */
 void wrap_sysgate(const char *wrapper);
 /* For a test of what needs ptrace: steps out of surroundings that refuse it. */

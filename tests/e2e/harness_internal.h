@@ -16,3 +16,5 @@ int64_t deadline_in(int seconds);
 /* The process that was started or waited for last, with its output, for a failure message. */
 const char *describe_last_process(void);
 void kill_survivors(void);
+/* Gives up unless the test has the namespace that its suite asks for. */
+void require_namespace(void);

@@ -1,5 +1,5 @@
 /*
- * A network namespace for each test of an isolated suite.
+ * A network namespace for each test of an isolated suite, or a mount namespace for a mounting one.
  *
  * An ordinary user needs a user namespace for that, which only a process with one thread can make,
  * and Criterion has started a thread by the time a test is set up. So the runner announces such a
@@ -26,7 +26,9 @@ static int isolation = -EINVAL;
 ReportHook(PRE_SUITE)(struct criterion_suite_set *set)
 {
     if (set->suite.data && set->suite.data->init == harness_set_up_isolated)
-        setenv(ANNOUNCEMENT, "1", true);
+        setenv(ANNOUNCEMENT, "network", true);
+    else if (set->suite.data && set->suite.data->init == harness_set_up_mounting)
+        setenv(ANNOUNCEMENT, "mounts", true);
     else
         unsetenv(ANNOUNCEMENT);
 }
@@ -38,14 +40,14 @@ static int write_setting(const char *path, const char *text)
     return fd < 0 ? fd : file_write_all(fd, text, strlen(text));
 }
 
-static int enter_namespace(void)
+static int enter_namespace(int kind)
 {
     const char *user = formatted("%1$u %1$u 1", getuid());
     const char *group = formatted("%1$u %1$u 1", getgid());
 
-    if (unshare(CLONE_NEWNET) == 0)
+    if (unshare(kind) == 0)
         return 0;
-    return or_errno(unshare(CLONE_NEWUSER | CLONE_NEWNET))
+    return or_errno(unshare(CLONE_NEWUSER | kind))
                ?: write_setting("/proc/self/setgroups", "deny")
                ?: write_setting("/proc/self/uid_map", user)
                ?: write_setting("/proc/self/gid_map", group);
@@ -53,14 +55,21 @@ static int enter_namespace(void)
 
 __attribute__((constructor)) static void isolate_if_announced(void)
 {
-    if (getenv(ANNOUNCEMENT))
-        isolation = enter_namespace();
+    const char *wanted = getenv(ANNOUNCEMENT);
+
+    if (wanted)
+        isolation = enter_namespace(strcmp(wanted, "mounts") == 0 ? CLONE_NEWNS : CLONE_NEWNET);
+}
+
+void require_namespace(void)
+{
+    if (isolation < 0)
+        give_up("this test has no namespace of its own: %s", strerror(-isolation));
 }
 
 static void configure(int family, unsigned long request, void *argument)
 {
-    if (isolation < 0)
-        give_up("this test has no network namespace of its own: %s", strerror(-isolation));
+    require_namespace();
 
     AUTO_CLOSE int fd = must_succeed(socket(family, SOCK_DGRAM | SOCK_CLOEXEC, 0), "make a socket");
     must_succeed(ioctl(fd, request, argument), "configure the loopback device");

@@ -33,9 +33,9 @@ static struct ruling judge_and_name(struct attempt attempt, struct buffer *patte
             must_format("%s/%s", *attempt.path == '/' ? "" : ruleset->workspace, attempt.path);
 
         path_normalize(path);
-        ruling = policy_judge_path(
-            policy, attempt.kind,
-            &(struct path_subject){path, attempt.directory, attempt.removal, false});
+        ruling = policy_judge_path(policy, attempt.kind,
+                                   &(struct path_subject){path, .directory = attempt.directory,
+                                                          .removal = attempt.removal});
         policy_path_pattern(policy, path, pattern);
     }
     ruling.rule = "its line";

@@ -191,7 +191,7 @@ static struct path_subject random_subject(const char *path)
 {
     size_t bits = random_below(32);
 
-    return (struct path_subject){path, bits & 1, (bits & 6) == 0, (bits & 24) == 0};
+    return (struct path_subject){path, bits & 1, (bits & 6) == 0, .alias = (bits & 24) == 0};
 }
 
 Test(match_properties, verdicts_agree_with_the_naive_matcher)
