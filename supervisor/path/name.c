@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/text.h"
+#include "supervisor/path/deep.h"
 #include "supervisor/path/place.h"
 #include "supervisor/tracee/identity.h"
 
@@ -89,15 +90,23 @@ static int prepend_name(int parent, int child, char **tail)
     return -ENOENT;
 }
 
-/* The kernel names nothing deeper than PATH_MAX, so climb until it does. */
+static int name_known_folder(int fd, struct stat *status, struct buffer *path)
+{
+    if (fstat(fd, status) < 0)
+        return negative_errno();
+    return deep_recall(fd, status, path) ? 0 : -ENAMETOOLONG;
+}
+
+/* The kernel names nothing deeper than PATH_MAX, so climb until it does, or to a known folder. */
 static int climb(int fd, struct buffer *path)
 {
     AS_SUPERVISOR;
     AUTO_FREE char *tail = must_copy("");
     AUTO_CLOSE int above = -1;
-    int result = -ENAMETOOLONG;
+    struct stat own, top;
+    int result = name_known_folder(fd, &own, path), levels = 0;
 
-    while (result == -ENAMETOOLONG && strlen(tail) < LONGEST_PATH) {
+    for (; result == -ENAMETOOLONG && strlen(tail) < LONGEST_PATH; levels++) {
         AUTO_CLOSE int below = take_descriptor(&above);
         int child = below < 0 ? fd : below;
 
@@ -105,10 +114,16 @@ static int climb(int fd, struct buffer *path)
         result = above < 0 ? above : prepend_name(above, child, &tail);
         if (result < 0)
             return result;
-        result = ask_kernel(above, path);
+        result = name_known_folder(above, &top, path);
+        if (result == -ENAMETOOLONG)
+            result = ask_kernel(above, path);
     }
     buffer_add_text(path, tail);
-    return path->overflowed ? -ENAMETOOLONG : result;
+    if (path->overflowed)
+        return -ENAMETOOLONG;
+    if (result == 0 && levels)
+        deep_remember(&own, levels == 1 ? &top : NULL, path->data);
+    return result;
 }
 
 void name_remember(int parent, const char *name)

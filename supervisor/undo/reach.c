@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/path/deep.h"
 #include "supervisor/path/place.h"
 
 char *path_join(const char *folder, const char *name)
@@ -29,7 +30,9 @@ static bool widen(int fd, const struct stat *status, mode_t needs)
 
 static int step(struct reach *reach, const char *text, mode_t needs)
 {
-    int fd = open_resolving(reach->fd, text, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
+    int fd = *text == '/'
+                 ? deep_open(text)
+                 : open_resolving(reach->fd, text, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
     struct stat status;
 
     if (fd < 0)
@@ -48,7 +51,7 @@ int reach_folder(struct reach *reach, const char *path, mode_t needs)
 {
     int result = step(reach, path, needs);
 
-    if (result != -EACCES && result != -ENAMETOOLONG)
+    if (result != -EACCES)
         return result;
 
     AUTO_FREE char *text = must_copy(path);
