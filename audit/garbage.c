@@ -47,13 +47,18 @@ static void add_run(struct survey *survey, const struct run_list *list, const st
         fstat(reader.fd, &status) == 0)
         live |= reader_is_live(&reader);
 
-    bool old = milliseconds_since(status.st_mtim) >= limits->milliseconds;
-    add(survey, folder, true, live ? FATE_LIVE : old ? FATE_TOO_OLD : FATE_KEPT);
+    int64_t age = milliseconds_since(status.st_mtim);
+    add(survey, folder, true,
+        live                          ? FATE_LIVE
+        : age >= limits->milliseconds ? FATE_TOO_OLD
+                                      : FATE_KEPT);
+    survey->items[survey->count - 1].recent = age < limits->spared_milliseconds;
 }
 
 /*
- * The latest finished run may hold the only copy of what it removed, so it stays, as live ones do.
- * Neither they nor a run that could never fit count, or all the others would go to no purpose.
+ * The latest finished run may hold the only copy of what it removed, so it stays, as live and
+ * recent ones do. Neither they nor a run that could never fit count, or all the others would go to
+ * no purpose.
  */
 static void make_room(struct survey *survey, uint64_t limit)
 {
@@ -63,7 +68,7 @@ static void make_room(struct survey *survey, uint64_t limit)
     for (size_t i = survey->count; i-- > 0;) {
         struct stored *item = &survey->items[i];
 
-        if (item->fate == FATE_KEPT && !is_latest) {
+        if (item->fate == FATE_KEPT && !is_latest && !item->recent) {
             total += item->bytes > limit ? 0 : item->bytes;
             /* Some file systems give a small folder no blocks, and 0 still means every run. */
             if (item->bytes > limit || total > limit || limit == 0)

@@ -8,8 +8,9 @@
 #define GARBAGE_NO_LIMIT INT64_MAX
 
 struct garbage_limits {
-    int64_t milliseconds; /* since a run last wrote to its log */
-    int64_t bytes;        /* for all finished runs together, but the latest */
+    int64_t milliseconds;        /* since a run last wrote to its log */
+    int64_t bytes;               /* for all finished runs together, but the latest */
+    int64_t spared_milliseconds; /* a run that is more recent is not removed for its size */
 };
 
 enum fate {
@@ -23,6 +24,7 @@ enum fate {
 struct stored {
     char *path;
     bool is_run; /* or else a scratch folder */
+    bool recent;
     uint64_t bytes;
     enum fate fate;
 };

@@ -9,9 +9,15 @@
 #include "rules/load/duration.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/ruleset_view.h"
+#include "supervisor/undo/only_copies.h"
 
 #define DEFAULT_AGE "30d"
 #define DEFAULT_SIZE "1G"
+
+enum {
+    MILLISECONDS_A_DAY = 24 * 60 * 60 * 1000,
+    MOST_NAMED = 3,
+};
 
 static const struct {
     const char *name;
@@ -54,7 +60,24 @@ static int parse_limit(const struct invocation *invocation, const char *option,
     return result < 0 ? error_wrap(error, result, "--%s", option) : 0;
 }
 
-static void add_removal(struct tally *tally, const struct stored *item)
+static void add_only_copies(struct tally *tally, const struct only_copies *copies)
+{
+    struct buffer *out = &tally->out;
+    const char *holds = tally->dry ? "holds" : "held";
+
+    for (size_t i = 0; i < copies->count && i < MOST_NAMED; i++) {
+        buffer_format(out, "  it %s the only copy of ", holds);
+        text_escape(out, copies->paths[i]);
+        buffer_add_text(out, ", which it removed\n");
+    }
+    if (copies->count > MOST_NAMED)
+        buffer_format(out, "  and of %zu more\n", copies->count - MOST_NAMED);
+    if (copies->holds_changes)
+        buffer_format(out, "  it %s the only copy of its held changes\n", holds);
+}
+
+static void add_removal(struct tally *tally, const struct stored *item,
+                        const struct only_copies *copies)
 {
     struct buffer *out = &tally->out;
 
@@ -66,6 +89,9 @@ static void add_removal(struct tally *tally, const struct stored *item)
         json_add_text(out, "path", item->path);
         json_add_integer(out, "bytes", (int64_t)item->bytes);
         json_add_text(out, "reason", reasons[item->fate].name);
+        json_add_texts(out, "only_copies", copies->paths);
+        json_add_integer(out, "only_copy_count", (int64_t)copies->count);
+        json_add_boolean(out, "held", copies->holds_changes);
         json_end_object(out);
         return;
     }
@@ -75,13 +101,18 @@ static void add_removal(struct tally *tally, const struct stored *item)
     buffer_add_text(out, " (");
     disk_add_size(out, item->bytes);
     buffer_format(out, ", %s)\n", reasons[item->fate].words);
+    add_only_copies(tally, copies);
 }
 
 static void dispose_of(struct tally *tally, const struct stored *item)
 {
     bool stays = item->fate == FATE_KEPT || item->fate == FATE_LIVE;
-    int result = stays || tally->dry ? 0 : folder_remove(item->path);
+    AUTO_ONLY_COPIES struct only_copies copies = {0};
 
+    if (!stays && item->is_run)
+        only_copies_find(item->path, &copies);
+
+    int result = stays || tally->dry ? 0 : folder_remove(item->path);
     if (result < 0) {
         say("cannot remove all of %s: %s", item->path, strerror(-result));
         tally->failed++;
@@ -90,7 +121,7 @@ static void dispose_of(struct tally *tally, const struct stored *item)
         tally->live += item->fate == FATE_LIVE;
         tally->kept_bytes += item->bytes;
     } else {
-        add_removal(tally, item);
+        add_removal(tally, item, &copies);
     }
 }
 
@@ -127,7 +158,8 @@ static int run_gc(const struct invocation *invocation)
     struct tally tally = {.json = option_given(invocation, "json"),
                           .dry = option_given(invocation, "dry-run")};
     AUTO_SURVEY struct survey survey = {0};
-    struct garbage_limits limits;
+    struct garbage_limits limits = {
+        .spared_milliseconds = option_given(invocation, "max-size") ? 0 : MILLISECONDS_A_DAY};
     struct error error;
 
     if (parse_limit(invocation, "older-than", DEFAULT_AGE, duration_parse, &limits.milliseconds,
@@ -156,7 +188,8 @@ const struct command command_gc = {
             {"older-than", 0, "AGE",
              "remove runs older than this, or none (default: " DEFAULT_AGE ")"},
             {"max-size", 0, "SIZE",
-             "then the oldest, until the rest fit in this, or none (default: " DEFAULT_SIZE ")"},
+             "then the oldest, until the rest fit in this, or none (default: " DEFAULT_SIZE
+             ", sparing the last day's)"},
             {"dry-run", 'n', NULL, "tell what would be removed, and remove nothing"},
             {"json", 0, NULL, "print JSON"},
             {0},

@@ -10,6 +10,7 @@
 #include "supervisor/launch/wire.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/ledger.h"
+#include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/tracee/tree.h"
@@ -166,6 +167,9 @@ int watch_run(struct run *run, int wire, struct error *error)
     int result = watch(run, wire, error);
     if (run->gate.failure == -AUDIT_CAPPED)
         ledger_hit(LIMIT_LOG);
+    if (run->gate.failure == LOG_FILLS_DISK)
+        result = error_set(error, ENOSPC, "the run was stopped, as its log would fill the disk: %s",
+                           audit_path(run->gate.audit));
     terminal_report_moves(NULL, NULL);
     if (terminal_is_relayed())
         terminal_pause();

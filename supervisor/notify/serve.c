@@ -7,6 +7,7 @@
 #include "supervisor/notify/reply.h"
 #include "supervisor/notify/snapshot.h"
 #include "supervisor/tracee/listener.h"
+#include "supervisor/workers/pool.h"
 
 enum {
     MOST_QUESTIONS = 16 /* for one call, whose path may be swapped after every answer */
@@ -75,10 +76,14 @@ static void serve_call(struct call *call)
 
 void serve(const struct seccomp_notif *notification, void *gate)
 {
-    const atomic_int *failure = &((struct gate *)gate)->failure;
+    atomic_int *failure = &((struct gate *)gate)->failure;
     struct thread *thread;
     struct call call;
 
+    if (!*failure && log_room_runs_out(((struct gate *)gate)->audit)) {
+        *failure = LOG_FILLS_DISK;
+        pool_ring();
+    }
     if (*failure || !log_room_admits_call(((struct gate *)gate)->audit))
         return;
     if (trace_is_injected(notification)) {

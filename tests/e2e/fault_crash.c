@@ -175,11 +175,13 @@ Test(fault_crash, a_log_that_may_not_grow_stops_the_run)
     }
 }
 
-/* `run` starts sysgate with its log on a small disk, at `log`. */
+/* `run` starts sysgate with its log on a small disk, at `log`. It fills before sysgate looks at it.
+ */
 static void expect_stopped_by_a_full_disk(const char *wrapper, const char *run, const char *log)
 {
     write_script("~/on-small-disk", formatted("#!/bin/sh\n"
                                               "mount -t tmpfs -o size=600k tmpfs ~/disk || exit\n"
+                                              "head -c 500k /dev/zero >~/disk/other\n"
                                               "XDG_STATE_HOME=~/disk %s %s -- " COUNTING "\n"
                                               "status=$?; cp %s ~/saved.jsonl; exit $status\n",
                                               wrapper, run, log));

@@ -139,6 +139,18 @@ Test(undo_full_disk, a_restore_that_is_killed_or_refused_room_leaves_no_fragment
     prepare("cmp ~/old alone && cmp ~/old twin");
 }
 
+Test(undo_full_disk, a_log_that_would_fill_the_disk_stops_the_run_first)
+{
+    work_on_disk("size=4m", true);
+    write_file("f", "");
+    struct process *run = supervised("", "while :; do : <f; done");
+
+    expect_status(run, 125);
+    expect_contains(run->err, "its log would fill the disk");
+    expect_status(sysgate("verify", log_path()), 0);
+    expect_true(free_kilobytes() > 200);
+}
+
 Test(undo_full_disk, a_command_that_fails_for_a_full_disk_is_reverted)
 {
     work_on_disk("size=8m", true);
