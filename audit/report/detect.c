@@ -257,6 +257,28 @@ static bool is_limit_known(const struct report *report, const char *name)
     return false;
 }
 
+static void detect_losses(struct report *report)
+{
+    const struct event event = {.entry = &report->end};
+    struct cursor losses = scan_array(entry_get(&report->end, "not_saved"));
+    AUTO_BUFFER struct buffer text = {0};
+    struct finding *finding = NULL;
+    int64_t count;
+
+    if (entry_bytes(&report->end, "saving_stopped", &text))
+        report_notice(report, "not all changes can be undone, as saving stopped: %s",
+                      buffer_text(&text));
+    for (struct span loss; scan_next_element(&losses, &loss);) {
+        buffer_truncate(&text, 0);
+        if (!scan_text(scan_find(loss, "path"), &text))
+            continue;
+        finding = finding_for(report, FINDING_NOT_SAVED, &event, NULL, 0);
+        finding_add(report, finding, &event, "unsaved", buffer_text(&text));
+    }
+    if (finding && scan_integer(entry_get(&report->end, "not_saved_count"), &count))
+        finding->abridged |= count > (int64_t)finding->evidence_count;
+}
+
 void detect_finish(struct report *report)
 {
     struct finding_list *list = &report->findings[FINDING_MASS_DELETION];
@@ -270,6 +292,7 @@ void detect_finish(struct report *report)
         if (tally->calls >= MASS_DELETION)
             list->items[list->count++] = *tally;
     }
+    detect_losses(report);
     if (entry_bytes(&report->end, "limit", &limit) && !is_limit_known(report, buffer_text(&limit)))
         add_limit(report, &(struct event){.entry = &report->end}, buffer_text(&limit));
 }

@@ -25,6 +25,8 @@ static const struct {
     [FINDING_DOWNLOAD_RUN] = {"download-then-run", "ran a file written after a download",
                               "tried to run a file written after a download"},
     [FINDING_MASS_DELETION] = {"mass-deletion", "mass deletion", "tried mass deletion"},
+    [FINDING_NOT_SAVED] = {"not-saved", "destroyed what undo had not saved",
+                           "destroyed what undo had not saved"},
     [FINDING_REFUSED] = {"refused", "was refused a system call", "was refused a system call"},
     [FINDING_LIMIT] = {"limit", "hit a limit", "hit a limit"},
 };

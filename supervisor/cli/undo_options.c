@@ -9,7 +9,7 @@ static int read_size(const struct invocation *invocation, const char *name, int6
     const char *text = option_value(invocation, name);
     int result = text ? size_parse(text, out, error) : 0;
 
-    if (result == 0 && *out == INT64_MAX)
+    if (text && result == 0 && *out == INT64_MAX)
         result = error_set(error, ERANGE, "'%.60s' is too large", text);
     return result < 0 ? error_wrap(error, result, "--%s", name) : 0;
 }
@@ -19,8 +19,9 @@ int undo_options_read(const struct invocation *invocation, struct undo_options *
 {
     *out = (struct undo_options){
         .off = option_given(invocation, "no-undo"),
+        .may_lose = option_given(invocation, "allow-unsaved"),
         .reverts = option_given(invocation, "revert-on-failure"),
-        .caps = {.file = 256 << 20, .run = INT64_C(4) << 30},
+        .caps = {.file = INT64_MAX, .run = INT64_MAX},
     };
     if (out->off && out->reverts)
         return error_set(error, EINVAL, "--revert-on-failure needs what --no-undo turns off");

@@ -66,7 +66,7 @@ char *denial_describe(const struct denial *denial)
     buffer_format(&text, " (%s) for %s", denial->rule, denial->program);
     if (denial->reason)
         buffer_format(&text, "; %s", denial->reason);
-    else if (denial->remedy)
+    if (denial->remedy)
         buffer_format(&text, "; to permit it: %s", denial->remedy);
     return buffer_take(&text);
 }

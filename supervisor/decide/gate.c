@@ -52,6 +52,7 @@ int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char 
     record->would = record->kind = NULL;
     record->probe = inquiry->probing;
     free(take_pointer(&inquiry->subject));
+    free(take_pointer(&inquiry->remedy));
     return -code;
 }
 

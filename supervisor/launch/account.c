@@ -7,7 +7,9 @@
 #include <sys/utsname.h>
 #include <sys/wait.h>
 
+#include "audit/state_size.h"
 #include "base/clock.h"
+#include "base/disk.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/json.h"
@@ -20,7 +22,9 @@
 #include "supervisor/tracee/features.h"
 
 enum {
-    MOST_SUMMARY_LINES = 8
+    MOST_SUMMARY_LINES = 8,
+    LOSS_BYTES = 64 << 10,
+    FEW_LOSS_BYTES = 256, /* in a log that has a limit */
 };
 
 static void add_protections(struct buffer *out)
@@ -159,6 +163,7 @@ int account_end(const struct run *run, const char *failure)
     growth_finish();
     hits_record(run);
     add_outcome(&more, run, failure);
+    safekeeping_add_losses(&more, run, ledger_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
     evidence_settle(run->gate.audit, &more);
     json_begin_object(&more, "totals");
     json_add_integer(&more, "records", (int64_t)audit_count(run->gate.audit) + 1);
@@ -192,6 +197,7 @@ int account_result(const struct run *run, const char *failure)
     json_begin_object(&out, NULL);
     json_add_text(&out, "id", audit_id(run->gate.audit));
     add_outcome(&out, run, failure);
+    safekeeping_add_losses(&out, run, LOSS_BYTES);
     json_begin_array(&out, "denied");
     for (size_t i = 0; (denial = denials_at(i)); i++)
         if (denial->enforced)
@@ -222,6 +228,17 @@ static void list_unnoticed(void)
             denials_at(MOST_DENIALS - 1) ? " or" : "");
 }
 
+static void mention_state_size(void)
+{
+    AUTO_BUFFER struct buffer size = {0};
+    uint64_t bytes = state_size_to_report();
+
+    if (!bytes)
+        return;
+    disk_add_size(&size, bytes);
+    say("the state folder has grown to %s; to see what can go: sysgate gc --dry-run", size.data);
+}
+
 void account_summary(const struct run *run)
 {
     const struct gate *gate = &run->gate;
@@ -241,4 +258,5 @@ void account_summary(const struct run *run)
             buffer_text(&counts), run->environment.withheld[0] ? "the calls" : "them",
             denied ? "--denied " : "", id);
     list_unnoticed();
+    mention_state_size();
 }

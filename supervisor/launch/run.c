@@ -216,7 +216,7 @@ static int finish(struct run *run, int result, struct error *error)
     stubs_stop();
     processes_settle(run->status);
     gate_close(&run->gate);
-    safekeeping_seal();
+    safekeeping_seal(run);
     run->ended = clock_milliseconds();
 
     int written = account_end(run, result < 0 ? error->text : NULL);

@@ -1,14 +1,21 @@
 /* A run's undo store, from its launch to its end. */
 #include "supervisor/launch/safekeeping.h"
 
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/clock.h"
 #include "supervisor/calls/file/saving.h"
-#include "supervisor/decide/settle.h"
-#include "supervisor/limits/output.h"
-#include "supervisor/undo/show.h"
+#include "supervisor/launch/losses.h"
+#include "supervisor/limits/ledger.h"
+#include "supervisor/undo/pace.h"
+#include "supervisor/undo/prune.h"
 #include "supervisor/undo/undo.h"
 
 enum {
-    MOST_NAMED = 8
+    /* For comparing files when the run is to end at once. Most runs need far less. */
+    HASTY_MILLISECONDS = 500
 };
 
 /* Never freed: a worker that is stuck in the kernel may yet come to it. */
@@ -53,61 +60,57 @@ void safekeeping_begin(const struct run *run, const struct inheritance *inherita
         return;
     saver =
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
-    saving_use(saver);
+    saving_use(saver, (struct saving_manner){!options->may_lose && !run->options->observing,
+                                             !run->options->quiet});
     for (size_t i = 0; i < inheritance->count; i++)
         save_inherited(run, inheritance->fds[i]);
 }
 
-void safekeeping_seal(void)
+struct ending {
+    int64_t began;
+    int status; /* the command's */
+};
+
+/* Signals stay blocked. One that ended the command has been passed on, and is no longer pending. */
+static bool must_end_now(void *context)
 {
+    static const int stopping[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    const struct ending *ending = context;
+    int64_t now = clock_milliseconds();
+    sigset_t pending;
+
+    if (now - ending->began < HASTY_MILLISECONDS || sigpending(&pending) < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+        if (sigismember(&pending, stopping[i]) ||
+            (WIFSIGNALED(ending->status) && WTERMSIG(ending->status) == stopping[i]))
+            return true;
+    return now >= ledger_deadline();
+}
+
+/* A file that there was no time to compare counts as changed, and keeps its copy. */
+void safekeeping_seal(const struct run *run)
+{
+    struct ending ending = {clock_milliseconds(), run->status};
+    PACED(run->options->quiet ? NULL : "looking at what the run changed", must_end_now,
+          .context = &ending);
+
     if (!saver)
         return;
+    saving_end();
     failure = saver_finish(saver, &changes.journal);
     if (!changes.journal.ledger.workspace)
         return;
     changes_list(&changes);
 
-    int result = changes_seal(&changes, false);
+    int result = prune_and_seal(&changes);
     if (result < 0 && !failure)
         failure = strerror(-result);
 }
 
-/* Masked first, as escaping would hide a value from the mask. */
-static void name_loss(const struct gate *gate, const struct change *change)
+void safekeeping_add_losses(struct buffer *out, const struct run *run, size_t room)
 {
-    AUTO_FREE char *old_path = gate_masked(gate, change->old_path);
-    AUTO_FREE char *path = gate_masked(gate, change->path);
-    AUTO_FREE char *exe = gate_masked(gate, change->actor ? change->actor->exe : NULL);
-    const struct actor actor = {change->actor ? change->actor->pid : 0, exe};
-    AUTO_BUFFER struct buffer line = {0};
-    struct change shown = *change;
-
-    shown.old_path = old_path;
-    shown.path = path;
-    shown.actor = &actor;
-    show_change(&line, &changes, &shown);
-
-    AUTO_FREE char *text = output_filtered(line.data);
-    say("  %.*s", (int)strlen(text) - 1, text);
-}
-
-static void name_losses(const struct gate *gate)
-{
-    AUTO_FREE char *reason = gate_masked(gate, failure);
-    size_t count = 0;
-
-    if (reason)
-        say("changes were not all saved, and cannot all be undone: %s", reason);
-    for (size_t i = 0; i < changes.count; i++) {
-        if (!changes.all[i].loss || ++count > MOST_NAMED)
-            continue;
-        if (count == 1)
-            say("undo cannot bring these back:");
-        name_loss(gate, &changes.all[i]);
-    }
-    if (count > MOST_NAMED)
-        say("  and %zu more; to see them: sysgate diff %s", count - MOST_NAMED,
-            audit_id(gate->audit));
+    losses_add_json(out, &run->gate, &changes, failure, room);
 }
 
 /* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
@@ -149,7 +152,7 @@ void safekeeping_end(const struct run *run, bool failed)
     bool reverts = failed && run->options->undo.reverts;
 
     if (!run->options->quiet || (reverts && failure))
-        name_losses(&run->gate);
+        losses_say(&run->gate, &changes, failure);
     if (reverts && changes.journal.ledger.stopped)
         say("nothing was reverted, as that could destroy what was not saved; to see what would be: "
             "sysgate undo --dry-run %s",

@@ -146,6 +146,36 @@ static void add_denials(struct outcome *outcome, const json_t *denials)
                         "user to restart this server with the option that permits it.\n");
 }
 
+static void add_losses(struct outcome *outcome, const json_t *result)
+{
+    static const char *const keys[] = {"path", "reason", NULL};
+    const json_t *losses = json_object_get(result, "not_saved");
+    AUTO_JSON json_t *stop = pick(result, (const char *[]){"saving_stopped", NULL});
+
+    json_object_update(outcome->data, stop);
+    say_member(outcome, "Not all of its changes can be undone, as saving stopped: ", stop,
+               "saving_stopped");
+    buffer_add_text(&outcome->words, json_object_size(stop) ? "\n" : "");
+    if (!losses)
+        return;
+
+    json_t *shown = json_array();
+    buffer_add_text(&outcome->words, "Not saved, so undo cannot bring these back:\n");
+    for (size_t i = 0; i < json_array_size(losses) && i < MOST_CHANGES_SHOWN; i++) {
+        json_t *loss = pick(json_array_get(losses, i), keys);
+
+        buffer_add_text(&outcome->words, "- ");
+        say_path(outcome, value_text(loss, "path") ?: "");
+        say_member(outcome, ": ", loss, "reason");
+        buffer_add_byte(&outcome->words, '\n');
+        json_array_append_new(shown, loss);
+    }
+    say_rest(outcome, "not_saved_count",
+             (size_t)json_integer_value(json_object_get(result, "not_saved_count")),
+             json_array_size(shown));
+    json_object_set_new(outcome->data, "not_saved", shown);
+}
+
 static json_t *say_change(struct outcome *outcome, struct span text)
 {
     static const char *const keys[] = {"change", "path", "from", "type", NULL};
@@ -228,6 +258,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
     if (over) {
         add_status(&outcome, job);
         add_denials(&outcome, json_object_get(job->result, "denied"));
+        add_losses(&outcome, job->result);
         if (mcp_settings.lists_changes)
             add_changes(&outcome, job);
     } else {
@@ -277,6 +308,9 @@ json_t *outcome_schema(void)
         {"denied_count", "integer", false},
         {"changed", "array", false},
         {"changed_count", "integer", false},
+        {"not_saved", "array", false},
+        {"not_saved_count", "integer", false},
+        {"saving_stopped", "string", false},
         {"reverted", "boolean", false},
         {"stdout", "string", false},
         {"stdout_omitted", "integer", false},

@@ -8,6 +8,10 @@
 #include "base/cleanup.h"
 #include "rules/verdict.h"
 
+/* The rule of a question that no rule asks, and what a person must know to answer it. */
+#define RULE_UNSAVED "sysgate:unsaved"
+#define UNSAVED_WARNING "undo cannot save it first, so what it holds now would be gone for good"
+
 enum {
     MOST_WIDTHS = 4
 };

@@ -208,6 +208,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
     add_heading(&page, question);
     add_sentence(&page, NULL, 1, "", question->lineage, "");
     add_wish(&page, question);
+    if (text_equal(question->rule, RULE_UNSAVED))
+        add_wrapped(&page, BOLD, UNSAVED_WARNING);
     if (question->stack)
         add_stack(&page, question->stack);
     if (question->earlier)

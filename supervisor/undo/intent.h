@@ -10,7 +10,11 @@ struct intent {
     /* Whether its maker may see what is at a path; `status` is NULL if nothing is there yet. */
     bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status);
     const void *context;
+    bool insists;  /* it is not to be made if what it destroys cannot be saved */
     bool discards; /* what it destroys is not to be saved, for want of room */
+
+    /* With SAVER_UNSAVED: the path of one of its places, and why. */
+    const char *unsaved, *unsaved_reason;
 
     /* The saver's own; zeroed to begin with, and again by saver_conclude(). */
     struct claims {
@@ -20,5 +24,6 @@ struct intent {
         bool moving;         /* a move is in the journal */
         struct item *linked; /* for its sake */
         char *arrival;       /* where it brings a folder from outside the scope */
+        bool returns;        /* that folder was not the run's own, and an undo takes it back */
     } claims;
 };

@@ -34,12 +34,13 @@ struct item {
     struct state before;
     bool made;
     enum content content;
-    char *loss;         /* why the content is lost */
-    bool handled;       /* the run changed the metadata of its linked content */
-    bool copying;       /* a thread is saving it, with no lock held */
-    int64_t homes;      /* how many slots held it before the run */
-    struct slot *place; /* of a folder, now */
-    struct slot *slots; /* in a folder */
+    char *loss;               /* why the content is lost */
+    bool handled;             /* the run changed the metadata of its linked content */
+    bool copying;             /* a thread is saving it, with no lock held */
+    const char *copy_failure; /* why that failed, until the call that asked has been told */
+    int64_t homes;            /* how many slots held it before the run */
+    struct slot *place;       /* of a folder, now */
+    struct slot *slots;       /* in a folder */
 };
 
 struct slot {

@@ -11,6 +11,7 @@ struct saver_caps {
 
 struct undo_options {
     bool off;
-    bool reverts; /* when the command fails */
+    bool may_lose; /* a change goes ahead unasked even if its file cannot be saved */
+    bool reverts;  /* when the command fails */
     struct saver_caps caps;
 };

@@ -8,7 +8,8 @@
 #include "base/error.h"
 
 enum {
-    PROGRESS_MILLISECONDS = 1000
+    PROGRESS_MILLISECONDS = 1000,
+    ASK_BYTES = 1 << 20,
 };
 
 static _Thread_local struct pace *current;
@@ -43,7 +44,11 @@ bool pace_allows(int64_t bytes)
 {
     if (!current)
         return true;
-    if (current->halts && current->halts(current->context))
+    if (current->halts && !current->halted && current->bytes - current->asked_at >= ASK_BYTES) {
+        current->asked_at = current->bytes;
+        current->halted = current->halts(current->context);
+    }
+    if (current->halted)
         return false;
     current->bytes += bytes;
     show(current);

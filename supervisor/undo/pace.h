@@ -15,6 +15,8 @@ struct pace {
     void *context;
 
     int64_t bytes, files, shown_at;
+    int64_t asked_at; /* the count of bytes at which `halts` was last asked */
+    bool halted;
     struct pace *outer;
 };
 

@@ -176,11 +176,21 @@ static const char *read_sides(const struct patch *patch, const struct change *ch
     return problem;
 }
 
+/* To git, a file that was moved into the workspace is a new one. */
+static bool came_from_outside(const struct patch *patch, const struct change *change)
+{
+    return change->path && path_beneath(change->path, patch->workspace) &&
+           !path_beneath(change->old_path, patch->workspace) &&
+           !is_for_git(patch, change->old_path);
+}
+
 static void add_file(struct patch *patch, const struct change *change)
 {
     const struct side none = {0};
     CLEANUP(side_free)
-    struct side old = change->from ? side_of(change->old_path, &change->item->before) : none;
+    struct side old = change->from && !came_from_outside(patch, change)
+                          ? side_of(change->old_path, &change->item->before)
+                          : none;
     CLEANUP(side_free) struct side new = side_of(change->path, change_state(change));
     bool both = old.path && new.path;
     AUTO_STATE struct state found = {0};

@@ -394,6 +394,8 @@ int restore(struct undo_plan *plan, struct saver *saver, struct error *error)
             older[undoing.older_count++] = step;
     }
     qsort(older, undoing.older_count, sizeof(struct step *), compare_old_paths);
+    /* An undo is in a temp folder only to put back what the run took from there. */
+    saver_follow_all(saver);
     PACED(.doing = "undoing");
     take_steps(&undoing);
     strays_free(&undoing.strays);

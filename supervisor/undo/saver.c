@@ -1,8 +1,10 @@
 /* Follows a run's changes in the ledger, and decides what each needs saved. */
 #include <fcntl.h>
 #include <sys/param.h>
+#include <time.h>
 
 #include "audit/reserve.h"
+#include "audit/state_size.h"
 #include "base/disk.h"
 #include "base/memory.h"
 #include "base/mutex.h"
@@ -46,6 +48,7 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
 
     *saver = (struct saver){
         .run_folder = run_folder ? must_copy(run_folder) : NULL,
+        .origins = ORIGINS_EMPTY,
         .caps = caps,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .copied = PTHREAD_COND_INITIALIZER,
@@ -60,10 +63,19 @@ void saver_free(struct saver *saver)
 {
     journal_close(&saver->journal);
     scope_free(&saver->scope);
+    origins_free(&saver->origins);
     map_free(&saver->inodes);
+    free(saver->trail.steps);
+    free(saver->trail.path);
     free(saver->run_folder);
     free(saver->failure);
     free(saver);
+}
+
+void saver_follow_all(struct saver *saver)
+{
+    for (size_t i = 0; i < saver->scope.count; i++)
+        saver->scope.regions[i].saved = true;
 }
 
 /* A ledger that has missed one change cannot place the later ones. */
@@ -175,11 +187,30 @@ static int save_by_inode(struct saver *saver, struct intent *intent, struct item
     return 0;
 }
 
+static bool holds(struct saver *saver, const char *path)
+{
+    return scope_holds(&saver->scope, path) || origins_follow(&saver->origins, path);
+}
+
+/* By the clock that files are stamped with. */
+static void note_making(struct saver *saver)
+{
+    struct timespec now;
+
+    if (!saver->first_making_us && clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0)
+        atomic_compare_exchange_strong(&saver->first_making_us, &(long long){0},
+                                       now.tv_sec * 1000000 + now.tv_nsec / 1000);
+}
+
 int saver_change(struct saver *saver, struct intent *intent, const struct place *place,
                  bool content)
 {
-    bool in_scope = !place->nameless && scope_holds(&saver->scope, place_path(place));
+    bool in_scope = !place->nameless && holds(saver, place_path(place));
 
+    if (place->missing)
+        note_making(saver);
+    if (place->missing && !in_scope)
+        origins_note(&saver->origins, NULL, place_path(place));
     /* Outside the scope, only another name of a file within it matters. */
     if (!in_scope && (place->missing || !place_is(place, S_IFREG)))
         return 0;
@@ -188,7 +219,7 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
     HOLD(&saver->mutex);
     AUTO_SPOT struct spot spot = spot_of(place);
     struct item *known = saver->finished ? NULL : saver_item_with_inode(saver, spot.status);
-    int result = known && content ? saver_detach(saver, known) : 0;
+    int result = known && content ? saver_detach(saver, intent, known) : 0;
 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
@@ -204,6 +235,9 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
             saver_touch(saver, slot);
     }
     flush(saver);
+    intent->unsaved = place_path(place);
+    if (result == 0 && content && (in_scope || known))
+        return saver_check_unrecorded(saver, intent, place);
     return result;
 }
 
@@ -223,19 +257,23 @@ static int save_departing(const struct sighting *sighting, void *context)
         return 0;
 
     const struct slot *slot = saver_claim(saver, crossing->intent, &spot);
-    return saver->failure                                          ? -ECANCELED
-           : save(saver, crossing->intent, slot, &spot, false) < 0 ? SAVER_AGAIN
-                                                                   : 1;
+    if (saver->failure)
+        return -ECANCELED;
+    return save(saver, crossing->intent, slot, &spot, false) ?: 1;
 }
 
 static int note_arrived(const struct sighting *sighting, void *context)
 {
     const struct crossing *crossing = context;
-    AUTO_SPOT struct spot spot = {sighting->path, NULL, sighting->folder, REACH_EMPTY};
-    const struct slot *slot = saver_claim(crossing->saver, crossing->intent, &spot);
     struct stat status;
+    bool found = fstatat(sighting->folder, path_base_name(sighting->path), &status,
+                         AT_SYMLINK_NOFOLLOW) == 0;
+    bool predates = found && crossing->intent->claims.returns;
+    AUTO_SPOT struct spot spot = {sighting->path, predates ? &status : NULL, sighting->folder,
+                                  REACH_EMPTY};
+    const struct slot *slot = saver_claim(crossing->saver, crossing->intent, &spot);
 
-    if (fstatat(spot.folder, path_base_name(spot.path), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+    if (found && !predates) {
         spot.status = &status;
         saver_judge_reading(crossing->saver, crossing->intent, slot, &spot);
     }
@@ -257,8 +295,13 @@ static int save_beneath(struct saver *saver, struct intent *intent, const char *
     size_t first = intent->claims.count;
     int result = reach_walk(path, save_departing, &(struct crossing){saver, intent});
 
-    if (result == SAVER_AGAIN)
+    if (result == SAVER_AGAIN || result == SAVER_UNSAVED ||
+        (result == -ECANCELED && !saver->failure))
         return result;
+    if (result < 0 && intent->insists) {
+        intent->unsaved_reason = saver->failure ? saver->failure : "not all of it could be listed";
+        return SAVER_UNSAVED;
+    }
     for (size_t i = first; i < intent->claims.count; i++)
         saver_touch(saver, intent->claims.slots[i]);
     if (result < 0)
@@ -295,6 +338,12 @@ static int move_within(struct saver *saver, struct intent *intent, enum note_op 
         saver_touch(saver, source);
     if (result == 0 && source && target)
         intent->claims.moving = note_move(saver, op, source, target, from->status);
+    /* What a folder from a temp folder holds is new to the workspace, so a patch must know it. */
+    if (intent->claims.moving && op == NOTE_RENAME && S_ISDIR(from->status->st_mode) &&
+        !scope_holds(&saver->scope, from->path)) {
+        intent->claims.arrival = must_copy(to->path);
+        intent->claims.returns = true;
+    }
     return result;
 }
 
@@ -304,12 +353,16 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
     AUTO_SPOT struct spot source = spot_of(from);
     AUTO_SPOT struct spot target = spot_of(to ? to : from);
     struct item *known = op == NOTE_LINK ? saver_item_with_inode(saver, source.status) : NULL;
+    int result = known ? saver_detach(saver, intent, known) : 0;
 
-    if (known && saver_detach(saver, known) == SAVER_AGAIN)
-        return SAVER_AGAIN;
+    if (result < 0)
+        return result;
 
-    bool from_held = scope_holds(&saver->scope, source.path) && is_named(&source);
-    bool to_held = to && scope_holds(&saver->scope, target.path);
+    bool from_held = holds(saver, source.path) && is_named(&source);
+    bool to_held = to && holds(saver, target.path);
+    if (to && !to_held)
+        origins_note(&saver->origins, from_held || op == NOTE_LINK ? NULL : source.path,
+                     target.path);
     if ((!from_held && !to_held) || !begin(saver, intent))
         return 0;
     if (from_held && to_held)
@@ -326,10 +379,32 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
         return 0;
     }
 
-    int result = move_across(saver, intent, slot, inside, to && (from_held || op == NOTE_EXCHANGE));
+    result = move_across(saver, intent, slot, inside, to && (from_held || op == NOTE_EXCHANGE));
     if (result == 0 && arrives && outside->status && S_ISDIR(outside->status->st_mode))
         intent->claims.arrival = must_copy(inside->path);
     return result;
+}
+
+void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to)
+{
+    const char *path = place_path(from), *state = saver->scope.state;
+
+    if (!from->missing && !from->dots && !holds(saver, path) && holds(saver, place_path(to)) &&
+        !(state && path_beneath(path, state)))
+        origins_note_leaving(&saver->origins, path);
+}
+
+/* Where the move takes content out of reach, or NULL. Only an empty folder can be destroyed. */
+static const struct place *victim_of(struct saver *saver, enum note_op op, const struct place *from,
+                                     const struct place *to)
+{
+    bool from_held = holds(saver, place_path(from)), to_held = to && holds(saver, place_path(to));
+    const struct place *inside = to_held ? to : from_held ? from : NULL;
+    bool departs = to && from_held != to_held && (from_held || op == NOTE_EXCHANGE);
+
+    if (op == NOTE_LINK || departs)
+        return departs && op != NOTE_LINK ? inside : NULL;
+    return inside && op != NOTE_EXCHANGE && place_is(inside, S_IFREG) ? inside : NULL;
 }
 
 int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
@@ -344,7 +419,12 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
 
     int result = move(saver, intent, op, from, to);
     flush(saver);
-    return result;
+    if (result == 0 && !saver->failure && !saver->journal.unwritten.length)
+        return 0;
+
+    const struct place *victim = victim_of(saver, op, from, to);
+    intent->unsaved = place_path(victim ? victim : from);
+    return result == 0 && victim ? saver_check_unrecorded(saver, intent, victim) : result;
 }
 
 static void conclude(struct saver *saver, struct intent *intent, long result)
@@ -389,6 +469,7 @@ const char *saver_finish(struct saver *saver, struct journal *out)
     saver->finished = true;
     while (saver->copiers)
         pthread_cond_wait(&saver->copied, &saver->mutex);
+    state_size_add(saver->stored);
     *out = saver->journal;
     journal_init(&saver->journal);
     return saver->failure;

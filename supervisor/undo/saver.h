@@ -1,6 +1,6 @@
 /*
- * Saves what a change is about to destroy. It never makes the change fail: what cannot be saved is
- * noted as lost. Any thread may call it, as any user.
+ * Saves what a change is about to destroy. What cannot be saved is noted as lost, unless the change
+ * insists. Any thread may call it, as any user.
  */
 #pragma once
 
@@ -14,7 +14,9 @@ enum {
      * A long copy was made or awaited with the names lock let go, so whatever was resolved under it
      * must be resolved again. No system call has this errno.
      */
-    SAVER_AGAIN = -4000
+    SAVER_AGAIN = -4000,
+    /* The change insists, and must not be made. Nothing has been noted as lost. */
+    SAVER_UNSAVED = -4001,
 };
 
 struct saver;
@@ -22,8 +24,16 @@ struct saver;
 /* Touches no file until there is something to save. `run_folder` may be NULL. */
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps);
 void saver_free(struct saver *saver);
+/* Before any change: makes it save in temp and cache folders too. */
+void saver_follow_all(struct saver *saver);
 
-/* These two return 0 or SAVER_AGAIN. Either way, saver_conclude() must follow. */
+/* Before a rename is even checked: if it fails, a copy and a removal may take its place. */
+void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to);
+
+/*
+ * These two return 0, one of the above, or -ECANCELED if the thread's pace has cut a copy short.
+ * In any case saver_conclude() must follow.
+ */
 
 /* Before a name is made, or metadata is changed; or with `content`, a file's bytes. */
 int saver_change(struct saver *saver, struct intent *intent, const struct place *place,

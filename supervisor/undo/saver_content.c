@@ -26,14 +26,24 @@ static void drop_link(struct saver *saver, const struct item *item)
     unlinkat(saver->journal.folder, name.text, 0);
 }
 
-static void note_loss(struct saver *saver, const struct item *item, const char *reason)
+static int object(struct intent *intent, const char *reason)
+{
+    intent->unsaved_reason = reason;
+    return SAVER_UNSAVED;
+}
+
+static int lose(struct saver *saver, struct intent *intent, const struct item *item,
+                const char *reason)
 {
     bool linked = item->content == CONTENT_LINKED;
 
+    if (intent->insists)
+        return object(intent, reason);
     journal_note(&saver->journal,
                  (struct note){NOTE_LOST, .item = item->id, .text = must_copy(reason)});
     if (linked)
         drop_link(saver, item);
+    return 0;
 }
 
 /* A link is as good as a copy only if nothing is left that could see or change the file. */
@@ -50,7 +60,25 @@ static bool try_link(struct saver *saver, struct item *item, int fd, const struc
     return true;
 }
 
-static int copy(struct saver *saver, struct item *item, int fd, int64_t weight)
+/* Where the names lock was let go, the call must start again before it can be stopped. */
+static int fail_copy(struct saver *saver, struct intent *intent, struct item *item, int failure,
+                     bool let_go)
+{
+    const char *reason = failure == -ENOSPC ? disk_full : strerror(-failure);
+
+    if (failure == -ECANCELED)
+        return failure;
+    if (!let_go)
+        return lose(saver, intent, item, reason);
+    if (intent->insists)
+        item->copy_failure = reason;
+    else
+        lose(saver, intent, item, reason);
+    return SAVER_AGAIN;
+}
+
+static int copy(struct saver *saver, struct intent *intent, struct item *item, int fd,
+                int64_t weight)
 {
     bool lets_go = weight > LONG_COPY && names_are_locked();
     bool linked = item->content == CONTENT_LINKED;
@@ -74,20 +102,20 @@ static int copy(struct saver *saver, struct item *item, int fd, int64_t weight)
     }
     if (size < 0) {
         saver->stored -= added;
-        note_loss(saver, item, size == -ENOSPC ? disk_full : strerror((int)-size));
-    } else {
-        journal_note(&saver->journal,
-                     (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
+        return fail_copy(saver, intent, item, (int)size, lets_go);
     }
+    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
     return lets_go ? SAVER_AGAIN : 0;
 }
 
-static int copy_if_it_fits(struct saver *saver, struct item *item, int fd, int64_t weight)
+static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct item *item, int fd,
+                           int64_t weight)
 {
-    if (weight <= saver->caps.file)
-        return copy(saver, item, fd, weight);
-    note_loss(saver, item, "too large (--undo-max-file)");
-    return 0;
+    const char *failure = take_pointer(&item->copy_failure);
+
+    if (weight > saver->caps.file)
+        failure = "too large (--undo-max-file)";
+    return failure ? lose(saver, intent, item, failure) : copy(saver, intent, item, fd, weight);
 }
 
 static int await_copy(struct saver *saver)
@@ -109,20 +137,22 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
     struct stat status = {0};
     int result = fd < 0 ? fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) : fstat(fd, &status);
 
-    if (result == 0 && status.st_size == 0)
+    if (result == 0 && status.st_size == 0) {
         journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
-    else if (intent->discards)
-        note_loss(saver, item, "the disk was full");
-    else if (fd < 0)
-        note_loss(saver, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
-    else if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
-        note_loss(saver, item, "the store is full (--undo-max-total)");
-    else if (!doomed || !try_link(saver, item, fd, &status, folder, name))
-        return copy_if_it_fits(saver, item, fd, disk_weight(&status));
-    return 0;
+        return 0;
+    }
+    if (intent->discards)
+        return lose(saver, intent, item, "the disk was full");
+    if (fd < 0)
+        return lose(saver, intent, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
+    if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
+        return lose(saver, intent, item, "the store is full (--undo-max-total)");
+    if (doomed && try_link(saver, item, fd, &status, folder, name))
+        return 0;
+    return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
 }
 
-int saver_detach(struct saver *saver, struct item *item)
+int saver_detach(struct saver *saver, struct intent *intent, struct item *item)
 {
     if (item->content != CONTENT_LINKED)
         return 0;
@@ -133,9 +163,32 @@ int saver_detach(struct saver *saver, struct item *item)
     struct stat status;
 
     if (fd >= 0 && fstat(fd, &status) == 0)
-        return copy_if_it_fits(saver, item, fd, disk_weight(&status));
-    note_loss(saver, item, strerror(fd < 0 ? -fd : errno));
-    return 0;
+        return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
+    return lose(saver, intent, item, strerror(fd < 0 ? -fd : errno));
+}
+
+static bool is_newborn(const struct saver *saver, const struct place *place)
+{
+    AUTO_STATE struct state found = {0};
+
+    return saver->first_making_us && place_is(place, S_IFREG) &&
+           state_read_path(place_path(place), &found) == 0 &&
+           found.born_us >= saver->first_making_us;
+}
+
+int saver_check_unrecorded(struct saver *saver, struct intent *intent, const struct place *place)
+{
+    const struct item *known = saver_item_with_inode(saver, &place->status);
+    bool has_content =
+        place_is(place, S_IFDIR) || (place_is(place, S_IFREG) && place->status.st_size);
+
+    if (!intent->insists || !has_content || (known && known->content == CONTENT_LOST))
+        return 0;
+    if (!saver->failure)
+        return known && saver->journal.unwritten.length ? object(intent, disk_full) : 0;
+    if ((known && item_is_saved(known)) || is_newborn(saver, place))
+        return 0;
+    return object(intent, saver->failure);
 }
 
 void saver_release(struct saver *saver, struct item *item)

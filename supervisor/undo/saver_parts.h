@@ -3,14 +3,27 @@
 
 #include <pthread.h>
 
+#include "supervisor/undo/origins.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/saver.h"
 #include "supervisor/undo/scope.h"
 
+/* The folders on the way to the name that was claimed last. The next is most often beside it. */
+struct trail {
+    struct footing {
+        struct slot *slot;
+        size_t end; /* of its name in `path` */
+    } * steps;
+    size_t count, capacity;
+    char *path;
+};
+
 struct saver {
     char *run_folder;
     struct scope scope;
+    struct origins origins;
     struct saver_caps caps;
+    atomic_llong first_making_us; /* no file of the run's own is older; 0 if it has made none */
 
     pthread_mutex_t mutex;
     pthread_cond_t copied;
@@ -19,7 +32,8 @@ struct saver {
     int64_t stored;    /* in contents */
     off_t prepared;    /* how far the journal has room, whatever becomes of the disk */
     size_t copiers;    /* threads that are making a long copy */
-    char *failure;     /* why nothing more is recorded */
+    struct trail trail;
+    char *failure; /* why nothing more is recorded */
     bool finished;
 };
 
@@ -55,11 +69,16 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
 
 /*
  * Saves the content of the file `name` in `folder`, unless that has been done. If it is `doomed`,
- * the name is about to be removed. Returns 0 or SAVER_AGAIN.
+ * the name is about to be removed. Returns as saver_change() does.
  */
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
                        const char *name, bool doomed);
-/* Before a file that the store may hold by link is written or linked. Returns 0 or SAVER_AGAIN. */
-int saver_detach(struct saver *saver, struct item *item);
+/* Before a file that the store may hold by link is written or linked. Returns likewise. */
+int saver_detach(struct saver *saver, struct intent *intent, struct item *item);
+/*
+ * For a change that is going ahead though the journal has not got it: SAVER_UNSAVED if it destroys
+ * what is at the place, and that is neither saved nor the run's own.
+ */
+int saver_check_unrecorded(struct saver *saver, struct intent *intent, const struct place *place);
 /* Takes back the link that was made for a removal which then failed. */
 void saver_release(struct saver *saver, struct item *item);

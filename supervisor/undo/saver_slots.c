@@ -96,8 +96,8 @@ static struct slot *slot_in(struct saver *saver, struct item *folder, struct spo
     return slot ? slot : add_slot(saver, folder, spot);
 }
 
-/* The folder at `path`, which lies in `parent`. */
-static struct item *enter(struct saver *saver, struct item *parent, const char *path)
+/* The slot of the folder at `path`, which lies in `parent`. `fd` is that folder, or -1. */
+static struct slot *enter(struct saver *saver, struct item *parent, const char *path, int fd)
 {
     AUTO_SPOT struct spot spot = {path, &(struct stat){0}, -1, REACH_EMPTY};
     struct slot *slot = slot_in(saver, parent, &spot);
@@ -105,10 +105,54 @@ static struct item *enter(struct saver *saver, struct item *parent, const char *
     if (slot && !item_is_folder(slot->now)) {
         struct note note = {NOTE_FOLDER, .slot = slot->id};
 
-        state_read_path(path, &note.state);
+        if (fd < 0 || state_read(fd, ".", &note.state) < 0)
+            state_read_path(path, &note.state);
         journal_note(&saver->journal, note);
     }
-    return slot && item_is_folder(slot->now) ? slot->now : NULL;
+    return slot && item_is_folder(slot->now) ? slot : NULL;
+}
+
+/* Keeps the steps that `path` shares and that still hold, and returns the folder they lead to. */
+static struct item *retrace(struct trail *trail, struct item *folder, const char *path)
+{
+    size_t shared = 0, kept = 0;
+
+    while (trail->path && path[shared] && path[shared] == trail->path[shared])
+        shared++;
+    for (; kept < trail->count && trail->steps[kept].end < shared; kept++) {
+        const struct slot *slot = trail->steps[kept].slot;
+
+        if (slot->folder != folder || !item_is_folder(slot->now))
+            break;
+        folder = slot->now;
+    }
+    trail->count = kept;
+    free(trail->path);
+    trail->path = must_copy(path);
+    return folder;
+}
+
+/* The folder that holds the spot, or NULL. */
+static struct item *descend(struct saver *saver, const struct spot *spot)
+{
+    struct trail *trail = &saver->trail;
+    struct item *folder = retrace(trail, saver->journal.ledger.items[0], spot->path);
+    char *path = trail->path, *last = strrchr(path, '/');
+
+    for (char *slash = path + (trail->count ? trail->steps[trail->count - 1].end : 0);
+         (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        struct slot *slot = enter(saver, folder, path, slash == last ? spot->folder : -1);
+        *slash = '/';
+        if (!slot)
+            return NULL;
+        if (trail->count == trail->capacity)
+            trail->steps = must_resize(trail->steps, trail->capacity = 2 * trail->count + 16,
+                                       sizeof *trail->steps);
+        trail->steps[trail->count++] = (struct footing){slot, (size_t)(slash - path)};
+        folder = slot->now;
+    }
+    return folder;
 }
 
 void saver_judge_reading(struct saver *saver, const struct intent *intent, const struct slot *slot,
@@ -121,16 +165,8 @@ void saver_judge_reading(struct saver *saver, const struct intent *intent, const
 
 struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot *spot)
 {
-    const struct ledger *ledger = &saver->journal.ledger;
-    AUTO_FREE char *path = must_copy(spot->path);
-    struct item *folder = ledger->items[0];
+    struct item *folder = descend(saver, spot);
     struct claims *claims = &intent->claims;
-
-    for (char *slash = path; folder && (slash = strchr(slash + 1, '/')); *slash = '/') {
-        *slash = '\0';
-        folder = enter(saver, folder, path);
-    }
-
     struct slot *slot = folder && !saver->failure ? slot_in(saver, folder, spot) : NULL;
     if (!slot)
         return NULL;

@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "supervisor/undo/pace.h"
 #include "supervisor/undo/reach.h"
 
 struct visit {
@@ -40,6 +41,7 @@ void seal_observe(struct journal *journal)
         for (struct slot *slot = queue[i].folder->slots; slot; slot = slot->next) {
             struct note note = {NOTE_LEFT, .slot = slot->id};
 
+            pace_count_file();
             if (state_read(reach.fd, slot->name, &note.state) == 0)
                 journal_note(journal, note);
             if (item_is_folder(slot->now) && state_is(&slot->after, S_IFDIR))

@@ -59,7 +59,7 @@ static void record_every_field(void)
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "
         "--limit open-files=32 --env http_proxy=127.0.0.1:3128 " GOOD " -- ./script",
-        "undo --yes");
+        "undo --yes", "observe --undo-max-file 1 -- truncate -s 0 work.sh");
 
     start_proxy();
     setenv("OUTSIDER", formatted("%d", start(.line = "exec cat")->pid), true);
@@ -91,9 +91,9 @@ HOST_TEST(export, the_schema_and_the_manual_have_every_op_and_field_of_real_logs
 
     expect_text(shell("cat every.jsonl | " VALIDATE)->out, "\n");
     expect_text(disagreement(".properties.op.examples[]", ".op"), "\n");
-    /* These take bad bytes, a huge field and a failing supervisor, and have tests of their own. */
+    /* These take bad bytes, a huge field, a failing supervisor or store, and have other tests. */
     expect_text(disagreement("., .[\"$defs\"][] | .properties // {} | keys[]", "keys[]"),
-                "argv_hex cut failure\n");
+                "argv_hex cut failure saving_stopped\n");
 
     const char *page = manual_page("docs/audit-log.md");
     const char *names =

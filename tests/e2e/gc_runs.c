@@ -142,3 +142,56 @@ Test(gc, a_limit_that_cannot_be_read_removes_nothing)
     }
     expect_true(exists(run));
 }
+
+/* The space is allocated and never written, which takes no time. */
+static void make_large(const char *run, const char *size)
+{
+    prepare("fallocate -l %s %s/saved", size, run);
+}
+
+Test(gc, the_last_days_runs_are_spared_unless_a_size_is_given)
+{
+    const char *old = add_run("", "25 hours"), *recent = add_run("", "23 hours");
+
+    add_run("", "1 hour");
+    make_large(old, "1100M");
+    prepare("ln %s/saved %s", old, recent);
+    expect_json(sysgate("gc", "--json")->out, "removed.0.reason=size", "kept=2");
+    expect_true(!exists(old) && exists(recent));
+    expect_json(sysgate("gc", "--json", "--max-size", "1G")->out, "kept=1");
+}
+
+Test(gc, it_says_when_a_run_has_the_only_copy_of_something)
+{
+    prepare("echo a | tee gone back changed; : >empty");
+    supervised("", "rm gone back empty; echo b >changed");
+    prepare("sysgate undo --yes back");
+    const char *run = add_run("", "1 hour");
+
+    write_file(formatted("%s/held/1", run), "draft");
+    const char *told = sysgate("gc", "--older-than", "0", "--dry-run")->out;
+    expect_contains(told, formatted("holds the only copy of %s, which", absolute("gone")));
+    expect_contains(told, "holds the only copy of its held changes");
+    expect_number(count_occurrences(told, "only copy"), 2);
+    expect_json(sysgate("gc", "--older-than", "0", "--json")->out, "removed.0.only_copies=./gone",
+                "removed.0.only_copy_count=1", "removed.1.only_copy_count=0",
+                "removed.2.held=true");
+}
+
+Test(gc, a_run_says_once_a_day_that_the_state_folder_has_passed_5g)
+{
+    const char *run = add_run("", "1 hour");
+
+    /* What other programs free meanwhile must not hide the growth from this test. */
+    make_large(run, "5200M");
+    prepare("awk '{ print $1, $2 - 2e10, $3 }' OFMT=%%.0f " STATE
+            "/size >~/size; cp ~/size " STATE);
+    expect_text(sysgate("run", "-q", "true")->err, "");
+    expect_contains(sysgate("run", "true")->err, "the state folder has grown to 5.1G");
+    expect_text(sysgate("run", "true")->err, "");
+
+    prepare("awk '{ print $1, $2, $3 - 86400 }' OFMT=%%.0f " STATE
+            "/size >~/size; cp ~/size " STATE);
+    expect_contains(sysgate("run", "true")->err, "sysgate gc");
+    expect_true(exists(formatted("%s/saved", run)));
+}

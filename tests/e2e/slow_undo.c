@@ -18,9 +18,9 @@ Test(slow_undo, a_thousand_trees_come_back_from_another_file_system)
 Test(slow_undo, processes_that_take_turns_cannot_grow_the_journal_without_end)
 {
     prepare("long=$(printf '%%0250d/' $(seq 15)); mkdir -p $long; cp /bin/sh $long");
-    struct process *run =
-        supervised("--undo-max-total 1M", "$(find . -name sh) -c 'for i in $(seq 2600); do "
-                                          ": >f; (: >f); done'");
+    struct process *run = supervised("--allow-unsaved --undo-max-total 1M",
+                                     "$(find . -name sh) -c 'for i in $(seq 2600); do "
+                                     ": >f; (: >f); done'");
 
     expect_contains(run->err, "its journal alone filled the store");
     expect_text(shell("find ~/.local/state/sysgate/runs/*/undo -size +17M")->out, "");

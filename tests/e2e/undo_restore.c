@@ -269,7 +269,7 @@ Test(undo_restore, a_failed_command_is_reverted_on_request)
 Test(undo_restore, what_passes_a_cap_is_named_everywhere)
 {
     prepare("seq 3000 | tee large linked full; echo a >small; truncate -s 1G sparse");
-    struct process *run = supervised("--undo-max-file 8K --undo-max-total 20K",
+    struct process *run = supervised("--allow-unsaved --undo-max-file 8K --undo-max-total 20K",
                                      "echo >large; echo >small; echo >sparse; rm linked full");
 
     expect_contains(run->err, "not saved: too large");
@@ -286,7 +286,8 @@ Test(undo_restore, what_passes_a_cap_is_named_everywhere)
 Test(undo_restore, a_store_that_cannot_be_made_or_written_is_reported_and_the_run_goes_on)
 {
     prepare("seq 100000 >large; : >~/file");
-    struct process *run = shell("trap '' XFSZ; ulimit -f 400; sysgate run -- sh -c ': >large'");
+    struct process *run =
+        shell("trap '' XFSZ; ulimit -f 400; sysgate run --allow-unsaved -- sh -c ': >large'");
 
     expect_status(run, 0);
     expect_contains(run->err, "not saved: File too large");

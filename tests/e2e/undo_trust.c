@@ -60,7 +60,7 @@ Test(undo_trust, after_saving_stops_nothing_is_undone_unforced_and_no_file_passe
 Test(undo_trust, set_id_bits_go_back_only_on_the_old_content)
 {
     prepare("seq 3000 | tee written kept; chmod 4755 written kept");
-    supervised("--undo-max-file 1K",
+    supervised("--allow-unsaved --undo-max-file 1K",
                "echo new >written; chmod 755 written kept; touch -c kept; mv written a; mv kept b");
     struct process *undo = sysgate("undo", "--yes");
 
@@ -140,7 +140,8 @@ Test(undo_trust, no_patch_shows_what_the_rules_kept_from_the_run)
 
         expect_lacks(patch, SECRET);
         expect_contains(patch, "# ./out/.env: the run could not read it\n");
-        expect_contains(patch, "# ./in/.env: the run could not read it\n");
+        /* An undo only moves that folder between the workspace and where it came from. */
+        expect_true(undos > 0 || strstr(patch, "# ./in/.env: the run could not read it\n"));
         expect_contains(patch, "plain\n");
         expect_status(sysgate("undo", "--yes"), 0);
     }
@@ -190,7 +191,7 @@ Test(undo_trust, the_log_of_a_revert_is_masked_and_signed_and_the_runs_log_tells
     prepare("sysgate keygen ~/key; seq 3000 >large-$MY_TOKEN");
     struct process *run =
         supervised("--revert-on-failure --allow env=MY_TOKEN --deny env=PLAIN "
-                   "--undo-max-file 1K --sign ~/key --log ~/log",
+                   "--allow-unsaved --undo-max-file 1K --sign ~/key --log ~/log",
                    "touch f-$MY_TOKEN g-dummy-value-456; : >large-$MY_TOKEN; false");
 
     expect_contains(run->err, "./large-[masked]");
@@ -227,7 +228,7 @@ Test(undo_trust, a_file_that_is_saved_by_link_is_copied_only_for_a_write_and_wit
 {
     prepare("seq 400000 | tee handled large >/dev/null; seq 200000 >written; cp handled written ~");
     struct process *run =
-        supervised("--undo-max-file 2M",
+        supervised("--allow-unsaved --undo-max-file 2M",
                    "python3 -c 'import os\n"
                    "def pin(name):\n"
                    "    fd = os.open(name, os.O_PATH); os.unlink(name); return f\"/dev/fd/{fd}\"\n"
@@ -244,6 +245,7 @@ Test(undo_trust, the_journal_counts_towards_the_total)
 {
     prepare("seq 1000 >f");
 
-    expect_contains(supervised("--undo-max-total 8K", "touch $(seq 200); : >f")->err,
-                    "not saved: the store is full");
+    expect_contains(
+        supervised("--allow-unsaved --undo-max-total 8K", "touch $(seq 200); : >f")->err,
+        "not saved: the store is full");
 }

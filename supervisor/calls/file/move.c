@@ -46,6 +46,8 @@ long handle_rename(struct call *call)
     if (result == 0)
         result = call_resolve(call, 1, WALK_NAME, KIND_WRITE);
     if (result == 0)
+        saving_expect_move(call);
+    if (result == 0)
         result = check_rename(from, to, flags);
     if (result == 0)
         result = gate_move(&call->inquiry, from, to, true);

@@ -1,18 +1,29 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
+#include "supervisor/decide/judge_unsaved.h"
 #include "supervisor/path/name.h"
 #include "supervisor/path/view.h"
+#include "supervisor/tracee/features.h"
 #include "supervisor/tracee/identity.h"
+#include "supervisor/undo/pace.h"
 
 static struct saver *run_saver;
+static struct saving_manner manner;
+static atomic_bool ended;
 static struct stat outputs[2];
 
-void saving_use(struct saver *saver)
+void saving_use(struct saver *saver, struct saving_manner how)
 {
     run_saver = saver;
+    manner = how;
     fstat(STDOUT_FILENO, &outputs[0]);
     fstat(STDERR_FILENO, &outputs[1]);
+}
+
+void saving_end(void)
+{
+    ended = true;
 }
 
 bool saving_is_output(const struct stat *status)
@@ -63,6 +74,39 @@ void saving_note(struct call *call)
         saver_change(run_saver, intent_of(call), &call->places[0], false);
 }
 
+/* Without killable waits any signal takes the call away, and it would be made again and again. */
+static bool is_unwanted(void *call)
+{
+    return ended || (features.killable && !thread_is_waiting(((struct call *)call)->thread));
+}
+
+/* NOTE_TOUCH stands for a change of content. */
+static int tell_saver(struct call *call, enum note_op op, bool insists)
+{
+    struct intent *intent = intent_of(call);
+    PACED(manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
+
+    intent->insists = insists;
+    if (op == NOTE_TOUCH)
+        return saver_change(run_saver, intent, &call->places[0], true);
+    return saver_move(run_saver, intent, op, &call->places[0],
+                      op == NOTE_REMOVE ? NULL : &call->places[1]);
+}
+
+static int save_or_ask(struct call *call, enum note_op op)
+{
+    int result = tell_saver(call, op, manner.insists);
+
+    if (result != SAVER_UNSAVED)
+        return result;
+    saver_conclude(run_saver, &call->intent, -EACCES);
+    buffer_truncate(&call->name, 0);
+    buffer_format(&call->name, "undo cannot save it: %s", call->intent.unsaved_reason);
+    result = gate_unsaved(&call->inquiry, op == NOTE_REMOVE ? KIND_DELETE : KIND_WRITE,
+                          call->intent.unsaved, buffer_text(&call->name));
+    return result < 0 ? result : tell_saver(call, op, false);
+}
+
 static bool is_shut_to_writing(const struct place *place)
 {
     if (place->status.st_uid == identity_file_user() && place->status.st_mode & S_IWUSR)
@@ -85,15 +129,18 @@ int saving_content(struct call *call)
     if (!place->missing && is_shut_to_writing(place))
         return -EACCES;
     call->writes_content = true;
-    return saver_change(run_saver, intent_of(call), place, true);
+    return save_or_ask(call, NOTE_TOUCH);
+}
+
+void saving_expect_move(const struct call *call)
+{
+    if (run_saver)
+        saver_expect_move(run_saver, &call->places[0], &call->places[1]);
 }
 
 int saving_move(struct call *call, enum note_op op)
 {
-    if (!run_saver)
-        return 0;
-    return saver_move(run_saver, intent_of(call), op, &call->places[0],
-                      op == NOTE_REMOVE ? NULL : &call->places[1]);
+    return run_saver ? save_or_ask(call, op) : 0;
 }
 
 /* An open that was permitted can still fail after it has made or emptied its file. */

@@ -7,13 +7,22 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/undo/saver.h"
 
+struct saving_manner {
+    bool insists; /* a call that would destroy what cannot be saved is a question */
+    bool shows_progress;
+};
+
 /* Before threads start. Without a saver, the rest do nothing. */
-void saving_use(struct saver *saver);
+void saving_use(struct saver *saver, struct saving_manner how);
+/* Once the run is over: a copy that is still being made is given up. */
+void saving_end(void);
 
 /* Before the first place is made, or its metadata is changed. */
 void saving_note(struct call *call);
 /* Before it is truncated or opened for writing. */
 int saving_content(struct call *call);
+/* Once both places of a rename are resolved, and before it can fail. */
+void saving_expect_move(const struct call *call);
 /* Before a removal, rename or link. */
 int saving_move(struct call *call, enum note_op op);
 /* After any handler. Returns its result. */
