@@ -263,11 +263,12 @@ void room_announce(const struct undo_plan *plan)
             count == 1 ? "" : "s", size.data);
 }
 
-static bool has_room_for_records(const struct undo_plan *plan, int64_t bytes)
+/* XFS refuses a new folder well before it says that it is full, hence the spare. */
+static bool has_room_for_records(const struct undo_plan *plan)
 {
     const struct disk disk = disk_measure(plan->changes->journal.folder);
 
-    return disk.free >= bytes && disk.free_files >= RECORD_FILES;
+    return disk.free >= MAX(disk_spare(&disk), RECORD_BYTES) && disk.free_files >= RECORD_FILES;
 }
 
 /* The step stays due, and finds later that it has nothing left to do. */
@@ -287,15 +288,13 @@ void room_make(const struct undo_plan *plan)
 {
     struct stat store;
 
-    if (has_room_for_records(plan,
-                             RECORD_BYTES + (int64_t)plan->changes->count * RECORD_BYTES_A_STEP) ||
-        fstat(plan->changes->journal.folder, &store) < 0)
+    if (has_room_for_records(plan) || fstat(plan->changes->journal.folder, &store) < 0)
         return;
     reserve_spend();
     for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
         if (step->keeping != KEEP_NOTHING || step->change->kind != CHANGE_CREATED)
             continue;
-        if (has_room_for_records(plan, RECORD_BYTES))
+        if (has_room_for_records(plan))
             break;
         remove_early(plan, step, store.st_dev);
     }
