@@ -45,6 +45,7 @@ static void save_inherited(const struct run *run, int fd)
     struct intent intent = {getpid(), run->options->command[0], may_read, .context = &file};
     AUTO_PLACE struct place place = PLACE_EMPTY;
     struct stat status;
+    PACED(.doing = run->options->quiet ? NULL : "saving a file for undo");
 
     if (file.access != O_RDONLY && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         !saving_is_output(&status) && place_adopt(&place, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)

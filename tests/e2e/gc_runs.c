@@ -6,6 +6,8 @@
 #include "tests/e2e/harness.h"
 
 SUITE(gc);
+/* These take up gigabytes for a moment. */
+SUITE(slow_gc);
 
 #define STATE "~/.local/state/sysgate"
 
@@ -149,7 +151,7 @@ static void make_large(const char *run, const char *size)
     prepare("fallocate -l %s %s/saved", size, run);
 }
 
-Test(gc, the_last_days_runs_are_spared_unless_a_size_is_given)
+Test(slow_gc, the_last_days_runs_are_spared_unless_a_size_is_given)
 {
     const char *old = add_run("", "25 hours"), *recent = add_run("", "23 hours");
 
@@ -178,7 +180,7 @@ Test(gc, it_says_when_a_run_has_the_only_copy_of_something)
                 "removed.2.held=true");
 }
 
-Test(gc, a_run_says_once_a_day_that_the_state_folder_has_passed_5g)
+Test(slow_gc, a_run_says_once_a_day_that_the_state_folder_has_passed_5g)
 {
     const char *run = add_run("", "1 hour");
 
