@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "supervisor/network/greeting.h"
+#include "supervisor/workers/apart.h"
 
 enum {
     PIPE_SIZE = 1 << 20,
@@ -91,14 +92,29 @@ static int fill(struct flow *flow)
     return 0;
 }
 
+struct review {
+    const struct flow *flow;
+    int result;
+};
+
+static void review_waiting(void *context)
+{
+    struct review *review = context;
+    const struct flow *flow = review->flow;
+
+    review->result =
+        inspect(flow->inspection, flow->bytes + flow->start, flow->waiting, flow->ended);
+}
+
 static int drain(struct flow *flow)
 {
     while (flow->waiting > 0) {
-        int result = cleared(flow) ? 0
-                                   : inspect(flow->inspection, flow->bytes + flow->start,
-                                             flow->waiting, flow->ended);
-        if (result < 0 || !cleared(flow))
-            return result;
+        struct review review = {flow, 0};
+
+        if (!cleared(flow))
+            apart_send_back(review_waiting, &review);
+        if (review.result < 0 || !cleared(flow))
+            return review.result;
 
         size_t wanted = MIN(flow->waiting, cleared(flow));
         ssize_t length =

@@ -4,17 +4,22 @@
 #include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/eventfd.h>
 
+#include "base/array.h"
 #include "base/clock.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "supervisor/network/pump.h"
+#include "supervisor/tracee/rlimit.h"
+#include "supervisor/workers/apart.h"
 #include "supervisor/workers/task.h"
 
 enum {
     MOST_RELAYS = 2048,
+    DESCRIPTORS_FOR_A_RELAY = 24, /* it takes up to six, and leaves the rest for other work */
     JOIN_MILLISECONDS = 2000,
     STOP_MILLISECONDS = 30000,
 };
@@ -26,6 +31,9 @@ struct relay {
     struct endpoint hole;
     int client; /* a copy of the program's socket, until it is joined */
     int near, far;
+    int result; /* of connecting, and then of carrying */
+    struct traffic traffic;
+    sem_t *moved; /* if it is to run apart: posted once its sockets have left the shared table */
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -149,24 +157,42 @@ static void conclude(struct relay *relay, int result)
     close_descriptor(&relay->client);
 }
 
-static void relay_free(struct relay *relay)
+static void close_sockets(struct relay *relay)
 {
-    connection_clear(&relay->connection);
     close_descriptor(&relay->client);
     close_descriptor(&relay->near);
     close_descriptor(&relay->far);
+}
+
+static void relay_free(struct relay *relay)
+{
+    connection_clear(&relay->connection);
+    close_sockets(relay);
     free(relay);
     relays--;
 }
 
-static void report_outcome(struct relay *relay, int result)
+static void report_outcome(void *context)
 {
+    const struct relay *relay = context;
     struct report report;
 
     report_begin(&report, relay->gate, &relay->connection, "connect");
     gate_grant(&report.inquiry, relay->connection.rule);
-    json_add_boolean(&report.inquiry.more, "connected", result == 0);
-    report_end(&report, result);
+    json_add_boolean(&report.inquiry.more, "connected", relay->result == 0);
+    report_end(&report, relay->result);
+}
+
+static void report_transfer(void *context)
+{
+    const struct relay *relay = context;
+    struct report report;
+
+    report_begin(&report, relay->gate, &relay->connection, "transfer");
+    gate_grant(&report.inquiry, relay->connection.rule);
+    json_add_integer(&report.inquiry.more, "sent", (int64_t)relay->traffic.sent);
+    json_add_integer(&report.inquiry.more, "received", (int64_t)relay->traffic.received);
+    report_end(&report, relay->result);
 }
 
 static void carry(struct relay *relay)
@@ -175,35 +201,65 @@ static void carry(struct relay *relay)
                                     relay->scrutiny == SCRUTINY_PROXY,
                                     .cleared = relay->scrutiny == SCRUTINY_NONE ? UINT64_MAX : 0,
                                     .target_port = address_endpoint(&relay->connection.peer).port};
-    struct traffic traffic;
-    struct report report;
-    int result = pump(relay->near, relay->far, stop, &inspection, &traffic);
 
+    relay->result = pump(relay->near, relay->far, stop, &inspection, &relay->traffic);
     /* A reset, so that neither side takes a broken stream for a finished one. */
-    for (int i = 0; i < 2 && result < 0; i++)
+    for (int i = 0; i < 2 && relay->result < 0; i++)
         setsockopt(i ? relay->near : relay->far, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
                    sizeof(struct linger));
-    report_begin(&report, relay->gate, &relay->connection, "transfer");
-    gate_grant(&report.inquiry, relay->connection.rule);
-    json_add_integer(&report.inquiry.more, "sent", (int64_t)traffic.sent);
-    json_add_integer(&report.inquiry.more, "received", (int64_t)traffic.received);
-    report_end(&report, result);
+    apart_send_back(report_transfer, relay);
+}
+
+/* This may run apart, where it has no descriptors but the relay's own and `stop`. */
+static void see_through(void *context)
+{
+    struct relay *relay = context;
+
+    if (relay->moved)
+        sem_post(relay->moved);
+    if (!relay->connection.joined) {
+        int result = await(relay->far, -1);
+
+        relay->result = result == -EINPROGRESS ? -ECANCELED : result;
+        apart_send_back(report_outcome, relay);
+        conclude(relay, relay->result);
+    }
+    if (relay->connection.joined)
+        carry(relay);
+    close_sockets(relay);
+}
+
+bool relays_are_crowded(void)
+{
+    return relays > rlimit_share_of_descriptors(DESCRIPTORS_FOR_A_RELAY);
 }
 
 static void work(void *context)
 {
     struct relay *relay = context;
+    const int sockets[] = {relay->client, relay->near, relay->far};
 
-    if (!relay->connection.joined) {
-        int result = await(relay->far, -1);
-
-        result = result == -EINPROGRESS ? -ECANCELED : result;
-        report_outcome(relay, result);
-        conclude(relay, result);
-    }
-    if (relay->connection.joined)
-        carry(relay);
+    if (relay->moved)
+        apart_run(&(struct apart_work){see_through, relay, sockets, COUNT_OF(sockets), stop});
+    else
+        see_through(relay);
     relay_free(relay);
+}
+
+/* The caller waits for the move, or a burst of connects would fill the table before any had left.
+ */
+static int start_work(struct relay *relay)
+{
+    bool apart = relays_are_crowded();
+    sem_t moved;
+
+    sem_init(&moved, false, 0);
+    relay->moved = apart ? &moved : NULL;
+
+    int result = task_start_brief(work, relay);
+    while (result == 0 && apart && sem_wait(&moved) < 0)
+        continue;
+    return result;
 }
 
 static int begin(struct relay *relay, int fd, const struct address *peer)
@@ -250,7 +306,7 @@ int relay_start(struct gate *gate, struct connection *connection, int fd, const 
     connection->joined = relay->connection.joined;
     connection->failure = relay->connection.failure;
 
-    result = connection->failure ? connection->failure : task_start_brief(work, relay);
+    result = connection->failure ? connection->failure : start_work(relay);
     if (result < 0 && !connection->joined && !connection->failure)
         conclude(relay, connection->failure = result);
     if (result < 0)

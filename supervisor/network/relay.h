@@ -28,3 +28,5 @@ int relay_connect_again(const struct connection *connection, int fd);
 
 /* At the end of a run: lets what the program wrote go out, and records each connection's totals. */
 void relays_stop(void);
+/* Whether there are so many that the supervisor has to be sparing with its descriptors. */
+bool relays_are_crowded(void);

@@ -10,7 +10,9 @@
 #include "supervisor/workers/pool.h"
 
 enum {
-    MOST_QUESTIONS = 16 /* for one call, whose path may be swapped after every answer */
+    MOST_QUESTIONS = 16, /* for one call, whose path may be swapped after every answer */
+    LOAN_PAUSE_MICROSECONDS = 10000,
+    MOST_LOAN_PAUSES = 300, /* since a lender that was stopped keeps its turn */
 };
 
 static long attempt(struct call *call)
@@ -20,6 +22,13 @@ static long attempt(struct call *call)
     names_unlock();
     identity_assume(NULL);
     return result;
+}
+
+/* A loan is held until its call comes again, which is after all those that are queued. */
+static void await_turn_to_lend(struct thread *thread)
+{
+    for (int i = 0; i < MOST_LOAN_PAUSES && !thread_may_lend(thread) && pool_step_aside() == 0; i++)
+        usleep(LOAN_PAUSE_MICROSECONDS);
 }
 
 /*
@@ -44,6 +53,8 @@ static long handle(struct call *call)
         if (result == 0)
             call_begin_again(call);
     }
+    if (result == -ERESTARTNOINTR)
+        await_turn_to_lend(call->thread);
     if (result == -ERESTARTNOINTR && reply_seize(call) < 0)
         result = call_refuse(call, EPERM,
                              "it needs ptrace, which is refused here or in use by the program");

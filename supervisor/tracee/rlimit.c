@@ -46,3 +46,11 @@ int rlimit_read(pid_t tid, __rlimit_resource_t resource, rlim_t *out)
     *out = bounds.rlim_cur;
     return 0;
 }
+
+size_t rlimit_share_of_descriptors(size_t shares)
+{
+    struct rlimit descriptors = {0};
+
+    getrlimit(RLIMIT_NOFILE, &descriptors);
+    return descriptors.rlim_cur / shares;
+}

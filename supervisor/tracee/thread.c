@@ -14,16 +14,20 @@
 #include "base/text.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/listener.h"
+#include "supervisor/tracee/rlimit.h"
 #include "supervisor/tracee/traits.h"
 
 enum {
     LEAST_SWEEP = 32,
+    DESCRIPTORS_FOR_A_THREAD = 16, /* it takes two, and leaves the rest for other work */
     SAME_THREAD_MILLISECONDS = 2,
 };
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map table = {.value_size = sizeof(struct thread)};
 static size_t next_sweep = LEAST_SWEEP;
+static atomic_size_t lenders;
+static atomic_size_t room = SIZE_MAX; /* for how many threads there are descriptors to spare */
 static atomic_bool any_exec, any_unconfirmed;
 
 static bool is_alive(const struct thread *thread)
@@ -31,8 +35,21 @@ static bool is_alive(const struct thread *thread)
     return thread->proc >= 0 && faccessat(thread->proc, "fd", F_OK, AT_EACCESS) == 0;
 }
 
+bool thread_may_lend(struct thread *thread)
+{
+    if (thread->is_lending || !thread->loan_count)
+        return true;
+    thread->is_lending = ++lenders <= room;
+    if (!thread->is_lending)
+        lenders--;
+    return thread->is_lending;
+}
+
 void thread_drop_loans(struct thread *thread)
 {
+    if (thread->is_lending)
+        lenders--;
+    thread->is_lending = false;
     for (size_t i = 0; i < thread->loan_count; i++)
         close_descriptor(&thread->loans[i].copy);
     free(take_pointer(&thread->loans));
@@ -56,29 +73,46 @@ static void forget(struct thread *thread)
     thread->unchecked = thread->interrupted = thread->bounced = false;
 }
 
-static bool keep_if_alive(void *value, void *context)
+/* Whether all that is known of it could be found out again. */
+static bool is_settled(const struct thread *thread)
+{
+    return !thread->loan_count && !thread->undelivered.fingerprint && !thread->snapshot.unclaimed &&
+           !thread->unchecked && !thread->interrupted && !thread->bounced;
+}
+
+static bool keep_if_needed(void *value, void *context)
 {
     struct thread *thread = value;
+    const bool *crowded = context;
 
-    (void)context;
-    if (thread->users > 0 || is_alive(thread))
+    if (thread->users > 0 || (!(*crowded && is_settled(thread)) && is_alive(thread)))
         return true;
     forget(thread);
     pthread_mutex_destroy(&thread->busy);
     return false;
 }
 
-/* Nothing tells of a thread's exit, so the dead are dropped whenever the table doubles. */
+/*
+ * Nothing tells of a thread's exit, so the dead are dropped whenever the table doubles. Where
+ * descriptors would run short, so are those that are between calls.
+ */
+static void sweep(void)
+{
+    room = MAX(LEAST_SWEEP, rlimit_share_of_descriptors(DESCRIPTORS_FOR_A_THREAD));
+
+    bool crowded = table.count >= room;
+    map_sweep(&table, keep_if_needed, &crowded);
+    next_sweep = MAX(LEAST_SWEEP, table.count + MIN(table.count, room / 2));
+}
+
 static struct thread *find_or_add(pid_t tid)
 {
     HOLD(&table_lock);
     struct thread *thread = map_find(&table, &tid, sizeof tid);
 
     if (!thread) {
-        if (table.count >= next_sweep) {
-            map_sweep(&table, keep_if_alive, NULL);
-            next_sweep = MAX(LEAST_SWEEP, table.count * 2);
-        }
+        if (table.count >= next_sweep)
+            sweep();
         thread = map_add(&table, &tid, sizeof tid);
         thread->tid = tid;
         thread->proc = thread->pidfd = thread->undelivered.descriptor = -1;
@@ -173,7 +207,8 @@ void thread_release(struct thread *thread)
     free(take_pointer(&thread->stack));
     pthread_mutex_unlock(&thread->busy);
     HOLD(&table_lock);
-    thread->users--;
+    if (--thread->users == 0 && table.count > room)
+        close_descriptor(&thread->pidfd);
 }
 
 bool thread_is_waiting(const struct thread *thread)

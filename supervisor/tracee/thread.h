@@ -55,6 +55,7 @@ struct thread {
     bool bounced;     /* its last exec was restarted before it began */
     struct loan *loans;
     size_t loan_count;
+    bool is_lending;
     struct undelivered undelivered;
     struct snapshot snapshot;
     char *stack; /* of the call being served, once it has been traced */
@@ -78,4 +79,6 @@ void thread_note_unconfirmed_exec(void);
 /* Whether either has been noted: until then, the run has only sysgate's own code in it. */
 bool thread_any_exec(void);
 void thread_signal(const struct thread *thread, int signal_number);
+/* False while so many loans are out that the ones it wants would leave too few descriptors. */
+bool thread_may_lend(struct thread *thread);
 void thread_drop_loans(struct thread *thread);
