@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/kernel.h"
 #include "supervisor/calls/handlers.h"
+#include "supervisor/calls/ioctls.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/ledger.h"
@@ -66,6 +67,8 @@ static bool passes(const struct test *test, const struct seccomp_data *call)
         return argument != test->value;
     case TEST_ANY_BIT:
         return argument & test->mask;
+    case TEST_UNLISTED_IOCTL:
+        return !ioctl_is_harmless((uint32_t)argument);
     default:
         return true; /* no other test tells two rows with different handlers apart */
     }

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <linux/fs.h>
-#include <linux/fscrypt.h>
-#include <linux/fsverity.h>
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <sched.h>
@@ -12,6 +10,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
 #include "base/kernel.h"
@@ -32,6 +31,9 @@
 #define IS_NOT(argument, value) {TEST_NOT, argument, 0, value}
 #define HAS(argument, bits) {TEST_ANY_BIT, argument, bits, 0}
 #define LACKS(argument, bits) {TEST_MASKED, argument, bits, 0}
+#define OPTION(level, option) CALL(setsockopt), .when = {IS(1, level), IS(2, option)}
+#define JOINS LOGS(membership, "listen", FD, VALUE, NAME, DATA, SIZE)
+#define FILTERS DOES(packet_filter, FD, VALUE, NAME, DATA, SIZE)
 #define CHANNEL(argument) .when = {{TEST_CHANNEL, argument, 0, 0}}, .need = NEED_CHANNEL
 
 enum {
@@ -43,8 +45,6 @@ enum {
     NOFOLLOW = AT_SYMLINK_NOFOLLOW,
     NAMESPACES = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER |
                  CLONE_NEWPID | CLONE_NEWNET,
-    BTRFS = 0x94,
-    BCACHEFS = 0xbc,
     FLOW_LABELS = 32, /* IPV6_FLOWLABEL_MGR */
 };
 
@@ -138,14 +138,7 @@ const struct row syscall_table[] = {
     {CALL(ioctl), .when = {IS(1, FS_IOC_SETVERSION)},   LOGS(chattr, "chattr", FD, VALUE, DATA)},
     {CALL(ioctl), .when = {IS(1, _IOW('f', 4, long))},  LOGS(chattr, "chattr", FD, VALUE, DATA)}, /* ext4's */
     {CALL(ioctl), .when = {IS(1, _IOW('r', 0x11, int))}, LOGS(chattr, "chattr", FD, VALUE, DATA)}, /* FAT's */
-    {CALL(ioctl), .when = {IS(1, _IO('f', 9))},                   REFUSED(EPERM, unjudged)}, /* ext4: migrate */
-    {CALL(ioctl), .when = {IS(1, FS_IOC_ENABLE_VERITY)},          REFUSED(EPERM, unjudged)},
-    {CALL(ioctl), .when = {IS(1, FS_IOC_SET_ENCRYPTION_POLICY)},  REFUSED(EPERM, unjudged)},
-    {CALL(ioctl), .when = {IS(1, FS_IOC_REMOVE_ENCRYPTION_KEY)},  REFUSED(EPERM, unjudged)},
-    /* Btrfs makes, copies, changes and removes subvolumes by ioctl, with arguments of 4096 bytes. */
-    {CALL(ioctl), .when = {{TEST_MASKED, 1, 0xffffff00, _IOW(BTRFS, 0, char[4096])}}, REFUSED(EPERM, unjudged)},
-    {CALL(ioctl), .when = {{TEST_MASKED, 1, 0xff00, BCACHEFS << 8}}, REFUSED(EPERM, unjudged)},
-    {CALL(ioctl), .when = {IS(1, _IOW(BTRFS, 26, uint64_t))},     REFUSED(EPERM, unjudged)},
+    {CALL(ioctl), .when = {{TEST_UNLISTED_IOCTL, 1, 0, 0}}, DOES(unlisted_ioctl, FD, VALUE)},
 
     {CALL(execve),        LOGS(exec, "exec", PATH, ARGS, VALUE)},
     {CALL(execveat),      LOGS(exec, "exec", AT, PATH, ARGS, VALUE, FLAGS)},
@@ -166,10 +159,23 @@ const struct row syscall_table[] = {
     {CALL(recvfrom),      DOES(recvfrom, FD, DATA, SIZE, FLAGS, ARGS, ARGS_SIZE), .when = {IS_NOT(4, 0)}},
     {CALL(recvmsg),       DOES(recvmsg, FD, ARGS, FLAGS)},
     /* A source route sends a packet first to an address that nobody judged. */
-    {CALL(setsockopt), .when = {IS(1, IPPROTO_IP), IS(2, IP_OPTIONS)},             REFUSED(EPERM, remaps)},
-    {CALL(setsockopt), .when = {IS(1, IPPROTO_IPV6), IS(2, FLOW_LABELS)},          REFUSED(EPERM, remaps)},
-    {CALL(setsockopt), .when = {IS(1, IPPROTO_IPV6), IS(2, IPV6_RTHDR)},           REFUSED(EPERM, remaps)},
-    {CALL(setsockopt), .when = {IS(1, IPPROTO_IPV6), IS(2, IPV6_2292PKTOPTIONS)},  REFUSED(EPERM, remaps)},
+    {OPTION(IPPROTO_IP, IP_OPTIONS),                 REFUSED(EPERM, remaps)},
+    {OPTION(IPPROTO_IPV6, FLOW_LABELS),              REFUSED(EPERM, remaps)},
+    {OPTION(IPPROTO_IPV6, IPV6_RTHDR),               REFUSED(EPERM, remaps)},
+    {OPTION(IPPROTO_IPV6, IPV6_2292PKTOPTIONS),      REFUSED(EPERM, remaps)},
+    /* The options that filter a group's sources work only once it has been joined. */
+    {OPTION(IPPROTO_IP, IP_ADD_MEMBERSHIP),          JOINS},
+    {OPTION(IPPROTO_IP, IP_ADD_SOURCE_MEMBERSHIP),   JOINS},
+    {OPTION(IPPROTO_IP, MCAST_JOIN_GROUP),           JOINS},
+    {OPTION(IPPROTO_IP, MCAST_JOIN_SOURCE_GROUP),    JOINS},
+    {OPTION(IPPROTO_IPV6, IPV6_JOIN_GROUP),          JOINS},
+    {OPTION(IPPROTO_IPV6, IPV6_JOIN_ANYCAST),        JOINS},
+    {OPTION(IPPROTO_IPV6, MCAST_JOIN_GROUP),         JOINS},
+    {OPTION(IPPROTO_IPV6, MCAST_JOIN_SOURCE_GROUP),  JOINS},
+    {OPTION(SOL_SOCKET, SO_ATTACH_FILTER),           FILTERS},
+    {OPTION(SOL_SOCKET, SO_DETACH_FILTER),           FILTERS},
+    {OPTION(SOL_SOCKET, SO_LOCK_FILTER),             FILTERS},
+    {OPTION(SOL_SOCKET, SO_ATTACH_BPF),              REFUSED(EPERM, "it could replace sysgate's own filter")},
 
     {CALL(close),         CHANNEL(0), .error = EBADF},
     {CALL(fcntl),         CHANNEL(0), .error = EBADF},
@@ -196,6 +202,8 @@ const struct row syscall_table[] = {
     {CALL(prctl),         DOES(question, ANY, VALUE, PID), .when = {IS(0, SYSGATE_PRCTL)}},
     {CALL(prctl),         DOES(adopter, ANY), .when = {IS(0, PR_SET_CHILD_SUBREAPER), IS_NOT(1, 0)}},
 
+    {CALL(setrlimit),          DOES(core_limit, ANY, DATA), .when = {IS(0, RLIMIT_CORE)}},
+    {CALL(prlimit64),          DOES(core_limit, PID, ANY, DATA, ARGS), .when = {IS(1, RLIMIT_CORE), IS_NOT(2, 0)}},
     {CALL(prlimit64),          DOES(other_process, PID), .when = {IS_NOT(0, 0)}},
     {CALL(sched_setaffinity),  DOES(other_process, PID), .when = {IS_NOT(0, 0)}},
     {CALL(sched_setscheduler), DOES(other_process, PID), .when = {IS_NOT(0, 0)}},

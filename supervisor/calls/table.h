@@ -39,7 +39,8 @@ struct test {
         TEST_NOT_CHANNEL,
         TEST_UP_TO_CHANNEL,
         TEST_FROM_CHANNEL,
-        TEST_ABOVE, /* argument > value */
+        TEST_ABOVE,          /* argument > value */
+        TEST_UNLISTED_IOCTL, /* see ioctls.h */
     } type;
     unsigned argument;
     uint64_t mask, value;

@@ -181,6 +181,21 @@ static void add_approval(struct inquiry *inquiry)
     json_add_integer(&inquiry->more, "waited_ms", approval->waited);
 }
 
+/* The call itself went through, so this is a denial of its own. */
+static int record_withheld_mode(struct inquiry *inquiry)
+{
+    struct record *record = &inquiry->record;
+
+    *record = (struct record){
+        .op = "chmod", .pid = record->pid, .exe = record->exe, .path = record->path};
+    gate_refuse(inquiry, EPERM, RULE_REFUSED, inquiry->mode_withheld);
+
+    int failure = append(inquiry->gate, record, true);
+    if (failure == 0)
+        report_denial(inquiry);
+    return failure;
+}
+
 int gate_record(struct inquiry *inquiry, long result)
 {
     struct record *record = &inquiry->record;
@@ -213,6 +228,8 @@ int gate_record(struct inquiry *inquiry, long result)
     }
     if (failure == 0 && (denied || record->would) && !record->probe)
         report_denial(inquiry);
+    if (failure == 0 && inquiry->mode_withheld && result >= 0)
+        failure = record_withheld_mode(inquiry);
     if (inquiry->ends_run)
         tree_kill_all();
     return failure;

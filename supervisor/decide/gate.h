@@ -50,7 +50,8 @@ struct inquiry {
     struct buffer more;   /* members of the record that struct record has no place for */
     bool probing;         /* the call only asks whether it could, so a denial gets no notice */
     bool outcome_known;   /* `record.error` is set already, and is not the call's own result */
-    const char *rewritten_by; /* the rule, if one has redirected the call */
+    const char *rewritten_by;  /* the rule, if one has redirected the call */
+    const char *mode_withheld; /* why the call's file has less of a mode than it would natively */
     bool never_asks;
     bool ends_run;
     struct asking *pending; /* a question that could not be put under the names lock */

@@ -28,7 +28,8 @@ bool grants_own_file(const struct stat *object);
 
 /* What else the run can make, and which name or number it is known by. */
 enum creation {
-    CREATION_SOCKET, /* its inode number */
+    CREATION_SOCKET,    /* its inode number */
+    CREATION_PORT_HOLD, /* the same, of a socket by which the supervisor keeps a port for the run */
     CREATION_SHARED_MEMORY,
     CREATION_SEMAPHORES,
     CREATION_MESSAGES,

@@ -5,6 +5,7 @@
 #include "supervisor/decide/grants.h"
 #include "supervisor/decide/settle.h"
 #include "supervisor/decide/shown.h"
+#include "supervisor/limits/core_dumps.h"
 #include "supervisor/path/view.h"
 
 int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
@@ -101,6 +102,10 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
         return settle_guarded(inquiry, kind, path, "a process outside the run");
     if (place->ambiguous)
         return settle_guarded(inquiry, kind, path, "a short name whose file cannot be told");
+    if (kind == KIND_WRITE && core_dumps_depend_on(place)) {
+        inquiry->probing = true; /* every Java program tries */
+        return settle_guarded(inquiry, kind, path, "the run's memory to a collector of crashes");
+    }
     if (place->nameless && kind != KIND_EXEC)
         return judge_nameless(inquiry, kind, place);
 

@@ -89,7 +89,8 @@ static bool count(struct census *census, const void *query, size_t length, match
 
             if (reply->nlmsg_type != SOCK_DIAG_BY_FAMILY)
                 return reply->nlmsg_type == NLMSG_DONE && *(int *)NLMSG_DATA(reply) == 0;
-            if (!matches(reply, census->contact, &inode))
+            if (!matches(reply, census->contact, &inode) ||
+                grants_own(CREATION_PORT_HOLD, &inode, sizeof inode))
                 continue;
             if (grants_own(CREATION_SOCKET, &inode, sizeof inode))
                 census->own++;

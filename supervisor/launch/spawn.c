@@ -11,6 +11,7 @@
 #include "supervisor/launch/landlock.h"
 #include "supervisor/launch/wire.h"
 #include "supervisor/limits/cgroup.h"
+#include "supervisor/limits/core_dumps.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/ledger.h"
 #include "supervisor/limits/log_room.h"
@@ -138,9 +139,11 @@ static int fork_keeper(struct launch *launch)
     sigset_t all;
     int ends[2];
 
-    /* The kernel writes a core file unjudged, and sysgate's own would hold withheld variables. */
-    if (setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) < 0 ||
-        prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
+    /* Before the fork, since a dump of sysgate's own would hold withheld variables. */
+    int result = core_dumps_prevent();
+    if (result < 0)
+        return result;
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
         socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
         return negative_errno();
 

@@ -37,6 +37,8 @@ static int add_row(scmp_filter_ctx filter, struct variant variant, const struct 
     uint64_t bits = row->when[0].type == TEST_ANY_BIT ? row->when[0].mask : 1;
     int result = 0;
 
+    if (row->when[0].type == TEST_UNLISTED_IOCTL)
+        return 0; /* libseccomp cannot say "none of these", so filter.c does */
     for (; bits && result == 0; bits &= bits - 1) {
         struct scmp_arg_cmp tests[2];
         unsigned count = translate(&row->when[0], variant, bits & -bits, tests);

@@ -1,11 +1,13 @@
 /* The seccomp filter, built from the system call table. */
 #include "supervisor/notify/filter.h"
 
+#include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
 #include "preload/ring.h"
+#include "supervisor/calls/ioctls.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/calls/table.h"
 #include "supervisor/notify/compile.h"
@@ -42,6 +44,32 @@ static const struct sock_filter fast_lane[] = {
     JUMP(BPF_JEQ, O_NOFOLLOW, 0, 1),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 };
+
+static void add_instruction(struct buffer *code, struct sock_filter instruction)
+{
+    buffer_add(code, &instruction, sizeof instruction);
+}
+
+/* Traps each ioctl that is not known to be harmless, and leaves the rest to the table. */
+static void add_ioctl_list(struct buffer *code)
+{
+    const uint8_t after_call = (uint8_t)(harmless_request_count + harmless_family_count + 3);
+    uint8_t left = after_call - 1;
+
+    add_instruction(code, (struct sock_filter)LOAD(nr));
+    add_instruction(code, (struct sock_filter)JUMP(BPF_JEQ, SYS_ioctl, 0, after_call));
+    add_instruction(code, (struct sock_filter)LOAD(args[1]));
+    for (size_t i = 0; i < harmless_request_count; i++)
+        add_instruction(code, (struct sock_filter)JUMP(BPF_JEQ, harmless_requests[i], --left, 0));
+    add_instruction(code, (struct sock_filter)BPF_STMT(BPF_ALU | BPF_AND | BPF_K,
+                                                       _IOC_TYPEMASK << _IOC_TYPESHIFT));
+    left--;
+    for (size_t i = 0; i < harmless_family_count; i++)
+        add_instruction(code,
+                        (struct sock_filter)JUMP(
+                            BPF_JEQ, (uint32_t)harmless_families[i] << _IOC_TYPESHIFT, --left, 0));
+    add_instruction(code, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
+}
 
 static int add_table(struct buffer *code)
 {
@@ -130,6 +158,7 @@ int filter_build(struct sock_fprog *program, bool fast, struct error *error)
     buffer_add(&code, prologue, sizeof prologue);
     if (fast)
         buffer_add(&code, fast_lane, sizeof fast_lane);
+    add_ioctl_list(&code);
 
     int result = add_table(&code);
     if (result == 0)

@@ -76,6 +76,7 @@ int features_probe(struct error *error)
         .vm_access = can_reach_memory(),
         .open_regular = can_insist_on_regular(),
         .privileged = identity_is_privileged(),
+        .root = geteuid() == 0,
     };
     return 0;
 }

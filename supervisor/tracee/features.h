@@ -14,6 +14,7 @@ struct features {
     bool vm_access;    /* process_vm_readv and process_vm_writev */
     bool open_regular; /* openat2 can be told to open nothing but a regular file */
     bool privileged;   /* the command could change its user, groups or capabilities */
+    bool root;         /* sysgate was started as root, with capabilities or without */
 };
 
 /* Written once, before any thread starts. */

@@ -180,7 +180,10 @@ static long open_flags(void)
 
 static long mode(void)
 {
-    return number(PICK(0777, 0777, 0755, 0755, 0700, 0666, 0555, 0222, 0, 02775, 05777, 0170755));
+    long picked = PICK(0777, 0777, 0755, 0755, 0700, 0666, 0555, 0222, 0, 02775, 05777, 0170755);
+
+    /* Root's set-ID bits are taken off by design. */
+    return number(getuid() == 0 ? picked & ~(S_ISUID | S_ISGID) : picked);
 }
 
 static long open_how(void)

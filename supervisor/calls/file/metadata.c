@@ -8,6 +8,7 @@
 
 #include "base/json.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/file/set_id.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/rlimits.h"
 #include "supervisor/tracee/descriptor.h"
@@ -64,7 +65,7 @@ long handle_truncate(struct call *call)
     names_unlock(); /* it may have to wait for a lease to be broken */
     result = or_errno(truncate(handle.path, size));
     growth_revisit(place);
-    return result;
+    return result < 0 ? result : set_id_disarm(call, place->object);
 }
 
 /* tar and rsync set the mode of the folder they fill, so the harmless changes must go through. */
@@ -84,8 +85,10 @@ long handle_chmod(struct call *call)
     if (result == 0)
         result = metadata_permit_change(
             call, metadata_locks_out(&place->status, mode) ? ACT_LOCKS_OUT : 0);
-    if (result < 0)
+    if (result < 0 || set_id_is_unchanged(call, mode))
         return result;
+    if (place_is(place, S_IFREG))
+        mode = set_id_strip(call, mode);
     return place_is(place, S_IFLNK) ? -EOPNOTSUPP
                                     : or_errno(chmod(handle_of(place->object).path, mode));
 }

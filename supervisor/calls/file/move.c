@@ -1,6 +1,7 @@
 /* rename and link. */
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/file/set_id.h"
 #include "supervisor/path/mounts.h"
 #include "supervisor/path/name.h"
 
@@ -82,6 +83,8 @@ long handle_link(struct call *call)
 
     /* No folder can be linked; the kernel is left to say so, with whichever error comes first. */
     result = place_is(from, S_IFDIR) ? 0 : gate_move(&call->inquiry, from, to, false);
+    if (result == 0)
+        result = set_id_permit_link(call);
     if (result == 0)
         result = saving_move(call, NOTE_LINK);
     if (result < 0)

@@ -5,6 +5,7 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/file/set_id.h"
 
 int names_resolve_new(struct call *call, int which, bool folder)
 {
@@ -51,6 +52,7 @@ long handle_mknod(struct call *call)
     if (result < 0)
         return result;
     saving_note(call);
+    mode = (int)set_id_strip(call, (mode_t)mode);
     return or_errno((int)syscall(SYS_mknodat, place->parent, place->name, mode, device));
 }
 

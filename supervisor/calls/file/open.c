@@ -9,6 +9,7 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/file/terminal.h"
 #include "supervisor/decide/reports.h"
 #include "supervisor/limits/growth.h"
@@ -112,6 +113,14 @@ static int attempt_at_once(const struct opening *opening)
     if (fd >= 0 && hasty.flags != opening->flags)
         fcntl(fd, F_SETFL, opening->flags & ~O_ASYNC);
     return fd;
+}
+
+static int disarm(struct call *call, const struct opening *opening, int opened)
+{
+    AUTO_CLOSE int fd = opened;
+    int result = fd >= 0 && writes(opening) ? set_id_disarm(call, fd) : 0;
+
+    return result < 0 ? result : take_descriptor(&fd);
 }
 
 static int perform(struct call *call, struct opening *opening)
@@ -218,6 +227,8 @@ static long open_file(struct call *call, struct opening *opening)
     if (result < 0)
         return result;
 
+    if (opening->place->missing || flags & TMPFILE_BIT)
+        opening->mode = set_id_strip(call, opening->mode);
     if (opening->place->missing)
         buffer_add_text(&call->inquiry.more, "\"created\":true");
     call->lingering_matters =
@@ -225,7 +236,7 @@ static long open_file(struct call *call, struct opening *opening)
         !(place_is(opening->place, S_IFREG) || place_is(opening->place, S_IFDIR));
 
     view_note_entry(opening->place);
-    int fd = growth_follow(perform(call, opening), opening->place);
+    int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->place);
     if (fd >= 0 && place_is(opening->place, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
         terminal_offer(call, fd);
     return call_give(call, fd, flags & O_CLOEXEC);

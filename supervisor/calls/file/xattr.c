@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "supervisor/calls/file/metadata.h"
+#include "supervisor/calls/file/set_id.h"
 #include "supervisor/tracee/memory.h"
 
 struct value {
@@ -166,12 +167,15 @@ long handle_setxattr(struct call *call)
 
     result = metadata_find(call, KIND_WRITE);
     if (result == 0)
+        result = set_id_permit_attribute(call);
+    if (result == 0)
         result =
             metadata_permit_change(call, locks_out(call, bytes, value.size) ? ACT_LOCKS_OUT : 0);
     if (result < 0)
         return result;
-    return or_errno(setxattr(handle_of(call->places[0].object).path, call->name.data, bytes,
-                             value.size, (int)value.flags));
+    result = or_errno(setxattr(handle_of(call->places[0].object).path, call->name.data, bytes,
+                               value.size, (int)value.flags));
+    return result < 0 ? result : set_id_after_attribute(call);
 }
 
 long handle_removexattr(struct call *call)
@@ -186,5 +190,6 @@ long handle_removexattr(struct call *call)
     result = metadata_permit(call, KIND_WRITE);
     if (result < 0)
         return result;
-    return or_errno(removexattr(handle_of(call->places[0].object).path, call->name.data));
+    result = or_errno(removexattr(handle_of(call->places[0].object).path, call->name.data));
+    return result < 0 ? result : set_id_after_attribute(call);
 }

@@ -4,11 +4,16 @@
 #include <sys/param.h>
 #include <sys/time.h>
 
+#include "base/clock.h"
 #include "base/json.h"
 #include "supervisor/calls/net/destination.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/workers/wait.h"
+
+enum {
+    LOOK_AGAIN_MICROSECONDS = 10000
+};
 
 struct attempt {
     int fd;
@@ -67,16 +72,79 @@ static long connect_directly(struct call *call, const struct socket *socket,
     return result;
 }
 
+static struct timeval time_limit_of(const struct socket *socket)
+{
+    struct timeval limit = {0};
+
+    getsockopt(socket->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, &(socklen_t){sizeof limit});
+    return limit;
+}
+
 static long wait_until_writable(void *context)
 {
     const struct socket *socket = context;
-    struct timeval limit = {0};
+    struct timeval limit = time_limit_of(socket);
     struct timespec timeout;
 
-    getsockopt(socket->fd, SOL_SOCKET, SO_SNDTIMEO, &limit, &(socklen_t){sizeof limit});
     TIMEVAL_TO_TIMESPEC(&limit, &timeout);
     return or_errno(ppoll(&(struct pollfd){socket->fd, POLLOUT, 0}, 1,
                           limit.tv_sec || limit.tv_usec ? &timeout : NULL, NULL));
+}
+
+struct vigil {
+    ino_t inode;
+    int64_t deadline;
+};
+
+static bool is_concluded(ino_t inode)
+{
+    AUTO_CONNECTION struct connection connection = {0};
+
+    return !connection_recall(inode, &connection) || connection.joined || connection.failure;
+}
+
+static long wait_until_concluded(void *context)
+{
+    const struct vigil *vigil = context;
+
+    while (!is_concluded(vigil->inode)) {
+        if (clock_milliseconds() >= vigil->deadline)
+            return -EINPROGRESS;
+        if (usleep(LOOK_AGAIN_MICROSECONDS) < 0)
+            return negative_errno();
+    }
+    return 0;
+}
+
+/* Hundreds of threads may be connecting at once, so each lets go of its descriptors meanwhile. */
+static long wait_empty_handed(struct call *call, struct socket *socket)
+{
+    struct timeval limit = time_limit_of(socket);
+    struct vigil vigil = {socket->inode, INT64_MAX};
+
+    if (timerisset(&limit))
+        vigil.deadline = clock_milliseconds() + limit.tv_sec * 1000 + limit.tv_usec / 1000;
+    socket_close(socket);
+    thread_drop_loans(call->thread);
+    close_descriptor(&call->thread->pidfd);
+
+    long result = wait_for(call->thread, wait_until_concluded, &vigil);
+    if (result == 0)
+        result = socket_take(call, socket);
+    if (result == 0)
+        socket_begin_move(socket);
+    return result == 0 && socket->inode != vigil.inode ? -EBADF : result;
+}
+
+/* 1 once the relay has joined the socket or failed it; 0 if its time limit passes first. */
+static long wait_for_relay(struct call *call, struct socket *socket)
+{
+    if (!is_under_way(socket_state(socket)) || !socket_blocks(socket))
+        return 1;
+
+    long result =
+        relays_are_crowded() && !is_concluded(socket->inode) ? wait_empty_handed(call, socket) : 0;
+    return result < 0 ? result : wait_for(call->thread, wait_until_writable, socket);
 }
 
 /* The socket's own error only says that the relay woke it. The program is told the real one, once.
@@ -94,9 +162,7 @@ static int take_failure(const struct socket *socket, const struct connection *co
 static long follow_relay(struct call *call, struct socket *socket)
 {
     AUTO_CONNECTION struct connection connection = {0};
-    long ready = is_under_way(socket_state(socket)) && socket_blocks(socket)
-                     ? wait_for(call->thread, wait_until_writable, socket)
-                     : 1;
+    long ready = wait_for_relay(call, socket);
 
     if (ready <= 0)
         return ready < 0 ? ready : -EINPROGRESS;
@@ -146,6 +212,8 @@ long handle_connect(struct call *call)
     if (result == 0)
         result = socket_read_address(call, call_word(call, ROLE_ARGS),
                                      call_int(call, ROLE_ARGS_SIZE), &address);
+    if (result == 0)
+        socket_begin_move(&socket);
     if (result == 0 && is_being_relayed(&socket, &address)) {
         call->inquiry.record.op = NULL;
         return follow_relay(call, &socket);

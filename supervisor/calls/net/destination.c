@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "supervisor/calls/net/udp.h"
 #include "supervisor/decide/listeners.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/redirect.h"
@@ -265,6 +266,8 @@ int destination_permit(struct call *call, const struct socket *socket, struct ad
     }
 
     result = permit_address(call, socket, address, purpose, destination);
+    if (result == 0 && socket_is_udp(socket))
+        result = udp_prepare(call, socket, address, purpose, destination);
     if (result == 0 && destination->way == WAY_STUB && purpose == PURPOSE_SEND)
         destination_introduce(call, socket, destination);
     return result;

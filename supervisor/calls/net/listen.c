@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "supervisor/calls/file/saving.h"
-#include "supervisor/calls/net/socket.h"
+#include "supervisor/calls/net/udp.h"
 #include "supervisor/decide/grants.h"
 #include "supervisor/path/name.h"
 #include "supervisor/tracee/descriptor.h"
@@ -127,8 +127,11 @@ long handle_bind(struct call *call)
         result = contact.endpoint.type == ENDPOINT_ADDRESS && contact.endpoint.port == 0
                      ? gate_grant(&call->inquiry, RULE_CLIENT)
                      : gate_contact(&call->inquiry, KIND_LISTEN, &contact);
-    if (result == 0)
-        result = bind_to(&socket, &address);
+    if (result == 0) {
+        socket_begin_move(&socket);
+        result =
+            socket_is_udp(&socket) ? udp_bind(call, &socket, &address) : bind_to(&socket, &address);
+    }
     if (result == 0)
         adopt_socket(&socket);
     return result;
@@ -162,8 +165,11 @@ static struct address settle_address(const struct socket *socket)
     struct address any_port = address_of_socket(socket->fd);
 
     any_port.v4.sin_port = 0;
-    if (socket_is_internet(socket))
+    if (socket_is_internet(socket)) {
+        /* With this option, the port would be chosen only by listen(). */
+        setsockopt(socket->fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){0}, sizeof(int));
         bind_to(socket, &any_port);
+    }
     return address_of_socket(socket->fd);
 }
 
@@ -175,11 +181,42 @@ static bool is_unconnected(const struct socket *socket)
     return state == TCP_CLOSE || state == TCP_LISTEN;
 }
 
-static bool is_at(const struct socket *socket, const struct address *address)
-{
-    struct address now = address_of_socket(socket->fd);
+struct listening {
+    struct call *call;
+    const struct socket *socket;
+    struct address judged;
+};
 
-    return memcmp(&now.storage, &address->storage, sizeof now.storage) == 0;
+/*
+ * shutdown() is not trapped, and takes away a port that the kernel chose. A further listen() would
+ * then choose another, so it is made only where that one would be permitted as well.
+ */
+static bool may_lose_port(const struct listening *listening)
+{
+    const struct gate *gate = listening->call->inquiry.gate;
+    struct endpoint any_port = address_endpoint(&listening->judged);
+
+    any_port.port = 0;
+    return socket_state(listening->socket) == TCP_LISTEN && !gate->observing &&
+           policy_judge_endpoint(gate->policy, KIND_LISTEN, &any_port, false).verdict !=
+               VERDICT_ALLOW;
+}
+
+static int listen_as_judged(void *context)
+{
+    const struct listening *listening = context;
+    const struct socket *socket = listening->socket;
+    struct call *call = listening->call;
+    bool only_backlog = may_lose_port(listening), unconnected = is_unconnected(socket);
+    struct address now = settle_address(socket);
+
+    if (!unconnected || memcmp(&now.storage, &listening->judged.storage, sizeof now.storage) != 0)
+        return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
+                           "the socket's address changed while it was being judged");
+    if (!only_backlog)
+        return or_errno(listen(socket->fd, call_int(call, ROLE_SIZE)));
+    call->inquiry.record.reason = "the socket listens already, and keeps its backlog";
+    return 0;
 }
 
 long handle_listen(struct call *call)
@@ -192,25 +229,11 @@ long handle_listen(struct call *call)
     if (!is_unconnected(&socket))
         return -EINVAL;
 
-    struct address judged = settle_address(&socket);
-    result = permit_listening(call, &socket, &judged);
-    if (result == 0 && !(is_unconnected(&socket) && is_at(&socket, &judged)))
-        result = gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
-                             "the socket's address changed while it was being judged");
+    struct listening listening = {call, &socket, settle_address(&socket)};
+    result = permit_listening(call, &socket, &listening.judged);
     if (result == 0)
-        result = or_errno(listen(socket.fd, call_int(call, ROLE_SIZE)));
-    if (result < 0)
-        return result;
-
-    /* Only now is the address fixed. The socket takes connections, so no question may wait. */
-    call->inquiry.never_asks = true;
-    if (!is_at(&socket, &judged)) {
-        judged = address_of_socket(socket.fd);
-        result = permit_listening(call, &socket, &judged);
-    }
-    if (result < 0)
-        shutdown(socket.fd, SHUT_RDWR);
-    else
+        result = socket_hold_still(&socket, listen_as_judged, &listening);
+    if (result == 0)
         adopt_socket(&socket);
     return result;
 }

@@ -17,7 +17,7 @@ enum {
 
 struct message {
     struct call *call;
-    const struct socket *socket;
+    struct socket *socket;
     int flags;
     struct address address;
     struct control control;
@@ -96,6 +96,8 @@ static int permit(struct message *message)
         return 0;
 
     struct destination destination;
+    if (stream)
+        socket_begin_move(message->socket);
     message->call->inquiry.record.op = stream ? "connect" : "send";
     int result = destination_permit(message->call, socket, &message->address,
                                     stream ? PURPOSE_CONNECT : PURPOSE_SEND, &destination);
@@ -145,8 +147,7 @@ long handle_sendto(struct call *call)
 }
 
 /* `*whole` says whether all of it went. */
-static long send_described(struct call *call, const struct socket *socket, uint64_t pointer,
-                           bool *whole)
+static long send_described(struct call *call, struct socket *socket, uint64_t pointer, bool *whole)
 {
     AUTO_MESSAGE struct message message = {.call = call, .socket = socket};
     struct msghdr header;

@@ -4,11 +4,17 @@
 #include <linux/netlink.h>
 #include <netinet/tcp.h>
 #include <sys/param.h>
+#include <sys/syscall.h>
 
+#include "base/mutex.h"
+#include "supervisor/calls/net/udp.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
 
 static const char unjudged[] = "only unix, TCP and UDP sockets can be judged";
+
+static pthread_mutex_t moves_lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_HEAD(, socket) moving;
 
 static bool is_judged(int domain, int type, int protocol)
 {
@@ -23,9 +29,11 @@ long handle_socket(struct call *call)
 {
     int domain = call_int(call, ROLE_VALUE), protocol = call_int(call, ROLE_VALUE2);
     int type = call_int(call, ROLE_MODE) & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
+    bool is_udp = (domain == AF_INET || domain == AF_INET6) && type == SOCK_DGRAM;
 
     if (is_judged(domain, type, protocol))
-        return call_continue(call);
+        return is_udp && call->row->number == SYS_socket ? udp_create(call, domain)
+                                                         : call_continue(call);
     /* Libraries try these on the off chance, for auditing, devices or a faster TCP. */
     call->inquiry.probing = domain == AF_NETLINK || protocol == IPPROTO_MPTCP;
     return call_refuse(call, EPERM, unjudged);
@@ -60,8 +68,32 @@ bool socket_recall(struct call *call, struct connection *connection)
                              connection);
 }
 
+void socket_begin_move(struct socket *socket)
+{
+    HOLD(&moves_lock);
+
+    if (!socket->is_moving)
+        LIST_INSERT_HEAD(&moving, socket, link);
+    socket->is_moving = true;
+}
+
+int socket_hold_still(const struct socket *socket, int (*act)(void *context), void *context)
+{
+    HOLD(&moves_lock);
+
+    for (const struct socket *other = LIST_FIRST(&moving); other; other = LIST_NEXT(other, link))
+        if (other->inode == socket->inode)
+            return -EINVAL;
+    return act(context);
+}
+
 void socket_close(struct socket *socket)
 {
+    if (socket->is_moving) {
+        HOLD(&moves_lock);
+        LIST_REMOVE(socket, link);
+        socket->is_moving = false;
+    }
     close_descriptor(&socket->fd);
 }
 

@@ -1,6 +1,8 @@
 /* What the socket calls have in common. */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "supervisor/calls/call.h"
 #include "supervisor/network/connection.h"
 
@@ -10,6 +12,8 @@ struct socket {
     int domain;
     int type;
     ino_t inode;
+    bool is_moving;
+    LIST_ENTRY(socket) link; /* among those that are */
 };
 
 #define AUTO_SOCKET CLEANUP(socket_close)
@@ -18,6 +22,10 @@ struct socket {
 int socket_take(struct call *call, struct socket *socket);
 /* What is remembered of ROLE_FD, if anything; without the cost of taking it. */
 bool socket_recall(struct call *call, struct connection *connection);
+/* Comes before whatever may give the socket another address, and lasts until it is closed. */
+void socket_begin_move(struct socket *socket);
+/* Calls `act`, which must not wait, while no call can move the socket. -EINVAL if one is at it. */
+int socket_hold_still(const struct socket *socket, int (*act)(void *context), void *context);
 void socket_close(struct socket *socket);
 bool socket_blocks(const struct socket *socket);
 /* TCP_LISTEN and so on; TCP_CLOSE for a socket that is not TCP. */
