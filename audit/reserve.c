@@ -60,6 +60,14 @@ bool reserve_draw(int fd, bool urgent)
     return own.st_size > kept && ftruncate(reserve, MAX(own.st_size - portion, 0)) == 0;
 }
 
+int64_t reserve_size(void)
+{
+    struct stat status;
+    AUTO_CLOSE int fd = open_reserve(0, &status);
+
+    return fd < 0 ? 0 : status.st_size;
+}
+
 void reserve_spend(void)
 {
     struct stat status;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Makes it whole, if the disk has plenty of room for that. */
 void reserve_fill(void);
@@ -13,5 +14,6 @@ void reserve_fill(void);
  * is given only to one that is `urgent`, since a process that fills the disk would take it all.
  */
 bool reserve_draw(int fd, bool urgent);
+int64_t reserve_size(void);
 /* Frees all of it. */
 void reserve_spend(void);

@@ -1,7 +1,7 @@
 /*
  * Carries out a plan, in an order that needs no search: what the run made goes first, from the
  * leaves up; then the old tree is built again from the root down, so that nothing is ever moved
- * into itself; files get their contents, first those that free room; and folders get their modes
+ * into itself; files get their contents; and folders get their modes
  * and times last, when nothing more will enter them.
  */
 #include <fcntl.h>
@@ -217,13 +217,13 @@ static void bring_home(struct undoing *undoing, struct step *step)
         conclude(undoing, step, result);
 }
 
-static void mend(struct undoing *undoing, struct step *step)
+static int mend(struct undoing *undoing, struct step *step)
 {
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
 
     take_up(undoing, step);
     mark_half_done(undoing, step->change->item);
-    conclude(undoing, step, home ? mend_in_place(undoing, step, home) : -ENOENT);
+    return home ? mend_in_place(undoing, step, home) : -ENOENT;
 }
 
 static char *mend_stray(struct undoing *undoing, const struct item *item)
@@ -249,16 +249,27 @@ static char *find_twin(struct undoing *undoing, const struct item *item)
     return mend_stray(undoing, item);
 }
 
-static void make_again(struct undoing *undoing, struct step *step)
+/* Where a disk cannot hold both for a moment, the run's file can become the old one. */
+static bool can_be_written_over(const struct step *step)
+{
+    const struct item *item = step->change->item;
+
+    return step->position == AT_HOME && state_is(&step->found, S_IFREG) && step->found.links == 1 &&
+           item_is_saved(item) && !state_lends_rights(&step->found, &item->before);
+}
+
+static int make_again(struct undoing *undoing, struct step *step)
 {
     take_up(undoing, step);
 
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
     AUTO_FREE char *twin = find_twin(undoing, step->change->item);
     int result = home ? restore_file(&undoing->restorer, step->change->from, home, twin) : -ENOENT;
+    if (result == -ENOSPC && !twin && can_be_written_over(step))
+        result = mend_in_place(undoing, step, home);
     if (result == 0)
         step->position = AT_HOME;
-    conclude(undoing, step, result);
+    return result;
 }
 
 static bool holds_unfinished(const struct undo_plan *plan, const struct item *folder)
@@ -307,23 +318,24 @@ static int compare_old_paths(const void *a, const void *b)
                         (*(struct step *const *)b)->change->old_path);
 }
 
-/* With several names, a file must be mended under one before it is linked to another. */
-static bool frees_room(const struct step *step)
-{
-    const struct state *before = &step->change->item->before;
-
-    return before->links == 1 && step->found.size > before->size;
-}
-
-static void put_files_right(struct undoing *undoing, bool only_freeing)
+/*
+ * A file that finds no room waits for the `last` try, when the others have freed what they can.
+ * With several names, a file must be mended under one before it is linked to another.
+ */
+static void put_files_right(struct undoing *undoing, bool last)
 {
     for (int anew = 0; anew < 2; anew++) {
         for (size_t i = 0; i < undoing->older_count; i++) {
             struct step *step = undoing->older[i];
+            const struct item *item = step->change->item;
 
-            if (is_due(step) && !item_is_folder(step->change->item) && survives(step) != anew &&
-                (!only_freeing || frees_room(step)))
-                (anew ? make_again : mend)(undoing, step);
+            if (!is_due(step) || item_is_folder(item) || survives(step) == anew ||
+                (anew && !last && item->before.links > 1))
+                continue;
+
+            int result = anew ? make_again(undoing, step) : mend(undoing, step);
+            if (last || (result != -ENOSPC && result != -EDQUOT))
+                conclude(undoing, step, result);
         }
     }
 }
@@ -341,8 +353,8 @@ static void take_steps(struct undoing *undoing)
         if (is_due(older[i]))
             bring_home(undoing, older[i]);
     strays_find(&undoing->strays);
-    put_files_right(undoing, true);
     put_files_right(undoing, false);
+    put_files_right(undoing, true);
     remove_created(undoing, true);
     for (size_t i = 0; i < undoing->plan->changes->count; i++) {
         struct step *step = &undoing->plan->steps[i];

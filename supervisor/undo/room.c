@@ -12,7 +12,7 @@
 #include "supervisor/undo/reach.h"
 
 enum {
-    FOLDER_BYTES = 4 << 10,
+    BLOCK_BYTES = 4 << 10,
     /* For the undo's own folder, log and journal. */
     RECORD_BYTES = 64 << 10,
     RECORD_BYTES_A_STEP = 1 << 10,
@@ -22,11 +22,12 @@ enum {
 struct volume {
     dev_t device;
     struct disk disk;
-    const char *path; /* of something on it */
-    int64_t needed;   /* by the files that come back */
-    int64_t gained;   /* if nothing were saved of the files that go */
-    int64_t to_save;  /* the weight of those */
-    int64_t keepable; /* of it, on a full disk */
+    const char *path;     /* of something on it */
+    int64_t folder_bytes; /* that a new folder takes, which on many file systems is nothing */
+    int64_t needed;       /* by the files that come back */
+    int64_t gained;       /* if nothing were saved of the files that go */
+    int64_t to_save;      /* the weight of those */
+    int64_t keepable;     /* of it, on a full disk */
     bool full;
 };
 
@@ -42,6 +43,9 @@ struct reckoning {
     struct volume *volumes; /* the store's is the first */
     size_t volume_count;
     size_t *volume_of_folder; /* by item, and counting from 1 */
+    struct counted {
+        bool incoming, outgoing;
+    } * counted; /* by item, since a file takes room once however many names it has */
     struct outgoing *outgoing;
     size_t outgoing_count;
 };
@@ -50,6 +54,7 @@ static void reckoning_free(struct reckoning *reckoning)
 {
     free(reckoning->volumes);
     free(reckoning->volume_of_folder);
+    free(reckoning->counted);
     free(reckoning->outgoing);
 }
 
@@ -69,7 +74,8 @@ static size_t volume_holding(struct reckoning *reckoning, int fd, const char *pa
     if (i == reckoning->volume_count) {
         reckoning->volumes = array_grow(reckoning->volumes, i, sizeof *reckoning->volumes);
         reckoning->volumes[reckoning->volume_count++] =
-            (struct volume){status.st_dev, disk_measure(fd), .path = path};
+            (struct volume){status.st_dev, disk_measure(fd), path,
+                            .folder_bytes = MIN(status.st_blocks * S_BLKSIZE, BLOCK_BYTES)};
     }
     if (!reckoning->volumes[i].path)
         reckoning->volumes[i].path = path;
@@ -134,10 +140,12 @@ static void count_incoming(struct reckoning *reckoning, const struct step *step,
     struct stat saved;
 
     if (item_is_folder(item) && step->position == NOWHERE)
-        reckoning->volumes[volume].needed += FOLDER_BYTES;
-    else if (rewrites(step) && !movable && step == reckoning->plan->items[item->id] &&
-             stat_saved(reckoning->plan, item, &saved) == 0)
-        reckoning->volumes[volume].needed += disk_weight(&saved);
+        reckoning->volumes[volume].needed += reckoning->volumes[volume].folder_bytes;
+    if (!rewrites(step) || movable || reckoning->counted[item->id].incoming ||
+        stat_saved(reckoning->plan, item, &saved) < 0)
+        return;
+    reckoning->counted[item->id].incoming = true;
+    reckoning->volumes[volume].needed += roundup(disk_weight(&saved), BLOCK_BYTES);
 }
 
 static void count_outgoing(struct reckoning *reckoning, struct step *step, size_t volume)
@@ -149,13 +157,17 @@ static void count_outgoing(struct reckoning *reckoning, struct step *step, size_
         !state_is(&step->found, S_IFREG) || !stat_present(reckoning->plan, step, &present))
         return;
 
-    bool frees = present.st_nlink == 1 || (change->from && !change_replaces(change));
+    bool frees = present.st_nlink == 1;
+    if (!frees && change->from && !change_replaces(change)) {
+        frees = !reckoning->counted[change->item->id].outgoing;
+        reckoning->counted[change->item->id].outgoing = true;
+    }
     /* What somebody has changed since is always saved, and stays on the store's disk. */
     if (frees && (!step->forced || volume != 0))
         reckoning->volumes[volume].gained += present.st_blocks * S_BLKSIZE;
     if (step->forced)
         return;
-    reckoning->volumes[volume].to_save += disk_weight(&present);
+    reckoning->volumes[volume].to_save += roundup(disk_weight(&present), BLOCK_BYTES);
     reckoning->outgoing =
         array_grow(reckoning->outgoing, reckoning->outgoing_count, sizeof *reckoning->outgoing);
     reckoning->outgoing[reckoning->outgoing_count++] =
@@ -223,9 +235,13 @@ int room_plan(struct undo_plan *plan, struct error *error)
     const struct journal *journal = &plan->changes->journal;
     CLEANUP(reckoning_free)
     struct reckoning reckoning = {
-        plan, .volume_of_folder = must_allocate(journal->ledger.item_count + 1, sizeof(size_t))};
+        plan,
+        .volume_of_folder = must_allocate(journal->ledger.item_count + 1, sizeof(size_t)),
+        .counted = must_allocate(journal->ledger.item_count + 1, sizeof(struct counted)),
+    };
 
     volume_holding(&reckoning, journal->folder, NULL);
+    reckoning.volumes[0].gained = MAX(reserve_size() - RECORD_BYTES, 0);
     for (struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
         step->keeping = KEEP_SURELY;
         if (!is_due(step))

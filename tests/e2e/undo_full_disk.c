@@ -90,6 +90,18 @@ Test(undo_full_disk, a_file_that_grew_gives_its_room_to_one_that_shrank)
     expect_number(free_kilobytes(), 0);
 }
 
+Test(undo_full_disk, a_file_that_was_replaced_comes_back_where_there_is_no_room_for_both)
+{
+    work_on_disk("size=1m", false);
+    prepare("seq 20000 >f");
+    const char *before = shell("cksum f; stat -c %%y f")->out;
+
+    supervised("", "sed -i s/1/2/ f");
+    fill_disk("other");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(shell("cksum f; stat -c %%y f")->out, before);
+}
+
 Test(undo_full_disk, what_was_removed_comes_back_though_there_is_no_room_for_two_of_it)
 {
     work_on_disk("size=8m", true);
