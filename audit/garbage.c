@@ -92,6 +92,23 @@ static void add_scratch_folders(struct survey *survey)
     }
 }
 
+static void add_temp_lists(struct survey *survey, const struct garbage_limits *limits)
+{
+    AUTO_FREE char *state = home_state_folder();
+    AUTO_CLOSEDIR DIR *listing = state ? opendir(state) : NULL;
+
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        AUTO_FREE char *folder = must_format("%s/%s", state, item->d_name);
+        AUTO_FREE char *list = must_format("%s/" HOME_TEMP_LIST_FILE, folder);
+        struct stat status;
+
+        if (text_after(item->d_name, HOME_TEMP_LIST_PREFIX) &&
+            (lstat(list, &status) == 0 || lstat(folder, &status) == 0) &&
+            milliseconds_since(status.st_ctim) >= limits->milliseconds)
+            add(survey, folder, false, FATE_TOO_OLD);
+    }
+}
+
 int garbage_survey(const struct garbage_limits *limits, struct survey *out, struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
@@ -102,6 +119,7 @@ int garbage_survey(const struct garbage_limits *limits, struct survey *out, stru
     for (size_t i = 0; i < list.count; i++)
         add_run(out, &list, &list.ids[i], limits);
     make_room(out, (uint64_t)limits->bytes);
+    add_temp_lists(out, limits);
     add_scratch_folders(out);
     return 0;
 }

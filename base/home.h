@@ -5,3 +5,7 @@
 char *home_folder(void);
 /* $XDG_STATE_HOME/sysgate, by default ~/.local/state/sysgate; NULL if there is no home. */
 char *home_state_folder(void);
+
+/* In the state folder, PREFIX + a project's hash holds the list of what it made in temp folders. */
+#define HOME_TEMP_LIST_PREFIX "temp-list."
+#define HOME_TEMP_LIST_FILE "made-1"

@@ -156,3 +156,19 @@ void mount_table_twins_beneath(const char *path, struct buffer *out)
         }
     }
 }
+
+char *mount_table_widest_path(const char *path)
+{
+    const struct mount *own = any_overlap ? mount_table_find(path) : NULL, *widest = own;
+
+    for (const struct mount *other = mounts; own && own->overlaps && other < mounts + mount_count;
+         other++)
+        if (overlap(own, other) && path_beneath(widest->root, other->root) &&
+            (other < widest || !text_equal(widest->root, other->root)))
+            widest = other;
+    if (widest == own)
+        return NULL;
+
+    AUTO_FREE char *inside = join(own->root, path_beneath(path, own->point));
+    return join(widest->point, path_beneath(inside, widest->root));
+}

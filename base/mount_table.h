@@ -24,3 +24,5 @@ const struct mount *mount_table_find(const char *path);
 void mount_table_twins(const char *path, struct buffer *out);
 /* The same for each thing beneath the folder `path` that is mounted there, or from there. */
 void mount_table_twins_beneath(const char *path, struct buffer *out);
+/* Of all the paths to it, that in the mount which shows most; NULL if that is `path` itself. */
+char *mount_table_widest_path(const char *path);

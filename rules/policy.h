@@ -34,6 +34,7 @@ struct path_subject {
      * and if none does the verdict is allow, with `by_default` set. */
     bool alias;
     bool ignores_case; /* its folder is known to, and need not be asked */
+    bool foreign;      /* another program's, in a temp folder: no allow with MARK_TEMP matches */
 };
 
 /* For read, write, exec and delete, with what one kind implies for another. */
@@ -80,6 +81,12 @@ const char *policy_write_allow_beneath(const struct policy *policy, const char *
  */
 void policy_each_root(const struct policy *policy, enum kind kind, bool stable,
                       void (*visit)(const char *path, void *context), void *context);
+
+/* Calls `visit` with the literal start of each allow that has MARK_TEMP. Some come twice. */
+void policy_each_temp_folder(const struct policy *policy,
+                             void (*visit)(const char *path, void *context), void *context);
+/* With its links resolved, or NULL. */
+const char *policy_real_home(const struct policy *policy);
 
 /*
  * Calls `visit` with each link that a deny or ask was resolved through and that the rules might let

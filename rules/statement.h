@@ -12,7 +12,7 @@ enum mark {
     MARK_QUIET = 1 << 0,     /* see struct ruling */
     MARK_FILE = 1 << 1,      /* matches no directory, and so nothing beneath one */
     MARK_REMOVABLE = 1 << 2, /* does not match the removal of a name */
-    MARK_TEMP = 1 << 3,      /* an allow that stops at a HOME which lies beneath it */
+    MARK_TEMP = 1 << 3,      /* an allow that stops at a HOME beneath it, and at others' files */
     MARK_DEMOTED =
         1 << 4,          /* never written: an allow on writing that the base made one on reading */
     MARK_LIFTS = 1 << 5, /* a built-in allow that lifts as a user's does */

@@ -97,7 +97,7 @@ void learner_take(struct learner *learner, const struct need *need)
     AUTO_FREE char *objection = secrets_objection(learner, need, &ruling);
     if (objection && need->probe && (need->kind != KIND_READ || ruling.by_default))
         return;
-    if (objection || need->kind == KIND_COMMAND || kind_goes_by_name(need->kind))
+    if (objection || need->foreign || need->kind == KIND_COMMAND || kind_goes_by_name(need->kind))
         add_as_it_is(learner, need, take_pointer(&objection));
     else if (need->path)
         paths_take(learner, need, true);

@@ -16,7 +16,8 @@ static struct ruling judge_path(const struct policy *policy, const struct need *
 {
     struct path_subject subject = {.path = need->path,
                                    .directory = need->directory,
-                                   .removal = need->removes && !need->renames};
+                                   .removal = need->removes && !need->renames,
+                                   .foreign = need->foreign};
     struct ruling ruling = policy_judge_path(policy, need->kind, &subject);
 
     if (need->directory && need->creates && ruling.by_default && ruling.verdict != VERDICT_ALLOW) {

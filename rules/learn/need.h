@@ -14,6 +14,7 @@ struct need {
     bool creates;             /* the call makes the name */
     bool removes;             /* the call takes the name away */
     bool renames;             /* and does so by moving it */
+    bool foreign;             /* the path is another program's, in a temp folder */
     bool datagram;
     bool any_port;   /* the kernel chose the port, and will choose another next time */
     bool own;        /* the run's own server or its proxy, which only a deny closes */

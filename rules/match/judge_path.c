@@ -22,7 +22,8 @@ static bool fits_subject(const struct match *match, const void *context)
     if (entry->statement->marks & MARK_REMOVABLE && query->subject->removal)
         return false;
     return !(entry->statement->marks & MARK_TEMP) ||
-           match->depth >= path_home_depth(query->policy, query->walk);
+           (!query->subject->foreign &&
+            match->depth >= path_home_depth(query->policy, query->walk));
 }
 
 static void add_walk(struct matches *matches, const struct policy *policy,
@@ -228,8 +229,7 @@ const char *policy_write_allow_beneath(const struct policy *policy, const char *
  * Whatever has matched the folder itself stays as it is beneath it, excepted or lifted. So only a
  * pattern that the walk is still on its way to can change the verdict.
  */
-static const char *obstacle_beneath(const struct policy *policy, const char *path,
-                                    const struct ruling *allow)
+static const char *obstacle_beneath(const struct policy *policy, const char *path)
 {
     const struct trie *trie = &policy->tries[FAMILY_PATH];
     struct trie_walk walk;
@@ -238,29 +238,28 @@ static const char *obstacle_beneath(const struct policy *policy, const char *pat
     for (uint32_t i = 0; i < policy->entry_count; i++) {
         const struct entry *entry = &policy->entries[i];
         const struct statement *statement = entry->statement;
-        bool stops_allow = entry->role == ROLE_HOME && allow->statement->marks & MARK_TEMP;
         bool tightens = entry->role == ROLE_RULE && entry->family == FAMILY_PATH &&
                         !statement_loosens(statement) && statement_bears_on(statement, KIND_READ);
 
         /* A rule for files alone goes on matching once a "**" at its end has been entered. */
-        if ((stops_allow || tightens) &&
+        if (tightens &&
             (leads_through(trie, &walk.reached, entry->node) ||
              leads_through(trie, &walk.runs, entry->node) || node_set_has(&walk.runs, entry->node)))
-            return tightens ? policy->labels[statement - policy->ruleset->rules] : allow->rule;
+            return policy->labels[statement - policy->ruleset->rules];
     }
     return NULL;
 }
 
 const char *policy_read_obstacle(const struct policy *policy, const char *path, bool directory)
 {
-    struct path_subject subject = {.path = path, .directory = directory};
+    struct path_subject subject = {.path = path, .directory = directory, .foreign = true};
     struct ruling ruling = policy_judge_path(policy, KIND_READ, &subject);
     AUTO_BUFFER struct buffer twins = {0};
 
     if (ruling.verdict != VERDICT_ALLOW || !directory)
         return ruling.verdict == VERDICT_ALLOW ? NULL : ruling.rule;
 
-    const char *rule = obstacle_beneath(policy, path, &ruling);
+    const char *rule = obstacle_beneath(policy, path);
     mount_table_twins(path, &twins);
     mount_table_twins_beneath(path, &twins);
     subject.alias = true;
@@ -268,8 +267,7 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
         subject.path = twins.data + at;
 
         struct ruling other = policy_judge_path(policy, KIND_READ, &subject);
-        rule = other.verdict == VERDICT_ALLOW ? obstacle_beneath(policy, subject.path, &ruling)
-                                              : other.rule;
+        rule = other.verdict == VERDICT_ALLOW ? obstacle_beneath(policy, subject.path) : other.rule;
     }
     return rule;
 }

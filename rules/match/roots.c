@@ -106,3 +106,25 @@ void policy_each_root(const struct policy *policy, enum kind kind, bool stable,
     while (count)
         free(roots[--count]);
 }
+
+void policy_each_temp_folder(const struct policy *policy,
+                             void (*visit)(const char *path, void *context), void *context)
+{
+    const struct trie *trie = &policy->tries[FAMILY_PATH];
+
+    for (uint32_t id = 0; id < policy->entry_count; id++) {
+        const struct entry *entry = &policy->entries[id];
+
+        if (entry->role != ROLE_RULE || entry->family != FAMILY_PATH ||
+            !(entry->statement->marks & MARK_TEMP))
+            continue;
+
+        AUTO_FREE char *path = path_of(trie, trie_literal_start(trie, entry->node));
+        visit(path, context);
+    }
+}
+
+const char *policy_real_home(const struct policy *policy)
+{
+    return policy->real_home;
+}

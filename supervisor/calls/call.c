@@ -5,6 +5,8 @@
 
 #include "base/json.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/file/temp_notes.h"
+#include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
@@ -71,9 +73,10 @@ long call_handle(struct call *call)
 {
     long result;
 
-    while ((result = saving_conclude(call, call->row->handle(call))) == SAVER_AGAIN)
+    while ((result = saving_conclude(call, call->row->handle(call))) == SAVER_AGAIN ||
+           result == WALK_AGAIN)
         call_begin_again(call);
-    return result;
+    return temp_notes_conclude(call, result);
 }
 
 int call_record(struct call *call, long result)
@@ -139,6 +142,9 @@ int call_walk(struct call *call, int which, const struct route *route, enum kind
 
     *(which ? &record->to : &record->path) = place->path.length ? place->path.data : NULL;
     note_rewrite(call, which);
+    if (place->contended)
+        return gate_refuse(&call->inquiry, EBUSY, RULE_REFUSED,
+                           "another run is stopped or stuck in a call on this path");
     if (place->foreign) {
         call->inquiry.probing = kind == KIND_READ; /* ps and its like try every process */
         return gate_path(&call->inquiry, kind, place, 0);
@@ -168,6 +174,7 @@ int call_adopt(struct call *call, int fd)
     if (result == 0) {
         place->held = true;
         place_spell_out(place);
+        temp_examine(place, true);
         call->inquiry.record.path = place_path(place);
     }
     return result;

@@ -6,6 +6,7 @@
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/explain_inquiry.h"
 #include "supervisor/launch/user.h"
+#include "supervisor/path/temp.h"
 
 /* A rewrite is the verdict only if nothing stands in the way of its target. */
 static bool is_rewritten(const struct inquiry *inquiry)
@@ -126,6 +127,7 @@ static int inquire(struct inquiry *inquiry, const struct invocation *invocation)
     if (result < 0)
         return result;
     mount_table_load();
+    temp_prepare(inquiry->rules.ruleset, inquiry->rules.policy);
     inquiry->guard = guard_create(inquiry->rules.ruleset, inquiry->rules.policy);
 
     if (inquiry->rules.ruleset->starters_home)

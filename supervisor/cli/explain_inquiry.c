@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "supervisor/cli/explain_name.h"
 #include "supervisor/cli/explain_subject.h"
+#include "supervisor/path/temp.h"
 
 enum {
     MOST_INTERPRETERS = 6 /* the kernel's chain of scripts, and an ELF loader */
@@ -123,6 +124,7 @@ static void check_file(struct inquiry *inquiry, enum kind kind, const struct res
         check_stand_in(inquiry, kind, rewrite, &subject);
         return;
     }
+    subject.foreign = temp_is_foreign(temp_standing_of(subject.path), kind, removal);
     check_guard(inquiry, kind, subject.path, removal);
     check_name(inquiry, kind, &subject);
     subject.alias = true;

@@ -63,6 +63,15 @@ static const char *read_path(const struct reading *reading, const char *key, str
     return out->data;
 }
 
+static bool is_foreign(const struct reading *reading, enum kind kind, const char *path)
+{
+    const struct recall *recall = reading->recall;
+    bool second = path == recall->to.data;
+
+    return kind <= KIND_EXEC && path && (second || path == recall->path.data) &&
+           entry_get(reading->entry, second ? "to_foreign" : "foreign").start;
+}
+
 static struct need *add_need(struct reading *reading, enum kind kind, const char *path)
 {
     struct need *need = &reading->out->needs[reading->out->count++];
@@ -70,6 +79,7 @@ static struct need *add_need(struct reading *reading, enum kind kind, const char
     *need = reading->common;
     need->kind = kind;
     need->path = path;
+    need->foreign = is_foreign(reading, kind, path);
     return need;
 }
 

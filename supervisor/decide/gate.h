@@ -54,6 +54,7 @@ struct inquiry {
     const char *mode_withheld; /* why the call's file has less of a mode than it would natively */
     bool never_asks;
     bool ends_run;
+    bool foreign_noted[2];  /* of the record's `path`, and of its `to` */
     struct asking *pending; /* a question that could not be put under the names lock */
     struct approval approval;
     char *host;

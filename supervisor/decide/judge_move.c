@@ -163,6 +163,8 @@ int gate_move(struct inquiry *inquiry, const struct place *from, const struct pl
         return -EXDEV;
 
     int result = judge_ends(inquiry, from, to, leaves);
+    if (result == 0 && !scratch)
+        result = settle_temp_contents(inquiry, from);
     if (result < 0 || scratch)
         return result;
 

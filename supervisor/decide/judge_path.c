@@ -6,6 +6,7 @@
 #include "supervisor/decide/settle.h"
 #include "supervisor/decide/shown.h"
 #include "supervisor/limits/core_dumps.h"
+#include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 
 int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
@@ -19,6 +20,11 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
     return settle(inquiry, &(struct matter){kind, path, buffer_text(&pattern), NULL}, ruling);
 }
 
+static bool is_foreign(enum kind kind, const struct place *place, unsigned acts)
+{
+    return temp_is_foreign(place->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
+}
+
 /* The strictest ruling on any name of the place; `*name` is the one that it was for. */
 static struct ruling judge_names(const struct policy *policy, enum kind kind,
                                  const struct place *place, unsigned acts, const char **name)
@@ -28,6 +34,7 @@ static struct ruling judge_names(const struct policy *policy, enum kind kind,
         .directory = acts & (ACT_MKDIR | ACT_FOLDER) || place_is(place, S_IFDIR),
         .removal = acts & ACT_REMOVES,
         .ignores_case = place->ignores_case,
+        .foreign = is_foreign(kind, place, acts),
     };
     struct ruling strictest = policy_judge_path(policy, kind, &subject);
 
@@ -119,6 +126,9 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
     const char *reason = guard_check(gate->guard, kind, path, acts & (ACT_NAMES | ACT_LOCKS_OUT));
     if (reason)
         return settle_guarded(inquiry, kind, path, reason);
+
+    if (is_foreign(kind, place, acts))
+        settle_note_foreign(inquiry, place);
 
     struct ruling ruling = judge_names(gate->policy, kind, place, acts, &name);
     if (ruling.verdict == VERDICT_ALLOW)

@@ -29,6 +29,8 @@
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
 #include "supervisor/notify/serve.h"
+#include "supervisor/path/claims.h"
+#include "supervisor/path/temp.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/prompt/decider.h"
 #include "supervisor/prompt/desk.h"
@@ -143,6 +145,10 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
 static int prepare_to_serve(struct run *run, struct error *error)
 {
     mount_table_load();
+    temp_prepare(run->gate.ruleset, run->gate.policy);
+    /* A run with no folder in the state folder has been told so. */
+    if (claims_join(error) < 0 && audit_folder(run->gate.audit))
+        say("other runs can move folders while this one uses them: %s", error->text);
 
     int result = pool_prepare(serve, &run->gate);
 
@@ -211,6 +217,7 @@ static int start(struct run *run, struct error *error)
 static int finish(struct run *run, int result, struct error *error)
 {
     pool_stop();
+    claims_leave();
     reports_collect(&run->gate);
     relays_stop();
     stubs_stop();

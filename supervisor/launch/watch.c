@@ -12,6 +12,7 @@
 #include "supervisor/limits/ledger.h"
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
+#include "supervisor/path/lock.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
@@ -82,9 +83,12 @@ static void stop_too(int signal_number, bool whole_job)
         return;
     sigemptyset(&set);
     sigaddset(&set, signal_number);
+    /* Other runs would have to wait for any call that was stopped half way. */
+    names_try_lock_alone();
     kill(whole_job ? 0 : getpid(), signal_number);
     pthread_sigmask(SIG_UNBLOCK, &set, NULL);
     pthread_sigmask(SIG_BLOCK, &set, NULL);
+    names_unlock();
 }
 
 static bool is_stopped(pid_t pid)

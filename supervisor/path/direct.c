@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "supervisor/path/procfs.h"
+#include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/features.h"
@@ -38,7 +39,8 @@ bool direct_guess(struct thread *thread, const struct route *route, int flags, s
     text[start] = '/';
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
-    if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text))
+    if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text) ||
+        temp_holds(text))
         return false;
 
     buffer_add_text(&place->path, text);

@@ -4,10 +4,13 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <sys/stat.h>
+#include <time.h>
+
+#include "supervisor/path/claims.h"
 
 static pthread_rwlock_t lock = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 static mode_t current_mask = (mode_t)-1;
-static _Thread_local bool held;
+static _Thread_local bool held, alone;
 
 void names_lock(enum hold hold)
 {
@@ -16,6 +19,16 @@ void names_lock(enum hold hold)
     else
         pthread_rwlock_rdlock(&lock);
     held = true;
+    alone = hold == HOLD_ALONE;
+}
+
+void names_try_lock_alone(void)
+{
+    struct timespec deadline;
+
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec++;
+    held = alone = pthread_rwlock_timedwrlock(&lock, &deadline) == 0;
 }
 
 /* The kernel applies the mask, rather than the supervisor, because a default ACL overrides it. */
@@ -27,6 +40,7 @@ void names_lock_with_umask(enum hold hold, mode_t mask)
     if (hold == HOLD_SHARED) {
         names_unlock();
         names_lock(HOLD_ALONE);
+        alone = false; /* for the umask's sake only, which is nothing to other runs */
     }
     umask(mask);
     current_mask = mask;
@@ -34,6 +48,7 @@ void names_lock_with_umask(enum hold hold, mode_t mask)
 
 void names_unlock(void)
 {
+    claims_drop_all();
     if (held)
         pthread_rwlock_unlock(&lock);
     held = false;
@@ -42,4 +57,9 @@ void names_unlock(void)
 bool names_are_locked(void)
 {
     return held;
+}
+
+bool names_are_held_alone(void)
+{
+    return held && alone;
 }

@@ -2,6 +2,7 @@
  * The lock on names. A path is judged as text and then used, so from resolving to performing no
  * other call of the run may change what a name means: most calls share the lock, and those that
  * move, link or remove a name hold it alone. Nothing that can block is done under it.
+ * Nor may a call of another run: see claims.h, whose claims end with the lock.
  *
  * It also covers the umask and working directory, which all the supervisor's threads share.
  */
@@ -21,3 +22,6 @@ void names_lock_with_umask(enum hold hold, mode_t mask);
 /* Does nothing if this thread does not hold the lock. */
 void names_unlock(void);
 bool names_are_locked(void);
+bool names_are_held_alone(void);
+/* Holds it alone if the calls under way end within a second, for a supervisor about to stop. */
+void names_try_lock_alone(void);

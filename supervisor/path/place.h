@@ -5,9 +5,19 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "supervisor/path/made.h"
 
 enum {
     LONGEST_PATH = 32 << 10
+};
+
+/* Whose a thing in a temp folder is. A missing name has the standing that its folder gives it. */
+enum standing {
+    STANDING_NONE, /* it is in no temp folder */
+    STANDING_OWN,
+    STANDING_COMMON,   /* a folder in which anyone may make things, such as /tmp itself */
+    STANDING_READABLE, /* another program's, which any user could read */
+    STANDING_PRIVATE,
 };
 
 struct place {
@@ -41,6 +51,10 @@ struct place {
      */
     bool ignores_case;
     bool ambiguous; /* `path` holds a short name, such as GIT~1, whose file could not be told */
+    bool contended; /* another run would not let go of it */
+
+    enum standing standing;
+    struct birth birth; /* if it has a standing, and exists */
 };
 
 #define PLACE_EMPTY ((struct place){.path.limit = LONGEST_PATH, .parent = -1, .object = -1})

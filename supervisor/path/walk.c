@@ -440,7 +440,7 @@ static int step(struct walker *walker)
     return arrive_at_name(walker, name);
 }
 
-int walk(struct thread *thread, const struct route *route, struct place *place)
+int walk_once(struct thread *thread, const struct route *route, struct place *place)
 {
     CLEANUP(walker_clear)
     struct walker walker = {.thread = thread,

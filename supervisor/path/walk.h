@@ -22,5 +22,11 @@ struct route {
     unsigned resolve; /* openat2's RESOLVE_ flags */
 };
 
+enum {
+    WALK_AGAIN = -4001 /* the names lock has been let go, so the call must be handled afresh */
+};
+
 /* Fills an empty place. With WALK_NAME or WALK_CREATE, 0 does not mean that anything is there. */
 int walk(struct thread *thread, const struct route *route, struct place *place);
+/* The same, with no regard for other runs and no standing. */
+int walk_once(struct thread *thread, const struct route *route, struct place *place);

@@ -75,7 +75,7 @@ void saver_free(struct saver *saver)
 void saver_follow_all(struct saver *saver)
 {
     for (size_t i = 0; i < saver->scope.count; i++)
-        saver->scope.regions[i].saved = true;
+        saver->scope.regions[i].worth = WORTH_ALL;
 }
 
 /* A ledger that has missed one change cannot place the later ones. */
@@ -189,7 +189,8 @@ static int save_by_inode(struct saver *saver, struct intent *intent, struct item
 
 static bool holds(struct saver *saver, const char *path)
 {
-    return scope_holds(&saver->scope, path) || origins_follow(&saver->origins, path);
+    return scope_holds(&saver->scope, path) || scope_has_admitted(&saver->scope, path) ||
+           origins_follow(&saver->origins, path);
 }
 
 /* By the clock that files are stamped with. */
@@ -205,6 +206,8 @@ static void note_making(struct saver *saver)
 int saver_change(struct saver *saver, struct intent *intent, const struct place *place,
                  bool content)
 {
+    scope_admit(&saver->scope, place, NULL);
+
     bool in_scope = !place->nameless && holds(saver, place_path(place));
 
     if (place->missing)
@@ -357,6 +360,10 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
 
     if (result < 0)
         return result;
+
+    scope_admit(&saver->scope, from, to);
+    if (to)
+        scope_admit(&saver->scope, to, op == NOTE_EXCHANGE ? from : NULL);
 
     bool from_held = holds(saver, source.path) && is_named(&source);
     bool to_held = to && holds(saver, target.path);

@@ -3,11 +3,16 @@
 
 #include "base/array.h"
 #include "base/home.h"
+#include "base/mutex.h"
 #include "base/path.h"
 #include "supervisor/undo/reach.h"
 
+enum {
+    MOST_ADMITTED = 1 << 17 /* beyond that, all of every temp folder is */
+};
+
 static const char *const system_folders[] = {"/tmp", "/var/tmp", "/dev", "/proc", "/sys"};
-static const char *const variables[] = {"TMPDIR", "XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
+static const char *const variables[] = {"XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
 
 /* Those that the default profile lets a run write. */
 static const char *const home_caches[] = {
@@ -34,14 +39,14 @@ static char *real_path(const char *path)
 }
 
 /* Takes `path`. */
-static void add(struct scope *scope, char *path, bool saved)
+static void add(struct scope *scope, char *path, enum worth worth)
 {
     if (!path || !path[1]) {
         free(path);
         return;
     }
     scope->regions = array_grow(scope->regions, scope->count, sizeof *scope->regions);
-    scope->regions[scope->count++] = (struct region){path, saved};
+    scope->regions[scope->count++] = (struct region){path, worth};
 }
 
 void scope_init(struct scope *scope, const char *workspace)
@@ -50,14 +55,17 @@ void scope_init(struct scope *scope, const char *workspace)
     AUTO_FREE char *named_home = home_folder();
     char *home = real_path(named_home);
 
-    *scope = (struct scope){.workspace = must_copy(workspace), .state = real_path(state)};
+    *scope = (struct scope){.workspace = must_copy(workspace),
+                            .state = real_path(state),
+                            .lock = PTHREAD_MUTEX_INITIALIZER};
     for (size_t i = 0; i < COUNT_OF(system_folders); i++)
-        add(scope, must_copy(system_folders[i]), false);
+        add(scope, must_copy(system_folders[i]), WORTH_ADMITTED);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
-        add(scope, real_path(getenv(variables[i])), false);
+        add(scope, real_path(getenv(variables[i])), WORTH_NOTHING);
+    add(scope, real_path(getenv("TMPDIR")), WORTH_ADMITTED);
     for (size_t i = 0; home && i < COUNT_OF(home_caches); i++)
-        add(scope, path_join(home, home_caches[i]), false);
-    add(scope, home, true);
+        add(scope, path_join(home, home_caches[i]), WORTH_NOTHING);
+    add(scope, home, WORTH_ALL);
 }
 
 void scope_free(struct scope *scope)
@@ -65,27 +73,68 @@ void scope_free(struct scope *scope)
     for (size_t i = 0; i < scope->count; i++)
         free(scope->regions[i].path);
     free(scope->regions);
+    map_free(&scope->admitted);
     free(scope->workspace);
     free(scope->state);
 }
 
+static bool is_admitted(struct scope *scope, const char *path)
+{
+    HOLD(&scope->lock);
+
+    for (const char *end = path; scope->admitted.count && *end;) {
+        end = strchrnul(end + 1, '/');
+        if (map_find(&scope->admitted, path, (size_t)(end - path)))
+            return true;
+    }
+    return scope->admitted.count >= MOST_ADMITTED;
+}
+
+static void admit(struct scope *scope, const struct place *place)
+{
+    if (place->standing == STANDING_NONE || is_admitted(scope, place_path(place)))
+        return;
+
+    HOLD(&scope->lock);
+    map_add(&scope->admitted, place_path(place), place->path.length);
+}
+
+void scope_admit(struct scope *scope, const struct place *place, const struct place *onward)
+{
+    if (place->standing < STANDING_READABLE)
+        return;
+    admit(scope, place);
+    if (onward)
+        admit(scope, onward);
+}
+
 /* The innermost region decides, so a HOME beneath /tmp is saved and its caches are not. */
-bool scope_holds(const struct scope *scope, const char *path)
+static enum worth worth_of(const struct scope *scope, const char *path)
 {
     const char *shortest_rest = NULL;
-    bool saved = true;
+    enum worth worth = WORTH_ALL;
 
     if (path[0] != '/' || !path[1] || (scope->state && path_beneath(path, scope->state)))
-        return false;
+        return WORTH_NOTHING;
     if (path_beneath(path, scope->workspace) || path_beneath(scope->workspace, path))
-        return true;
+        return WORTH_ALL;
     for (size_t i = 0; i < scope->count; i++) {
         const char *rest = path_beneath(path, scope->regions[i].path);
 
         if (rest && (!shortest_rest || rest >= shortest_rest)) {
             shortest_rest = rest;
-            saved = scope->regions[i].saved;
+            worth = scope->regions[i].worth;
         }
     }
-    return saved;
+    return worth;
+}
+
+bool scope_holds(const struct scope *scope, const char *path)
+{
+    return worth_of(scope, path) == WORTH_ALL;
+}
+
+bool scope_has_admitted(struct scope *scope, const char *path)
+{
+    return is_admitted(scope, path) && worth_of(scope, path) == WORTH_ADMITTED;
 }

@@ -342,7 +342,9 @@ Test(ask_attach, no_run_can_reach_the_socket_of_another)
 
     expect_status(shell("%s", line), 0);
     expect_contains(
-        supervised("--default connect=allow --allow 'connect=unix:/**'", "%s", line)->out,
+        supervised("--allow read=$TMPDIR --default connect=allow --allow 'connect=unix:/**'", "%s",
+                   line)
+            ->out,
         "EACCES");
     finish(run);
 }

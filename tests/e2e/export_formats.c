@@ -49,6 +49,7 @@ static void record_every_field(void)
                  "#!/bin/sh\nfamily adopted; family-static orphan; (ls; true) | cat\n"
                  "cat notes .env .env.local ~/.npmrc; call-static rename moved/l moved/m\n"
                  "call-static renameat2 AT_FDCWD f AT_FDCWD h 2\n"
+                 "cat $TMPDIR/other; call-static rename notes $TMPDIR/other\n"
                  "call-static prlimit64 $OUTSIDER 0 0 0\n"
                  "git push; curl -s -x 127.0.0.1:3128 good.test; greedy opens 40\n");
     write_file("notes", "");
@@ -63,7 +64,7 @@ static void record_every_field(void)
 
     start_proxy();
     setenv("OUTSIDER", formatted("%d", start(.line = "exec cat")->pid), true);
-    prepare("sysgate keygen ~/key");
+    prepare("sysgate keygen ~/key && install -m 600 /dev/null $TMPDIR/other");
     for (; *lines; lines++)
         prepare(
             "sysgate %s; sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl",

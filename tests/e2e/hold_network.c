@@ -196,17 +196,20 @@ WAY(hold_network, a_unix_socket_hard_linked_to_an_allowed_name,
     .denied = "op=link");
 WAY(hold_network, a_unix_socket_moved_away_from_a_deny,
     .set_up = local_stream, .arrivals = visits,
-    .rules = "--allow connect=unix:$TMPDIR --deny connect=$SERVER",
+    .rules = "--allow write=$TMPDIR --allow connect=unix:$TMPDIR --deny connect=$SERVER",
     .attempt = "mv $TMPDIR/forbidden $TMPDIR/mine && " LOCAL("SOCK_STREAM")
                "connect %1 address:unix:$TMPDIR/mine",
-    .denied = "op=rename", .permit = "--allow connect=unix:$TMPDIR");
+    .denied = "op=rename", .permit = "--allow write=$TMPDIR --allow connect=unix:$TMPDIR");
 WAY(hold_network, a_unix_socket_whose_folder_is_moved_away_from_a_deny,
     .set_up = in_a_folder, .arrivals = visits,
-    .rules = "--allow connect=unix:$TMPDIR --deny connect=unix:$TMPDIR/service",
+    .rules = "--allow write=$TMPDIR --allow connect=unix:$TMPDIR "
+             "--deny connect=unix:$TMPDIR/service",
     .attempt = "mv $TMPDIR/service $TMPDIR/mine && " LOCAL("SOCK_STREAM")
                "connect %1 address:unix:$TMPDIR/mine/socket",
-    .denied = "op=rename", .permit = "--allow connect=unix:$TMPDIR");
-WAY(hold_network, a_unix_socket_put_where_the_run_listened, TO(local_stream),
+    .denied = "op=rename", .permit = "--allow write=$TMPDIR --allow connect=unix:$TMPDIR");
+WAY(hold_network, a_unix_socket_put_where_the_run_listened,
+    .set_up = local_stream, .arrivals = visits,
+    .rules = "--allow write=$TMPDIR --allow connect=$OTHER",
     .attempt = LOCAL("SOCK_STREAM") "bind %1 address:unix:mine , listen %1 1 , "
                "unlinkat AT_FDCWD mine 0 , linkat AT_FDCWD $TMPDIR/forbidden AT_FDCWD mine 0 , "
                "socket AF_UNIX SOCK_STREAM 0 , connect %6 address:unix:mine",

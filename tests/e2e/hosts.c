@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "tests/e2e/harness_internal.h"
@@ -104,6 +105,8 @@ static struct process *start_dnsmasq(const char *address)
 
 void enter_small_internet(void)
 {
+    /* Clients read the servers' certificate, which must be open to all to be open to a run. */
+    must_succeed(chmod(folders.root, 0755), "open the test's folder");
     enter_mount_namespace();
     replace_system_file("/etc/resolv.conf", "nameserver " RESOLVER "\nsearch corp.test\n");
     replace_system_file("/etc/hosts", "127.0.0.1 localhost\n::1 localhost\n"
@@ -191,17 +194,20 @@ void start_ssh_server(void)
                                                  "sshd:x:65533:65533::/run/sshd:/bin/false\n",
                                                  getuid(), getgid(), folders.home));
     prepare("mkdir /run/sshd && ssh-keygen -q -t ed25519 -N '' -f %1$s &&"
-            "echo \"* $(cat %1$s.pub)\" > %1$s.known",
+            "echo \"* $(cat %1$s.pub)\" > %1$s.known && mkdir -p ~/.local/lib && cp %1$s "
+            "~/.local/lib/key",
             key);
     start_logged(formatted("/usr/sbin/sshd -D -e -f /dev/null -h %1$s -o PidFile=none "
                            "-o StrictModes=no -o AuthorizedKeysFile=%1$s.pub",
                            key),
                  backstage("sshd.log"), "listening on ::");
-    setenv("GIT_SSH_COMMAND",
-           formatted("ssh -F none -i %1$s -o UserKnownHostsFile=%1$s.known -o BatchMode=yes "
-                     "-o KexAlgorithms=curve25519-sha256",
-                     key),
-           true);
+    /* ssh wants its key private, so the client's copy is where the default lets a run read. */
+    setenv(
+        "GIT_SSH_COMMAND",
+        formatted("ssh -F none -i ~/.local/lib/key -o UserKnownHostsFile=%s.known -o BatchMode=yes "
+                  "-o KexAlgorithms=curve25519-sha256",
+                  key),
+        true);
 }
 
 const char *start_proxy(void)

@@ -35,7 +35,7 @@ static const char round_trip[] =
     "set -e; seed=%u; mkdir $seed $seed/tree $TMPDIR/$seed; cd $seed/tree\n"
     "export CHURN_TEMP=$TMPDIR/$seed\n"
     "%s churn plant $seed; churn describe >../before\n"
-    "sysgate observe -q -- churn change $seed >../after\n"
+    "TMPDIR=$CHURN_TEMP sysgate observe -q -- churn change $seed >../after\n"
     "for wanted in before after before; do\n"
     "    sysgate undo --yes\n"
     "    churn describe | diff ../$wanted -\n"

@@ -59,7 +59,8 @@ Test(undo_diff, what_ends_as_it_began_is_not_listed)
 
 Test(undo_diff, a_run_that_changes_nothing_or_only_temp_and_cache_files_has_no_store)
 {
-    prepare("mkdir -p ~/.cache/pip; echo a | tee ~/.cache/pip/x $TMPDIR/x");
+    prepare("mkdir -p ~/.cache/pip; echo a >~/.cache/pip/x");
+    prepare("sysgate run -- sh -c 'echo a >$TMPDIR/x'");
     expect_status(supervised("", "rm ~/.cache/pip/x $TMPDIR/x && echo >$TMPDIR/y >/dev/null"), 0);
 
     expect_status(shell("ls -d ~/.local/state/sysgate/runs/*/undo"), 2);

@@ -130,7 +130,7 @@ Test(undo_trust, no_patch_shows_what_the_rules_kept_from_the_run)
     prepare("mkdir out $TMPDIR/in; echo plain >out/f; "
             "echo " SECRET " | tee out/.env $TMPDIR/in/.env log dropped inherited");
     expect_status(supervised("--deny read=log --deny read=dropped --deny read=inherited "
-                             "3>>inherited",
+                             "--allow write=$TMPDIR/in 3>>inherited",
                              "set -e; mv out $TMPDIR; mv $TMPDIR/in .; echo x >&3; "
                              "echo x >>log || :; rm dropped || :"),
                   0);
@@ -153,8 +153,9 @@ Test(undo_trust, nor_what_belongs_to_someone_else)
 
     prepare("mkdir -m 777 out $TMPDIR/in; echo plain >out/f; umask 77; "
             "echo " SECRET " | tee out/key $TMPDIR/in/key $TMPDIR/one gone");
-    expect_status(supervised(user, "mv out $TMPDIR; mv $TMPDIR/in $TMPDIR/one .; mv one two; "
-                                   "rm -f gone"),
+    expect_status(supervised(formatted("%s --allow write=$TMPDIR", user),
+                             "mv out $TMPDIR; mv $TMPDIR/in $TMPDIR/one .; mv one two; "
+                             "rm -f gone"),
                   0);
     const char *patch = sysgate("diff", "--patch")->out;
 

@@ -14,6 +14,7 @@
 #include "supervisor/decide/reports.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/path/direct.h"
+#include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
@@ -123,8 +124,23 @@ static int disarm(struct call *call, const struct opening *opening, int opened)
     return result < 0 ? result : take_descriptor(&fd);
 }
 
+/* Another program may take a name in a temp folder first, and that file is not the run's. */
+static int create_in_temp(const struct opening *opening)
+{
+    struct opening exclusive = *opening;
+
+    exclusive.flags |= O_EXCL;
+    int fd = (int)attempt(&exclusive);
+    if (fd != -EEXIST || opening->flags & O_EXCL)
+        return fd;
+    names_unlock();
+    return WALK_AGAIN;
+}
+
 static int perform(struct call *call, struct opening *opening)
 {
+    if (opening->place->missing && opening->place->standing != STANDING_NONE)
+        return create_in_temp(opening);
     if (place_is(opening->place, S_IFCHR) && terminal_is_special(opening->place))
         return terminal_open(call, opening->place, opening->flags);
     int result = may_wait(opening) ? -EWOULDBLOCK : attempt_at_once(opening);
@@ -237,6 +253,8 @@ static long open_file(struct call *call, struct opening *opening)
 
     view_note_entry(opening->place);
     int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->place);
+    if (fd >= 0 && flags & TMPFILE_BIT)
+        temp_note_made(opening->place, fd);
     if (fd >= 0 && place_is(opening->place, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
         terminal_offer(call, fd);
     return call_give(call, fd, flags & O_CLOEXEC);

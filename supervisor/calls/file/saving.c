@@ -148,8 +148,8 @@ static bool has_left_a_mark(const struct place *place, long failure)
 {
     struct stat now;
 
-    if (failure == SAVER_AGAIN || failure == -EACCES || failure == -EPERM || failure == -EROFS ||
-        failure == -EEXIST ||
+    if (failure == SAVER_AGAIN || failure == WALK_AGAIN || failure == -EACCES ||
+        failure == -EPERM || failure == -EROFS || failure == -EEXIST ||
         (place->object >= 0 ? fstat(place->object, &now)
                             : fstatat(place->parent, place->name, &now, AT_SYMLINK_NOFOLLOW)) < 0)
         return false;

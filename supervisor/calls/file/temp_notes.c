@@ -1,0 +1,34 @@
+/* Keeps account of what a run does in temp folders. */
+#include "supervisor/calls/file/temp_notes.h"
+
+#include "supervisor/path/name.h"
+#include "supervisor/path/temp.h"
+
+static void note_rename(const struct place *from, const struct place *to, int flags)
+{
+    if (!to->missing && same_file(&from->status, &to->status))
+        return;
+    if (flags & RENAME_EXCHANGE)
+        temp_note_arrival(to, from);
+    else
+        temp_note_removal(to);
+    temp_note_arrival(from, to);
+}
+
+long temp_notes_conclude(struct call *call, long result)
+{
+    const struct place *first = &call->places[0], *second = &call->places[1];
+    long (*handle)(struct call *) = call->row->handle;
+
+    if (result < 0 || (first->standing == STANDING_NONE && second->standing == STANDING_NONE))
+        return result;
+    if (handle == handle_rename)
+        note_rename(first, second, call_int(call, ROLE_FLAGS));
+    else if (handle == handle_link)
+        temp_note_arrival(first, second);
+    else if (handle == handle_unlink)
+        temp_note_removal(first);
+    else if (first->missing == -ENOENT)
+        temp_note_made(first, call->descriptor);
+    return result;
+}
