@@ -16,6 +16,7 @@ enum mark {
     MARK_DEMOTED =
         1 << 4,          /* never written: an allow on writing that the base made one on reading */
     MARK_LIFTS = 1 << 5, /* a built-in allow that lifts as a user's does */
+    MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
 };
 
 /* A rules file, a built-in profile, or all the flags. */

@@ -31,6 +31,7 @@ static const struct {
     {"removable", MARK_REMOVABLE, false}, {"temp", MARK_TEMP, true},
     {"optional", MARK_OPTIONAL, false},   {"slow", MARK_SLOW, false},
     {"volatile", MARK_VOLATILE, true},    {"lifts", MARK_LIFTS, true},
+    {"foreign", MARK_FOREIGN, false},
 };
 
 static bool same_word(const char *a, const char *b)

@@ -21,6 +21,8 @@ static bool fits_subject(const struct match *match, const void *context)
         return false;
     if (entry->statement->marks & MARK_REMOVABLE && query->subject->removal)
         return false;
+    if (entry->statement->marks & MARK_FOREIGN && !query->subject->foreign)
+        return false;
     return !(entry->statement->marks & MARK_TEMP) ||
            (!query->subject->foreign &&
             match->depth >= path_home_depth(query->policy, query->walk));

@@ -19,6 +19,7 @@
 #include "supervisor/launch/account.h"
 #include "supervisor/launch/fast.h"
 #include "supervisor/launch/hits.h"
+#include "supervisor/launch/own_tmpdir.h"
 #include "supervisor/launch/redacting.h"
 #include "supervisor/launch/safekeeping.h"
 #include "supervisor/launch/scratch.h"
@@ -116,6 +117,13 @@ static void prepare_environment(struct run *run)
         redacting_start(&run->environment);
 }
 
+static void prepare_temp_folders(struct run *run)
+{
+    temp_prepare(run->gate.ruleset, run->gate.policy);
+    if (!run->options->user)
+        own_tmpdir_provide(run->gate.ruleset, run->gate.policy, &run->environment);
+}
+
 static int open_evidence(struct run *run, const char *cwd, struct error *error)
 {
     struct gate *gate = &run->gate;
@@ -135,6 +143,8 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
     if (result == 0)
         result = prepare_rewrites(run, guard, error);
     if (result == 0)
+        prepare_temp_folders(run);
+    if (result == 0)
         result = prepare_questions(run, guard, error);
     if (result == 0 && run->options->fast)
         fast_prepare(gate, guard, run->options->quiet);
@@ -145,7 +155,6 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
 static int prepare_to_serve(struct run *run, struct error *error)
 {
     mount_table_load();
-    temp_prepare(run->gate.ruleset, run->gate.policy);
     /* A run with no folder in the state folder has been told so. */
     if (claims_join(error) < 0 && audit_folder(run->gate.audit))
         say("other runs can move folders while this one uses them: %s", error->text);

@@ -45,7 +45,6 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map memory[2] = {{.value_size = sizeof(struct remembered)},
                                {.value_size = sizeof(struct remembered)}};
 static const char *own_workspace;
-static char *table_folder;
 static int table = -1;
 
 void made_prepare(const char *workspace)
@@ -99,15 +98,17 @@ int made_identify(int folder, const char *name, struct birth *out)
     return 0;
 }
 
-static char *name_folder(const char *state)
+const char *made_project_tag(void)
 {
-    AUTO_FREE char *project = project_of(own_workspace);
     unsigned char hash[crypto_generichash_BYTES_MIN];
-    char hex[sizeof hash * 2 + 1];
+    static char tag[sizeof hash * 2 + 1];
 
+    if (*tag)
+        return tag;
+
+    AUTO_FREE char *project = project_of(own_workspace);
     crypto_generichash(hash, sizeof hash, (unsigned char *)project, strlen(project), NULL, 0);
-    return must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state,
-                       sodium_bin2hex(hex, sizeof hex, hash, sizeof hash));
+    return sodium_bin2hex(tag, sizeof tag, hash, sizeof hash);
 }
 
 /* The supervisor has the caller's umask, which could leave its own files shut to it. */
@@ -120,12 +121,13 @@ static bool open_table(bool creating)
     AUTO_FREE char *state = home_state_folder();
     if (!state)
         return false;
-    if (!table_folder)
-        table_folder = name_folder(state);
-    if (creating && mkdir(table_folder, 0700) == 0)
-        chmod(table_folder, 0700);
 
-    AUTO_FREE char *path = must_format("%s/" HOME_TEMP_LIST_FILE, table_folder);
+    AUTO_FREE char *folder =
+        must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state, made_project_tag());
+    if (creating && mkdir(folder, 0700) == 0)
+        chmod(folder, 0700);
+
+    AUTO_FREE char *path = must_format("%s/" HOME_TEMP_LIST_FILE, folder);
     table = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (creating ? O_CREAT : 0), 0600);
     /* This also marks it as used, for gc. */
     return table >= 0 && fchmod(table, 0600) == 0;

@@ -18,6 +18,8 @@ struct birth {
 
 /* Before threads start. Touches no file. */
 void made_prepare(const char *workspace);
+/* Hexadecimal digits that stand for the project. */
+const char *made_project_tag(void);
 /* Of `name` in `folder`, or with "" of that descriptor. Follows no link. */
 int made_identify(int folder, const char *name, struct birth *out);
 

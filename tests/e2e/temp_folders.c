@@ -194,6 +194,39 @@ Test(temp_folders, a_private_tmpdir_serves_a_run_and_may_be_missing)
     expect_status(supervised("", "mkdir $TMPDIR && %s && rmdir $TMPDIR", uses), 0);
 }
 
+Test(temp_folders, a_tool_that_has_been_used_outside_still_works_and_its_folder_stays_shut)
+{
+    const char *pytest = "pytest-3 -q -p no:cacheprovider";
+
+    write_file("test_it.py", "def test_it(tmp_path): (tmp_path / 'f').write_text('x')\n");
+    expect_text(supervised("", "printf $TMPDIR")->out, folders.temporary);
+    prepare("%s", pytest);
+    const char *before = shell("find $TMPDIR/pytest-of-*")->out;
+
+    struct process *run = supervised("", "%s", pytest);
+    expect_status(run, 0);
+    expect_text(run->err, "");
+    expect_text(shell("find $TMPDIR/pytest-of-*")->out, before);
+
+    const char *own = supervised("", "ls $TMPDIR/pytest-of-* >&2 && printf $TMPDIR")->out;
+    expect_contains(own, in_temp("sysgate-"));
+    expect_text(supervised("--env TMPDIR=$TMPDIR", "printf $TMPDIR")->out, folders.temporary);
+    expect_text(supervised("--allow write=$TMPDIR", "printf $TMPDIR")->out, folders.temporary);
+
+    prepare("rm -r %1$s && mkdir %1$s", own);
+    expect_unasked(formatted("test $TMPDIR != %s && mktemp", own));
+}
+
+Test(temp_folders, a_rule_can_be_for_other_programs_files_alone)
+{
+    const char *rule = "--deny write.quiet.foreign=$TMPDIR/counters*";
+
+    prepare("mkdir $TMPDIR/counters");
+    expect_status(supervised(rule, "echo > $TMPDIR/counters/1"), 2);
+    expect_record("verdict=deny", "rule=flags:1", "probe=true");
+    expect_status(supervised(rule, "mkdir $TMPDIR/counters2 && echo > $TMPDIR/counters2/1"), 0);
+}
+
 Test(temp_folders, a_workspace_in_a_temp_folder_is_the_runs_and_its_neighbours_are_not)
 {
     leave_file("checkout/file", "600");

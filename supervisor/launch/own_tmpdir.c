@@ -1,0 +1,115 @@
+/* A TMPDIR of the project's own. */
+#include "supervisor/launch/own_tmpdir.h"
+
+#include <fcntl.h>
+#include <pwd.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rules/load.h"
+#include "supervisor/path/temp.h"
+#include "supervisor/path/view.h"
+
+enum {
+    MOST_ATTEMPTS = 8, /* at a name, since anyone can take one first */
+    TAG_LENGTH = 8,    /* short, since a socket's whole path has 107 bytes */
+};
+
+static bool may_write(const struct policy *policy, const char *folder, bool foreign)
+{
+    const struct path_subject subject = {.path = folder, .directory = true, .foreign = foreign};
+
+    return policy_judge_path(policy, KIND_WRITE, &subject).verdict == VERDICT_ALLOW;
+}
+
+static char *in_base_36(unsigned number)
+{
+    char digits[16] = "", *first = digits + sizeof digits - 1;
+
+    do
+        *--first = "0123456789abcdefghijklmnopqrstuvwxyz"[number % 36];
+    while (number /= 36);
+    return must_copy(first);
+}
+
+/* As Python finds it. */
+static const char *user_name(void)
+{
+    const char *name = getenv("LOGNAME") ?: getenv("USER");
+    const struct passwd *account = name ? NULL : getpwuid(getuid());
+
+    return name ? name : account ? account->pw_name : "unknown";
+}
+
+/* Even a folder that a run made counts: the tool will have added to it outside, or will do. */
+static bool has_tool_folder(const struct policy *policy, const char *temp)
+{
+    AUTO_FREE char *number = must_format("%u", getuid());
+    AUTO_FREE char *short_number = in_base_36(getuid());
+    const char *const folders[][2] = {
+        {"pytest-of-", user_name()}, {"jest_", short_number},       {"tsx-", number},
+        {"claude-", number},         {"v8-compile-cache-", number}, {"node-compile-cache", ""},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(folders); i++) {
+        AUTO_FREE char *path = must_format("%s/%s%s", temp, folders[i][0], folders[i][1]);
+
+        if (access(path, F_OK) == 0 && !may_write(policy, path, true))
+            return true;
+    }
+    return false;
+}
+
+static char *find_or_make(const struct policy *policy, const char *temp)
+{
+    for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
+        AUTO_FREE char *path =
+            must_format("%s/sysgate-%.*s%d", temp, TAG_LENGTH, made_project_tag(), attempt);
+        struct birth birth;
+
+        if (!may_write(policy, path, false))
+            break;
+
+        bool is_new = mkdir(path, 0700) == 0;
+        if (made_identify(AT_FDCWD, path, &birth) < 0)
+            break;
+        if (is_new)
+            made_add(&birth);
+        if (S_ISDIR(birth.mode) && made_holds(&birth))
+            return take_pointer(&path);
+    }
+    return NULL;
+}
+
+static bool is_rewritten(const char *temp)
+{
+    size_t count;
+    const struct view *views = views_all(&count);
+
+    for (size_t i = 0; i < count; i++)
+        if (path_beneath(temp, views[i].from))
+            return true;
+    return false;
+}
+
+void own_tmpdir_provide(const struct ruleset *ruleset, const struct policy *policy,
+                        struct environment *environment)
+{
+    char **variable = environment->variables;
+
+    while (*variable && !text_after(*variable, "TMPDIR="))
+        variable++;
+
+    const char *temp = *variable ? strchr(*variable, '=') + 1 : "/tmp";
+    if (*temp != '/' || ruleset_setting(ruleset, "TMPDIR") || !has_tool_folder(policy, temp))
+        return;
+
+    AUTO_FREE char *real = realpath(temp, NULL);
+    AUTO_FREE char *own =
+        real && temp_holds(real) && !is_rewritten(real) ? find_or_make(policy, real) : NULL;
+    if (own) {
+        free(*variable);
+        *variable = must_format("TMPDIR=%s", own);
+    }
+}
