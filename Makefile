@@ -23,9 +23,9 @@ LINKING := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
 # Loading a shared library adds to every start, so these are linked in where the system has them
 # as archives. A distribution, which updates its libraries by themselves, sets STATIC to nothing.
-STATIC ?= seccomp inih sodium jansson utf8proc
+STATIC ?= seccomp inih sodium jansson utf8proc z md
 library = $(or $(and $(filter $(1),$(STATIC)),$(filter /%,$(shell $(CC) -print-file-name=lib$(1).a))),-l$(1))
-LIBRARIES := $(foreach name,seccomp inih sodium jansson utf8proc,$(call library,$(name)))
+LIBRARIES := $(foreach name,seccomp inih sodium jansson utf8proc z md,$(call library,$(name)))
 
 # Fortified calls go round the sanitizers' interceptors, so a build has one or the other.
 CHECKS_ := $(FORTIFY)
@@ -45,7 +45,7 @@ MAIN := supervisor/cli/main.c
 PRECOMPILER := supervisor/notify/precompile.c
 # Making this runs a program that was just built, so a cross build sets it to nothing.
 PRECOMPILED ?= $(OUT)/filters.o
-SOURCES := $(call sources_under,base rules audit supervisor)
+SOURCES := $(call sources_under,base helpers rules audit supervisor)
 PRELOAD_SOURCES := $(call sources_under,preload)
 ARCHIVE := $(OUT)/libsysgate.a
 PRELOAD := $(BUILD)/preload.so

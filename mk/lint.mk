@@ -6,7 +6,7 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 CROSS_CC ?= aarch64-linux-gnu-gcc
 
-LINT_FILES ?= $(call sources_under,base rules audit supervisor preload tests,*.[ch])
+LINT_FILES ?= $(call sources_under,base helpers rules audit supervisor preload tests,*.[ch])
 LINTED := $(wildcard $(LINT_FILES))
 SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/*)
 PYTHON_SOURCES := $(call sources_under,examples scripts tests/compat tests/page,*.py) \

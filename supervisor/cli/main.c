@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "helpers/reader/protocol.h"
 #include "supervisor/cli/complete.h"
 #include "supervisor/cli/help.h"
 #include "supervisor/cli/options.h"
@@ -92,6 +93,8 @@ int main(int argc, char **argv)
 {
     if (argc == 1 && text_equal(argv[0], UNWINDER_NAME))
         return unwinder_main();
+    if (argc == 1 && text_equal(argv[0], READER_NAME))
+        return reader_main();
     if (argc > 0 && shell_is_invoked(argv[0]))
         return shell_main(argv);
     if (argc < 2) {

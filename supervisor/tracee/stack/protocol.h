@@ -8,14 +8,15 @@
 #include <sys/socket.h>
 
 #include "base/error.h"
+#include "helpers/process.h"
 #include "supervisor/tracee/registers.h"
 
 /* Started under this name with no arguments, sysgate is the unwinder. */
 #define UNWINDER_NAME "sysgate-unwinder"
 
 enum {
-    UNWINDER_SOCKET = 0,
-    UNWINDER_FINDINGS = 1,
+    UNWINDER_SOCKET = HELPER_SOCKET,
+    UNWINDER_FINDINGS = HELPER_EXTRA,
 
     MOST_FRAMES = 64,
     FUNCTION_SIZE = 256,

@@ -3,11 +3,8 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/param.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -22,77 +19,30 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
-    pid_t pid;
-    int socket;
+    struct helper helper;
     int memory; /* that holds the findings; -1 once there is to be no unwinder */
     struct findings *findings;
-} unwinder = {.socket = -1, .memory = -1};
-
-/* With no environment, so that a restart loads no library from where the run can write. */
-static void *spawn_unwinder(void *socket)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
-
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, *(int *)socket, UNWINDER_SOCKET);
-    posix_spawn_file_actions_adddup2(&actions, unwinder.memory, UNWINDER_FINDINGS);
-    posix_spawn_file_actions_addclosefrom_np(&actions, UNWINDER_FINDINGS + 1);
-
-    int failure = posix_spawn(&unwinder.pid, "/proc/self/exe", &actions, &attributes,
-                              (char *[]){UNWINDER_NAME, NULL}, (char *[]){NULL});
-    if (failure)
-        unwinder.pid = -failure;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return NULL;
-}
-
-static void stop_unwinder(void)
-{
-    if (unwinder.pid > 0 && kill(unwinder.pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(unwinder.pid, NULL, 0));
-    unwinder.pid = 0;
-    close_descriptor(&unwinder.socket);
-}
+} unwinder = {.helper.socket = -1, .memory = -1};
 
 static bool receive(void *message, size_t size, int64_t deadline)
 {
     int64_t left = deadline - clock_milliseconds();
 
-    return poll(&(struct pollfd){unwinder.socket, POLLIN, 0}, 1, (int)MAX(left, 0)) > 0 &&
-           recv(unwinder.socket, message, size, MSG_DONTWAIT) == (ssize_t)size;
+    return poll(&(struct pollfd){unwinder.helper.socket, POLLIN, 0}, 1, (int)MAX(left, 0)) > 0 &&
+           recv(unwinder.helper.socket, message, size, MSG_DONTWAIT) == (ssize_t)size;
 }
 
 static int start_unwinder(struct error *error)
 {
-    pthread_t parent;
-    int ends[2];
+    int result = helper_start(&unwinder.helper, UNWINDER_NAME, SOCK_SEQPACKET, unwinder.memory);
 
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) < 0)
-        return error_system(error, negative_errno(), "cannot start the unwinder");
-
-    /* A worker must have no children (see trace.c). An ended thread's go to the main thread. */
-    int failure = pthread_create(&parent, NULL, spawn_unwinder, &ends[1]);
-    if (!failure)
-        pthread_join(parent, NULL);
-    close(ends[1]);
-    unwinder.socket = ends[0];
-    if (failure || unwinder.pid < 0)
-        error_system(error, failure ? -failure : unwinder.pid, "cannot start the unwinder");
+    if (result < 0)
+        error_system(error, result, "cannot start the unwinder");
     else if (!receive(error, sizeof *error, clock_milliseconds() + START_SECONDS * 1000))
         error_set(error, ECHILD, "the unwinder ended as it started");
     if (!*error->text)
         return 0;
-    stop_unwinder();
+    helper_stop(&unwinder.helper);
     return -ECHILD;
 }
 
@@ -110,7 +60,7 @@ void stack_finish(void)
 {
     HOLD(&lock);
 
-    stop_unwinder();
+    helper_stop(&unwinder.helper);
     close_descriptor(&unwinder.memory);
 }
 
@@ -128,7 +78,7 @@ static bool tell(const void *bytes, size_t length, int fd)
         message.msg_control = &attachment;
         message.msg_controllen = sizeof attachment;
     }
-    return sendmsg(unwinder.socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
+    return sendmsg(unwinder.helper.socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
 }
 
 static bool tell_memory(struct thread *thread, uint64_t address)
@@ -216,7 +166,7 @@ static bool begin_job(const struct frame_registers *registers)
     unwinder.findings->count = 0;
     if (tell(registers, sizeof *registers, -1))
         return true;
-    stop_unwinder();
+    helper_stop(&unwinder.helper);
     return start_unwinder(&ignored) == 0 && tell(registers, sizeof *registers, -1);
 }
 
@@ -233,7 +183,7 @@ void stack_read(struct thread *thread, const struct stack_reader *reader)
     if (!begin_job(&registers))
         return;
     if (!converse(thread, &atlas, reader))
-        stop_unwinder();
+        helper_stop(&unwinder.helper);
     thread->unreadable = unreadable; /* that is about the call's own arguments */
     take_frames(&atlas, reader);
 }

@@ -1,0 +1,100 @@
+/* Starts, confines and stops a helper's process. */
+#include "helpers/process.h"
+
+#include <pthread.h>
+#include <seccomp.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/file.h"
+
+struct birth {
+    const char *name;
+    int socket, extra;
+    pid_t pid; /* or a negative errno */
+};
+
+static void *spawn(void *context)
+{
+    struct birth *birth = context;
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    sigset_t none, all;
+
+    sigemptyset(&none);
+    sigfillset(&all);
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    posix_spawnattr_setsigmask(&attributes, &none);
+    posix_spawnattr_setsigdefault(&attributes, &all);
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, birth->socket, HELPER_SOCKET);
+    if (birth->extra >= 0)
+        posix_spawn_file_actions_adddup2(&actions, birth->extra, HELPER_EXTRA);
+    posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_EXTRA + (birth->extra >= 0));
+
+    int failure = posix_spawn(&birth->pid, FILE_OWN_PROGRAM, &actions, &attributes,
+                              (char *[]){(char *)birth->name, NULL}, (char *[]){NULL});
+    if (failure)
+        birth->pid = -failure;
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return NULL;
+}
+
+int helper_start(struct helper *helper, const char *name, int type, int extra)
+{
+    pthread_t parent;
+    int ends[2];
+
+    if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends) < 0)
+        return negative_errno();
+
+    AUTO_CLOSE int near = ends[0];
+    AUTO_CLOSE int far = ends[1];
+    struct birth birth = {name, far, extra, 0};
+
+    /* A worker must have no children (see trace.c). An ended thread's go to the main thread. */
+    int failure = pthread_create(&parent, NULL, spawn, &birth);
+    if (failure)
+        return -failure;
+    pthread_join(parent, NULL);
+    if (birth.pid < 0)
+        return birth.pid;
+    *helper = (struct helper){birth.pid, take_descriptor(&near)};
+    return 0;
+}
+
+void helper_stop(struct helper *helper)
+{
+    if (helper->pid > 0 && kill(helper->pid, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+    close_descriptor(&helper->socket);
+    helper->pid = 0;
+}
+
+int helper_confine(void)
+{
+    static const int permitted[] = {
+        SCMP_SYS(recvmsg),   SCMP_SYS(read),       SCMP_SYS(write),          SCMP_SYS(fstat),
+        SCMP_SYS(lseek),     SCMP_SYS(close),      SCMP_SYS(mmap),           SCMP_SYS(munmap),
+        SCMP_SYS(mremap),    SCMP_SYS(brk),        SCMP_SYS(rt_sigprocmask), SCMP_SYS(futex),
+        SCMP_SYS(getrandom), SCMP_SYS(sysinfo),    SCMP_SYS(setitimer),      SCMP_SYS(sendmsg),
+        SCMP_SYS(madvise),   SCMP_SYS(exit_group),
+    };
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
+    int result = filter ? or_errno(prctl(PR_SET_DUMPABLE, 0)) : -ENOMEM;
+
+    for (size_t i = 0; result == 0 && i < COUNT_OF(permitted); i++)
+        result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, permitted[i], 0);
+    if (result == 0)
+        result = seccomp_load(filter);
+    seccomp_release(filter);
+    return result;
+}

@@ -1,0 +1,29 @@
+/*
+ * A helper is sysgate's own program started again under another name, to read bytes that nobody
+ * vouches for. It has no environment and none of the supervisor's memory, and once confined it can
+ * open nothing: all that it has is the socket on its standard input.
+ */
+#pragma once
+
+#include <stddef.h>
+#include <sys/types.h>
+
+enum {
+    HELPER_SOCKET = 0,
+    HELPER_EXTRA = 1,
+};
+
+struct helper {
+    pid_t pid;
+    int socket;
+};
+
+#define HELPER_NONE ((struct helper){.socket = -1})
+
+/* `type` is the socket's. Unless `extra` is negative, the helper has it as HELPER_EXTRA. */
+int helper_start(struct helper *helper, const char *name, int type, int extra);
+/* Does nothing if it is not running. */
+void helper_stop(struct helper *helper);
+
+/* For the helper: from now on it can use its descriptors and its memory, and nothing else. */
+int helper_confine(void);

@@ -1,0 +1,71 @@
+/* The reader's process. */
+#include <sys/prctl.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "helpers/history/reftable.h"
+#include "helpers/history/search.h"
+#include "helpers/process.h"
+#include "helpers/reader/protocol.h"
+#include "helpers/settings/settings.h"
+
+static int fetch(const char *name)
+{
+    AUTO_BUFFER struct buffer message = {0};
+    int fd = -1;
+
+    message_add_text(&message, READER_WANTS);
+    message_add_text(&message, name);
+    if (message_send(HELPER_SOCKET, &message, -1) < 0 ||
+        message_receive(HELPER_SOCKET, &message, &fd) < 0)
+        _exit(EXIT_OWN_FAILURE);
+    return fd;
+}
+
+static void search_history(const struct buffer *job, size_t at, struct buffer *reply)
+{
+    AUTO_OBJECTS struct objects objects = {.fetch = fetch};
+    struct search search;
+
+    if (!message_next(job, &at, &search.path) || !message_next(job, &at, &search.mode) ||
+        !message_next(job, &at, &search.content) || !message_next(job, &at, &search.starts) ||
+        !message_next(job, &at, &search.stops))
+        return;
+    for (struct field pack; message_next(job, &at, &pack);)
+        objects_add_pack(&objects, pack.data);
+    if (history_search(&objects, &search))
+        message_add_text(reply, "found");
+}
+
+static void work(const struct buffer *job, struct buffer *reply)
+{
+    struct field kind, first, second;
+    size_t at = 0;
+
+    if (!message_next(job, &at, &kind))
+        return;
+    if (text_equal(kind.data, JOB_HISTORY))
+        search_history(job, at, reply);
+    else if (text_equal(kind.data, JOB_REFTABLE) && message_next(job, &at, &first))
+        reftable_list(first, reply);
+    else if (message_next(job, &at, &first) && message_next(job, &at, &second))
+        settings_review(first.data, second, reply);
+}
+
+int reader_main(void)
+{
+    struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
+
+    prctl(PR_SET_NAME, READER_NAME);
+    if (helper_confine() < 0)
+        return EXIT_OWN_FAILURE;
+    while (message_receive(HELPER_SOCKET, &job, NULL) == 0) {
+        buffer_truncate(&reply, 0);
+        message_add_text(&reply, READER_DONE);
+        work(&job, &reply);
+        if (message_send(HELPER_SOCKET, &reply, -1) < 0)
+            break;
+    }
+    /* Exit handlers may need calls that are refused here. */
+    _exit(0);
+}

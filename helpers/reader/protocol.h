@@ -1,0 +1,55 @@
+/*
+ * What the supervisor and the reader say to each other. The reader is the helper that parses
+ * settings files and git's objects. A message's first field says what it is.
+ */
+#pragma once
+
+/* Started under this name with no arguments, sysgate is the reader. */
+#define READER_NAME "sysgate-reader"
+
+/*
+ * Which settings are not known to be harmless? Then come a FORMAT_ and the file's bytes. The reply
+ * has three fields for each: an `enum setting_role` as one byte, the key and the value.
+ */
+#define JOB_SETTINGS "settings"
+/*
+ * Did a commit have this file? Then come its path in the work tree, its MODE_, its bytes, the
+ * commits to start from and those to stop at (in hex, a line each), and the name of each pack
+ * without its suffix. The reply has one field if so, and none if not.
+ */
+#define JOB_HISTORY "history"
+/* Which commits do these refs name? Then comes a reftable. The reply has a field for each, in hex.
+ */
+#define JOB_REFTABLE "reftable"
+
+/* From the reader, with a path in the objects folder. The answer has that file, if there is one. */
+#define READER_WANTS "wants"
+/* From the reader, followed by the reply's fields. */
+#define READER_DONE "done"
+
+#define FORMAT_GIT_CONFIG "git-config"
+#define FORMAT_GIT_TODO "git-rebase-todo"
+#define FORMAT_GIT_STRATEGY "strategy"
+/* The other formats go by the file's own name: ".npmrc", "pyvenv.cfg". */
+
+/* The last words of git's keys whose values are commands. */
+#define GIT_COMMAND_NAMES                                                                  \
+    "fsmonitor sshcommand gitproxy askpass editor pager alternaterefscommand command cmd " \
+    "external textconv clean smudge process driver helper program defaultkeycommand "      \
+    "difffilter uploadpack receivepack packobjectshook recentobjectshook"
+
+#define MODE_PLAIN "100644"
+#define MODE_PROGRAM "100755"
+#define MODE_LINK "120000"
+
+enum setting_role {
+    SETTING_UNKNOWN = 'u',
+    SETTING_UNPARSED = '?',  /* the value says where and why */
+    SETTING_HOOKS = 'h',     /* the value is a folder of hooks */
+    SETTING_INCLUDE = 'i',   /* a further settings file */
+    SETTING_WORK_TREE = 'w', /* where git checks files out */
+    SETTING_LIBRARY = 'l',   /* a folder that an interpreter loads its library from */
+    SETTING_MENTION = 'm',   /* no setting of its own, but a file that one's command names */
+};
+
+int reader_main(void);

@@ -1,0 +1,200 @@
+/*
+ * What git's keys can do. A key is harmless only if it is listed here, so one that a later git adds
+ * is taken to run a program.
+ */
+#include <fnmatch.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "helpers/settings/settings.h"
+
+#define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
+#define BETWEEN_WORDS " \t\n\"'!;&|()<>="
+
+struct keys {
+    const char *section; /* "remote.*" has a subsection, "core" has none */
+    const char *names;   /* each between spaces; NULL for all */
+    bool (*accepts)(const char *value);
+};
+
+bool git_is_plain_word(const char *value)
+{
+    return !value[strspn(value, LETTERS_AND_DIGITS "-")];
+}
+
+static bool is_among(const char *word, const char *words)
+{
+    AUTO_FREE char *spaced = must_format(" %s ", word);
+
+    return !strchr(word, ' ') && strcasestr(words, spaced);
+}
+
+static bool is_boolean(const char *value)
+{
+    return is_among(value, " true false yes no on off 1 0 ");
+}
+
+/* "NAME::" and an unknown scheme start a helper of that name, and ssh takes "-x" for an option. */
+static bool is_plain_url(const char *value)
+{
+    const char *separator = strstr(value, "://");
+    AUTO_FREE char *scheme = must_copy_bytes(value, separator ? (size_t)(separator - value) : 0);
+
+    if (value[0] == '-' || strchr(value, '\n') || strstr(value, "@-") ||
+        text_after(value + strspn(value, LETTERS_AND_DIGITS "+.-"), "::"))
+        return false;
+    return !separator ||
+           (separator[3] != '-' && is_among(scheme, " http https ssh git file git+ssh ssh+git "));
+}
+
+static bool is_lfs_filter(const char *value)
+{
+    static const char *const commands[] = {
+        "git-lfs clean -- %f",    "git-lfs smudge -- %f",          "git-lfs smudge --skip -- %f",
+        "git-lfs filter-process", "git-lfs filter-process --skip",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (text_equal(value, commands[i]))
+            return true;
+    return is_boolean(value);
+}
+
+static const struct keys harmless[] = {
+    {"core",
+     " repositoryformatversion filemode bare logallrefupdates ignorecase symlinks "
+     "precomposeunicode autocrlf eol safecrlf whitespace quotepath abbrev commentchar longpaths "
+     "sparsecheckout sparsecheckoutcone untrackedcache splitindex preloadindex commitgraph "
+     "multipackindex compression loosecompression bigfilethreshold trustctime checkstat fsync "
+     "fsyncmethod fsyncobjectfiles excludesfile warnambiguousrefs ",
+     NULL},
+    {"core", " fsmonitor ", is_boolean},
+    {"extensions",
+     " objectformat compatobjectformat refstorage worktreeconfig relativeworktrees "
+     "preciousobjects partialclone ",
+     git_is_plain_word},
+    {"user", " name email signingkey useconfigonly ", NULL},
+    {"author", " name email ", NULL},
+    {"committer", " name email ", NULL},
+    {"remote", " pushdefault ", is_plain_url},
+    {"remote.*", " url pushurl ", is_plain_url},
+    {"remote.*",
+     " fetch push mirror tagopt prune prunetags promisor partialclonefilter skipdefaultupdate "
+     "skipfetchall followremotehead gh-resolved glab-resolved ",
+     NULL},
+    {"branch", " autosetupmerge autosetuprebase sort ", NULL},
+    {"branch.*", " remote pushremote ", is_plain_url},
+    {"branch.*",
+     " merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number "
+     "github-pr-base-branch ",
+     NULL},
+    {"submodule", " active recurse fetchjobs ", NULL},
+    {"submodule.*", " url ", is_plain_url},
+    {"submodule.*", " update ", git_is_plain_word},
+    {"submodule.*", " active branch path ignore shallow fetchrecursesubmodules ", NULL},
+    {"add", " ignoreerrors ", NULL},
+    {"advice", NULL, NULL},
+    {"apply", " whitespace ignorewhitespace ", NULL},
+    {"blame", " ignorerevsfile markignoredlines markunblamablelines date ", NULL},
+    {"checkout", " defaultremote guess workers ", git_is_plain_word},
+    {"color", NULL, NULL},
+    {"color.*", NULL, NULL},
+    {"column", NULL, NULL},
+    {"commit", " gpgsign verbose cleanup status ", NULL},
+    {"diff",
+     " algorithm renames renamelimit context colormoved colormovedws mnemonicprefix noprefix "
+     "submodule indentheuristic ",
+     NULL},
+    {"feature", " manyfiles experimental ", NULL},
+    {"fetch", " prune prunetags recursesubmodules parallel writecommitgraph unpacklimit ", NULL},
+    {"filter.lfs", " clean smudge process required ", is_lfs_filter},
+    {"gc", " auto autodetach autopacklimit writecommitgraph ", NULL},
+    {"grep", " linenumber patterntype ", NULL},
+    {"gui", " wmstate geometry encoding ", NULL},
+    {"http", " postbuffer version lowspeedlimit lowspeedtime ", NULL},
+    {"i18n", " commitencoding logoutputencoding ", NULL},
+    {"index", " sparse version threads skiphash ", NULL},
+    {"init", " defaultbranch ", NULL},
+    {"lfs", " repositoryformatversion locksverify fetchinclude fetchexclude ", NULL},
+    {"lfs.*", " access locksverify ", NULL},
+    {"log", " date decorate abbrevcommit follow excludedecoration ", NULL},
+    {"maintenance", " auto strategy autodetach ", NULL},
+    {"merge", " ff log conflictstyle renames renamelimit autostash stat ", NULL},
+    {"pack", " threads window depth windowmemory compression ", NULL},
+    {"protocol", " version ", NULL},
+    {"pull", " rebase ff ", NULL},
+    {"push", " default autosetupremote followtags recursesubmodules ", NULL},
+    {"rebase", " autostash autosquash updaterefs stat abbreviatecommands ", NULL},
+    {"receive", " denycurrentbranch denynonfastforwards denydeletes advertisepushoptions ", NULL},
+    {"rerere", " enabled autoupdate ", NULL},
+    {"status", " short branch showstash submodulesummary relativepaths ", NULL},
+    {"tag", " gpgsign sort forcesignannotated ", NULL},
+    {"uploadpack", " allowfilter allowanysha1inwant allowreachablesha1inwant ", NULL},
+    {"worktree", " guessremote userelativepaths ", NULL},
+    /* A cherry-pick of several commits keeps its options in this syntax, in sequencer/opts. */
+    {"options",
+     " no-commit edit allow-empty allow-empty-message keep-redundant-commits "
+     "drop-redundant-commits signoff record-origin allow-ff mainline gpg-sign strategy-option "
+     "allow-rerere-auto default-msg-cleanup ",
+     NULL},
+    {"options", " strategy ", git_is_plain_word},
+};
+
+static const struct {
+    const char *pattern;
+    enum setting_role role;
+} places[] = {
+    {"core.hookspath", SETTING_HOOKS},    {"init.templatedir", SETTING_HOOKS},
+    {"include.path", SETTING_INCLUDE},    {"includeif.*.path", SETTING_INCLUDE},
+    {"core.worktree", SETTING_WORK_TREE},
+};
+
+static bool is_harmless(const char *key, const char *value)
+{
+    const char *dot = strrchr(key, '.');
+    AUTO_FREE char *section = must_copy_bytes(key, dot ? (size_t)(dot - key) : 0);
+
+    for (const struct keys *keys = harmless; dot && keys < harmless + COUNT_OF(harmless); keys++)
+        if (fnmatch(keys->section, section, 0) == 0 &&
+            (!keys->names || is_among(dot + 1, keys->names)) &&
+            (!keys->accepts || keys->accepts(value)))
+            return true;
+    return false;
+}
+
+static void report_mentions(const char *key, const char *value, struct buffer *out)
+{
+    AUTO_FREE char *copy = must_copy(value);
+    char *rest = copy;
+
+    /* A key that names one program takes the whole value, blanks and all, as its path. */
+    if (strchr(value, '/') && strpbrk(value, BETWEEN_WORDS))
+        settings_report(out, SETTING_MENTION, key, value);
+    for (const char *word; (word = strsep(&rest, BETWEEN_WORDS));)
+        if (strpbrk(word, "./") && !strchr("-%$", word[0]))
+            settings_report(out, SETTING_MENTION, key, word);
+}
+
+/* An alias is left out: it runs only when it is typed, as the project's own scripts do. */
+static bool runs_its_value(const char *key)
+{
+    const char *name = strrchr(key, '.');
+
+    return name && !text_after(key, "alias.") && is_among(name + 1, " " GIT_COMMAND_NAMES " ");
+}
+
+void git_key_review(const char *key, const char *value, struct buffer *out)
+{
+    enum setting_role role = SETTING_UNKNOWN;
+
+    if (is_harmless(key, value))
+        return;
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (fnmatch(places[i].pattern, key, 0) == 0)
+            role = places[i].role;
+    settings_report(out, role, key, value);
+    if (runs_its_value(key))
+        report_mentions(key, value, out);
+}
