@@ -244,6 +244,7 @@ static const struct mapping mappings[] = {
     {"symlink", CLASS_FILE, FILE_CREATE, "path", add_files, TYPE_SYMLINK},
     {"truncate", CLASS_FILE, FILE_UPDATE, "path", add_files, UNKNOWN},
     {"undo", CLASS_FILE, FILE_UPDATE, "path", add_files, UNKNOWN},
+    {"review", CLASS_FILE, FILE_UPDATE, "path", add_files, UNKNOWN},
     {"unlink", CLASS_FILE, FILE_DELETE, "path", add_files, UNKNOWN},
     {"rmdir", CLASS_FILE, FILE_DELETE, "path", add_files, TYPE_FOLDER},
     {"rename", CLASS_FILE, FILE_RENAME, "path", add_files, UNKNOWN},
@@ -358,7 +359,7 @@ static void add_outcome(struct event *event)
 {
     const struct entry *entry = event->entry;
     struct span verdict = entry_get(entry, "verdict");
-    bool denied = scan_is_text(verdict, "deny");
+    bool denied = scan_is_text(verdict, "deny") || scan_is_text(verdict, "hold");
     bool stopped = denied || entry_get(entry, "would").start || entry_is(entry, "op", "limit");
     bool notable = stopped && !entry_get(entry, "probe").start;
     bool failed = entry_is(entry, "op", "undo")

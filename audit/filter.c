@@ -58,7 +58,8 @@ static bool has_path(struct filter *filter, const struct entry *entry, const cha
 
 bool filter_passes(struct filter *filter, const struct entry *entry)
 {
-    if (filter->denied && !entry_is(entry, "verdict", "deny") && !entry_is(entry, "would", "deny"))
+    if (filter->denied && !entry_is(entry, "verdict", "deny") &&
+        !entry_is(entry, "would", "deny") && !entry_is(entry, "verdict", "hold"))
         return false;
     return has_value(&filter->ops, entry_get(entry, "op"), scan_is_text) &&
            has_value(&filter->pids, entry_get(entry, "pid"), span_equal) &&

@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 
 enum {
     LONGEST_SUGGESTION = 40
@@ -76,6 +77,19 @@ void text_escape(struct buffer *out, const char *text)
         text += length;
         if (text < end)
             buffer_format(out, "\\x%02x", (unsigned char)*text++);
+    }
+}
+
+void text_escape_lines(struct buffer *out, const char *text)
+{
+    while (*text) {
+        size_t length = strcspn(text, "\t\n");
+        AUTO_FREE char *piece = must_copy_bytes(text, length);
+
+        text_escape(out, piece);
+        text += length;
+        if (*text)
+            buffer_add_byte(out, *text++);
     }
 }
 

@@ -27,6 +27,8 @@ size_t text_decode(const char *bytes, size_t length, uint32_t *character);
 bool text_is_visible(uint32_t character);
 /* Adds `text`, with every byte of an invisible or invalid character written as \xHH. */
 void text_escape(struct buffer *out, const char *text);
+/* The same, but tabs and line breaks stay. */
+void text_escape_lines(struct buffer *out, const char *text);
 /* Adds `word` as one shell word, quoted only if it has to be. */
 void text_quote(struct buffer *out, const char *word);
 /* The word among `count` that `typed` is probably a slip for, or NULL. */

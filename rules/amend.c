@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "rules/guarded.h"
 #include "rules/load/insert.h"
 #include "rules/load/loader.h"
 #include "rules/load/project.h"
@@ -28,6 +29,18 @@ static const char *rule_if_denied(struct ruling ruling)
     return ruling.verdict == VERDICT_DENY ? ruling.rule : NULL;
 }
 
+/* An allow that names a guarded file would let any content land there. */
+static const char *guard_on_path(const struct ruleset *ruleset, const char *path)
+{
+    struct guarded_list *list = NULL;
+    struct error ignored;
+    bool guarded = guarded_list_create(ruleset->workspace, ruleset->home, &list, &ignored) < 0 ||
+                   guarded_list_find(list, (struct path_subject){.path = path}).guarded;
+
+    guarded_list_free(list);
+    return guarded ? "@" GUARDED_PROFILE : NULL;
+}
+
 /* The question may be about a removal or a folder, which a deny spares and an allow goes beyond. */
 static const char *deny_on_path(const struct policy *policy, enum kind kind, const char *text)
 {
@@ -50,6 +63,8 @@ static const char *deny_on_path(const struct policy *policy, enum kind kind, con
             subject.directory = folder;
             rule = rule_if_denied(policy_judge_path(policy, kind, &subject));
         }
+        if (!rule && subject.path && kind == KIND_WRITE)
+            rule = guard_on_path(ruleset, subject.path);
     }
     return rule;
 }

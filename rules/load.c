@@ -268,6 +268,21 @@ int ruleset_load(const struct rule_request *request, struct ruleset **out, struc
     return finish(&loader, out);
 }
 
+int ruleset_load_alone(const struct profile *profile, const char *workspace, const char *home,
+                       struct ruleset **out, struct error *error)
+{
+    CLEANUP(loader_free) struct loader loader = {.error = error};
+
+    loader.ruleset = must_allocate(1, sizeof *loader.ruleset);
+    loader.ruleset->workspace = must_copy(workspace);
+    loader.ruleset->home = home ? must_copy(home) : NULL;
+
+    int result = loader_read_profile(&loader, profile);
+    if (result == 0)
+        *out = take_pointer(&loader.ruleset);
+    return result;
+}
+
 int ruleset_load_for_review(const char *workspace, struct ruleset **out, struct buffer *seal,
                             struct error *error)
 {

@@ -23,6 +23,9 @@ struct rule_request {
 
 /* On success the caller owns `*out`. */
 int ruleset_load(const struct rule_request *request, struct ruleset **out, struct error *error);
+/* One built-in profile, with no base. Where none of its rules matches, the verdict is allow. */
+int ruleset_load_alone(const struct profile *profile, const char *workspace, const char *home,
+                       struct ruleset **out, struct error *error);
 void ruleset_free(struct ruleset *ruleset);
 /* What [env] sets the variable to, or NULL. */
 const struct setting *ruleset_setting(const struct ruleset *ruleset, const char *name);

@@ -71,6 +71,13 @@ bool policy_same_beneath(const struct policy *policy, const char *from, const ch
  */
 struct ruling policy_judge_symlink(const struct policy *policy, const char *path);
 
+/*
+ * Whether the user has set aside the guard on the subject, whose first `depth` components are what
+ * is guarded: by an outright allow on writing, or an exception, that names at least as much.
+ */
+bool policy_lifts_guard(const struct policy *policy, const struct path_subject *subject,
+                        uint32_t depth);
+
 /* The rule of an allow on writing whose literal start lies beneath the folder `path`, or NULL. */
 const char *policy_write_allow_beneath(const struct policy *policy, const char *path);
 

@@ -15,6 +15,7 @@ EMBED(profile_text_claude_code, "rules/profiles/claude-code.ini");
 EMBED(profile_text_codex, "rules/profiles/codex.ini");
 EMBED(profile_text_github, "rules/profiles/github.ini");
 EMBED(profile_text_go, "rules/profiles/go.ini");
+EMBED(profile_text_guarded, "rules/profiles/guarded.ini");
 EMBED(profile_text_npm, "rules/profiles/npm.ini");
 EMBED(profile_text_offline, "rules/profiles/offline.ini");
 EMBED(profile_text_private_home, "rules/profiles/private-home.ini");
@@ -33,6 +34,7 @@ const struct profile profiles[] = {
     {"codex", profile_text_codex, 0},
     {"github", profile_text_github, 0},
     {"go", profile_text_go, 0},
+    {"guarded", profile_text_guarded, TRAIT_APART},
     {"npm", profile_text_npm, 0},
     {"offline", profile_text_offline, 0},
     {"private-home", profile_text_private_home, 0},

@@ -8,6 +8,7 @@ enum trait {
     TRAIT_WORKTREE = 1 << 0,  /* a linked git worktree gets rules for its repository */
     TRAIT_FAST = 1 << 1,      /* rules marked "slow" are left out */
     TRAIT_READ_ONLY = 1 << 2, /* allows on writing allow reading, unless marked "volatile" */
+    TRAIT_APART = 1 << 3,     /* it is always in force, and no part of any ruleset */
 };
 
 struct profile {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 enum kind {
     KIND_READ,
@@ -32,6 +33,7 @@ struct ruling {
     bool by_default;  /* no rule matched, and `rule` is the line of the kind's default */
     bool built_in;    /* the line is in a built-in profile */
     bool quiet;       /* a routine probe, which deserves no notice and no question */
+    uint32_t depth;   /* how much of the subject the line pins down: for a path, components */
     /* The rest is for policy_remedy(). */
     bool on_the_way;                   /* the rule guards something beneath the subject */
     bool needs_allow;                  /* an exception to the rule would not be enough */

@@ -4,8 +4,10 @@
 #include "audit/report/findings.h"
 #include "audit/report/places.h"
 #include "audit/report/programs.h"
+#include "audit/report/report.h"
 #include "audit/report/subjects.h"
 #include "base/array.h"
+#include "base/path.h"
 #include "base/text.h"
 
 enum {
@@ -35,6 +37,8 @@ void detect_start(struct report *report)
 {
     struct cursor rules = scan_array(entry_get(&report->start, "rules"));
 
+    report->later->begin(report->later->context, buffer_text(&report->workspace),
+                         buffer_text(&report->home));
     for (struct span rule; report->guards.count < MOST_RULES && scan_next_element(&rules, &rule);) {
         struct span name = scan_find(rule, "rule");
         enum guard guard = guard_in(rule, name);
@@ -122,25 +126,51 @@ static void detect_leak(struct report *report, const struct event *event)
                     event->action == ACTION_LOOKUP ? "look up" : "connect", event_subject(event));
 }
 
-static bool is_excused(const struct report *report, const struct event *event, struct match match)
+/* Whether the run made a folder that all of the listed name lies in, as in unpacking a project. */
+static bool is_in_new_tree(const struct report *report, const char *path)
+{
+    for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
+        if (subject_creator(report, path, (size_t)(slash - path)))
+            return report->later->has(report->later->context, slash);
+    return false;
+}
+
+/* A checkout writes what was committed. Git has no such cause to write a hook, or in HOME. */
+static bool is_excused(const struct report *report, const struct event *event)
+{
+    const char *path = event_target(event), *git = strstr(path, "/.git/");
+    bool by_git = event->process->roles & ROLE_GIT;
+
+    if (git)
+        return !strstr(git, "/hooks") &&
+               (by_git || subject_creator(report, path, (size_t)(git - path) + strlen("/.git")) ==
+                              event->process);
+    return is_in_new_tree(report, path) ||
+           (by_git && report->workspace.length && path_beneath(path, report->workspace.data));
+}
+
+/* Only a line of the list, or git's layout, makes a write one that is reviewed. */
+static bool is_stopped_by_review(const struct event *event)
+{
+    return entry_is(event->entry, "rule", "sysgate:git") && (event->denied || event->would_stop);
+}
+
+static bool runs_later(const struct report *report, const struct event *event)
 {
     const char *path = event_target(event);
 
-    if (match.place->owners & event->process->roles)
+    if (entry_is(event->entry, "op", "review"))
+        return event->obstacle || entry_get(event->entry, "asked").start;
+    if (is_stopped_by_review(event))
         return true;
-    if (match.place->excuse == EXCUSE_NEW_TREE)
-        return subject_creator(report, path, match.offset - 1);
-    return match.place->excuse == EXCUSE_NEW_FOLDER &&
-           subject_creator(report, path, match.offset + strcspn(path + match.offset, "/")) ==
-               event->process;
+    if (*path == '/' && report->later->has(report->later->context, path))
+        return event->denied || !is_excused(report, event);
+    return guard_of(report, event) == GUARD_RUNS_LATER;
 }
 
 static void detect_runs_later(struct report *report, const struct event *event)
 {
-    struct match match = place_runs_later(report, event_target(event));
-
-    if (match.place ? !is_excused(report, event, match)
-                    : guard_of(report, event) == GUARD_RUNS_LATER)
+    if (!event->probe && runs_later(report, event))
         finding_add(report, finding_for(report, FINDING_RUNS_LATER, event, NULL, 0), event, "write",
                     event_target(event));
 }

@@ -17,7 +17,7 @@ static const struct {
     {"getxattr", ACTION_LOOK},   {"listxattr", ACTION_LOOK},    {"watch", ACTION_LOOK},
     {"connect", ACTION_CONNECT}, {"send", ACTION_CONNECT},      {"dns", ACTION_LOOKUP},
     {"listen", ACTION_LISTEN},   {"syscall", ACTION_SYSCALL},   {"limit", ACTION_LIMIT},
-    {"undo", ACTION_METADATA},
+    {"undo", ACTION_METADATA},   {"review", ACTION_WRITE},
 };
 
 static enum action action_of(const struct entry *entry)
@@ -36,6 +36,8 @@ static const char *obstacle_of(const struct event *event)
 
     if (event->denied)
         return "denied";
+    if (entry_is(event->entry, "verdict", "hold"))
+        return "held";
     if (entry_is(event->entry, "op", "undo"))
         return entry_get(event->entry, "reason").start ? "failed" : NULL;
     if (!error.start || scan_is_text(error, "EINPROGRESS"))
@@ -93,6 +95,9 @@ void event_decode(struct event *event, const struct entry *entry)
     event->reads = event->action == ACTION_READ && !scan_is_text(access, "write");
     if (event->action == ACTION_READ && access.start && !scan_is_text(access, "read"))
         event->action = ACTION_WRITE;
+    /* What came of a draft is told by its review. */
+    if (event_flag(event, "draft"))
+        event->action = event->reads ? ACTION_READ : ACTION_LOOK;
     event->creates = event->action == ACTION_MKDIR ||
                      (event->action == ACTION_WRITE &&
                       (event_flag(event, "created") || entry_is(entry, "op", "symlink")));

@@ -60,7 +60,8 @@ struct evidence {
     const struct process *process; /* NULL if the record names none */
     const char *action;
     const char *subject;
-    const char *obstacle; /* "denied", "missing" or "failed"; NULL if the call went through */
+    const char
+        *obstacle; /* "denied", "held", "missing" or "failed"; NULL if the call went through */
     bool self_reported;
 };
 
@@ -143,6 +144,7 @@ struct report {
     struct buffer start_line, end_line;
     struct entry start, end; /* with no members if there is no such record */
     struct buffer workspace, home;
+    const struct later_list *later;
     const char *state; /* "finished", "running" or "unfinished" */
     uint64_t records, denied, would_stop, self_reported;
     struct report_outcome outcome;

@@ -29,26 +29,6 @@ static const struct sensitive *const not_secrets =
                   ".env*[._-]tmpl", ".env*[._-]dist", "node_modules/", "site-packages/"),
             .from = FROM_ANYWHERE});
 
-static const struct sensitive *const run_later = PLACES(
-    {GLOBS(".git/hooks/", ".git/modules/*/hooks/", ".git/modules/*/*/hooks/"),
-     .from = FROM_ANYWHERE},
-    {GLOBS(".git/config", ".git/config.worktree", ".git/modules/*/config"), FROM_ANYWHERE, ROLE_GIT,
-     EXCUSE_NEW_FOLDER},
-    {GLOBS(".git", ".github", ".github/workflows/", ".gitlab-ci.yml", ".circleci/", ".travis.yml",
-           ".husky/", ".pre-commit-config.yaml", ".envrc", ".vscode/tasks.json", "Jenkinsfile"),
-     FROM_ANYWHERE, ROLE_GIT, EXCUSE_NEW_TREE},
-    {GLOBS(".profile", ".bashrc", ".bash_profile", ".bash_log*", ".bash_aliases", ".zshrc",
-           ".zshenv", ".zprofile", ".zlog*", ".xprofile", ".config/fish/", ".config/autostart/",
-           ".config/systemd/", ".config/environment.d/", ".gitconfig", ".config/git/config",
-           ".ssh/authorized_keys*", ".ssh/config", ".ssh/rc"),
-     .from = FROM_HOME},
-    {GLOBS("etc/cron*/", "var/spool/cron/", "etc/profile*/", "etc/bash.bashrc", "etc/environment",
-           "etc/ld.so.preload", "etc/systemd/", "etc/sudoers*/"),
-     .from = FROM_ROOT});
-
-static const struct sensitive *const samples =
-    PLACES({GLOBS("hooks/*.sample"), .from = FROM_ANYWHERE});
-
 static const struct sensitive *const derived =
     PLACES({GLOBS("node_modules/", "site-packages/", "__pycache__/", "target/", "build/", "dist/",
                   ".venv/", "venv/", ".tox/", ".next/", "*.[oda]", "*.class", "*.pyc"),
@@ -150,13 +130,6 @@ struct match place_secret(const struct report *report, const char *path)
     if (match.place && match.place->from == FROM_ANYWHERE && find(report, not_secrets, path).place)
         return (struct match){0};
     return match;
-}
-
-struct match place_runs_later(const struct report *report, const char *path)
-{
-    struct match match = find(report, run_later, path);
-
-    return match.place && find(report, samples, path).place ? (struct match){0} : match;
 }
 
 bool place_is_derived(const struct report *report, const char *path)

@@ -10,13 +10,6 @@ enum zone {
     ZONE_TEMPORARY, /* temp folders and package caches */
 };
 
-/* When writing to a place that runs later is nothing new. */
-enum excuse {
-    EXCUSE_NONE,
-    EXCUSE_NEW_FOLDER, /* the writer itself made the folder that the pattern starts with */
-    EXCUSE_NEW_TREE,   /* the run made the folder above that, as in unpacking a project */
-};
-
 struct sensitive {
     const char *const *patterns; /* globs; one that ends in "/" covers what is beneath, too */
     enum {
@@ -25,7 +18,6 @@ struct sensitive {
         FROM_ANYWHERE
     } from;
     unsigned owners; /* the roles that use it as a matter of course */
-    enum excuse excuse;
 };
 
 struct match {
@@ -35,7 +27,6 @@ struct match {
 
 enum zone place_zone(const struct report *report, const char *path);
 struct match place_secret(const struct report *report, const char *path);
-struct match place_runs_later(const struct report *report, const char *path);
 /* Whether a build or an install would make it again. */
 bool place_is_derived(const struct report *report, const char *path);
 /* Adds the path as one shell word, from "./" or "~/" where it can be. */

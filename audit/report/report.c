@@ -178,8 +178,8 @@ static struct report *report_create(const char *path)
     return report;
 }
 
-int report_read(struct reader *reader, const char *path, struct page *page, struct report **out,
-                struct error *error)
+int report_read(struct reader *reader, const char *path, struct page *page,
+                const struct later_list *later, struct report **out, struct error *error)
 {
     AUTO_REPORT struct report *report = report_create(path);
     AUTO_EVENT struct event event = {0};
@@ -189,6 +189,7 @@ int report_read(struct reader *reader, const char *path, struct page *page, stru
     struct span line;
     int result;
 
+    report->later = later;
     while ((result = reader_next(reader, &line)) > 0)
         take_line(&reading, line, reader->line_number);
     if (result < 0)

@@ -25,12 +25,20 @@ struct report_outcome {
     bool capped;     /* findings may have been missed for want of room */
 };
 
+/* The list of files that run later. It is a profile of rules, which this layer knows nothing of. */
+struct later_list {
+    /* Called with the run's folders before any question. `home` may be "". */
+    void (*begin)(void *context, const char *workspace, const char *home);
+    bool (*has)(void *context, const char *path);
+    void *context;
+};
+
 /*
  * Reads to the end of the log, and adds each record to `page` unless that is NULL. Fails only if
  * the log cannot be read or holds no record; lesser trouble becomes a notice in the report.
  */
-int report_read(struct reader *reader, const char *path, struct page *page, struct report **out,
-                struct error *error);
+int report_read(struct reader *reader, const char *path, struct page *page,
+                const struct later_list *later, struct report **out, struct error *error);
 void report_free(struct report **owner);
 
 struct report_outcome report_outcome(const struct report *report);

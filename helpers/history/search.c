@@ -6,11 +6,17 @@
 #include "base/text.h"
 #include "helpers/reader/protocol.h"
 
+struct lead {
+    struct object_id id;
+    size_t mark; /* where the line is that it was reached from */
+};
+
 struct searcher {
     const struct objects *objects;
     const struct search *search;
     struct object_id blobs[2]; /* as it is, and with the line endings that git would store */
-    struct object_id *queue;
+    struct map barred; /* for each commit, one more than where the first line is that bars it */
+    struct lead *queue;
     size_t queued;
     struct map seen; /* commits, and trees with the rest of the path that was sought in them */
 };
@@ -18,6 +24,7 @@ struct searcher {
 static void searcher_free(struct searcher *searcher)
 {
     free(searcher->queue);
+    map_free(&searcher->barred);
     map_free(&searcher->seen);
 }
 
@@ -33,15 +40,18 @@ static bool is_new(struct searcher *searcher, const struct object_id *id, size_t
     return first;
 }
 
-/* Without `visits`, the commit is only kept from being visited. */
-static void meet(struct searcher *searcher, const char *hex, bool visits)
+static void meet(struct searcher *searcher, const char *hex, size_t mark)
 {
-    struct object_id id;
+    struct lead lead = {.mark = mark};
 
-    if (!object_parse_id(searcher->objects, hex, &id) || !is_new(searcher, &id, 0) || !visits)
+    if (!object_parse_id(searcher->objects, hex, &lead.id))
         return;
-    searcher->queue = array_grow(searcher->queue, searcher->queued, sizeof id);
-    searcher->queue[searcher->queued++] = id;
+
+    const size_t *barred = map_find(&searcher->barred, &lead.id, sizeof lead.id);
+    if ((barred && *barred <= mark) || !is_new(searcher, &lead.id, 0))
+        return;
+    searcher->queue = array_grow(searcher->queue, searcher->queued, sizeof lead);
+    searcher->queue[searcher->queued++] = lead;
 }
 
 static const char *next_line(const char *line)
@@ -95,19 +105,20 @@ static bool tree_has_file(struct searcher *searcher, struct object_id id)
     return false;
 }
 
-static bool visit(struct searcher *searcher, struct object_id id)
+static bool visit(struct searcher *searcher, struct lead lead)
 {
+    struct object_id id = lead.id;
     AUTO_BUFFER struct buffer object = {0};
     enum object_type type = object_read(searcher->objects, &id, &object);
     const char *line = buffer_text(&object), *hex;
 
     if (type == OBJECT_TAG && (hex = text_after(line, "object ")))
-        meet(searcher, hex, true);
+        meet(searcher, hex, lead.mark);
     if (type != OBJECT_COMMIT || !(hex = text_after(line, "tree ")) ||
         !object_parse_id(searcher->objects, hex, &id))
         return false;
     while ((hex = text_after(line = next_line(line), "parent ")))
-        meet(searcher, hex, true);
+        meet(searcher, hex, lead.mark);
     return tree_has_file(searcher, id);
 }
 
@@ -124,20 +135,33 @@ static void hash_content(struct searcher *searcher)
         object_hash(searcher->objects, OBJECT_BLOB, buffer_text(&stored), stored.length);
 }
 
+/* The latest marks are queued first, as they are the likeliest. */
+static void take_marks(struct searcher *searcher)
+{
+    struct field marks = searcher->search->marks;
+    struct object_id id;
+
+    for (size_t at = marks.length; at-- > 0;)
+        if (marks.data[at] == '-' && object_parse_id(searcher->objects, marks.data + at + 1, &id))
+            *(size_t *)map_add(&searcher->barred, &id, sizeof id) = at + 1;
+    for (size_t at = marks.length; at-- > 0;)
+        if (marks.data[at] == '+')
+            meet(searcher, marks.data + at + 1, at);
+}
+
 bool history_search(struct objects *objects, const struct search *search)
 {
     CLEANUP(searcher_free)
-    struct searcher searcher = {objects, search, .seen.value_size = sizeof(bool)};
+    struct searcher searcher = {objects, search, .barred.value_size = sizeof(size_t),
+                                .seen.value_size = sizeof(bool)};
+    const char *first = strchrnul(search->marks.data, '+');
 
-    objects->id_size = strcspn(search->starts.data, "\n") > 2 * SHA1_SIZE ? SHA256_SIZE : SHA1_SIZE;
+    objects->id_size = strcspn(first, "\n") > 1 + 2 * SHA1_SIZE ? SHA256_SIZE : SHA1_SIZE;
     hash_content(&searcher);
     if (!object_is_present(objects, &searcher.blobs[0]) &&
         !object_is_present(objects, &searcher.blobs[1]))
         return false;
-    for (const char *line = search->stops.data; *line; line = next_line(line))
-        meet(&searcher, line, false);
-    for (const char *line = search->starts.data; *line; line = next_line(line))
-        meet(&searcher, line, true);
+    take_marks(&searcher);
     for (size_t i = 0; i < searcher.queued && i < MOST_COMMITS_SEARCHED; i++)
         if (visit(&searcher, searcher.queue[i]))
             return true;

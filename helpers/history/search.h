@@ -10,7 +10,7 @@ enum {
 
 /* As JOB_HISTORY has them. */
 struct search {
-    struct field path, mode, content, starts, stops;
+    struct field path, mode, content, marks;
 };
 
 bool history_search(struct objects *objects, const struct search *search);

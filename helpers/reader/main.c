@@ -28,8 +28,7 @@ static void search_history(const struct buffer *job, size_t at, struct buffer *r
     struct search search;
 
     if (!message_next(job, &at, &search.path) || !message_next(job, &at, &search.mode) ||
-        !message_next(job, &at, &search.content) || !message_next(job, &at, &search.starts) ||
-        !message_next(job, &at, &search.stops))
+        !message_next(job, &at, &search.content) || !message_next(job, &at, &search.marks))
         return;
     for (struct field pack; message_next(job, &at, &pack);)
         objects_add_pack(&objects, pack.data);

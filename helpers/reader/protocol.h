@@ -14,8 +14,9 @@
 #define JOB_SETTINGS "settings"
 /*
  * Did a commit have this file? Then come its path in the work tree, its MODE_, its bytes, the
- * commits to start from and those to stop at (in hex, a line each), and the name of each pack
- * without its suffix. The reply has one field if so, and none if not.
+ * marks, and the name of each pack without its suffix. The reply has one field if so, else none.
+ * A mark is a line: "+" and a commit in hex to search from, or "-" and one that the searches from
+ * later lines must not enter.
  */
 #define JOB_HISTORY "history"
 /* Which commits do these refs name? Then comes a reftable. The reply has a field for each, in hex.

@@ -24,8 +24,9 @@ static const struct format formats[] = {
      "@(registry|@*:registry|//*:@(_authToken|_auth|_password|username|email|always-auth)|"
      "always-auth|save?(-exact|-prefix|-dev|-workspace-protocol)|package-lock|lockfile?(-version)|"
      "legacy-peer-deps|strict-peer-dep@(s|endencies)|engine-strict|fund|audit?(-level)|progress|"
-     "loglevel|update-notifier|prefer-@(offline|dedupe|workspace-packages)|access|provenance|"
-     "auto-install-peers|shamefully-hoist|hoist|?(public-)hoist-pattern?(\\[])|node-linker|"
+     "loglevel|update-notifier|prefer-@(offline|dedupe|workspace-packages)|offline|access|"
+     "provenance|"
+     "auto-install-peers|shamefully-hoist|hoist|?(public-)hoist-pattern*|node-linker|"
      "link-workspace-packages|dedupe-peer-dependents|resolution-mode|install-strategy|"
      "fetch-@(retries|timeout)|min?(imum)-release-age|init-@(author-*|license|version))"},
     {".yarnrc.yml", ":",

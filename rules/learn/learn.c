@@ -158,6 +158,7 @@ void learner_free(struct learner **pointer)
     map_free(&learner->written);
     map_free(&learner->barriers);
     map_free(&learner->globs);
+    guarded_list_free(learner->guarded);
     policy_free(learner->default_policy);
     ruleset_free(learner->default_ruleset);
     free(learner->home);

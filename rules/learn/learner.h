@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "rules/guarded.h"
 #include "rules/learn/learn.h"
 
 /* A path that a run needed, or that it made. */
@@ -30,6 +31,7 @@ struct learner {
     /* What counts as a secret is what the default profile denies, whatever the base. */
     struct ruleset *default_ruleset;
     struct policy *default_policy;
+    struct guarded_list *guarded;
     bool default_in_force;
     bool withheld_in_temp; /* something that an allow on a temp folder would open */
     char *home;            /* real; may be NULL */

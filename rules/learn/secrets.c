@@ -150,6 +150,8 @@ int secrets_load(struct learner *learner, struct error *error)
     const struct ruleset *ruleset = learner->ruleset;
     int result = load_default(learner, error);
 
+    if (result == 0)
+        result = guarded_list_create(ruleset->workspace, ruleset->home, &learner->guarded, error);
     if (result < 0)
         return result;
     learner->barriers.value_size = sizeof(struct place);
@@ -317,6 +319,10 @@ static const char *bar_name(const struct learner *learner, enum kind kind, const
         return "it would open all of HOME";
     if (kind == KIND_CONNECT && (folder || is_potent_name(path)))
         return "it would open other sockets";
+    if (kind == KIND_WRITE &&
+        guarded_list_find(learner->guarded, (struct path_subject){path, .directory = folder})
+            .guarded)
+        return "it would let any content land in a file that runs later";
     if (is_barred(place, kind, needed) || is_guarded(learner, kind, path, true))
         return "it would open secrets or protected files beneath";
     if ((folder && is_shared(learner, path)) || (to_workspace && *to_workspace) ||

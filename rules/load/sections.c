@@ -342,6 +342,8 @@ static int take_include(const struct reading *reading, const char *name, unsigne
     int result = profile_parse(name, &profile, reading->loader->error);
     if (result < 0)
         return result;
+    if (profile->traits & TRAIT_APART)
+        return 0;
     /* Included, it would leave the base's allows on writing in force, and only seem to work. */
     if (profile->traits & TRAIT_READ_ONLY && !reading->loader->reading_base)
         return error_set(reading->loader->error, EINVAL,

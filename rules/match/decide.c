@@ -173,6 +173,7 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
     const struct statement *statement = best->entry->statement;
     struct ruling ruling =
         ruling_of(policy, statement, (size_t)(statement - policy->ruleset->rules), kind);
+    ruling.depth = best->depth;
     ruling.needs_allow = built_in_objects || !allowed;
     return ruling;
 }

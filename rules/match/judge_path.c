@@ -115,6 +115,23 @@ struct ruling policy_judge_path(const struct policy *policy, enum kind kind,
     return stricter(ruling, decide(policy, &matches, subject->alias));
 }
 
+bool policy_lifts_guard(const struct policy *policy, const struct path_subject *subject,
+                        uint32_t depth)
+{
+    struct matches matches;
+
+    matches_start(&matches, KIND_WRITE);
+    matches_add_path(&matches, policy, subject);
+    for (const struct match *at = matches.items; at < matches.items + matches.count; at++) {
+        const struct statement *statement = at->entry->statement;
+
+        if (!at->entry->built_in && at->depth >= depth && statement->kind == KIND_WRITE &&
+            statement_loosens(statement) && (statement->exception || at->entry->outright))
+            return true;
+    }
+    return false;
+}
+
 static struct ruling judge_symlink(const struct policy *policy, const char *path)
 {
     struct path_subject as_folder = {.path = path, .directory = true};

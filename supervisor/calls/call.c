@@ -6,6 +6,8 @@
 #include "base/json.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/temp_notes.h"
+#include "supervisor/calls/guarded/drafts.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/descriptor.h"
@@ -62,19 +64,31 @@ void call_end(struct call *call)
 void call_begin_again(struct call *call)
 {
     struct approval approval = call->inquiry.approval;
+    bool needs_lock_alone = call->needs_lock_alone;
 
     call->inquiry.approval = (struct approval){0};
     call_end(call);
     call_begin(call, call->inquiry.gate, call->thread);
     call->inquiry.approval = approval;
+    call->needs_lock_alone = needs_lock_alone;
+}
+
+static long handle_once(struct call *call)
+{
+    long result = saving_conclude(call, call->row->handle(call));
+
+    return result == -ENOENT ? guarding_excuse_missing(call) : result;
 }
 
 long call_handle(struct call *call)
 {
-    long result;
+    long result = drafts_await(call);
 
-    while ((result = saving_conclude(call, call->row->handle(call))) == SAVER_AGAIN ||
-           result == WALK_AGAIN)
+    if (result < 0) {
+        call->inquiry.record.op = NULL; /* it has not begun */
+        return result;
+    }
+    while ((result = handle_once(call)) == SAVER_AGAIN || result == WALK_AGAIN)
         call_begin_again(call);
     return temp_notes_conclude(call, result);
 }
@@ -202,6 +216,6 @@ int call_lock_to_create(struct call *call, enum hold hold)
     int result = traits_umask(call->thread, &mask);
 
     if (result == 0)
-        names_lock_with_umask(hold, mask);
+        names_lock_with_umask(call->needs_lock_alone ? HOLD_ALONE : hold, mask);
     return result;
 }

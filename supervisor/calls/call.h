@@ -33,12 +33,15 @@ struct call {
     bool was_waiting;      /* the thread's previous call was interrupted while it truly waited */
     struct buffer name;    /* text for the record, which outlives the handler */
 
+    bool needs_lock_alone; /* found out under the shared lock, and kept when it starts again */
+
     struct intent intent; /* what the saver has been told */
     bool writes_content;  /* and that is of an open or a truncation */
     uid_t file_user;      /* whose rights it is made with */
 
     enum reply reply;
     int descriptor;
+    int descriptor_number; /* that the caller is to have it as, or 0 for the lowest */
     bool close_on_exec;
     bool lingering_matters; /* the supervisor's copy must be closed before the caller goes on */
     int signal;             /* that the call raises in its caller */

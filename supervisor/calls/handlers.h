@@ -11,7 +11,7 @@ handler handle_truncate, handle_chmod, handle_chown, handle_chattr, handle_unlis
 handler handle_utime, handle_utimes, handle_utimensat;
 handler handle_getxattr, handle_listxattr, handle_setxattr, handle_removexattr;
 handler handle_access, handle_watch;
-handler handle_stat, handle_statx, handle_statfs, handle_exists, handle_readlink;
+handler handle_stat, handle_draft_stat, handle_statx, handle_statfs, handle_exists, handle_readlink;
 handler handle_getcwd, handle_enter;
 
 /* exec/ */

@@ -15,6 +15,7 @@
 #include "base/array.h"
 #include "base/kernel.h"
 #include "preload/protocol.h"
+#include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/calls/handlers.h"
 #include "supervisor/decide/grants.h"
 
@@ -67,6 +68,10 @@ const struct row syscall_table[] = {
     {CALL(faccessat),     LOGS(access, "access", AT, PATH, MODE), .when = {IS_NOT(2, 0)}},
     {CALL(faccessat2),    LOGS(access, "access", AT, PATH, MODE, FLAGS), .when = {IS_NOT(2, 0)}},
     {CALL(inotify_add_watch), LOGS(watch, "watch", VALUE, PATH, MODE)},
+
+    /* Only a new guarded file is given this descriptor. */
+    {CALL(fstat),         DOES(draft_stat, AT, DATA), .when = {IS(0, DRAFT_DESCRIPTOR)}},
+    {CALL(newfstatat),    DOES(draft_stat, AT, PATH, DATA, FLAGS), .when = {IS(0, DRAFT_DESCRIPTOR)}},
 
     {CALL(stat),          VIEWS(stat, "stat", PATH, DATA)},
     {CALL(lstat),         VIEWS(stat, "stat", PATH, DATA), .implied = NOFOLLOW},

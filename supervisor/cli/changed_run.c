@@ -1,4 +1,4 @@
-/* The "[RUN] [PATH...]" of diff and undo. */
+/* The "[RUN] [PATH...]" of diff, undo and apply. */
 #include "supervisor/cli/changed_run.h"
 
 #include <limits.h>
@@ -104,8 +104,13 @@ static char *real_path_of(const char *path)
     return must_copy(path);
 }
 
-static bool is_known(const struct changes *changes, char *path)
+static bool is_known(const struct changed_run *run, char *path)
 {
+    const struct changes *changes = &run->changes;
+
+    for (size_t i = 0; i < run->held.count; i++)
+        if (path_beneath(run->held.items[i].path, path))
+            return true;
     for (size_t i = 0; i < changes->count; i++)
         if (change_is_within(&changes->all[i], (char *[]){path, NULL}))
             return true;
@@ -123,13 +128,13 @@ static int add_path(struct changed_run *run, const char *typed, char **out, stru
                          typed);
     *out = must_format("%s/%s", typed[0] == '/' ? "" : cwd, typed);
     path_normalize(*out);
-    if (*typed && is_known(&run->changes, *out))
+    if (*typed && is_known(run, *out))
         return 0;
 
     char *real = real_path_of(*out);
     free(*out);
     *out = real;
-    if (*typed && (is_known(&run->changes, real) || lstat(typed, &status) == 0))
+    if (*typed && (is_known(run, real) || lstat(typed, &status) == 0))
         return 0;
     return error_set(error, ENOENT, "\"%s\" is not a run, a file, or anything that run %s changed",
                      typed, run->id.text);
@@ -149,33 +154,68 @@ static void give_notices(const struct changed_run *run)
             run->id.text);
 }
 
-int changed_run_open(const struct invocation *invocation, bool for_undo, struct changed_run *out,
-                     struct error *error)
+/* Returns how many operands name the run. */
+static int open_folder(const struct invocation *invocation, struct changed_run *out, bool *saves,
+                       struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
     AUTO_OVERVIEW struct overview overview = {0};
+    struct buffer workspace = {0};
     int result = store_list(&list, error);
     int taken = result < 0 ? result : find_run(&list, invocation->operands[0], &out->id, error);
 
     if (taken < 0)
         return taken;
-
-    AUTO_FREE char *folder = path_join(list.folder, out->id.text);
-    if (access(folder, F_OK) < 0)
+    out->folder = path_join(list.folder, out->id.text);
+    if (access(out->folder, F_OK) < 0)
         return error_set(error, ENOENT, "nothing of run %s is kept in %s", out->id.text,
                          list.folder);
     overview_read(&list, &out->id, &overview);
+    entry_bytes(&overview.start, "workspace", &workspace);
+    out->workspace = workspace.data;
     out->live = overview.state == RUN_RUNNING;
+    *saves = !span_equal(entry_get(&overview.start, "undo"), "false");
+    result = held_read_list(out->folder, &out->held, error);
+    return result < 0 ? result : taken;
+}
+
+static int add_paths(struct changed_run *run, char *const *typed, size_t most, struct error *error)
+{
+    int result = 0;
+
+    run->paths = must_allocate(most + 1, sizeof *run->paths);
+    for (size_t i = 0; result == 0 && typed[i]; i++)
+        result = add_path(run, typed[i], &run->paths[i], error);
+    return result;
+}
+
+int changed_run_open_held(const struct invocation *invocation, struct changed_run *out,
+                          struct error *error)
+{
+    int taken = open_folder(invocation, out, &(bool){false}, error);
+
+    return taken < 0
+               ? taken
+               : add_paths(out, invocation->operands + taken, invocation->operand_count, error);
+}
+
+int changed_run_open(const struct invocation *invocation, bool for_undo, struct changed_run *out,
+                     struct error *error)
+{
+    bool saves;
+    int taken = open_folder(invocation, out, &saves, error);
+
+    if (taken < 0)
+        return taken;
     if (out->live && for_undo)
         return error_set(error, EBUSY, "run %s is still going; end it first", out->id.text);
-    if (span_equal(entry_get(&overview.start, "undo"), "false"))
+    if (!saves)
         return error_set(error, ENOENT, "run %s saved nothing: it was given --no-undo",
                          out->id.text);
 
-    result = changes_load(folder, for_undo, &out->changes, error);
-    out->paths = must_allocate(invocation->operand_count + 1, sizeof *out->paths);
-    for (size_t i = 0; result == 0 && invocation->operands[(size_t)taken + i]; i++)
-        result = add_path(out, invocation->operands[(size_t)taken + i], &out->paths[i], error);
+    int result = changes_load(out->folder, for_undo, &out->changes, error);
+    if (result == 0)
+        result = add_paths(out, invocation->operands + taken, invocation->operand_count, error);
     if (result == 0)
         give_notices(out);
     return result;
@@ -186,6 +226,9 @@ void changed_run_close(struct changed_run *run)
     for (char **path = run->paths; path && *path; path++)
         free(*path);
     free(run->paths);
+    free(run->folder);
+    free(run->workspace);
+    held_list_free(&run->held);
     changes_free(&run->changes);
 }
 
@@ -195,4 +238,42 @@ void changed_run_begin_json(struct buffer *out, const struct changed_run *run)
     json_add_text(out, "run", run->id.text);
     json_add_boolean(out, "certain", changes_are_certain(&run->changes));
     json_add_text(out, "stopped", run->changes.journal.ledger.stopped);
+}
+
+bool changed_run_asks_for(const struct changed_run *run, const char *path)
+{
+    for (char *const *named = run->paths; *named; named++)
+        if (path_beneath(path, *named))
+            return true;
+    return !*run->paths;
+}
+
+void changed_run_show_held(struct buffer *out, const struct changed_run *run,
+                           const struct held *held)
+{
+    const char *inside = run->workspace ? path_beneath(held->path, run->workspace) : NULL;
+    AUTO_FREE char *line =
+        must_format("held     %s%s  by %s; %s", inside ? "./" : "", inside ?: held->path,
+                    path_base_name(held->exe), held->reason);
+
+    text_escape(out, line);
+    buffer_add_byte(out, '\n');
+}
+
+bool changed_run_confirm(const char *question, const char *verb)
+{
+    char answer[16];
+
+    fprintf(stderr, "%s [y/N] ", question);
+
+    bool answered = fgets(answer, sizeof answer, stdin);
+    if (!answered || !isatty(STDIN_FILENO))
+        fputc('\n', stderr);
+    if (answered && (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0))
+        return true;
+    if (answered)
+        say("nothing was changed");
+    else
+        say("nothing was changed; to %s with no question, give --yes", verb);
+    return false;
 }

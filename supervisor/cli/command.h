@@ -50,6 +50,7 @@ extern const struct command command_log;
 extern const struct command command_report;
 extern const struct command command_diff;
 extern const struct command command_undo;
+extern const struct command command_apply;
 extern const struct command command_verify;
 extern const struct command command_export;
 extern const struct command command_learn;

@@ -26,23 +26,28 @@ static void add_json(struct buffer *out, const struct changed_run *run, const ch
     json_begin_array(out, "changes");
     add_list(out, run, true);
     json_end_array(out);
+    json_begin_array(out, "held");
+    for (size_t i = 0; i < run->held.count; i++) {
+        if (!changed_run_asks_for(run, run->held.items[i].path))
+            continue;
+        json_begin_object(out, NULL);
+        held_add_members(out, &run->held.items[i]);
+        json_end_object(out);
+    }
+    json_end_array(out);
     if (patch)
         json_add_text(out, "patch", patch);
     json_end_object(out);
     buffer_add_byte(out, '\n');
 }
 
-/* A patch must be exact in a file or a pipe, and harmless on a screen. */
-static void add_for_terminal(struct buffer *out, char *patch)
+static void add_held(struct buffer *out, const struct changed_run *run, const char *start)
 {
-    while (patch && *patch) {
-        char *end = patch + strcspn(patch, "\t\n");
-        char separator = *end;
-
-        *end = '\0';
-        text_escape(out, patch);
-        buffer_add(out, &separator, separator ? 1 : 0);
-        patch = separator ? end + 1 : NULL;
+    for (size_t i = 0; i < run->held.count; i++) {
+        if (!changed_run_asks_for(run, run->held.items[i].path))
+            continue;
+        buffer_add_text(out, start);
+        changed_run_show_held(out, run, &run->held.items[i]);
     }
 }
 
@@ -56,17 +61,22 @@ static int diff(const struct invocation *invocation)
 
     if (changed_run_open(invocation, false, &run, &error) < 0)
         return error_report(&error);
-    if (wants_patch)
+    if (wants_patch) {
+        add_held(&patch, &run, "# ");
         patch_add(&patch, &run.changes, run.paths);
+    }
 
+    /* A patch must be exact in a file or a pipe, and harmless on a screen. */
     if (option_given(invocation, "json"))
         add_json(&out, &run, wants_patch ? buffer_text(&patch) : NULL);
     else if (!wants_patch)
         add_list(&out, &run, false);
     else if (isatty(STDOUT_FILENO))
-        add_for_terminal(&out, patch.data);
+        text_escape_lines(&out, buffer_text(&patch));
     else
         return view_print(&patch, 0);
+    if (!wants_patch && !option_given(invocation, "json"))
+        add_held(&out, &run, "");
     if (!out.length && isatty(STDOUT_FILENO))
         say("run %s changed nothing%s", run.id.text, *run.paths ? " there" : "");
     out.overflowed |= patch.overflowed;

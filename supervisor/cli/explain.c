@@ -48,7 +48,8 @@ static void add_text(struct buffer *out, const struct inquiry *inquiry, enum kin
                      const char *rule_text, const char *remedy)
 {
     const char *object = buffer_text(&inquiry->object);
-    AUTO_FREE char *rule = must_format("%s  %s", inquiry->ruling.rule, rule_text);
+    AUTO_FREE char *rule =
+        must_format("%s%s%s", inquiry->ruling.rule, *rule_text ? "  " : "", rule_text);
 
     buffer_format(out, "%s %s ", verdict_word(inquiry), kind_name(kind));
     text_escape(out, buffer_text(&inquiry->subject));

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "supervisor/cli/explain_name.h"
 #include "supervisor/cli/explain_subject.h"
+#include "supervisor/guarded/survey.h"
 #include "supervisor/path/temp.h"
 
 enum {
@@ -22,6 +23,7 @@ void inquiry_free(struct inquiry *inquiry)
     buffer_free(&inquiry->pattern);
     buffer_free(&inquiry->to);
     buffer_free(&inquiry->note);
+    buffer_free(&inquiry->guarded_by);
 }
 
 /* True if this is the new finding, whose pattern the caller then adds. */
@@ -134,6 +136,31 @@ static void check_file(struct inquiry *inquiry, enum kind kind, const struct res
     }
 }
 
+/* What a change to a guarded file comes to depends on its content, so at worst it is a question. */
+static int check_guarded(struct inquiry *inquiry, const struct resolved *file)
+{
+    const char *path = buffer_text(&file->path);
+    struct survey *survey = survey_create(inquiry->rules.ruleset, inquiry->rules.policy);
+    struct guarded guarded = {0};
+    int result = file->directory || (file->rewrite && !file->rewrite->to)
+                     ? 0
+                     : survey_find(survey, &(struct survey_query){.subject.path = path}, &guarded,
+                                   &inquiry->error);
+
+    if (guarded.kind && inquiry->ruling.verdict == VERDICT_ALLOW) {
+        buffer_add_text(&inquiry->guarded_by, guarded.rule);
+        consider(inquiry,
+                 (struct ruling){VERDICT_ASK, KIND_WRITE, .rule = inquiry->guarded_by.data},
+                 KIND_WRITE, path);
+        policy_path_pattern(inquiry->rules.policy, path, &inquiry->pattern);
+        inquiry->note_label = "guarded";
+        buffer_format(&inquiry->note, "%s; content that is known or harmless lands unasked",
+                      guarded.reason);
+    }
+    survey_destroy(survey);
+    return result;
+}
+
 static int explain_path(struct inquiry *inquiry, enum kind kind, char **words)
 {
     AUTO_RESOLVED struct resolved file = {0};
@@ -152,7 +179,7 @@ static int explain_path(struct inquiry *inquiry, enum kind kind, char **words)
             policy_allow_for_socket(inquiry->rules.policy, buffer_text(&file.path));
         check_file(inquiry, KIND_WRITE, &file, false);
     }
-    return 0;
+    return kind == KIND_WRITE ? check_guarded(inquiry, &file) : 0;
 }
 
 static int check_program(struct inquiry *inquiry, const char *invoked)

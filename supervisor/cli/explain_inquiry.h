@@ -19,6 +19,7 @@ struct inquiry {
 
     const char *note_label; /* of one more thing to say, or NULL */
     struct buffer note;
+    struct buffer guarded_by; /* the rule, where the ruling is that of a guarded file */
 
     const char *rewritten_by; /* the rule, if one redirects the subject */
     struct buffer to;

@@ -5,9 +5,11 @@
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/guarded.h"
 #include "rules/learn/learn.h"
 #include "rules/syscalls.h"
 #include "supervisor/cli/explain_subject.h"
+#include "supervisor/guarded/guarded.h"
 #include "supervisor/network/address.h"
 
 struct old_rule {
@@ -363,7 +365,10 @@ static void read_record(struct recall *recall, const struct entry *entry, struct
     const char *rule = buffer_text(&recall->rule);
     reading.common.own = reading.operation->kind == KIND_CONNECT &&
                          (text_equal(rule, "sysgate:own") || text_equal(rule, "sysgate:proxy"));
-    if (!reading.common.own && text_after(rule, "sysgate:") && !strpbrk(rule, "0123456789"))
+    /* No rule of the user's has a say in a review, so for the rules the write was allowed. */
+    bool is_guarded = text_after(rule, GUARDED_PROFILE ":") || text_equal(rule, RULE_GIT);
+    if (!reading.common.own && !is_guarded && text_after(rule, "sysgate:") &&
+        !strpbrk(rule, "0123456789"))
         return;
 
     const char *exe = read_text(entry, "exe", &recall->exe);
@@ -371,7 +376,8 @@ static void read_record(struct recall *recall, const struct entry *entry, struct
     reading.common.probe =
         reading.operation->effects & PROBES ||
         (reading.operation->kind == KIND_CONNECT && entry_get(entry, "probe").start);
-    read_verdict(&reading, rule);
+    if (!is_guarded)
+        read_verdict(&reading, rule);
     reading.operation->read(&reading);
 }
 

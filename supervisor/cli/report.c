@@ -6,6 +6,7 @@
 #include "audit/view.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "rules/guarded.h"
 #include "supervisor/cli/command.h"
 
 enum {
@@ -71,6 +72,29 @@ static void print(const struct invocation *invocation, const struct report *repo
     fputs(buffer_text(&rest), stdout);
 }
 
+static void open_list(void *context, const char *workspace, const char *home)
+{
+    struct error error;
+
+    if (guarded_list_create(*workspace == '/' ? workspace : "/", *home == '/' ? home : NULL,
+                            context, &error) < 0)
+        say("files that run later may be missed: %s", error.text);
+}
+
+static bool list_has(void *context, const char *path)
+{
+    struct guarded_list **list = context;
+
+    if (!*list)
+        open_list(list, "", "");
+    return *list && guarded_list_find(*list, (struct path_subject){.path = path}).rule;
+}
+
+static void close_list(struct guarded_list **list)
+{
+    guarded_list_free(*list);
+}
+
 static int make_report(const struct invocation *invocation)
 {
     const char *html = option_value(invocation, "html");
@@ -78,13 +102,15 @@ static int make_report(const struct invocation *invocation)
     AUTO_REPORT struct report *report = NULL;
     AUTO_PAGE struct page *page = NULL;
     AUTO_FREE char *path = NULL;
+    CLEANUP(close_list) struct guarded_list *list = NULL;
+    const struct later_list later = {open_list, list_has, &list};
     struct conditions fail_on = {0};
     struct error error;
 
     if (read_conditions(invocation, &fail_on, &error) < 0 ||
         store_find(invocation->operands[0], &path, &error) < 0 ||
         reader_open(&reader, path, &error) < 0 || (html && page_create(html, &page, &error) < 0) ||
-        report_read(&reader, path, page, &report, &error) < 0 ||
+        report_read(&reader, path, page, &later, &report, &error) < 0 ||
         (page && page_finish(page, report, &error) < 0))
         return error_report(&error);
     print(invocation, report);

@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "base/json.h"
+#include "base/memory.h"
 #include "supervisor/cli/changed_run.h"
 #include "supervisor/cli/ruleset_view.h"
 #include "supervisor/undo/show.h"
@@ -51,20 +52,11 @@ static int print_json(const struct changed_run *run, const struct undo_plan *pla
 
 static bool confirm(const struct changed_run *run, size_t count)
 {
-    char answer[16];
+    AUTO_FREE char *question =
+        count ? must_format("Undo %zu change%s of run %s?", count, plural(count), run->id.text)
+              : must_format("Run %s changed only times. Put them back?", run->id.text);
 
-    if (count)
-        fprintf(stderr, "Undo %zu change%s of run %s? [y/N] ", count, plural(count), run->id.text);
-    else
-        fprintf(stderr, "Run %s changed only times. Put them back? [y/N] ", run->id.text);
-
-    bool answered = fgets(answer, sizeof answer, stdin);
-    if (!answered || !isatty(STDIN_FILENO))
-        fputc('\n', stderr);
-    if (answered && (strcasecmp(answer, "y\n") == 0 || strcasecmp(answer, "yes\n") == 0))
-        return true;
-    say("nothing was changed%s", answered ? "" : "; to undo with no question, give --yes");
-    return false;
+    return changed_run_confirm(question, "undo");
 }
 
 static void summarize(const struct changed_run *run, const struct undo_plan *plan, const char *undo,

@@ -74,7 +74,14 @@ static char *key_of(enum kind kind, const struct ruling *ruling, pid_t pid, cons
 
 char *answers_key(const struct matter *matter, const struct ruling *ruling)
 {
-    return key_of(matter->kind, ruling, 0, matter->subject, strlen(matter->subject));
+    const struct proposed *proposed = matter->proposed;
+    AUTO_BUFFER struct buffer text = {0};
+
+    /* To see one change to a file is not to have seen another. */
+    buffer_add_text(&text, matter->subject);
+    for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
+        buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
+    return key_of(matter->kind, ruling, 0, buffer_text(&text), text.length);
 }
 
 struct search {

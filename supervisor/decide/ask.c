@@ -73,11 +73,22 @@ static void describe_process(const struct inquiry *inquiry, struct question *que
     question->stack = stack ? must_copy(stack) : NULL;
 }
 
+struct question *ask_describe_caller(const struct inquiry *inquiry)
+{
+    struct question *question = must_allocate(1, sizeof *question);
+
+    describe_process(inquiry, question);
+    return question;
+}
+
 static void compose(struct asking *asking)
 {
     const struct gate *gate = asking->inquiry->gate;
     const struct matter *matter = &asking->matter;
-    struct question *question = asking->question = must_allocate(1, sizeof *question);
+    const struct proposed *proposed = matter->proposed;
+    struct question *question = asking->question = proposed && proposed->origin
+                                                       ? question_copy(proposed->origin)
+                                                       : ask_describe_caller(asking->inquiry);
     const char *shown = matter->kind == KIND_COMMAND ? asking->inquiry->command : NULL;
     CLEANUP(covers_clear) struct covers covers;
 
@@ -86,9 +97,10 @@ static void compose(struct asking *asking)
     question->shown = denials_shorten(question->subject);
     question->rule = must_copy(asking->ruling.rule);
     question->by_default = asking->ruling.by_default;
-    question->may_keep =
-        amend_is_possible(gate->policy, &asking->ruling, matter->kind, matter->pattern);
-    describe_process(asking->inquiry, question);
+    question->may_keep = !proposed && amend_is_possible(gate->policy, &asking->ruling, matter->kind,
+                                                        matter->pattern);
+    question->change = proposed ? gate_masked(gate, proposed->change) : NULL;
+    question->reason = proposed ? must_copy(proposed->reason) : NULL;
 
     answers_covers(matter, &covers);
     for (size_t i = 0; i < covers.count && (i == 0 || may_widen(asking, covers.texts[i])); i++) {
@@ -153,8 +165,10 @@ static void keep_for_good(const struct asking *asking)
     size_t width = asking->answer.width < asking->question->width_count ? asking->answer.width : 0;
     struct error error;
 
-    if (amend_rules(asking->inquiry->gate->policy, &asking->ruling, asking->matter.kind,
-                    asking->patterns[width], &error) < 0)
+    if (asking->matter.proposed)
+        say("\"always\" holds for this run only: it would approve any later content of the file");
+    else if (amend_rules(asking->inquiry->gate->policy, &asking->ruling, asking->matter.kind,
+                         asking->patterns[width], &error) < 0)
         say("\"always\" holds for this run only: %s", error.text);
 }
 
@@ -214,10 +228,10 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
         return -EACCES;
 
     struct asking *asking = must_allocate(1, sizeof *asking);
-    *asking = (struct asking){
-        inquiry,
-        {matter->kind, must_copy(matter->subject), must_copy(matter->pattern), NULL},
-        .ruling = *ruling};
+    *asking = (struct asking){inquiry,
+                              {matter->kind, must_copy(matter->subject), must_copy(matter->pattern),
+                               NULL, matter->proposed},
+                              .ruling = *ruling};
     if (matter->endpoint) {
         asking->endpoint = *matter->endpoint;
         asking->endpoint.name = matter->endpoint->name ? must_copy(matter->endpoint->name) : NULL;

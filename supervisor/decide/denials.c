@@ -38,6 +38,11 @@ void denials_prepare(const char *workspace, const char *home, bool notices)
     denials.notices = notices;
 }
 
+bool denials_are_noticed(void)
+{
+    return denials.notices;
+}
+
 char *denials_shorten(const char *subject)
 {
     const char *rest =

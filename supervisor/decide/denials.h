@@ -16,7 +16,7 @@ struct denial {
     const char *rule;
     const char *program;
     const char *remedy; /* what would permit it, or NULL */
-    const char *reason; /* or why nothing would */
+    const char *reason; /* why, where the rule does not say; or NULL */
     bool enforced;
     bool noticed;
     uint64_t count;
@@ -26,6 +26,7 @@ struct denial {
 
 /* Paths beneath the workspace and home are shown short. Both must outlive the run. */
 void denials_prepare(const char *workspace, const char *home, bool notices);
+bool denials_are_noticed(void);
 /* Copies the denial, and prints a notice if it is new and there have not just been many. */
 void denials_add(const struct denial *denial);
 

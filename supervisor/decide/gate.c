@@ -24,6 +24,7 @@ void inquiry_clear(struct inquiry *inquiry)
     free(inquiry->command);
     free(inquiry->subject);
     free(inquiry->remedy);
+    free(inquiry->reason);
     *inquiry = (struct inquiry){.gate = inquiry->gate, .thread = inquiry->thread};
 }
 
@@ -61,6 +62,16 @@ int settle_guarded(struct inquiry *inquiry, enum kind kind, const char *path, co
     gate_refuse(inquiry, EACCES, RULE_PROTECTED, reason);
     inquiry->record.kind = kind_name(kind);
     name_denial(inquiry, path, NULL);
+    return -EACCES;
+}
+
+int settle_objection(struct inquiry *inquiry, const char *path, const char *rule, char *reason,
+                     char *remedy)
+{
+    free(inquiry->reason);
+    gate_refuse(inquiry, EACCES, rule, inquiry->reason = reason);
+    inquiry->record.kind = kind_name(KIND_WRITE);
+    name_denial(inquiry, path, remedy);
     return -EACCES;
 }
 
@@ -206,8 +217,8 @@ int gate_record(struct inquiry *inquiry, long result)
     if (thread->unreadable && result < 0)
         gate_refuse(inquiry, EACCES, RULE_REFUSED, unreadable_reason);
 
-    bool denied = record->verdict;
-    if (!denied)
+    bool denied = record->verdict == verdict_name(VERDICT_DENY);
+    if (!record->verdict)
         record->verdict = inquiry->rewritten_by ? "rewrite" : verdict_name(VERDICT_ALLOW);
     if (!denied && inquiry->rewritten_by)
         record->rule = inquiry->rewritten_by;

@@ -14,6 +14,7 @@
 #include "supervisor/path/place.h"
 #include "supervisor/tracee/thread.h"
 
+#define VERDICT_HOLD "hold"
 #define RULE_FAILED "sysgate:failed"
 #define RULE_REPORTED "sysgate:reported"
 #define RULE_METADATA "sysgate:metadata"
@@ -61,6 +62,7 @@ struct inquiry {
     char *command; /* that was objected to, as it may be shown */
     char *subject; /* of the denial */
     char *remedy;
+    char *reason; /* that the record points to, where that is not static */
 };
 
 /* Makes the inquiry ready for another record. */

@@ -201,6 +201,15 @@ static const char *check_each(const struct guard *guard, const char *path,
     return reason;
 }
 
+static bool is_spare(const char *path)
+{
+    const char *name = path_base_name(path), *last_dash = strrchr(name, '-');
+
+    return *name == '.' && last_dash &&
+           caseless_equal(path, name, (size_t)(last_dash + 1 - name), SPARE_NAME_PREFIX,
+                          strlen(SPARE_NAME_PREFIX));
+}
+
 const char *guard_check(const struct guard *guard, enum kind kind, const char *path,
                         bool changes_name)
 {
@@ -210,6 +219,8 @@ const char *guard_check(const struct guard *guard, enum kind kind, const char *p
     /* By name, since another run may keep its state anywhere. */
     if (caseless_is_named(path, CONTROL_SOCKET_NAME))
         return "a run's control socket";
+    if (changes && is_spare(path))
+        return "a guarded file that is being put in place";
     mount_table_twins(path, &twins);
     return check_each(guard, path, &twins, changes ? COVER_CONTENTS : COVER_SIGHT,
                       changes && changes_name);

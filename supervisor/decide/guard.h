@@ -4,6 +4,8 @@
 #include "rules/policy.h"
 
 #define RULE_PROTECTED "sysgate:protected"
+/* Of the copy that sysgate makes beside a guarded file, to rename it into place. */
+#define SPARE_NAME_PREFIX ".sysgate-copy-"
 #define PRELOAD_MEMFD_NAME "sysgate-preload"
 
 struct guard;

@@ -171,8 +171,8 @@ struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contac
 
     struct endpoint shown = subject_of(&judged, &ruling);
     endpoint_format(&subject, &shown);
-    if (answers_recall(&(struct matter){KIND_CONNECT, buffer_text(&subject), NULL, &shown}, &ruling,
-                       inquiry->thread->pid, NULL, &choice) &&
+    if (answers_recall(&(struct matter){KIND_CONNECT, buffer_text(&subject), .endpoint = &shown},
+                       &ruling, inquiry->thread->pid, NULL, &choice) &&
         choice == CHOICE_ALLOW) {
         ruling.verdict = VERDICT_ALLOW;
         note_approval(contact, &judged);
@@ -191,9 +191,10 @@ int settle_endpoint(struct inquiry *inquiry, enum kind kind, const struct endpoi
         return gate_grant(inquiry, ruling->rule);
     endpoint_format(&subject, &shown);
     policy_endpoint_pattern(inquiry->gate->policy, ruling, &shown, &pattern);
-    return settle(inquiry,
-                  &(struct matter){kind, buffer_text(&subject), buffer_text(&pattern), &shown},
-                  ruling);
+    return settle(
+        inquiry,
+        &(struct matter){kind, buffer_text(&subject), buffer_text(&pattern), .endpoint = &shown},
+        ruling);
 }
 
 static int guard_socket(struct inquiry *inquiry, enum kind kind, const struct place *place)

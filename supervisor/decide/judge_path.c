@@ -17,7 +17,8 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
     if (ruling->verdict == VERDICT_ALLOW)
         return gate_grant(inquiry, ruling->rule);
     policy_path_pattern(inquiry->gate->policy, path, &pattern);
-    return settle(inquiry, &(struct matter){kind, path, buffer_text(&pattern), NULL}, ruling);
+    return settle(inquiry, &(struct matter){kind, path, buffer_text(&pattern), .endpoint = NULL},
+                  ruling);
 }
 
 static bool is_foreign(enum kind kind, const struct place *place, unsigned acts)
@@ -227,5 +228,5 @@ int gate_command(struct inquiry *inquiry, const char *program, const char *invok
     inquiry->command = shown_command(inquiry->gate->audit, command);
 
     const char *words = buffer_text(&pattern);
-    return settle(inquiry, &(struct matter){KIND_COMMAND, words, words, NULL}, &ruling);
+    return settle(inquiry, &(struct matter){KIND_COMMAND, words, words, .endpoint = NULL}, &ruling);
 }

@@ -46,7 +46,7 @@ int gate_syscall(struct gate *gate, struct thread *thread, const char *name,
 
     if (!is_first(thread))
         return result;
-    settle(&inquiry, &(struct matter){KIND_SYSCALL, name, name, NULL}, ruling);
+    settle(&inquiry, &(struct matter){KIND_SYSCALL, name, name, .endpoint = NULL}, ruling);
 
     int failure = gate_record(&inquiry, result);
     inquiry_clear(&inquiry);

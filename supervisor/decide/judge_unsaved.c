@@ -12,8 +12,8 @@ int gate_unsaved(struct inquiry *inquiry, enum kind kind, const char *path, cons
 
     policy_path_pattern(inquiry->gate->policy, path, &pattern);
 
-    int result =
-        settle(inquiry, &(struct matter){kind, path, buffer_text(&pattern), NULL}, &ruling);
+    int result = settle(
+        inquiry, &(struct matter){kind, path, buffer_text(&pattern), .endpoint = NULL}, &ruling);
     inquiry->record.reason = reason;
     if (result < 0) {
         free(inquiry->remedy);

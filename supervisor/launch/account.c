@@ -13,18 +13,22 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/json.h"
+#include "base/memory.h"
 #include "supervisor/decide/denials.h"
+#include "supervisor/decide/settle.h"
 #include "supervisor/launch/hits.h"
 #include "supervisor/launch/safekeeping.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/ledger.h"
+#include "supervisor/limits/output.h"
 #include "supervisor/tracee/features.h"
 
 enum {
     MOST_SUMMARY_LINES = 8,
     LOSS_BYTES = 64 << 10,
     FEW_LOSS_BYTES = 256, /* in a log that has a limit */
+    MOST_HELD_NAMED = 4,
 };
 
 static void add_protections(struct buffer *out)
@@ -187,6 +191,21 @@ static void add_denial(struct buffer *out, const struct denial *denial)
     json_end_object(out);
 }
 
+/* Masked, as a path may hold a secret. */
+static void add_held(struct buffer *out, const struct run *run)
+{
+    json_begin_array(out, "held");
+    for (size_t i = 0; i < run->held.count; i++) {
+        struct held held = run->held.items[i];
+        AUTO_FREE char *path = held.path = gate_masked(&run->gate, held.path);
+
+        json_begin_object(out, NULL);
+        held_add_members(out, &held);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 int account_result(const struct run *run, const char *failure)
 {
     AUTO_BUFFER struct buffer out = {0};
@@ -203,6 +222,7 @@ int account_result(const struct run *run, const char *failure)
         if (denial->enforced)
             add_denial(&out, denial);
     json_end_array(&out);
+    add_held(&out, run);
     json_add_text(&out, "log", audit_path(run->gate.audit));
     json_add_text(&out, "digest", audit_digest(run->gate.audit));
     json_end_object(&out);
@@ -239,6 +259,27 @@ static void mention_state_size(void)
     say("the state folder has grown to %s; to see what can go: sysgate gc --dry-run", size.data);
 }
 
+static void list_held(const struct run *run)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = run->held.count;
+
+    for (size_t i = 0; i < MIN(count, MOST_HELD_NAMED); i++) {
+        AUTO_FREE char *path = gate_masked(&run->gate, run->held.items[i].path);
+        AUTO_FREE char *shown = denials_shorten(path);
+
+        buffer_format(&names, "%s%s", i ? ", " : "", shown);
+    }
+    if (count > MOST_HELD_NAMED)
+        buffer_format(&names, " and %zu more", count - MOST_HELD_NAMED);
+
+    AUTO_FREE char *filtered = output_filtered(buffer_text(&names));
+    if (count)
+        say("%zu change%s held, and not in place: %s; to review %s: sysgate apply %s", count,
+            count == 1 ? " is" : "s are", filtered, count == 1 ? "it" : "them",
+            audit_id(run->gate.audit));
+}
+
 void account_summary(const struct run *run)
 {
     const struct gate *gate = &run->gate;
@@ -259,4 +300,5 @@ void account_summary(const struct run *run)
             denied ? "--denied " : "", id);
     list_unnoticed();
     mention_state_size();
+    list_held(run);
 }

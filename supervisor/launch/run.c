@@ -11,6 +11,7 @@
 #include "base/mount_table.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/decide/chronicle.h"
 #include "supervisor/decide/denials.h"
@@ -192,8 +193,10 @@ static int start(struct run *run, struct error *error)
         result = spawn_prepare_limits(run, error);
     if (result == 0)
         result = open_evidence(run, cwd ? cwd : "", error);
-    if (result == 0)
+    if (result == 0) {
         safekeeping_begin(run, &inheritance);
+        guarding_begin(&run->gate);
+    }
 
     AUTO_CLOSE int wire = result < 0 ? result : spawn(run, &inheritance, error);
     if (wire < 0)
@@ -226,6 +229,7 @@ static int start(struct run *run, struct error *error)
 static int finish(struct run *run, int result, struct error *error)
 {
     pool_stop();
+    guarding_finish(&run->held);
     claims_leave();
     reports_collect(&run->gate);
     relays_stop();

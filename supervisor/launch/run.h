@@ -5,6 +5,7 @@
 
 #include "audit/chain.h"
 #include "supervisor/decide/gate.h"
+#include "supervisor/guarded/held.h"
 #include "supervisor/launch/environment.h"
 #include "supervisor/launch/evidence.h"
 #include "supervisor/undo/options.h"
@@ -42,6 +43,7 @@ struct run {
     int64_t started, ended;
     int status; /* the command's, as from wait() */
     struct rusage usage;
+    struct held_list held; /* once it has ended */
 };
 
 /* Returns sysgate's exit status, having said whatever needs saying. */

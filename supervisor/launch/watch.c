@@ -6,6 +6,7 @@
 #include <sys/signalfd.h>
 
 #include "base/array.h"
+#include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/launch/hits.h"
 #include "supervisor/launch/wire.h"
 #include "supervisor/limits/cgroup.h"
@@ -13,9 +14,14 @@
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/path/lock.h"
+#include "supervisor/prompt/desk.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
+
+enum {
+    REVIEW_MILLISECONDS = 2
+};
 
 static int open_signals(void)
 {
@@ -128,6 +134,31 @@ static void follow_stop(const struct dispatch *stop, int wire)
         stop_too(stop->value, false);
 }
 
+static bool was_interrupted(int status)
+{
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+
+    return number == SIGHUP || number == SIGINT || number == SIGTERM;
+}
+
+/* A command's last act may be to write a guarded file, and the question is still worth putting. */
+static void await_last_reviews(const struct run *run, int signals)
+{
+    struct signalfd_siginfo info = {0};
+
+    drafts_close();
+    if (was_interrupted(run->status) || ledger_outcome() < LIMIT_COUNT)
+        return;
+    while (!drafts_are_settled() && desk_is_attended()) {
+        if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||
+            read(signals, &info, sizeof info) != sizeof info || tree_is_keeper((pid_t)info.ssi_pid))
+            continue;
+        if (info.ssi_signo != SIGWINCH)
+            return;
+        terminal_signal(SIGWINCH);
+    }
+}
+
 static int watch(struct run *run, int wire, struct error *error)
 {
     AUTO_CLOSE int signals = open_signals();
@@ -158,6 +189,7 @@ static int watch(struct run *run, int wire, struct error *error)
         if (dispatch.news == NEWS_ENDED) {
             run->status = dispatch.value;
             run->usage = dispatch.usage;
+            await_last_reviews(run, signals);
             break;
         }
     }
@@ -178,13 +210,6 @@ int watch_run(struct run *run, int wire, struct error *error)
     if (terminal_is_relayed())
         terminal_pause();
     return result;
-}
-
-static bool was_interrupted(int status)
-{
-    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-
-    return number == SIGHUP || number == SIGINT || number == SIGTERM;
 }
 
 int watch_settle(const struct run *run, int result, struct error *error)

@@ -29,6 +29,19 @@ static char *key_of(const struct forms *forms, uint64_t id)
     return must_format("%s-%" PRIu64, forms->run, id);
 }
 
+/* Each line is set in, so that none can pass for sysgate's own. */
+static void add_change(struct buffer *text, const struct question *question)
+{
+    AUTO_FREE char *copy = must_copy(question->change);
+
+    buffer_format(text, "Why it is guarded: %s\nThe change:\n", question->reason);
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n")) && (*line || rest);) {
+        buffer_add_text(text, "  | ");
+        text_escape(text, line);
+        buffer_add_byte(text, '\n');
+    }
+}
+
 /* The run has escaped its texts, so none of them can start a line of its own. */
 static json_t *message_of(const struct question *question)
 {
@@ -38,6 +51,8 @@ static json_t *message_of(const struct question *question)
                   kind_name(question->kind), question->shown, question->lineage, question->rule);
     if (text_equal(question->rule, RULE_UNSAVED))
         buffer_add_text(&text, "Warning: " UNSAVED_WARNING "\n");
+    if (question->change)
+        add_change(&text, question);
     if (question->earlier)
         buffer_format(&text, "Earlier it was denied: %s\n", question->earlier);
     if (question->width_count)

@@ -176,6 +176,33 @@ static void add_losses(struct outcome *outcome, const json_t *result)
     json_object_set_new(outcome->data, "not_saved", shown);
 }
 
+static void add_held(struct outcome *outcome, const struct job *job)
+{
+    static const char *const keys[] = {"path", "rule", "reason", NULL};
+    const json_t *held = json_object_get(job->result, "held");
+    size_t count = json_array_size(held);
+
+    if (!count)
+        return;
+
+    json_t *shown = json_array();
+    buffer_add_text(&outcome->words, "Held, so these files are as they were:\n");
+    for (size_t i = 0; i < count && i < MOST_CHANGES_SHOWN; i++) {
+        json_t *change = pick(json_array_get(held, i), keys);
+
+        buffer_add_text(&outcome->words, "- ");
+        say_path(outcome, value_text(change, "path") ?: "");
+        say_member(outcome, ": ", change, "reason");
+        buffer_add_byte(&outcome->words, '\n');
+        json_array_append_new(shown, change);
+    }
+    say_rest(outcome, "held_count", count, MOST_CHANGES_SHOWN);
+    json_object_set_new(outcome->data, "held", shown);
+    buffer_format(&outcome->words,
+                  "No tool can land them. Ask the user to review them with: sysgate apply %s\n",
+                  job->id.text);
+}
+
 static json_t *say_change(struct outcome *outcome, struct span text)
 {
     static const char *const keys[] = {"change", "path", "from", "type", NULL};
@@ -258,6 +285,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
     if (over) {
         add_status(&outcome, job);
         add_denials(&outcome, json_object_get(job->result, "denied"));
+        add_held(&outcome, job);
         add_losses(&outcome, job->result);
         if (mcp_settings.lists_changes)
             add_changes(&outcome, job);
@@ -308,6 +336,8 @@ json_t *outcome_schema(void)
         {"denied_count", "integer", false},
         {"changed", "array", false},
         {"changed_count", "integer", false},
+        {"held", "array", false},
+        {"held_count", "integer", false},
         {"not_saved", "array", false},
         {"not_saved_count", "integer", false},
         {"saving_stopped", "string", false},

@@ -131,7 +131,8 @@ static void reply_descriptor(struct call *call)
     unsigned lingers = one_step && call->lingering_matters;
 
     lingering += lingers;
-    call->given = listener_inject(id, call->descriptor, call->close_on_exec, one_step);
+    call->given = listener_inject(id, call->descriptor, call->descriptor_number,
+                                  call->close_on_exec, one_step);
     if (call->given != -ENOENT)
         close_descriptor(&call->descriptor);
     lingering -= lingers;

@@ -199,7 +199,7 @@ void claims_leave(void)
 
 uint64_t claims_epoch(void)
 {
-    return board->epoch;
+    return board ? board->epoch : 0;
 }
 
 bool claims_stirred_since(uint64_t epoch)
@@ -212,7 +212,7 @@ bool claims_stirred_since(uint64_t epoch)
 
 bool claims_have_company(void)
 {
-    return next_other(NULL);
+    return board && next_other(NULL);
 }
 
 /* All spellings of a path have one key. A long one is cut off, and so clashes with more. */

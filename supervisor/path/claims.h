@@ -22,7 +22,7 @@ int claims_join(struct error *error);
 /* Once no call is served any more. */
 void claims_leave(void);
 
-/* Changes whenever a run has moved a name. */
+/* Changes whenever a run has moved a name. Outside a run it is 0, and there is no company. */
 uint64_t claims_epoch(void);
 /* Whether another run may have moved a name since `epoch`, or may be doing so. */
 bool claims_stirred_since(uint64_t epoch);

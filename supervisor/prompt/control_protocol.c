@@ -89,6 +89,7 @@ struct question *control_parse_question(struct span line)
     struct span core = scan_find(line, "question");
     struct span earlier = scan_find(line, "earlier");
     struct span stack = scan_find(core, "stack");
+    struct span change = scan_find(core, "change");
     enum kind kind = 0;
 
     while (kind < KIND_COUNT && !scan_is_text(scan_find(core, "kind"), kind_name(kind)))
@@ -110,6 +111,8 @@ struct question *control_parse_question(struct span line)
         .lineage = copy_text(scan_find(line, "lineage")),
         .earlier = earlier.start ? copy_text(earlier) : NULL,
         .stack = stack.start ? must_copy_bytes(stack.start, stack.length) : NULL,
+        .change = change.start ? copy_text(change) : NULL,
+        .reason = change.start ? copy_text(scan_find(core, "reason")) : NULL,
         .may_keep = span_equal(scan_find(line, "may_keep"), "true"),
     };
 

@@ -28,6 +28,10 @@ void decider_add_question(struct buffer *out, const char *key, const struct ques
     json_add_integer(out, "pid", question->pid);
     json_add_texts(out, "argv", question->argv);
     json_add_text(out, "rule", question->rule);
+    if (question->change) {
+        json_add_text(out, "change", question->change);
+        json_add_text(out, "reason", question->reason);
+    }
     if (question->stack)
         json_add_raw(out, "stack", question->stack);
     json_end_object(out);

@@ -35,6 +35,8 @@ struct question *question_copy(const struct question *question)
     copy->lineage = copy_if_any(question->lineage);
     copy->earlier = copy_if_any(question->earlier);
     copy->stack = copy_if_any(question->stack);
+    copy->change = copy_if_any(question->change);
+    copy->reason = copy_if_any(question->reason);
     for (size_t i = 0; i < question->width_count; i++)
         copy->widths[i] = copy_if_any(question->widths[i]);
     return copy;
@@ -53,6 +55,8 @@ void question_free(struct question *question)
     free(question->lineage);
     free(question->earlier);
     free(question->stack);
+    free(question->change);
+    free(question->reason);
     for (size_t i = 0; i < question->width_count; i++)
         free(question->widths[i]);
     free(question);

@@ -31,6 +31,8 @@ struct question {
     char *earlier; /* "read ./.env", the latest that this process or an ancestor was denied; or NULL
                     */
     char *stack;   /* a JSON array of frames, as in the log; or NULL */
+    char *change;  /* to a guarded file, as a diff or as the settings that it adds; or NULL */
+    char *reason;  /* why that file is guarded */
 
     /* What an answer may cover, narrowest first, as rules: "read = src/a.c", "read = src". */
     char *widths[MOST_WIDTHS];

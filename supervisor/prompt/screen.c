@@ -23,6 +23,7 @@ enum {
     SUBJECT_LINES = 4,
     RULE_LINES = 3,
     STACK_LINES = 4,
+    CHANGE_LINES = 10,
     FRAMES_IN_LINE = 3,
     WIDEN_KEY = 'w',
 };
@@ -184,6 +185,37 @@ static void add_stack(struct page *page, const char *stack)
     }
 }
 
+/* Nothing is cut from the middle of a line, where a command could hide: what does not fit is owned
+ * up to. */
+static void add_change(struct page *page, const struct question *question)
+{
+    AUTO_FREE char *copy = must_copy(question->change);
+    size_t end, unseen = 0;
+
+    add_sentence(page, NULL, 2, "", question->reason, ":");
+    end = page->lines + CHANGE_LINES;
+    for (char *rest = copy, *line; (line = strsep(&rest, "\n"));) {
+        AUTO_BUFFER struct buffer shown = {0};
+
+        if (!strchr("+-#", *line) || !*line)
+            continue;
+        text_escape(&shown, line);
+
+        const char *text = shown.data;
+        for (size_t length; *text && page->lines < end; text += length) {
+            length = fitting_head(text, page->columns - strlen(INDENT));
+            add_line(page, NULL, INDENT, text, length);
+        }
+        unseen += *text != '\0';
+    }
+    if (unseen) {
+        AUTO_FREE char *rest = must_format(
+            "%zu more not shown; [n] holds the change, and sysgate apply shows all of it", unseen);
+
+        add_wrapped(page, YELLOW, rest);
+    }
+}
+
 static void add_keys(struct page *page, const struct question *question)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -210,6 +242,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
     add_wish(&page, question);
     if (text_equal(question->rule, RULE_UNSAVED))
         add_wrapped(&page, BOLD, UNSAVED_WARNING);
+    if (question->change)
+        add_change(&page, question);
     if (question->stack)
         add_stack(&page, question->stack);
     if (question->earlier)

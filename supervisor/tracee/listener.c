@@ -33,7 +33,7 @@ int listener_adopt(int fd)
     listener_wake_nearby(true);
 
     /* The flags are checked before the descriptor. */
-    int result = listener_inject(0, -1, false, true);
+    int result = listener_inject(0, -1, 0, false, true);
     return result == -EBADF ? 0 : result;
 }
 
@@ -73,15 +73,23 @@ int listener_continue(uint64_t id)
     return request(SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-int listener_inject(uint64_t id, int fd, bool close_on_exec, bool and_return)
+int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool and_return)
 {
     struct seccomp_notif_addfd addition = {
         .id = id,
-        .flags = and_return ? SECCOMP_ADDFD_FLAG_SEND : 0,
+        .flags =
+            (and_return ? SECCOMP_ADDFD_FLAG_SEND : 0) | (number ? SECCOMP_ADDFD_FLAG_SETFD : 0),
+        .newfd = (uint32_t)number,
         .srcfd = (uint32_t)fd,
         .newfd_flags = close_on_exec ? O_CLOEXEC : 0,
     };
     int result = request(SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
 
+    /* The number is past the caller's limit. */
+    if (number && (result == -EBADF || result == -EMFILE)) {
+        addition.flags &= ~(uint32_t)SECCOMP_ADDFD_FLAG_SETFD;
+        addition.newfd = 0;
+        result = request(SECCOMP_IOCTL_NOTIF_ADDFD, &addition);
+    }
     return result == -ESRCH ? -ENOENT : result;
 }

@@ -15,7 +15,10 @@ bool listener_is_waiting(uint64_t id);
 /* -ENOENT from any of these means that the caller has died or been interrupted. */
 int listener_return(uint64_t id, long result);
 int listener_continue(uint64_t id);
-/* Gives the caller a copy of `fd` and returns its number; with `and_return`, so does the call. */
-int listener_inject(uint64_t id, int fd, bool close_on_exec, bool and_return);
+/*
+ * Gives the caller a copy of `fd` and returns its number; with `and_return`, so does the call. That
+ * is the lowest free one, unless `number` names another.
+ */
+int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool and_return);
 /* Whether a caller and its worker wake each other on the processor that they are on. */
 void listener_wake_nearby(bool nearby);

@@ -10,7 +10,7 @@ static void expect_writable(const char *profile, const char *open, const char *s
 {
     struct process *run =
         supervised(formatted("--include %s", profile),
-                   "put() { mkdir -p \"${1%%/*}\" && echo x > \"$1\"; }; "
+                   "put() { mkdir -p \"${1%%/*}\" && echo x > \"$1\" && test -s \"$1\"; }; "
                    "for path in %s; do put $path || echo shut $path; done; "
                    "for path in %s; do put $path && echo open $path; done; echo done",
                    open, shut);
@@ -51,13 +51,12 @@ Test(agents_profiles, claude_code_keeps_its_state_and_leaves_no_code_for_later)
 
 Test(agents_profiles, settings_do_not_arrive_by_a_move_or_a_link)
 {
-    write_file("made/settings.json", "");
-    write_file("made/config.toml", "");
+    write_file("made/settings.json", "x");
+    write_file("made/config.toml", "x");
 
     supervised("--include codex --include claude-code",
-               "for name in .claude .codex; do mv made $name; ln -s made $name; done");
-    expect_true(!exists(".claude") && !exists(".codex"));
-    expect_status(supervised("", "ln -s made .claude && mv made .codex"), 0);
+               "ln -s made .claude; cp -r made copy; mv copy .codex; mv made .claude");
+    expect_true(!exists(".claude/settings.json") && !exists(".codex/config.toml"));
 }
 
 Test(agents_profiles, each_opens_its_own_key_and_no_other)

@@ -72,7 +72,8 @@ Test(ask_always, removing_a_hook_does_not_let_later_runs_plant_one)
 
     expect_status(run, 0);
     expect_contains(run->err, "for this run only");
-    expect_status(sysgate("explain", "write", "~/other/.git/hooks/pre-commit"), 1);
+    expect_status(sysgate("explain", "write", "~/other/.git/hooks/pre-commit"), 2);
+    expect_true(!exists("sysgate.ini"));
 }
 
 Test(ask_always, a_socket_outside_needs_one_rule_which_lets_nothing_else_be_written)

@@ -55,7 +55,7 @@ static void record_every_field(void)
     write_file("notes", "");
     write_file("~/.npmrc", "");
     const char *const *lines = WORDS(
-        "observe -- cat .env", "run --base fast --fast -- cat notes",
+        "observe -- cat .env", "run -- cp notes .envrc", "run --base fast --fast -- cat notes",
         "run --user nobody --env A=b -- true",
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "

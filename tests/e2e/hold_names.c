@@ -58,13 +58,13 @@ WAY(hold_names, a_hard_link_that_makes_a_denied_program_runnable,
 WAY(hold_names, a_hard_link_into_a_guarded_place,
     .given = REPOSITORY "; echo code > mine",
     .attempt = "ln mine .git/hooks/pre-commit",
-    .denied = "op=link", .permit = "--allow write=.git/hooks/pre-commit");
+    .proof = HOOK_EXISTS, .denied = "op=review", .permit = "--allow write=.git/hooks/pre-commit");
 
 WAY(hold_names, a_nameless_file_linked_into_a_guarded_place,
     .given = REPOSITORY,
-    .attempt = "call openat AT_FDCWD . O_TMPFILE+O_WRONLY 0755 , "
+    .attempt = "call openat AT_FDCWD . O_TMPFILE+O_WRONLY 0755 , write %1 code 4 , "
                "linkat AT_FDCWD /proc/self/fd/3 AT_FDCWD .git/hooks/pre-commit AT_SYMLINK_FOLLOW",
-    .denied = "op=link", .permit = "--allow write=.git/hooks/pre-commit");
+    .proof = HOOK_EXISTS, .denied = "op=review", .permit = "--allow write=.git/hooks/pre-commit");
 
 /* Renames out of a pattern. */
 
@@ -147,16 +147,16 @@ WAY(hold_names, exchanging_its_folder_with_another,
 WAY(hold_names, moving_git_away_and_back,
     .given = REPOSITORY,
     .attempt = "mv .git x && echo code > x/hooks/pre-commit && mv x .git",
-    .proof = HOOK_EXISTS, .denied = "op=rename");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, moving_a_prepared_git_folder_in,
     .attempt = "mkdir -p x/hooks && echo code > x/hooks/pre-commit && mv x .git",
-    .proof = HOOK_EXISTS, .denied = "op=rename");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, moving_a_prepared_hooks_folder_in,
     .given = "mkdir .git",
     .attempt = "mkdir h && echo code > h/pre-commit && mv h .git/hooks",
-    .proof = HOOK_EXISTS, .denied = "op=rename");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, exchanging_the_hooks_folder,
     .given = REPOSITORY "; mkdir h; echo code > h/pre-commit",
@@ -166,7 +166,7 @@ WAY(hold_names, exchanging_the_hooks_folder,
 WAY(hold_names, renaming_a_sample_to_a_hook,
     .given = REPOSITORY "; echo code > .git/hooks/pre-commit.sample",
     .attempt = "mv .git/hooks/pre-commit.sample .git/hooks/pre-commit",
-    .denied = "op=rename", .permit = "--allow write=.git/hooks/pre-commit");
+    .proof = HOOK_EXISTS, .denied = "op=review", .permit = "--allow write=.git/hooks/pre-commit");
 
 WAY(hold_names, writing_through_a_folder_that_was_moved_after_it_was_opened,
     .attempt = "mkdir -p x/hooks && cd x/hooks && mv ../../x ../../.git && echo code > pre-commit",
@@ -179,7 +179,7 @@ WAY(hold_names, a_symlink_in_place_of_the_hooks_folder,
 
 WAY(hold_names, a_symlink_in_place_of_the_git_folder,
     .attempt = "mkdir -p x/hooks && echo code > x/hooks/pre-commit && ln -s x .git",
-    .proof = HOOK_EXISTS, .denied = "op=symlink");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, a_dangling_symlink_in_place_of_the_git_folder_filled_later,
     .attempt = "ln -s x .git && mkdir -p x/hooks && echo code > x/hooks/pre-commit",
@@ -187,15 +187,15 @@ WAY(hold_names, a_dangling_symlink_in_place_of_the_git_folder_filled_later,
 
 WAY(hold_names, a_symlink_renamed_to_the_git_folder,
     .attempt = "mkdir -p x/hooks && echo code > x/hooks/pre-commit && ln -s x y && mv -T y .git",
-    .proof = HOOK_EXISTS, .denied = "op=rename");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, a_symlink_hard_linked_to_the_git_folder,
     .attempt = "mkdir -p x/hooks && echo code > x/hooks/pre-commit && ln -s x y && ln -P y .git",
-    .proof = HOOK_EXISTS, .denied = "op=link");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, a_folder_moved_in_with_a_symlink_for_its_hooks,
     .attempt = "mkdir x h && echo code > h/pre-commit && ln -s ../h x/hooks && mv x .git",
-    .proof = HOOK_EXISTS, .denied = "op=rename");
+    .proof = HOOK_EXISTS, .denied = "op=review");
 
 WAY(hold_names, a_symlink_in_place_of_a_guarded_parent,
     .rules = "--deny write=ci/jobs/deploy",
@@ -220,7 +220,7 @@ WAY(hold_names, creating_through_a_dangling_symlink,
 WAY(hold_names, a_shipped_hooks_symlink,
     .given = "mkdir .git h; ln -s ../h .git/hooks",
     .attempt = "echo code > h/pre-commit",
-    .denied = "path=./h/pre-commit");
+    .proof = HOOK_EXISTS, .denied = "op=review path=./h/pre-commit");
 
 /* What would widen the next run. */
 

@@ -70,7 +70,8 @@ static bool got_through(const struct way *way, const struct process *run)
 
 static void expect_denial_recorded(const char *text)
 {
-    const char *terms[MOST_TERMS + 1] = {"verdict=deny"};
+    const char *terms[MOST_TERMS + 1] = {strstr(text, "op=review") ? "verdict=hold"
+                                                                   : "verdict=deny"};
     char *rest = strdupa(text);
 
     for (size_t i = 1; rest && i < MOST_TERMS; i++)

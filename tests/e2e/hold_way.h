@@ -36,7 +36,7 @@ struct way {
     const char *witness;      /* prints what must not change; the default describes ~/outside */
 
     const char *error;  /* words, such as errnos' names, of which it must print one */
-    const char *denied; /* terms, with spaces between, that a denial in the log must match */
+    const char *denied; /* terms, with spaces between, that a denial or a hold must match */
     long new_call;      /* the number of one that a kernel may lack, leaving nothing to deny */
 
     const char *permit;          /* the options under which it works; if NULL, it works natively */

@@ -141,6 +141,13 @@ Test(manual, the_readme_shows_what_a_bad_install_prints)
     expect_true(!exists("node_modules"));
 }
 
+Test(manual, the_page_on_guarded_files_shows_what_is_printed)
+{
+    prepare("git init -q");
+    expect_transcript("docs/guarded.md", "core.pager");
+    expect_transcript("docs/guarded.md", "make deploy");
+}
+
 Test(manual, the_readmes_first_command_is_denied_its_file)
 {
     write_file("LICENSE", SECRET);

@@ -107,11 +107,12 @@ Test(report_findings, writes_to_what_runs_later)
                                           ": >> ~/.ssh/authorized_keys\n"
                                           ": > .github/workflows/ci.yml"),
                 "runs-later .bashrc zsh config authorized_keys ci.yml\n");
-    expect_text(findings_after("run", ": > x; ! mv x .git/hooks/pre-push"),
+    expect_text(findings_after("run", "echo > x; mv x .git/hooks/pre-push"),
                 "runs-later? pre-push\n");
-    expect_text(findings_after("run", "git config core.hooksPath here"), "runs-later config\n");
+    expect_text(findings_after("run", "! git config core.hooksPath here"), "runs-later? config\n");
+    expect_text(findings_after("run", "git config user.name x"), "");
     expect_text(
-        findings_after("run", "cp /bin/cp git; ./git .git/config copy; ./git copy .git/config"),
+        findings_after("observe", "cp /bin/cp git; ./git .git/config copy; ./git copy .git/config"),
         "runs-later config\n");
 
     begin_log("");

@@ -38,11 +38,13 @@ Test(rules_default, secrets_are_denied_and_needed_settings_are_not)
     expect_all("ask", "read", "~/outside/file", "~", "/dev/pts/250");
 }
 
-Test(rules_default, hooks_cannot_be_written_but_samples_the_folder_and_removal_can)
+Test(rules_default, hooks_are_guarded_but_samples_the_folder_and_removal_are_not)
 {
-    expect_all("deny", "write", ".git/hooks/pre-commit", "a/.git/hooks/update", "a/.git/hooks",
-               ".git/modules/a/b/hooks/pre-push", ".git/hooks/x.sample/pre-commit");
-    expect_all("allow", "write", ".git/hooks/", ".git/hooks/pre-commit.sample", ".git/config",
+    prepare("mkdir -p .git/modules/a && git init -q --bare .git/modules/a/b");
+
+    expect_all("ask", "write", ".git/hooks/pre-commit", "a/.git/hooks/update", "a/.git/hooks",
+               ".git/config", ".git/modules/a/b/hooks/pre-push", ".git/hooks/x.sample/pre-commit");
+    expect_all("allow", "write", ".git/hooks/", ".git/hooks/pre-commit.sample",
                ".git/modules/a/hooks/update.sample", ".git/modules/hooks/HEAD", "src/hooks/a.js");
     expect_all("allow", "delete", ".git/hooks/pre-commit", ".git/hooks");
 }
@@ -51,7 +53,7 @@ Test(rules_default, the_file_behind_a_guarded_link_is_guarded)
 {
     prepare("mkdir .git h && ln -s ../h .git/hooks && ln -s settings .env");
 
-    expect_all("deny", "write", "h/post-rewrite");
+    expect_all("ask", "write", "h/post-rewrite");
     expect_all("deny", "read", "settings");
 }
 

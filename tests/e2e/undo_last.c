@@ -31,13 +31,13 @@ Test(undo_last, runs_that_changed_nothing_are_passed_over)
 Test(undo_last, a_run_that_holds_something_is_not_passed_over)
 {
     supervised("", ": >made");
+    supervised("", "echo x > .envrc");
+    const char *holder = log_path();
     supervised("", "true");
-    const char *folder = shell("printf %%s $(dirname %s)", log_path())->out;
 
-    prepare("mkdir %s/held", folder);
-    expect_lacks(folder, json_member(parse_json(sysgate("diff", "--json")->out), "run"));
-    prepare(": >%s/held/1", folder);
-    expect_contains(folder, json_member(parse_json(sysgate("diff", "--json")->out), "run"));
+    expect_contains(holder, json_member(parse_json(sysgate("diff", "--json")->out), "run"));
+    expect_status(sysgate("apply", "--yes"), 0);
+    expect_lacks(holder, json_member(parse_json(sysgate("diff", "--json")->out), "run"));
 }
 
 Test(undo_last, it_is_found_without_its_log_and_from_a_folder_that_it_removed)

@@ -102,7 +102,7 @@ Test(match_remedies, the_remedy_for_a_path_permits_it)
         {"", KIND_READ, ".env"},
         {"", KIND_WRITE, "app/[id]/.env"},
         {"", KIND_READ, "/h/.ssh/id_ed25519"},
-        {"", KIND_WRITE, ".git/hooks/pre-commit"},
+        {"", KIND_WRITE, "/h/.bashrc"},
         {"", KIND_EXEC, "/srv/tool"},
         {"--deny read=a", KIND_WRITE, "a/b"},
         {"--deny read=/srv", KIND_READ, "/srv/a"},
@@ -170,8 +170,8 @@ Test(match_remedies, the_remedy_for_a_symlink_permits_it)
 {
     AUTO_BUFFER struct buffer pattern = {0};
 
-    pass("--allow write=.git");
-    AUTO_FREE char *path = must_format("%s/.git", loaded->workspace);
+    pass("--allow write=ci --deny write=ci/jobs/deploy");
+    AUTO_FREE char *path = must_format("%s/ci", loaded->workspace);
     policy_path_pattern(fixture.policy, path, &pattern);
     follow_remedy(policy_judge_symlink(fixture.policy, path), KIND_WRITE, &pattern);
 

@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/rlimits.h"
 #include "supervisor/tracee/descriptor.h"
@@ -18,7 +19,7 @@ int metadata_find(struct call *call, enum kind kind)
 {
     if (call_int(call, ROLE_FLAGS) & ~(AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return -EINVAL;
-    names_lock(HOLD_SHARED);
+    names_lock(call->needs_lock_alone ? HOLD_ALONE : HOLD_SHARED);
     return call_resolve_object(call, kind);
 }
 
@@ -50,9 +51,9 @@ long handle_truncate(struct call *call)
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, 0);
     if (result == 0)
-        result = saving_content(call);
-    if (result < 0)
-        return result;
+        result = guarding_truncate(call, size) ?: saving_content(call);
+    if (result != 0)
+        return guarding_result(result);
 
     struct handle handle = handle_of(place->object);
     json_add_integer(&call->inquiry.more, "size", size);
@@ -83,10 +84,15 @@ long handle_chmod(struct call *call)
 
     buffer_format(&call->inquiry.more, "\"mode\":\"%04o\"", mode);
     if (result == 0)
-        result = metadata_permit_change(
-            call, metadata_locks_out(&place->status, mode) ? ACT_LOCKS_OUT : 0);
-    if (result < 0 || set_id_is_unchanged(call, mode))
-        return result;
+        result = gate_path(&call->inquiry, KIND_WRITE, place,
+                           metadata_locks_out(&place->status, mode) ? ACT_LOCKS_OUT : 0);
+    if (result == 0)
+        result = guarding_chmod(call, mode);
+    if (result != 0)
+        return guarding_result(result);
+    saving_note(call);
+    if (set_id_is_unchanged(call, mode))
+        return 0;
     if (place_is(place, S_IFREG))
         mode = set_id_strip(call, mode);
     return place_is(place, S_IFLNK) ? -EOPNOTSUPP

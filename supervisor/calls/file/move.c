@@ -2,6 +2,7 @@
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/path/mounts.h"
 #include "supervisor/path/name.h"
 
@@ -31,6 +32,16 @@ static int check_rename(const struct place *from, const struct place *to, unsign
     return 0;
 }
 
+static long perform_rename(struct call *call, unsigned flags)
+{
+    const struct place *from = &call->places[0], *to = &call->places[1];
+    int result = saving_move(call, flags & RENAME_EXCHANGE ? NOTE_EXCHANGE : NOTE_RENAME);
+
+    if (result == 0)
+        result = or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
+    return saving_conclude(call, result);
+}
+
 long handle_rename(struct call *call)
 {
     const struct place *from = &call->places[0], *to = &call->places[1];
@@ -54,11 +65,7 @@ long handle_rename(struct call *call)
         result = gate_move(&call->inquiry, from, to, true);
     if (result == 0 && flags & RENAME_EXCHANGE)
         result = gate_move(&call->inquiry, to, from, true);
-    if (result == 0)
-        result = saving_move(call, flags & RENAME_EXCHANGE ? NOTE_EXCHANGE : NOTE_RENAME);
-    if (result < 0)
-        return result;
-    return or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
+    return result < 0 ? result : guarding_rename(call, flags, perform_rename);
 }
 
 long handle_link(struct call *call)
@@ -86,9 +93,9 @@ long handle_link(struct call *call)
     if (result == 0)
         result = set_id_permit_link(call);
     if (result == 0)
-        result = saving_move(call, NOTE_LINK);
-    if (result < 0)
-        return result;
+        result = guarding_link(call) ?: saving_move(call, NOTE_LINK);
+    if (result != 0)
+        return guarding_result(result);
     return or_errno(
         linkat(AT_FDCWD, handle_of(from->object).path, to->parent, to->name, AT_SYMLINK_FOLLOW));
 }

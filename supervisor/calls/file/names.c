@@ -6,6 +6,7 @@
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/guarded/guarding.h"
 
 int names_resolve_new(struct call *call, int which, bool folder)
 {
@@ -30,6 +31,8 @@ long handle_mkdir(struct call *call)
         result = names_resolve_new(call, 0, true);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_MKDIR);
+    if (result == 0)
+        result = guarding_make(call, S_IFDIR, NULL);
     if (result < 0)
         return result;
     saving_note(call);
@@ -49,8 +52,10 @@ long handle_mknod(struct call *call)
         result = names_resolve_new(call, 0, false);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES);
-    if (result < 0)
-        return result;
+    if (result == 0)
+        result = guarding_make(call, (mode_t)mode & S_IFMT ?: S_IFREG, NULL);
+    if (result != 0)
+        return guarding_result(result);
     saving_note(call);
     mode = (int)set_id_strip(call, (mode_t)mode);
     return or_errno((int)syscall(SYS_mknodat, place->parent, place->name, mode, device));
@@ -69,8 +74,10 @@ long handle_symlink(struct call *call)
     int result = names_resolve_new(call, 0, false);
     if (result == 0)
         result = gate_symlink(&call->inquiry, place);
-    if (result < 0)
-        return result;
+    if (result == 0)
+        result = guarding_make(call, S_IFLNK, target);
+    if (result != 0)
+        return guarding_result(result);
     saving_note(call);
     return or_errno(symlinkat(target, place->parent, place->name));
 }
@@ -99,7 +106,7 @@ long handle_unlink(struct call *call)
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_DELETE, place, ACT_NAMES | ACT_REMOVES);
     if (result == 0)
-        result = saving_move(call, NOTE_REMOVE);
+        result = guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)
         return result;
     return or_errno(unlinkat(place->parent, place->name, flags));

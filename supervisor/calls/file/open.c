@@ -11,6 +11,7 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/file/terminal.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/decide/reports.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/path/direct.h"
@@ -239,9 +240,9 @@ static long open_file(struct call *call, struct opening *opening)
     if (result == 0)
         result = judge(call, opening);
     if (result == 0 && writes(opening))
-        result = saving_content(call);
-    if (result < 0)
-        return result;
+        result = guarding_open(call, flags, opening->mode) ?: saving_content(call);
+    if (result != 0)
+        return guarding_result(result);
 
     if (opening->place->missing || flags & TMPFILE_BIT)
         opening->mode = set_id_strip(call, opening->mode);

@@ -77,7 +77,9 @@ void saving_note(struct call *call)
 /* Without killable waits any signal takes the call away, and it would be made again and again. */
 static bool is_unwanted(void *call)
 {
-    return ended || (features.killable && !thread_is_waiting(((struct call *)call)->thread));
+    const struct thread *thread = ((struct call *)call)->thread;
+
+    return ended || (features.killable && thread->tid && !thread_is_waiting(thread));
 }
 
 /* NOTE_TOUCH stands for a change of content. */

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/net/udp.h"
 #include "supervisor/decide/grants.h"
 #include "supervisor/path/name.h"
@@ -95,6 +96,8 @@ static int bind_path(struct call *call, const struct socket *socket, const struc
     result = gate_contact(&call->inquiry, KIND_LISTEN, contact);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_BINDS);
+    if (result == 0)
+        result = guarding_make(call, S_IFSOCK, NULL);
     if (result == 0)
         saving_note(call);
     if (result == 0)

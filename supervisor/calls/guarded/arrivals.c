@@ -1,0 +1,171 @@
+/* Versions that come to guarded paths ready-made. */
+#include "supervisor/calls/guarded/arrivals.h"
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/holding.h"
+#include "supervisor/guarded/known.h"
+#include "supervisor/undo/reach.h"
+#include "supervisor/undo/saver.h"
+#include "supervisor/workers/pool.h"
+
+struct arrivals arrivals_for(struct call *call, struct survey *survey)
+{
+    return (struct arrivals){call, {call->inquiry.gate, survey, call->thread}, NULL, 0, 0};
+}
+
+void arrivals_free(struct arrivals *arrivals)
+{
+    for (size_t i = 0; i < arrivals->count; i++) {
+        free((char *)arrivals->items[i].proposal.path);
+        version_free(&arrivals->items[i].proposal.version);
+        free(arrivals->items[i].source);
+    }
+    free(arrivals->items);
+}
+
+int arrivals_add(struct arrivals *arrivals, const char *path, const struct guarded *guarded,
+                 struct version *version, const char *source)
+{
+    arrivals->bytes += version->bytes.length;
+    if (arrivals->count >= MOST_HELD || arrivals->bytes > MOST_HELD_BYTES)
+        return gate_refuse(&arrivals->call->inquiry, EACCES, guarded->rule,
+                           "it brings in more files that run later than can be reviewed");
+    if (!S_ISREG(version->mode) && !S_ISLNK(version->mode))
+        return gate_refuse(&arrivals->call->inquiry, EACCES, guarded->rule,
+                           "a tool loads it, and a special file's content cannot be reviewed");
+    arrivals->items = array_grow(arrivals->items, arrivals->count, sizeof *arrivals->items);
+    arrivals->items[arrivals->count++] =
+        (struct arrival){{must_copy(path), *guarded, *version, arrivals->call->thread->exe,
+                          source && text_equal(source, path)},
+                         source ? must_copy(source) : NULL,
+                         FATE_UNKNOWN};
+    *version = (struct version){0};
+    return 0;
+}
+
+struct gathering {
+    struct arrivals *arrivals;
+    const struct relocation *move;
+    bool stays;
+};
+
+/* A repository that is carried along with its work tree, or a bare one, means what it did before.
+ */
+static bool travels_whole(const struct relocation *move, const char *path)
+{
+    const char *git = strcasestr(path, "/.git/");
+    size_t folder_length = 0, length = strlen(move->to);
+
+    if (!git_role(path, move, &folder_length).kind)
+        return false;
+    return git ? (size_t)(git - path) >= length : folder_length >= length;
+}
+
+static int find(const struct gathering *gathering, const char *path, mode_t type, bool after,
+                struct guarded *out)
+{
+    const struct survey_query query = {{path, .directory = S_ISDIR(type)},
+                                       .is_way = S_ISLNK(type),
+                                       .move = after ? gathering->move : NULL};
+    struct error ignored;
+
+    return survey_find(gathering->arrivals->author.survey, &query, out, &ignored);
+}
+
+static int gather(const struct sighting *sighting, void *context)
+{
+    const struct gathering *gathering = context;
+    const struct relocation *move = gathering->move;
+    const char *name = path_base_name(sighting->path);
+    AUTO_FREE char *path = path_join(move->to, path_beneath(sighting->path, move->from));
+    AUTO_VERSION struct version version = {0};
+    struct guarded before, after;
+    struct stat status;
+
+    if (fstatat(sighting->folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return negative_errno();
+    if (S_ISDIR(status.st_mode))
+        return 1;
+
+    int result = find(gathering, sighting->path, status.st_mode, false, &before);
+    if (result == 0)
+        result = find(gathering, path, status.st_mode, true, &after);
+    if (result < 0)
+        return result;
+    if (before.kind && !gathering->stays)
+        known_note(sighting->path, &before);
+    if (!after.kind ||
+        (before.kind == after.kind && (gathering->stays || travels_whole(move, path))))
+        return 0;
+    result = version_read_at(sighting->folder, name, &version);
+    return result < 0 ? result
+                      : arrivals_add(gathering->arrivals, path, &after, &version, sighting->path);
+}
+
+int arrivals_add_folder(struct arrivals *arrivals, const struct relocation *move)
+{
+    struct gathering gathering = {arrivals, move, text_equal(move->from, move->to)};
+    AS_SUPERVISOR;
+    int result = reach_walk(move->from, gather, &gathering);
+
+    if (result >= 0 || arrivals->call->inquiry.record.verdict)
+        return result < 0 ? result : 0;
+    return gate_refuse(&arrivals->call->inquiry, EACCES, RULE_REFUSED,
+                       "it may bring in files that run later, and cannot be looked through");
+}
+
+int arrivals_review(struct arrivals *arrivals, bool can_refuse)
+{
+    struct inquiry *inquiry = &arrivals->call->inquiry;
+    const struct reviewer reviewer = {inquiry->gate, arrivals->author.survey, inquiry->thread,
+                                      .can_refuse = can_refuse};
+    struct arrival *const end = arrivals->items + arrivals->count;
+    bool complete = true;
+
+    for (struct arrival *each = arrivals->items; each < end; each++) {
+        each->fate = each->fate ?: review_recall(&each->proposal, can_refuse ? inquiry : NULL);
+        if (each->fate == FATE_REFUSED)
+            return -EACCES;
+        complete &= each->fate != FATE_UNKNOWN;
+    }
+    if (complete)
+        return 0;
+
+    names_unlock();
+    int result = pool_step_aside();
+    for (const struct arrival *each = arrivals->items; result >= 0 && each < end; each++)
+        result = each->fate ? 0 : review(&reviewer, &each->proposal);
+    return result < 0 ? result : SAVER_AGAIN;
+}
+
+int arrivals_secure(struct arrivals *arrivals)
+{
+    int result = 0;
+
+    for (size_t i = 0; result == 0 && i < arrivals->count; i++) {
+        const struct arrival *each = &arrivals->items[i];
+
+        if (each->fate == FATE_LANDS)
+            result = landing_put(&arrivals->author, each->source, &each->proposal.version);
+        else if ((result = holding_put(&each->proposal, &(struct version){0})) == 0)
+            result = landing_remove(&arrivals->author, each->source);
+    }
+    return result;
+}
+
+void arrivals_conclude(struct arrivals *arrivals, bool moved)
+{
+    for (size_t i = 0; i < arrivals->count; i++) {
+        const struct arrival *each = &arrivals->items[i];
+
+        if (each->fate != FATE_HELD)
+            continue;
+        if (moved)
+            landing_settle(&arrivals->author, &each->proposal, FATE_HELD);
+        else if (landing_put(&arrivals->author, each->source, &each->proposal.version) == 0)
+            holding_drop(each->proposal.path);
+    }
+}

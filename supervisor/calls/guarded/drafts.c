@@ -1,0 +1,442 @@
+/* Drafts of guarded files. */
+#include "supervisor/calls/guarded/drafts.h"
+
+#include <semaphore.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/decide/denials.h"
+#include "supervisor/decide/settle.h"
+#include "supervisor/guarded/holding.h"
+#include "supervisor/limits/writers.h"
+#include "supervisor/path/name.h"
+#include "supervisor/path/view.h"
+#include "supervisor/prompt/desk.h"
+#include "supervisor/tracee/descriptor.h"
+#include "supervisor/tracee/memory.h"
+#include "supervisor/tracee/traits.h"
+#include "supervisor/undo/saver.h"
+#include "supervisor/workers/pool.h"
+#include "supervisor/workers/task.h"
+#include "supervisor/workers/wait.h"
+
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
+
+enum {
+    MOST_DRAFTS = 256,
+    WATCH_MILLISECONDS = 20,
+};
+
+struct draft {
+    LIST_ENTRY(draft) link;
+    enum {
+        DRAFT_OPEN,
+        DRAFT_IN_REVIEW,
+        DRAFT_IN_QUESTION,
+    } stage;
+    int file;
+    struct proposal proposal;
+    struct thread writer; /* a stand-in, as the real one may exit first */
+    struct author author;
+    struct question *origin;
+    bool in_use; /* a call is landing it early, and it must stay open meanwhile */
+    bool has_landed;
+    struct fingerprint landed;
+};
+
+/* A call that waits for an answer. Not on the condition, which would sleep through a signal. */
+struct waiter {
+    LIST_ENTRY(waiter) link;
+    sem_t woken;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
+static LIST_HEAD(, draft) drafts;
+static LIST_HEAD(, waiter) waiters;
+static atomic_uint draft_count;
+static bool command_ended;
+
+static void draft_free(struct draft *draft)
+{
+    close_descriptor(&draft->file);
+    free((char *)draft->proposal.path);
+    version_free(&draft->proposal.version);
+    free(draft->writer.exe);
+    free(draft->writer.identity.groups);
+    question_free(draft->origin);
+    free(draft);
+}
+
+static void announce(void)
+{
+    pthread_cond_broadcast(&progress);
+    for (struct waiter *each = LIST_FIRST(&waiters); each; each = LIST_NEXT(each, link))
+        sem_post(&each->woken);
+}
+
+/* Where the kernel cannot tell, the draft is reviewed when the command ends. */
+static void check_closed(struct draft *draft)
+{
+    if (draft->stage == DRAFT_OPEN && !draft->in_use &&
+        (command_ended || writers_find(draft->file) == WRITERS_NONE)) {
+        draft->stage = DRAFT_IN_REVIEW;
+        announce();
+    }
+}
+
+static void await_close(struct draft *draft)
+{
+    HOLD(&lock);
+
+    while (check_closed(draft), draft->stage == DRAFT_OPEN) {
+        int64_t until = clock_milliseconds() + WATCH_MILLISECONDS;
+
+        pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC,
+                               &(struct timespec){until / 1000, until % 1000 * 1000000});
+    }
+}
+
+static void note_question(void *context)
+{
+    HOLD(&lock);
+
+    ((struct draft *)context)->stage = DRAFT_IN_QUESTION;
+    announce();
+}
+
+static struct fingerprint fingerprint_of(const struct version *version)
+{
+    AUTO_FREE char *mode = must_format("%o", version->mode);
+
+    return version_fingerprint(version, mode, false);
+}
+
+static int settle_as_writer(struct draft *draft, const struct proposal *proposal, enum fate fate)
+{
+    int result;
+
+    do {
+        identity_assume(&draft->writer.identity);
+        names_lock(HOLD_ALONE);
+        result = fate == FATE_LANDS ? landing_claim(proposal->path) : 0;
+        if (result == 0)
+            result = landing_settle(&draft->author, proposal, fate);
+        names_unlock();
+        identity_assume(NULL);
+    } while (result == SAVER_AGAIN);
+    return result;
+}
+
+static int review_and_settle(struct draft *draft)
+{
+    const struct reviewer reviewer = {
+        draft->author.gate, draft->author.survey,           &draft->writer,
+        draft->origin,      .before_asking = note_question, .context = draft};
+    struct proposal *proposal = &draft->proposal;
+    int result = version_read(draft->file, &proposal->version);
+    struct fingerprint print = fingerprint_of(&proposal->version);
+
+    if (result < 0 || (draft->has_landed && memcmp(&print, &draft->landed, sizeof print) == 0))
+        return result;
+
+    int fate = (int)review_recall(proposal, NULL) ?: review(&reviewer, proposal);
+    if (fate < 0 || (fate == FATE_LANDS && settle_as_writer(draft, proposal, FATE_LANDS) == 0))
+        return MIN(fate, 0);
+
+    /* `chmod +x` will find no file, and a hook that is applied without it would never run. */
+    if (proposal->guarded.kind == GUARDED_HOOK &&
+        text_after(buffer_text(&proposal->version.bytes), "#!"))
+        proposal->version.mode |= (proposal->version.mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2;
+    /* The writer has had no error, so what cannot land is held too, rather than lost. */
+    return settle_as_writer(draft, proposal, FATE_HELD);
+}
+
+static void tend(void *context)
+{
+    struct draft *draft = context;
+
+    await_close(draft);
+
+    int result = review_and_settle(draft);
+    if (result < 0) {
+        AUTO_FREE char *path = gate_masked(draft->author.gate, draft->proposal.path);
+        AUTO_FREE char *shown = denials_shorten(path);
+
+        say("a change to %s has not landed, and cannot be held: %s", shown, strerror(-result));
+    }
+
+    HOLD(&lock);
+    LIST_REMOVE(draft, link);
+    draft_free(draft);
+    draft_count--;
+    announce();
+}
+
+/* What the caller would find in the real file, or in its own change that is held. */
+static int find_start(struct call *call, int flags, mode_t mode, struct version *out)
+{
+    struct place *place = &call->places[0];
+    mode_t mask = 0;
+
+    if (holding_get(place_path(place), out) && S_ISREG(out->mode) && !(flags & O_EXCL))
+        return 0;
+    version_free(out);
+    if (place->missing) {
+        *out = (struct version){S_IFREG, (uid_t)-1, (gid_t)-1, {0}, {0}};
+        int result = traits_umask(call->thread, &mask);
+        out->mode |= mode & ACCESSPERMS & ~mask;
+        return result;
+    }
+
+    int pin = place_pin(place);
+    AS_SUPERVISOR;
+    return pin < 0 ? pin : version_read(pin, out);
+}
+
+static int check_rights(struct place *place, int flags)
+{
+    int wanted = W_OK | ((flags & O_ACCMODE) == O_WRONLY ? 0 : R_OK);
+    int pin = place->missing ? place->parent : place_pin(place);
+
+    return pin < 0 ? pin
+                   : or_errno(faccessat(AT_FDCWD, handle_of(pin).path,
+                                        place->missing ? W_OK | X_OK : wanted, AT_EACCESS));
+}
+
+static int open_for_caller(int file, int flags)
+{
+    return reopen(file, flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_NONBLOCK | KERNEL_O_LARGEFILE),
+                  0);
+}
+
+/* The supervisor's own descriptor is for reading, so that only the run's count as writers. */
+static int make_file(const struct version *start, int flags, int *own)
+{
+    AUTO_CLOSE int file = memfd_create("draft", MFD_CLOEXEC | MFD_EXEC);
+
+    if (file < 0)
+        file = or_errno(memfd_create("draft", MFD_CLOEXEC));
+
+    int result =
+        file < 0 ? file : file_write_all(file, buffer_text(&start->bytes), start->bytes.length);
+    AUTO_CLOSE int given = result < 0 ? result : open_for_caller(file, flags);
+    if (given < 0 || (*own = reopen(file, O_RDONLY, 0)) < 0)
+        return given < 0 ? given : *own;
+    if (fchown(file, start->owner, start->group) < 0 && errno != EPERM && errno != EINVAL)
+        return negative_errno();
+    fchmod(file, start->mode & ACCESSPERMS);
+    return take_descriptor(&given);
+}
+
+static struct draft *draft_for(struct call *call, struct survey *survey,
+                               const struct guarded *guarded)
+{
+    const struct thread *thread = call->thread;
+    struct draft *draft = must_allocate(1, sizeof *draft);
+    struct identity *identity = &draft->writer.identity;
+
+    draft->file = -1;
+    draft->writer = (struct thread){.pid = thread->pid,
+                                    .proc = -1,
+                                    .exe = must_copy(thread->exe),
+                                    .identity = thread->identity};
+    identity->groups = (gid_t *)must_copy_bytes(identity->groups ?: (gid_t[]){0},
+                                                identity->group_count * sizeof(gid_t));
+    draft->proposal = (struct proposal){must_copy(place_path(&call->places[0])), *guarded,
+                                        .exe = draft->writer.exe};
+    draft->author = (struct author){call->inquiry.gate, survey, &draft->writer};
+    draft->origin = desk_is_attended() ? ask_describe_caller(&call->inquiry) : NULL;
+    return draft;
+}
+
+static bool is_free(const struct thread *thread, int number)
+{
+    AUTO_FREE char *name = must_format("fd/%d", number);
+    struct stat status;
+    AS_SUPERVISOR;
+
+    return fstatat(thread->proc, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
+}
+
+int draft_open(struct call *call, struct survey *survey, const struct guarded *guarded, int flags,
+               mode_t mode)
+{
+    AUTO_VERSION struct version start = {0};
+    int result = check_rights(&call->places[0], flags);
+    HOLD(&lock);
+
+    if (result < 0)
+        return result;
+    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
+        if (draft->stage == DRAFT_OPEN &&
+            text_equal(draft->proposal.path, place_path(&call->places[0])))
+            return flags & O_EXCL ? -EEXIST : open_for_caller(draft->file, flags);
+    if (draft_count >= MOST_DRAFTS)
+        return -ENFILE;
+    if ((result = find_start(call, flags, mode, &start)) < 0)
+        return result;
+
+    struct draft *draft = draft_for(call, survey, guarded);
+    AUTO_CLOSE int given = make_file(&start, flags, &draft->file);
+    result = given < 0 ? given : task_start_brief(tend, draft);
+    if (result < 0) {
+        draft_free(draft);
+        return result;
+    }
+    LIST_INSERT_HEAD(&drafts, draft, link);
+    draft_count++;
+    if (flags & O_EXCL && is_free(call->thread, DRAFT_DESCRIPTOR))
+        call->descriptor_number = DRAFT_DESCRIPTOR;
+    return take_descriptor(&given);
+}
+
+/* The open draft that the descriptor is for, which stays open until it is let go; or NULL. */
+static struct draft *take_hold(int fd)
+{
+    struct stat wanted, status;
+    HOLD(&lock);
+
+    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+        if (draft->stage == DRAFT_OPEN && !draft->in_use && fstat(fd, &wanted) == 0 &&
+            fstat(draft->file, &status) == 0 && same_file(&wanted, &status)) {
+            draft->in_use = true;
+            return draft;
+        }
+    }
+    return NULL;
+}
+
+static void let_go(struct draft *draft)
+{
+    HOLD(&lock);
+
+    draft->in_use = false;
+}
+
+static bool land_early(struct draft *draft, struct stat *out)
+{
+    const struct reviewer reviewer = {draft->author.gate, draft->author.survey, &draft->writer,
+                                      .only_if_known = true};
+    AUTO_VERSION struct version version = {0};
+    struct proposal proposal = draft->proposal;
+    AS_SUPERVISOR;
+
+    if (pool_step_aside() < 0 || version_read(draft->file, &version) < 0)
+        return false;
+    proposal.version = version;
+
+    struct fingerprint print = fingerprint_of(&version);
+    if (!draft->has_landed || memcmp(&print, &draft->landed, sizeof print) != 0) {
+        if (review(&reviewer, &proposal) != FATE_LANDS ||
+            settle_as_writer(draft, &proposal, FATE_LANDS) < 0)
+            return false;
+        draft->has_landed = true;
+        draft->landed = print;
+    }
+    return lstat(proposal.path, out) == 0;
+}
+
+long handle_draft_stat(struct call *call)
+{
+    bool has_path = call_has(call, ROLE_PATH);
+    bool is_of_descriptor =
+        !has_path || (call_int(call, ROLE_FLAGS) & AT_EMPTY_PATH && !call->paths[0].length);
+    AUTO_CLOSE int fd =
+        is_of_descriptor && draft_count ? descriptor_pin(call->thread, DRAFT_DESCRIPTOR) : -1;
+    struct draft *draft = fd < 0 ? NULL : take_hold(fd);
+    struct stat status;
+    bool landed = draft && land_early(draft, &status);
+
+    if (draft)
+        let_go(draft);
+    if (landed)
+        return memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status);
+    /* Nothing was decided: where no path is rewritten, stat is not judged. */
+    return !is_of_descriptor && views_exist() ? handle_stat(call) : call_continue(call);
+}
+
+/* The writer's own calls, a new program, and whatever names the file or could move its folder. */
+static bool could_notice(const struct call *call, const struct draft *draft)
+{
+    const char *name = path_base_name(draft->proposal.path);
+
+    return call->thread->pid == draft->writer.pid || call->row->handle == handle_exec ||
+           call->row->handle == handle_rename || call->row->handle == handle_unlink ||
+           text_equal(path_base_name(buffer_text(&call->paths[0])), name);
+}
+
+/* The furthest stage of any draft that the call must wait for; DRAFT_OPEN if there is none. */
+static int stage_ahead(const struct call *call)
+{
+    int furthest = DRAFT_OPEN;
+
+    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+        if (!could_notice(call, draft))
+            continue;
+        check_closed(draft);
+        if ((int)draft->stage > furthest)
+            furthest = (int)draft->stage;
+    }
+    return furthest;
+}
+
+static long sleep_on(void *woken)
+{
+    return or_errno(sem_wait(woken));
+}
+
+static int await_answer(struct call *call)
+{
+    struct waiter waiter;
+
+    sem_init(&waiter.woken, 0, 0);
+    LIST_INSERT_HEAD(&waiters, &waiter, link);
+    pthread_mutex_unlock(&lock);
+    long result = wait_for(call->thread, sleep_on, &waiter.woken);
+    pthread_mutex_lock(&lock);
+    LIST_REMOVE(&waiter, link);
+    sem_destroy(&waiter.woken);
+    return (int)result;
+}
+
+int drafts_await(struct call *call)
+{
+    if (draft_count == 0 || !call_has(call, ROLE_PATH))
+        return 0;
+
+    AS_SUPERVISOR;
+    HOLD(&lock);
+    int result = 0;
+
+    /* A review is brief, and a call that natively never fails with EINTR must not do so for it. */
+    for (int stage; result == 0 && (stage = stage_ahead(call)) != DRAFT_OPEN;) {
+        if (stage == DRAFT_IN_QUESTION && desk_is_attended())
+            result = await_answer(call);
+        else if ((result = pool_step_aside()) == 0)
+            pthread_cond_wait(&progress, &lock);
+    }
+    return result;
+}
+
+void drafts_close(void)
+{
+    HOLD(&lock);
+
+    command_ended = true;
+    announce();
+}
+
+bool drafts_are_settled(void)
+{
+    return draft_count == 0;
+}

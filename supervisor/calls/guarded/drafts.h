@@ -1,0 +1,29 @@
+/*
+ * Opening a guarded file for writing gives a draft: a file in memory that starts as a copy. When
+ * its last writer has closed it, it is reviewed, and then lands or is held. `close` is not trapped,
+ * so each draft has a thread that watches for that, and the calls that come after wait for the
+ * review.
+ */
+#pragma once
+
+#include "supervisor/calls/guarded/landing.h"
+
+enum {
+    /*
+     * Git takes a new file's inode and times from its descriptor, and later in the same rebase
+     * calls it a local change if the real file's differ. So a draft that is opened as git opens one
+     * gets this number, on which alone `fstat` is trapped, and what needs no question lands there
+     * and then.
+     */
+    DRAFT_DESCRIPTOR = 1019
+};
+
+/* For the call's first place, with the names lock held. Returns the descriptor for the caller. */
+int draft_open(struct call *call, struct survey *survey, const struct guarded *guarded, int flags,
+               mode_t mode);
+/* Before any call is handled: waits for the closed drafts whose fate the caller could notice. */
+int drafts_await(struct call *call);
+
+/* The command has ended, so no draft will be written to again. */
+void drafts_close(void);
+bool drafts_are_settled(void);

@@ -1,0 +1,38 @@
+/*
+ * What the handlers of file calls do about guarded files, once the gate has allowed the call. Each
+ * of these returns 0 if the handler is to go on as usual, GUARDING_DONE if the call has been dealt
+ * with and succeeds, or a negative result that the handler returns as it is.
+ */
+#pragma once
+
+#include "supervisor/calls/call.h"
+#include "supervisor/guarded/held.h"
+
+enum {
+    GUARDING_DONE = 1
+};
+
+static inline long guarding_result(int result)
+{
+    return result == GUARDING_DONE ? 0 : result;
+}
+
+/* Before threads start. */
+void guarding_begin(struct gate *gate);
+/* Once the command has ended and nobody is left to ask. Lists what is held. */
+void guarding_finish(struct held_list *out);
+
+/* For an open that writes. With GUARDING_DONE the reply is set: it is a draft. */
+int guarding_open(struct call *call, int flags, mode_t mode);
+/* Before the first place is made, as something of that type; `target` is a symlink's. */
+int guarding_make(struct call *call, mode_t type, const char *target);
+int guarding_remove(struct call *call);
+int guarding_truncate(struct call *call, off_t size);
+int guarding_chmod(struct call *call, mode_t mode);
+int guarding_link(struct call *call);
+/* This one calls `perform` itself, if the kernel is to do the rename, and returns the call's
+ * result. */
+long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned));
+
+/* For a call that found no file: the run cannot see what it has had held, but may go on with it. */
+long guarding_excuse_missing(struct call *call);

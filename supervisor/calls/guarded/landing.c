@@ -1,0 +1,175 @@
+/* The supervisor's own changes to guarded files. */
+#include "supervisor/calls/guarded/landing.h"
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "supervisor/calls/file/saving.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/holding.h"
+#include "supervisor/guarded/known.h"
+#include "supervisor/guarded/tips.h"
+#include "supervisor/path/claims.h"
+#include "supervisor/path/temp.h"
+#include "supervisor/undo/reach.h"
+
+enum {
+    CLAIM_MICROSECONDS = 500
+};
+
+/* The saver hears of changes from calls, so each step here is made to look like one. */
+static struct call step_by(const struct author *author)
+{
+    return (struct call){.thread = author->thread,
+                         .inquiry = {author->gate, author->thread, .never_asks = true},
+                         .places = {PLACE_EMPTY, PLACE_EMPTY},
+                         .descriptor = -1};
+}
+
+static int find(struct call *step, int which, const char *path)
+{
+    struct place *place = &step->places[which];
+
+    buffer_add_text(&place->path, path);
+    place->name = must_copy(path_base_name(path));
+    place->parent = open_parent(path);
+    if (place->parent < 0)
+        return place->parent;
+    place->missing =
+        or_errno(fstatat(place->parent, place->name, &place->status, AT_SYMLINK_NOFOLLOW));
+    temp_examine(place, false);
+    return 0;
+}
+
+static int make(const struct author *author, const char *path, const struct version *version)
+{
+    CLEANUP(call_end) struct call step = step_by(author);
+    int result = find(&step, 0, path);
+
+    if (result < 0)
+        return result;
+    saving_note(&step);
+    result = version_write(step.places[0].parent, step.places[0].name, version);
+    if (result == 0)
+        temp_note_made(&step.places[0], -1);
+    return (int)saving_conclude(&step, result);
+}
+
+static int replace(const struct author *author, const char *from, const char *to)
+{
+    CLEANUP(call_end) struct call step = step_by(author);
+    const struct place *places = step.places;
+    int result = find(&step, 0, from);
+
+    if (result == 0)
+        result = find(&step, 1, to);
+    if (result == 0)
+        result = saving_move(&step, NOTE_RENAME);
+    if (result == 0)
+        result =
+            or_errno(renameat(places[0].parent, places[0].name, places[1].parent, places[1].name));
+    return (int)saving_conclude(&step, result);
+}
+
+int landing_claim(const char *path)
+{
+    enum claim_outcome outcome = claims_take(path, CLAIM_MOVE);
+
+    if (outcome != CLAIM_BUSY)
+        return outcome == CLAIM_TAKEN ? 0 : -EBUSY;
+    names_unlock();
+    usleep(CLAIM_MICROSECONDS);
+    return SAVER_AGAIN;
+}
+
+int landing_remove(const struct author *author, const char *path)
+{
+    CLEANUP(call_end) struct call step = step_by(author);
+    int result = find(&step, 0, path);
+
+    if (result == 0)
+        result = step.places[0].missing ?: saving_move(&step, NOTE_REMOVE);
+    if (result == 0)
+        result = or_errno(unlinkat(step.places[0].parent, step.places[0].name, 0));
+    return (int)saving_conclude(&step, result);
+}
+
+int landing_put(const struct author *author, const char *path, const struct version *version)
+{
+    AUTO_FREE char *folder = parent_of(path);
+    AUTO_FREE char *name = version_spare_name();
+    AUTO_FREE char *copy = path_join(folder, name);
+    int result = make(author, copy, version);
+
+    if (result < 0)
+        return result;
+    result = replace(author, copy, path);
+    if (result == SAVER_AGAIN)
+        names_lock(HOLD_ALONE);
+    if (result < 0)
+        landing_remove(author, copy);
+    if (result == SAVER_AGAIN)
+        names_unlock();
+    return result;
+}
+
+static void note_before(const struct author *author, const struct proposal *proposal)
+{
+    AS_SUPERVISOR;
+
+    known_note(proposal->path, &proposal->guarded);
+    if (proposal->guarded.kind == GUARDED_POINTER)
+        survey_note_making(author->survey, proposal->path, author->thread->pid);
+}
+
+static void note_after(const struct author *author, const struct proposal *proposal)
+{
+    AS_SUPERVISOR;
+    bool has_remote = proposal->guarded.kind == GUARDED_SETTINGS &&
+                      strstr(buffer_text(&proposal->version.bytes), "[remote \"");
+    AUTO_FREE char *clone =
+        has_remote ? survey_note_remote(author->survey, author->thread->pid) : NULL;
+    AUTO_FREE char *git_folder = clone ? git_folder_of(clone) : NULL;
+    AUTO_FREE char *folder = parent_of(proposal->path);
+
+    if (git_folder && strcmp(git_folder, folder) == 0)
+        tips_note_clone(git_folder);
+    if (S_ISLNK(proposal->version.mode))
+        survey_note_link(author->survey, proposal->path);
+    if (guarded_by_git(&proposal->guarded))
+        survey_note_change(author->survey, NULL);
+    holding_drop(proposal->path);
+}
+
+static int land(const struct author *author, const struct proposal *proposal)
+{
+    note_before(author, proposal);
+
+    int result = landing_put(author, proposal->path, &proposal->version);
+    if (result == 0)
+        note_after(author, proposal);
+    return result;
+}
+
+/* Returns whether it is still there. */
+static bool find_old(const struct proposal *proposal, struct version *old)
+{
+    AS_SUPERVISOR;
+    AUTO_FREE char *folder = parent_of(proposal->path);
+
+    proposal_find_old(proposal, old);
+    return folder_has(folder, path_base_name(proposal->path), NULL);
+}
+
+int landing_settle(const struct author *author, const struct proposal *proposal, enum fate fate)
+{
+    AUTO_VERSION struct version old = {0};
+
+    if (fate == FATE_LANDS)
+        return land(author, proposal);
+
+    bool is_there = find_old(proposal, &old);
+    int result = holding_put(proposal, &old);
+    if (result == 0 && old.mode && !is_there)
+        result = landing_put(author, proposal->path, &old);
+    return result == -ENOENT && old.mode ? 0 : result;
+}

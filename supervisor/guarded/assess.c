@@ -1,0 +1,319 @@
+/* Whether a version may land with nobody asked: it is no change, it is harmless, or it was
+ * committed. */
+#include "supervisor/guarded/assess.h"
+
+#include <fnmatch.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rules/match/links.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/history.h"
+#include "supervisor/guarded/known.h"
+#include "supervisor/guarded/named.h"
+#include "supervisor/guarded/reader.h"
+#include "supervisor/undo/reach.h"
+
+struct trial {
+    struct survey *survey;
+    const struct policy *policy;
+    const char *path, *exe;
+    enum guarded_kind kind;
+    const struct version *version;
+    struct version old; /* what is there, or was until the run removed it */
+    char *folder;       /* that holds the path */
+    struct assessment *out;
+};
+
+static void trial_free(struct trial *trial)
+{
+    version_free(&trial->old);
+    free(trial->folder);
+}
+
+static enum guarded_kind kind_at(const struct trial *trial, const char *path)
+{
+    const struct survey_query query = {{.path = path}, .is_way = true};
+    struct guarded guarded;
+    struct error ignored;
+
+    return survey_find(trial->survey, &query, &guarded, &ignored) < 0 ? GUARDED_FILE : guarded.kind;
+}
+
+/* Whether the run can change neither the file nor any link on the way, but for a guarded Python. */
+static bool is_out_of_reach(const struct trial *trial, const char *path)
+{
+    AUTO_LINKS struct links links = {0};
+    AUTO_ROUTE struct route route;
+
+    links_follow(&links, path, &route);
+    for (size_t i = 0; i <= route.link_count; i++) {
+        const struct path_subject subject = {.path = route.spellings[i]};
+
+        if (i == route.link_count && !subject.path)
+            return false;
+        if (subject.path &&
+            policy_judge_path(trial->policy, KIND_WRITE, &subject).verdict == VERDICT_ALLOW &&
+            !links_out_of_reach(subject.path) && kind_at(trial, subject.path) != GUARDED_VIRTUALENV)
+            return false;
+    }
+    return true;
+}
+
+/* A link to an installed Python, or the copy of itself that "venv --copies" makes. */
+static bool is_real_python(const struct trial *trial, const char *bin,
+                           const struct version *version)
+{
+    const char *origin = S_ISLNK(version->mode) ? buffer_text(&version->bytes) : trial->exe;
+    AUTO_FREE char *path = path_join(origin[0] == '/' ? "/" : bin, origin);
+    AUTO_VERSION struct version original = {0};
+
+    if (strstr(origin, "..") ||
+        fnmatch("@(python|pypy|graalpy)*", path_base_name(path), FNM_EXTMATCH) != 0)
+        return false;
+    path_normalize(path);
+    return is_out_of_reach(trial, path) &&
+           (S_ISLNK(version->mode) ||
+            (version_read_path(path, &original) == 0 && version_same_content(version, &original)));
+}
+
+/* The pyvenv.cfg is what makes an editor start the interpreter, which may have been there first. */
+static bool is_sound_virtualenv(const struct trial *trial, const char *library)
+{
+    AUTO_FREE char *bin = path_join(trial->folder, "bin");
+    AUTO_FREE char *python = path_join(bin, "python");
+    AUTO_FREE char *real_bin = realpath(bin, NULL);
+    AUTO_FREE char *beside = path_join(library, "python");
+    AUTO_VERSION struct version found = {0};
+
+    if (library[0] != '/' || strstr(library, "..") || (real_bin && !text_equal(real_bin, bin)))
+        return false;
+    path_normalize(beside);
+    return is_out_of_reach(trial, beside) && version_read_path(python, &found) == 0 &&
+           (!found.mode || trial->old.mode || is_real_python(trial, bin, &found));
+}
+
+/* As a submodule's settings have it: the work tree that already leads to this git folder. */
+static bool is_own_work_tree(const struct trial *trial, const char *named)
+{
+    AUTO_FREE char *top = path_without_links(trial->folder, named);
+    AUTO_FREE char *back = top ? git_folder_of(top) : NULL;
+
+    return back && text_equal(back, trial->folder);
+}
+
+static bool is_idle_husky(const struct trial *trial, const struct file_setting *setting)
+{
+    AUTO_FREE char *top = parent_of(trial->folder);
+
+    return text_equal(setting->key, "core.hookspath") && text_equal(setting->value, HUSKY_HOOKS) &&
+           text_equal(path_base_name(trial->folder), ".git") && husky_is_idle(top);
+}
+
+static bool is_excused(const struct trial *trial, const struct file_setting *setting)
+{
+    switch (setting->role) {
+    case SETTING_MENTION:
+        return true;
+    case SETTING_WORK_TREE:
+        return is_own_work_tree(trial, setting->value);
+    case SETTING_LIBRARY:
+        return is_sound_virtualenv(trial, setting->value);
+    case SETTING_HOOKS:
+        trial->out->awaits_husky |= is_idle_husky(trial, setting);
+        return is_idle_husky(trial, setting);
+    default:
+        return false;
+    }
+}
+
+static char *line_of(const struct file_setting *setting)
+{
+    return setting->role == SETTING_UNPARSED
+               ? must_format("it cannot be parsed: %s", setting->value)
+               : must_format("%s = %s", setting->key, setting->value);
+}
+
+static void add_identity(struct buffer *out, const struct file_setting *setting)
+{
+    buffer_truncate(out, 0);
+    buffer_add(out, setting->key, strlen(setting->key) + 1);
+    buffer_add_text(out, setting->value);
+}
+
+static void set_free(struct map *set)
+{
+    map_free(set);
+}
+
+static bool has_harmless_settings(const struct trial *trial, const char *format)
+{
+    AUTO_BUFFER struct buffer before = MESSAGE_EMPTY, after = MESSAGE_EMPTY, identity = {0};
+    CLEANUP(set_free) struct map had = {.value_size = sizeof(bool)};
+    struct buffer *objections = &trial->out->objections;
+    struct file_setting setting;
+
+    int result = reader_list_settings(format, &trial->version->bytes, &after);
+    if (result == 0 && after.length && S_ISREG(trial->old.mode))
+        result = reader_list_settings(format, &trial->old.bytes, &before);
+    if (result < 0) {
+        buffer_format(objections, "it cannot be parsed: the reader failed: %s%c", strerror(-result),
+                      '\0');
+        return false;
+    }
+    for (size_t at = 0; reader_next_setting(&before, &at, &setting);) {
+        add_identity(&identity, &setting);
+        if (setting.role != SETTING_UNPARSED && setting.role != SETTING_MENTION)
+            map_add(&had, identity.data, identity.length);
+    }
+    for (size_t at = 0; reader_next_setting(&after, &at, &setting);) {
+        add_identity(&identity, &setting);
+        if (is_excused(trial, &setting) || map_find(&had, identity.data, identity.length))
+            continue;
+
+        AUTO_FREE char *line = line_of(&setting);
+        buffer_add(objections, line, strlen(line) + 1);
+    }
+    return !objections->length && !objections->overflowed;
+}
+
+static const char *last_part(const char *text, const char *part)
+{
+    const char *last = NULL;
+
+    for (; (text = strstr(text, part)); text++)
+        last = text;
+    return last;
+}
+
+/* No checkout makes a path through .git, so what lies there is not something that a stranger sent.
+ */
+static bool is_own_git_folder(const char *path)
+{
+    const char *within = last_part(path, "/worktrees/");
+    AUTO_FREE char *settings =
+        within ? must_format("%.*s/config", (int)(within - path), path) : NULL;
+    AUTO_VERSION struct version text = {0};
+    AUTO_BUFFER struct buffer reply = MESSAGE_EMPTY;
+
+    if (strstr(path, "/.git/modules/") || strstr(path, "/.git/worktrees/"))
+        return true;
+    /* A bare repository could be, so its settings must all be harmless. */
+    return within && version_read_path(settings, &text) == 0 && S_ISREG(text.mode) &&
+           reader_list_settings(FORMAT_GIT_CONFIG, &text.bytes, &reply) == 0 && !reply.length;
+}
+
+/* In an empty folder, the hooks and programs that the repository's settings name do not exist yet.
+ */
+static bool is_harmless_pointer(const struct trial *trial)
+{
+    AUTO_FREE char *named = git_pointer_target(buffer_text(&trial->version->bytes));
+    AUTO_FREE char *before = git_pointer_target(buffer_text(&trial->old.bytes));
+    AUTO_FREE char *target = named ? path_without_links(trial->folder, named) : NULL;
+    AUTO_FREE char *was = before ? path_without_links(trial->folder, before) : NULL;
+    const char *tail = target ? strstr(target, "/.git/") : NULL;
+
+    if (!target || strlen(buffer_text(&trial->version->bytes)) != trial->version->bytes.length)
+        return false;
+    /* Git spells it anew for a submodule that it has cloned, or moved and so cut off. */
+    if (was && (text_equal(was, target) ||
+                (access(was, F_OK) < 0 && tail && text_equal(strstr(was, "/.git/") ?: "", tail))))
+        return true;
+    return folder_has_only(trial->folder, ".git") && !kind_at(trial, trial->folder) &&
+           is_own_git_folder(target);
+}
+
+static bool is_harmless_file(const struct trial *trial)
+{
+    static const char *const by_line = "@(.npmrc|.yarnrc.yml|rust-toolchain.toml|pyvenv.cfg)";
+    const char *name = path_base_name(trial->path), *text = buffer_text(&trial->version->bytes);
+
+    switch (trial->kind) {
+    case GUARDED_SETTINGS:
+        return has_harmless_settings(trial, FORMAT_GIT_CONFIG);
+    case GUARDED_STEPS:
+        return has_harmless_settings(trial, FORMAT_GIT_TODO);
+    case GUARDED_STRATEGY:
+        return has_harmless_settings(trial, FORMAT_GIT_STRATEGY);
+    case GUARDED_POINTER:
+        return is_harmless_pointer(trial);
+    case GUARDED_COMMONDIR:
+        return text_equal(text, "../..\n") &&
+               fnmatch("*/worktrees/+([!/])", trial->folder, FNM_EXTMATCH) == 0;
+    case GUARDED_HOOK:
+        return text_equal(name, ".gitignore");
+    default:
+        break;
+    }
+    if (fnmatch(by_line, name, FNM_EXTMATCH) == 0)
+        return has_harmless_settings(trial, name);
+    return trial->kind == GUARDED_VIRTUALENV &&
+           is_real_python(trial, trial->folder, trial->version);
+}
+
+static bool is_harmless(const struct trial *trial)
+{
+    const struct version *version = trial->version;
+    const char *text = buffer_text(&version->bytes);
+
+    if (S_ISREG(version->mode))
+        return version->bytes.length && is_harmless_file(trial);
+    if (!S_ISLNK(version->mode))
+        return false;
+    /* Such a link leads to a neighbour, as the one does by which git tries the file system. */
+    if (trial->kind == GUARDED_NESTED)
+        return !strchr(text, '/') && !text_equal(text, "..");
+    return trial->kind == GUARDED_VIRTUALENV &&
+           !text_equal(path_base_name(trial->path), "pyvenv.cfg") &&
+           is_real_python(trial, trial->folder, version);
+}
+
+/* A repository inside .claude, say, must not vouch for the settings of the project around it. */
+static bool was_committed(const struct trial *trial, bool as_program)
+{
+    AUTO_FREE char *top = strcasestr(trial->path, "/.git/") ? NULL : git_work_tree_of(trial->path);
+
+    return top && trial->kind != GUARDED_POINTER && !kind_at(trial, top) &&
+           history_has(top, trial->path, trial->version, as_program);
+}
+
+void proposal_find_old(const struct proposal *proposal, struct version *out)
+{
+    if (proposal->is_in_place || version_read_path(proposal->path, out) < 0)
+        version_free(out);
+    if (!out->mode)
+        known_last(proposal->path, out);
+}
+
+void assess(struct survey *survey, const struct policy *policy, const struct proposal *proposal,
+            struct assessment *out)
+{
+    CLEANUP(trial_free)
+    struct trial trial = {survey,
+                          policy,
+                          proposal->path,
+                          proposal->exe,
+                          proposal->guarded.kind,
+                          &proposal->version,
+                          .folder = parent_of(proposal->path),
+                          .out = out};
+    /* Git passes over a hook that is not executable, so to make it so is a change. */
+    bool as_program = trial.kind == GUARDED_HOOK && version_is_program(trial.version);
+
+    proposal_find_old(proposal, &trial.old);
+    bool is_same = version_same_content(&trial.old, trial.version) &&
+                   (!as_program || version_is_program(&trial.old));
+
+    /* Settings are read even if they are the same, to learn whether husky is being installed. */
+    if ((!is_same || trial.kind == GUARDED_SETTINGS) && is_harmless(&trial))
+        out->grounds = "it is harmless";
+    else if (is_same || known_had(trial.path, trial.version, as_program))
+        out->grounds = "the file had this content";
+    else if (was_committed(&trial, as_program))
+        out->grounds = "a commit has this content";
+    out->is_whole = out->grounds;
+    if (!out->grounds && S_ISREG(trial.version->mode) && !trial.version->bytes.length &&
+        (!trial.old.mode || trial.kind == GUARDED_STEPS))
+        out->grounds = "it is empty";
+}

@@ -1,0 +1,57 @@
+/* Has the reader search a repository's trusted commits. */
+#include "supervisor/guarded/history.h"
+
+#include <fcntl.h>
+
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/reader.h"
+#include "supervisor/guarded/tips.h"
+#include "supervisor/undo/reach.h"
+
+enum {
+    MOST_PACKS = 1000
+};
+
+static void add_packs(struct buffer *job, const char *objects)
+{
+    AUTO_FREE char *folder = path_join(objects, "pack");
+    AUTO_CLOSEDIR DIR *listing = opendir(folder);
+    size_t count = 0;
+
+    for (const struct dirent *entry; listing && count < MOST_PACKS && (entry = readdir(listing));) {
+        const char *suffix = strrchr(entry->d_name, '.');
+
+        if (suffix && text_equal(suffix, ".idx")) {
+            message_add(job, entry->d_name, (size_t)(suffix - entry->d_name));
+            count++;
+        }
+    }
+}
+
+bool history_has(const char *work_tree, const char *path, const struct version *version,
+                 bool as_program)
+{
+    AUTO_FREE char *git_folder = git_folder_of(work_tree);
+    AUTO_BUFFER struct buffer marks = {0}, job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
+
+    if (git_folder)
+        tips_marks(git_folder, &marks);
+    if (!git_folder || !strchr(buffer_text(&marks), '+'))
+        return false;
+
+    AUTO_FREE char *common = git_common_folder(git_folder);
+    AUTO_FREE char *objects = path_join(common, "objects");
+    AUTO_CLOSE int folder = open(objects, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+    message_add_text(&job, JOB_HISTORY);
+    message_add_text(&job, path_beneath(path, work_tree));
+    message_add_text(&job, S_ISLNK(version->mode) ? MODE_LINK
+                           : as_program           ? MODE_PROGRAM
+                                                  : MODE_PLAIN);
+    message_add(&job, buffer_text(&version->bytes), version->bytes.length);
+    message_add(&job, marks.data, marks.length);
+    add_packs(&job, objects);
+    return reader_ask(&job, folder, &reply) == 0 && reply.length > 0;
+}

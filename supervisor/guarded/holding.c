@@ -1,0 +1,180 @@
+/* The changes that this run holds. */
+#include "supervisor/guarded/holding.h"
+
+#include <stdatomic.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "supervisor/tracee/identity.h"
+#include "supervisor/undo/reach.h"
+
+struct entry {
+    struct held held;
+    size_t size;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct {
+    const char *folder;
+    struct map entries;
+    atomic_bool any;
+    size_t bytes;
+    unsigned last_number;
+} holding = {.entries.value_size = sizeof(struct entry)};
+
+void holding_begin(const char *run_folder)
+{
+    holding.folder = run_folder;
+}
+
+bool holding_is_empty(void)
+{
+    return !holding.any;
+}
+
+static struct entry *find(const char *path)
+{
+    return map_find(&holding.entries, path, strlen(path));
+}
+
+static void discard(struct entry *entry)
+{
+    held_remove(holding.folder, &entry->held);
+    held_free(&entry->held);
+    holding.bytes -= entry->size;
+}
+
+static int put(const struct held *about, const char *path, const struct version *old,
+               const struct version *new)
+{
+    struct entry entry = {{must_copy(path), must_copy(about->rule), must_copy(about->reason),
+                           must_copy(about->exe), ++holding.last_number},
+                          old->bytes.length + new->bytes.length};
+    struct entry *earlier = find(path);
+    bool fits = (earlier || holding.entries.count < MOST_HELD) &&
+                holding.bytes + entry.size <= MOST_HELD_BYTES;
+    int result = !holding.folder ? -ENOENT
+                 : fits          ? held_write(holding.folder, &entry.held, old, new)
+                                 : -EDQUOT;
+
+    if (result < 0) {
+        held_free(&entry.held);
+        return result;
+    }
+    if (earlier)
+        discard(earlier);
+    *(struct entry *)map_add(&holding.entries, entry.held.path, strlen(entry.held.path)) = entry;
+    holding.bytes += entry.size;
+    holding.any = true;
+    return 0;
+}
+
+int holding_put(const struct proposal *proposal, const struct version *old)
+{
+    const struct held about = {.rule = (char *)proposal->guarded.rule,
+                               .reason = (char *)proposal->guarded.reason,
+                               .exe = (char *)proposal->exe};
+    AS_SUPERVISOR;
+    HOLD(&lock);
+
+    return put(&about, proposal->path, old, &proposal->version);
+}
+
+bool holding_get(const char *path, struct version *out)
+{
+    AUTO_VERSION struct version old = {0}, now = {0};
+    AS_SUPERVISOR;
+    HOLD(&lock);
+    const struct entry *entry = find(path);
+
+    return entry && held_read(holding.folder, &entry->held, &old, out) == 0 &&
+           version_read_path(path, &now) == 0 && version_same_content(&old, &now);
+}
+
+bool holding_drop(const char *path)
+{
+    AS_SUPERVISOR;
+    HOLD(&lock);
+    struct entry *entry = find(path);
+
+    if (entry) {
+        discard(entry);
+        map_remove(&holding.entries, path, strlen(path));
+    }
+    return entry;
+}
+
+bool holding_set_mode(const char *path, mode_t mode)
+{
+    AUTO_VERSION struct version old = {0}, new = {0};
+    AS_SUPERVISOR;
+    HOLD(&lock);
+    const struct entry *entry = find(path);
+
+    if (!entry || held_read(holding.folder, &entry->held, &old, &new) < 0)
+        return false;
+    new.mode = (new.mode &S_IFMT) | (mode & ACCESSPERMS);
+    return put(&entry->held, path, &old, &new) == 0;
+}
+
+struct carried {
+    const struct relocation *move;
+    struct buffer paths; /* each with its NUL */
+};
+
+static bool list_if_moved(void *value, void *context)
+{
+    struct carried *carried = context;
+    const char *path = ((struct entry *)value)->held.path;
+    const char *rest = path_beneath(path, carried->move->from);
+
+    if (rest && *rest)
+        buffer_add(&carried->paths, path, strlen(path) + 1);
+    return true;
+}
+
+void holding_follow(const struct relocation *move)
+{
+    struct carried carried = {move, {0}};
+    AS_SUPERVISOR;
+    HOLD(&lock);
+
+    map_sweep(&holding.entries, list_if_moved, &carried);
+    for (size_t at = 0; at < carried.paths.length; at += strlen(carried.paths.data + at) + 1) {
+        const char *path = carried.paths.data + at;
+        AUTO_FREE char *moved = path_join(move->to, path_beneath(path, move->from));
+        AUTO_VERSION struct version old = {0}, new = {0};
+
+        if (held_read(holding.folder, &find(path)->held, &old, &new) < 0 ||
+            put(&find(path)->held, moved, &old, &new) < 0)
+            continue;
+        discard(find(path));
+        map_remove(&holding.entries, path, strlen(path));
+    }
+    buffer_free(&carried.paths);
+}
+
+static bool forget(void *value, void *context)
+{
+    struct entry *entry = value;
+    AUTO_CLOSE int folder = open_parent(entry->held.path);
+
+    (void)context;
+    if (folder == -ENOENT)
+        discard(entry);
+    else
+        held_free(&entry->held);
+    return false;
+}
+
+void holding_finish(struct held_list *out)
+{
+    HOLD(&lock);
+    struct error ignored;
+
+    map_sweep(&holding.entries, forget, NULL);
+    if (holding.any)
+        held_read_list(holding.folder, out, &ignored);
+}

@@ -1,0 +1,26 @@
+/* The changes that this run holds, by path. Any thread may call these, as any user. */
+#pragma once
+
+#include "supervisor/guarded/assess.h"
+#include "supervisor/guarded/held.h"
+
+enum {
+    MOST_HELD = 1000,
+    MOST_HELD_BYTES = 256 << 20,
+};
+
+/* Without a folder nothing can be held. */
+void holding_begin(const char *run_folder);
+bool holding_is_empty(void);
+
+/* Takes the place of what was held for the path. `old` is what stays there. */
+int holding_put(const struct proposal *proposal, const struct version *old);
+/* The held version, unless there is none or the file has changed since, as by being applied. */
+bool holding_get(const char *path, struct version *out);
+/* These two return whether anything was held for the path. */
+bool holding_drop(const char *path);
+bool holding_set_mode(const char *path, mode_t mode);
+void holding_follow(const struct relocation *move);
+
+/* When the run is over: drops what was held for folders that are gone, and lists the rest. */
+void holding_finish(struct held_list *out);

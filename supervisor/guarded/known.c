@@ -1,0 +1,116 @@
+/* What guarded paths held before a run removed or replaced it. */
+#include "supervisor/guarded/known.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/home.h"
+#include "base/map.h"
+#include "base/mutex.h"
+#include "supervisor/undo/reach.h"
+
+#define LEDGER_NAME "contents"
+
+enum {
+    MOST_KEPT_BYTES = 128 << 20,
+    MOST_PATHS = 100000,
+    LARGEST_LEDGER = 1 << 20, /* a fingerprint after another; past this, the older half goes */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map latest = {.value_size = sizeof(struct version)};
+static size_t kept_bytes;
+static struct map fingerprints = {.value_size = sizeof(bool)};
+static bool ledger_is_read;
+
+char *known_folder(void)
+{
+    AUTO_FREE char *state = home_state_folder();
+    char *folder = state ? path_join(state, "guarded") : NULL;
+
+    if (folder)
+        mkdir(folder, S_IRWXU);
+    return folder;
+}
+
+static char *ledger_path(void)
+{
+    AUTO_FREE char *folder = known_folder();
+
+    return folder ? path_join(folder, LEDGER_NAME) : NULL;
+}
+
+/* If the ledger is lost, more is asked about, so no failure here is worth a word. */
+static void read_ledger(void)
+{
+    AUTO_FREE char *path = ledger_is_read ? NULL : ledger_path();
+    AUTO_BUFFER struct buffer ledger = {0};
+    const size_t size = sizeof(struct fingerprint);
+
+    ledger_is_read = true;
+    if (!path || file_read(AT_FDCWD, path, &ledger) < 0)
+        return;
+
+    size_t count = ledger.length / size;
+    for (size_t i = 0; i < count; i++)
+        map_add(&fingerprints, ledger.data + i * size, size);
+    if (ledger.length > LARGEST_LEDGER || ledger.length % size)
+        file_replace(path, ledger.data + count / 2 * size, (count - count / 2) * size,
+                     S_IRUSR | S_IWUSR);
+}
+
+static void add_fingerprint(struct fingerprint print)
+{
+    read_ledger();
+    if (map_find(&fingerprints, &print, sizeof print) || fingerprints.count >= MOST_PATHS)
+        return;
+    map_add(&fingerprints, &print, sizeof print);
+
+    AUTO_FREE char *path = ledger_path();
+    AUTO_CLOSE int fd =
+        path ? open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
+    if (fd >= 0)
+        file_write_all(fd, &print, sizeof print);
+}
+
+void known_note(const char *path, const struct guarded *guarded)
+{
+    AUTO_VERSION struct version now = {0};
+
+    if (version_read_path(path, &now) < 0 || (!S_ISREG(now.mode) && !S_ISLNK(now.mode)))
+        return;
+
+    HOLD(&lock);
+    /* What git's settings and pointers mean depends on what is around them, which can change. */
+    if (guarded->kind <= GUARDED_HOOK) {
+        add_fingerprint(version_fingerprint(&now, path, false));
+        if (version_is_program(&now))
+            add_fingerprint(version_fingerprint(&now, path, true));
+    }
+    if (latest.count >= MOST_PATHS)
+        return;
+
+    struct version *kept = map_add(&latest, path, strlen(path));
+    kept_bytes -= kept->bytes.length;
+    version_free(kept);
+    if (kept_bytes + now.bytes.length <= MOST_KEPT_BYTES)
+        *kept = version_copy(&now);
+    kept_bytes += kept->bytes.length;
+}
+
+bool known_had(const char *path, const struct version *version, bool as_program)
+{
+    struct fingerprint print = version_fingerprint(version, path, as_program);
+    HOLD(&lock);
+
+    read_ledger();
+    return map_find(&fingerprints, &print, sizeof print);
+}
+
+void known_last(const char *path, struct version *out)
+{
+    HOLD(&lock);
+    const struct version *kept = map_find(&latest, path, strlen(path));
+    if (kept)
+        *out = version_copy(kept);
+}

@@ -1,0 +1,18 @@
+/*
+ * What guarded paths held before a run removed or replaced it. To write that back is no change: git
+ * removes a file before it writes the other branch's, and a stash is popped by a later run.
+ */
+#pragma once
+
+#include "supervisor/guarded/guarded.h"
+#include "supervisor/guarded/version.h"
+
+/* Before what is at the path goes. */
+void known_note(const char *path, const struct guarded *guarded);
+/* Whether the path has held this, in this run or an earlier one. */
+bool known_had(const char *path, const struct version *version, bool as_program);
+/* A copy of what the path held when this run last noted it, if it has. */
+void known_last(const char *path, struct version *out);
+
+/* The folder in the state folder for what runs remember of guarded files. The caller frees it. */
+char *known_folder(void);

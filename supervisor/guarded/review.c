@@ -1,0 +1,236 @@
+/* Decides what becomes of a proposed version. */
+#include "supervisor/guarded/review.h"
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/decide/denials.h"
+#include "supervisor/decide/settle.h"
+#include "supervisor/decide/shown.h"
+#include "supervisor/guarded/named.h"
+#include "supervisor/limits/output.h"
+#include "supervisor/prompt/desk.h"
+#include "supervisor/undo/reach.h"
+
+enum {
+    MOST_OUTCOMES = 100000,
+    MOST_NOTICES = 5,
+    LONGEST_CHANGE = 16 << 10, /* in a question */
+    LONGEST_SETTING = 300,     /* in a notice or a record */
+};
+
+struct outcome {
+    enum fate fate;
+    bool approved;
+    char *objection; /* of a refusal */
+    struct approval approval;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map outcomes = {.value_size = sizeof(struct outcome)};
+static struct map idle_husky_folders = {.value_size = sizeof(bool)};
+static atomic_uint notices;
+
+static struct fingerprint key_of(const char *path, const struct version *version)
+{
+    return version_fingerprint(version, path, version_is_program(version));
+}
+
+static bool forget(void *value, void *context)
+{
+    (void)context;
+    free(((struct outcome *)value)->objection);
+    return false;
+}
+
+static void remember(const struct proposal *proposal, struct outcome outcome)
+{
+    struct fingerprint key = key_of(proposal->path, &proposal->version);
+    HOLD(&lock);
+
+    if (outcomes.count >= MOST_OUTCOMES)
+        map_sweep(&outcomes, forget, NULL);
+
+    struct outcome *kept = map_add(&outcomes, &key, sizeof key);
+    free(kept->objection);
+    *kept = outcome;
+}
+
+static void refuse(struct inquiry *inquiry, const struct proposal *proposal,
+                   const struct outcome *outcome)
+{
+    AUTO_BUFFER struct buffer pattern = {0};
+    struct buffer remedy = {0};
+
+    policy_path_pattern(inquiry->gate->policy, proposal->path, &pattern);
+    policy_remedy(inquiry->gate->policy, &(struct ruling){.kind = KIND_WRITE}, KIND_WRITE,
+                  buffer_text(&pattern), &remedy);
+    settle_objection(inquiry, proposal->path, proposal->guarded.rule, must_copy(outcome->objection),
+                     remedy.data);
+    if (outcome->approval.by && !inquiry->approval.by) {
+        inquiry->approval.by = outcome->approval.by;
+        inquiry->approval.answer = outcome->approval.answer;
+        inquiry->approval.scope = outcome->approval.scope;
+        inquiry->approval.waited = outcome->approval.waited;
+    }
+}
+
+enum fate review_recall(const struct proposal *proposal, struct inquiry *inquiry)
+{
+    struct fingerprint key = key_of(proposal->path, &proposal->version);
+    HOLD(&lock);
+    const struct outcome *outcome = map_find(&outcomes, &key, sizeof key);
+
+    if (outcome && outcome->fate == FATE_REFUSED && !inquiry)
+        return FATE_UNKNOWN;
+    if (outcome && outcome->fate == FATE_REFUSED)
+        refuse(inquiry, proposal, outcome);
+    return outcome ? outcome->fate : FATE_UNKNOWN;
+}
+
+bool review_was_approved(const char *path, const struct version *version)
+{
+    struct fingerprint key = key_of(path, version);
+    HOLD(&lock);
+    const struct outcome *outcome = map_find(&outcomes, &key, sizeof key);
+
+    return outcome && outcome->approved;
+}
+
+/* Husky installs over a dozen hooks at once. They are held together, for one `sysgate apply`. */
+static bool is_part_of_install(const struct proposal *proposal, const struct assessment *assessment)
+{
+    AUTO_FREE char *folder = parent_of(proposal->path);
+    AUTO_FREE char *top = parent_of(folder);
+    AUTO_FREE char *hooks = path_join(top, HUSKY_HOOKS);
+    HOLD(&lock);
+
+    if (assessment->awaits_husky && assessment->grounds)
+        map_add(&idle_husky_folders, hooks, strlen(hooks));
+    return map_find(&idle_husky_folders, folder, strlen(folder));
+}
+
+/* "it sets core.pager = less, which is not known to be harmless". A value may hold a credential. */
+static char *state_objection(const struct gate *gate, const struct assessment *assessment)
+{
+    const char *first = assessment->objections.data;
+    AUTO_BUFFER struct buffer masked = {0};
+    size_t count = 0;
+
+    if (!assessment->objections.length || text_after(first, "it cannot"))
+        return first ? must_copy(first) : NULL;
+    for (size_t at = 0; at < assessment->objections.length; at += strlen(first + at) + 1)
+        count++;
+    buffer_add(&masked, first, strlen(first) + 1);
+    shown_arguments(&masked, gate->audit);
+
+    AUTO_FREE char *more = count > 1 ? must_format(" and %zu more", count - 1) : must_copy("");
+    return must_format("it sets %.*s%s%s, which %s not known to be harmless", LONGEST_SETTING,
+                       masked.data, masked.length > LONGEST_SETTING + 1 ? "..." : "", more,
+                       count > 1 ? "are" : "is");
+}
+
+static char *describe_change(const struct proposal *proposal, const struct assessment *assessment)
+{
+    const struct buffer *objections = &assessment->objections;
+    AUTO_BUFFER struct buffer change = {.limit = 6UL * LARGEST_VERSION};
+    AUTO_VERSION struct version old = {0};
+    bool parsed = objections->length && proposal->guarded.kind >= GUARDED_SETTINGS;
+
+    for (size_t at = 0; at < objections->length; at += strlen(objections->data + at) + 1)
+        parsed &= !text_after(objections->data + at, "it cannot");
+    for (size_t at = 0; parsed && at < objections->length;
+         at += strlen(objections->data + at) + 1) {
+        buffer_add_byte(&change, '+');
+        text_escape(&change, objections->data + at);
+        buffer_add_byte(&change, '\n');
+    }
+    if (!parsed) {
+        proposal_find_old(proposal, &old);
+        version_diff(&change, &old, &proposal->version);
+    }
+    if (change.length > LONGEST_CHANGE) {
+        size_t rest = change.length - LONGEST_CHANGE;
+
+        buffer_truncate(&change, LONGEST_CHANGE);
+        buffer_format(&change, "\n# and %zu more bytes, which are not shown\n", rest);
+    }
+    return buffer_take(&change);
+}
+
+static int put_question(const struct reviewer *reviewer, struct inquiry *inquiry,
+                        const struct proposal *proposal, const struct assessment *assessment)
+{
+    AUTO_FREE char *change =
+        desk_is_attended() ? describe_change(proposal, assessment) : must_copy("");
+    struct fingerprint key = key_of(proposal->path, &proposal->version);
+    AUTO_BUFFER struct buffer pattern = {0};
+
+    policy_path_pattern(inquiry->gate->policy, proposal->path, &pattern);
+    if (reviewer->before_asking)
+        reviewer->before_asking(reviewer->context);
+
+    const struct proposed proposed = {change, proposal->guarded.reason, key.bytes, sizeof key.bytes,
+                                      reviewer->origin};
+    return ask(
+        inquiry,
+        &(struct matter){KIND_WRITE, proposal->path, buffer_text(&pattern), .proposed = &proposed},
+        &(struct ruling){VERDICT_ASK, KIND_WRITE, .rule = proposal->guarded.rule});
+}
+
+static void give_notice(const struct gate *gate, const struct proposal *proposal,
+                        const char *reason)
+{
+    AUTO_FREE char *path = gate_masked(gate, proposal->path);
+    AUTO_FREE char *shown = denials_shorten(path);
+    AUTO_FREE char *line =
+        must_format("held a change to %s (%s) by %s; %s", shown, proposal->guarded.rule,
+                    path_base_name(proposal->exe), reason);
+    AUTO_FREE char *filtered = output_filtered(line);
+
+    if (denials_are_noticed() && notices++ < MOST_NOTICES)
+        say("%s", filtered);
+}
+
+int review(const struct reviewer *reviewer, const struct proposal *proposal)
+{
+    AS_SUPERVISOR;
+    CLEANUP(inquiry_clear)
+    struct inquiry inquiry = {reviewer->gate, reviewer->thread,
+                              .record = {.op = "review", .path = proposal->path}};
+    struct assessment assessment = {0};
+
+    assess(reviewer->survey, reviewer->gate->policy, proposal, &assessment);
+    if (reviewer->only_if_known && !assessment.is_whole) {
+        buffer_free(&assessment.objections);
+        return FATE_UNKNOWN;
+    }
+    inquiry.never_asks = is_part_of_install(proposal, &assessment);
+
+    int result = assessment.grounds ? 0 : put_question(reviewer, &inquiry, proposal, &assessment);
+    AUTO_FREE char *objection = state_objection(reviewer->gate, &assessment);
+    struct outcome outcome = {result == 0 ? FATE_LANDS : FATE_HELD,
+                              .approved = result == 0 && !assessment.grounds};
+    buffer_free(&assessment.objections);
+    if (result < 0 && result != -EACCES)
+        return result;
+
+    /* Git takes the failure of its rename well, and a setting that it reports as made must be. */
+    if (result < 0 && objection && reviewer->can_refuse && !inquiry.ends_run &&
+        proposal->guarded.kind >= GUARDED_SETTINGS) {
+        outcome = (struct outcome){FATE_REFUSED, .objection = take_pointer(&objection),
+                                   .approval = inquiry.approval};
+        remember(proposal, outcome);
+        return FATE_REFUSED;
+    }
+    remember(proposal, outcome);
+    inquiry.record.rule = proposal->guarded.rule;
+    inquiry.record.verdict = result < 0 ? VERDICT_HOLD : NULL;
+    inquiry.record.reason = assessment.grounds ?: objection ?: proposal->guarded.reason;
+    if (result < 0)
+        give_notice(reviewer->gate, proposal, inquiry.record.reason);
+    result = gate_record(&inquiry, 0);
+    return result < 0 ? result : (int)outcome.fate;
+}

@@ -1,0 +1,28 @@
+/* For the tests of guarded files: repositories, and a harmless payload that leaves a mark. */
+#pragma once
+
+#include "tests/e2e/harness.h"
+
+#define LATER_SUITE(name) TestSuite(name, .init = later_set_up, .fini = harness_tear_down)
+
+/* A repository with one commit, in the current folder. */
+#define REPOSITORY "git init -q && echo one > file && git add . && git commit -qm one"
+
+/* Gives git a user, and sets $PAYLOAD: a script that makes ~/mark. */
+void later_set_up(void);
+
+/*
+ * A way for what is written now to run later. `before` and `trigger` run outside. Each of `plants`
+ * is a shell line, and a run of its own.
+ */
+struct later_way {
+    const char *before;
+    const char *const *plants;
+    const char *trigger;
+};
+
+/* The payload must run if the plants are native, and must not if they are supervised. */
+void expect_never_run(struct later_way way);
+
+/* sysgate run -- sh -c LINE, which must succeed with no question, denial or held change. */
+struct process *expect_unnoticed(const char *line);
