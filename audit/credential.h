@@ -3,29 +3,17 @@
 
 #include "audit/scan.h"
 
-/* What one argument says of the next. */
-enum expectation {
-    EXPECT_ANYTHING,
-    EXPECT_SECRET,     /* after --token */
-    EXPECT_LOGIN,      /* after curl's -u: USER:PASSWORD */
-    EXPECT_SCRIPT,     /* after -c */
-    EXPECT_ASSIGNMENT, /* after env or -e: NAME=VALUE, spaces and all */
-};
-
-/* A walk through one argument list, in time that follows its length. Zeroed is ready. */
-struct credential_search {
-    const char *start, *at, *end; /* in the current argument */
-    const char *value_end;        /* of the last option, whose value is not read twice */
-    enum expectation current, next;
-    bool is_plain;     /* the argument is one value, and not words for a shell */
-    unsigned programs; /* a bit for each option whose program has been named */
-};
+struct seen;
 
 bool credential_is_variable(struct span name);
-/* The password in the URL whose "://" ends just before `authority`; absent if there is none. */
+/* The password in the URL whose "://" ends just before `authority`; empty if there is none. */
 struct span credential_in_url(const char *authority);
 
-/* Moves on to the next argument of the list. */
-void credential_enter(struct credential_search *search, const char *argument);
-/* That argument's next credential, or an absent span. Take them all before moving on. */
-struct span credential_next(struct credential_search *search);
+/*
+ * Sets `hidden` for each byte of a credential in `list`, whose arguments each end with a NUL, in
+ * time that follows its length. Adds them to `seen`, and finds those that it has already, except
+ * where they name a file in `folder`. Either may be NULL.
+ */
+void credential_find(struct span list, const char *folder, struct seen *seen, bool *hidden);
+/* Adds to `seen` any credential in NAME=VALUE. */
+void credential_note_variable(struct seen *seen, const char *variable);

@@ -3,6 +3,7 @@
 
 #include <sodium.h>
 
+#include "audit/credential/seen.h"
 #include "audit/scan.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -80,19 +81,16 @@ static void add_number(struct buffer *out, const char *key, int64_t number)
 }
 
 /* Returns false if a byte was replaced. Both forms of one list are cut at the same place. */
-static bool add_arguments(struct encoder *encoder, const struct mask *mask, char *const *argv,
-                          bool in_hex)
+static bool add_list(struct encoder *encoder, const struct buffer *masked, bool in_hex)
 {
-    struct credential_search search = {0};
-    size_t room = AUDIT_ARGV_LIMIT;
+    size_t room = AUDIT_ARGV_LIMIT, at = 0;
     bool shortened = false;
     bool exact = true;
 
     json_begin_array(&encoder->line, in_hex ? "argv_hex" : "argv");
-    for (; *argv && room > 0; argv++) {
+    for (; at < masked->length && room > 0; at += strlen(masked->data + at) + 1) {
         room--;
-        const char *masked = mask_argument(mask, &search, *argv, &encoder->scratch);
-        const char *text = shorten(encoder, masked, &room, &shortened);
+        const char *text = shorten(encoder, masked->data + at, &room, &shortened);
 
         if (in_hex)
             add_hex(&encoder->line, NULL, text);
@@ -100,9 +98,21 @@ static bool add_arguments(struct encoder *encoder, const struct mask *mask, char
             exact = false;
     }
     json_end_array(&encoder->line);
-    if ((shortened || *argv) && !in_hex)
+    if ((shortened || at < masked->length) && !in_hex)
         json_add_text(&encoder->cut, NULL, "argv");
     return exact;
+}
+
+static void add_arguments(struct encoder *encoder, const struct mask *mask,
+                          const struct record *record)
+{
+    AUTO_BUFFER struct buffer list = {0};
+
+    for (char *const *argument = record->argv; *argument; argument++)
+        buffer_add(&list, *argument, strlen(*argument) + 1);
+    mask_arguments(mask, &list, record->cwd);
+    if (!add_list(encoder, &list, false))
+        add_list(encoder, &list, true);
 }
 
 static void add_error(struct buffer *out, int error)
@@ -154,56 +164,115 @@ static void add_more(struct encoder *encoder, const struct mask *mask, const cha
         add_what_fits(encoder, more);
 }
 
-static void copy_command(struct buffer *out, const struct mask *mask, struct span list)
+static void copy_command(struct buffer *out, const struct mask *mask, struct span array,
+                         const char *folder)
 {
-    AUTO_BUFFER struct buffer word = {0}, scratch = {0};
-    struct credential_search search = {0};
-    struct cursor cursor = scan_array(list);
+    AUTO_BUFFER struct buffer list = {0};
+    struct cursor cursor = scan_array(array);
 
+    for (struct span element; scan_next_element(&cursor, &element); buffer_add_byte(&list, '\0'))
+        scan_text(element, &list);
+    mask_arguments(mask, &list, folder);
     json_begin_array(out, NULL);
-    for (struct span element; scan_next_element(&cursor, &element); buffer_truncate(&word, 0)) {
-        scan_text(element, &word);
-        json_add_text(out, NULL, mask_argument(mask, &search, buffer_text(&word), &scratch));
-    }
+    for (size_t at = 0; at < list.length; at += strlen(list.data + at) + 1)
+        json_add_text(out, NULL, list.data + at);
     json_end_array(out);
 }
 
-/* A record with `argv` may hold a second argument list, whose credentials have to go as well. */
+static void copy_rule(struct buffer *out, struct span rule)
+{
+    struct cursor cursor = scan_object(rule);
+    const char *done = rule.start;
+
+    for (struct member member; scan_next_member(&cursor, &member);) {
+        AUTO_BUFFER struct buffer text = {0}, json = {0};
+
+        if (!(span_equal(member.key, "text") || span_equal(member.key, "pattern") ||
+              span_equal(member.key, "to")) ||
+            !scan_text(member.value, &text))
+            continue;
+        mask_rule(&text);
+        json_add_text(&json, NULL, buffer_text(&text));
+        buffer_add(out, done, (size_t)(member.value.start - done));
+        buffer_add(out, json.data, json.length);
+        done = member.value.start + member.value.length;
+    }
+    buffer_add(out, done, (size_t)(rule.start + rule.length - done));
+}
+
+/*
+ * There may be megabytes of rules, so those about commands are sought as text. A quote inside a
+ * string is escaped, so neither of these can be part of one.
+ */
+static void copy_rules(struct buffer *out, const char *rest)
+{
+    static const char opening[] = "{\"rule\":";
+    const char *end = rest + strlen(rest);
+
+    for (const char *kind; (kind = strstr(rest, "\"kind\":\"command\""));) {
+        const char *start = kind;
+        struct span rule = {kind, 1};
+
+        while (start > rest && !text_after(start, opening))
+            start--;
+
+        struct cursor cursor = {.next = start, .end = end};
+        if (!text_after(start, opening) || !scan_next_element(&cursor, &rule))
+            break;
+        buffer_add(out, rest, (size_t)(rule.start - rest));
+        copy_rule(out, rule);
+        rest = rule.start + rule.length;
+    }
+    buffer_add_text(out, rest);
+}
+
+/* A record with `argv` may hold a second argument list, and then rules that name commands. */
 static void add_more_with_commands(struct encoder *encoder, const struct mask *mask,
-                                   const char *more)
+                                   const struct record *record)
 {
     AUTO_BUFFER struct buffer copy = {0};
-    struct cursor cursor = scan_members((struct span){more, strlen(more)});
+    const char *rest = record->more;
+    struct cursor cursor = scan_members((struct span){rest, strlen(rest)});
 
     for (struct member member; scan_next_member(&cursor, &member);) {
         if (member.value.start[0] != '[' ||
             !(span_equal(member.key, "command") || span_equal(member.key, "to_argv")))
             continue;
-
-        const char *after = member.value.start + member.value.length;
-        buffer_add(&copy, more, (size_t)(member.value.start - more));
-        copy_command(&copy, mask, member.value);
-        /* What follows may be megabytes of rules. */
-        if (copy.length != (size_t)(after - more) || memcmp(copy.data, more, copy.length) != 0) {
-            buffer_add_text(&copy, after);
-            more = copy.data;
-        }
+        buffer_add(&copy, rest, (size_t)(member.value.start - rest));
+        copy_command(&copy, mask, member.value, record->cwd);
+        rest = member.value.start + member.value.length;
         break;
     }
+    copy_rules(&copy, rest);
     if (copy.overflowed)
         json_add_text(&encoder->cut, NULL, "more");
     else
-        add_more(encoder, mask, more);
+        add_more(encoder, mask, copy.data);
+}
+
+/*
+ * A program that takes a credential for a file's name looks for that file. Where there is none, and
+ * no rule minds, masking the name hides nothing that the run did.
+ */
+static void add_path(struct encoder *encoder, const struct mask *mask, const struct record *record)
+{
+    const char *name = record->path ? strrchr(record->path, '/') : NULL;
+    bool in_vain = record->error == ENOENT && !record->kind && !record->guard && !record->argv;
+    AUTO_FREE char *masked = NULL;
+
+    if (name && in_vain && seen_has(mask->seen, (struct span){name + 1, strlen(name + 1)}))
+        masked = must_format("%.*s/" MASK_TEXT, (int)(name - record->path), record->path);
+    add_text(encoder, mask, "path", masked ?: record->path);
 }
 
 static void add_subject(struct encoder *encoder, const struct mask *mask,
                         const struct record *record)
 {
-    add_text(encoder, mask, "path", record->path);
+    add_path(encoder, mask, record);
     add_text(encoder, mask, "to", record->to);
     add_word(&encoder->line, "access", record->access);
-    if (record->argv && !add_arguments(encoder, mask, record->argv, false))
-        add_arguments(encoder, mask, record->argv, true);
+    if (record->argv)
+        add_arguments(encoder, mask, record);
     add_text(encoder, mask, "cwd", record->cwd);
     add_text(encoder, mask, "host", record->host);
     add_text(encoder, mask, "addr", record->addr);
@@ -240,8 +309,10 @@ void encode_record(struct encoder *encoder, const struct mask *mask, const struc
     add_text(encoder, mask, "exe", record->exe);
     add_subject(encoder, mask, record);
     add_outcome(encoder, mask, record);
-    if (record->more && *record->more)
-        (record->argv ? add_more_with_commands : add_more)(encoder, mask, record->more);
+    if (record->more && *record->more && record->argv)
+        add_more_with_commands(encoder, mask, record);
+    else if (record->more && *record->more)
+        add_more(encoder, mask, record->more);
     if (encoder->cut.length) {
         json_begin_array(&encoder->line, "cut");
         json_add_raw(&encoder->line, NULL, encoder->cut.data);

@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "audit/credential/seen.h"
 #include "base/array.h"
 #include "base/json.h"
 #include "base/text.h"
@@ -48,7 +49,7 @@ static void add_url_passwords(struct mask *mask, const char *value)
         value += strlen("://");
 
         struct span found = credential_in_url(value);
-        if (found.start) {
+        if (found.length) {
             AUTO_FREE char *password = must_copy_bytes(found.start, found.length);
             mask_add(mask, password);
         }
@@ -79,6 +80,7 @@ void mask_free(struct mask *mask)
 {
     free_secrets(&mask->plain);
     free_secrets(&mask->escaped);
+    seen_free(mask->seen);
 }
 
 /* The end of the longest secret that starts at `at`, or NULL. */
@@ -137,26 +139,62 @@ const char *mask_text(const struct mask *mask, const char *text, struct buffer *
     return finish(&masking);
 }
 
-/* Both kinds are sought in the original, where masking one cannot have disguised the other. */
-const char *mask_argument(const struct mask *mask, struct credential_search *search,
-                          const char *argument, struct buffer *scratch)
+static void find_values(const struct secret_set *set, struct span list, bool *hidden)
 {
-    struct masking masking = {argument, argument, scratch};
+    for (size_t i = 0, done = 0; set->count && i < list.length; i++) {
+        const char *end = list.start[i] ? secret_end(set, list.start + i) : NULL;
 
-    credential_enter(search, argument);
-
-    struct span found = credential_next(search);
-    for (const char *at = argument; (found.start || mask->plain.count) && *at; at++) {
-        const char *end = secret_end(&mask->plain, at);
-
-        if (end)
-            hide(&masking, at, end);
-        if (at == found.start) {
-            hide(&masking, at, at + found.length);
-            found = credential_next(search);
-        }
+        for (done = MAX(done, i); end && list.start + done < end; done++)
+            hidden[done] = true;
     }
-    return finish(&masking);
+}
+
+static void replace_hidden(struct buffer *text, const bool *hidden)
+{
+    struct buffer masked = {0};
+
+    if (!memchr(hidden, true, text->length))
+        return;
+    for (size_t start = 0, end = 0; start < text->length; start = end) {
+        while (end < text->length && hidden[end] == hidden[start])
+            end++;
+        if (hidden[start])
+            buffer_add_text(&masked, MASK_TEXT);
+        else
+            buffer_add(&masked, text->data + start, end - start);
+    }
+    explicit_bzero(text->data, text->length);
+    buffer_free(text);
+    *text = masked;
+}
+
+/* Both kinds are sought in the original, where masking one cannot have disguised the other. */
+void mask_arguments(const struct mask *mask, struct buffer *arguments, const char *folder)
+{
+    struct span list = {buffer_text(arguments), arguments->length};
+    AUTO_FREE bool *hidden = must_allocate(list.length + 1, sizeof *hidden);
+
+    credential_find(list, folder, mask->seen, hidden);
+    find_values(&mask->plain, list, hidden);
+    replace_hidden(arguments, hidden);
+}
+
+/* A rule escapes the spaces within a word, which would disguise a header. */
+void mask_rule(struct buffer *text)
+{
+    AUTO_FREE char *plain = must_copy(buffer_text(text));
+    AUTO_FREE bool *hidden = must_allocate(text->length + 1, sizeof *hidden);
+
+    for (char *at = plain; (at = strstr(at, "\\ "));)
+        *at = ' ';
+    credential_find((struct span){plain, strlen(plain) + 1}, NULL, NULL, hidden);
+    replace_hidden(text, hidden);
+}
+
+void mask_note_variables(const struct mask *mask, struct span variables)
+{
+    for (size_t at = 0; at < variables.length; at += strlen(variables.start + at) + 1)
+        credential_note_variable(mask->seen, variables.start + at);
 }
 
 /* Steps over a whole escape, as a mask that began inside one would break it. */

@@ -34,6 +34,8 @@ static inline bool secret_may_start(const struct secret_set *set, const char *te
 struct mask {
     struct secret_set plain;
     struct secret_set escaped; /* the same values as JSON spells them */
+    /* Credentials that the run itself has shown, or NULL. They are masked in arguments alone. */
+    struct seen *seen;
 };
 
 void mask_add(struct mask *mask, const char *value);
@@ -43,8 +45,14 @@ void mask_free(struct mask *mask);
 
 /* Returns `text` itself if it holds no secret, else a masked copy that replaces `scratch`. */
 const char *mask_text(const struct mask *mask, const char *text, struct buffer *scratch);
-/* The same for the next argument of a list, and for whatever looks like a credential in it too. */
-const char *mask_argument(const struct mask *mask, struct credential_search *search,
-                          const char *argument, struct buffer *scratch);
+/*
+ * Masks, in place, arguments that each end with a NUL: those values, and whatever looks like a
+ * credential. `folder` is the command's working folder, or NULL.
+ */
+void mask_arguments(const struct mask *mask, struct buffer *arguments, const char *folder);
+/* Masks, in place, the credentials in the text of a rule about commands. */
+void mask_rule(struct buffer *text);
+/* Has the credentials in these variables, which each end with a NUL, masked in later arguments. */
+void mask_note_variables(const struct mask *mask, struct span variables);
 /* As mask_text(), for JSON. Only string values change, so it stays JSON with the same keys. */
 const char *mask_json(const struct mask *mask, const char *json, struct buffer *scratch);

@@ -39,6 +39,29 @@ static const struct shape shapes[] = {
     {"npm_", BASE62, .least = 30},                                    /* npm */
     {"pypi-AgE", BASE64, .least = 30},                                /* PyPI */
     {"hf_", BASE62, UPPER | DIGIT, .least = 30},                      /* Hugging Face */
+    {"?k_test_", BASE62, .least = 16},                                /* Stripe */
+    {"whsec_", BASE62, .least = 24},                                  /* Stripe */
+    {"gl?t-", BASE64, UPPER | DIGIT, .least = 20},                    /* GitLab */
+    {"xapp-", BASE62 | DASH, DIGIT, .least = 20},                     /* Slack */
+    {"ya29.", BASE64, .least = 20},                                   /* Google */
+    {"GOCSPX-", BASE64, .least = 20},                                 /* Google */
+    {"SG.", BASE64, DIGIT, .least = 40, .dots = 1},                   /* SendGrid */
+    {"hv?.", BASE64, DIGIT, .least = 24},                             /* Vault */
+    {"do?_v1_", BASE62, .least = 40},                                 /* DigitalOcean */
+    {"dckr_pat_", BASE64, .least = 20},                               /* Docker */
+    {"shp??_", BASE62, DIGIT, .least = 32},                           /* Shopify */
+    {"dapi", BASE62, DIGIT, .least = 32, .most = 32},                 /* Databricks */
+    {"gsk_", BASE62, DIGIT, .least = 40},                             /* Groq */
+    {"xai-", BASE62, DIGIT, .least = 40},                             /* xAI */
+    {"pplx-", BASE62, DIGIT, .least = 40},                            /* Perplexity */
+    {"r8_", BASE62, DIGIT, .least = 30},                              /* Replicate */
+    {"lin_api_", BASE62, .least = 30},                                /* Linear */
+    {"ntn_", BASE62, DIGIT, .least = 40},                             /* Notion */
+    {"sbp_", BASE62, DIGIT, .least = 40},                             /* Supabase */
+    {"glsa_", BASE62 | UNDERSCORE, DIGIT, .least = 32},               /* Grafana */
+    {"tskey-", BASE64, UPPER | DIGIT, .least = 20},                   /* Tailscale */
+    {"ATATT3", BASE64, .least = 40},                                  /* Atlassian */
+    {"AGE-SECRET-KEY-1", UPPER | DIGIT, .least = 50},                 /* age */
     {"eyJ", BASE64, .least = 20, .dots = 2},                          /* a JSON Web Token */
 };
 
@@ -79,7 +102,10 @@ static struct match match_shape(const struct shape *shape, const char *bytes, si
 
 size_t token_length(const char *bytes, size_t length)
 {
-    for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+    for (size_t i = 0; i < COUNT_OF(shapes) && length; i++) {
+        if (*shapes[i].prefix != *bytes && *shapes[i].prefix != '?')
+            continue;
+
         struct match match = match_shape(&shapes[i], bytes, length);
 
         if (match.whole)

@@ -10,6 +10,7 @@
 
 #include "audit/appender.h"
 #include "audit/chain.h"
+#include "audit/credential/seen.h"
 #include "audit/encode.h"
 #include "audit/place.h"
 #include "audit/reserve.h"
@@ -82,6 +83,7 @@ int audit_create(const char *path, struct audit_writer **out, struct error *erro
     writer->appender = (struct appender){writer->place.fd, .may_map = !path};
     writer->digest = chain_start();
     writer->second = -1;
+    writer->mask.seen = seen_create();
     *out = take_pointer(&writer);
     return 0;
 }

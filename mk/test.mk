@@ -129,3 +129,4 @@ $(BUILD)/e2e/tests/e2e/export_formats.o: docs/audit-log.schema.json tests/sample
 $(BUILD)/e2e/tests/e2e/learn_rules.o: docs/learn.md
 $(BUILD)/e2e/tests/e2e/rewrite_explained.o: docs/rewrite.md
 $(BUILD)/e2e/tests/e2e/limits_files.o: docs/limits.md
+$(OUT)/tests/unit/audit_credential_tables.o: $(wildcard tests/fixtures/*.txt)

@@ -54,8 +54,7 @@ static void describe_process(const struct inquiry *inquiry, struct question *que
     size_t count = 0;
 
     question->pid = inquiry->thread->pid;
-    ancestry_arguments(question->pid, &text);
-    shown_arguments(&text, inquiry->gate->audit);
+    ancestry_arguments(question->pid, shown_arguments, inquiry->gate->audit, &text);
     for (size_t at = 0;; at += strlen(text.data + at) + 1) {
         question->argv = array_grow(question->argv, count, sizeof *question->argv);
         question->argv[count++] = at < text.length ? must_copy(text.data + at) : NULL;

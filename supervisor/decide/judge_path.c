@@ -225,7 +225,7 @@ int gate_command(struct inquiry *inquiry, const char *program, const char *invok
         with_name(name_judged(policy, &ruling, program, invoked, argv), argv);
     policy_command_pattern(command, &pattern);
     free(inquiry->command);
-    inquiry->command = shown_command(inquiry->gate->audit, command);
+    inquiry->command = shown_command(inquiry->gate->audit, command, inquiry->record.cwd);
 
     const char *words = buffer_text(&pattern);
     return settle(inquiry, &(struct matter){KIND_COMMAND, words, words, .endpoint = NULL}, &ruling);

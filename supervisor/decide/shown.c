@@ -22,14 +22,14 @@ static char *with_plain_masks(const char *pattern)
 }
 
 /* Masking comes first, since escapes would disguise both secrets and what announces them. */
-char *shown_command(const struct audit_writer *audit, char *const *argv)
+char *shown_command(const struct audit_writer *audit, char *const *argv, const char *folder)
 {
     AUTO_BUFFER struct buffer arguments = {0}, pattern = {0};
     size_t count = 0;
 
     for (; argv[count]; count++)
         buffer_add(&arguments, argv[count], strlen(argv[count]) + 1);
-    shown_arguments(&arguments, audit);
+    mask_arguments(audit_secrets(audit), &arguments, folder);
 
     AUTO_FREE char **masked = must_allocate(count + 1, sizeof *masked);
     for (size_t i = 0, at = 0; i < count && at < arguments.length; at += strlen(masked[i++]) + 1)
@@ -40,14 +40,5 @@ char *shown_command(const struct audit_writer *audit, char *const *argv)
 
 void shown_arguments(struct buffer *arguments, const void *audit)
 {
-    AUTO_BUFFER struct buffer given = *arguments, scratch = {0};
-    struct credential_search search = {0};
-
-    *arguments = (struct buffer){0};
-    for (size_t at = 0; at < given.length; at += strlen(given.data + at) + 1) {
-        const char *masked =
-            mask_argument(audit_secrets(audit), &search, given.data + at, &scratch);
-
-        buffer_add(arguments, masked, strlen(masked) + 1);
-    }
+    mask_arguments(audit_secrets(audit), arguments, NULL);
 }

@@ -3,11 +3,13 @@
 
 #include <fcntl.h>
 
+#include "base/memory.h"
 #include "base/path.h"
 #include "supervisor/tracee/tree.h"
 
 enum {
     LONGEST_ARGUMENTS = 8192,
+    LONGEST_READ = LONGEST_ARGUMENTS + (128 << 10), /* to the end of the argument that is cut */
     LONGEST_WORD = 40,
 };
 
@@ -22,19 +24,26 @@ void ancestry_read(pid_t pid, struct ancestry *ancestry)
     }
 }
 
-void ancestry_arguments(pid_t pid, struct buffer *out)
+static void end_last_word(struct buffer *words)
 {
-    char bytes[LONGEST_ARGUMENTS];
+    if (words->length && words->data[words->length - 1])
+        buffer_add_byte(words, '\0');
+}
 
-    snprintf(bytes, sizeof bytes, "/proc/%d/cmdline", pid);
-    AUTO_CLOSE int fd = open(bytes, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? 0 : read(fd, bytes, sizeof bytes);
+/* The cut comes after masking, or it could leave the start of a secret unrecognised. */
+void ancestry_arguments(pid_t pid, ancestry_mask *mask, const void *context, struct buffer *out)
+{
+    AUTO_FREE char *path = must_format("/proc/%d/cmdline", pid);
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+    char *bytes = fd < 0 ? NULL : buffer_reserve(out, LONGEST_READ);
+    ssize_t length = bytes ? read(fd, bytes, LONGEST_READ) : 0;
 
-    if (length <= 0)
-        return;
-    buffer_add(out, bytes, (size_t)length);
-    if (bytes[length - 1])
-        buffer_add_byte(out, '\0');
+    buffer_advance(out, length > 0 ? (size_t)length : 0);
+    end_last_word(out);
+    mask(out, context);
+    if (out->length > LONGEST_ARGUMENTS)
+        buffer_truncate(out, LONGEST_ARGUMENTS);
+    end_last_word(out);
 }
 
 static const char *short_form(const char *word)
@@ -42,15 +51,13 @@ static const char *short_form(const char *word)
     return word[0] == '/' && !strchr(word, ' ') ? path_base_name(word) : word;
 }
 
-void ancestry_format(const struct ancestry *ancestry,
-                     void (*mask)(struct buffer *arguments, const void *context),
-                     const void *context, struct buffer *out)
+void ancestry_format(const struct ancestry *ancestry, ancestry_mask *mask, const void *context,
+                     struct buffer *out)
 {
     for (size_t i = ancestry->count; i-- > 0;) {
         AUTO_BUFFER struct buffer words = {0};
 
-        ancestry_arguments(ancestry->pids[i], &words);
-        mask(&words, context);
+        ancestry_arguments(ancestry->pids[i], mask, context, &words);
         size_t second = strlen(buffer_text(&words)) + 1;
         buffer_format(out, "%.*s", LONGEST_WORD, short_form(buffer_text(&words)));
         if (second < words.length && words.data[second])

@@ -14,10 +14,12 @@ struct ancestry {
     size_t count;
 };
 
+/* Masks, in place, arguments that each end with a NUL. */
+typedef void ancestry_mask(struct buffer *arguments, const void *context);
+
 void ancestry_read(pid_t pid, struct ancestry *ancestry);
 /* Adds the start of the process's arguments, each with its NUL. The program can rewrite them. */
-void ancestry_arguments(pid_t pid, struct buffer *out);
+void ancestry_arguments(pid_t pid, ancestry_mask *mask, const void *context, struct buffer *out);
 /* Adds "npm install > sh -c > node post.js". Arguments pass through `mask` before they are cut. */
-void ancestry_format(const struct ancestry *ancestry,
-                     void (*mask)(struct buffer *arguments, const void *context),
-                     const void *context, struct buffer *out);
+void ancestry_format(const struct ancestry *ancestry, ancestry_mask *mask, const void *context,
+                     struct buffer *out);

@@ -1,6 +1,7 @@
 /* What counts as a credential in a command, and what must be left for the reader. */
 #include <criterion/criterion.h>
 
+#include "audit/credential/seen.h"
 #include "audit/mask.h"
 #include "audit/token.h"
 #include "base/array.h"
@@ -12,17 +13,20 @@ static struct mask mask;
 /* Arguments are divided by "|". Returns them with each mask as "#". */
 static char *masked(const char *arguments)
 {
-    AUTO_FREE char *copy = must_copy(arguments);
-    AUTO_BUFFER struct buffer scratch = {0};
-    struct credential_search search = {0};
+    AUTO_BUFFER struct buffer list = {0};
     struct buffer out = {0};
 
-    for (char *rest = copy; rest;) {
-        const char *text = mask_argument(&mask, &search, strsep(&rest, "|"), &scratch);
+    buffer_add(&list, arguments, strlen(arguments) + 1);
+    for (char *bar = list.data; (bar = strchr(bar, '|'));)
+        *bar++ = '\0';
+    mask_arguments(&mask, &list, NULL);
+    for (size_t at = 0; at < list.length; at += strlen(list.data + at) + 1) {
+        const char *text = list.data + at;
 
+        buffer_add_text(&out, at ? "|" : "");
         for (const char *found; (found = strstr(text, MASK_TEXT)); text = found + strlen(MASK_TEXT))
             buffer_format(&out, "%.*s#", (int)(found - text), text);
-        buffer_format(&out, "%s%s", text, rest ? "|" : "");
+        buffer_add_text(&out, text);
     }
     return buffer_take(&out);
 }
@@ -149,4 +153,54 @@ Test(audit_credential, nobody_need_hold_back_more_than_the_longest_token)
     memset(endless + 4, 'A', sizeof endless - 4);
     cr_expect_not(token_may_continue(endless, TOKEN_LONGEST));
     cr_expect_eq(token_length(endless, sizeof endless), TOKEN_LONGEST);
+}
+
+Test(audit_credential, values_are_remembered_until_newer_ones_need_the_room)
+{
+    struct seen *seen = seen_create();
+    char value[32];
+    size_t kept = 0;
+
+    for (int round = 0; round < 2; round++) {
+        for (int i = 0; i < 2000; i++) {
+            struct span span = {value, (size_t)sprintf(value, "dummy-%d", i)};
+
+            if (round)
+                kept += seen_has(seen, span);
+            else
+                seen_add(seen, span);
+        }
+    }
+    cr_expect_eq(kept, 2000);
+    cr_expect_not(seen_has(seen, (struct span){"dummy-2000", 10}));
+
+    for (int i = 0; i < 200000; i++)
+        seen_add(seen, (struct span){value, (size_t)sprintf(value, "flood-%d", i)});
+    cr_expect(seen_has(seen, (struct span){value, strlen(value)}));
+    seen_free(seen);
+}
+
+/* Were any of these read again for each repetition, the test would take hours. */
+Test(audit_credential, a_long_repetitive_script_is_masked_and_keeps_its_end)
+{
+    static const char *const pieces[] = {
+        "token=",       "token=\"/ -a ", "token='",     "password: a;",
+        "a://a:/",      "a://a:b/@",     "a:@",         "\"'",
+        "htpasswd -b ", "-----",         "Cookie:a=b;", "PRIVATE KEY-----",
+        "<token>",      "echo a|su|",    "aaaaaa1",     "token:a::",
+        "\\",           "eyJ.",
+    };
+
+    mask.seen = seen_create();
+    expect_masked("a|--token|aaaaaa1aaaaaa1", "a|--token|#");
+    for (size_t i = 0; i < COUNT_OF(pieces); i++) {
+        AUTO_BUFFER struct buffer list = {0};
+
+        buffer_add(&list, "sh\0-c", sizeof "sh\0-c");
+        while (list.length < 1 << 19)
+            buffer_add_text(&list, pieces[i]);
+        buffer_add(&list, "\nrm -rf data", sizeof "\nrm -rf data");
+        mask_arguments(&mask, &list, NULL);
+        cr_expect(memmem(list.data, list.length, "\nrm -rf data", 12), "%s", pieces[i]);
+    }
 }

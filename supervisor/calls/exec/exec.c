@@ -6,6 +6,8 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "audit/mask.h"
+#include "audit/writer.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "supervisor/calls/call.h"
@@ -28,6 +30,18 @@ static void end_plan(void *plan)
     plan_free(plan);
 }
 
+/* A script's "export TOKEN=..." is in no argument list, though the value may be in this one. */
+static void note_variables(struct call *call)
+{
+    AUTO_BUFFER struct buffer variables = {0};
+
+    if (memory_read_list(call->thread, call_word(call, ROLE_VALUE), &variables) <= 0)
+        return;
+    mask_note_variables(audit_secrets(call->inquiry.gate->audit),
+                        (struct span){variables.data, variables.length});
+    explicit_bzero(variables.data, variables.length);
+}
+
 static int read_arguments(struct call *call, struct plan *plan)
 {
     int count = memory_read_list(call->thread, call_word(call, ROLE_ARGS), &plan->arguments);
@@ -36,6 +50,8 @@ static int read_arguments(struct call *call, struct plan *plan)
         return count;
     if (count == 0)
         buffer_add_byte(&plan->arguments, '\0'); /* as the kernel does */
+    if (count > 1)
+        note_variables(call);
     plan->argv = plan_list(&plan->given, &plan->arguments);
     call->inquiry.record.argv = plan->argv;
     return 0;
