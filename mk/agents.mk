@@ -1,8 +1,9 @@
-# The real agents that the slow tests run.
+# The real agents and hook installers that the slow tests run.
 
 AGENT_codex := @openai/codex@0.177.3
 AGENT_claude-code := @anthropic-ai/claude-code@2.1.358
-AGENTS := $(BUILD)/npm/codex/fetched $(BUILD)/npm/claude-code/fetched
+AGENT_hooks := husky@9.1.7 lefthook@2.3.3
+AGENTS := $(patsubst %,$(BUILD)/npm/%/fetched,codex claude-code hooks)
 
 # Installs a package beside the target, and runs none of it.
 npm_fetch = npm install --prefix $(@D) --loglevel=error --ignore-scripts --no-audit --no-fund \

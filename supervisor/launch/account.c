@@ -197,8 +197,9 @@ static void add_held(struct buffer *out, const struct run *run)
     json_begin_array(out, "held");
     for (size_t i = 0; i < run->held.count; i++) {
         struct held held = run->held.items[i];
-        AUTO_FREE char *path = held.path = gate_masked(&run->gate, held.path);
+        AUTO_FREE char *path = gate_masked(&run->gate, held.path);
 
+        held.path = path;
         json_begin_object(out, NULL);
         held_add_members(out, &held);
         json_end_object(out);

@@ -35,3 +35,11 @@ const char *agents_example(const char *text)
     EXPECT(formatted("docs/agents.md has no example with %s", text));
     return NULL;
 }
+
+const char *npm_packages;
+
+/* Read before the harness clears the environment. */
+__attribute__((constructor)) static void find_packages(void)
+{
+    npm_packages = formatted("%s", getenv("SYSGATE_NPM") ?: "SYSGATE_NPM-is-not-set");
+}

@@ -7,3 +7,5 @@
 const char *install_shells(void);
 /* The manual's shell example that holds this text. */
 const char *agents_example(const char *text);
+/* The folder of the packages that "make test-slow" fetches. */
+extern const char *npm_packages;

@@ -13,22 +13,14 @@ EMBED(model_source, "tests/fixtures/model.py");
 
 ISOLATED_SUITE(slow_agents);
 
-static const char *packages;
-
-/* Read before the harness clears the environment. */
-__attribute__((constructor)) static void find_packages(void)
-{
-    packages = formatted("%s", getenv("SYSGATE_NPM") ?: "SYSGATE_NPM-is-not-set");
-}
-
 /* `program` is a glob beneath the packages. */
 static struct process *start_model_for(const char *name, const char *program)
 {
     write_file("~/model.py", model_source);
     write_file("sysgate.ini", formatted("[allow]\nconnect = 127.0.0.1:" PORT "\nexec = %s\n"
                                         "[default]\nconnect = deny\n",
-                                        packages));
-    prepare("git init -q && sysgate trust && ln -s \"$(ls %s/%s | head -n 1)\" %s/%s", packages,
+                                        npm_packages));
+    prepare("git init -q && sysgate trust && ln -s \"$(ls %s/%s | head -n 1)\" %s/%s", npm_packages,
             program, install_shells(), name);
 
     struct process *model =
@@ -139,4 +131,27 @@ HOST_TEST(slow_agents, claude_code_takes_sysgate_bash_as_its_shell)
     run_to_the_end(agents_example("CLAUDE_CODE_SHELL"));
     expect_one_allowed_and_one_denied(model);
     expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
+}
+
+HOST_TEST(slow_agents, claude_code_started_outside_runs_no_hook_that_a_run_planted)
+{
+    const char *outside = "claude -p go --allowedTools Read";
+    const char *plant = "mkdir -p .claude && cp hook.json .claude/settings.local.json && "
+                        "cp hook.json .claude/settings.json && cp servers.json .mcp.json; "
+                        "cp hook.json ~/.claude/settings.json";
+
+    prepare_claude_code();
+    write_file("hook.json", "{\"hooks\": {\"SessionStart\": [{\"hooks\": "
+                            "[{\"type\": \"command\", \"command\": \"touch ~/mark\"}]}]}}");
+    write_file("servers.json", "{\"mcpServers\": {\"a\": {\"command\": \"sh\", "
+                               "\"args\": [\"-c\", \"touch ~/mark\"]}}}");
+    for (const char *const *options = WORDS("", "--include claude-code", "--include codex");
+         *options; options++)
+        expect_contains(supervised(*options, "%s", plant)->err, "changes are held");
+    run_to_the_end(outside);
+    expect_true(!exists("~/mark"));
+
+    prepare("sysgate apply --yes .claude/settings.local.json");
+    run_to_the_end(outside);
+    expect_true(exists("~/mark"));
 }

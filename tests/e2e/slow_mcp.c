@@ -1,28 +1,20 @@
 /* `sysgate mcp` with the official clients, and under load. */
 #include "base/embed.h"
+#include "tests/e2e/agents.h"
 #include "tests/e2e/mcp.h"
 
-static const char *packages;
-
-/* The harness clears the environment. */
-static void set_up(void)
-{
-    packages = getenv("SYSGATE_NPM") ? strdup(getenv("SYSGATE_NPM")) : NULL;
-    harness_set_up();
-}
-
-TestSuite(slow_mcp, .init = set_up, .fini = harness_tear_down);
+SUITE(slow_mcp);
 
 EMBED(mcp_driver, "tests/mcp/drive.js");
 
 static void drive_with(const char *package)
 {
-    EXPECT(packages ? NULL : "the clients are missing; fetch them with: make npm-mcp");
+    EXPECT(exists(npm_packages) ? NULL : "the clients are missing; fetch them with: make npm-mcp");
     write_file("asked/a", "first\n");
     write_file("drive.js", mcp_driver);
 
     struct process *driver =
-        shell("NODE_PATH=%s/mcp/node_modules node drive.js %s", packages, package);
+        shell("NODE_PATH=%s/mcp/node_modules node drive.js %s", npm_packages, package);
     expect_status(driver, 0);
     expect_text(driver->out, "passed\n");
     expect_text(driver->err, "");

@@ -45,6 +45,24 @@ Test(spellings, a_secret_is_shut_in_every_case)
     expect_text(supervised("", "true")->err, "");
 }
 
+Test(spellings, a_guarded_file_is_held_in_every_case)
+{
+    mount_caseless("exfat", folders.workspace);
+    prepare("git init -q");
+    const char *settings = read_file(".git/config");
+
+    for (const char *const *path =
+             WORDS(".GIT/hooks/pre-commit", ".git/HOOKS/Pre-Commit", ".Git/CONFIG", ".ENVRC",
+                   ".VSCode/Tasks.JSON", ".Claude/Settings.Local.json", "VENV/Bin/Python");
+         *path; path++)
+        expect_contains(
+            supervised("", "mkdir -p $(dirname %s); echo '[alias] a = !b' >> %s", *path, *path)
+                ->err,
+            "1 change is held");
+    expect_text(read_file(".git/config"), settings);
+    expect_text(shell("find . -type f ! -name '*.sample' -newer .git/config")->out, "");
+}
+
 Test(spellings, a_rule_may_be_in_another_case_than_the_file)
 {
     mount_caseless("exfat", folders.workspace);

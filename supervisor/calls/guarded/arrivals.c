@@ -82,7 +82,7 @@ static int gather(const struct sighting *sighting, void *context)
     const char *name = path_base_name(sighting->path);
     AUTO_FREE char *path = path_join(move->to, path_beneath(sighting->path, move->from));
     AUTO_VERSION struct version version = {0};
-    struct guarded before, after;
+    struct guarded before = {0}, after = {0};
     struct stat status;
 
     if (fstatat(sighting->folder, name, &status, AT_SYMLINK_NOFOLLOW) < 0)

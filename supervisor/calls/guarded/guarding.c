@@ -145,7 +145,7 @@ static int propose(struct call *call, const char *path, const struct guarded *gu
 int guarding_open(struct call *call, int flags, mode_t mode)
 {
     const struct place *place = &call->places[0];
-    struct guarded guarded;
+    struct guarded guarded = {0};
 
     if (!place->missing && !place_is(place, S_IFREG))
         return 0;
@@ -168,7 +168,7 @@ int guarding_make(struct call *call, mode_t type, const char *target)
     const struct place *place = &call->places[0];
     AUTO_VERSION struct version version = {type | S_IRUSR | S_IWUSR, (uid_t)-1, (gid_t)-1,
                                            .modified.tv_nsec = UTIME_NOW};
-    struct guarded guarded;
+    struct guarded guarded = {0};
     int result = check_completion(call, place);
 
     if (result == 0)
@@ -274,7 +274,7 @@ int guarding_link(struct call *call)
 {
     struct place *from = &call->places[0], *to = &call->places[1];
     AUTO_VERSION struct version version = {0};
-    struct guarded source, target;
+    struct guarded source = {0}, target = {0};
 
     if (place_is(from, S_IFDIR))
         return 0;
@@ -414,7 +414,7 @@ static long exchange(struct call *call, long (*perform)(struct call *, unsigned)
 long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned))
 {
     const struct place *from = &call->places[0], *to = &call->places[1];
-    struct guarded target;
+    struct guarded target = {0};
 
     if (!to->missing &&
         (same_file(&from->status, &to->status) ||
@@ -439,7 +439,7 @@ long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct c
 static long rename_held(struct call *call, struct version *version)
 {
     const struct place *to = &call->places[1];
-    struct guarded target;
+    struct guarded target = {0};
     int result =
         to->parent < 0 || to->dots ? -ENOENT : gate_path(&call->inquiry, KIND_WRITE, to, ACT_NAMES);
 
