@@ -1,8 +1,11 @@
 /* The reader's process. */
+#include <sodium.h>
 #include <sys/prctl.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "helpers/history/index.h"
+#include "helpers/history/missing.h"
 #include "helpers/history/reftable.h"
 #include "helpers/history/search.h"
 #include "helpers/process.h"
@@ -36,6 +39,27 @@ static void search_history(const struct buffer *job, size_t at, struct buffer *r
         message_add_text(reply, "found");
 }
 
+static void digest_index(struct field index, struct buffer *reply)
+{
+    uint8_t digest[INDEX_DIGEST_SIZE];
+    char hex[2 * sizeof digest + 1];
+
+    if (index_digest((struct bytes){(const uint8_t *)index.data, index.length}, digest))
+        message_add_text(reply, sodium_bin2hex(hex, sizeof hex, digest, sizeof digest));
+}
+
+static void find_missing(const struct buffer *job, size_t at, struct buffer *reply)
+{
+    AUTO_OBJECTS struct objects objects = {.fetch = fetch};
+    struct field old, present;
+
+    if (!message_next(job, &at, &old) || !message_next(job, &at, &present))
+        return;
+    for (struct field pack; message_next(job, &at, &pack);)
+        objects_add_pack(&objects, pack.data);
+    missing_find(&objects, old, present, reply);
+}
+
 static void work(const struct buffer *job, struct buffer *reply)
 {
     struct field kind, first, second;
@@ -45,6 +69,10 @@ static void work(const struct buffer *job, struct buffer *reply)
         return;
     if (text_equal(kind.data, JOB_HISTORY))
         search_history(job, at, reply);
+    else if (text_equal(kind.data, JOB_MISSING))
+        find_missing(job, at, reply);
+    else if (text_equal(kind.data, JOB_INDEX) && message_next(job, &at, &first))
+        digest_index(first, reply);
     else if (text_equal(kind.data, JOB_REFTABLE) && message_next(job, &at, &first))
         reftable_list(first, reply);
     else if (message_next(job, &at, &first) && message_next(job, &at, &second))

@@ -22,6 +22,14 @@
 /* Which commits do these refs name? Then comes a reftable. The reply has a field for each, in hex.
  */
 #define JOB_REFTABLE "reftable"
+/* What does this index stage? Then come its bytes. The reply has a digest in hex, if it is one. */
+#define JOB_INDEX "index"
+/*
+ * Does an older index, or older refs and logs, name an object that is gone? Then come the old
+ * bytes, the present ones, and the packs as for JOB_HISTORY. The reply has the first such object,
+ * in hex.
+ */
+#define JOB_MISSING "missing"
 
 /* From the reader, with a path in the objects folder. The answer has that file, if there is one. */
 #define READER_WANTS "wants"

@@ -1,12 +1,7 @@
-/*
- * The supervisor's side of the reader, the confined helper that parses settings and git's objects.
- * It is started when first needed. If it dies or dawdles, the job fails, and the next has a new
- * one.
- */
+/* What the guard asks of the reader, the confined helper that parses settings and git's objects. */
 #pragma once
 
-#include "helpers/message.h"
-#include "helpers/reader/protocol.h"
+#include "helpers/reader/client.h"
 
 /* One that is not known to be harmless. Its texts lie in the reply. */
 struct file_setting {
@@ -18,5 +13,3 @@ struct file_setting {
 int reader_ask(const struct buffer *job, int objects, struct buffer *reply);
 int reader_list_settings(const char *format, const struct buffer *text, struct buffer *reply);
 bool reader_next_setting(const struct buffer *reply, size_t *at, struct file_setting *out);
-
-void reader_stop(void);

@@ -36,7 +36,7 @@ void guarding_finish(struct held_list *out)
     while (!drafts_are_settled())
         usleep(SETTLE_MICROSECONDS);
     tips_finish();
-    reader_stop();
+    reader_dismiss();
     holding_finish(out);
 }
 
