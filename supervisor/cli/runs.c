@@ -4,13 +4,18 @@
 
 #include "audit/overview.h"
 #include "audit/view.h"
+#include "base/home.h"
 #include "base/json.h"
+#include "base/memory.h"
+#include "base/path.h"
 #include "supervisor/cli/command.h"
 
 #define ROW_FORMAT "%-10s  %-19s  %7s  %-10s  %8s  %6s  "
 
 enum {
-    COMMAND_WIDTH = 28, /* what is left of 100 columns */
+    /* What is left of 120 columns. */
+    WORKSPACE_WIDTH = 20,
+    COMMAND_WIDTH = 26,
 };
 
 struct cell {
@@ -74,6 +79,28 @@ static struct cell count_cell(bool known, int64_t count)
     return cell;
 }
 
+/* From "~" where it can be. On a terminal it is the end that is kept, as that names the project. */
+static void add_workspace(const struct overview *run, struct buffer *out)
+{
+    AUTO_FREE char *home = home_folder();
+    AUTO_BUFFER struct buffer path = {0};
+    bool known = entry_bytes(&run->start, "workspace", &path);
+    const char *inside = known && home && home[1] ? path_beneath(buffer_text(&path), home) : NULL;
+    AUTO_FREE char *whole = inside ? must_format("~%s%s", *inside ? "/" : "", inside)
+                                   : must_copy(known ? buffer_text(&path) : "-");
+    const char *shown = whole;
+    size_t width = 0;
+
+    if (isatty(STDOUT_FILENO) && strlen(whole) > WORKSPACE_WIDTH) {
+        width = view_add_within(out, "...", SIZE_MAX);
+        shown += strlen(whole) - (WORKSPACE_WIDTH - width);
+        while ((*shown & 0xc0) == 0x80)
+            shown++;
+    }
+    width += view_add_within(out, shown, SIZE_MAX);
+    buffer_format(out, "%*s  ", width < WORKSPACE_WIDTH ? WORKSPACE_WIDTH - (int)width : 0, "");
+}
+
 static void add_row(const struct run_id *id, const struct overview *run, struct buffer *out)
 {
     AUTO_BUFFER struct buffer command = {0};
@@ -83,6 +110,7 @@ static void add_row(const struct run_id *id, const struct overview *run, struct 
     buffer_format(out, ROW_FORMAT, id->text, started_cell(run).text, duration_cell(run).text,
                   status_cell(run).text, count_cell(run->records, run->records).text,
                   count_cell(has_totals, denied).text);
+    add_workspace(run, out);
     entry_command(&run->start, &command);
     view_add_within(out, command.length ? command.data : "-",
                     isatty(STDOUT_FILENO) ? COMMAND_WIDTH : SIZE_MAX);
@@ -138,7 +166,8 @@ static int list_runs(const struct invocation *invocation)
     if (as_json)
         fputs("[", stdout);
     else if (list.count)
-        printf(ROW_FORMAT "COMMAND\n", "ID", "STARTED", "TOOK", "STATUS", "RECORDS", "DENIED");
+        printf(ROW_FORMAT "%-*s  COMMAND\n", "ID", "STARTED", "TOOK", "STATUS", "RECORDS", "DENIED",
+               WORKSPACE_WIDTH, "WORKSPACE");
     else
         say("there are no runs in %s yet", list.folder);
     for (size_t i = 0; i < list.count && !ferror(stdout); i++) {

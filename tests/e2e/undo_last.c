@@ -47,3 +47,12 @@ Test(undo_last, it_is_found_without_its_log_and_from_a_folder_that_it_removed)
 
     expect_text(read_file("gone/f"), "old");
 }
+
+Test(undo_last, the_list_of_runs_shows_where_each_ran)
+{
+    prepare("mkdir -p a-rather-long-name/app; cd a-rather-long-name/app; sysgate run -- true");
+
+    expect_contains(sysgate("runs")->out, "  ~/project/a-rather-long-name/app  true\n");
+    expect_contains(finish(start(.line = "sysgate runs", .terminal = true))->out,
+                    "  ...her-long-name/app  true");
+}
