@@ -121,7 +121,7 @@ bench: $(OUT)/sysgate $(PROBES)
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/hosts.o: $(wildcard tests/fixtures/*)
-$(BUILD)/e2e/tests/e2e/undo_diff.o: docs/undo.md $(wildcard tests/samples/undo-v1/*)
+$(BUILD)/e2e/tests/e2e/undo_diff.o: docs/undo.md $(wildcard tests/samples/undo-v*/*)
 $(BUILD)/e2e/tests/e2e/ask_decider.o: docs/attach.md
 $(BUILD)/e2e/tests/e2e/evidence.o: docs/evidence.md
 $(BUILD)/e2e/tests/e2e/evidence_signing.o: $(wildcard tests/samples/signed-*)
@@ -130,3 +130,4 @@ $(BUILD)/e2e/tests/e2e/learn_rules.o: docs/learn.md
 $(BUILD)/e2e/tests/e2e/rewrite_explained.o: docs/rewrite.md
 $(BUILD)/e2e/tests/e2e/limits_files.o: docs/limits.md
 $(OUT)/tests/unit/audit_credential_tables.o: $(wildcard tests/fixtures/*.txt)
+$(BUILD)/e2e/tests/e2e/crowd.o: tests/fixtures/crowd.py

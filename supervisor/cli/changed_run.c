@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "audit/overview.h"
+#include "audit/view.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -11,6 +12,10 @@
 #include "supervisor/path/name.h"
 #include "supervisor/undo/latest.h"
 #include "supervisor/undo/reach.h"
+
+enum {
+    COMMAND_WIDTH = 200
+};
 
 static bool is_at(const char *path, const struct stat *status)
 {
@@ -160,7 +165,7 @@ static int open_folder(const struct invocation *invocation, struct changed_run *
 {
     AUTO_RUN_LIST struct run_list list = {0};
     AUTO_OVERVIEW struct overview overview = {0};
-    struct buffer workspace = {0};
+    struct buffer workspace = {0}, command = {0};
     int result = store_list(&list, error);
     int taken = result < 0 ? result : find_run(&list, invocation->operands[0], &out->id, error);
 
@@ -172,7 +177,9 @@ static int open_folder(const struct invocation *invocation, struct changed_run *
                          list.folder);
     overview_read(&list, &out->id, &overview);
     entry_bytes(&overview.start, "workspace", &workspace);
+    entry_command(&overview.start, &command);
     out->workspace = workspace.data;
+    out->command = command.data;
     out->live = overview.state == RUN_RUNNING;
     *saves = !span_equal(entry_get(&overview.start, "undo"), "false");
     result = held_read_list(out->folder, &out->held, error);
@@ -214,6 +221,11 @@ int changed_run_open(const struct invocation *invocation, bool for_undo, struct 
                          out->id.text);
 
     int result = changes_load(out->folder, for_undo, &out->changes, error);
+    /* The log can be lost, and can have a part of the path masked. */
+    if (out->changes.journal.ledger.workspace) {
+        free(out->workspace);
+        out->workspace = must_copy(out->changes.journal.ledger.workspace);
+    }
     if (result == 0)
         result = add_paths(out, invocation->operands + taken, invocation->operand_count, error);
     if (result == 0)
@@ -229,13 +241,25 @@ void changed_run_close(struct changed_run *run)
     free(run->folder);
     free(run->workspace);
     held_list_free(&run->held);
+    free(run->command);
     changes_free(&run->changes);
+}
+
+void changed_run_introduce(const struct changed_run *run)
+{
+    AUTO_BUFFER struct buffer command = {0};
+
+    view_add_within(&command, run->command ?: "its log is gone", COMMAND_WIDTH);
+    say("run %s in %s: %s", run->id.text, run->workspace ?: "an unknown folder",
+        buffer_text(&command));
 }
 
 void changed_run_begin_json(struct buffer *out, const struct changed_run *run)
 {
     json_begin_object(out, NULL);
     json_add_text(out, "run", run->id.text);
+    json_add_text(out, "workspace", run->workspace);
+    json_add_text(out, "command", run->command);
     json_add_boolean(out, "certain", changes_are_certain(&run->changes));
     json_add_text(out, "stopped", run->changes.journal.ledger.stopped);
 }

@@ -13,10 +13,10 @@ enum {
 struct changed_run {
     struct run_id id;
     bool live;
-    char **paths; /* absolute; ends with NULL */
+    char *workspace, *command; /* as far as they are known; not yet safe for a terminal */
+    char **paths;              /* absolute; ends with NULL */
     struct changes changes;
     char *folder;
-    char *workspace; /* NULL if the log is gone */
     struct held_list held;
 };
 
@@ -30,6 +30,8 @@ int changed_run_open(const struct invocation *invocation, bool for_undo, struct 
 int changed_run_open_held(const struct invocation *invocation, struct changed_run *out,
                           struct error *error);
 void changed_run_close(struct changed_run *run);
+/* Says on standard error which run it is: where it ran, and what. */
+void changed_run_introduce(const struct changed_run *run);
 /* Opens the JSON object, with the members that are about the run as a whole. */
 void changed_run_begin_json(struct buffer *out, const struct changed_run *run);
 

@@ -61,6 +61,8 @@ static int diff(const struct invocation *invocation)
 
     if (changed_run_open(invocation, false, &run, &error) < 0)
         return error_report(&error);
+    if (isatty(STDOUT_FILENO) && !option_given(invocation, "json"))
+        changed_run_introduce(&run);
     if (wants_patch) {
         add_held(&patch, &run, "# ");
         patch_add(&patch, &run.changes, run.paths);

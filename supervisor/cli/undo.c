@@ -1,8 +1,11 @@
 /* sysgate undo: puts back what a run changed. */
 #include "supervisor/undo/undo.h"
 
+#include <signal.h>
 #include <strings.h>
 
+#include "base/array.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "supervisor/cli/changed_run.h"
@@ -18,18 +21,14 @@ static const char *plural(size_t count)
     return count == 1 ? "" : "s";
 }
 
-/* With `failures`, only the steps that went wrong. */
-static void print_steps(const struct undo_plan *plan, FILE *stream, bool failures)
+static void print_line(const char *line, void *stream)
 {
-    AUTO_BUFFER struct buffer line = {0};
+    fputs(line, stream);
+}
 
-    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
-        if (!step_is_notable(step) || (failures && step->outlook != STEP_FAILED))
-            continue;
-        buffer_truncate(&line, 0);
-        show_step(&line, plan->changes, step);
-        fputs(buffer_text(&line), stream);
-    }
+static void print_steps(const struct undo_plan *plan, FILE *stream, enum shown shown)
+{
+    show_plan(plan, shown, print_line, stream);
     fflush(stream);
 }
 
@@ -59,30 +58,75 @@ static bool confirm(const struct changed_run *run, size_t count)
     return changed_run_confirm(question, "undo");
 }
 
+static void explain_refusal(const struct changed_run *run, const struct undo_tally *tally, bool dry)
+{
+    say("nothing %s changed, as %zu change%s cannot be undone%s", dry ? "would be" : "was",
+        tally->left, plural(tally->left), tally->conflicts ? " without losing other work" : "");
+    if (tally->due)
+        say("to undo only some of the rest: sysgate undo %s PATH...", run->id.text);
+    say("to undo all that can be%s: sysgate undo --force %s",
+        tally->conflicts ? ", saving what is in the way first" : "", run->id.text);
+}
+
 static void summarize(const struct changed_run *run, const struct undo_plan *plan, const char *undo,
-                      bool force)
+                      bool dry)
 {
     struct undo_tally tally = undo_count(plan);
 
+    if (plan->rolled_back) {
+        say("nothing was changed: %zu step%s failed, so the others were taken back%s",
+            tally.failures, plural(tally.failures),
+            plan->force ? "" : "; --force goes on past a failure");
+        return;
+    }
+    if (!undo && undo_is_blocked(plan)) {
+        explain_refusal(run, &tally, dry);
+        return;
+    }
     if (undo)
         say("undid %zu change%s of run %s; to take that back: sysgate undo %s", tally.due,
             plural(tally.due), run->id.text, undo);
     else if (!tally.due && !tally.left)
         say("there is nothing of run %s to undo%s", run->id.text, *run->paths ? " there" : "");
     if (tally.left)
-        say("%zu change%s cannot be undone%s", tally.left, plural(tally.left),
-            tally.conflicts && !force ? "; --force overrides what has changed since the run" : "");
+        say("%zu change%s cannot be undone", tally.left, plural(tally.left));
+    else if (tally.kept)
+        say("the git objects that the run added stay, until \"git gc\" finds them unused");
+}
+
+static void say_finishing(int signal_number)
+{
+    static const char text[] =
+        "\nsysgate: finishing, so as not to leave half an undo; a second signal stops it now\n";
+    int saved = errno;
+
+    (void)signal_number;
+    file_write_all(STDERR_FILENO, text, sizeof text - 1);
+    errno = saved;
+}
+
+static void outlast_one_signal(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction once = {.sa_handler = say_finishing,
+                                   .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (signal(signals[i], SIG_IGN) != SIG_IGN)
+            sigaction(signals[i], &once, NULL);
+    signal(SIGPIPE, SIG_IGN);
 }
 
 /* After a crash the files are taken down as they stand, so that a second try sees the same list. */
 static int perform(struct changed_run *run, struct undo_plan *plan, struct run_id *id,
                    struct error *error)
 {
-    int result = changes_seal(&run->changes, true);
+    int result = changes_seal(&run->changes);
 
     if (result < 0)
         return error_system(error, result, "cannot write to the store of run %s", run->id.text);
     umask(S_IRWXG | S_IRWXO);
+    outlast_one_signal();
     return undo_perform(plan, &run->id, &(struct undo_logging){.version = SYSGATE_VERSION}, id,
                         error);
 }
@@ -98,14 +142,17 @@ static int undo(const struct invocation *invocation)
     if (changed_run_open(invocation, true, &run, &error) < 0)
         return error_report(&error);
 
-    const struct plan_options options = {run.paths, option_given(invocation, "force")};
+    const struct plan_options options = {run.paths, .force = option_given(invocation, "force")};
     undo_plan_make(&plan, &run.changes, &options);
 
     bool stale = run.changes.journal.ledger.stopped && !options.force && undo_has_work(&plan);
-    bool acts = !dry && !stale && undo_has_work(&plan);
+    bool acts = !dry && !stale && !undo_is_blocked(&plan) && undo_has_work(&plan);
     bool asks = acts && !option_given(invocation, "yes");
-    if (!json || asks)
-        print_steps(&plan, json ? stderr : stdout, false);
+    if (!json || asks) {
+        changed_run_introduce(&run);
+        print_steps(&plan, json ? stderr : stdout,
+                    undo_is_blocked(&plan) && !dry ? SHOW_OBSTACLES : SHOW_ALL);
+    }
     if (stale)
         say("this plan may destroy files that the run moved later, so it takes --force");
     if (stale || (asks && !confirm(&run, undo_count(&plan).due)))
@@ -113,21 +160,26 @@ static int undo(const struct invocation *invocation)
     /* A file may have been edited while the question stood. */
     if (asks)
         undo_plan_make(&plan, &run.changes, &options);
+    if (asks && undo_is_blocked(&plan)) {
+        acts = false;
+        print_steps(&plan, json ? stderr : stdout, SHOW_OBSTACLES);
+    }
     if (acts && perform(&run, &plan, &id, &error) < 0)
         return error_report(&error);
 
     int status = undo_count(&plan).left || run.changes.journal.ledger.stopped ? EXIT_INCOMPLETE : 0;
+    const char *own = acts && !plan.rolled_back ? id.text : NULL;
     if (json)
-        return print_json(&run, &plan, acts ? id.text : NULL, status);
-    print_steps(&plan, stdout, true);
-    summarize(&run, &plan, acts ? id.text : NULL, options.force);
+        return print_json(&run, &plan, own, status);
+    print_steps(&plan, stdout, SHOW_FAILURES);
+    summarize(&run, &plan, own, dry);
     return status;
 }
 
 static const struct option_row options[] = {
     {"yes", 'y', NULL, "do not ask first"},
     {"dry-run", 'n', NULL, "show the plan and change nothing"},
-    {"force", 0, NULL, "also undo files that have changed since the run"},
+    {"force", 0, NULL, "go on past conflicts, and undo all that can be"},
     {"json", 0, NULL, "print the outcome as an object"},
     {0},
 };

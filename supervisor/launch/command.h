@@ -21,6 +21,7 @@ struct launch {
     struct sock_fprog filter;
     int landlock; /* or -1 */
     int wire;
+    int crash_guard; /* for the keeper; see undo/crash.h */
     const struct inheritance *inheritance;
     int terminal;    /* the command's own pty, or -1 */
     bool foreground; /* whether it starts with the use of that */

@@ -18,6 +18,7 @@
 #include "supervisor/limits/throttle.h"
 #include "supervisor/prompt/terminal_outer.h"
 #include "supervisor/tracee/tree.h"
+#include "supervisor/undo/crash.h"
 
 enum {
     MOST_REAPED_AT_ONCE = 256
@@ -186,8 +187,12 @@ void keeper_run(const struct launch *launch)
 {
     struct keeper keeper = {launch->wire, getppid(), launch->terminal, .status = SIGKILL};
     struct dispatch last = {.news = NEWS_ENDED};
-    const int kept[] = {keeper.wire, keeper.terminal, outer_descriptor(), ledger_bell(),
-                        meter_start(keeper.supervisor)};
+    const int kept[] = {keeper.wire,
+                        keeper.terminal,
+                        outer_descriptor(),
+                        ledger_bell(),
+                        meter_start(keeper.supervisor),
+                        launch->crash_guard};
 
     tree_set_keeper(getpid());
     /* In a group of its own, it outlives a kill of the whole job, and can finish off daemons. */
@@ -209,6 +214,9 @@ void keeper_run(const struct launch *launch)
         outer_rescue();
     meter_kill_run();
     tree_end_descendants();
+    /* The supervisor may be killed yet, before it has taken down how the run left its files. */
+    crash_mark(launch->crash_guard);
+    close(launch->crash_guard);
 
     last.value = keeper.status;
     getrusage(RUSAGE_CHILDREN, &last.usage);

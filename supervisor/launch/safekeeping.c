@@ -7,15 +7,19 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/decide/settle.h"
 #include "supervisor/launch/losses.h"
 #include "supervisor/limits/ledger.h"
+#include "supervisor/limits/output.h"
 #include "supervisor/undo/pace.h"
 #include "supervisor/undo/prune.h"
+#include "supervisor/undo/show.h"
 #include "supervisor/undo/undo.h"
 
 enum {
     /* For comparing files when the run is to end at once. Most runs need far less. */
-    HASTY_MILLISECONDS = 500
+    HASTY_MILLISECONDS = 500,
+    MOST_NAMED = 8,
 };
 
 /* Never freed: a worker that is stuck in the kernel may yet come to it. */
@@ -42,7 +46,8 @@ static bool may_read(const struct intent *intent, const char *path, const struct
 static void save_inherited(const struct run *run, int fd)
 {
     const struct inherited file = {run, fcntl(fd, F_GETFL) & O_ACCMODE};
-    struct intent intent = {getpid(), run->options->command[0], may_read, .context = &file};
+    struct intent intent = {getpid(), run->options->command[0], may_read, .context = &file,
+                            .inherited = true};
     AUTO_PLACE struct place place = PLACE_EMPTY;
     struct stat status;
     PACED(.doing = run->options->quiet ? NULL : "saving a file for undo");
@@ -50,6 +55,7 @@ static void save_inherited(const struct run *run, int fd)
     if (file.access != O_RDONLY && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         !saving_is_output(&status) && place_adopt(&place, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
         saver_change(saver, &intent, &place, true);
+    intent.claims.opened = &fd;
     saver_conclude(saver, &intent, 0);
 }
 
@@ -61,6 +67,7 @@ void safekeeping_begin(const struct run *run, const struct inheritance *inherita
         return;
     saver =
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
+    saver_look_out(saver);
     saving_use(saver, (struct saving_manner){!options->may_lose && !run->options->observing,
                                              !run->options->quiet});
     for (size_t i = 0; i < inheritance->count; i++)
@@ -114,10 +121,46 @@ void safekeeping_add_losses(struct buffer *out, const struct run *run, size_t ro
     losses_add_json(out, &run->gate, &changes, failure, room);
 }
 
-/* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
-static void revert(const struct run *run)
+/* Once, so that the end record and the result tell of the very revert that follows. */
+static struct undo_plan *plan_revert(const struct run *run, bool failed)
 {
-    AUTO_UNDO_PLAN struct undo_plan plan = {0};
+    static struct undo_plan plan;
+
+    if (!failed || !run->options->undo.reverts || !changes.count || changes.journal.ledger.stopped)
+        return NULL;
+    if (!plan.changes)
+        undo_plan_make(&plan, &changes, &(struct plan_options){.paths = (char *[]){NULL}});
+    return &plan;
+}
+
+struct obstacles {
+    const struct gate *gate;
+    size_t count;
+};
+
+static void name_obstacle(const char *line, void *context)
+{
+    struct obstacles *obstacles = context;
+
+    if (++obstacles->count > MOST_NAMED)
+        return;
+
+    AUTO_FREE char *masked = gate_masked(obstacles->gate, line);
+    AUTO_FREE char *text = output_filtered(masked);
+    say("  %.*s", (int)strlen(text) - 1, text);
+}
+
+/* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
+static void explain_staying(const struct run *run, const struct undo_plan *plan, const char *what)
+{
+    say("the command failed, but %s was reverted, as not all of it could be:", what);
+    show_plan(plan, SHOW_OBSTACLES, name_obstacle, &(struct obstacles){&run->gate, 0});
+    say("to see the whole plan, and how to go on: sysgate undo --dry-run %s",
+        audit_id(run->gate.audit));
+}
+
+static void revert(const struct run *run, struct undo_plan *plan)
+{
     const struct undo_logging logging = {run->options->version, audit_secrets(run->gate.audit),
                                          evidence_key()};
     struct run_id own, undo;
@@ -125,27 +168,27 @@ static void revert(const struct run *run)
 
     snprintf(own.text, sizeof own.text, "%s", audit_id(run->gate.audit));
     umask(S_IRWXG | S_IRWXO);
-    undo_plan_make(&plan, &changes, &(struct plan_options){.paths = (char *[]){NULL}});
 
-    bool works = undo_has_work(&plan);
-    if (works && undo_perform(&plan, &own, &logging, &undo, &error) < 0) {
+    bool works = !undo_is_blocked(plan) && undo_has_work(plan);
+    if (works && undo_perform(plan, &own, &logging, &undo, &error) < 0) {
         say("cannot revert: %s", error.text);
         return;
     }
 
-    struct undo_tally tally = undo_count(&plan);
-    if (works && tally.due && !run->options->quiet)
+    struct undo_tally tally = undo_count(plan);
+    if (tally.left)
+        explain_staying(run, plan, works && !plan->rolled_back ? "only a part" : "nothing");
+    else if (works && tally.due && !run->options->quiet)
         say("the command failed, so %zu change%s reverted; to have %s back: sysgate undo %s",
             tally.due, tally.due == 1 ? " was" : "s were", tally.due == 1 ? "it" : "them",
             undo.text);
-    if (tally.left)
-        say("%zu could not be reverted; to see which: sysgate undo --dry-run %s", tally.left,
-            own.text);
 }
 
 bool safekeeping_reverts(const struct run *run, bool failed)
 {
-    return failed && run->options->undo.reverts && changes.count && !changes.journal.ledger.stopped;
+    const struct undo_plan *plan = plan_revert(run, failed);
+
+    return plan && !undo_is_blocked(plan);
 }
 
 void safekeeping_end(const struct run *run, bool failed)
@@ -158,6 +201,6 @@ void safekeeping_end(const struct run *run, bool failed)
         say("nothing was reverted, as that could destroy what was not saved; to see what would be: "
             "sysgate undo --dry-run %s",
             audit_id(run->gate.audit));
-    if (safekeeping_reverts(run, failed))
-        revert(run);
+    if (plan_revert(run, failed))
+        revert(run, plan_revert(run, failed));
 }

@@ -23,6 +23,7 @@
 #include "supervisor/tracee/lend.h"
 #include "supervisor/tracee/listener.h"
 #include "supervisor/tracee/tree.h"
+#include "supervisor/undo/crash.h"
 
 void spawn_take_stock(struct inheritance *inheritance)
 {
@@ -61,6 +62,7 @@ static void launch_clear(struct launch *launch)
     close_descriptor(&launch->landlock);
     close_descriptor(&launch->wire);
     close_descriptor(&launch->terminal);
+    close_descriptor(&launch->crash_guard);
 }
 
 bool spawn_has_pty(const struct run *run)
@@ -221,6 +223,7 @@ int spawn(struct run *run, const struct inheritance *inheritance, struct error *
 
     launch.environment = run->environment.variables;
     launch.user = run->options->user;
+    launch.crash_guard = crash_guard(audit_folder(run->gate.audit));
 
     int result = prepare(run, &launch, error);
     if (result < 0)

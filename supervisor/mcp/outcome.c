@@ -205,7 +205,7 @@ static void add_held(struct outcome *outcome, const struct job *job)
 
 static json_t *say_change(struct outcome *outcome, struct span text)
 {
-    static const char *const keys[] = {"change", "path", "from", "type", NULL};
+    static const char *const keys[] = {"change", "path", "from", "type", "shared", NULL};
     AUTO_JSON json_t *whole = json_loadb(text.start, text.length, 0, NULL);
     json_t *change = pick(whole, keys);
 
@@ -216,7 +216,9 @@ static json_t *say_change(struct outcome *outcome, struct span text)
         buffer_add_text(&outcome->words, " -> ");
     }
     say_path(outcome, value_text(change, "path") ?: "");
-    buffer_add_text(&outcome->words, value_is(change, "type", "directory") ? "/\n" : "\n");
+    buffer_add_text(&outcome->words, value_is(change, "type", "directory") ? "/" : "");
+    say_member(outcome, ", but not by this run alone: ", change, "shared");
+    buffer_add_byte(&outcome->words, '\n');
     return change;
 }
 
@@ -244,9 +246,14 @@ static void add_changes(struct outcome *outcome, const struct job *job)
     json_object_set_new(outcome->data, "changed", shown);
     say_rest(outcome, "changed_count", count, MOST_CHANGES_SHOWN);
     if (count && mcp_settings.reverts_failures && job->child.status != 0) {
-        json_object_set_new(outcome->data, "reverted", json_true());
-        buffer_add_text(&outcome->words, "As it failed, these changes were then reverted, unless "
-                                         "sysgate says otherwise at the end of stderr.\n");
+        bool reverted = json_is_true(json_object_get(job->result, "reverts"));
+
+        json_object_set_new(outcome->data, "reverted", json_boolean(reverted));
+        buffer_add_text(&outcome->words,
+                        reverted ? "As it failed, these changes were then reverted, unless "
+                                   "sysgate says otherwise at the end of stderr.\n"
+                                 : "It failed, but none of these changes was reverted, as not all "
+                                   "could be. The end of stderr says why.\n");
     }
     if (!span_equal(scan_find(whole, "stopped"), "null"))
         buffer_add_text(&outcome->words, "It may have changed more: sysgate lost track.\n");

@@ -5,8 +5,12 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "helpers/reader/client.h"
 #include "supervisor/path/place.h"
 #include "supervisor/undo/content.h"
+#include "supervisor/undo/crash.h"
+#include "supervisor/undo/git_index.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/seal.h"
 
@@ -67,6 +71,8 @@ static void merge_folder(struct pairing *pairing, struct slot *slot)
         twin->now = take_pointer(&inner->now);
         twin->actor = inner->actor ? inner->actor : twin->actor;
         twin->private |= inner->private;
+        twin->shared = twin->shared ?: take_pointer(&inner->shared);
+        twin->staged = twin->staged ?: take_pointer(&inner->staged);
         inner->after = (struct state){0};
     }
     slot->now = old;
@@ -120,6 +126,7 @@ static void add(struct pairing *pairing, enum change_kind kind, struct slot *fro
         .old_path = from ? must_copy(pairing->slots[from->id].old_path) : NULL,
         .path = to ? must_copy(pairing->slots[to->id].path) : NULL,
         .actor = to && (to->actor || !from) ? to->actor : from->actor,
+        .shared = to && (to->shared || !from) ? to->shared : from->shared,
         .from = from,
         .to = to,
         .item = from ? from->before : to->now,
@@ -240,6 +247,18 @@ static unsigned differences_of(const struct change *change)
            (state_same_xattrs(before, after) ? 0U : DIFFERS_XATTRS);
 }
 
+/* All that "git status" does to the index is to bring the times in it up to date. */
+static bool only_refreshes_index(const struct journal *journal, const struct change *change)
+{
+    if (!change->to || !change->to->staged || !item_is_saved(change->item) ||
+        change->differences != DIFFERS_CONTENT)
+        return false;
+
+    AUTO_CLOSE int old = journal_open_content(journal, change->item);
+    AUTO_FREE char *staged = git_index_digest(old);
+    return staged && text_equal(staged, change->to->staged);
+}
+
 static void describe(struct journal *journal, struct change *change)
 {
     const struct item *item = change->item;
@@ -250,7 +269,8 @@ static void describe(struct journal *journal, struct change *change)
         /* What happened to a folder that the run only passed through is not the run's doing. */
         change->differences = change->actor ? differences_of(change) : 0;
     }
-    change->listed = change->kind != CHANGE_CHANGED || change->differences;
+    change->listed = change->kind != CHANGE_CHANGED ||
+                     (change->differences && !only_refreshes_index(journal, change));
     if (change->from && state_is(&item->before, S_IFREG) && !item_is_saved(item) &&
         (!change->to || change->differences & (DIFFERS_TYPE | DIFFERS_CONTENT)))
         change->loss = item->loss ? item->loss : "it was taken away from outside the run";
@@ -291,6 +311,7 @@ void changes_list(struct changes *changes)
     }
     for (size_t i = 0; i < changes->count; i++)
         describe(&changes->journal, &changes->all[i]);
+    reader_dismiss();
     if (changes->count)
         qsort(changes->all, changes->count, sizeof *changes->all, compare_changes);
 }
@@ -298,23 +319,32 @@ void changes_list(struct changes *changes)
 int changes_load(const char *run_folder, bool for_undo, struct changes *out, struct error *error)
 {
     journal_init(&out->journal);
+    if (for_undo)
+        crash_await_keeper(run_folder);
+
     int result = journal_open(&out->journal, run_folder, for_undo, error);
 
     if (result == 0 && out->journal.fd >= 0 && !out->journal.ledger.workspace)
         out->journal.ledger.stopped = must_copy("its journal is empty");
     if (result < 0 || !out->journal.ledger.workspace)
         return result;
-    if (!out->journal.ledger.ended_us)
+    if (!out->journal.ledger.ended_us) {
+        out->crashed_us = crash_time_us(&out->journal);
         seal_settle(&out->journal, for_undo);
+    } else if (out->journal.ledger.late) {
+        out->crashed_us = out->journal.ledger.ended_us;
+    }
     changes_list(out);
     return 0;
 }
 
-int changes_seal(struct changes *changes, bool late)
+int changes_seal(struct changes *changes)
 {
     const struct ledger *ledger = &changes->journal.ledger;
 
-    return ledger->ended_us || !ledger->workspace ? 0 : seal_write(&changes->journal, late);
+    return ledger->ended_us || !ledger->workspace
+               ? 0
+               : seal_write(&changes->journal, changes->crashed_us);
 }
 
 void changes_free(struct changes *changes)

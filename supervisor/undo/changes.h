@@ -23,7 +23,8 @@ struct change {
     char *old_path; /* before the run; NULL if it was created */
     char *path;     /* after the run; NULL if it was removed */
     unsigned differences;
-    const char *loss; /* why the old content was not saved, or NULL */
+    const char *loss;   /* why the old content was not saved, or NULL */
+    const char *shared; /* what shows that it is not the run's work alone, or NULL */
     const struct actor *actor;
     /* False where only times differ, or nothing does, as in the folders on the way to a change. */
     bool listed;
@@ -36,6 +37,7 @@ struct changes {
     struct journal journal;
     struct change *all; /* in order of path, a folder before what is in it */
     size_t count;
+    int64_t crashed_us; /* the last sign of life of a run that did not finish; else 0 */
 };
 
 #define AUTO_CHANGES CLEANUP(changes_free)
@@ -50,7 +52,7 @@ int changes_load(const char *run_folder, bool for_undo, struct changes *out, str
 /* The same for the journal that `changes` already holds. */
 void changes_list(struct changes *changes);
 /* Makes the list of a run that never ended final. */
-int changes_seal(struct changes *changes, bool late);
+int changes_seal(struct changes *changes);
 void changes_free(struct changes *changes);
 
 /* Whether the list rests on the files as they were when the run ended, and not at some later time.
@@ -60,6 +62,12 @@ static inline bool changes_are_certain(const struct changes *changes)
     const struct ledger *ledger = &changes->journal.ledger;
 
     return !changes->count || (ledger->ended_us && !ledger->late);
+}
+
+/* What is newer than this in the folder was written during the run or after. */
+static inline int64_t changes_entered_us(const struct changes *changes, const struct item *folder)
+{
+    return folder->made ? 0 : folder->entered_us ?: changes->crashed_us ?: changes->journal.ledger.ended_us;
 }
 
 /* The path that it is best known by. */

@@ -10,8 +10,9 @@ struct intent {
     /* Whether its maker may see what is at a path; `status` is NULL if nothing is there yet. */
     bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status);
     const void *context;
-    bool insists;  /* it is not to be made if what it destroys cannot be saved */
-    bool discards; /* what it destroys is not to be saved, for want of room */
+    bool insists;   /* it is not to be made if what it destroys cannot be saved */
+    bool discards;  /* what it destroys is not to be saved, for want of room */
+    bool inherited; /* it is told of before the command is forked, so no thread may be started */
 
     /* With SAVER_UNSAVED: the path of one of its places, and why. */
     const char *unsaved, *unsaved_reason;
@@ -25,5 +26,12 @@ struct intent {
         struct item *linked; /* for its sake */
         char *arrival;       /* where it brings a folder from outside the scope */
         bool returns;        /* that folder was not the run's own, and an undo takes it back */
+
+        /* For outsiders.h. The maker sets `opened`, before the conclusion. */
+        const int *opened; /* the descriptor that the run gets by this change, or NULL */
+        const struct place *places[2];
+        bool moves, writes;
+        struct visit *visits;
+        size_t visit_count;
     } claims;
 };

@@ -15,8 +15,6 @@
 #include "supervisor/undo/content.h"
 #include "supervisor/undo/reach.h"
 
-#define JOURNAL_NAME "journal.jsonl"
-
 static const char *const op_names[NOTE_COUNT] = {
     [NOTE_BEGIN] = "begin",     [NOTE_BY] = "by",           [NOTE_NAME] = "name",
     [NOTE_FOLDER] = "folder",   [NOTE_TOUCH] = "touch",     [NOTE_COPIED] = "copied",
@@ -25,7 +23,8 @@ static const char *const op_names[NOTE_COUNT] = {
     [NOTE_LINK] = "link",       [NOTE_CANCEL] = "cancel",   [NOTE_STOP] = "stop",
     [NOTE_LEFT] = "left",       [NOTE_SAME] = "same",       [NOTE_END] = "end",
     [NOTE_AGAIN] = "again",     [NOTE_REFUSED] = "refused", [NOTE_PRIVATE] = "private",
-    [NOTE_HANDLED] = "handled",
+    [NOTE_HANDLED] = "handled", [NOTE_SHARED] = "shared",   [NOTE_TORN] = "torn",
+    [NOTE_STAGED] = "staged",
 };
 
 /* A member is a number unless it has a `hex_key`, which holds a text that is not UTF-8. */
@@ -218,6 +217,7 @@ static int replay(struct journal *journal, const char *path, struct error *error
     AUTO_READER struct reader reader = READER_CLOSED;
     struct span line;
     off_t length = 0;
+    bool sealing = false;
     int result = reader_open(&reader, path, error);
 
     if (result < 0)
@@ -233,7 +233,8 @@ static int replay(struct journal *journal, const char *path, struct error *error
             return error_set(error, EBADMSG, "%s is damaged at line %" PRIu64, path,
                              reader.line_number);
         length += (off_t)line.length + 1;
-        if (note.op != NOTE_LEFT && note.op != NOTE_SAME)
+        sealing |= note.op == NOTE_LEFT;
+        if (!sealing || note.op == NOTE_END)
             journal->length = length;
     }
     return result < 0 ? error_system(error, result, "cannot read %s", path) : 0;

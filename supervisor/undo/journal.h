@@ -6,13 +6,15 @@
 #include "supervisor/undo/ledger.h"
 
 #define UNDO_FOLDER "undo"
+#define JOURNAL_NAME "journal.jsonl"
 
 struct journal {
     struct ledger ledger;
     int folder; /* -1 if the run has no store */
     int fd;
     struct buffer unwritten;
-    off_t length; /* of the lines that count */
+    off_t length;                /* of the lines that count */
+    struct outsiders *outsiders; /* while a run is being followed; see outsiders.h */
 };
 
 void journal_init(struct journal *journal);

@@ -68,6 +68,8 @@ void ledger_free(struct ledger *ledger)
     for (size_t i = 0; i < ledger->slot_count; i++) {
         state_free(&ledger->slots[i]->after);
         free(ledger->slots[i]->name);
+        free(ledger->slots[i]->shared);
+        free(ledger->slots[i]->staged);
     }
     map_free(&ledger->actors);
     map_free(&ledger->names);
@@ -149,6 +151,7 @@ static void furnish(struct ledger *ledger, struct slot *slot, struct note *note)
     put(slot, slot->before);
     if (slot->before) {
         slot->before->homes++;
+        slot->before->entered_us = note->time_us;
         predate(slot->folder);
     }
 }
@@ -231,6 +234,13 @@ static bool apply_handled(struct item *item)
     return item;
 }
 
+static bool apply_torn(struct item *item)
+{
+    if (item)
+        item->torn = true;
+    return item;
+}
+
 static bool apply_move(struct ledger *ledger, struct note *note)
 {
     struct slot *from = slot_numbered(ledger, note->slot);
@@ -283,6 +293,11 @@ static bool apply_to_slot(struct ledger *ledger, struct note *note)
         slot->actor = note->text ? actor_in(ledger, note) : NULL;
     } else if (note->op == NOTE_PRIVATE) {
         slot->private = true;
+    } else if (note->op == NOTE_SHARED || note->op == NOTE_STAGED) {
+        char **text = note->op == NOTE_SHARED ? &slot->shared : &slot->staged;
+
+        free(*text);
+        *text = take_pointer(&note->text);
     } else if (note->op == NOTE_SAME) {
         slot->same_content = true;
     } else {
@@ -307,7 +322,8 @@ bool ledger_apply(struct ledger *ledger, struct note *note)
     if (ledger->ended_us || (note->op == NOTE_BEGIN) == (ledger->workspace != NULL))
         return false;
     /* A long copy or a call that waits holds no lock, and can finish in the middle of a move. */
-    if (note->op != NOTE_COPIED && note->op != NOTE_LOST && note->op != NOTE_REFUSED)
+    if (note->op != NOTE_COPIED && note->op != NOTE_LOST && note->op != NOTE_REFUSED &&
+        note->op != NOTE_SHARED)
         ledger->move = (struct move){0};
 
     switch (note->op) {
@@ -324,6 +340,8 @@ bool ledger_apply(struct ledger *ledger, struct note *note)
         return apply_content(ledger, note);
     case NOTE_HANDLED:
         return apply_handled(item_numbered(ledger, note->item));
+    case NOTE_TORN:
+        return apply_torn(item_numbered(ledger, note->item));
     case NOTE_REMOVE ... NOTE_LINK:
         return apply_move(ledger, note);
     case NOTE_CANCEL:

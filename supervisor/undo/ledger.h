@@ -12,7 +12,7 @@
 #include "supervisor/undo/state.h"
 
 enum {
-    UNDO_FORMAT = 1,
+    UNDO_FORMAT = 2,
     MOST_SLOTS = 2000000,
 };
 
@@ -41,6 +41,8 @@ struct item {
     int64_t homes;            /* how many slots held it before the run */
     struct slot *place;       /* of a folder, now */
     struct slot *slots;       /* in a folder */
+    bool torn;                /* another program was writing it while it was copied */
+    int64_t entered_us; /* of a folder: when the run first changed anything beneath it; or 0 */
 };
 
 struct slot {
@@ -53,8 +55,15 @@ struct slot {
     struct state after;        /* as the run left it */
     bool same_content;         /* as was saved */
     bool private;              /* it has held something that the run could not read */
+    char *shared;              /* what shows that it is not the run's work alone, or NULL */
+    char *staged;              /* a digest of `after`, if that is git's index */
 
     /* Only the saver uses these. */
+    struct left {
+        bool known;
+        mode_t type; /* 0 for nothing */
+        struct tracked *file;
+    } left;                     /* by the run's latest change */
     unsigned claims;            /* changes to it that are under way */
     const struct actor *proven; /* meanwhile, the last whose change was made */
     bool stale;                 /* it was looked at for a change that was then refused */
@@ -80,7 +89,10 @@ enum note_op {
     NOTE_LINK,
     NOTE_CANCEL,
     NOTE_STOP,
+    NOTE_SHARED,
+    NOTE_TORN,
     NOTE_LEFT,
+    NOTE_STAGED,
     NOTE_SAME,
     NOTE_END,
     NOTE_COUNT,

@@ -7,9 +7,17 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "helpers/reader/client.h"
 #include "supervisor/path/place.h"
 #include "supervisor/undo/content.h"
+#include "supervisor/undo/databases.h"
+#include "supervisor/undo/git_index.h"
+#include "supervisor/undo/holders.h"
 #include "supervisor/undo/reach.h"
+#include "supervisor/undo/repositories.h"
+#include "supervisor/undo/units.h"
 
 static const char changed_since[] = "it has changed since the run";
 static const char gone_since[] = "it has been removed since the run";
@@ -220,6 +228,17 @@ bool plan_excuses_ctime(const struct undo_plan *plan, const struct state *found)
     return plan->resumed || found->ctime_us <= plan->last_undo_us || !(found->mode & S_IRUSR);
 }
 
+/* An editor's "git status" writes the index anew, and changes nothing that it stages. */
+static bool stages_the_same(const struct undo_plan *plan, const struct step *step)
+{
+    const char *staged = step->change->listed ? step->change->to->staged : NULL;
+    AUTO_FREE char *path = staged ? plan_path(plan, step, step->position) : NULL;
+    AUTO_CLOSE int fd = path ? reach_open_path(path, O_RDONLY) : -1;
+    AUTO_FREE char *found = fd < 0 ? NULL : git_index_digest(fd);
+
+    return found && text_equal(found, staged);
+}
+
 /* A new ctime gives away even an edit that kept the size and the mtime. */
 static bool is_as_left(const struct undo_plan *plan, const struct step *step)
 {
@@ -232,8 +251,9 @@ static bool is_as_left(const struct undo_plan *plan, const struct step *step)
     if (!(after->mode & S_IRUSR) && found->mode == (after->mode | S_IRUSR) &&
         state_same_shape(found, after) && state_same_time(found, after))
         return true;
-    return state_same(found, after) &&
-           (found->ctime_us == after->ctime_us || plan_excuses_ctime(plan, found));
+    return (state_same(found, after) &&
+            (found->ctime_us == after->ctime_us || plan_excuses_ctime(plan, found))) ||
+           stages_the_same(plan, step);
 }
 
 static void conflict(struct step *step, const char *reason, bool force)
@@ -341,17 +361,41 @@ static void judge_created(const struct undo_plan *plan, struct step *step, bool 
         conflict(step, changed_since, force);
 }
 
+/* After a crash, how the run left a file is known only as far as the file's times show. */
+static bool outlived_the_run(const struct undo_plan *plan, const struct state *found)
+{
+    int64_t crashed_us = plan->changes->crashed_us;
+
+    return crashed_us && found->mode && !state_is(found, S_IFDIR) && found->ctime_us > crashed_us &&
+           (!plan_excuses_ctime(plan, found) ||
+            state_time_us(found->mtime, found->mtime_ns) > crashed_us);
+}
+
+/* A file can be just as the run left it, and yet hold another program's work. */
+static void judge_authorship(const struct undo_plan *plan, struct step *step, bool force)
+{
+    if (step->outlook != STEP_DUE || step->reason)
+        return;
+    if (step->change->shared)
+        conflict(step, step->change->shared, force);
+    else if (outlived_the_run(plan, &step->found))
+        conflict(step, "it has changed since the last sign of the run, which did not finish",
+                 force);
+}
+
 static void judge(const struct undo_plan *plan, struct step *step, bool force)
 {
     const struct change *change = step->change;
     const struct item *item = change->item;
 
     step->outlook = STEP_DUE;
-    if (change->kind == CHANGE_CREATED) {
+    if (change->kind == CHANGE_CREATED)
         judge_created(plan, step, force);
+    else
+        judge_older(plan, step, force);
+    judge_authorship(plan, step, force);
+    if (change->kind == CHANGE_CREATED)
         return;
-    }
-    judge_older(plan, step, force);
 
     /* A renamed file can at least go back, whatever has become of its content. */
     bool needs_content =
@@ -362,6 +406,33 @@ static void judge(const struct undo_plan *plan, struct step *step, bool force)
         step->outlook = STEP_UNSAVED;
         step->reason = change->loss ? change->loss : gone_since;
     }
+}
+
+static void judge_use(const struct undo_plan *plan, struct step *step, struct holders *holders)
+{
+    bool at_stake = step->outlook == STEP_DUE && state_is(&step->found, S_IFREG);
+    AUTO_FREE char *path = at_stake ? plan_path(plan, step, step->position) : NULL;
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+
+    if (path && reach_parent(&reach, path, S_IXUSR) == 0)
+        step->holder = holders_describe(holders, reach.fd, path_base_name(path));
+    if (step->holder && step->change->listed)
+        conflict(step, step->holder, plan->force);
+    else if (step->holder)
+        step->outlook = STEP_DONE;
+}
+
+static void judge_together(struct undo_plan *plan, char *const *paths)
+{
+    AUTO_HOLDERS struct holders holders = {0};
+
+    repositories_find(plan);
+    for (size_t i = 0; i < plan->changes->count; i++)
+        judge_use(plan, &plan->steps[i], &holders);
+    databases_find(plan);
+    plan_choose(plan, paths);
+    databases_judge(plan);
+    repositories_judge(plan);
 }
 
 static void read_marks(struct undo_plan *plan)
@@ -422,13 +493,22 @@ void undo_plan_make(struct undo_plan *plan, const struct changes *changes,
     locate(plan);
     for (size_t i = 0; i < changes->count; i++)
         judge(plan, &plan->steps[i], options->force);
-    plan_choose(plan, options->paths);
+    if (options->verbatim)
+        plan_choose(plan, options->paths);
+    else
+        judge_together(plan, options->paths);
+    plan_hold_back(plan);
+    reader_dismiss();
 }
 
 void undo_plan_free(struct undo_plan *plan)
 {
-    for (size_t i = 0; plan->steps && i < plan->changes->count; i++)
+    for (size_t i = 0; plan->steps && i < plan->changes->count; i++) {
         state_free(&plan->steps[i].found);
+        free(plan->steps[i].holder);
+    }
+    units_free(plan);
+    free(plan->repositories);
     free(plan->steps);
     free(plan->slots);
     free(plan->items);
@@ -440,5 +520,5 @@ bool step_is_notable(const struct step *step)
 {
     return step->chosen &&
            (step->outlook == STEP_FAILED ||
-            (step->change->listed && (step->applied || step->outlook != STEP_DONE)));
+            (step_is_listed(step) && (step->applied || step->outlook != STEP_DONE)));
 }

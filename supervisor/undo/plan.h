@@ -39,11 +39,19 @@ struct step {
     bool disturbed;             /* a folder in which the run made or removed names */
     bool guess_end, guess_home; /* what stands there is taken to be it, whatever its inode */
     struct step *next_name;     /* of the same item */
+    char *holder;               /* who has it open for writing, or NULL */
+
+    struct unit *unit; /* see units.h; NULL if it stands alone */
+    struct step *next_in_unit;
+    bool follows;  /* it is held back only because its unit is */
+    bool kept;     /* one of git's objects, which stays though the run made it */
+    bool drawn_in; /* it is no change by itself, but its unit cannot go back without it */
 };
 
 struct plan_options {
     char *const *paths; /* absolute, ending with NULL; none means all */
     bool force;
+    bool verbatim; /* no files count as a unit, and nobody is asked whether they are in use */
 };
 
 struct undo_plan {
@@ -54,8 +62,12 @@ struct undo_plan {
     } * slots;
     struct step **items; /* the first step of each */
     struct map inodes;   /* to the item, for all but folders */
+    struct unit *units;
+    struct repository *repositories;
+    size_t repository_count;
 
     bool force;
+    bool rolled_back;     /* a step failed, and all that this undo had done was taken back */
     bool resumed;         /* an earlier undo of this run was interrupted */
     int64_t half_done;    /* the item that it was rewriting then */
     int64_t last_undo_us; /* when any undo last finished */
@@ -83,6 +95,12 @@ bool plan_excuses_ctime(const struct undo_plan *plan, const struct state *found)
 /* Whether the step is worth showing: listed, chosen, and not done before this undo. */
 bool step_is_notable(const struct step *step);
 
-/* For undo_plan_make(): chooses the steps that `paths` need, and holds back those that cannot be
- * taken. */
+static inline bool step_is_listed(const struct step *step)
+{
+    return step->change->listed || step->drawn_in;
+}
+
+/* For undo_plan_make(): chooses the steps that `paths` need. */
 void plan_choose(struct undo_plan *plan, char *const *paths);
+/* And holds back those that need one which cannot be taken. */
+void plan_hold_back(struct undo_plan *plan);

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "supervisor/undo/plan.h"
 #include "supervisor/undo/reach.h"
+#include "supervisor/undo/units.h"
 
 /* The step for what stands where this one must put its own, or NULL. */
 static struct step *in_the_way(const struct undo_plan *plan, const struct step *step)
@@ -32,13 +33,15 @@ struct choosing {
 
 static void choose(struct choosing *choosing, struct step *step)
 {
-    if (step && !step->chosen) {
+    if (!step || step->chosen)
+        return;
+    for (step = step->unit ? step->unit->steps : step; step; step = step->next_in_unit) {
         step->chosen = true;
         choosing->queue[choosing->count++] = step;
     }
 }
 
-static void choose_all(struct undo_plan *plan, char *const *paths)
+void plan_choose(struct undo_plan *plan, char *const *paths)
 {
     AUTO_FREE struct step **queue = must_allocate(plan->changes->count + 1, sizeof(struct step *));
     struct choosing choosing = {queue, 0};
@@ -101,14 +104,46 @@ static const char *hindrance(const struct undo_plan *plan, const struct step *st
     return NULL;
 }
 
+static bool is_held_back(const struct step *step)
+{
+    return step_is_notable(step) && (step->outlook != STEP_DUE || step->change->loss);
+}
+
+/* Where nothing is left of a unit, what was saved of it is better than nothing. */
+static bool is_all_gone(const struct unit *unit)
+{
+    const struct step *step = unit->steps;
+
+    while (step && step->position == NOWHERE)
+        step = step->next_in_unit;
+    return !step;
+}
+
+/* Returns whether it held any back. */
+static bool hold_units(const struct undo_plan *plan)
+{
+    bool any = false;
+
+    for (struct unit *unit = plan->units; unit; unit = unit->next) {
+        const struct step *step = unit->held ? NULL : unit->steps;
+
+        while (step && !is_held_back(step))
+            step = step->next_in_unit;
+        if (step && !(plan->force && is_all_gone(unit))) {
+            unit_hold(unit, NULL);
+            any = true;
+        }
+    }
+    return any;
+}
+
 /* Emptiness passes up the tree and a missing folder down it, so the sweeps go each way in turn. */
-void plan_choose(struct undo_plan *plan, char *const *paths)
+void plan_hold_back(struct undo_plan *plan)
 {
     size_t count = plan->changes->count;
 
-    choose_all(plan, paths);
     for (bool again = true, upwards = true; again; upwards = !upwards) {
-        again = false;
+        again = hold_units(plan);
         for (size_t i = 0; i < count; i++) {
             struct step *step = &plan->steps[upwards ? count - 1 - i : i];
             const char *reason = will_be_taken(step) ? hindrance(plan, step) : NULL;

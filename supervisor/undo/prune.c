@@ -16,6 +16,15 @@ static bool ended_unchanged(const struct change *change)
            !(change->differences & DIFFERS_CONTENT);
 }
 
+/* The run's changes to such a database are in its log, and will be written into it later. */
+static bool has_new_log(const struct ledger *ledger, const struct slot *slot)
+{
+    AUTO_FREE char *name = must_format("%s-wal", slot->name);
+    const struct slot *log = ledger_find(ledger, slot->folder, name);
+
+    return log && log->actor && log->after.size && !log->same_content;
+}
+
 int prune_and_seal(struct changes *changes)
 {
     struct journal *journal = &changes->journal;
@@ -28,15 +37,15 @@ int prune_and_seal(struct changes *changes)
             continue;
 
         enum need *need = &needs[change->item->id];
-        *need = *need != NEED_COPY && ended_unchanged(change) && !ledger->stopped ? NEED_NONE
-                                                                                  : NEED_COPY;
+        bool idle = ended_unchanged(change) && !has_new_log(ledger, change->to) && !ledger->stopped;
+        *need = *need != NEED_COPY && idle ? NEED_NONE : NEED_COPY;
     }
     for (size_t id = 1; id <= ledger->item_count; id++)
         if (needs[id] == NEED_NONE)
             journal_note(journal, (struct note){NOTE_RELEASED, .item = (int64_t)id});
 
     /* The notes go first, so that no journal ever names a content that is not there. */
-    int result = changes_seal(changes, false);
+    int result = changes_seal(changes);
     for (size_t id = 1; result == 0 && id <= ledger->item_count; id++)
         if (needs[id] == NEED_NONE)
             unlinkat(journal->folder, journal_content_name(ledger->items[id - 1]).text, 0);

@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "supervisor/path/name.h"
 #include "supervisor/tracee/identity.h"
-#include "supervisor/undo/saver_parts.h"
+#include "supervisor/undo/outsiders.h"
 
 enum {
     /* The journal goes on when the store is full, to name what is lost, and at least this far. */
@@ -57,6 +57,11 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
     scope_init(&saver->scope, workspace);
     journal_init(&saver->journal);
     return saver;
+}
+
+void saver_look_out(struct saver *saver)
+{
+    saver->journal.outsiders = outsiders_create(saver);
 }
 
 void saver_free(struct saver *saver)
@@ -227,13 +232,20 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
     in_scope = in_scope && !saver->finished && is_named(&spot);
+    outsiders_begin(intent, place, NULL, false);
+    if (!in_scope)
+        outsiders_check_file(saver, intent, &spot, content);
     if (result == 0 && (in_scope || known) && begin(saver, intent)) {
         const struct slot *slot = in_scope ? saver_claim(saver, intent, &spot) : NULL;
 
+        if (in_scope)
+            outsiders_check_file(saver, intent, &spot, content);
         if (content && slot && slot->now)
             result = save(saver, intent, slot, &spot, false);
         else if (content && known)
             result = save_by_inode(saver, intent, known, &spot);
+        if (result == 0 && slot)
+            outsiders_check_copy(saver, intent, &spot, slot->now);
         if (result == 0)
             saver_touch(saver, slot);
     }
@@ -424,6 +436,8 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
     if (saver->finished || (to && !to->missing && same_file(&from->status, &to->status)))
         return 0;
 
+    outsiders_begin(intent, from, to, true);
+
     int result = move(saver, intent, op, from, to);
     flush(saver);
     if (result == 0 && !saver->failure && !saver->journal.unwritten.length)
@@ -437,7 +451,7 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
 static void conclude(struct saver *saver, struct intent *intent, long result)
 {
     const struct claims *claims = &intent->claims;
-    AS_SUPERVISOR_IF(result < 0 || claims->arrival);
+    AS_SUPERVISOR;
     HOLD(&saver->mutex);
 
     if (saver->finished)
@@ -449,13 +463,15 @@ static void conclude(struct saver *saver, struct intent *intent, long result)
     if (result < 0 && claims->linked)
         saver_release(saver, claims->linked);
     saver_settle_claims(saver, claims, result);
+    outsiders_conclude(saver, intent, result);
     flush(saver);
 }
 
 void saver_conclude(struct saver *saver, struct intent *intent, long result)
 {
-    if (intent->claims.actor)
+    if (intent->claims.actor || intent->claims.visits)
         conclude(saver, intent, result);
+    free(intent->claims.visits);
     free(intent->claims.slots);
     free(intent->claims.arrival);
     intent->claims = (struct claims){0};

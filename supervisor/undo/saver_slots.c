@@ -1,8 +1,9 @@
 /* Finds the slot for a name, and keeps it the run's only if the change to it is made. */
 #include "base/array.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "supervisor/undo/saver_parts.h"
+#include "supervisor/undo/outsiders.h"
 
 int spot_folder(struct spot *spot)
 {
@@ -66,6 +67,7 @@ static struct slot *add_slot(struct saver *saver, struct item *folder, struct sp
     struct note note = {NOTE_NAME, .to = folder->id, .text = must_copy(path_base_name(spot->path))};
 
     look(saver, folder, spot, &note.state);
+    note.time_us = state_is(&note.state, S_IFDIR) ? clock_calendar_us() : 0;
     if (note_found(saver, note, spot, NULL))
         return ledger->slots[ledger->slot_count - 1];
     if (ledger->slot_count == MOST_SLOTS)
@@ -170,6 +172,8 @@ struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot
     struct slot *slot = folder && !saver->failure ? slot_in(saver, folder, spot) : NULL;
     if (!slot)
         return NULL;
+    if (outsiders_check_slot(saver, intent, slot, spot))
+        look_again(saver, slot, spot);
     if (slot->claims++ == 0)
         slot->proven = slot->actor;
     claims->slots = array_grow(claims->slots, claims->count, sizeof(struct slot *));

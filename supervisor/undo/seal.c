@@ -5,6 +5,8 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "supervisor/undo/git_index.h"
+#include "supervisor/undo/outsiders_end.h"
 #include "supervisor/undo/pace.h"
 #include "supervisor/undo/reach.h"
 
@@ -19,6 +21,19 @@ static int64_t now_us(clockid_t clock)
 
     clock_gettime(clock, &now);
     return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void observe_slot(struct journal *journal, struct slot *slot, int folder)
+{
+    struct note note = {NOTE_LEFT, .slot = slot->id};
+
+    if (state_read(folder, slot->name, &note.state) == 0)
+        journal_note(journal, note);
+
+    char *staged = slot->actor ? git_index_digest_at(folder, slot->name) : NULL;
+    if (staged)
+        journal_note(journal, (struct note){NOTE_STAGED, .slot = slot->id, .text = staged});
+    outsiders_review(journal, slot, folder);
 }
 
 void seal_observe(struct journal *journal)
@@ -39,15 +54,13 @@ void seal_observe(struct journal *journal)
         if (reach_folder(&reach, path, S_IXUSR) < 0)
             continue;
         for (struct slot *slot = queue[i].folder->slots; slot; slot = slot->next) {
-            struct note note = {NOTE_LEFT, .slot = slot->id};
-
             pace_count_file();
-            if (state_read(reach.fd, slot->name, &note.state) == 0)
-                journal_note(journal, note);
+            observe_slot(journal, slot, reach.fd);
             if (item_is_folder(slot->now) && state_is(&slot->after, S_IFDIR))
                 queue[count++] = (struct visit){slot->now, path_join(path, slot->name)};
         }
     }
+    outsiders_review_rest(journal);
 }
 
 /* A content is stored before its note is written. A stray link would share a file with the tree. */
@@ -105,9 +118,10 @@ static void outwait_tick(const struct ledger *ledger)
     }
 }
 
-int seal_write(struct journal *journal, bool late)
+int seal_write(struct journal *journal, int64_t crashed_us)
 {
     outwait_tick(&journal->ledger);
-    journal_note(journal, (struct note){NOTE_END, .time_us = now_us(CLOCK_REALTIME), .late = late});
+    journal_note(journal, (struct note){NOTE_END, .time_us = crashed_us ?: now_us(CLOCK_REALTIME),
+                                        .late = crashed_us != 0});
     return ftruncate(journal->fd, journal->length) < 0 ? negative_errno() : journal_flush(journal);
 }

@@ -10,5 +10,5 @@ void seal_observe(struct journal *journal);
  * it also clears the store of what no note accounts for.
  */
 void seal_settle(struct journal *journal, bool tidying);
-/* Writes the end of the journal. It is `late` if the run has been over for some time. */
-int seal_write(struct journal *journal, bool late);
+/* Writes the end of the journal. `crashed_us` is 0 unless the run has been over since then. */
+int seal_write(struct journal *journal, int64_t crashed_us);

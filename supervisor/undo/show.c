@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/undo/units.h"
 
 static const struct {
     const char *done, *to_undo;
@@ -77,7 +78,9 @@ void show_change(struct buffer *out, const struct changes *changes, const struct
     buffer_format(out, "%-9s", kind_names[change->kind].done);
     add_paths(out, changes, change, false);
     add_differences(out, change);
-    if (actor && actor->exe) {
+    if (change->shared) {
+        add_remark(out, "  not the run's alone: ", change->shared);
+    } else if (actor && actor->exe) {
         add_remark(out, "  by ", path_base_name(actor->exe));
         buffer_format(out, "[%d]", actor->pid);
     }
@@ -90,7 +93,7 @@ static bool is_held_back(const struct step *step)
     return step->outlook != STEP_DUE && step->outlook != STEP_DONE;
 }
 
-void show_step(struct buffer *out, const struct changes *changes, const struct step *step)
+static void show_step(struct buffer *out, const struct changes *changes, const struct step *step)
 {
     buffer_format(out, "%-9s",
                   is_held_back(step) ? outlook_names[step->outlook]
@@ -103,6 +106,48 @@ void show_step(struct buffer *out, const struct changes *changes, const struct s
     else if (step->forced)
         add_remark(out, ", though ", step->reason);
     buffer_add_byte(out, '\n');
+}
+
+static bool holds_back_others(const struct unit *unit)
+{
+    const struct step *step = unit->steps;
+
+    while (step && !(step->follows && step_is_notable(step)))
+        step = step->next_in_unit;
+    return step;
+}
+
+static void print_line(struct buffer *line, void (*print)(const char *line, void *context),
+                       void *context)
+{
+    print(buffer_text(line), context);
+    buffer_truncate(line, 0);
+}
+
+void show_plan(const struct undo_plan *plan, enum shown shown,
+               void (*print)(const char *line, void *context), void *context)
+{
+    AUTO_BUFFER struct buffer line = {0};
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        bool wanted = shown == SHOW_FAILURES    ? step->outlook == STEP_FAILED
+                      : shown == SHOW_OBSTACLES ? is_held_back(step) || step->change->loss
+                                                : true;
+
+        if (wanted && step_is_notable(step) && !step->follows) {
+            show_step(&line, plan->changes, step);
+            print_line(&line, print, context);
+        }
+    }
+    for (const struct unit *unit = plan->units; unit && shown != SHOW_FAILURES; unit = unit->next) {
+        if (!holds_back_others(unit))
+            continue;
+        buffer_format(&line, "%-9s", outlook_names[STEP_CONFLICT]);
+        show_path(&line, plan->changes, unit->path);
+        add_remark(&line, unit->is_folder ? "/: " : ": ", unit->hindrance ?: unit->binding);
+        buffer_add_byte(&line, '\n');
+        print_line(&line, print, context);
+    }
 }
 
 static const char *type_name(const struct state *state)
@@ -135,7 +180,9 @@ static void add_members(struct buffer *out, const struct change *change)
         if (change->differences >> i & 1)
             json_add_text(out, NULL, difference_names[i]);
     json_end_array(out);
-    if (change->actor) {
+    if (change->shared) {
+        json_add_text(out, "shared", change->shared);
+    } else if (change->actor) {
         json_add_integer(out, "pid", change->actor->pid);
         json_add_text(out, "exe", change->actor->exe);
     }

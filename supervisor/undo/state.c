@@ -96,7 +96,7 @@ static void add_xattrs(int folder, const char *name, struct state *state)
 
 static int64_t microseconds(struct statx_timestamp time)
 {
-    return time.tv_sec % 100000000000 * 1000000 + time.tv_nsec / 1000;
+    return state_time_us(time.tv_sec, time.tv_nsec);
 }
 
 int state_read(int folder, const char *name, struct state *out)

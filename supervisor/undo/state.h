@@ -47,6 +47,12 @@ static inline bool state_same_time(const struct state *a, const struct state *b)
     return a->mtime == b->mtime && a->mtime_ns == b->mtime_ns;
 }
 
+/* A time can be set to more than fits. */
+static inline int64_t state_time_us(int64_t seconds, int64_t nanoseconds)
+{
+    return seconds % 100000000000 * 1000000 + nanoseconds / 1000;
+}
+
 /* Cut down to what the journal's numbers hold. */
 static inline int64_t state_inode(uint64_t inode)
 {

@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/restore.h"
+#include "supervisor/undo/rollback.h"
 #include "supervisor/undo/room.h"
 
 /* In an undo's folder, until it has undone all that could be. */
@@ -23,13 +24,20 @@ struct undo_tally undo_count(const struct undo_plan *plan)
     for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
         bool whole = step->outlook == STEP_DUE || step->outlook == STEP_DONE;
 
+        tally.kept += step->chosen && step->kept;
         if (!step_is_notable(step))
             continue;
         tally.due += whole;
         tally.left += !whole || step->change->loss;
         tally.conflicts += step->outlook == STEP_CONFLICT;
+        tally.failures += step->outlook == STEP_FAILED;
     }
     return tally;
+}
+
+bool undo_is_blocked(const struct undo_plan *plan)
+{
+    return !plan->force && undo_count(plan).left;
 }
 
 static bool has_moved_on(const struct step *step)
@@ -114,12 +122,15 @@ static int restore_and_save(struct undo_plan *plan, const struct audit_writer *a
     for (size_t i = 0; i < own.count; i++)
         lost += own.all[i].loss != NULL;
 
-    int sealed = failure ? 0 : changes_seal(&own, false);
+    int sealed = failure ? 0 : changes_seal(&own);
+    if (result == 0 && rollback_is_due(plan))
+        rollback(plan, &own, audit_folder(audit));
+
     AUTO_BUFFER struct buffer reason = {0};
     audit_masked(audit, failure ? failure : strerror(-sealed), &reason);
-    if (failure || sealed < 0)
+    if (!plan->rolled_back && (failure || sealed < 0))
         say("this undo cannot be undone in full: %s", buffer_text(&reason));
-    else if (lost)
+    else if (!plan->rolled_back && lost)
         say("this undo could not save %zu of the files that it changed; \"sysgate diff\" names "
             "them",
             lost);
@@ -167,7 +178,7 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
     }
 
     result = restore_and_save(plan, audit, error);
-    if (result == 0 && is_complete(plan))
+    if (result == 0 && (is_complete(plan) || plan->rolled_back))
         unlink(partial);
 
     int written = write_end(audit, plan, started);

@@ -5,12 +5,15 @@
 #include "supervisor/undo/plan.h"
 
 struct undo_tally {
-    size_t due;  /* listed changes that are to be undone, or have been */
-    size_t left; /* that stay: in conflict, not saved, or failed */
-    size_t conflicts;
+    size_t due;                 /* listed changes that are to be undone, or have been */
+    size_t left;                /* that stay: in conflict, not saved, or failed */
+    size_t conflicts, failures; /* among those */
+    size_t kept;                /* git's objects, which stay by design */
 };
 
 struct undo_tally undo_count(const struct undo_plan *plan);
+/* Whether nothing may be done, as not all can be and the plan is not forced. */
+bool undo_is_blocked(const struct undo_plan *plan);
 /* Whether carrying out the plan could alter anything, if only a time. */
 bool undo_has_work(const struct undo_plan *plan);
 
@@ -21,7 +24,7 @@ struct undo_logging {
     const struct key *key;      /* or NULL */
 };
 
-/* Carries out the plan for the run `undone`, and gives the undo's own id. */
+/* Carries out the plan for the run `undone`, or rolls back, and gives the undo's own id. */
 int undo_perform(struct undo_plan *plan, const struct run_id *undone,
                  const struct undo_logging *logging, struct run_id *id, struct error *error);
 

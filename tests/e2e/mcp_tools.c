@@ -205,6 +205,19 @@ Test(mcp_tools, changes_that_were_reverted_are_said_to_be)
     expect_true(exists("kept") && !exists("gone"));
 }
 
+Test(mcp_tools, nor_is_anothers_work_said_to_be_the_commands_or_reverted)
+{
+    mcp_open("--revert-on-failure");
+    int call = mcp_begin("run", "'command':': > f; : > up; until [ -s f ]; do :; done; false'");
+
+    wait_for_file("up");
+    write_file("f", "mine");
+    expect_json(
+        mcp_response(call), DATA("reverted=false"), DATA("changed.0.shared=another*"),
+        TEXT("*created ./f, but not by this run alone*none of these changes was reverted*"));
+    expect_text(read_file("f"), "mine");
+}
+
 Test(mcp_tools, the_options_of_run_are_passed_on)
 {
     prepare("sysgate keygen ~/outside/key");

@@ -23,6 +23,17 @@ void keep_state_elsewhere(void)
     setenv("XDG_STATE_HOME", elsewhere, true);
 }
 
+struct process *with_interlude(const char *options, const char *line, const char *meanwhile)
+{
+    write_file("~/line", line);
+    struct process *run =
+        start(.line = formatted("exec sysgate run %s -- sh -c \"$(cat ~/line)\"", options));
+
+    wait_for_output(run, "waiting");
+    prepare("%s", meanwhile);
+    return finish(run);
+}
+
 void undo_tear_down(void)
 {
     if (*elsewhere)

@@ -172,7 +172,7 @@ Test(undo_restore, a_later_edit_is_a_conflict_until_forced_and_even_then_is_not_
 
     expect_status(undo, 1);
     expect_number(count_occurrences(undo->out, "conflict "), 4);
-    expect_text(shell("cat edited sly gone plain; ls d")->out, "mine\nc\nmine\na\nmine\n");
+    expect_text(shell("cat edited sly gone plain; ls d")->out, "mine\nc\nmine\nb\nmade\nmine\n");
     expect_json(sysgate("undo", "--yes", "--force", "--json")->out, "changes.0.path=./d",
                 "changes.0.status=conflict", "changes.1.status=done", "undo=?*");
     expect_text(shell("cat edited sly gone d/mine")->out, "a\na\na\nmine\n");
@@ -280,6 +280,8 @@ Test(undo_restore, what_passes_a_cap_is_named_everywhere)
     struct process *undo = sysgate("undo", "--yes");
     expect_status(undo, 1);
     expect_contains(undo->out, "unsaved  ./large: too large");
+    expect_true(!exists("linked"));
+    expect_status(sysgate("undo", "--yes", "--force"), 1);
     expect_text(shell("stat -c %%s large linked small sparse")->out, "1\n13893\n2\n1073741824\n");
 }
 

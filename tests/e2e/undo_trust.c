@@ -17,20 +17,6 @@ static const char *as_another_user(void)
     return "--user 4321";
 }
 
-/* The run stops at "read line" until `meanwhile` has been done from outside it. */
-static struct process *with_interlude(const char *options, const char *line, const char *meanwhile)
-{
-    write_file("~/line", line);
-    struct process *run =
-        start(.line = formatted("exec sysgate run %s -- sh -c \"$(cat ~/line)\"", options));
-
-    wait_for_output(run, "waiting");
-    prepare("%s", meanwhile);
-    return finish(run);
-}
-
-#define INTERLUDE "; echo waiting; read line; "
-
 /* Moving `deep` to a temp folder stops the saving, as its paths are too long to list. */
 static void plant_deep_folder(void)
 {
@@ -62,7 +48,7 @@ Test(undo_trust, set_id_bits_go_back_only_on_the_old_content)
     prepare("seq 3000 | tee written kept; chmod 4755 written kept");
     supervised("--allow-unsaved --undo-max-file 1K",
                "echo new >written; chmod 755 written kept; touch -c kept; mv written a; mv kept b");
-    struct process *undo = sysgate("undo", "--yes");
+    struct process *undo = sysgate("undo", "--yes", "--force");
 
     expect_status(undo, 1);
     expect_contains(undo->out, "failed   ./a -> ./written: its content may not be the old one");
@@ -190,15 +176,20 @@ Test(undo_trust, the_log_of_a_revert_is_masked_and_signed_and_the_runs_log_tells
     setenv("MY_TOKEN", "dummy-value-123", true);
     setenv("PLAIN", "dummy-value-456", true);
     prepare("sysgate keygen ~/key; seq 3000 >large-$MY_TOKEN");
-    struct process *run =
-        supervised("--revert-on-failure --allow env=MY_TOKEN --deny env=PLAIN "
-                   "--allow-unsaved --undo-max-file 1K --sign ~/key --log ~/log",
-                   "touch f-$MY_TOKEN g-dummy-value-456; : >large-$MY_TOKEN; false");
+    struct process *run = supervised("--revert-on-failure --allow env=MY_TOKEN --deny env=PLAIN "
+                                     "--sign ~/key --log ~/log",
+                                     "touch f-$MY_TOKEN g-dummy-value-456; false");
 
-    expect_contains(run->err, "./large-[masked]");
     expect_lacks(run->err, "dummy-value");
     expect_json(shell("tail -1 ~/log")->out, "op=end", "reverts=true");
     prepare("sysgate verify --key ~/key.pub $(ls ~/.local/state/sysgate/runs | tail -1)");
+
+    run = supervised("--revert-on-failure --allow env=MY_TOKEN --allow-unsaved --undo-max-file 1K",
+                     ": >large-$MY_TOKEN; false");
+    expect_contains(run->err, "changed  ./large-[masked]");
+    expect_contains(run->err, "unsaved  ./large-[masked]");
+    expect_lacks(run->err, "dummy-value");
+    expect_no_record("reverts=*");
 
     supervised("--allow env=MY_TOKEN", "touch h-$MY_TOKEN");
     expect_no_record("reverts=*");
@@ -220,7 +211,7 @@ Test(undo_trust, what_an_undo_cannot_save_it_destroys_only_by_force)
 
     expect_status(undo, 1);
     expect_number(count_occurrences(undo->out, "could not be saved first; --force"), 3);
-    expect_text(shell("tail -qn1 *")->out, "100000\n100000\n100000\n");
+    expect_text(shell("tail -qn1 *")->out, "100000\n100000\n100000\n\n");
     expect_status(shell("%s --force", cramped), 0);
     expect_text(shell("cat *")->out, "old\nold\n");
 }
@@ -238,7 +229,7 @@ Test(undo_trust, a_file_that_is_saved_by_link_is_copied_only_for_a_write_and_wit
 
     expect_status(run, 0);
     expect_contains(run->err, "not saved: too large");
-    expect_contains(sysgate("undo", "--yes")->out, "unsaved  ./large");
+    expect_contains(sysgate("undo", "--yes", "--force")->out, "unsaved  ./large");
     prepare("cmp handled ~/handled && cmp written ~/written");
 }
 

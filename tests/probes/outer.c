@@ -2,7 +2,7 @@
  * Runs a command in surroundings that lack something, by way of a seccomp filter of its own.
  *
  *     outer fast SYSGATE run ARGUMENT...     adds --fast, and --base fast if no base is named
- *     outer docker|no-landlock|no-killable|no-ptrace|old-ioctls|listener COMMAND...
+ *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|old-ioctls|listener COMMAND...
  */
 #include <err.h>
 #include <errno.h>
@@ -116,6 +116,13 @@ static void without_ptrace(scmp_filter_ctx filter)
     load(filter);
 }
 
+/* As when the user's other programs have taken every instance. */
+static void without_inotify(scmp_filter_ctx filter)
+{
+    refuse(filter, EMFILE, NAMES("inotify_init1"));
+    load(filter);
+}
+
 /* PIDFD_GET_INFO and PROCMAP_QUERY, by their type and number. */
 static void without_new_ioctls(scmp_filter_ctx filter)
 {
@@ -152,6 +159,7 @@ static const struct {
     {"no-landlock", without_landlock},
     {"no-killable", without_killable_waits},
     {"no-ptrace", without_ptrace},
+    {"no-inotify", without_inotify},
     {"old-ioctls", without_new_ioctls},
     {"listener", under_a_listener},
 };
@@ -195,5 +203,6 @@ int main(int argc, char **argv)
         err(EXIT_TROUBLE, "cannot run %s", argv[2]);
     }
     errx(EXIT_TROUBLE,
-         "usage: outer docker|no-landlock|no-killable|no-ptrace|old-ioctls|listener COMMAND...");
+         "usage: outer docker|no-landlock|no-killable|no-ptrace|no-inotify|old-ioctls|listener "
+         "COMMAND...");
 }

@@ -160,8 +160,10 @@ static bool has_left_a_mark(const struct place *place, long failure)
 
 long saving_conclude(struct call *call, long result)
 {
-    if (!call->intent.claims.actor)
+    if (!call->intent.claims.actor && !call->intent.claims.visits)
         return result;
+    if (call->reply == REPLY_DESCRIPTOR)
+        call->intent.claims.opened = &call->descriptor;
 
     bool marked = result < 0 && call->writes_content && has_left_a_mark(&call->places[0], result);
     saver_conclude(run_saver, &call->intent, marked ? 0 : result);

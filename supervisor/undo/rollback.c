@@ -1,0 +1,50 @@
+/* Takes a failed undo back. */
+#include "supervisor/undo/rollback.h"
+
+#include "base/folder.h"
+#include "supervisor/undo/reach.h"
+#include "supervisor/undo/restore.h"
+#include "supervisor/undo/undo.h"
+
+bool rollback_is_due(const struct undo_plan *plan)
+{
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
+        if (step->outlook == STEP_FAILED && step_is_listed(step) && (!plan->force || step->unit))
+            return true;
+    return false;
+}
+
+/* All that this destroys came from the undone run's store a moment ago, so none of it is saved. */
+static bool take_back(const struct changes *own)
+{
+    const struct plan_options options = {(char *[]){NULL}, .force = true, .verbatim = true};
+    AUTO_UNDO_PLAN struct undo_plan plan = {0};
+    CLEANUP(journal_close) struct journal unused;
+    struct saver *saver = saver_create(NULL, own->journal.ledger.workspace, (struct saver_caps){0});
+    struct error ignored;
+
+    saver_finish(saver, &unused);
+    undo_plan_make(&plan, own, &options);
+
+    bool whole = restore(&plan, saver, &ignored) == 0 && !undo_count(&plan).left;
+    saver_free(saver);
+    return whole && !own->journal.ledger.stopped;
+}
+
+void rollback(struct undo_plan *plan, struct changes *own, const char *run_folder)
+{
+    AUTO_FREE char *store = path_join(run_folder, UNDO_FOLDER);
+
+    if (own->count && !take_back(own)) {
+        say("a step of this undo failed, and not all that it had done could be taken back");
+        return;
+    }
+    folder_remove(store);
+    plan->rolled_back = true;
+    for (struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        if (step->applied && step->outlook == STEP_DONE) {
+            step->applied = false;
+            step->outlook = STEP_DUE;
+        }
+    }
+}

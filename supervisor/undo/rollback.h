@@ -1,0 +1,12 @@
+/* An undo that fails half-way takes back what it has done. */
+#pragma once
+
+#include "supervisor/undo/plan.h"
+
+/* Whether a step has failed. A forced undo bears with that, unless it would leave half a unit. */
+bool rollback_is_due(const struct undo_plan *plan);
+/*
+ * Undoes `own`, the changes that carrying out `plan` has made, whose store is in `run_folder`. If
+ * that succeeds, the store is removed and the plan's steps are due again.
+ */
+void rollback(struct undo_plan *plan, struct changes *own, const char *run_folder);
