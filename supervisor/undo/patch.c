@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "supervisor/undo/lines.h"
 #include "supervisor/undo/reach.h"
+#include "supervisor/undo/remnants.h"
 #include "supervisor/undo/show.h"
 
 enum {
@@ -31,6 +32,7 @@ struct patch {
     char *const *paths;
     struct buffer parts[PART_COUNT];
     struct map known; /* the paths that changes end at */
+    struct remnants remnants;
 };
 
 /* One side of an entry. */
@@ -124,18 +126,26 @@ static struct side side_of(const char *path, const struct state *state)
     return side;
 }
 
+static const char *refuse_binary(const struct side *side)
+{
+    return memchr(buffer_text(&side->bytes), '\0', side->bytes.length) ? "binary file differs"
+                                                                       : NULL;
+}
+
 /* Takes `fd`. Returns NULL, or why the content cannot go in a patch. */
 static const char *read_side(struct side *side, const struct state *state, int fd)
 {
     AUTO_CLOSE int file = fd;
-    int result = !side->path || state->target ? 0
-                 : file < 0                   ? file
-                                              : file_read_all(file, &side->bytes);
+    int result = !side->path || state->target || !state->size ? 0
+                 : file < 0                                   ? file
+                                                              : file_read_all(file, &side->bytes);
 
     if (side->path && state->target)
         buffer_add_text(&side->bytes, state->target);
-    if (memchr(buffer_text(&side->bytes), '\0', side->bytes.length))
-        return "binary file differs";
+    if (refuse_binary(side))
+        return refuse_binary(side);
+    if (result == -ESTALE)
+        return "it has changed since the run, and no later run saved it as this one left it";
     return result == -EFBIG ? "too large for a patch" : result < 0 ? "cannot be read" : NULL;
 }
 
@@ -157,23 +167,34 @@ static bool is_for_git(const struct patch *patch, const char *path)
     return false;
 }
 
+static const struct remnant *remnant_of(const struct patch *patch, const struct change *change)
+{
+    return &patch->remnants.all[change - patch->changes->all];
+}
+
 static const char *read_sides(const struct patch *patch, const struct change *change,
                               struct side *old, struct side *new)
 {
     const struct item *item = change->item;
+    const struct remnant *remnant = remnant_of(patch, change);
     const char *problem = NULL;
 
     if (change_is_private(change))
         return "the run could not read it";
     if (change->loss)
         return "the old content was not saved";
+    if (change->shared)
+        return change->shared;
     if (old->path)
         problem = read_side(
             old, &item->before,
             item_is_saved(item) ? journal_open_content(&patch->changes->journal, item) : -ENOENT);
-    if (new->path && !problem)
-        problem = read_side(new, &change->to->after, reach_open_path(change->path, O_RDONLY));
-    return problem;
+    if (!new->path || problem)
+        return problem;
+    if (!remnant->saved)
+        return read_side(new, &change->to->after, remnant_open(remnant));
+    buffer_add(&new->bytes, buffer_text(&remnant->content), remnant->content.length);
+    return refuse_binary(new);
 }
 
 /* To git, a file that was moved into the workspace is a new one. */
@@ -193,7 +214,6 @@ static void add_file(struct patch *patch, const struct change *change)
                           : none;
     CLEANUP(side_free) struct side new = side_of(change->path, change_state(change));
     bool both = old.path && new.path;
-    AUTO_STATE struct state found = {0};
     const char *problem = NULL;
 
     if (!old.path && !new.path)
@@ -206,9 +226,6 @@ static void add_file(struct patch *patch, const struct change *change)
         note(patch, change_path(change), problem);
         return;
     }
-    if (new.bytes.length &&
-        (state_read_path(new.path, &found) < 0 || !state_same(&found, &change->to->after)))
-        note(patch, new.path, "it has changed since the run, and is shown as it is now");
     if (both && change->differences & DIFFERS_TYPE) {
         add_entry(patch, &old, &none);
         add_entry(patch, &none, &new);
@@ -220,38 +237,86 @@ static void add_file(struct patch *patch, const struct change *change)
 struct carrying {
     struct patch *patch;
     const struct change *folder;
+    struct remnant *remnant;
 };
 
 /* Git knows no folders, so each file that a renamed one carried along is a rename of its own. */
-static int add_carried(const struct sighting *sighting, void *context)
+static void add_carried(const struct carrying *carrying, const char *name, mode_t mode)
 {
-    const struct carrying *carrying = context;
     struct patch *patch = carrying->patch;
-    AUTO_STATE struct state found = {0};
+    const struct state state = {.mode = mode};
+    AUTO_FREE char *old_path = path_join(carrying->folder->old_path, name);
+    AUTO_FREE char *path = path_join(carrying->folder->path, name);
+    const struct side old = side_of(old_path, &state), new = side_of(path, &state);
+    const struct change carried = {.old_path = old_path, .path = path};
 
-    if (map_find(&patch->known, sighting->path, strlen(sighting->path)) ||
-        state_read(sighting->folder, path_base_name(sighting->path), &found) < 0)
-        return 0;
-
-    AUTO_FREE char *old_path =
-        path_join(carrying->folder->old_path, path_beneath(sighting->path, carrying->folder->path));
-    const struct side old = side_of(old_path, &found), new = side_of(sighting->path, &found);
-    const struct change carried = {.old_path = old_path, .path = (char *)sighting->path};
     if (new.path && change_is_within(&carried, patch->paths) && is_for_git(patch, old.path) &&
         is_for_git(patch, new.path))
         add_entry(patch, &old, &new);
+}
+
+/* Whether the name, or a folder on the way to it, is a change with an entry of its own. */
+static bool has_own_entry(const struct carrying *carrying, const char *name)
+{
+    AUTO_FREE char *path = path_join(carrying->folder->path, name);
+    size_t top = strlen(carrying->folder->path);
+
+    for (const char *end = strchr(path, '\0'); end > path + top;
+         end = memrchr(path, '/', (size_t)(end - path)))
+        if (map_find(&carrying->patch->known, path, (size_t)(end - path)))
+            return true;
+    return false;
+}
+
+static int add_still_there(const struct sighting *sighting, void *context)
+{
+    const struct carrying *carrying = context;
+    const char *name = path_beneath(sighting->path, carrying->remnant->path);
+    int64_t ended_us = carrying->patch->changes->journal.ledger.ended_us;
+    AUTO_STATE struct state found = {0};
+
+    if (has_own_entry(carrying, name) ||
+        map_find(&carrying->remnant->moved, name, strlen(name) + 1) ||
+        state_read(sighting->folder, path_base_name(name), &found) < 0 ||
+        (ended_us && found.born_us > ended_us))
+        return 0;
+    add_carried(carrying, name, (mode_t)found.mode);
     return 1;
+}
+
+static bool add_moved_on(void *mode, void *context)
+{
+    const struct carrying *carrying = context;
+    const char *name = map_key(&carrying->remnant->moved, mode);
+
+    if (!has_own_entry(carrying, name))
+        add_carried(carrying, name, *(const mode_t *)mode);
+    return true;
+}
+
+static bool is_in_patch(const struct change *change, const void *patch)
+{
+    bool moved = change->from && change->to && !text_equal(change->old_path, change->path);
+
+    if (change_is_folder(change))
+        return moved;
+    return (change->listed || moved) &&
+           change_is_within(change, ((const struct patch *)patch)->paths);
 }
 
 static void add_change(struct patch *patch, const struct change *change)
 {
-    bool moved = change->from && change->to && !text_equal(change->old_path, change->path);
+    struct carrying carrying = {patch, change, &patch->remnants.all[change - patch->changes->all]};
 
-    if (change_is_folder(change) && moved)
-        reach_walk(change->path, add_carried, &(struct carrying){patch, change});
-    else if (!change_is_folder(change) && (change->listed || moved) &&
-             change_is_within(change, patch->paths))
+    if (!is_in_patch(change, patch))
+        return;
+    if (!change_is_folder(change)) {
         add_file(patch, change);
+        return;
+    }
+    if (carrying.remnant->path)
+        reach_walk(carrying.remnant->path, add_still_there, &carrying);
+    map_sweep(&carrying.remnant->moved, add_moved_on, &carrying);
 }
 
 void patch_add(struct buffer *out, const struct changes *changes, char *const *paths)
@@ -264,6 +329,7 @@ void patch_add(struct buffer *out, const struct changes *changes, char *const *p
          change++)
         if (change->path)
             map_add(&patch.known, change->path, strlen(change->path));
+    remnants_find(&patch.remnants, changes, LARGEST_TEXT, is_in_patch, &patch);
     for (size_t i = 0; i < changes->count; i++)
         add_change(&patch, &changes->all[i]);
     for (int part = 0; part < PART_COUNT; part++) {
@@ -272,4 +338,5 @@ void patch_add(struct buffer *out, const struct changes *changes, char *const *p
         buffer_free(&patch.parts[part]);
     }
     map_free(&patch.known);
+    remnants_free(&patch.remnants);
 }

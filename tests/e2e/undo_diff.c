@@ -11,8 +11,12 @@ __asm__(".pushsection .rodata\n"
         "sample_journal: .incbin \"tests/samples/undo-v1/journal.jsonl\"\n.byte 0\n"
         "sample_notes: .incbin \"tests/samples/undo-v1/5\"\n.byte 0\n"
         "sample_source: .incbin \"tests/samples/undo-v1/7\"\n.byte 0\n"
+        "second_journal: .incbin \"tests/samples/undo-v2/journal.jsonl\"\n.byte 0\n"
+        "second_notes: .incbin \"tests/samples/undo-v2/9\"\n.byte 0\n"
+        "second_both: .incbin \"tests/samples/undo-v2/10\"\n.byte 0\n"
         ".popsection");
 extern const char undo_manual[], sample_journal[], sample_notes[], sample_source[];
+extern const char second_journal[], second_notes[], second_both[];
 
 #define WITHOUT_PROCESSES " | sed 's/  by .*//'"
 #define SAMPLE_ID "0000000001"
@@ -89,6 +93,35 @@ Test(undo_diff, git_applies_the_patch)
     expect_lacks(read_file("~/patch"), "# ");
 }
 
+Test(undo_diff, an_older_runs_patch_is_its_own_whatever_later_runs_did)
+{
+    prepare("mkdir -p d/e; echo 0 | tee appended removed replaced moved opened d/kept d/e/lost");
+    supervised("", "echo 1 | tee -a appended removed replaced moved opened made; mv d folder");
+    const char *first = log_path(), *patch = shell("sysgate diff -p | sort")->out;
+
+    supervised("",
+               "echo 2 >>appended; rm removed; sed -i s/1/2/ replaced; mkdir sub; mv moved sub; "
+               ": >>opened; touch opened; mv made folder; rm -r folder/e; mv folder again");
+    supervised("", "mv sub top; echo 3 | tee appended opened again/made again/new again/kept");
+    expect_text(shell("sysgate diff -p %s | sort", first)->out, patch);
+    supervised("", "echo 4 >top/moved");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(shell("sysgate diff -p %s | sort", first)->out, patch);
+    expect_number(count_occurrences(patch, "\n+1"), 6);
+    expect_contains(patch, "rename to folder/e/lost\n");
+}
+
+Test(undo_diff, an_edit_by_hand_is_never_shown_as_the_runs)
+{
+    supervised("", "echo 1 | tee edited kept");
+    prepare("echo mine >>edited");
+    const char *patch = sysgate("diff", "--patch")->out;
+
+    expect_contains(patch, "# ./edited: it has changed since the run");
+    expect_contains(patch, "+++ b/kept\n");
+    expect_lacks(patch, "mine");
+}
+
 Test(undo_diff, what_a_patch_cannot_hold_is_named_and_a_terminal_gets_only_text)
 {
     prepare("mkdir .git; printf 'a\\0' >binary; echo a | tee text .git/config");
@@ -130,7 +163,7 @@ Test(undo_diff, the_store_is_private_whatever_the_umask_and_shut_to_the_run)
                 "700\n600\n600\n");
 }
 
-/* The sample's run took place in /home/user/project, so it is only ever read. */
+/* The samples' runs took place in /home/user/project. */
 static void install_sample(void)
 {
     write_file(SAMPLE "/journal.jsonl", sample_journal);
@@ -153,10 +186,39 @@ Test(undo_diff, a_store_of_format_1_still_opens)
                     "@@ -1,1 +0,0 @@\n-int main(void) {}\n");
 }
 
+/* Moves the sample to a folder of the same depth, with its files as that run left them. */
+Test(undo_diff, and_is_undone_whole)
+{
+    install_sample();
+    prepare("cd ~/..; mkdir project; sed -i \"s,/home/user,$PWD,; s/\\\"home\\\"/\\\"tmp\\\"/; "
+            "s/\\\"user\\\"/\\\"${PWD##*/}\\\"/; s/\\\"mode\\\"/\\\"uid\\\":$(id "
+            "-u),\\\"gid\\\":$(id -g),&/\" " SAMPLE "/journal.jsonl");
+    prepare(
+        "cd ~/../project; printf 'first\\nmore\\n' >notes; echo x >new; "
+        "touch -d @1798190098.340241512 notes; touch -d @1798190098.328241512 new; "
+        "touch -d @1798190098.356082442 made; touch -d tomorrow ~/.local/state/sysgate/last-undo");
+
+    expect_status(sysgate("undo", "--yes", SAMPLE_ID), 0);
+    expect_text(shell("cd ~/../project; grep -r '' . | sort; ls")->out,
+                "./notes:first\n./old:x\n./src/main.c:int main(void) {}\nnotes\nold\nsrc\n");
+}
+
+Test(undo_diff, a_store_of_format_2_opens)
+{
+    write_file(SAMPLE "/journal.jsonl", second_journal);
+    write_file(SAMPLE "/9", second_notes);
+    write_file(SAMPLE "/10", second_both);
+
+    expect_text(sysgate("diff", SAMPLE_ID)->out,
+                "created  ./.git/index  by git[17519]\n"
+                "changed  ./both  not the run's alone: another program changed it during the run\n"
+                "changed  ./notes  by dash[17512]\n");
+}
+
 Test(undo_diff, a_damaged_or_newer_store_is_refused_and_a_torn_one_is_read)
 {
     static const char *const edits[][2] = {
-        {"1s/:1,/:2,/", "has format 2"},
+        {"1s/:1,/:99,/", "has format 99"},
         {"3s/home/../", "damaged at line 3"},
         {"3s/home/a\\/b/", "damaged at line 3"},
         {"4s/\"to\":2/\"to\":99/", "damaged at line 4"},
