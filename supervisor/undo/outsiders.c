@@ -109,6 +109,9 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
             slot->left.file->outsider = slot->shared ? replaced_outside : NULL;
         }
     }
+    /* Another call of the run has just made it, and is not concluded yet. */
+    if (slot->claims && !slot->left.type && found.st_mode)
+        remember_found(outsiders, slot, -1, &found, false);
     add_visit(intent, slot, spot, slot->left.file, slot->left.type);
     return given_up;
 }
@@ -156,7 +159,7 @@ void outsiders_check_file(struct saver *saver, struct intent *intent, struct spo
         tracker_hear(&outsiders->tracker);
 
         struct tracked *known = tracker_find(&outsiders->tracker, spot->status);
-        if (known && (claims->places[0]->held || !tracked_may_be_gone(known, spot->status)))
+        if (known && (!tracked_may_be_gone(known, spot->status) || !spot_is_named(spot)))
             add_visit(intent, NULL, spot, known, true);
     }
 
@@ -273,7 +276,8 @@ static void follow_writer(struct outsiders *outsiders, const struct visit *visit
 
     if (!file || !state_is(&file->stamp, S_IFREG) || (access != O_WRONLY && access != O_RDWR))
         return;
-    if (!visit->existed && !file->ever_opened && file->stamp.size)
+    /* An outsider made it between the walk and the open. */
+    if (!visit->existed && !file->ever_opened && !tracked_is_open(file) && file->stamp.size)
         file->outsider = replaced_outside;
     watch(&outsiders->tracker, visit, file, opened);
     tracker_count_writer(&outsiders->tracker, file);

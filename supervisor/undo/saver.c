@@ -32,16 +32,6 @@ static struct spot spot_of(const struct place *place)
                          rest && !rest[strspn(rest, "/")] ? place->parent : -1, REACH_EMPTY};
 }
 
-/* The path of a descriptor may be a name that its file has lost since. */
-static bool is_named(const struct spot *spot)
-{
-    struct stat found;
-
-    return spot->folder >= 0 || !spot->status ||
-           (spot->status->st_nlink && reach_stat(spot->path, &found) == 0 &&
-            same_file(&found, spot->status));
-}
-
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps)
 {
     struct saver *saver = must_allocate(1, sizeof *saver);
@@ -231,7 +221,7 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
-    in_scope = in_scope && !saver->finished && is_named(&spot);
+    in_scope = in_scope && !saver->finished && spot_is_named(&spot);
     outsiders_begin(intent, place, NULL, false);
     if (!in_scope)
         outsiders_check_file(saver, intent, &spot, content);
@@ -377,7 +367,7 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
     if (to)
         scope_admit(&saver->scope, to, op == NOTE_EXCHANGE ? from : NULL);
 
-    bool from_held = holds(saver, source.path) && is_named(&source);
+    bool from_held = holds(saver, source.path) && spot_is_named(&source);
     bool to_held = to && holds(saver, target.path);
     if (to && !to_held)
         origins_note(&saver->origins, from_held || op == NOTE_LINK ? NULL : source.path,

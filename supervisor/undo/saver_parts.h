@@ -53,6 +53,8 @@ static inline void spot_end(struct spot *spot)
 }
 
 int spot_folder(struct spot *spot);
+/* The path of a descriptor may be a name that its file has lost since. */
+bool spot_is_named(const struct spot *spot);
 
 /* Takes `reason`. */
 void saver_give_up(struct saver *saver, char *reason);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "supervisor/path/name.h"
 #include "supervisor/undo/outsiders.h"
 
 int spot_folder(struct spot *spot)
@@ -11,6 +12,15 @@ int spot_folder(struct spot *spot)
         reach_parent(&spot->reach, spot->path, S_IXUSR) == 0)
         spot->folder = spot->reach.fd;
     return spot->folder;
+}
+
+bool spot_is_named(const struct spot *spot)
+{
+    struct stat found;
+
+    return spot->folder >= 0 || !spot->status ||
+           (spot->status->st_nlink && reach_stat(spot->path, &found) == 0 &&
+            same_file(&found, spot->status));
 }
 
 static struct item **inode_entry(struct saver *saver, const struct stat *status, bool adding)

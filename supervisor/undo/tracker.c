@@ -289,7 +289,21 @@ static bool is_of_this_tick(const struct stat *status)
     return status->st_mtim.tv_sec == tick.tv_sec && status->st_mtim.tv_nsec == tick.tv_nsec;
 }
 
-/* In this order, whoever wrote before the stamp either still has it open or is heard of. */
+static bool is_still(int pin, const struct state *stamp)
+{
+    struct stat status;
+
+    if (fstat(pin, &status) < 0)
+        return false;
+
+    const struct state found = tracker_stamp_of(&status);
+    return has_same_content(stamp, &found);
+}
+
+/*
+ * In this order, whoever wrote before the stamp either still has it open or is heard of. The second
+ * look is for a writer of the run's that made its last write, and closed, just after the stamp.
+ */
 void tracker_settle(struct tracker *tracker, struct tracked *file, int pin)
 {
     struct stat status;
@@ -304,6 +318,8 @@ void tracker_settle(struct tracker *tracker, struct tracked *file, int pin)
         return;
 
     const struct state found = tracker_stamp_of(&status);
+    if (!is_still(pin, &found))
+        return;
     file->only_opened &= has_same_content(&file->stamp, &found);
     file->unwritten = file->only_opened;
     if (file->unwritten)

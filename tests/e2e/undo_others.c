@@ -120,6 +120,30 @@ Test(undo_others, reading_and_working_beside_the_run_are_no_conflict)
     expect_text(shell("cat f beside lock")->out, "oldnew\nmine\n");
 }
 
+Test(undo_others, nor_is_the_runs_own_change_by_way_of_a_name_that_it_has_removed)
+{
+    prepare("echo old | tee moded cut");
+    supervised("", "python3 -c 'import os\n"
+                   "for name, change in (\"moded\", os.chmod), (\"cut\", os.truncate):\n"
+                   "    os.link(name, \"other\"); fd = os.open(\"other\", os.O_PATH)\n"
+                   "    os.unlink(\"other\"); change(f\"/proc/self/fd/{fd}\", 0o700)'");
+
+    expect_text(sysgate("undo", "--yes")->out, "restore  ./cut\nrestore  ./moded\n");
+}
+
+Test(undo_others, nor_are_its_changes_to_a_file_that_it_is_just_making)
+{
+    supervised("", "python3 -c 'import os\n"
+                   "role = bool(os.fork()) + 2 * bool(os.fork())\n"
+                   "for name in map(str, range(500)):\n"
+                   "    while role and not os.path.exists(name): os.sched_yield()\n"
+                   "    if role == 0: os.close(os.open(name, os.O_CREAT | os.O_WRONLY))\n"
+                   "    elif role == 1: os.truncate(name, 9)\n"
+                   "    else: os.chmod(name, 0o600)'");
+
+    expect_lacks(sysgate("diff")->out, "alone");
+}
+
 static struct process *hold_open(const char *line)
 {
     struct process *holder = start(.line = formatted("%s; echo holding; read line", line));
