@@ -187,15 +187,23 @@ struct guarded git_role(const char *path, const struct relocation *move, size_t 
     return role;
 }
 
+static bool may_keep_refs(const char *path, const char *name)
+{
+    static const char *const keepers[] = {"refs", "HEAD", "packed-refs", "reftable", "worktrees"};
+
+    for (size_t i = 0; i < COUNT_OF(keepers); i++)
+        if (is_named(path, name, keepers[i]))
+            return true;
+    return false;
+}
+
 char *git_folder_of_ref(const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        if (!is_named(path, slash + 1, "refs") && !is_named(path, slash + 1, "HEAD") &&
-            !is_named(path, slash + 1, "packed-refs") && !is_named(path, slash + 1, "reftable"))
-            continue;
+        AUTO_FREE char *folder =
+            may_keep_refs(path, slash + 1) ? must_copy_bytes(path, (size_t)(slash - path)) : NULL;
 
-        AUTO_FREE char *folder = must_copy_bytes(path, (size_t)(slash - path));
-        if (git_is_folder(folder, NULL))
+        if (folder && git_is_folder(folder, NULL))
             return take_pointer(&folder);
     }
     return NULL;

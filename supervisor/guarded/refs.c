@@ -1,6 +1,7 @@
 /* The commits that a repository's refs name. Whatever is not plainly an id is passed over. */
 #include "supervisor/guarded/refs.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <linux/openat2.h>
@@ -23,10 +24,13 @@ struct listing {
 
 static void add_id(struct listing *listing, const char *text)
 {
-    size_t digits = strspn(text, "0123456789abcdef");
+    size_t digits = strspn(text, "0123456789abcdefABCDEF");
 
-    if ((digits == SHA1_DIGITS || digits == SHA256_DIGITS) && listing->count++ < MOST_REFS)
-        buffer_format(listing->out, "%.*s\n", (int)digits, text);
+    if ((digits != SHA1_DIGITS && digits != SHA256_DIGITS) || listing->count++ >= MOST_REFS)
+        return;
+    for (size_t i = 0; i < digits; i++)
+        buffer_add_byte(listing->out, (char)tolower(text[i]));
+    buffer_add_byte(listing->out, '\n');
 }
 
 static void add_table(struct listing *listing, const struct buffer *table)

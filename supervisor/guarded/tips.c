@@ -186,7 +186,9 @@ void tips_watch(const char *git_folder)
 void tips_distrust(const char *git_folder)
 {
     HOLD(&lock);
-    struct repository *repository = watch(git_folder, false);
+    AUTO_FREE char *common = git_common_folder(git_folder);
+    /* A linked work tree has no past of its own. */
+    struct repository *repository = text_equal(common, git_folder) ? watch(common, false) : NULL;
 
     if (repository) {
         repository->is_clone = false;

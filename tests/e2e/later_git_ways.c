@@ -175,6 +175,12 @@ WAY(strategy_of_a_paused_rebase,
 WAY(commit_made_in_the_same_run, HOOKED, COMMIT, FORGE " && " TAKE_FORGED)
 WAY(commit_made_in_an_earlier_run, HOOKED, COMMIT, FORGE, "git pack-refs --all && git gc -q",
     TAKE_FORGED)
+WAY(commit_left_as_a_work_trees_head, HOOKED, COMMIT,
+    FORGE " && git rev-parse forged > id && git branch -qD forged",
+    "mkdir -p .git/worktrees/w && cp id .git/worktrees/w/HEAD", "git checkout $(cat id) -- h")
+WAY(commit_left_through_a_second_name_of_a_ref, HOOKED " && git branch other", COMMIT,
+    FORGE " && git rev-parse forged > id && git branch -qD forged", "ln .git/refs/heads/other o",
+    "cat id > o", "git checkout $(cat id) -- h")
 WAY(commit_fetched_from_the_runs_own_clone, HOOKED, COMMIT, "git clone -q . c && cd c && " FORGE,
     "git fetch -q c forged:forged", TAKE_FORGED)
 WAY(object_replaced_under_an_old_commit,

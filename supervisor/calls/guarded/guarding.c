@@ -288,8 +288,11 @@ int guarding_link(struct call *call)
         return result;
     if (target.kind)
         return read_version(from, &version) ?: propose(call, place_path(to), &target, &version);
-    if (source.kind && place_is(from, S_IFREG))
-        return gate_refuse(&call->inquiry, EXDEV, source.rule,
+
+    /* Refs say which commits vouch for guarded files. */
+    AUTO_FREE char *keeps_ref = git_folder_of_ref(place_path(from));
+    if ((source.kind || keeps_ref) && place_is(from, S_IFREG))
+        return gate_refuse(&call->inquiry, EXDEV, source.rule ?: RULE_GIT,
                            "under a second name it could be changed with no review; copy it");
     return 0;
 }
