@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "audit/cache_garbage.h"
 #include "audit/reader.h"
 #include "base/array.h"
 #include "base/folder.h"
@@ -121,12 +122,15 @@ int garbage_survey(const struct garbage_limits *limits, struct survey *out, stru
     make_room(out, (uint64_t)limits->bytes);
     add_temp_lists(out, limits);
     add_scratch_folders(out);
+    cache_garbage_survey(limits, out);
     return 0;
 }
 
 void survey_free(struct survey *survey)
 {
-    for (size_t i = 0; i < survey->count; i++)
+    for (size_t i = 0; i < survey->count; i++) {
         free(survey->items[i].path);
+        free(survey->items[i].project);
+    }
     free(survey->items);
 }

@@ -19,12 +19,15 @@ enum fate {
     FATE_TOO_OLD,
     FATE_NO_ROOM,
     FATE_LEFT_OVER,
+    FATE_ORPHANED,
 };
 
 struct stored {
     char *path;
     bool is_run; /* or else a scratch folder */
     bool recent;
+    char *project; /* if it is that project's package caches; else NULL */
+    bool is_empty; /* of those: no run has stored a file there */
     uint64_t bytes;
     enum fate fate;
 };

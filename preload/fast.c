@@ -6,6 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "preload/caches.h"
+#include "preload/descriptor.h"
 #include "preload/machine.h"
 #include "preload/protocol.h"
 #include "preload/ring.h"
@@ -43,20 +45,6 @@ __attribute__((constructor)) static void attach(void)
     ring = address < 0 ? NULL : (struct ring *)address;
 }
 
-static long read_descriptor_path(int fd, char *out, size_t room)
-{
-    char link[] = "/proc/thread-self/fd/2147483647";
-    char *end = link + sizeof "/proc/thread-self/fd/";
-
-    for (int rest = fd; rest > 9; rest /= 10)
-        end++;
-    *end = '\0';
-    do
-        *--end = (char)('0' + fd % 10);
-    while (fd /= 10);
-    return kernel(SYS_readlinkat, AT_FDCWD, (long)link, (long)out, (long)room);
-}
-
 /* Renaming a folder changes its ctime. */
 static bool is_known(const struct stat *status)
 {
@@ -74,9 +62,9 @@ static long describe_folder(int directory, char out[static sizeof known.path])
     if (directory == AT_FDCWD)
         return kernel(SYS_getcwd, (long)out, sizeof known.path) - 1;
     if (kernel(SYS_fstat, directory, (long)&status) < 0 || atomic_flag_test_and_set(&known.busy))
-        return read_descriptor_path(directory, out, sizeof known.path);
+        return descriptor_path(directory, out, sizeof known.path);
     if (!is_known(&status)) {
-        known.length = read_descriptor_path(directory, known.path, sizeof known.path);
+        known.length = descriptor_path(directory, known.path, sizeof known.path);
         known.status = status;
     }
 
@@ -123,6 +111,11 @@ bool fast_open(int directory, const char *path, int flags, int *result)
         return false;
 
     int fd = (int)kernel(SYS_openat, directory, (long)path, flags | O_NOFOLLOW, FAST_MODE);
+    if ((fd >= 0 || fd == -ENOENT) && caches_may_hold(directory, path, false)) {
+        if (fd >= 0)
+            kernel(SYS_close, fd);
+        return false;
+    }
     *result = fd;
     if (fd == -EINTR || (fd == -ENOENT && is_system_path(path)))
         return true;

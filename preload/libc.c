@@ -7,6 +7,8 @@
 #include <stddef.h>
 
 #include "preload/machine.h"
+#include "preload/protocol.h"
+#include "preload/text.h"
 
 #pragma weak dlsym
 #pragma weak gnu_get_libc_version
@@ -82,7 +84,7 @@ static int direct_sigaction(int number, const struct sigaction *action, struct s
 }
 
 /* Before glibc 2.34, a program that does not link libdl has no dlsym(). */
-static void *find_next(const char *name)
+void *libc_find(const char *name)
 {
     return dlsym ? dlsym(RTLD_NEXT, name) : NULL;
 }
@@ -93,14 +95,23 @@ static void *find_next(const char *name)
  */
 __attribute__((constructor)) static void find_functions(void)
 {
-    next_sigaction = (sigaction_function)find_next("sigaction") ?: direct_sigaction;
-    next_sendmsg = (sendmsg_function)find_next("sendmsg") ?: direct_sendmsg;
-    next_send = (send_function)find_next("send") ?: direct_send;
-    next_open = (__typeof__(open) *)find_next("open");
-    next_openat = (__typeof__(openat) *)find_next("openat");
-    next_access = (__typeof__(access) *)find_next("access");
-    next_fopen = (__typeof__(fopen) *)find_next("fopen") ?: _IO_fopen;
-    next_opendir = (__typeof__(opendir) *)find_next("opendir");
+    next_sigaction = (sigaction_function)libc_find("sigaction") ?: direct_sigaction;
+    next_sendmsg = (sendmsg_function)libc_find("sendmsg") ?: direct_sendmsg;
+    next_send = (send_function)libc_find("send") ?: direct_send;
+    next_open = (__typeof__(open) *)libc_find("open");
+    next_openat = (__typeof__(openat) *)libc_find("openat");
+    next_access = (__typeof__(access) *)libc_find("access");
+    next_fopen = (__typeof__(fopen) *)libc_find("fopen") ?: _IO_fopen;
+    next_opendir = (__typeof__(opendir) *)libc_find("opendir");
+}
+
+bool libc_hides_others(void)
+{
+    for (char **variable = __environ; variable && *variable; variable++)
+        for (const char *at = after(*variable, "LD_PRELOAD="); at && *at; at++)
+            if (after(at, PRELOAD_PATH))
+                return at[sizeof PRELOAD_PATH - 1];
+    return false;
 }
 
 bool libc_is_glibc(void)

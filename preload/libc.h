@@ -10,8 +10,17 @@
 #include <unistd.h>
 
 #define EXPORTED __attribute__((visibility("default")))
+#define ALIAS(name, original) \
+    extern __typeof__(original) EXPORTED name __attribute__((alias(#original)))
 
 bool libc_is_glibc(void);
+/*
+ * Whether another library was preloaded after this one. If not, a hook on a plain system call makes
+ * it directly, as each look-up of a function adds to the cost of every exec.
+ */
+bool libc_hides_others(void);
+/* The function of that name which this library hides, or NULL. Not for a signal handler. */
+void *libc_find(const char *name);
 /* The functions that the program would have called without this library. */
 int libc_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 ssize_t libc_sendmsg(int descriptor, const struct msghdr *message, int flags);

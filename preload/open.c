@@ -4,14 +4,13 @@
  */
 #include <stdarg.h>
 
+#include "preload/caches.h"
 #include "preload/fast.h"
 #include "preload/libc.h"
+#include "preload/lookups.h"
 #include "preload/machine.h"
 #include "preload/ring.h"
 #include "preload/text.h"
-
-#define ALIAS(name, original) \
-    extern __typeof__(original) EXPORTED name __attribute__((alias(#original)))
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-redundant-declaration)
  */
@@ -20,12 +19,17 @@
 static bool is_missing_system_file(const char *path)
 {
     return is_readable(path, sizeof(uint64_t)) && starts_in_system(path) &&
-           kernel(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == -ENOENT && is_system_path(path);
+           kernel(SYS_faccessat, AT_FDCWD, (long)path, F_OK) == -ENOENT && is_system_path(path) &&
+           !caches_may_hold(AT_FDCWD, path, true);
 }
 
 /* False if the call has to be made as usual. */
 static bool shortcut(int directory, const char *path, int flags, int *result)
 {
+    if (flags & O_PATH) {
+        *result = lookups_open_path(directory, path, flags);
+        return true;
+    }
     if (flags & BEYOND_READING)
         return false;
     if (!fast_open(directory, path, flags, result)) {
@@ -81,7 +85,7 @@ EXPORTED int access(const char *path, int mode)
 {
     if (mode > 0 && mode <= (R_OK | W_OK | X_OK) && is_missing_system_file(path))
         return (int)with_errno(-ENOENT);
-    return libc_access(path, mode);
+    return mode == F_OK ? lookups_exists(path) : libc_access(path, mode);
 }
 
 /* The flags of a mode that only reads and says nothing else; otherwise those of a write. */

@@ -25,8 +25,10 @@ void ruleset_free(struct ruleset *ruleset)
         return;
     for (size_t i = 0; i < ruleset->source_count; i++)
         free(ruleset->sources[i].name);
-    for (size_t i = 0; i < ruleset->rule_count; i++)
+    for (size_t i = 0; i < ruleset->rule_count; i++) {
         free(ruleset->rules[i].pattern);
+        free(ruleset->rules[i].variable);
+    }
     for (size_t i = 0; i < ruleset->file_count; i++)
         free(ruleset->files[i]);
     for (size_t i = 0; i < ruleset->rewrite_count; i++) {

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "rules/match/caches.h"
 #include "rules/match/judge_name.h"
 #include "rules/match/paths.h"
 
@@ -219,6 +220,7 @@ void policy_free(struct policy *policy)
     for (size_t i = 0; i < policy->followed_link_count; i++)
         free(policy->followed_links[i]);
     free(policy->followed_links);
+    caches_free(policy);
     free(policy->real_home);
     free(policy->entries);
     free(policy->networks);

@@ -17,6 +17,8 @@ enum mark {
         1 << 4,          /* never written: an allow on writing that the base made one on reading */
     MARK_LIFTS = 1 << 5, /* a built-in allow that lifts as a user's does */
     MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
+    MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
+    MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */
 };
 
 /* A rules file, a built-in profile, or all the flags. */
@@ -37,6 +39,7 @@ struct statement {
      * ${NAME} has been replaced by its value, escaped so that it is literal. NULL for a default.
      */
     char *pattern;
+    char *variable; /* of ".cache.NAME": that which tells a tool where its cache is; or NULL */
 };
 
 enum rewrite_kind {

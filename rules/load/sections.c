@@ -31,7 +31,8 @@ static const struct {
     {"removable", MARK_REMOVABLE, false}, {"temp", MARK_TEMP, true},
     {"optional", MARK_OPTIONAL, false},   {"slow", MARK_SLOW, false},
     {"volatile", MARK_VOLATILE, true},    {"lifts", MARK_LIFTS, true},
-    {"foreign", MARK_FOREIGN, false},
+    {"foreign", MARK_FOREIGN, false},     {"fresh", MARK_FRESH, true},
+    {"cache", MARK_CACHE, true},
 };
 
 static bool same_word(const char *a, const char *b)
@@ -87,6 +88,8 @@ void statement_format_key(struct buffer *out, const struct statement *statement)
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (statement->marks & marks[i].bit)
             buffer_format(out, ".%s", marks[i].name);
+    if (statement->variable)
+        buffer_format(out, ".%s", statement->variable);
 }
 
 static int add_mark(struct statement *statement, const char *name, struct error *error)
@@ -105,17 +108,37 @@ static int add_mark(struct statement *statement, const char *name, struct error 
     return 0;
 }
 
+/* Takes the ".NAME" off a key that ends in ".cache.NAME". */
+static char *cut_variable(char *key)
+{
+    static const char mark[] = ".cache.";
+    char *name = strstr(key, mark);
+    size_t length =
+        name ? strspn(name += strlen(mark), "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") : 0;
+
+    if (!length || name[length])
+        return NULL;
+    name[-1] = '\0';
+    return must_copy_bytes(name, length);
+}
+
 /* A key is a kind, and then any marks: "read.file.quiet". */
-static int parse_key(struct statement *statement, const char *key, struct error *error)
+static int parse_key(struct statement *statement, const char *key, char **variable,
+                     struct error *error)
 {
     AUTO_FREE char *copy = must_copy(key);
     char *rest = copy;
+
+    *variable = cut_variable(copy);
     int result = kind_parse(strsep(&rest, "."), error);
 
     if (result >= 0)
         statement->kind = (enum kind)result;
     while (result >= 0 && rest)
         result = add_mark(statement, strsep(&rest, "."), error);
+    if (result >= 0 && statement->marks & MARK_CACHE && statement->kind != KIND_WRITE &&
+        statement->kind != KIND_READ)
+        return error_set(error, EINVAL, "the mark 'cache' belongs on 'write' or 'read'");
     return result < 0 ? result : 0;
 }
 
@@ -176,7 +199,8 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     struct loader *loader = reading->loader;
     struct statement rule = {
         .source = reading->source, .line = entry->line, .verdict = section->verdict};
-    int result = parse_key(&rule, entry->key, loader->error);
+    AUTO_FREE char *variable = NULL;
+    int result = parse_key(&rule, entry->key, &variable, loader->error);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
     if (result < 0 || (rule.marks & MARK_SLOW && base_has(loader, TRAIT_FAST)))
@@ -200,7 +224,9 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     rule.marks &= ~(unsigned)(MARK_OPTIONAL | MARK_SLOW | MARK_VOLATILE);
     rule.exception = value.exception;
     rule.pattern = value.pattern;
+    rule.variable = take_pointer(&variable);
     result = add_rule(loader, &rule);
+    rule.variable = NULL;
     return result < 0 ? result : add_for_starter(loader, rule);
 }
 

@@ -17,7 +17,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 enum {
-    LONGEST_NAME = 40, /* inih keeps 49 bytes of a section or key */
+    LONGEST_NAME = 48, /* inih keeps 49 bytes of a section or key */
     OUTLINE_SIZE = LONGEST_NAME + sizeof "[]",
 };
 

@@ -70,6 +70,8 @@ struct policy {
     size_t link_warning_count;
     char **followed_links; /* by denies and asks */
     size_t followed_link_count;
+    struct cache *caches;
+    size_t cache_count;
 };
 
 /* An entry for `statement` that is outright in nothing and holds on every port. */

@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/match/caches.h"
 
 enum round {
     ROUND_WRITTEN,
@@ -204,8 +205,10 @@ static int add_rule(struct path_compiler *compiler, struct linked_rule rule, enu
     entry.directory_only = compiler->pattern.directory_only;
 
     while (result == 0 && pattern_next_form(&compiler->pattern, &form)) {
-        if (round == ROUND_WRITTEN)
+        if (round == ROUND_WRITTEN) {
+            caches_note_form(compiler->policy, &compiler->links, &entry, &form);
             result = entry_add_form(compiler->policy, &entry, form, error);
+        }
         if (result < 0 || !links_lie_on(&compiler->links, form.prefix))
             continue;
         if (round == ROUND_WRITTEN && wary)
@@ -288,6 +291,7 @@ int path_compiler_finish(struct path_compiler *compiler, const struct statement 
         }
     }
     post_guards(compiler->policy);
+    caches_finish(compiler->policy);
     return 0;
 }
 

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "supervisor/cli/command.h"
 #include "supervisor/cli/explain_inquiry.h"
+#include "supervisor/launch/caches.h"
 #include "supervisor/launch/user.h"
 #include "supervisor/path/temp.h"
 
@@ -129,6 +130,7 @@ static int inquire(struct inquiry *inquiry, const struct invocation *invocation)
         return result;
     mount_table_load();
     temp_prepare(inquiry->rules.ruleset, inquiry->rules.policy);
+    caches_preview(inquiry->rules.ruleset, inquiry->rules.policy);
     inquiry->guard = guard_create(inquiry->rules.ruleset, inquiry->rules.policy);
 
     if (inquiry->rules.ruleset->starters_home)

@@ -7,6 +7,7 @@
 #include "supervisor/cli/explain_name.h"
 #include "supervisor/cli/explain_subject.h"
 #include "supervisor/guarded/survey.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/temp.h"
 
 enum {
@@ -142,7 +143,7 @@ static int check_guarded(struct inquiry *inquiry, const struct resolved *file)
     const char *path = buffer_text(&file->path);
     struct survey *survey = survey_create(inquiry->rules.ruleset, inquiry->rules.policy);
     struct guarded guarded = {0};
-    int result = file->directory || (file->rewrite && !file->rewrite->to)
+    int result = file->directory || cache_of(path) || (file->rewrite && !file->rewrite->to)
                      ? 0
                      : survey_find(survey, &(struct survey_query){.subject.path = path}, &guarded,
                                    &inquiry->error);
@@ -173,6 +174,11 @@ static int explain_path(struct inquiry *inquiry, enum kind kind, char **words)
     if (removal)
         check_file(inquiry, KIND_WRITE, &file, true);
     check_file(inquiry, kind, &file, removal);
+    if ((kind == KIND_WRITE || removal) && inquiry->ruling.verdict == VERDICT_ALLOW &&
+        !(file.rewrite && !file.rewrite->to) && cache_of(buffer_text(&file.path))) {
+        inquiry->note_label = "cache";
+        buffer_add_text(&inquiry->note, "the change is made in this project's own copy");
+    }
     /* Binding a socket makes a file. */
     if (kind == KIND_LISTEN) {
         inquiry->granted_by =

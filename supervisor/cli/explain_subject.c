@@ -13,6 +13,7 @@
 #include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/path/cache.h"
 
 enum {
     MOST_LINKS = 40,   /* as in the kernel */
@@ -68,7 +69,7 @@ static char *follow_link(const struct rewrites *rewrites, struct buffer *path, c
     if (!real || (rewrite && text_equal(path->data, rewrite->from)))
         return NULL;
 
-    ssize_t length = readlink(real, target, sizeof target - 1);
+    ssize_t length = cache_read_link(real, target, sizeof target - 1);
     if (length <= 0)
         return NULL;
     target[length] = '\0';
@@ -100,6 +101,7 @@ static int walk_names(const struct rewrites *rewrites, const char *absolute, boo
             continue;
         buffer_format(path, "/%s", name);
         caseless_lengthen(path);
+        cache_unmirror(path);
 
         char *onward =
             follow || rest[strspn(rest, "/")] ? follow_link(rewrites, path, rest, aliases) : NULL;

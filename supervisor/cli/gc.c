@@ -1,4 +1,5 @@
 /* sysgate gc: removes old runs, and what crashed runs left behind. */
+#include "audit/cache_garbage.h"
 #include "audit/garbage.h"
 #include "base/disk.h"
 #include "base/folder.h"
@@ -26,6 +27,7 @@ static const struct {
     [FATE_TOO_OLD] = {"age", "too old"},
     [FATE_NO_ROOM] = {"size", "over the size limit"},
     [FATE_LEFT_OVER] = {"leftover", "left by a crashed run"},
+    [FATE_ORPHANED] = {"orphaned", "the project is gone"},
 };
 
 struct tally {
@@ -87,6 +89,8 @@ static void add_removal(struct tally *tally, const struct stored *item,
         json_begin_object(out, NULL);
         json_add_text(out, "id", item->is_run ? path_base_name(item->path) : NULL);
         json_add_text(out, "path", item->path);
+        if (item->project)
+            json_add_text(out, "project", item->project);
         json_add_integer(out, "bytes", (int64_t)item->bytes);
         json_add_text(out, "reason", reasons[item->fate].name);
         json_add_texts(out, "only_copies", copies->paths);
@@ -96,8 +100,10 @@ static void add_removal(struct tally *tally, const struct stored *item,
         return;
     }
     buffer_format(out, "%s %s", tally->dry ? "would remove" : "removed",
-                  item->is_run ? "run " : "");
-    text_escape(out, path_base_name(item->path));
+                  item->is_run    ? "run "
+                  : item->project ? "the package caches of "
+                                  : "");
+    text_escape(out, item->project ?: path_base_name(item->path));
     buffer_add_text(out, " (");
     disk_add_size(out, item->bytes);
     buffer_format(out, ", %s)\n", reasons[item->fate].words);
@@ -112,7 +118,11 @@ static void dispose_of(struct tally *tally, const struct stored *item)
     if (!stays && item->is_run)
         only_copies_find(item->path, &copies);
 
-    int result = stays || tally->dry ? 0 : folder_remove(item->path);
+    int result = stays || tally->dry
+                     ? 0
+                     : (item->project ? cache_garbage_remove : folder_remove)(item->path);
+    if (item->project && (result == -EBUSY || (result == 0 && item->is_empty)))
+        return;
     if (result < 0) {
         say("cannot remove all of %s: %s", item->path, strerror(-result));
         tally->failed++;

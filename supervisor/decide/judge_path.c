@@ -6,6 +6,7 @@
 #include "supervisor/decide/settle.h"
 #include "supervisor/decide/shown.h"
 #include "supervisor/limits/core_dumps.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
 
@@ -132,6 +133,8 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
         settle_note_foreign(inquiry, place);
 
     struct ruling ruling = judge_names(gate->policy, kind, place, acts, &name);
+    if (kind == KIND_WRITE && cache_is_bypassed(place, &ruling, gate->ruleset->workspace))
+        return settle_guarded(inquiry, kind, path, "a package cache, by another name than its own");
     if (ruling.verdict == VERDICT_ALLOW)
         return gate_grant(inquiry, ruling.rule);
     if (acts & ACT_OPENS && is_inherited(kind, place))

@@ -13,6 +13,7 @@
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/named.h"
 #include "supervisor/guarded/reader.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/undo/reach.h"
 
 struct trial {
@@ -51,7 +52,7 @@ static bool is_out_of_reach(const struct trial *trial, const char *path)
     for (size_t i = 0; i <= route.link_count; i++) {
         const struct path_subject subject = {.path = route.spellings[i]};
 
-        if (i == route.link_count && !subject.path)
+        if (subject.path ? caches_may_be_led_to(subject.path) : i == route.link_count)
             return false;
         if (subject.path &&
             policy_judge_path(trial->policy, KIND_WRITE, &subject).verdict == VERDICT_ALLOW &&
@@ -214,7 +215,8 @@ static bool is_harmless_pointer(const struct trial *trial)
     AUTO_FREE char *was = before ? path_without_links(trial->folder, before) : NULL;
     const char *tail = target ? strstr(target, "/.git/") : NULL;
 
-    if (!target || strlen(buffer_text(&trial->version->bytes)) != trial->version->bytes.length)
+    if (!target || caches_may_be_led_to(target) ||
+        strlen(buffer_text(&trial->version->bytes)) != trial->version->bytes.length)
         return false;
     /* Git spells it anew for a submodule that it has cloned, or moved and so cut off. */
     if (was && (text_equal(was, target) ||

@@ -118,6 +118,22 @@ void environment_plan(const struct ruleset *ruleset, const struct policy *policy
     }
 }
 
+void environment_set(struct environment *environment, const char *name, const char *value)
+{
+    char *variable = must_format("%s=%s", name, value);
+    size_t at = 0;
+
+    while (environment->variables[at] &&
+           strncmp(environment->variables[at], variable, strlen(name) + 1) != 0)
+        at++;
+    if (!environment->variables[at]) {
+        environment->variables = must_resize(environment->variables, at + 2, sizeof(char *));
+        environment->variables[at + 1] = NULL;
+    }
+    free(environment->variables[at]);
+    environment->variables[at] = variable;
+}
+
 static void free_list(char **list)
 {
     for (char **item = list; item && *item; item++)

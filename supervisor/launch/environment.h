@@ -15,6 +15,8 @@ struct environment {
 /* `user` may be NULL. Without `enforcing`, nothing is withheld or set, but values are listed. */
 void environment_plan(const struct ruleset *ruleset, const struct policy *policy,
                       const struct login *user, bool enforcing, struct environment *out);
+/* Gives the command a variable of sysgate's own, in place of any that it would inherit. */
+void environment_set(struct environment *environment, const char *name, const char *value);
 void environment_free(struct environment *environment);
 
 /* Visits every value that no record may hold, as it is and as a rule's pattern would spell it. */

@@ -8,6 +8,7 @@
 
 #include "base/array.h"
 #include "supervisor/launch/fast.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/features.h"
 
@@ -61,6 +62,8 @@ static void permit_trees(const struct gate *gate, struct building *building)
     for (size_t i = 0; i < count; i++)
         if (views[i].target == TARGET_SCRATCH)
             permit(views[i].to, building);
+    if (!gate->fast && caches_folder_path())
+        permit(caches_folder_path(), building);
 }
 
 int landlock_build(const struct gate *gate)

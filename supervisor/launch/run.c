@@ -11,6 +11,7 @@
 #include "base/mount_table.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
+#include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/decide/chronicle.h"
@@ -18,6 +19,7 @@
 #include "supervisor/decide/reports.h"
 #include "supervisor/decide/stacks.h"
 #include "supervisor/launch/account.h"
+#include "supervisor/launch/caches.h"
 #include "supervisor/launch/fast.h"
 #include "supervisor/launch/hits.h"
 #include "supervisor/launch/own_tmpdir.h"
@@ -146,6 +148,8 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
     if (result == 0)
         prepare_temp_folders(run);
     if (result == 0)
+        caches_prepare(run, guard);
+    if (result == 0)
         result = prepare_questions(run, guard, error);
     if (result == 0 && run->options->fast)
         fast_prepare(gate, guard, run->options->quiet);
@@ -251,6 +255,8 @@ static int finish(struct run *run, int result, struct error *error)
             error_system(error, written, "cannot write the result to %s", run->options->result);
     if (!run->options->quiet)
         account_summary(run);
+    if (!run->options->quiet)
+        sharing_summarize(&run->gate);
     evidence_finish(run->gate.audit);
     hits_announce(run, true);
     safekeeping_end(run, result < 0 || account_status(run) != 0);

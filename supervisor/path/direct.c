@@ -7,6 +7,7 @@
 #include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/procfs.h"
 #include "supervisor/path/temp.h"
 #include "supervisor/path/view.h"
@@ -40,7 +41,7 @@ bool direct_guess(struct thread *thread, const struct route *route, int flags, s
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
     if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text) ||
-        temp_holds(text))
+        temp_holds(text) || cache_of(text))
         return false;
 
     buffer_add_text(&place->path, text);

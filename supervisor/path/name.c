@@ -187,7 +187,8 @@ static bool is_memfd(const struct buffer *path, const struct stat *status)
            root.st_dev != status->st_dev;
 }
 
-int name_descriptor(int fd, const struct stat *status, struct buffer *path, bool *nameless)
+int name_descriptor(int fd, const struct stat *status, struct buffer *path, bool *nameless,
+                    bool *unlinked)
 {
     buffer_truncate(path, 0);
     int result = ask_kernel(fd, path);
@@ -200,7 +201,8 @@ int name_descriptor(int fd, const struct stat *status, struct buffer *path, bool
         return result;
 
     *nameless = buffer_text(path)[0] != '/';
-    if (!*nameless && drop_removed_mark(path, status) && is_memfd(path, status)) {
+    *unlinked = !*nameless && drop_removed_mark(path, status);
+    if (*unlinked && is_memfd(path, status)) {
         *nameless = true;
         /* The program chose this name, and must not get to spell a path with it. */
         for (char *slash = path->data; (slash = strchr(slash + 1, '/'));)

@@ -9,7 +9,8 @@
  * Replaces `path` with where the object is, or was when it was removed. A pipe, socket or memfd is
  * `nameless`, and gets a description.
  */
-int name_descriptor(int fd, const struct stat *status, struct buffer *path, bool *nameless);
+int name_descriptor(int fd, const struct stat *status, struct buffer *path, bool *nameless,
+                    bool *unlinked);
 
 /* /proc/self/fd, which stays open. */
 int name_own_descriptors(void);

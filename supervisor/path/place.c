@@ -8,6 +8,7 @@
 #include "base/caseless.h"
 #include "base/error.h"
 #include "base/kernel.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/mounts.h"
 #include "supervisor/path/name.h"
 #include "supervisor/tracee/features.h"
@@ -55,7 +56,14 @@ int place_adopt(struct place *place, int fd)
     place->elsewhere = !features.landlock && !mount_is_ours(mount_of(fd, ""));
     if (fstat(fd, &place->status) < 0)
         return negative_errno();
-    return name_descriptor(fd, &place->status, &place->path, &place->nameless);
+
+    int result =
+        name_descriptor(fd, &place->status, &place->path, &place->nameless, &place->unlinked);
+    place->by_mirror = cache_unmirror(&place->path);
+    place->layer = place->by_mirror              ? LAYER_OWN
+                   : cache_of(place_path(place)) ? LAYER_LENT
+                                                 : LAYER_NONE;
+    return result;
 }
 
 void place_spell_out(struct place *place)
@@ -73,6 +81,8 @@ int place_copy(struct place *place, const struct place *other)
     buffer_add_text(&place->path, place_path(other));
     place->status = other->status;
     place->nameless = other->nameless;
+    place->layer = other->layer;
+    place->by_mirror = other->by_mirror;
     place->view = other->view;
     place->view_depth = other->view_depth;
     place->elsewhere = other->elsewhere;

@@ -20,6 +20,13 @@ enum standing {
     STANDING_PRIVATE,
 };
 
+/* Of a package cache: see cache.h. */
+enum layer {
+    LAYER_NONE,
+    LAYER_LENT, /* the user's real cache, which no run may change */
+    LAYER_OWN,  /* the project's own files */
+};
+
 struct place {
     struct buffer path;    /* real and absolute; after a failed walk, as far as could be told */
     struct buffer aliases; /* the names that it had at each link on the way, each with its NUL */
@@ -36,10 +43,13 @@ struct place {
     size_t view_depth;       /* how much of `path` is that rewrite's target */
     const char *hidden_by;   /* the rule that made it missing */
     bool redirected;         /* the kernel's own walk would have ended somewhere else */
+    enum layer layer;        /* that has the entry, if it lies in a cache */
+    bool by_mirror;          /* the kernel's own walk would be among the project's own files */
 
     bool dots;      /* the name is ".", ".." or "/", which nothing can make, move or remove */
     bool presumed;  /* nobody has looked: `status` has only the type that the call expects */
     bool held;      /* reached through a descriptor that the run holds open */
+    bool unlinked;  /* so reached, and the name that it was opened by is gone */
     bool nameless;  /* a pipe, socket or memfd, which has no path for a rule to match */
     bool foreign;   /* the walk was stopped at a part of /proc that is not the run's */
     bool elsewhere; /* in another mount namespace, where `path` means something else */

@@ -8,6 +8,7 @@
 #include "base/caseless.h"
 #include "base/clock.h"
 #include "base/path.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/claims.h"
 #include "supervisor/path/lock.h"
 #include "supervisor/path/name.h"
@@ -35,12 +36,14 @@ static bool has_same_path(const struct place *place)
     const char *path = place_path(place), *name = path_base_name(path);
     int fd = place->parent >= 0 ? place->parent : place->object;
     struct stat status;
-    bool nameless;
+    bool nameless, unlinked;
 
-    if (fstat(fd, &status) < 0 || name_descriptor(fd, &status, &now, &nameless) < 0 || nameless)
+    if (fstat(fd, &status) < 0 || name_descriptor(fd, &status, &now, &nameless, &unlinked) < 0 ||
+        nameless)
         return false;
     if (place->parent >= 0)
         name_push(&now, name, strlen(name));
+    cache_unmirror(&now);
     caseless_lengthen(&now);
 
     const char *rest = caseless_beneath(buffer_text(&now), path);
@@ -54,6 +57,8 @@ static bool has_same_file(const struct place *place)
 
     if (place->parent < 0 || (place->missing && place->missing != -ENOENT))
         return true;
+    if (place->layer)
+        return cache_is_unchanged(place);
     if (fstatat(place->parent, path_base_name(place_path(place)), &now, AT_SYMLINK_NOFOLLOW) < 0)
         return place->missing;
     return place_is(place, now.st_mode & S_IFMT) && same_file(&now, &place->status);

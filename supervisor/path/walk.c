@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/path/cache_walk.h"
 #include "supervisor/path/mounts.h"
 #include "supervisor/path/name.h"
 #include "supervisor/path/procfs.h"
@@ -98,6 +99,8 @@ static int go_to_root(struct walker *walker)
     buffer_add_byte(path, '/');
     walker->place->elsewhere = false;
     walker->place->view = NULL;
+    walker->place->layer = LAYER_NONE;
+    walker->place->by_mirror = false;
     move_to(walker, -1);
     return 0;
 }
@@ -180,6 +183,15 @@ static int leap(struct walker *walker)
     if (last == walker->rest)
         return 0;
 
+    AUTO_BUFFER struct buffer goal = {.limit = LONGEST_PATH};
+    buffer_add(&goal, place->path.data, place->path.length);
+    extend(&goal, walker->rest, last);
+    if (cache_lies_on_way(place, &goal)) {
+        walker->stepping = strstr(walker->rest, "..") || !cache_leap(place, &goal);
+        walker->rest = walker->stepping ? walker->rest : last;
+        return 0;
+    }
+
     char text[PATH_MAX];
     size_t length = (size_t)(last - walker->rest), rooted = place->object < 0;
     if (length + rooted >= sizeof text)
@@ -219,6 +231,8 @@ static int step_to_dots(struct walker *walker, const char *name)
     move_to(walker, fd);
     if (up)
         name_pop(&place->path);
+    if ((fd = cache_step_back(place)) < 0)
+        return fd;
     return walker->mount && crosses_mount(walker, fd, "") ? -EXDEV : 0;
 }
 
@@ -285,7 +299,9 @@ static int splice_target(struct walker *walker, const char *name)
     }
     buffer_add_text(&target, walker->rest);
     name_pop(&place->path);
-    return continue_with(walker, &target);
+
+    int result = cache_step_back(place);
+    return result < 0 ? result : continue_with(walker, &target);
 }
 
 static int follow(struct walker *walker, const char *name, bool last)
@@ -320,7 +336,7 @@ static int arrive_at_name(struct walker *walker, const char *name)
     place->name = must_copy_bytes(name, strlen(name) + (*walker->rest == '/'));
     if (*walker->rest)
         place->name[strlen(name)] = '/';
-    return ARRIVED;
+    return cache_arrive(place, walker->route->flags & (WALK_NAME | WALK_CREATE)) ?: ARRIVED;
 }
 
 static int step_to_name(struct walker *walker, const char *name, bool last)
@@ -332,7 +348,9 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
     name_push(&place->path, name, strlen(name));
     if (place->path.overflowed)
         return -ENAMETOOLONG;
-    place->missing = or_errno(fstatat(place->object, name, &place->status, AT_SYMLINK_NOFOLLOW));
+    if (!cache_step(place))
+        place->missing =
+            or_errno(fstatat(place->object, name, &place->status, AT_SYMLINK_NOFOLLOW));
 
     /* A folder that may not be searched fails the walk itself, before the call's own checks. */
     if (place->missing == -EACCES)

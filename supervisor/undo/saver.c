@@ -394,6 +394,14 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
     return result;
 }
 
+bool saver_holds_by_link(struct saver *saver, const struct stat *status)
+{
+    HOLD(&saver->mutex);
+    const struct item *item = saver->finished ? NULL : saver_item_with_inode(saver, status);
+
+    return item && item->content == CONTENT_LINKED;
+}
+
 void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to)
 {
     const char *path = place_path(from), *state = saver->scope.state;

@@ -28,6 +28,8 @@ void saver_look_out(struct saver *saver);
 void saver_free(struct saver *saver);
 /* Before any change: makes it save in temp and cache folders too. */
 void saver_follow_all(struct saver *saver);
+/* Whether the store has a hard link to the file. */
+bool saver_holds_by_link(struct saver *saver, const struct stat *status);
 
 /* Before a rename is even checked: if it fails, a copy and a removal may take its place. */
 void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to);

@@ -5,6 +5,7 @@
 #include "base/home.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/undo/reach.h"
 
 enum {
@@ -13,25 +14,6 @@ enum {
 
 static const char *const system_folders[] = {"/tmp", "/var/tmp", "/dev", "/proc", "/sys"};
 static const char *const variables[] = {"XDG_CACHE_HOME", "XDG_RUNTIME_DIR"};
-
-/* Those that the default profile lets a run write. */
-static const char *const home_caches[] = {
-    ".cache",
-    ".npm",
-    ".cargo/registry",
-    ".cargo/git",
-    ".cargo/.package-cache",
-    ".cargo/.package-cache-mutate",
-    ".cargo/.global-cache",
-    ".cargo/.global-cache-journal",
-    "go/pkg/mod",
-    "go/pkg/sumdb",
-    ".config/go/telemetry",
-    ".m2/repository",
-    ".gradle/caches",
-    ".bun/install/cache",
-    ".local/share/pnpm/store",
-};
 
 static char *real_path(const char *path)
 {
@@ -63,8 +45,8 @@ void scope_init(struct scope *scope, const char *workspace)
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         add(scope, real_path(getenv(variables[i])), WORTH_NOTHING);
     add(scope, real_path(getenv("TMPDIR")), WORTH_ADMITTED);
-    for (size_t i = 0; home && i < COUNT_OF(home_caches); i++)
-        add(scope, path_join(home, home_caches[i]), WORTH_NOTHING);
+    if (home)
+        add(scope, path_join(home, ".cache"), WORTH_NOTHING);
     add(scope, home, WORTH_ALL);
 }
 
@@ -117,7 +99,9 @@ static enum worth worth_of(const struct scope *scope, const char *path)
     if (path[0] != '/' || !path[1] || (scope->state && path_beneath(path, scope->state)))
         return WORTH_NOTHING;
     if (path_beneath(path, scope->workspace) || path_beneath(scope->workspace, path))
-        return WORTH_ALL;
+        return cache_of(path) ? WORTH_NOTHING : WORTH_ALL;
+    if (caches_name(path))
+        return WORTH_NOTHING;
     for (size_t i = 0; i < scope->count; i++) {
         const char *rest = path_beneath(path, scope->regions[i].path);
 

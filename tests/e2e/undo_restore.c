@@ -226,12 +226,12 @@ Test(undo_restore, it_asks_first_and_refuses_a_live_run)
 /* strace kills the undo at its Nth call of one kind, for each N until it gets through. */
 Test(undo_restore, an_interrupted_undo_can_be_run_again)
 {
-    prepare("mkdir -p a/b c; echo 1 | tee a/f a/b/g c/h k; chmod 555 c");
+    prepare("mkdir -p a/b c; echo 1 | tee a/f a/b/g c/h k l; chmod 555 c");
     const char *before = tree();
 
     wrap_sysgate(""); /* strace must count the calls of sysgate itself */
     for (int step = 0; step < 6; step++) {
-        supervised("", "mv a t; mv c a; mv t c; echo x >>k; rm -r c/b; : >c/n");
+        supervised("", "mv a t; mv c a; mv t c; echo x | tee -a k l; rm -r c/b; : >c/n");
         struct process *cut =
             shell("strace -o /dev/null -e inject=%s:signal=KILL:when=%d sysgate undo --yes",
                   step < 3 ? "renameat2" : "sendfile", step % 3 + 1);

@@ -18,6 +18,7 @@
 #include "supervisor/decide/stacks.h"
 #include "supervisor/path/view.h"
 #include "supervisor/tracee/descriptor.h"
+#include "supervisor/tracee/features.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/workers/pool.h"
 
@@ -301,6 +302,9 @@ long handle_exec(struct call *call)
     int result = permit(call, call->state);
     if (result == 0)
         stacks_trace(&call->inquiry); /* by the time of the record, that stack is gone */
+    /* Only a cache's own file comes to this, and the preload library then tries its real path. */
+    if (result == 0 && ((struct plan *)call->state)->redirected && !features.ptrace)
+        return -ENOENT;
     if (result == 0 && ((struct plan *)call->state)->redirected) {
         call->follow_up = exec_instead;
         return call_int(call, ROLE_FLAGS) & AT_EXECVE_CHECK ? 0 : -ERESTARTNOINTR;

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/text.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/name.h"
 #include "supervisor/tracee/maps.h"
 
@@ -60,8 +61,11 @@ void plan_free(struct plan *plan)
  */
 static bool is_planned(const struct place *planned, const struct stat *status, const char *path)
 {
+    AUTO_BUFFER struct buffer known = {0};
+
+    cache_kernel_path(planned, &known);
     return planned->path.length && (same_file(&planned->status, status) ||
-                                    (!planned->nameless && text_equal(place_path(planned), path)));
+                                    (!planned->nameless && text_equal(buffer_text(&known), path)));
 }
 
 /* The kernel opens the loader by name too, so that could have been swapped as well. */
@@ -84,12 +88,14 @@ static bool maps_are_planned(const struct plan *plan, int proc)
 const char *plan_check(struct plan *plan, int proc)
 {
     AUTO_BUFFER struct buffer arguments = {0};
+    AUTO_BUFFER struct buffer loaded = {0};
     int exe = openat(proc, "exe", O_RDONLY | O_CLOEXEC);
 
     if (exe < 0)
         return "what it loaded could not be checked, so the process was killed";
     place_adopt(&plan->loaded, exe);
-    if (!is_planned(&plan->image, &plan->loaded.status, place_path(&plan->loaded)) ||
+    cache_kernel_path(&plan->loaded, &loaded);
+    if (!is_planned(&plan->image, &plan->loaded.status, buffer_text(&loaded)) ||
         !maps_are_planned(plan, proc))
         return "the program was swapped after it had been judged, so the process was killed";
     if (file_read(proc, "cmdline", &arguments) < 0 || arguments.length != plan->arguments.length ||

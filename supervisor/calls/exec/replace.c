@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "supervisor/path/cache.h"
 
 static void add_words(struct buffer *out, char *const *words)
 {
@@ -46,10 +47,12 @@ bool replace_command(struct call *call, struct plan *plan, bool found)
  */
 long replace_exec(struct call *call, const struct plan *plan)
 {
-    const struct buffer *words = &plan->arguments, *path = &plan->image.path;
+    AUTO_BUFFER struct buffer program = {0};
+    const struct buffer *words = &plan->arguments, *path = &program;
     AUTO_BUFFER struct buffer block = {0};
     size_t count = 0;
 
+    cache_kernel_path(&plan->image, &program);
     for (size_t at = 0; at < words->length; at++)
         count += !words->data[at];
 

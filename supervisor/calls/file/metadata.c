@@ -9,6 +9,7 @@
 #include "base/json.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/rlimits.h"
@@ -27,6 +28,8 @@ int metadata_permit_change(struct call *call, unsigned acts)
 {
     int result = gate_path(&call->inquiry, KIND_WRITE, &call->places[0], acts);
 
+    if (result == 0)
+        result = sharing_end(call, CHANGE_METADATA);
     if (result == 0)
         saving_note(call);
     return result;
@@ -51,7 +54,9 @@ long handle_truncate(struct call *call)
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, 0);
     if (result == 0)
-        result = guarding_truncate(call, size) ?: saving_content(call);
+        result = guarding_truncate(call, size) ?: sharing_end(call, CHANGE_CONTENT);
+    if (result == 0)
+        result = saving_content(call);
     if (result != 0)
         return guarding_result(result);
 
@@ -87,7 +92,7 @@ long handle_chmod(struct call *call)
         result = gate_path(&call->inquiry, KIND_WRITE, place,
                            metadata_locks_out(&place->status, mode) ? ACT_LOCKS_OUT : 0);
     if (result == 0)
-        result = guarding_chmod(call, mode);
+        result = guarding_chmod(call, mode) ?: sharing_end(call, CHANGE_METADATA);
     if (result != 0)
         return guarding_result(result);
     saving_note(call);
@@ -137,5 +142,7 @@ long handle_chattr(struct call *call)
                          request == FS_IOC_FSSETXATTR ? sizeof argument : sizeof(int));
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, place, 0);
+    if (result == 0)
+        result = sharing_end(call, CHANGE_METADATA);
     return result < 0 ? result : or_errno(ioctl(place->object, request, &argument));
 }

@@ -1,4 +1,6 @@
 /* rename and link. */
+#include "supervisor/calls/file/cache_names.h"
+#include "supervisor/calls/file/hard_links.h"
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
@@ -39,7 +41,7 @@ static long perform_rename(struct call *call, unsigned flags)
 
     if (result == 0)
         result = or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
-    return saving_conclude(call, result);
+    return saving_conclude(call, result ?: cache_names_moved(from, to));
 }
 
 long handle_rename(struct call *call)
@@ -61,6 +63,8 @@ long handle_rename(struct call *call)
         saving_expect_move(call);
     if (result == 0)
         result = check_rename(from, to, flags);
+    if (result == 0)
+        result = cache_names_prepare_move(call, flags & RENAME_EXCHANGE);
     if (result == 0)
         result = gate_move(&call->inquiry, from, to, true);
     if (result == 0 && flags & RENAME_EXCHANGE)
@@ -93,9 +97,12 @@ long handle_link(struct call *call)
     if (result == 0)
         result = set_id_permit_link(call);
     if (result == 0)
+        result = cache_names_check_link(call);
+    if (result == 0)
         result = guarding_link(call) ?: saving_move(call, NOTE_LINK);
     if (result != 0)
         return guarding_result(result);
+    hard_links_note(from, to);
     return or_errno(
         linkat(AT_FDCWD, handle_of(from->object).path, to->parent, to->name, AT_SYMLINK_FOLLOW));
 }

@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "supervisor/calls/call.h"
+#include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/names.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
@@ -75,6 +76,8 @@ long handle_symlink(struct call *call)
     if (result == 0)
         result = gate_symlink(&call->inquiry, place);
     if (result == 0)
+        result = cache_names_check_symlink(call, place, target);
+    if (result == 0)
         result = guarding_make(call, S_IFLNK, target);
     if (result != 0)
         return guarding_result(result);
@@ -105,6 +108,8 @@ long handle_unlink(struct call *call)
     result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_REMOVES);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_DELETE, place, ACT_NAMES | ACT_REMOVES);
+    if (result == 0 && place->layer)
+        return cache_names_remove(place, flags);
     if (result == 0)
         result = guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)

@@ -7,9 +7,11 @@
 #include "preload/protocol.h"
 #include "preload/ring.h"
 #include "supervisor/calls/call.h"
+#include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/file/terminal.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/decide/reports.h"
@@ -85,6 +87,15 @@ static int judge(struct call *call, const struct opening *opening)
     if (result == 0 && reads(opening->flags))
         result = gate_path(&call->inquiry, KIND_READ, opening->place, ACT_OPENS);
     return result;
+}
+
+static int prepare_write(struct call *call, const struct opening *opening)
+{
+    int result = guarding_open(call, opening->flags, opening->mode);
+
+    if (result == 0)
+        result = sharing_end(call, CHANGE_CONTENT);
+    return result ?: saving_content(call);
 }
 
 static long attempt(void *context)
@@ -239,8 +250,8 @@ static long open_file(struct call *call, struct opening *opening)
         result = check_type(opening);
     if (result == 0)
         result = judge(call, opening);
-    if (result == 0 && writes(opening))
-        result = guarding_open(call, flags, opening->mode) ?: saving_content(call);
+    if (result == 0)
+        result = writes(opening) ? prepare_write(call, opening) : cache_names_show(opening->place);
     if (result != 0)
         return guarding_result(result);
 

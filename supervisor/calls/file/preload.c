@@ -8,6 +8,7 @@
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "supervisor/calls/file/cache_table.h"
 #include "supervisor/decide/guard.h"
 #include "supervisor/path/place.h"
 #include "supervisor/tracee/identity.h"
@@ -21,6 +22,8 @@ static void seal_library(void)
     AUTO_CLOSE int fd = or_errno(memfd_create(PRELOAD_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
     library = fd < 0 ? fd : file_write_all(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
+    if (library == 0)
+        library = cache_table_write(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0)
         library = or_errno(
             fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL));

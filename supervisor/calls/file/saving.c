@@ -31,6 +31,11 @@ bool saving_is_output(const struct stat *status)
     return same_file(status, &outputs[0]) || same_file(status, &outputs[1]);
 }
 
+bool saving_has_last_name(const struct stat *status)
+{
+    return run_saver && saver_holds_by_link(run_saver, status);
+}
+
 bool saving_rules_let_read(const struct gate *gate, const char *path)
 {
     if (guard_check(gate->guard, KIND_READ, path, false))

@@ -30,5 +30,8 @@ long saving_conclude(struct call *call, long result);
 
 /* Whether the run is let read the path, with no question asked. */
 bool saving_rules_let_read(const struct gate *gate, const char *path);
+/* Whether the file was removed, and lives on by a link in the store, which the saver looks after.
+ */
+bool saving_has_last_name(const struct stat *status);
 /* Whether the file is sysgate's own standard output or error. */
 bool saving_is_output(const struct stat *status);

@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 
 #include "supervisor/calls/file/look.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/name.h"
 #include "supervisor/path/procfs.h"
 #include "supervisor/path/view.h"
@@ -148,7 +149,7 @@ long handle_getcwd(struct call *call)
     if (result < 0)
         return result;
     view_adopt(place);
-    if (!view_rule(place))
+    if (!view_rule(place) && !place->layer)
         return call_continue(call);
 
     view_seen_path(place, &seen);
@@ -163,8 +164,11 @@ long handle_getcwd(struct call *call)
 /* Only the caller can do these, so it is made to, by the real path. */
 static void repeat_with_real_path(struct call *call)
 {
-    const struct buffer *path = &call->places[0].path;
+    AUTO_BUFFER struct buffer real = {0};
+    const struct buffer *path = &real;
     uint64_t flags = call_word(call, ROLE_VALUE);
+
+    cache_kernel_path(&call->places[0], &real);
     long address = trace_map(&call->trace, path->length + 1), result = address;
 
     if (address >= 0)

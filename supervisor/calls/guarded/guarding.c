@@ -40,6 +40,23 @@ void guarding_finish(struct held_list *out)
     holding_finish(out);
 }
 
+bool guarding_covers(const char *path)
+{
+    AS_SUPERVISOR;
+    struct guarded guarded;
+    struct error ignored;
+
+    return survey_find(survey, &(struct survey_query){.subject.path = path}, &guarded, &ignored) <
+               0 ||
+           guarded.kind;
+}
+
+/* No program outside sees what a run writes to a scratch folder or a package cache. */
+static bool is_unseen(const struct place *place)
+{
+    return place->layer || view_scratch(place_path(place));
+}
+
 static int find_path(struct call *call, const char *path, mode_t type, struct guarded *out)
 {
     const struct survey_query query = {{path, .directory = S_ISDIR(type)},
@@ -64,7 +81,7 @@ static void note_observed(struct call *call, const struct place *place, struct g
 static int find(struct call *call, const struct place *place, mode_t type, struct guarded *out)
 {
     *out = (struct guarded){0};
-    if (place->nameless || place->own_proc || view_scratch(place_path(place)))
+    if (place->nameless || place->own_proc || is_unseen(place))
         return 0;
 
     AS_SUPERVISOR;
@@ -100,7 +117,7 @@ static int check_completion(struct call *call, const struct place *place)
 {
     const char *path = place_path(place);
 
-    if (is_inert(call) || !place->missing || !git_is_sign(path) || view_scratch(path))
+    if (is_inert(call) || !place->missing || !git_is_sign(path) || is_unseen(place))
         return 0;
     /* Else a second name, or a writer of what is being judged, could slip in meanwhile. */
     if (!call->needs_lock_alone) {
@@ -423,13 +440,13 @@ long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct c
         (same_file(&from->status, &to->status) ||
          (!(flags & RENAME_EXCHANGE) && place_is(from, S_IFDIR) != place_is(to, S_IFDIR))))
         return perform(call, flags);
-    if (flags & RENAME_EXCHANGE && !is_inert(call))
+    if (flags & RENAME_EXCHANGE && !is_inert(call) && !to->layer)
         return exchange(call, perform);
 
     int result = check_completion(call, to);
     if (result == 0)
         result = find_target(call, to, from->status.st_mode, &target);
-    if (result < 0 || is_inert(call) || view_scratch(place_path(to)))
+    if (result < 0 || is_inert(call) || is_unseen(to))
         return result < 0 ? result : perform(call, flags);
     if (place_is(from, S_IFDIR))
         return rename_folder(call, flags, perform);
@@ -446,6 +463,8 @@ static long rename_held(struct call *call, struct version *version)
     int result =
         to->parent < 0 || to->dots ? -ENOENT : gate_path(&call->inquiry, KIND_WRITE, to, ACT_NAMES);
 
+    if (result == 0 && to->layer)
+        return -EXDEV;
     if (result == 0 && !to->missing)
         result = gate_path(&call->inquiry, KIND_DELETE, to, ACT_NAMES);
     if (result == 0)

@@ -22,6 +22,9 @@ void guarding_begin(struct gate *gate);
 /* Once the command has ended and nobody is left to ask. Lists what is held. */
 void guarding_finish(struct held_list *out);
 
+/* Whether a change to the file at this real path would be reviewed. It asks and records nothing. */
+bool guarding_covers(const char *path);
+
 /* For an open that writes. With GUARDING_DONE the reply is set: it is a draft. */
 int guarding_open(struct call *call, int flags, mode_t mode);
 /* Before the first place is made, as something of that type; `target` is a symlink's. */

@@ -8,6 +8,7 @@
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/tips.h"
+#include "supervisor/path/cache.h"
 #include "supervisor/path/claims.h"
 #include "supervisor/path/temp.h"
 #include "supervisor/undo/reach.h"
@@ -31,7 +32,7 @@ static int find(struct call *step, int which, const char *path)
 
     buffer_add_text(&place->path, path);
     place->name = must_copy(path_base_name(path));
-    place->parent = open_parent(path);
+    place->parent = cache_of(path) ? -EACCES : open_parent(path); /* that would be the real one */
     if (place->parent < 0)
         return place->parent;
     place->missing =

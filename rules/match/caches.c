@@ -1,0 +1,109 @@
+/* Collects a policy's caches, and the parts of them that the user has asked to share. */
+#include "rules/caches.h"
+
+#include "base/array.h"
+#include "base/path.h"
+#include "rules/match/caches.h"
+
+static void add(struct policy *policy, const char *named, const char *real,
+                const struct statement *statement)
+{
+    policy->caches = array_grow(policy->caches, policy->cache_count, sizeof *policy->caches);
+    policy->caches[policy->cache_count++] =
+        (struct cache){must_copy(named), must_copy(real), strlen(real), statement,
+                       .shared = !statement || !(statement->marks & MARK_CACHE)};
+}
+
+static bool holds_home(const struct policy *policy, const char *path)
+{
+    return path_beneath(policy->real_home ?: "/", path);
+}
+
+/* As with a built-in deny, only an allow that names the very place sets the default aside. */
+static bool shares(const struct entry *entry)
+{
+    return entry->statement->kind == KIND_WRITE && entry->outright &&
+           (!entry->built_in || entry->statement->marks & MARK_LIFTS);
+}
+
+void caches_note_form(struct policy *policy, struct links *links, const struct entry *entry,
+                      const struct form *form)
+{
+    const struct statement *statement = entry->statement;
+    const char *workspace = policy->ruleset->workspace, *real = form->prefix;
+    AUTO_ROUTE struct route route;
+
+    route.link_count = 0;
+    route.spellings[0] = NULL;
+    if (statement->verdict != VERDICT_ALLOW || statement->exception || form->step_count ||
+        !(statement->marks & MARK_CACHE || shares(entry)))
+        return;
+    if (links_lie_on(links, form->prefix)) {
+        links_follow(links, form->prefix, &route);
+        real = route.spellings[route.link_count];
+    }
+    /* A cache in the workspace is the project's own already. */
+    if (real && !holds_home(policy, real) &&
+        (!path_beneath(real, workspace) || holds_home(policy, workspace)))
+        add(policy, form->prefix, real, statement);
+}
+
+static bool lies_in_cache(const struct policy *policy, const char *path)
+{
+    for (size_t i = 0; i < policy->cache_count; i++)
+        if (!policy->caches[i].shared && path_beneath(path, policy->caches[i].path))
+            return true;
+    return false;
+}
+
+void caches_finish(struct policy *policy)
+{
+    size_t kept = 0;
+
+    add(policy, policy->ruleset->workspace, policy->ruleset->workspace, NULL);
+
+    AUTO_FREE bool *matters = must_allocate(policy->cache_count, sizeof *matters);
+    for (size_t i = 0; i < policy->cache_count; i++)
+        matters[i] = !policy->caches[i].shared || lies_in_cache(policy, policy->caches[i].path);
+    for (size_t i = 0; i < policy->cache_count; i++) {
+        if (matters[i]) {
+            policy->caches[kept++] = policy->caches[i];
+        } else {
+            free(policy->caches[i].named);
+            free(policy->caches[i].path);
+        }
+    }
+    policy->cache_count = kept;
+}
+
+void caches_free(struct policy *policy)
+{
+    for (size_t i = 0; i < policy->cache_count; i++) {
+        free(policy->caches[i].named);
+        free(policy->caches[i].path);
+    }
+    free(policy->caches);
+}
+
+const struct cache *policy_caches(const struct policy *policy, size_t *count)
+{
+    *count = policy->cache_count;
+    return policy->caches;
+}
+
+const struct cache *cache_innermost(const struct cache *caches, size_t count, const char *path)
+{
+    const struct cache *best = NULL;
+    size_t length = strlen(path);
+
+    /* Every open comes here, and for nearly every cache the first two tests are enough. */
+    for (size_t i = 0; i < count; i++) {
+        const struct cache *cache = &caches[i];
+
+        if (cache->length <= length && (path[cache->length] == '/' || !path[cache->length]) &&
+            memcmp(path, cache->path, cache->length) == 0 &&
+            (!best || cache->length + cache->shared > best->length + best->shared))
+            best = cache;
+    }
+    return best;
+}

@@ -1,0 +1,21 @@
+/*
+ * Listing, removing and moving names in a package cache. The kernel does each in the mirror, once
+ * that has been given what the real cache would add to the result. Outside caches these do nothing.
+ */
+#pragma once
+
+#include "supervisor/calls/call.h"
+
+/* Before the place is opened for reading: makes a folder list both layers. */
+int cache_names_show(struct place *place);
+/* In place of unlinkat(). */
+int cache_names_remove(const struct place *place, int flags);
+/* Before a rename is judged, and after it has been made. */
+int cache_names_prepare_move(struct call *call, bool exchanges);
+int cache_names_moved(const struct place *from, const struct place *to);
+/*
+ * Before a link is made. None may lie on the way to a cache, or lead from outside to the mirror,
+ * where programs outside the run would follow it.
+ */
+int cache_names_check_symlink(struct call *call, const struct place *place, const char *target);
+int cache_names_check_link(struct call *call);

@@ -1,0 +1,7 @@
+/* Tells the preload library where the run's package caches are. */
+#pragma once
+
+#include <stddef.h>
+
+/* Fills in the table in `fd`, which holds a copy of the library's bytes. */
+int cache_table_write(int fd, const char *library, size_t length);

@@ -1,0 +1,200 @@
+/* Tells whether the run may write every name of a file that has several. */
+#include "supervisor/calls/file/hard_links.h"
+
+#include <linux/openat2.h>
+#include <sys/param.h>
+#include <sys/sysmacros.h>
+
+#include "base/caseless.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/path/cache.h"
+#include "supervisor/path/claims.h"
+#include "supervisor/path/name.h"
+#include "supervisor/path/temp.h"
+
+enum {
+    MOST_FILES = 1 << 20,   /* remembered; past that, a file counts as foreign */
+    MOST_SEARCHED = 500000, /* names in one search */
+    MOST_FOLDERS = 1 << 10, /* searched outside the workspace */
+    DEEPEST = 128,
+    FIELDS = STATX_TYPE | STATX_INO | STATX_NLINK | STATX_BTIME | STATX_MNT_ID,
+};
+
+/* With its time of birth, since an inode's number is soon given to another file. */
+struct identity_of_file {
+    uint64_t device, inode;
+    int64_t seconds, nanoseconds;
+};
+
+struct count {
+    unsigned names, writable;
+};
+
+struct search {
+    const struct call *call;
+    struct buffer path;
+    struct map counts; /* for each file that has several names */
+    uint64_t mount;
+    size_t names_left;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map known = {.value_size = sizeof(enum names)};
+static struct map searched = {.value_size = 1}; /* under the names lock, held alone */
+
+static struct identity_of_file identify(const struct statx *status)
+{
+    bool born = status->stx_mask & STATX_BTIME;
+
+    return (struct identity_of_file){makedev(status->stx_dev_major, status->stx_dev_minor),
+                                     status->stx_ino, born ? status->stx_btime.tv_sec : 0,
+                                     born ? status->stx_btime.tv_nsec : 0};
+}
+
+static void remember(struct identity_of_file key, enum names names)
+{
+    HOLD(&lock);
+
+    if (known.count < MOST_FILES || map_find(&known, &key, sizeof key))
+        *(enum names *)map_add(&known, &key, sizeof key) = names;
+}
+
+void hard_links_remember(int fd, enum names names)
+{
+    struct statx status;
+
+    if (statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) == 0)
+        remember(identify(&status), names);
+}
+
+enum names hard_links_recall(int fd)
+{
+    struct statx status;
+
+    if (statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) < 0)
+        return NAMES_FOREIGN;
+
+    HOLD(&lock);
+    const struct identity_of_file key = identify(&status);
+    const enum names *names = map_find(&known, &key, sizeof key);
+    return names ? *names : known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
+}
+
+void hard_links_note(const struct place *from, const struct place *to)
+{
+    /* What is taken from a cache is the cache's still. A file with no name left is no one's. */
+    if (from->layer == LAYER_LENT || (from->layer && !to->layer && from->status.st_nlink))
+        hard_links_remember(from->object, NAMES_FOREIGN);
+    else if (from->status.st_nlink == !from->unlinked)
+        hard_links_remember(from->object, NAMES_WRITABLE);
+}
+
+static bool may_write(const struct search *search, const struct statx *status)
+{
+    const struct inquiry *asker = &search->call->inquiry;
+    struct inquiry inquiry = {
+        .gate = asker->gate, .thread = asker->thread, .probing = true, .never_asks = true};
+    struct place place = PLACE_EMPTY;
+
+    place.path = search->path;
+    place.standing = temp_standing_of(place_path(&place));
+    place.ignores_case = caseless_mount_holds(place_path(&place));
+    place.status = (struct stat){
+        .st_mode = status->stx_mode, .st_dev = identify(status).device, .st_ino = status->stx_ino};
+
+    int result =
+        cache_of(place_path(&place)) ? -EACCES : gate_path(&inquiry, KIND_WRITE, &place, 0);
+    inquiry_clear(&inquiry);
+    return result == 0 && !guarding_covers(place_path(&place));
+}
+
+static void count_name(struct search *search, const struct statx *status)
+{
+    const struct identity_of_file key = identify(status);
+    struct count *count = map_add(&search->counts, &key, sizeof key);
+
+    count->names = MAX(count->names, status->stx_nlink);
+    count->writable += may_write(search, status);
+}
+
+static bool conclude(void *value, void *counts)
+{
+    const struct count *count = value;
+    struct identity_of_file key;
+
+    memcpy(&key, map_key(counts, value), sizeof key);
+    if (count->writable == count->names)
+        remember(key, NAMES_WRITABLE);
+    return true;
+}
+
+/* It stays on one mount, because a bind mount would show one name twice. */
+// NOLINTNEXTLINE(misc-no-recursion): the depth is capped
+static void search_folder(struct search *search, int fd, int depth)
+{
+    AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+    struct statx status;
+
+    for (struct dirent *entry; listing && search->names_left && (entry = readdir(listing));) {
+        size_t length = search->path.length;
+
+        search->names_left--;
+        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
+            statx(fd, entry->d_name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, FIELDS, &status) < 0 ||
+            status.stx_mnt_id != search->mount)
+            continue;
+        name_push(&search->path, entry->d_name, strlen(entry->d_name));
+        if (S_ISDIR(status.stx_mode) && depth > 0)
+            search_folder(search,
+                          open_resolving(fd, entry->d_name, O_RDONLY | O_DIRECTORY, 0,
+                                         RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV),
+                          depth - 1);
+        else if (!S_ISDIR(status.stx_mode) && status.stx_nlink > 1)
+            count_name(search, &status);
+        buffer_truncate(&search->path, length);
+    }
+}
+
+static void search_from(struct search *search, const char *top, int depth)
+{
+    buffer_truncate(&search->path, 0);
+    buffer_add_text(&search->path, top);
+    search_folder(search,
+                  open_resolving(AT_FDCWD, top, O_RDONLY | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS),
+                  depth);
+}
+
+/* For a file outside the workspace, the folder that it lies in is searched as well. */
+void hard_links_search(const struct call *call, const struct place *place)
+{
+    const char *workspace = call->inquiry.gate->ruleset->workspace;
+    struct search search = {call, .counts.value_size = sizeof(struct count),
+                            .names_left = MOST_SEARCHED};
+    AUTO_BUFFER struct buffer folder = {0};
+    uint64_t epoch = claims_epoch();
+    struct statx status;
+
+    buffer_add_text(&folder, path_beneath(place_path(place), workspace) ? "" : place_path(place));
+    name_pop(&folder);
+    if (!place->layer && searched.count < MOST_FOLDERS &&
+        !map_find(&searched, buffer_text(&folder), folder.length) &&
+        statx(place->object, "", AT_EMPTY_PATH, FIELDS, &status) == 0) {
+        map_add(&searched, buffer_text(&folder), folder.length);
+        search.mount = status.stx_mnt_id;
+        if (folder.length)
+            search_from(&search, folder.data, path_beneath(workspace, folder.data) ? 0 : DEEPEST);
+        search_from(&search, workspace, DEEPEST);
+    }
+    /* A name that another run moved meanwhile may have been counted twice. */
+    if (!claims_stirred_since(epoch))
+        map_sweep(&search.counts, conclude, &search.counts);
+    if (hard_links_recall(place->object) == NAMES_UNKNOWN)
+        hard_links_remember(place->object, NAMES_FOREIGN);
+    buffer_free(&search.path);
+    map_free(&search.counts);
+}

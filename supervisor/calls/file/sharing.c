@@ -1,0 +1,198 @@
+/* Gives a shared file's name a copy of its own before the run changes it. */
+#include "supervisor/calls/file/sharing.h"
+
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/calls/file/hard_links.h"
+#include "supervisor/calls/file/replica.h"
+#include "supervisor/calls/file/saving.h"
+#include "supervisor/decide/grants.h"
+#include "supervisor/decide/settle.h"
+#include "supervisor/path/cache.h"
+#include "supervisor/path/cache_mirror.h"
+#include "supervisor/path/name.h"
+#include "supervisor/path/temp.h"
+#include "supervisor/tracee/features.h"
+#include "supervisor/undo/pace.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static char *first_written;
+static size_t written_count;
+
+static void note_written(const struct place *place)
+{
+    HOLD(&lock);
+
+    if (written_count++ == 0)
+        first_written = must_copy(place_path(place));
+}
+
+void sharing_summarize(const struct gate *gate)
+{
+    HOLD(&lock);
+    AUTO_BUFFER struct buffer pattern = {0};
+    AUTO_BUFFER struct buffer names = {0};
+
+    if (!written_count)
+        return;
+
+    AUTO_FREE char *masked = gate_masked(gate, first_written);
+    policy_path_pattern(gate->policy, masked, &pattern);
+    text_escape(&names, buffer_text(&pattern));
+    if (written_count > 1)
+        buffer_format(&names, " and %zu more", written_count - 1);
+    say("wrote a copy, and left the file's other hard links as they were: %s", buffer_text(&names));
+}
+
+static int refuse(struct call *call, const char *reason)
+{
+    return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, reason);
+}
+
+static int find_by_name(struct call *call, struct place *named)
+{
+    const struct route route = {AT_FDCWD, place_path(&call->places[0]), WALK_NAME | WALK_TARGET, 0};
+    int result = walk(call->thread, &route, named);
+
+    if (result == 0 && !text_equal(place_path(named), route.text))
+        return -ENOENT;
+    return result < 0 ? result : place_pin(named);
+}
+
+/* The run's descriptor is of the old file, but it means the one that now has the name. */
+static int turn_to(struct place *place, struct place *named)
+{
+    int fd = place_is(named, S_IFLNK) ? take_descriptor(&named->object)
+                                      : reopen(named->object, O_RDONLY | O_NONBLOCK, 0);
+
+    close_descriptor(&place->object);
+    place->object = fd < 0 ? take_descriptor(&named->object) : fd;
+    place->status = named->status;
+    place->layer = named->layer;
+    place->unlinked = false;
+    return 0;
+}
+
+static int start_again(void)
+{
+    names_unlock();
+    return SAVER_AGAIN;
+}
+
+/* Without killable waits any signal takes the call away, and it would be made again and again. */
+static bool is_unwanted(void *call)
+{
+    return features.killable && !thread_is_waiting(((struct call *)call)->thread);
+}
+
+/* A file of any size may have to be copied, so other calls go on meanwhile. */
+static int replace(struct call *call, const struct place *named, enum change_kind change)
+{
+    AUTO_REPLICA struct replica replica = REPLICA_NONE;
+    AUTO_PLACE struct place now = PLACE_EMPTY;
+    PACED(NULL, is_unwanted, .context = call);
+
+    names_unlock();
+    int result =
+        named->parent < 0 ? named->parent : replica_make(&replica, named->object, named->parent);
+    names_lock(HOLD_ALONE);
+
+    if (result == -ENOSPC || result == -EDQUOT || result == -ECANCELED)
+        return result;
+    if (result < 0 && named->layer)
+        return refuse(call, "it is the real cache's, and the project cannot be given a copy");
+    if (result < 0 || (!replica.has_same_owner && !named->layer))
+        return refuse(
+            call,
+            "it has a hard link that the run may not write, and no copy of it can take its place");
+
+    result = find_by_name(call, &now);
+    if (result < 0 || !same_file(&now.status, &named->status))
+        return now.contended ? result : start_again();
+
+    result = replica_install(&replica, path_base_name(place_path(named)));
+    if (result < 0)
+        return result;
+    hard_links_remember(named->object, NAMES_REPLACED);
+    if (replica.file >= 0)
+        hard_links_remember(replica.file, NAMES_WRITABLE);
+    if (named->standing == STANDING_OWN)
+        temp_note_made(named, replica.file);
+    if (change == CHANGE_CONTENT && !named->layer)
+        note_written(named);
+    return start_again();
+}
+
+static int own_folder(struct place *place)
+{
+    int folder = cache_is_removed(place_path(place)) ? cache_open_own(place_path(place))
+                                                     : mirror_folder(place_path(place));
+    int fd = folder < 0 ? folder : reopen(folder, O_RDONLY | O_DIRECTORY, 0);
+
+    close_descriptor(&folder);
+    if (fd < 0)
+        return fd;
+    close_descriptor(&place->object);
+    place->object = fd;
+    place->layer = LAYER_OWN;
+    return 0;
+}
+
+/* A file that was opened by a name which is gone has only other names left, even if just one. */
+static bool may_be_shared(const struct place *place)
+{
+    return place->layer == LAYER_LENT ||
+           (!place_is(place, S_IFDIR) && place->status.st_nlink > !place->unlinked);
+}
+
+static bool is_exempt(const struct call *call, enum change_kind change)
+{
+    const struct place *place = &call->places[0];
+    bool holds_data = place_is(place, S_IFREG) || place_is(place, S_IFDIR);
+
+    return place->missing || place->nameless || call->inquiry.gate->observing ||
+           !may_be_shared(place) || (change == CHANGE_CONTENT && !holds_data) ||
+           (place->held && grants_inherited(&place->status) & GRANT_WRITE) ||
+           (!place->layer && place->status.st_nlink == 1 && saving_has_last_name(&place->status));
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): a place that has been turned to its name is not turned again
+int sharing_end(struct call *call, enum change_kind change)
+{
+    struct place *place = &call->places[0];
+    AUTO_PLACE struct place named = PLACE_EMPTY;
+
+    if (is_exempt(call, change))
+        return 0;
+    if (place_is(place, S_IFDIR))
+        return own_folder(place);
+
+    int result = place_pin(place);
+    if (result < 0)
+        return result;
+
+    enum names names = hard_links_recall(place->object);
+    if (place->layer != LAYER_LENT && names == NAMES_WRITABLE)
+        return 0;
+    if (change == CHANGE_CONTENT &&
+        faccessat(AT_FDCWD, handle_of(place->object).path, W_OK, AT_EACCESS) < 0)
+        return negative_errno();
+    if (names == NAMES_UNKNOWN && !place->layer) {
+        names_unlock();
+        names_lock(HOLD_ALONE);
+        hard_links_search(call, place);
+        return start_again();
+    }
+
+    result = find_by_name(call, &named);
+    if (result == WALK_AGAIN || named.contended)
+        return result;
+    if (result >= 0 && same_file(&named.status, &place->status))
+        return replace(call, &named, change);
+    if (result >= 0 && (names == NAMES_REPLACED || place->layer) &&
+        (named.status.st_mode & S_IFMT) == (place->status.st_mode & S_IFMT))
+        return turn_to(place, &named) ?: sharing_end(call, change);
+    return refuse(call, "its name is gone, and it has others that the run may not write");
+}

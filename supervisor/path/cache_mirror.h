@@ -1,0 +1,27 @@
+/*
+ * Builds up the mirror of a project's caches. A folder there normally holds only what runs wrote.
+ * Where the kernel must show all of one, it is filled with loans: hard links to the real cache's
+ * files, and symlinks for the rest. That is so for a folder that is listed, moved or removed, and
+ * for all of a cache whose tool is sent to the mirror by a variable.
+ */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "rules/caches.h"
+
+/* Makes the mirror's top for a cache that has a variable, at first as one loan. */
+int mirror_offer(const struct cache *cache);
+/* Gives the caches that have a variable what the real ones have gained. It is cheap to repeat. */
+void mirror_catch_up(void);
+
+/* Returns the project's own folder for `path`, which it makes if need be. */
+int mirror_folder(const char *path);
+/* The same, with a loan for each entry of the real folder. */
+int mirror_fill(const char *path);
+/* Puts a loan for `path` in its own `folder`, unless something is there. */
+int mirror_lend(int folder, const char *path);
+/* Drops the entry for `path`, if it is still the one in `status`, for the real cache's. */
+void mirror_renew(int folder, const char *path, const struct stat *status);
+/* Hides the real cache's entry and all beneath it, if there is one. */
+int mirror_remove(const char *path);
