@@ -10,7 +10,7 @@ LINT_FILES ?= $(call sources_under,base helpers rules audit supervisor preload t
 LINTED := $(wildcard $(LINT_FILES))
 SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/*)
 PYTHON_SOURCES := $(call sources_under,examples scripts tests/compat tests/page,*.py) \
-	tests/fixtures/model.py tests/fixtures/crowd.py
+	tests/fixtures/model.py tests/fixtures/crowd.py tests/fixtures/registry.py
 PAGE_SCRIPTS := $(call sources_under,audit,*.js)
 NODE_SCRIPTS := $(call sources_under,examples,*.mjs)
 NODE_TYPES := $(BUILD)/lint/node-types
