@@ -156,3 +156,14 @@ Test(hard_links, a_guarded_file_is_no_name_that_the_run_may_write)
     prepare("echo old > inside; ln inside .envrc");
     expect_run("", "echo new >> inside; cat inside .envrc", "old\nnew\nold\n");
 }
+
+Test(hard_links, undo_takes_the_copy_for_the_runs_own_work)
+{
+    share();
+    prepare("chmod 644 inside");
+    expect_run("", "chmod 600 inside; echo new >> inside", "");
+    expect_contains(sysgate("diff")->out, "changed  ./inside (content, mode 644 -> 600)");
+    expect_lacks(sysgate("diff")->out, "sysgate-copy");
+    expect_status(sysgate("undo", "-y"), 0);
+    expect_text(shell("ls -A; stat -c %%a inside; cat inside")->out, "inside\n644\nold\n");
+}

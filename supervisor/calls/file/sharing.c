@@ -8,6 +8,7 @@
 #include "supervisor/calls/file/hard_links.h"
 #include "supervisor/calls/file/replica.h"
 #include "supervisor/calls/file/saving.h"
+#include "supervisor/calls/guarded/landing.h"
 #include "supervisor/decide/grants.h"
 #include "supervisor/decide/settle.h"
 #include "supervisor/path/cache.h"
@@ -87,6 +88,15 @@ static bool is_unwanted(void *call)
     return features.killable && !thread_is_waiting(((struct call *)call)->thread);
 }
 
+/* Outside a cache, undo must know that it was the run that replaced the file. */
+static int install(struct call *call, struct replica *replica, const struct place *named)
+{
+    const struct author author = {call->inquiry.gate, .thread = call->thread};
+
+    return named->layer ? replica_install(replica, path_base_name(place_path(named)))
+                        : landing_adopt(&author, replica->folder, replica->name, place_path(named));
+}
+
 /* A file of any size may have to be copied, so other calls go on meanwhile. */
 static int replace(struct call *call, const struct place *named, enum change_kind change)
 {
@@ -112,7 +122,7 @@ static int replace(struct call *call, const struct place *named, enum change_kin
     if (result < 0 || !same_file(&now.status, &named->status))
         return now.contended ? result : start_again();
 
-    result = replica_install(&replica, path_base_name(place_path(named)));
+    result = install(call, &replica, named);
     if (result < 0)
         return result;
     hard_links_remember(named->object, NAMES_REPLACED);

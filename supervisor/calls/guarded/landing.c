@@ -94,16 +94,18 @@ int landing_remove(const struct author *author, const char *path)
     return (int)saving_conclude(&step, result);
 }
 
-int landing_put(const struct author *author, const char *path, const struct version *version)
+static char *spare_beside(const char *path)
 {
     AUTO_FREE char *folder = parent_of(path);
     AUTO_FREE char *name = version_spare_name();
-    AUTO_FREE char *copy = path_join(folder, name);
-    int result = make(author, copy, version);
 
-    if (result < 0)
-        return result;
-    result = replace(author, copy, path);
+    return path_join(folder, name);
+}
+
+static int install(const struct author *author, const char *copy, const char *path)
+{
+    int result = replace(author, copy, path);
+
     if (result == SAVER_AGAIN)
         names_lock(HOLD_ALONE);
     if (result < 0)
@@ -111,6 +113,27 @@ int landing_put(const struct author *author, const char *path, const struct vers
     if (result == SAVER_AGAIN)
         names_unlock();
     return result;
+}
+
+int landing_put(const struct author *author, const char *path, const struct version *version)
+{
+    AUTO_FREE char *copy = spare_beside(path);
+
+    return make(author, copy, version) ?: install(author, copy, path);
+}
+
+/* The saver has not heard of the file, so to it the first rename is the making of a name. */
+int landing_adopt(const struct author *author, int folder, const char *name, const char *path)
+{
+    CLEANUP(call_end) struct call step = step_by(author);
+    AUTO_FREE char *copy = spare_beside(path);
+    int result = find(&step, 0, copy);
+
+    if (result < 0)
+        return result;
+    saving_note(&step);
+    result = or_errno(renameat(folder, name, step.places[0].parent, step.places[0].name));
+    return (int)saving_conclude(&step, result) ?: install(author, copy, path);
 }
 
 static void note_before(const struct author *author, const struct proposal *proposal)

@@ -19,6 +19,8 @@ int landing_claim(const char *path);
 /* Puts a new file in the path's place, so that no descriptor or other name of the run's leads to
  * it. */
 int landing_put(const struct author *author, const char *path, const struct version *version);
+/* The same for a file that the supervisor has made, as `name` in `folder`. */
+int landing_adopt(const struct author *author, int folder, const char *name, const char *path);
 int landing_remove(const struct author *author, const char *path);
 
 /* Lands the proposal or holds it. If it is held and the run had removed the old file, that is put
