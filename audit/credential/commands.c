@@ -87,17 +87,35 @@ static void feed(struct script *script, struct span text)
     script->fed[script->fed_count++ % MOST_FED] = text;
 }
 
+/* What comes after the last colon of "USER:PASSWORD", or of a line of .pgpass. */
+static void hide_last_field(struct search *search, struct span text)
+{
+    const char *colon = span_find_last(text, ':');
+
+    if (colon && !span_find(text, ' ') && is_name_byte(*text.start) && !span_find(text, '/'))
+        search_offer(search, between(colon + 1, span_end(text)), SECRECY_CERTAIN);
+}
+
+/* echo X > ~/.vault-token */
+static void note_written(struct script *script, struct span file)
+{
+    const char *end = span_end(file) - (memmem(file.start, file.length, ".txt", 4) ? 4 : 0);
+
+    if (script->count != 2 || !search_spend(script->search, script->words[1]))
+        return;
+    if (memmem(file.start, file.length, ".pgpass", strlen(".pgpass")))
+        hide_last_field(script->search, script->words[1]);
+    else if (looks_generated(script->words[1]) && name_secrecy(between(file.start, end)))
+        script->reads_secret = true;
+}
+
 static void add_word(struct script *script, struct span word)
 {
     if (script->redirection == 's')
         feed(script, word);
     script->has_document |= script->redirection == 'h';
-    /* echo X > ~/.vault-token */
-    if (script->redirection == '>' && script->count == 2 && looks_generated(script->words[1])) {
-        const char *end = span_end(word) - (memmem(word.start, word.length, ".txt", 4) ? 4 : 0);
-
-        script->reads_secret |= name_secrecy(between(word.start, end)) != SECRECY_NONE;
-    }
+    if (script->redirection == '>')
+        note_written(script, word);
     if (!script->redirection) {
         script->words = array_grow(script->words, script->count, sizeof *script->words);
         script->words[script->count++] = word;
@@ -133,6 +151,10 @@ static void hide_lines(struct search *search, struct span text)
 static void end_command(struct script *script, bool piped)
 {
     if (script->count) {
+        /* How a header's Basic credential is made. */
+        if (script->fed_count == 1 && span_equal(script->words[0], "base64") &&
+            search_spend(script->search, script->fed[0]))
+            hide_last_field(script->search, script->fed[0]);
         note_printed(script);
         script->reads_secret |= options_hide(script->search, script->words, script->count);
     }

@@ -122,7 +122,7 @@ static bool is_expansion(struct span value)
 bool looks_like_reference(struct span value)
 {
     const char *openings =
-        "{{ #{ %( <% env: file: fd: file= id= @/ @. @- @~ process.env. os.environ";
+        ".* {{ #{ %( <% env: file: fd: file= id= @/ @. @- @~ process.env. os.environ";
     char last = span_end(value)[-1];
 
     if (*value.start == '$')
@@ -136,5 +136,5 @@ bool looks_like_reference(struct span value)
         if (value.length >= opening.length && !memcmp(value.start, opening.start, opening.length))
             return true;
     return is_listed(value, "true false null none nil undefined yes no on off 0 1 - ? %s %s\\n "
-                            "stdin ... .* .+ * ** *** \\ [masked]");
+                            "stdin ... .+ * ** *** \\ [masked]");
 }

@@ -39,6 +39,7 @@ static const struct ending {
     WORD("creds", POSSIBLE),     WORD("pat", POSSIBLE),        WORD("sig", POSSIBLE),
     WORD("signature", POSSIBLE), WORD("salt", POSSIBLE),       WORD("pepper", POSSIBLE),
     WORD("sessionid", POSSIBLE), WORD("webhook", POSSIBLE),    WORD("mnemonic", PHRASE),
+    WORD("login", POSSIBLE),     WORD("oauth", POSSIBLE),
 };
 
 static const char secret_keys[] = "api access secret private account master encryption signing "
@@ -47,7 +48,8 @@ static const char secret_keys[] = "api access secret private account master encr
 /* Before "key" or "token", these make it something else. */
 static const char other_kinds[] = "public pub primary foreign sort partition cache hash config "
                                   "idempotency object gpg max min num next page continuation "
-                                  "pad eos bos unk sep cls mask stop start end first last per";
+                                  "pad eos bos unk sep cls mask stop start end first last per "
+                                  "recv send delete export";
 /* At the start, these make it a switch. */
 static const char switches[] = "no ask use with without enable disable skip has is show require "
                                "prompt allow";
@@ -110,13 +112,13 @@ static enum secrecy ending_with(const struct words *words, size_t index, bool in
         return SECRECY_NONE;
 
     struct span before = index + 1 < words->count ? words->at[index + 1] : (struct span){0};
-    if (is_listed(words->at[index], "key token") && is_listed(before, other_kinds))
+    if (is_listed(words->at[index], "key keys token") && is_listed(before, other_kinds))
         return SECRECY_NONE;
-    if (is_listed(before, "ask"))
+    if (is_listed(before, "ask existing pull"))
         return SECRECY_NONE;
     if (is_listed(words->at[index], "key") && is_listed(before, secret_keys))
         return SECRECY_CERTAIN;
-    if (before.length && in_capitals)
+    if (before.length && in_capitals && !is_listed(words->at[index], "login oauth"))
         return MAX(secrecy, SECRECY_CERTAIN);
     return secrecy;
 }

@@ -52,14 +52,15 @@ static bool is_option_of(const struct tool *tool, struct span word, struct span 
     const char *options = tool->options;
 
     for (struct span option; (option = list_next(&options)).length;) {
-        bool is_letter_option = option.length == 2 || tool->taking == TAKES_ATTACHED;
+        bool is_prefix =
+            option.length == 2 || span_end(option)[-1] == '.' || tool->taking == TAKES_ATTACHED;
 
         if (word.length >= option.length && memcmp(word.start, option.start, option.length) == 0) {
             struct span rest = between(word.start + option.length, span_end(word));
             bool equals = span_starts(rest, "=");
 
             *attached = without_quotes(between(rest.start + equals, span_end(rest)));
-            if (!rest.length || equals || is_letter_option)
+            if (!rest.length || equals || is_prefix)
                 return true;
         }
 
@@ -119,9 +120,8 @@ static bool take(struct command *command, const struct tool *tool, size_t index)
         take_assigned(search, word);
         return false;
     case TAKES_LAST:
-        search_offer(search,
-                     index + 1 < command->count ? value_at(command, command->count - 1) : value,
-                     SECRECY_CERTAIN);
+        if (index + 1 < command->count)
+            search_offer(search, value_at(command, command->count - 1), SECRECY_CERTAIN);
         return true;
     case TAKES_INPUT:
         command->reads_secret = true;
@@ -145,7 +145,7 @@ static void note_program(struct command *command, struct span word)
 
     /* Not the end of a URL, or a file such as mysql.c. */
     if (!name.length || span_find(name, '.') || span_find(word, ':') ||
-        (slash && span_equal(name, "login")))
+        (slash && is_listed(name, "login config")))
         return;
     for (const struct tool *tool = tools; tool < tools + tool_count; tool++) {
         if (*tool->program != *name.start || !is_program(name, tool->program))

@@ -13,6 +13,7 @@ struct pairs {
     struct span previous; /* the name before this one */
     enum secrecy named;   /* of that name: {"name": "DB_PASSWORD", "value": ...} */
     bool in_sql;          /* a statement about a user has begun, or an entry of .netrc */
+    bool prompted;        /* a password has been named, which "send" may answer */
     bool identifying;     /* after IDENTIFIED, until BY */
 };
 
@@ -23,6 +24,14 @@ struct joint {
     bool quoted;       /* the name is */
     const char *value; /* where that starts */
 };
+
+/* "login" of "server.login". */
+static struct span last_part(struct span name)
+{
+    const char *dot = span_find_last(name, '.');
+
+    return dot ? between(dot + 1, span_end(name)) : name;
+}
 
 /* The type in `password: str = "X"`. */
 static const char *after_type(const char *at)
@@ -127,13 +136,19 @@ static struct span in_assignment(struct pairs *pairs, struct span name, const ch
                      secrecy);
 
     /* As an argument of a call, only a literal is a value: connect(password=password). */
-    bool in_call = before == '(' || (before == ' ' && byte_before(argument, name.start - 1) == ',');
+    bool is_keyword =
+        before == '(' || (before == ' ' && byte_before(argument, name.start - 1) == ',');
     struct span value = value_as_word(search, at, argument,
-                                      in_call         ? ","
+                                      is_keyword      ? ","
                                       : before == '{' ? "}"
                                                       : "");
-    if (value.start == at && value_is_code(value, in_call))
+    if (value.start == at && value_is_code(value, is_keyword))
         return (struct span){0};
+    if (value.start == at && before == ',')
+        value = value_before_next_field(value);
+    /* sed's s/OLD/NAME=VALUE/ */
+    if (before == '/' && value.length > 1 && span_end(value)[-1] == '/')
+        value.length--;
     if (value.start == at && before == '\n' && is_one_of(*span_end(value), OPERATORS))
         value = value_of_setting(search, value);
     return offer(pairs, value, secrecy);
@@ -170,6 +185,8 @@ static struct span in_setting(struct pairs *pairs, struct span name, const struc
         if (search_offer(search, phrase, secrecy))
             return phrase;
     }
+    if (goes_on && secrecy == SECRECY_LIKELY)
+        secrecy = SECRECY_POSSIBLE;
     if ((goes_on || secrecy == SECRECY_LIKELY) && is_made_of(value, is_letter, "-.,"))
         return (struct span){0};
     return offer(pairs, value, is_made_of(value, is_digit, "") && goes_on ? SECRECY_NONE : secrecy);
@@ -227,6 +244,53 @@ static struct span after_blank(struct pairs *pairs, struct span name, const char
     return offer(pairs, value, SECRECY_CERTAIN);
 }
 
+/* NAME("VALUE") and set("NAME", "VALUE"), where the literal is more often another name. */
+static struct span in_call(struct pairs *pairs, struct span name, const struct joint *joint,
+                           enum secrecy secrecy)
+{
+    static const char setters[] =
+        "define set setenv putenv setdefault add setProperty setRequestHeader add_header";
+    bool is_sure = joint->sign == '('
+                       ? pairs->in_sql && secrecy == SECRECY_PHRASE
+                       : is_listed(last_part(pairs->previous), setters) || is_header(name);
+
+    if (joint->sign != '(' && !(joint->sign == ',' && joint->quoted))
+        return (struct span){0};
+    return in_literal(pairs, joint->value, is_sure ? secrecy : SECRECY_POSSIBLE);
+}
+
+/* login("USER", "PASSWORD") and auth=("USER", "PASSWORD"), from just after the bracket. */
+static struct span in_second_literal(struct pairs *pairs, const char *at)
+{
+    if (!value_is_quoted(at))
+        return (struct span){0};
+    at = span_end(value_as_word(pairs->search, at, pairs->argument, ""));
+    at += *at == '\\';
+    if (!is_one_of(*at, QUOTES) || at[1] != ',' || !value_is_quoted(at = after_spaces(at + 2)))
+        return (struct span){0};
+    return in_literal(pairs, at, SECRECY_CERTAIN);
+}
+
+/* The forms in which the name is a verb's, and not the secret's. */
+static struct span after_verb(struct pairs *pairs, struct span name, const struct joint *joint)
+{
+    if (pairs->prompted && is_listed(last_part(name), "send sendline") &&
+        value_is_quoted(joint->value)) {
+        struct span line = value_as_word(pairs->search, joint->value, pairs->argument, "");
+        const char *end = span_end(line);
+
+        pairs->prompted = false;
+        if (line.length > 2 && end[-2] == '\\' && is_one_of(end[-1], "rn"))
+            line.length -= 2;
+        return offer(pairs, line, SECRECY_CERTAIN);
+    }
+    if ((joint->sign == '(' || (joint->sign != ' ' && is_one_of(*joint->value, "(["))) &&
+        is_listed(last_part(name), "login auth authenticate basic_auth BasicAuth HTTPBasicAuth "
+                                   "HTTPDigestAuth SetBasicAuth"))
+        return in_second_literal(pairs, joint->value + (joint->sign != '('));
+    return (struct span){0};
+}
+
 static enum secrecy secrecy_of(const struct pairs *pairs, struct span name)
 {
     bool in_query = is_one_of(byte_before(pairs->argument, name.start), "?&");
@@ -237,6 +301,8 @@ static enum secrecy secrecy_of(const struct pairs *pairs, struct span name)
         return SECRECY_CERTAIN;
     if (in_query && is_listed(name, "code session sid ticket"))
         return SECRECY_POSSIBLE;
+    if (is_listed(pairs->previous, "pragma") && is_listed(name, "key rekey"))
+        return SECRECY_PHRASE;
     /* What a test suite prints. */
     if (span_equal(name, "PASS") && *span_end(name) == ':')
         return SECRECY_NONE;
@@ -251,31 +317,20 @@ static struct span after_name(struct pairs *pairs, struct span name)
 
     if (!joint.sign || before == '$')
         return (struct span){0};
+
+    struct span found = after_verb(pairs, name, &joint);
+    if (found.length)
+        return found;
     if (joint.sign == ' ')
         return after_blank(pairs, name, joint.value);
 
     enum secrecy secrecy = secrecy_of(pairs, name);
     if (!secrecy)
         return (struct span){0};
-    switch (joint.sign) {
-    case '>':
-        return before == '<' ? offer(pairs, value_to_tag(pairs->search, joint.value), secrecy)
-                             : (struct span){0};
-    case '(':
-        return literal ? in_literal(pairs, joint.value,
-                                    pairs->in_sql && secrecy == SECRECY_PHRASE ? secrecy
-                                                                               : SECRECY_POSSIBLE)
-                       : (struct span){0};
-    case ',':
-        if (!literal || !joint.quoted)
-            return (struct span){0};
-        return in_literal(pairs, joint.value,
-                          is_listed(pairs->previous, "define set setenv putenv setdefault add "
-                                                     "setProperty setRequestHeader add_header") ||
-                                  is_header(name)
-                              ? secrecy
-                              : SECRECY_POSSIBLE);
-    }
+    if (joint.sign == '>' && before == '<')
+        return offer(pairs, value_to_tag(pairs->search, joint.value), secrecy);
+    if (is_one_of(joint.sign, ">(,"))
+        return literal ? in_call(pairs, name, &joint, secrecy) : (struct span){0};
     if (*joint.value == '=' && (joint.value[1] == ' ' || value_is_quoted(joint.value + 1)))
         return in_literal(pairs, after_spaces(joint.value + 1), SECRECY_POSSIBLE);
     if (joint.sign == '=' && !joint.spaced && !joint.quoted)
@@ -302,6 +357,7 @@ static void note_name(struct pairs *pairs, struct span name)
     if (name.length > strlen("identified") || !is_letter(*name.start))
         return;
     pairs->in_sql |= is_listed(name, "alter create grant set login machine");
+    pairs->prompted |= is_listed(name, "password assword passphrase");
     pairs->identifying |= is_listed(name, "identified");
 }
 

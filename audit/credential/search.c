@@ -78,6 +78,9 @@ bool search_offer(struct search *search, struct span value, enum secrecy secrecy
     /* A key block has a finder of its own, which leaves whatever is not a key. */
     if (memmem(value.start, value.length, "-----BEGIN", strlen("-----BEGIN")))
         return false;
+    /* "pass=12 fail=0" */
+    if (secrecy == SECRECY_LIKELY && value.length <= 3 && is_made_of(value, is_digit, ""))
+        return false;
     if (secrecy == SECRECY_POSSIBLE && !looks_generated(value))
         return false;
     search_hide(search, value);
@@ -91,6 +94,8 @@ void offer_login(struct search *search, struct span login, char divider)
     struct span password = mark ? between(mark + 1, span_end(login)) : (struct span){0};
     bool is_filler = mark && (!password.length || is_listed(password, "x x-oauth-basic api_token"));
 
+    if (span_starts(password, "//"))
+        return;
     /* Some services take their token as the user. */
     if (token_length(login.start, login.length))
         search_hide(search, login);

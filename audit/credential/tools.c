@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 
-/* "login" is any program's subcommand. */
+/* "login" and "config" are any program's subcommands. An option that ends in "." is a prefix. */
 const struct tool tools[] = {
     {"7z*", NULL, "-p", TAKES_ATTACHED},
     {"ab", NULL, "-A -P", TAKES_LOGIN},
@@ -13,8 +13,11 @@ const struct tool tools[] = {
     {"az", "sql postgres mysql", "-p", TAKES_SECRET},
     {"bcp", NULL, "-P", TAKES_SECRET},
     {"beeline", NULL, "-p", TAKES_SECRET},
+    {"bundle", "config", NULL, TAKES_LOGIN},
+    {"cargo", NULL, "login", TAKES_SECRET},
     {"cf", "auth", NULL, TAKES_LAST},
     {"chpasswd", NULL, NULL, TAKES_INPUT},
+    {"config", NULL, "http-basic. bearer. pypi-token. github-oauth. gitlab-token.", TAKES_LAST},
     {"cqlsh", NULL, "-p", TAKES_SECRET},
     {"cryptsetup", NULL, NULL, TAKES_INPUT},
     {"curl", NULL, "-u -U --user --proxy-user -E --cert", TAKES_LOGIN},
@@ -94,6 +97,7 @@ const struct tool tools[] = {
     {"vercel", "env", NULL, TAKES_INPUT},
     {"wpa_passphrase", NULL, NULL, TAKES_LAST},
     {"wrangler", "secret", NULL, TAKES_INPUT},
+    {"xfreerdp*", NULL, "/p:", TAKES_ATTACHED},
     {"xh", NULL, "-a", TAKES_LOGIN},
     {"zip", NULL, "-P", TAKES_SECRET},
 };

@@ -165,7 +165,7 @@ struct span value_before_next_field(struct span value)
     for (const char *at = value.start; at < span_end(value); at++) {
         if (*at == '=' && divider && at - divider > 1 && at + 1 < span_end(value) && at[1] != '=')
             return between(value.start, divider);
-        if (is_one_of(*at, "&;"))
+        if (is_one_of(*at, "&;,") || (*at == ' ' && !divider))
             divider = at;
         else if (!is_letter(*at) && !is_one_of(*at, "_ "))
             divider = NULL;

@@ -28,7 +28,7 @@ struct span value_to_line_end(struct search *search, const char *at);
 struct span value_to_tag(struct search *search, const char *at);
 /* Lengthens a word over the shell's operators, which mean nothing in a line of a settings file. */
 struct span value_of_setting(struct search *search, struct span word);
-/* Shortens a value that runs on into "&name=" or ";name=". */
+/* Shortens a value that runs on into "&name=", or the like with ";", "," or a space. */
 struct span value_before_next_field(struct span value);
 
 /* Hides as much of the value as is "a=b; c=d", and returns that. */
