@@ -75,7 +75,9 @@ bool looks_like_path(struct span value)
 {
     if (span_starts(value, "./") || span_starts(value, "../") || span_starts(value, "~/"))
         return true;
-    return span_starts(value, "/") && is_made_of(value, is_name_byte, "/*@+") && !is_base64(value);
+    if (!span_starts(value, "/") || is_base64(value))
+        return false;
+    return span_find_last(value, '/') > value.start || is_made_of(value, is_name_byte, "*");
 }
 
 bool looks_like_command(struct span value)

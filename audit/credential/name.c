@@ -13,16 +13,17 @@ enum {
 
 static const struct ending {
     const char *text;
+    size_t length;
     enum secrecy secrecy;
     bool whole; /* only as a word of its own: not "bypass" or "monkey" */
 } endings[] = {
-#define ANY(text, secrecy)             \
-    {                                  \
-        text, SECRECY_##secrecy, false \
+#define ANY(text, secrecy)                               \
+    {                                                    \
+        text, sizeof(text) - 1, SECRECY_##secrecy, false \
     }
-#define WORD(text, secrecy)           \
-    {                                 \
-        text, SECRECY_##secrecy, true \
+#define WORD(text, secrecy)                             \
+    {                                                   \
+        text, sizeof(text) - 1, SECRECY_##secrecy, true \
     }
     ANY("password", PHRASE),     ANY("passwd", PHRASE),        ANY("passphrase", PHRASE),
     ANY("passcode", CERTAIN),    ANY("token", CERTAIN),        ANY("secret", CERTAIN),
@@ -93,7 +94,7 @@ static void split(struct span name, struct words *words)
 static enum secrecy of_word(struct span word)
 {
     for (const struct ending *ending = endings; ending < endings + COUNT_OF(endings); ending++) {
-        size_t length = strlen(ending->text);
+        size_t length = ending->length;
 
         if ((ending->whole ? word.length == length : word.length >= length) &&
             (span_end(word)[-1] | ' ') == ending->text[length - 1] &&
