@@ -101,7 +101,7 @@ static inline struct span list_next(const char **list)
 /* Whether such a list has the word, in any case. */
 static inline bool is_listed(struct span word, const char *list)
 {
-    for (struct span item; (item = list_next(&list)).length;)
+    for (struct span item; word.length && (item = list_next(&list)).length;)
         if (item.length == word.length && strncasecmp(item.start, word.start, word.length) == 0)
             return true;
     return false;

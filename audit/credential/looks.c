@@ -77,7 +77,7 @@ bool looks_like_path(struct span value)
         return true;
     if (!span_starts(value, "/") || is_base64(value))
         return false;
-    return span_find_last(value, '/') > value.start || is_made_of(value, is_name_byte, "*");
+    return span_find_last(value, '/') > value.start || is_made_of(value, is_name_byte, "/*");
 }
 
 bool looks_like_command(struct span value)

@@ -89,7 +89,7 @@ static void take_assigned(struct search *search, struct span word)
 /* Returns whether the tool is done with: a second -p is the port of the ssh that sshpass runs. */
 static bool take(struct command *command, const struct tool *tool, size_t index)
 {
-    struct span word = word_at(command, index), value = {0};
+    struct span word = command->words[index], value = {0};
     struct search *search = command->search;
 
     if (tool->options && !is_option_of(tool, word, &value))
@@ -102,7 +102,7 @@ static bool take(struct command *command, const struct tool *tool, size_t index)
     case TAKES_ATTACHED:
         if (*word.start == '-' || !span_find(value, '=') || span_end(value)[-1] == '=')
             search_offer(search, value, SECRECY_CERTAIN);
-        return !strchr(tool->options, ' ');
+        return !tool->options || !strchr(tool->options, ' ');
     case TAKES_LOGIN:
     case TAKES_SMB:
     case TAKES_COMMA:

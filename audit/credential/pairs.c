@@ -100,12 +100,10 @@ static struct span in_header(struct pairs *pairs, struct span name, const char *
         at = scheme;
 
     struct span value;
-    if (!argument->is_script && (!before || before == '='))
+    if (before == '\n' || (!argument->is_script && (!before || before == '=')))
         value = value_to_line_end(pairs->search, at);
     else if (is_one_of(before, QUOTES))
         value = value_in_quotes(pairs->search, at, name.start - 1, argument);
-    else if (before == '\n')
-        value = value_to_line_end(pairs->search, at);
     else
         value = value_as_word(pairs->search, at, argument, "");
 
@@ -363,7 +361,7 @@ static void note_name(struct pairs *pairs, struct span name)
 
 void find_pairs(struct search *search, const struct argument *argument)
 {
-    struct pairs pairs = {search, argument, .previous = {argument->start}};
+    struct pairs pairs = {search, argument, .previous = {argument->start, 0}};
 
     for (const char *at = argument->start; *at;) {
         const char *start = at;

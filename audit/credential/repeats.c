@@ -119,7 +119,8 @@ static void hide_repeat(struct span value, void *context)
 
 void find_repeats(struct search *search, const struct argument *argument, const char *folder)
 {
-    struct repeats repeats = {search, argument, folder, argument->start, .word = {argument->start}};
+    struct repeats repeats = {search, argument, folder, argument->start,
+                              .word = {argument->start, 0}};
 
     seen_find(search->seen, between(argument->start, argument->end), hide_repeat, &repeats);
 }

@@ -62,7 +62,8 @@ bool value_is_code(struct span value, bool in_list)
     if (at == value.start)
         return false;
     if (at <= end && is_one_of(*at, "(["))
-        return is_letter(at[1]) || is_one_of(at[1], QUOTES "\\)]_") || is_one_of(at[2], "])");
+        return is_letter(at[1]) || is_one_of(at[1], QUOTES "\\)]_") ||
+               (at[1] && is_one_of(at[2], "])"));
     return at >= end - is_one_of(end[-1], ",;") && !looks_generated(value) &&
            (in_list || (span_find(value, '.') && name_secrecy(value)));
 }
