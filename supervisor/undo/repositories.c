@@ -109,6 +109,7 @@ struct search {
     int64_t since_us;
     struct map steps; /* by path */
     char *found;
+    bool fetched;
 };
 
 static bool is_the_runs(const struct step *step, const struct state *found)
@@ -148,12 +149,20 @@ static int find_foreign_ref(const struct sighting *sighting, void *context)
         map_find(&search->steps, sighting->path, strlen(sighting->path));
     if (step && is_the_runs(*step, &found))
         return 0;
+    if (text_after(inner, "refs/remotes/") || text_after(inner, "refs/prefetch/")) {
+        search->fetched = true;
+        return 0;
+    }
     search->found = must_copy(inner);
     return -ECANCELED;
 }
 
-/* A ref that somebody else has written, by its path in the git folder; the caller frees it. */
-static char *foreign_ref(const struct undo_plan *plan, const struct repository *repository)
+/*
+ * A ref that somebody else has written, by its path in the git folder; the caller frees it. What an
+ * editor fetches by itself builds on nothing of the run's, and only sets `fetched`.
+ */
+static char *foreign_ref(const struct undo_plan *plan, const struct repository *repository,
+                         bool *fetched)
 {
     AUTO_FREE char *top = plan_path(plan, repository->step, repository->step->position);
     struct search search = {top, changes_entered_us(plan->changes, repository->folder),
@@ -169,6 +178,7 @@ static char *foreign_ref(const struct undo_plan *plan, const struct repository *
     }
     reach_walk(top, find_foreign_ref, &search);
     map_free(&search.steps);
+    *fetched = search.fetched;
     return search.found;
 }
 
@@ -214,8 +224,9 @@ static bool changes_depth(const struct undo_plan *plan, const struct repository 
 
 static char *find_hindrance(const struct undo_plan *plan, const struct repository *repository)
 {
-    AUTO_FREE char *ref = foreign_ref(plan, repository);
-    bool shared = ref || unit_has_forced_step(repository->step->unit);
+    bool fetched = false;
+    AUTO_FREE char *ref = foreign_ref(plan, repository, &fetched);
+    bool shared = ref || fetched || unit_has_forced_step(repository->step->unit);
 
     if (ref && !plan->force)
         return must_format("another program has written %s in it since the run began", ref);

@@ -93,6 +93,24 @@ Test(undo_units, a_look_by_git_status_is_no_conflict_during_the_run_or_after)
     }
 }
 
+Test(undo_units, nor_is_a_fetch_unless_the_run_changed_the_depth)
+{
+    make_repository("");
+    prepare("git clone -q --template= . ~/origin; git remote add origin file://$HOME/origin; "
+            "git fetch -q");
+    const char *fetch = "git -C ~/origin commit -q --allow-empty -m theirs; git fetch -q";
+
+    supervised("", COMMIT);
+    prepare("%s", fetch);
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_sound("zero\n");
+    expect_text(shell("git log --format=%%s origin/main")->out, "theirs\nzero\n");
+
+    supervised("", "git rev-parse origin/main >.git/shallow");
+    prepare("%s", fetch);
+    expect_refused("", "the run changed its depth");
+}
+
 Test(undo_units, nor_is_the_runs_own_look_a_change)
 {
     make_repository("");
