@@ -144,4 +144,5 @@ void outsiders_review_rest(struct journal *journal)
         if (slot->actor && slot->left.known)
             outsiders_compare(outsiders, journal, slot, &slot->after, -1);
     }
+    tracker_abandon(&outsiders->tracker);
 }

@@ -4,10 +4,12 @@
 #include <fcntl.h>
 #include <stdalign.h>
 #include <sys/inotify.h>
+#include <sys/socket.h>
 #include <time.h>
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "helpers/message.h"
 #include "supervisor/limits/writers.h"
 #include "supervisor/path/place.h"
 
@@ -34,6 +36,21 @@ void tracker_init(struct tracker *tracker)
                                 .watches.value_size = sizeof(struct tracked *),
                                 .folders.value_size = sizeof(struct folder_watch)};
     TAILQ_INIT(&tracker->closed);
+}
+
+/*
+ * The last close of an inotify instance sleeps through a grace period, which takes longer than all
+ * the rest of a short run. So the last reference is left in a socket that holds itself. The exit
+ * makes that garbage, which the kernel collects on a thread of its own.
+ */
+void tracker_abandon(const struct tracker *tracker)
+{
+    const struct buffer nothing = {0};
+    int ends[2];
+
+    if (tracker->events >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0 &&
+        message_send(ends[0], &nothing, tracker->events) == 0)
+        message_send(ends[0], &nothing, ends[1]);
 }
 
 struct state tracker_stamp_of(const struct stat *status)

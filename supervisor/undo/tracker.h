@@ -50,6 +50,8 @@ struct tracker {
 };
 
 void tracker_init(struct tracker *tracker);
+/* Once, for a process that is about to exit. */
+void tracker_abandon(const struct tracker *tracker);
 
 static inline struct file_key file_key_of(const struct stat *status)
 {

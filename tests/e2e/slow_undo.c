@@ -14,6 +14,13 @@ Test(slow_undo, a_thousand_trees_come_back_from_another_file_system)
     expect_round_trips(1001, 1000);
 }
 
+Test(slow_undo, runs_that_have_ended_do_not_use_up_the_users_inotify_instances)
+{
+    prepare("for i in $(seq 300); do sysgate run -q -- sh -c \"echo $i >f\"; done");
+
+    expect_status(sysgate("undo", "--yes"), 0);
+}
+
 /* Each turn writes the program's path to the journal. */
 Test(slow_undo, processes_that_take_turns_cannot_grow_the_journal_without_end)
 {
