@@ -216,6 +216,13 @@ static struct guarded match_at(const struct named_path *entry, const char *path,
     return (struct guarded){GUARDED_WAY, guarded.rule, guarded.reason, path_depth(path)};
 }
 
+/* Cheap, since it is asked at every folder of a path that may have thousands. */
+static bool can_start_at(const struct named_path *entry, const char *path, const char *from)
+{
+    return from == path || caseless_equal(path, from + 1, strcspn(from + 1, "/"), entry->path + 1,
+                                          strcspn(entry->path + 1, "/"));
+}
+
 struct guarded named_find(const struct named *named, const char *path, bool is_way)
 {
     struct guarded way = {0};
@@ -223,8 +230,10 @@ struct guarded named_find(const struct named *named, const char *path, bool is_w
     for (const struct named_path *entry = named->paths; entry < named->paths + named->count;
          entry++) {
         for (const char *from = path; from; from = entry->anywhere ? strchr(from + 1, '/') : NULL) {
-            struct guarded found = match_at(entry, path, from, is_way);
+            if (!can_start_at(entry, path, from))
+                continue;
 
+            struct guarded found = match_at(entry, path, from, is_way);
             if (guarded_by_git(&found))
                 return found;
             if (found.kind)
