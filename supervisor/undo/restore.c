@@ -46,6 +46,7 @@ static void take_up(struct undoing *undoing, const struct step *step)
 {
     undoing->restorer.careful =
         step->forced || (!undoing->plan->force && step->keeping == KEEP_SURELY);
+    undoing->restorer.precious = step->forced;
     undoing->restorer.intent.discards = step->keeping == KEEP_NOTHING;
     undoing->restorer.private = change_is_private(step->change);
 }
@@ -302,6 +303,7 @@ static void finish_folder(struct undoing *undoing, struct step *step)
                  (step->chosen || !change->actor) && !holds_unfinished(plan, change->item);
     struct state wanted = access ? *before : *found;
 
+    undoing->restorer.careful = false;
     wanted.atime = before->atime;
     wanted.atime_ns = before->atime_ns;
     wanted.mtime = before->mtime;
@@ -407,7 +409,7 @@ int restore(struct undo_plan *plan, struct saver *saver, struct error *error)
     }
     qsort(older, undoing.older_count, sizeof(struct step *), compare_old_paths);
     /* An undo is in a temp folder only to put back what the run took from there. */
-    saver_follow_all(saver);
+    saver_serve_undo(saver);
     PACED(.doing = "undoing");
     take_steps(&undoing);
     strays_free(&undoing.strays);

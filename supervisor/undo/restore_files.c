@@ -20,14 +20,25 @@ static struct place place_at(const char *path)
     return place;
 }
 
+/* Once the saver has been told of a change. On 0, saver_conclude() must follow. */
+static int check_saved(struct restorer *restorer, const struct place *doomed)
+{
+    if (!restorer->careful || (saver_has_saved(restorer->saver, doomed) &&
+                               (!restorer->precious || saver_has_written(restorer->saver))))
+        return 0;
+    saver_conclude(restorer->saver, &restorer->intent, -ENOBUFS);
+    return -ENOBUFS;
+}
+
 static int announce(struct restorer *restorer, const char *path, bool content)
 {
     AUTO_PLACE struct place place = place_at(path);
 
     saver_change(restorer->saver, &restorer->intent, &place, content);
 
-    int result = content && restorer->careful && saver_loss(restorer->saver, &place) ? -ENOBUFS : 0;
-    saver_conclude(restorer->saver, &restorer->intent, result);
+    int result = check_saved(restorer, content ? &place : NULL);
+    if (result == 0)
+        saver_conclude(restorer->saver, &restorer->intent, 0);
     return result;
 }
 
@@ -35,10 +46,7 @@ static int announce(struct restorer *restorer, const char *path, bool content)
 static int announce_removal(struct restorer *restorer, const struct place *place)
 {
     saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, place, NULL);
-    if (!restorer->careful || !saver_loss(restorer->saver, place))
-        return 0;
-    saver_conclude(restorer->saver, &restorer->intent, -ENOBUFS);
-    return -ENOBUFS;
+    return check_saved(restorer, place);
 }
 
 int restore_remove(struct restorer *restorer, const char *path)
@@ -86,7 +94,10 @@ int restore_move(struct restorer *restorer, const char *from, const char *to)
         return source.missing ? source.missing : target.missing ? target.missing : -EEXIST;
     saver_move(restorer->saver, &restorer->intent, NOTE_RENAME, &source, &target);
 
-    int result = rename_between(&source, &target);
+    int result = check_saved(restorer, NULL);
+    if (result < 0)
+        return result;
+    result = rename_between(&source, &target);
     saver_conclude(restorer->saver, &restorer->intent, result);
     return result;
 }
@@ -94,9 +105,8 @@ int restore_move(struct restorer *restorer, const char *from, const char *to)
 int restore_folder(struct restorer *restorer, const char *path)
 {
     AUTO_REACH struct reach reach = REACH_EMPTY;
+    int result = announce(restorer, path, false) ?: reach_parent(&reach, path, CHANGING);
 
-    announce(restorer, path, false);
-    int result = reach_parent(&reach, path, CHANGING);
     return result < 0 ? result : or_errno(mkdirat(reach.fd, path_base_name(path), S_IRWXU));
 }
 
@@ -258,8 +268,7 @@ int restore_metadata(struct restorer *restorer, const struct state *wanted, cons
     if (state_read_path(path, &found) == 0 && state_same_access(&found, wanted) &&
         (!times || state_same_time(&found, wanted)))
         return 0;
-    announce(restorer, path, false);
 
-    int result = reach_parent(&reach, path, S_IXUSR);
+    int result = announce(restorer, path, false) ?: reach_parent(&reach, path, S_IXUSR);
     return result < 0 ? result : state_apply(reach.fd, path_base_name(path), wanted, times);
 }

@@ -7,10 +7,10 @@ struct restorer {
     struct undo_plan *plan;
     struct saver *saver;
     struct intent intent;
-    int mark; /* the store's UNDO_UNFINISHED */
-    /* The file at hand must not go unless it has been saved. */
-    bool careful;
-    bool private; /* the run could not read it, so the undo's own patch must not show it */
+    int mark;      /* the store's UNDO_UNFINISHED */
+    bool careful;  /* no change is to be made that could not be taken back */
+    bool precious; /* the file at hand is not the run's, so that must hold even after this undo */
+    bool private;  /* the run could not read it, so the undo's own patch must not show it */
 };
 
 /* All return 0 or a negative errno: -ENOBUFS where being careful stopped them. */

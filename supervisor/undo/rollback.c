@@ -28,14 +28,23 @@ static bool take_back(const struct changes *own)
 
     bool whole = restore(&plan, saver, &ignored) == 0 && !undo_count(&plan).left;
     saver_free(saver);
-    return whole && !own->journal.ledger.stopped;
+    return whole;
 }
 
-void rollback(struct undo_plan *plan, struct changes *own, const char *run_folder)
+/* Whether the undo made no step that it could not record. */
+static bool was_careful(const struct undo_plan *plan)
+{
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
+        if (step->keeping != KEEP_SURELY)
+            return false;
+    return !plan->force;
+}
+
+void rollback(struct undo_plan *plan, struct changes *own, bool has_gaps, const char *run_folder)
 {
     AUTO_FREE char *store = path_join(run_folder, UNDO_FOLDER);
 
-    if (own->count && !take_back(own)) {
+    if ((own->count && !take_back(own)) || (has_gaps && !was_careful(plan))) {
         say("a step of this undo failed, and not all that it had done could be taken back");
         return;
     }

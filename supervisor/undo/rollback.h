@@ -7,6 +7,7 @@
 bool rollback_is_due(const struct undo_plan *plan);
 /*
  * Undoes `own`, the changes that carrying out `plan` has made, whose store is in `run_folder`. If
- * that succeeds, the store is removed and the plan's steps are due again.
+ * that succeeds, the store is removed and the plan's steps are due again. `has_gaps` if its saver
+ * gave up.
  */
-void rollback(struct undo_plan *plan, struct changes *own, const char *run_folder);
+void rollback(struct undo_plan *plan, struct changes *own, bool has_gaps, const char *run_folder);

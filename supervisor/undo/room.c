@@ -219,6 +219,20 @@ static void choose_what_to_keep(struct reckoning *reckoning)
     }
 }
 
+/* An undo that lets anything go cannot be taken back, so no lack of room may stop it half-way. */
+static void commit_to_finishing(const struct undo_plan *plan)
+{
+    struct step *end = plan->steps + plan->changes->count, *step = plan->steps;
+
+    while (step < end && step->keeping == KEEP_SURELY)
+        step++;
+    if (step == end)
+        return;
+    for (step = plan->steps; step < end; step++)
+        if (step->keeping == KEEP_SURELY && !step->forced)
+            step->keeping = KEEP_IF_POSSIBLE;
+}
+
 static int lacks_room(const struct volume *volume, struct error *error)
 {
     AUTO_BUFFER struct buffer size = {0};
@@ -260,6 +274,7 @@ int room_plan(struct undo_plan *plan, struct error *error)
         judge_volume(volume, reckoning.volumes);
     }
     choose_what_to_keep(&reckoning);
+    commit_to_finishing(plan);
     return 0;
 }
 

@@ -67,8 +67,9 @@ void saver_free(struct saver *saver)
     free(saver);
 }
 
-void saver_follow_all(struct saver *saver)
+void saver_serve_undo(struct saver *saver)
 {
+    saver->undoing = true;
     for (size_t i = 0; i < saver->scope.count; i++)
         saver->scope.regions[i].worth = WORTH_ALL;
 }
@@ -104,7 +105,7 @@ static void flush(struct saver *saver)
     prepare_room(saver);
 
     int result = journal_flush(&saver->journal);
-    bool waits = (result == -ENOSPC || result == -EDQUOT) &&
+    bool waits = (saver->undoing || result == -ENOSPC || result == -EDQUOT) &&
                  saver->journal.unwritten.length < JOURNAL_ALLOWANCE;
     if (result < 0 && !waits)
         saver_give_up(saver, must_format("cannot write the journal: %s", strerror(-result)));
@@ -475,12 +476,20 @@ void saver_conclude(struct saver *saver, struct intent *intent, long result)
     intent->claims = (struct claims){0};
 }
 
-const char *saver_loss(struct saver *saver, const struct place *place)
+bool saver_has_saved(struct saver *saver, const struct place *doomed)
 {
     HOLD(&saver->mutex);
-    const struct item *item = saver_item_with_inode(saver, place->missing ? NULL : &place->status);
+    const struct item *item =
+        doomed && !doomed->missing ? saver_item_with_inode(saver, &doomed->status) : NULL;
 
-    return saver->failure ? saver->failure : item ? item->loss : NULL;
+    return !saver->failure && !(item && item->loss);
+}
+
+bool saver_has_written(struct saver *saver)
+{
+    HOLD(&saver->mutex);
+
+    return !saver->journal.unwritten.length;
 }
 
 const char *saver_finish(struct saver *saver, struct journal *out)

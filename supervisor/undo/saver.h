@@ -26,8 +26,11 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
 /* Has it tell the run's changes from those of other programs. It can then never be freed. */
 void saver_look_out(struct saver *saver);
 void saver_free(struct saver *saver);
-/* Before any change: makes it save in temp and cache folders too. */
-void saver_follow_all(struct saver *saver);
+/*
+ * Before an undo's first change. It then saves in temp and cache folders too, and goes on in memory
+ * if the journal cannot be written, so that the undo can still be taken back.
+ */
+void saver_serve_undo(struct saver *saver);
 /* Whether the store has a hard link to the file. */
 bool saver_holds_by_link(struct saver *saver, const struct stat *status);
 
@@ -54,8 +57,10 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
  */
 void saver_conclude(struct saver *saver, struct intent *intent, long result);
 
-/* Why the content of what is at the place could not be saved; NULL if it was, or need not be. */
-const char *saver_loss(struct saver *saver, const struct place *place);
+/* Whether the change just told of is recorded, with the content of `doomed`, which may be NULL. */
+bool saver_has_saved(struct saver *saver, const struct place *doomed);
+/* Whether all that it has recorded is in the journal's file. */
+bool saver_has_written(struct saver *saver);
 /*
  * Ends all saving, and hands the journal over. Returns NULL, or why changes went unrecorded; that
  * stays the saver's.

@@ -35,6 +35,7 @@ struct saver {
     struct trail trail;
     char *failure; /* why nothing more is recorded */
     bool finished;
+    bool undoing;
 };
 
 /* A name that a change is about. */

@@ -124,7 +124,7 @@ static int restore_and_save(struct undo_plan *plan, const struct audit_writer *a
 
     int sealed = failure ? 0 : changes_seal(&own);
     if (result == 0 && rollback_is_due(plan))
-        rollback(plan, &own, audit_folder(audit));
+        rollback(plan, &own, failure, audit_folder(audit));
 
     AUTO_BUFFER struct buffer reason = {0};
     audit_masked(audit, failure ? failure : strerror(-sealed), &reason);

@@ -237,6 +237,37 @@ Test(undo_others, an_undo_that_fails_half_way_takes_back_what_it_did)
     expect_text(tree(), before);
 }
 
+/* The limit is on each file's size, which only the undo's own journal and log reach. */
+Test(undo_others, an_undo_that_cannot_keep_its_journal_is_still_whole_or_does_nothing)
+{
+    static const char cramped[] = "trap '' XFSZ; ulimit -f 16; sysgate undo --yes";
+
+    prepare("mkdir d; seq 400 | (cd d; xargs touch); echo old >z");
+    const char *before = tree();
+
+    supervised("", "rm -r d; echo new >z");
+    expect_status(shell("%s", cramped), 0);
+    expect_text(tree(), before);
+
+    supervised("", "rm -r d z; echo new >z");
+    prepare("echo mine >>z");
+    expect_contains(shell("%s --force", cramped)->out, "failed   ./z: what is there now could not");
+    expect_text(read_file("z"), "new\nmine\n");
+}
+
+Test(undo_others, nor_does_one_that_cannot_make_its_store_take_any_step)
+{
+    prepare("echo old | tee gone moved changed");
+    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    supervised("", "rm gone; mv moved away; echo new >changed");
+    const char *after = tree();
+    struct process *undo = shell("strace -o /dev/null -e inject=chmod:error=EIO sysgate undo -y");
+
+    expect_status(undo, 1);
+    expect_contains(undo->err, "nothing was changed");
+    expect_text(tree(), after);
+}
+
 Test(undo_others, an_undo_outlasts_a_first_signal)
 {
     prepare("echo old | tee a b c");
