@@ -2,8 +2,10 @@
 #include "supervisor/undo/repositories.h"
 
 #include <fcntl.h>
+#include <limits.h>
 
 #include "base/array.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -108,8 +110,10 @@ struct search {
     const char *top;
     int64_t since_us;
     struct map steps; /* by path */
+    struct map
+        idle; /* for each work tree's HEAD and branch, whether the run left that tree alone */
     char *found;
-    bool fetched;
+    bool beside; /* others have written refs that no step bears on */
 };
 
 static bool is_the_runs(const struct step *step, const struct state *found)
@@ -125,6 +129,51 @@ const char *repository_own_name(const char *inner)
     const char *rest = text_after(inner, "worktrees/");
 
     return rest ? strchrnul(rest, '/') + (strchr(rest, '/') != NULL) : inner;
+}
+
+/* What an editor fetches by itself, or is committed in a work tree that the run left alone. */
+static bool is_beside(const struct search *search, const char *inner)
+{
+    const bool *idle = map_find(&search->idle, inner, strlen(inner));
+
+    return (idle && *idle) || text_after(inner, "refs/remotes/") ||
+           text_after(inner, "refs/prefetch/");
+}
+
+static bool undoes(const struct search *search, const char *folder, const char *name)
+{
+    AUTO_FREE char *path = path_join(folder, name);
+    const struct step *const *step = map_find(&search->steps, path, strlen(path));
+
+    return step && (*step)->change->listed;
+}
+
+/* `folder` has the work tree's HEAD. A branch can be checked out in several. */
+static void note_work_tree(struct search *search, const char *folder)
+{
+    bool used = undoes(search, folder, "HEAD") || undoes(search, folder, "index") ||
+                undoes(search, folder, "logs/HEAD");
+    AUTO_FREE char *head = path_join(folder, "HEAD");
+    AUTO_CLOSE int fd = reach_open_path(head, O_RDONLY);
+    AUTO_BUFFER struct buffer text = {.limit = PATH_MAX};
+
+    if (fd < 0 || file_read_all(fd, &text) < 0)
+        return;
+
+    const char *names[] = {path_beneath(head, search->top),
+                           text_after(buffer_text(&text), "ref: ")};
+    for (size_t i = 0; i < COUNT_OF(names) && names[i]; i++) {
+        size_t length = strcspn(names[i], "\n");
+        bool *idle = map_find(&search->idle, names[i], length);
+
+        *(bool *)map_add(&search->idle, names[i], length) = !used && (!idle || *idle);
+    }
+}
+
+static int note_linked_work_tree(const struct sighting *sighting, void *search)
+{
+    note_work_tree(search, sighting->path);
+    return 0;
 }
 
 static int find_foreign_ref(const struct sighting *sighting, void *context)
@@ -149,8 +198,8 @@ static int find_foreign_ref(const struct sighting *sighting, void *context)
         map_find(&search->steps, sighting->path, strlen(sighting->path));
     if (step && is_the_runs(*step, &found))
         return 0;
-    if (text_after(inner, "refs/remotes/") || text_after(inner, "refs/prefetch/")) {
-        search->fetched = true;
+    if (is_beside(search, inner)) {
+        search->beside = true;
         return 0;
     }
     search->found = must_copy(inner);
@@ -158,15 +207,16 @@ static int find_foreign_ref(const struct sighting *sighting, void *context)
 }
 
 /*
- * A ref that somebody else has written, by its path in the git folder; the caller frees it. What an
- * editor fetches by itself builds on nothing of the run's, and only sets `fetched`.
+ * A ref that somebody else has written, by its path in the git folder; the caller frees it. One
+ * that no step bears on only sets `beside`.
  */
 static char *foreign_ref(const struct undo_plan *plan, const struct repository *repository,
-                         bool *fetched)
+                         bool *beside)
 {
     AUTO_FREE char *top = plan_path(plan, repository->step, repository->step->position);
     struct search search = {top, changes_entered_us(plan->changes, repository->folder),
-                            .steps.value_size = sizeof(struct step *)};
+                            .steps.value_size = sizeof(struct step *),
+                            .idle.value_size = sizeof(bool)};
 
     if (!top || repository->folder->made)
         return NULL;
@@ -176,9 +226,14 @@ static char *foreign_ref(const struct undo_plan *plan, const struct repository *
         if (path)
             *(struct step **)map_add(&search.steps, path, strlen(path)) = step;
     }
+
+    AUTO_FREE char *linked = path_join(top, "worktrees");
+    note_work_tree(&search, top);
+    reach_walk(linked, note_linked_work_tree, &search);
     reach_walk(top, find_foreign_ref, &search);
+    map_free(&search.idle);
     map_free(&search.steps);
-    *fetched = search.fetched;
+    *beside = search.beside;
     return search.found;
 }
 
@@ -224,9 +279,9 @@ static bool changes_depth(const struct undo_plan *plan, const struct repository 
 
 static char *find_hindrance(const struct undo_plan *plan, const struct repository *repository)
 {
-    bool fetched = false;
-    AUTO_FREE char *ref = foreign_ref(plan, repository, &fetched);
-    bool shared = ref || fetched || unit_has_forced_step(repository->step->unit);
+    bool beside = false;
+    AUTO_FREE char *ref = foreign_ref(plan, repository, &beside);
+    bool shared = ref || beside || unit_has_forced_step(repository->step->unit);
 
     if (ref && !plan->force)
         return must_format("another program has written %s in it since the run began", ref);

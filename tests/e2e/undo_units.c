@@ -111,6 +111,21 @@ Test(undo_units, nor_is_a_fetch_unless_the_run_changed_the_depth)
     expect_refused("", "the run changed its depth");
 }
 
+Test(undo_units, nor_is_a_commit_in_another_work_tree)
+{
+    make_repository("");
+    prepare("git worktree add -q ~/other; git worktree add -qf ~/twin main");
+    supervised("", COMMIT);
+    prepare("cd ~/other; git commit -q --allow-empty -m theirs");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_sound("zero\n");
+    expect_text(shell("git log --format=%%s other")->out, "theirs\nzero\n");
+
+    supervised("", "echo 1 >b; git add b");
+    prepare("cd ~/twin; git commit -q --allow-empty -m same-branch");
+    expect_refused("", "another program has written refs/heads/main");
+}
+
 Test(undo_units, nor_is_the_runs_own_look_a_change)
 {
     make_repository("");
