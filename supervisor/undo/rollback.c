@@ -6,10 +6,20 @@
 #include "supervisor/undo/restore.h"
 #include "supervisor/undo/undo.h"
 
-bool rollback_is_due(const struct undo_plan *plan)
+static bool has_lost_something(const struct changes *own)
 {
+    for (size_t i = 0; i < own->count; i++)
+        if (own->all[i].loss)
+            return true;
+    return false;
+}
+
+bool rollback_is_due(const struct undo_plan *plan, const struct changes *own)
+{
+    bool goes_on = plan->force || has_lost_something(own);
+
     for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
-        if (step->outlook == STEP_FAILED && step_is_listed(step) && (!plan->force || step->unit))
+        if (step->outlook == STEP_FAILED && step_is_listed(step) && (!goes_on || step->unit))
             return true;
     return false;
 }

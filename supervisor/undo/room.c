@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "audit/reserve.h"
 #include "base/array.h"
@@ -244,6 +245,14 @@ static int lacks_room(const struct volume *volume, struct error *error)
                      size.data, volume->path);
 }
 
+static bool passes_size_limit(const struct step *step)
+{
+    struct rlimit limit;
+
+    return rewrites(step) && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           (rlim_t)step->change->item->before.size > limit.rlim_cur;
+}
+
 int room_plan(struct undo_plan *plan, struct error *error)
 {
     const struct journal *journal = &plan->changes->journal;
@@ -260,6 +269,11 @@ int room_plan(struct undo_plan *plan, struct error *error)
         step->keeping = KEEP_SURELY;
         if (!is_due(step))
             continue;
+        if (!plan->force && passes_size_limit(step))
+            return error_set(
+                error, EFBIG,
+                "nothing was changed, as the old %s is larger than \"ulimit -f\" allows",
+                step->change->old_path);
 
         size_t volume = volume_of(&reckoning, step);
         if (step->change->from)

@@ -145,7 +145,7 @@ Test(undo_full_disk, a_restore_that_is_killed_or_refused_room_leaves_no_fragment
         shell("strace -o /dev/null -e inject=sendfile:signal=KILL:when=2 sysgate undo -y alone"),
         128 + SIGKILL);
     expect_text(shell("ls -A; cat alone")->out, "alone\nlinked\ntwin\nnew\n");
-    expect_status(shell("trap '' XFSZ; ulimit -f 4000; sysgate undo --yes %s", log), 1);
+    expect_status(shell("trap '' XFSZ; ulimit -f 4000; sysgate undo -y --force %s", log), 1);
     expect_text(shell("ls -A; cat alone twin")->out, "alone\nlinked\ntwin\nnew\nnew\n");
     expect_status(sysgate("undo", "--yes", log), 0);
     prepare("cmp ~/old alone && cmp ~/old twin");

@@ -255,6 +255,17 @@ Test(undo_others, an_undo_that_cannot_keep_its_journal_is_still_whole_or_does_no
     expect_text(read_file("z"), "new\nmine\n");
 }
 
+Test(undo_others, one_that_may_not_write_so_large_a_file_does_not_begin)
+{
+    prepare("seq 9000 >large");
+    supervised("", ": >made; : >large");
+    struct process *undo = shell("ulimit -f 16; sysgate undo --yes");
+
+    expect_status(undo, 125);
+    expect_contains(undo->err, "/large is larger than \"ulimit -f\" allows");
+    expect_true(exists("made"));
+}
+
 Test(undo_others, nor_does_one_that_cannot_make_its_store_take_any_step)
 {
     prepare("echo old | tee gone moved changed");
