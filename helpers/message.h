@@ -4,7 +4,7 @@
 #include "base/buffer.h"
 
 enum {
-    LARGEST_MESSAGE = 96 << 20
+    LARGEST_MESSAGE = 224 << 20
 };
 
 /* Bytes within a message. A NUL follows them, so they can be used as text. */

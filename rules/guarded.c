@@ -86,6 +86,11 @@ static size_t packages_length(const struct guarded_list *list, struct path_subje
     return (size_t)(subject.path - whole);
 }
 
+bool guarded_list_in_packages(const struct guarded_list *list, struct path_subject subject)
+{
+    return packages_length(list, subject) > 0;
+}
+
 struct listed guarded_list_find(const struct guarded_list *list, struct path_subject subject)
 {
     struct listed listed = listed_by(list, policy_judge_path(list->policy, KIND_WRITE, &subject));

@@ -24,3 +24,5 @@ struct listed guarded_list_find(const struct guarded_list *list, struct path_sub
 struct listed guarded_list_beneath(const struct guarded_list *list, struct path_subject subject);
 /* As policy_same_beneath(). */
 bool guarded_list_same_beneath(const struct guarded_list *list, const char *from, const char *to);
+/* Whether the path is in a folder of installed packages. */
+bool guarded_list_in_packages(const struct guarded_list *list, struct path_subject subject);

@@ -1,16 +1,18 @@
-/* Looks through a repository's commits for one that has a given file at a given path. */
+/* Looks through a repository's commits for one that vouches for a file. */
 #pragma once
 
 #include "helpers/history/objects.h"
 #include "helpers/message.h"
 
 enum {
-    MOST_COMMITS_SEARCHED = 20000
+    MOST_COMMITS_SEARCHED = 20000,
+    MOST_MERGES_TRIED = 64,
 };
 
 /* As JOB_HISTORY has them. */
 struct search {
-    struct field path, mode, content, marks;
+    struct field path, mode, content, present, marks;
 };
 
-bool history_search(struct objects *objects, const struct search *search);
+/* Returns the first field of the reply, or NULL. */
+const char *history_search(struct objects *objects, const struct search *search);

@@ -31,12 +31,15 @@ static void search_history(const struct buffer *job, size_t at, struct buffer *r
     struct search search;
 
     if (!message_next(job, &at, &search.path) || !message_next(job, &at, &search.mode) ||
-        !message_next(job, &at, &search.content) || !message_next(job, &at, &search.marks))
+        !message_next(job, &at, &search.content) || !message_next(job, &at, &search.present) ||
+        !message_next(job, &at, &search.marks))
         return;
     for (struct field pack; message_next(job, &at, &pack);)
         objects_add_pack(&objects, pack.data);
-    if (history_search(&objects, &search))
-        message_add_text(reply, "found");
+
+    const char *found = history_search(&objects, &search);
+    if (found)
+        message_add_text(reply, found);
 }
 
 static void digest_index(struct field index, struct buffer *reply)

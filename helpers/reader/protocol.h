@@ -13,8 +13,9 @@
  */
 #define JOB_SETTINGS "settings"
 /*
- * Did a commit have this file? Then come its path in the work tree, its MODE_, its bytes, the
- * marks, and the name of each pack without its suffix. The reply has one field if so, else none.
+ * Did a commit have this file? Then come its path in the work tree, its MODE_, its bytes, those of
+ * the file that it replaces, the marks, and the name of each pack without its suffix. If so, or if
+ * it is a merge of the old file with a commit's, the reply has a FOUND_ field, and else none.
  * A mark is a line: "+" and a commit in hex to search from, or "-" and one that the searches from
  * later lines must not enter.
  */
@@ -37,6 +38,7 @@
 #define READER_DONE "done"
 
 #define FORMAT_GIT_CONFIG "git-config"
+#define FORMAT_GIT_INDEX "git-index"
 #define FORMAT_GIT_TODO "git-rebase-todo"
 #define FORMAT_GIT_STRATEGY "strategy"
 /* The other formats go by the file's own name: ".npmrc", "pyvenv.cfg". */
@@ -47,9 +49,16 @@
     "external textconv clean smudge process driver helper program defaultkeycommand "      \
     "difffilter uploadpack receivepack packobjectshook recentobjectshook"
 
+#define FOUND_SAME "same"
+#define FOUND_MERGE "merge"
+
 #define MODE_PLAIN "100644"
 #define MODE_PROGRAM "100755"
 #define MODE_LINK "120000"
+
+enum {
+    LARGEST_MERGE = 256 << 10
+};
 
 enum setting_role {
     SETTING_UNKNOWN = 'u',

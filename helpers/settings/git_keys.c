@@ -21,7 +21,7 @@ struct keys {
 
 bool git_is_plain_word(const char *value)
 {
-    return !value[strspn(value, LETTERS_AND_DIGITS "-")];
+    return value[0] != '-' && !value[strspn(value, LETTERS_AND_DIGITS "-")];
 }
 
 static bool is_among(const char *word, const char *words)
@@ -49,6 +49,35 @@ static bool is_plain_url(const char *value)
            (separator[3] != '-' && is_among(scheme, " http https ssh git file git+ssh ssh+git "));
 }
 
+/* The usual ways to turn a pager, an editor, a merge driver or a helper off. */
+static bool does_nothing(const char *value)
+{
+    return !*value || text_equal(value, "true") || text_equal(value, "false") ||
+           text_equal(value, "cat") || text_equal(value, ":");
+}
+
+static bool is_nowhere(const char *value)
+{
+    return text_equal(value, "/dev/null");
+}
+
+static bool is_empty(const char *value)
+{
+    return !*value;
+}
+
+/* With "updateInstead" a push checks files out. */
+static bool is_refusal(const char *value)
+{
+    return is_boolean(value) || is_among(value, " refuse warn ignore ");
+}
+
+/* With "all" or a mode, git would let other users write its settings and hooks. */
+static bool is_shared_with_group(const char *value)
+{
+    return is_boolean(value) || is_among(value, " group umask ");
+}
+
 static bool is_lfs_filter(const char *value)
 {
     static const char *const commands[] = {
@@ -71,6 +100,13 @@ static const struct keys harmless[] = {
      "fsyncmethod fsyncobjectfiles excludesfile warnambiguousrefs ",
      NULL},
     {"core", " fsmonitor ", is_boolean},
+    {"core", " editor pager ", does_nothing},
+    {"core", " hookspath ", is_nowhere},
+    {"core", " sharedrepository ", is_shared_with_group},
+    {"credential", " helper ", is_empty},
+    {"sequence", " editor ", does_nothing},
+    {"merge.*", " driver ", does_nothing},
+    {"merge.*", " name ", NULL},
     {"extensions",
      " objectformat compatobjectformat refstorage worktreeconfig relativeworktrees "
      "preciousobjects partialclone ",
@@ -79,7 +115,7 @@ static const struct keys harmless[] = {
     {"author", " name email ", NULL},
     {"committer", " name email ", NULL},
     {"remote", " pushdefault ", is_plain_url},
-    {"remote.*", " url pushurl ", is_plain_url},
+    {"remote.*", " url pushurl lfsurl ", is_plain_url},
     {"remote.*",
      " fetch push mirror tagopt prune prunetags promisor partialclonefilter skipdefaultupdate "
      "skipfetchall followremotehead gh-resolved glab-resolved ",
@@ -90,7 +126,7 @@ static const struct keys harmless[] = {
      " merge rebase description vscode-merge-base gh-merge-base github-pr-owner-number "
      "github-pr-base-branch ",
      NULL},
-    {"submodule", " active recurse fetchjobs ", NULL},
+    {"submodule", " active recurse fetchjobs alternatelocation alternateerrorstrategy ", NULL},
     {"submodule.*", " url ", is_plain_url},
     {"submodule.*", " update ", git_is_plain_word},
     {"submodule.*", " active branch path ignore shallow fetchrecursesubmodules ", NULL},
@@ -105,12 +141,15 @@ static const struct keys harmless[] = {
     {"commit", " gpgsign verbose cleanup status ", NULL},
     {"diff",
      " algorithm renames renamelimit context colormoved colormovedws mnemonicprefix noprefix "
-     "submodule indentheuristic ",
+     "submodule ignoresubmodules indentheuristic ",
      NULL},
     {"feature", " manyfiles experimental ", NULL},
-    {"fetch", " prune prunetags recursesubmodules parallel writecommitgraph unpacklimit ", NULL},
+    {"fetch",
+     " prune prunetags recursesubmodules parallel writecommitgraph unpacklimit fsckobjects ", NULL},
     {"filter.lfs", " clean smudge process required ", is_lfs_filter},
-    {"gc", " auto autodetach autopacklimit writecommitgraph ", NULL},
+    {"gc", " auto autodetach autopacklimit writecommitgraph pruneexpire reflogexpire ", NULL},
+    {"gitflow.@(branch|prefix)", NULL, NULL},
+    {"gpg", " format ", git_is_plain_word},
     {"grep", " linenumber patterntype ", NULL},
     {"gui", " wmstate geometry encoding ", NULL},
     {"http", " postbuffer version lowspeedlimit lowspeedtime ", NULL},
@@ -118,19 +157,23 @@ static const struct keys harmless[] = {
     {"index", " sparse version threads skiphash ", NULL},
     {"init", " defaultbranch ", NULL},
     {"lfs", " repositoryformatversion locksverify fetchinclude fetchexclude ", NULL},
+    {"lfs", " url pushurl ", is_plain_url},
     {"lfs.*", " access locksverify ", NULL},
     {"log", " date decorate abbrevcommit follow excludedecoration ", NULL},
     {"maintenance", " auto strategy autodetach ", NULL},
     {"merge", " ff log conflictstyle renames renamelimit autostash stat ", NULL},
+    {"notes", " rewriteref displayref ", NULL},
     {"pack", " threads window depth windowmemory compression ", NULL},
     {"protocol", " version ", NULL},
     {"pull", " rebase ff ", NULL},
     {"push", " default autosetupremote followtags recursesubmodules ", NULL},
     {"rebase", " autostash autosquash updaterefs stat abbreviatecommands ", NULL},
-    {"receive", " denycurrentbranch denynonfastforwards denydeletes advertisepushoptions ", NULL},
+    {"receive", " denycurrentbranch ", is_refusal},
+    {"receive", " denynonfastforwards denydeletes advertisepushoptions ", NULL},
     {"rerere", " enabled autoupdate ", NULL},
-    {"status", " short branch showstash submodulesummary relativepaths ", NULL},
+    {"status", " short branch showstash submodulesummary relativepaths showuntrackedfiles ", NULL},
     {"tag", " gpgsign sort forcesignannotated ", NULL},
+    {"transfer", " fsckobjects ", NULL},
     {"uploadpack", " allowfilter allowanysha1inwant allowreachablesha1inwant ", NULL},
     {"worktree", " guessremote userelativepaths ", NULL},
     /* A cherry-pick of several commits keeps its options in this syntax, in sequencer/opts. */
@@ -155,9 +198,15 @@ static bool is_harmless(const char *key, const char *value)
 {
     const char *dot = strrchr(key, '.');
     AUTO_FREE char *section = must_copy_bytes(key, dot ? (size_t)(dot - key) : 0);
+    const char *subsection = strchr(section, '.');
 
+    /* Git hands a remote's name to other programs, and takes it for a URL if the remote has none.
+     */
+    if (subsection &&
+        (subsection[1] == '-' || (text_after(section, "remote.") && !is_plain_url(subsection + 1))))
+        return false;
     for (const struct keys *keys = harmless; dot && keys < harmless + COUNT_OF(harmless); keys++)
-        if (fnmatch(keys->section, section, 0) == 0 &&
+        if (fnmatch(keys->section, section, FNM_EXTMATCH) == 0 &&
             (!keys->names || is_among(dot + 1, keys->names)) &&
             (!keys->accepts || keys->accepts(value)))
             return true;

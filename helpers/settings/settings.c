@@ -10,13 +10,39 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "helpers/history/index_paths.h"
 
 #define BLANKS " \t"
+
+static bool is_printable(const char *text)
+{
+    while (isprint((unsigned char)*text) || *text == '\t')
+        text++;
+    return !*text;
+}
+
+static bool is_anything(const char *value)
+{
+    return value;
+}
+
+/* These would expand a variable, escape a character, open a table or go on to the next line. */
+static bool is_plain(const char *value)
+{
+    return is_printable(value) && !strpbrk(value, "\\{$&|>") && !strstr(value, "..");
+}
+
+/* An older rustup takes a channel with a slash for the folder of a toolchain. */
+static bool is_plain_name(const char *value)
+{
+    return is_plain(value) && !strchr(value, '/');
+}
 
 struct format {
     const char *name;
     const char *separators; /* between a key and its value */
     const char *keys;       /* the harmless ones, as a pattern for fnmatch */
+    bool (*accepts)(const char *value);
 };
 
 static const struct format formats[] = {
@@ -28,12 +54,15 @@ static const struct format formats[] = {
      "provenance|"
      "auto-install-peers|shamefully-hoist|hoist|?(public-)hoist-pattern*|node-linker|"
      "link-workspace-packages|dedupe-peer-dependents|resolution-mode|install-strategy|"
-     "fetch-@(retries|timeout)|min?(imum)-release-age|init-@(author-*|license|version))"},
+     "fetch-@(retries|timeout)|min?(imum)-release-age|init-@(author-*|license|version))",
+     is_plain},
     {".yarnrc.yml", ":",
      "@(nodeLinker|nmMode|nmHoistingLimits|compressionLevel|enableGlobalCache|enableTelemetry|"
-     "enableImmutableInstalls|defaultSemverRangePrefix|npmRegistryServer|npmPublishAccess)"},
-    {"rust-toolchain.toml", "=", "@(\\[toolchain]|channel|components|targets|profile)"},
-    {"pyvenv.cfg", "=", "!([hH][oO][mM][eE])"},
+     "enableImmutableInstalls|defaultSemverRangePrefix|npmRegistryServer|npmPublishAccess)",
+     is_plain},
+    {"rust-toolchain.toml", "=", "@(\\[toolchain]|channel|components|targets|profile)",
+     is_plain_name},
+    {"pyvenv.cfg", "=", "!([hH][oO][mM][eE])", is_anything},
 };
 
 void settings_report(struct buffer *out, enum setting_role role, const char *key, const char *value)
@@ -52,19 +81,6 @@ static char *trim(char *text)
     return text + strspn(text, BLANKS);
 }
 
-static bool is_printable(const char *text)
-{
-    while (isprint((unsigned char)*text) || *text == '\t')
-        text++;
-    return !*text;
-}
-
-/* These would expand a variable, escape a character, open a table or go on to the next line. */
-static bool is_plain(const char *value)
-{
-    return is_printable(value) && !strpbrk(value, "\\{$&|>") && !strstr(value, "..");
-}
-
 static void review_pair(const struct format *format, char *line, struct buffer *out)
 {
     char *rest = line;
@@ -73,7 +89,9 @@ static void review_pair(const struct format *format, char *line, struct buffer *
     bool is_venv = text_equal(format->name, "pyvenv.cfg");
 
     if (is_printable(key) && !strpbrk(key, "$;#\"'") &&
-        fnmatch(format->keys, key, FNM_EXTMATCH) == 0 && (is_venv || is_plain(value)))
+        fnmatch(format->keys, key, FNM_EXTMATCH) == 0 && format->accepts(value))
+        return;
+    if (text_equal(key, "ignore-scripts") && text_equal(value, "true"))
         return;
     settings_report(out, is_venv && text_equal(key, "home") ? SETTING_LIBRARY : SETTING_UNKNOWN,
                     key, value);
@@ -112,10 +130,23 @@ static bool is_known(const char *name)
     return text_equal(name, FORMAT_GIT_TODO) || text_equal(name, FORMAT_GIT_STRATEGY);
 }
 
+static void review_index(struct field index, struct buffer *out)
+{
+    AUTO_FREE char *stray =
+        index_find_stray_path((struct bytes){(const uint8_t *)index.data, index.length});
+
+    if (stray)
+        settings_report(out, SETTING_UNKNOWN, "the path of a staged file", stray);
+}
+
 void settings_review(const char *format, struct field text, struct buffer *out)
 {
     if (text_equal(format, FORMAT_GIT_CONFIG)) {
         git_config_review(text, out);
+        return;
+    }
+    if (text_equal(format, FORMAT_GIT_INDEX)) {
+        review_index(text, out);
         return;
     }
     if (!is_known(format) || strlen(text.data) != text.length) {

@@ -4,6 +4,7 @@
 
 #include <fnmatch.h>
 
+#include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -15,6 +16,10 @@
 #include "supervisor/guarded/reader.h"
 #include "supervisor/path/cache.h"
 #include "supervisor/undo/reach.h"
+
+enum {
+    MOST_BEHIND_LINK = 200
+};
 
 struct trial {
     struct survey *survey;
@@ -31,6 +36,12 @@ static void trial_free(struct trial *trial)
 {
     version_free(&trial->old);
     free(trial->folder);
+}
+
+/* Git passes over a hook that is not executable, so to make it so is a change. */
+static bool runs_as_hook(const struct trial *trial, const struct version *version)
+{
+    return trial->kind == GUARDED_HOOK && version_is_program(version);
 }
 
 static enum guarded_kind kind_at(const struct trial *trial, const char *path)
@@ -79,26 +90,41 @@ static bool is_real_python(const struct trial *trial, const char *bin,
             (version_read_path(path, &original) == 0 && version_same_content(version, &original)));
 }
 
-/* The pyvenv.cfg is what makes an editor start the interpreter, which may have been there first. */
-static bool is_sound_virtualenv(const struct trial *trial, const char *library)
+static bool is_sound_library(const struct trial *trial, const char *library)
 {
-    AUTO_FREE char *bin = path_join(trial->folder, "bin");
-    AUTO_FREE char *python = path_join(bin, "python");
-    AUTO_FREE char *real_bin = realpath(bin, NULL);
     AUTO_FREE char *beside = path_join(library, "python");
-    AUTO_VERSION struct version found = {0};
 
-    if (library[0] != '/' || strstr(library, "..") || (real_bin && !text_equal(real_bin, bin)))
+    if (library[0] != '/' || strstr(library, ".."))
         return false;
     path_normalize(beside);
-    return is_out_of_reach(trial, beside) && version_read_path(python, &found) == 0 &&
-           (!found.mode || trial->old.mode || is_real_python(trial, bin, &found));
+    return is_out_of_reach(trial, beside);
+}
+
+/* The pyvenv.cfg is what makes an editor start the interpreter, which may have been there first. */
+static bool has_sound_interpreters(const struct trial *trial)
+{
+    AUTO_FREE char *bin = path_join(trial->folder, "bin");
+    AUTO_FREE char *real_bin = realpath(bin, NULL);
+    AUTO_CLOSEDIR DIR *listing = opendir(bin);
+
+    if (!listing || !real_bin || !text_equal(real_bin, bin))
+        return !folder_has(trial->folder, "bin", NULL);
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        AUTO_FREE char *path = path_join(bin, entry->d_name);
+        AUTO_VERSION struct version found = {0};
+
+        if (fnmatch("@(python|pypy)*([0-9.])", entry->d_name, FNM_EXTMATCH | FNM_CASEFOLD) == 0 &&
+            (version_read_path(path, &found) < 0 || !is_real_python(trial, bin, &found)))
+            return false;
+    }
+    return true;
 }
 
 /* As a submodule's settings have it: the work tree that already leads to this git folder. */
 static bool is_own_work_tree(const struct trial *trial, const char *named)
 {
-    AUTO_FREE char *top = path_without_links(trial->folder, named);
+    bool is_submodule = strstr(trial->folder, "/modules/") && text_after(named, "../");
+    AUTO_FREE char *top = is_submodule ? path_without_links(trial->folder, named) : NULL;
     AUTO_FREE char *back = top ? git_folder_of(top) : NULL;
 
     return back && text_equal(back, trial->folder);
@@ -120,7 +146,7 @@ static bool is_excused(const struct trial *trial, const struct file_setting *set
     case SETTING_WORK_TREE:
         return is_own_work_tree(trial, setting->value);
     case SETTING_LIBRARY:
-        return is_sound_virtualenv(trial, setting->value);
+        return is_sound_library(trial, setting->value);
     case SETTING_HOOKS:
         trial->out->awaits_husky |= is_idle_husky(trial, setting);
         return is_idle_husky(trial, setting);
@@ -226,6 +252,18 @@ static bool is_harmless_pointer(const struct trial *trial)
            is_own_git_folder(target);
 }
 
+static bool is_from_template(const struct trial *trial)
+{
+    AUTO_FREE char *path = text_equal(path_base_name(trial->folder), "hooks")
+                               ? survey_template_hook(trial->survey, path_base_name(trial->path))
+                               : NULL;
+    AUTO_FREE char *real = path ? realpath(path, NULL) : NULL;
+    AUTO_VERSION struct version hook = {0};
+
+    return real && version_read_path(real, &hook) == 0 && version_is_program(&hook) &&
+           version_same_content(&hook, trial->version);
+}
+
 static bool is_harmless_file(const struct trial *trial)
 {
     static const char *const by_line = "@(.npmrc|.yarnrc.yml|rust-toolchain.toml|pyvenv.cfg)";
@@ -234,6 +272,8 @@ static bool is_harmless_file(const struct trial *trial)
     switch (trial->kind) {
     case GUARDED_SETTINGS:
         return has_harmless_settings(trial, FORMAT_GIT_CONFIG);
+    case GUARDED_INDEX:
+        return has_harmless_settings(trial, FORMAT_GIT_INDEX);
     case GUARDED_STEPS:
         return has_harmless_settings(trial, FORMAT_GIT_TODO);
     case GUARDED_STRATEGY:
@@ -242,9 +282,10 @@ static bool is_harmless_file(const struct trial *trial)
         return is_harmless_pointer(trial);
     case GUARDED_COMMONDIR:
         return text_equal(text, "../..\n") &&
-               fnmatch("*/worktrees/+([!/])", trial->folder, FNM_EXTMATCH) == 0;
+               fnmatch("*/worktrees/+([!/])", trial->folder, FNM_EXTMATCH) == 0 &&
+               is_own_git_folder(trial->folder);
     case GUARDED_HOOK:
-        return text_equal(name, ".gitignore");
+        return text_equal(name, ".gitignore") || is_from_template(trial);
     default:
         break;
     }
@@ -263,21 +304,67 @@ static bool is_harmless(const struct trial *trial)
         return version->bytes.length && is_harmless_file(trial);
     if (!S_ISLNK(version->mode))
         return false;
-    /* Such a link leads to a neighbour, as the one does by which git tries the file system. */
+    /* With this link git tries whether the file system has any. */
     if (trial->kind == GUARDED_NESTED)
-        return !strchr(text, '/') && !text_equal(text, "..");
+        return text_equal(text, "testing") &&
+               fnmatch("t??????", path_base_name(trial->path), 0) == 0;
     return trial->kind == GUARDED_VIRTUALENV &&
            !text_equal(path_base_name(trial->path), "pyvenv.cfg") &&
            is_real_python(trial, trial->folder, version);
 }
 
-/* A repository inside .claude, say, must not vouch for the settings of the project around it. */
-static bool was_committed(const struct trial *trial, bool as_program)
+/*
+ * A repository inside .claude, say, must not vouch for the settings of the project around it. Nor
+ * may a clone for husky's folder, at which git can be pointed unasked.
+ */
+static const char *was_committed(const struct trial *trial, const char *path,
+                                 const struct version *version, const struct version *old)
 {
-    AUTO_FREE char *top = strcasestr(trial->path, "/.git/") ? NULL : git_work_tree_of(trial->path);
+    bool is_gits = strcasestr(path, "/.git/") || strcasestr(path, "/" HUSKY_HOOKS "/") ||
+                   trial->kind == GUARDED_POINTER;
+    AUTO_FREE char *top = is_gits ? NULL : git_work_tree_of(path);
 
-    return top && trial->kind != GUARDED_POINTER && !kind_at(trial, top) &&
-           history_has(top, trial->path, trial->version, as_program);
+    return top && !kind_at(trial, top)
+               ? history_vouches(top, path, version, old, runs_as_hook(trial, version))
+               : NULL;
+}
+
+static bool is_known_file(const struct trial *trial, const char *path)
+{
+    AUTO_VERSION struct version found = {0};
+
+    return version_read_path(path, &found) == 0 &&
+           (S_ISDIR(found.mode) || kind_at(trial, path) ||
+            known_had(path, &found, runs_as_hook(trial, &found)) ||
+            was_committed(trial, path, &found, &(struct version){0}));
+}
+
+struct tour {
+    const struct trial *trial;
+    int files_left;
+};
+
+static int visit_known(const struct sighting *sighting, void *context)
+{
+    struct tour *tour = context;
+
+    return tour->files_left-- > 0 && is_known_file(tour->trial, sighting->path) ? 1 : -EACCES;
+}
+
+/* While a link was away, what it leads to was not guarded. */
+static bool leads_to_known(const struct trial *trial)
+{
+    const char *text = buffer_text(&trial->version->bytes);
+    AUTO_FREE char *named = path_join(text[0] == '/' ? "/" : trial->folder, text);
+    AUTO_FREE char *target = realpath(named, NULL);
+
+    if (!target)
+        return errno == ENOENT;
+    if (is_out_of_reach(trial, target))
+        return true;
+
+    int result = reach_walk(target, visit_known, &(struct tour){trial, MOST_BEHIND_LINK});
+    return result == -ENOTDIR ? is_known_file(trial, target) : result == 0;
 }
 
 void proposal_find_old(const struct proposal *proposal, struct version *out)
@@ -286,6 +373,16 @@ void proposal_find_old(const struct proposal *proposal, struct version *out)
         version_free(out);
     if (!out->mode)
         known_last(proposal->path, out);
+}
+
+static const char *find_precedent(const struct trial *trial, bool is_same)
+{
+    const char *grounds =
+        is_same || known_had(trial->path, trial->version, runs_as_hook(trial, trial->version))
+            ? "the file had this content"
+            : was_committed(trial, trial->path, trial->version, &trial->old);
+
+    return grounds && S_ISLNK(trial->version->mode) && !leads_to_known(trial) ? NULL : grounds;
 }
 
 void assess(struct survey *survey, const struct policy *policy, const struct proposal *proposal,
@@ -300,20 +397,20 @@ void assess(struct survey *survey, const struct policy *policy, const struct pro
                           &proposal->version,
                           .folder = parent_of(proposal->path),
                           .out = out};
-    /* Git passes over a hook that is not executable, so to make it so is a change. */
-    bool as_program = trial.kind == GUARDED_HOOK && version_is_program(trial.version);
 
-    proposal_find_old(proposal, &trial.old);
+    if (trial.kind == GUARDED_VIRTUALENV && caseless_is_named(trial.path, "pyvenv.cfg") &&
+        !folder_has(trial.folder, "pyvenv.cfg", NULL) && !has_sound_interpreters(&trial))
+        return;
+    if (trial.kind != GUARDED_INDEX)
+        proposal_find_old(proposal, &trial.old);
+
     bool is_same = version_same_content(&trial.old, trial.version) &&
-                   (!as_program || version_is_program(&trial.old));
-
+                   (!runs_as_hook(&trial, trial.version) || version_is_program(&trial.old));
     /* Settings are read even if they are the same, to learn whether husky is being installed. */
     if ((!is_same || trial.kind == GUARDED_SETTINGS) && is_harmless(&trial))
         out->grounds = "it is harmless";
-    else if (is_same || known_had(trial.path, trial.version, as_program))
-        out->grounds = "the file had this content";
-    else if (was_committed(&trial, as_program))
-        out->grounds = "a commit has this content";
+    else
+        out->grounds = find_precedent(&trial, is_same);
     out->is_whole = out->grounds;
     if (!out->grounds && S_ISREG(trial.version->mode) && !trial.version->bytes.length &&
         (!trial.old.mode || trial.kind == GUARDED_STEPS))

@@ -17,6 +17,8 @@
 #define SETTINGS_REASON "git runs the programs that its settings name"
 #define POINTER_REASON "it tells git where to find settings and hooks"
 #define REBASE_REASON "git runs it as a rebase goes on"
+#define INDEX_REASON "git checks out whatever path its index names"
+#define LINK_REASON "git writes through a link in its folder"
 #define PICK_REASON "git runs it as a cherry-pick goes on"
 
 static const struct part {
@@ -31,12 +33,24 @@ static const struct part {
     {"hooks", NULL, GUARDED_HOOK, HOOK_REASON},
     {"rebase-merge", "git-rebase-todo", GUARDED_STEPS, REBASE_REASON},
     {"rebase-merge", "strategy", GUARDED_STRATEGY, REBASE_REASON},
-    {"rebase-merge", "", GUARDED_WAY, REBASE_REASON},
     {"sequencer", "opts", GUARDED_SETTINGS, PICK_REASON},
-    {"sequencer", "", GUARDED_WAY, PICK_REASON},
+    {"index", "", GUARDED_INDEX, INDEX_REASON},
     {"modules", NULL, GUARDED_NESTED, "git finds a submodule's settings and hooks there"},
     {"worktrees", NULL, GUARDED_NESTED, "git finds a work tree's settings there"},
+    {"info", NULL, GUARDED_NESTED, LINK_REASON},
+    {"lfs", NULL, GUARDED_NESTED, LINK_REASON},
+    {"logs", NULL, GUARDED_NESTED, LINK_REASON},
+    {"objects", NULL, GUARDED_NESTED, LINK_REASON},
+    {"rebase-apply", NULL, GUARDED_NESTED, LINK_REASON},
+    {"rebase-merge", NULL, GUARDED_NESTED, LINK_REASON},
+    {"refs", NULL, GUARDED_NESTED, LINK_REASON},
+    {"reftable", NULL, GUARDED_NESTED, LINK_REASON},
+    {"rr-cache", NULL, GUARDED_NESTED, LINK_REASON},
+    {"sequencer", NULL, GUARDED_NESTED, LINK_REASON},
 };
+
+static const struct part shared_index = {"sharedindex.", "", GUARDED_INDEX, INDEX_REASON};
+static const struct part any_link = {"", "", GUARDED_NESTED, LINK_REASON};
 
 /* Whether the component that starts at `name`, within `path`, is a spelling of `wanted`. */
 static bool is_named(const char *path, const char *name, const char *wanted)
@@ -121,7 +135,7 @@ int git_none_too_deep(const char *path, struct map *cleared)
         const uint64_t key[] = {status.st_dev, status.st_ino};
         if (map_find(cleared, key, sizeof key))
             break;
-        if (holds(reach.fd, ".git") || (holds(reach.fd, "HEAD") && holds(reach.fd, "objects")))
+        if (holds(reach.fd, ".git") || (holds(reach.fd, "refs") && holds(reach.fd, "objects")))
             return -ENAMETOOLONG;
         map_add(cleared, key, sizeof key);
 
@@ -148,22 +162,28 @@ static bool is_part(const struct part *part, const char *path, const char *name)
 
     if (!is_named(path, name, part->name))
         return false;
+    /* The second is rsync's name for a sample while it copies that. */
     if (part->kind == GUARDED_HOOK)
-        return fnmatch("/*.sample", rest, FNM_PATHNAME) != 0;
+        return fnmatch("/@(*.sample|.*.sample.*)", rest, FNM_PATHNAME | FNM_EXTMATCH) != 0;
     if (!part->inner || !*part->inner || !*rest)
         return !part->inner || (!*part->inner && !*rest);
     return !strchr(rest + 1, '/') && is_named(path, rest + 1, part->inner);
 }
 
-static const struct part *part_at(const char *path, const char *name)
+static const struct part *part_at(const char *path, const char *name, bool is_link)
 {
     for (const struct part *part = parts; part < parts + COUNT_OF(parts); part++)
         if (is_part(part, path, name))
             return part;
-    return NULL;
+    if (strchr(name, '/'))
+        return NULL;
+    if (strncasecmp(name, shared_index.name, strlen(shared_index.name)) == 0)
+        return &shared_index;
+    return is_link && !caseless_is_named(path, ".git") ? &any_link : NULL;
 }
 
-struct guarded git_role(const char *path, const struct relocation *move, size_t *folder_length)
+struct guarded git_role(const char *path, bool is_link, const struct relocation *move,
+                        size_t *folder_length)
 {
     struct guarded role = {0};
     uint32_t depth = 0;
@@ -171,7 +191,7 @@ struct guarded git_role(const char *path, const struct relocation *move, size_t 
     /* A way gives place to whatever lies further along it. */
     for (const char *slash = path; slash && (!role.kind || guarded_as_way(&role));
          slash = strchr(slash + 1, '/')) {
-        const struct part *part = part_at(path, slash + 1);
+        const struct part *part = part_at(path, slash + 1, is_link);
         size_t length = (size_t)(slash - path);
         AUTO_FREE char *folder = part ? must_copy_bytes(path, length ?: 1) : NULL;
 
@@ -237,13 +257,30 @@ char *git_folder_of(const char *work_tree)
     return path ? realpath(path, NULL) : NULL;
 }
 
+char *git_folder_meant_by(const char *work_tree)
+{
+    AUTO_FREE char *entry = path_join(work_tree, ".git");
+    AUTO_VERSION struct version pointer = {0};
+    AUTO_FREE char *target = version_read_path(entry, &pointer) < 0
+                                 ? NULL
+                                 : git_pointer_target(buffer_text(&pointer.bytes));
+    const char *within = target ? strstr(target, "/.git/") : NULL;
+    AUTO_FREE char *top = within && target[0] != '/' ? git_work_tree_of(work_tree) : NULL;
+    char *path = top ? path_join(top, within + 1) : target ? start_at(work_tree, target) : NULL;
+
+    if (path)
+        path_normalize(path);
+    return path;
+}
+
 char *git_common_folder(const char *git_folder)
 {
     AUTO_FREE char *above = parent_of(git_folder);
+    bool is_linked =
+        caseless_is_named(above, "worktrees") &&
+        (folder_has(git_folder, "commondir", NULL) || !folder_has(git_folder, "objects", NULL));
 
-    return caseless_is_named(above, "worktrees") && folder_has(git_folder, "commondir", NULL)
-               ? parent_of(above)
-               : must_copy(git_folder);
+    return is_linked ? parent_of(above) : must_copy(git_folder);
 }
 
 char *git_work_tree_of(const char *path)

@@ -34,7 +34,8 @@ bool git_is_completed_by(const char *path);
 int git_none_too_deep(const char *path, struct map *cleared);
 
 /* What the path is to git. Unless that is nothing, `*folder_length` is that of its git folder. */
-struct guarded git_role(const char *path, const struct relocation *move, size_t *folder_length);
+struct guarded git_role(const char *path, bool is_link, const struct relocation *move,
+                        size_t *folder_length);
 
 /* The caller frees each of these. They are NULL where there is none. */
 
@@ -42,6 +43,8 @@ struct guarded git_role(const char *path, const struct relocation *move, size_t 
 char *git_folder_of_ref(const char *path);
 /* The real path of the git folder that the work tree's .git is, or leads to. */
 char *git_folder_of(const char *work_tree);
+/* For a .git file that leads nowhere: where it would, if what has been moved were put back. */
+char *git_folder_meant_by(const char *work_tree);
 /* Where the refs, objects and settings are: for a linked work tree, in the main one's folder. */
 char *git_common_folder(const char *git_folder);
 /* The nearest folder above `path` that has a .git. */

@@ -21,11 +21,12 @@ enum guarded_kind {
     /* From here on git reads it, so no clone, package or temp folder is exempt. */
     GUARDED_HOOK,
     GUARDED_SETTINGS,
+    GUARDED_INDEX,
     GUARDED_STEPS,    /* of a rebase that has paused */
     GUARDED_STRATEGY, /* of the same */
     GUARDED_POINTER,  /* .git, which leads to a git folder or is one */
     GUARDED_COMMONDIR,
-    GUARDED_NESTED, /* among a git folder's submodules and work trees; otherwise like a way */
+    GUARDED_NESTED, /* elsewhere in a git folder, where git writes through a link; like a way */
 };
 
 struct guarded {

@@ -30,8 +30,8 @@ static void add_packs(struct buffer *job, const char *objects)
     }
 }
 
-bool history_has(const char *work_tree, const char *path, const struct version *version,
-                 bool as_program)
+const char *history_vouches(const char *work_tree, const char *path, const struct version *version,
+                            const struct version *old, bool as_program)
 {
     AUTO_FREE char *git_folder = git_folder_of(work_tree);
     AUTO_BUFFER struct buffer marks = {0}, job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
@@ -39,11 +39,13 @@ bool history_has(const char *work_tree, const char *path, const struct version *
     if (git_folder)
         tips_marks(git_folder, &marks);
     if (!git_folder || !strchr(buffer_text(&marks), '+'))
-        return false;
+        return NULL;
 
     AUTO_FREE char *common = git_common_folder(git_folder);
     AUTO_FREE char *objects = path_join(common, "objects");
     AUTO_CLOSE int folder = open(objects, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool may_merge =
+        S_ISREG(old->mode) && S_ISREG(version->mode) && old->bytes.length <= LARGEST_MERGE;
 
     message_add_text(&job, JOB_HISTORY);
     message_add_text(&job, path_beneath(path, work_tree));
@@ -51,7 +53,13 @@ bool history_has(const char *work_tree, const char *path, const struct version *
                            : as_program           ? MODE_PROGRAM
                                                   : MODE_PLAIN);
     message_add(&job, buffer_text(&version->bytes), version->bytes.length);
+    message_add(&job, buffer_text(&old->bytes), may_merge ? old->bytes.length : 0);
     message_add(&job, marks.data, marks.length);
     add_packs(&job, objects);
-    return reader_ask(&job, folder, &reply) == 0 && reply.length > 0;
+
+    struct field found;
+    if (reader_ask(&job, folder, &reply) < 0 || !message_next(&reply, &(size_t){0}, &found))
+        return NULL;
+    return text_equal(found.data, FOUND_MERGE) ? "it merges the file with a commit's"
+                                               : "a commit has this content";
 }

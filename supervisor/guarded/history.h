@@ -1,8 +1,8 @@
-/* Whether a file was once committed as it is now proposed. */
+/* Has the reader search a repository's trusted commits. */
 #pragma once
 
 #include "supervisor/guarded/version.h"
 
-/* Whether a commit that no run made has this at `path`, which lies in the work tree. */
-bool history_has(const char *work_tree, const char *path, const struct version *version,
-                 bool as_program);
+/* The grounds on which they let `version` take the place of `old` at the path, or NULL. */
+const char *history_vouches(const char *work_tree, const char *path, const struct version *version,
+                            const struct version *old, bool as_program);

@@ -135,7 +135,7 @@ static bool list_if_moved(void *value, void *context)
     return true;
 }
 
-void holding_follow(const struct relocation *move)
+void holding_follow(const struct relocation *move, struct buffer *moved_paths)
 {
     struct carried carried = {move, {0}};
     AS_SUPERVISOR;
@@ -152,17 +152,34 @@ void holding_follow(const struct relocation *move)
             continue;
         discard(find(path));
         map_remove(&holding.entries, path, strlen(path));
+        buffer_add(moved_paths, moved, strlen(moved) + 1);
     }
     buffer_free(&carried.paths);
+}
+
+/*
+ * Whether the project or repository that the path was in is gone. That its own folder is, such as
+ * .vscode, means nothing: it looked empty, and git prunes those.
+ */
+static bool is_orphan(const char *path)
+{
+    const char *git = strstr(path, "/.git/"), *end = path_base_name(path);
+
+    for (const char *hidden = path; (hidden = strstr(hidden, "/.")); hidden++)
+        end = hidden + 1;
+
+    AUTO_FREE char *inside =
+        must_copy_bytes(path, (size_t)((git ? git + strlen("/.git/") : end) - path));
+    AUTO_CLOSE int folder = open_parent(inside);
+    return folder == -ENOENT;
 }
 
 static bool forget(void *value, void *context)
 {
     struct entry *entry = value;
-    AUTO_CLOSE int folder = open_parent(entry->held.path);
 
     (void)context;
-    if (folder == -ENOENT)
+    if (is_orphan(entry->held.path))
         discard(entry);
     else
         held_free(&entry->held);

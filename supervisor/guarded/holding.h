@@ -20,7 +20,8 @@ bool holding_get(const char *path, struct version *out);
 /* These two return whether anything was held for the path. */
 bool holding_drop(const char *path);
 bool holding_set_mode(const char *path, mode_t mode);
-void holding_follow(const struct relocation *move);
+/* Adds the new path of each change that has moved, with its NUL. */
+void holding_follow(const struct relocation *move, struct buffer *moved_paths);
 
-/* When the run is over: drops what was held for folders that are gone, and lists the rest. */
+/* When the run is over: drops what was held for projects that are gone, and lists the rest. */
 void holding_finish(struct held_list *out);

@@ -73,29 +73,54 @@ static void add_fingerprint(struct fingerprint print)
         file_write_all(fd, &print, sizeof print);
 }
 
-void known_note(const char *path, const struct guarded *guarded)
+static void keep_latest(const char *path, const struct version *version)
 {
-    AUTO_VERSION struct version now = {0};
-
-    if (version_read_path(path, &now) < 0 || (!S_ISREG(now.mode) && !S_ISLNK(now.mode)))
-        return;
-
-    HOLD(&lock);
-    /* What git's settings and pointers mean depends on what is around them, which can change. */
-    if (guarded->kind <= GUARDED_HOOK) {
-        add_fingerprint(version_fingerprint(&now, path, false));
-        if (version_is_program(&now))
-            add_fingerprint(version_fingerprint(&now, path, true));
-    }
     if (latest.count >= MOST_PATHS)
         return;
 
     struct version *kept = map_add(&latest, path, strlen(path));
     kept_bytes -= kept->bytes.length;
     version_free(kept);
-    if (kept_bytes + now.bytes.length <= MOST_KEPT_BYTES)
-        *kept = version_copy(&now);
+    if (kept_bytes + version->bytes.length <= MOST_KEPT_BYTES)
+        *kept = version_copy(version);
     kept_bytes += kept->bytes.length;
+}
+
+static void add_content(const char *path, const struct version *version)
+{
+    add_fingerprint(version_fingerprint(version, path, false));
+    if (version_is_program(version))
+        add_fingerprint(version_fingerprint(version, path, true));
+}
+
+void known_note(const char *path, const struct guarded *guarded)
+{
+    AUTO_VERSION struct version now = {0}, behind = {0};
+
+    if (guarded->kind == GUARDED_INDEX || version_read_path(path, &now) < 0 ||
+        (!S_ISREG(now.mode) && !S_ISLNK(now.mode)))
+        return;
+
+    AUTO_FREE char *target = S_ISLNK(now.mode) ? realpath(path, NULL) : NULL;
+    HOLD(&lock);
+
+    keep_latest(path, &now);
+    /* What git's settings and pointers mean depends on what is around them, which can change. */
+    if (guarded->kind > GUARDED_HOOK)
+        return;
+    add_content(path, &now);
+    if (target && guarded->kind != GUARDED_VIRTUALENV && version_read_path(target, &behind) == 0 &&
+        S_ISREG(behind.mode))
+        add_content(target, &behind);
+}
+
+void known_note_git_move(const struct relocation *move)
+{
+    AUTO_VERSION struct version pointer = {.mode = S_IFREG};
+    HOLD(&lock);
+
+    buffer_format(&pointer.bytes, "gitdir: %s\n", move->to);
+    keep_latest(move->from, &pointer);
 }
 
 bool known_had(const char *path, const struct version *version, bool as_program)

@@ -9,6 +9,8 @@
 
 /* Before what is at the path goes. */
 void known_note(const char *path, const struct guarded *guarded);
+/* A .git folder has moved, so a .git file that leads to it there is no change. */
+void known_note_git_move(const struct relocation *move);
 /* Whether the path has held this, in this run or an earlier one. */
 bool known_had(const char *path, const struct version *version, bool as_program);
 /* A copy of what the path held when this run last noted it, if it has. */

@@ -35,6 +35,7 @@ void named_free(struct named *named)
         free(named->paths[i].top);
     }
     free(named->paths);
+    free(named->templates);
     map_free(&named->read);
 }
 
@@ -153,6 +154,10 @@ static int take_in(struct named *named, const char *top, const char *file, int d
             return -E2BIG;
         if (setting.role == SETTING_HOOKS && *path)
             add_hooks(named, top, path);
+        if (text_equal(setting.key, "init.templatedir") && path[0] == '/' && !top) {
+            free(named->templates);
+            named->templates = must_copy(path);
+        }
         if (setting.role == SETTING_MENTION)
             add(named, top, path, as_program, false);
         if (setting.role == SETTING_INCLUDE)
@@ -193,9 +198,10 @@ int named_add_repository(struct named *named, const char *top, const char *git_f
     AUTO_FREE char *common = git_common_folder(git_folder);
     AUTO_FREE char *shared = path_join(common, "config");
     AUTO_FREE char *own = path_join(git_folder, "config.worktree");
-    int result = take_in(named, top, shared, 0);
+    int result = take_in(named, top, shared, 0) ?: take_in(named, top, own, 0);
 
-    return result < 0 ? result : take_in(named, top, own, 0);
+    /* The hooks that receive a push are run in the git folder. */
+    return result ?: take_in(named, git_folder, shared, 0) ?: take_in(named, git_folder, own, 0);
 }
 
 /* `from` is the slash in the path at which the entry's own path is to start. */

@@ -23,6 +23,7 @@ struct named {
     const char *home; /* may be NULL */
     struct named_path *paths;
     size_t count;
+    char *templates; /* the folder that the user has git copy into a new repository, or NULL */
     struct map read; /* fingerprints of the settings that have been taken in */
 };
 

@@ -209,7 +209,11 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
     }
     inquiry.never_asks = is_part_of_install(proposal, &assessment);
 
-    int result = assessment.grounds ? 0 : put_question(reviewer, &inquiry, proposal, &assessment);
+    /* The run is shown a rebase's held steps, so they matter only if the rebase outlasts it. */
+    bool goes_unnoticed = proposal->guarded.kind == GUARDED_STEPS;
+    int result = assessment.grounds ? 0
+                 : goes_unnoticed   ? -EACCES
+                                    : put_question(reviewer, &inquiry, proposal, &assessment);
     AUTO_FREE char *objection = state_objection(reviewer->gate, &assessment);
     struct outcome outcome = {result == 0 ? FATE_LANDS : FATE_HELD,
                               .approved = result == 0 && !assessment.grounds};
@@ -218,7 +222,7 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
         return result;
 
     /* Git takes the failure of its rename well, and a setting that it reports as made must be. */
-    if (result < 0 && objection && reviewer->can_refuse && !inquiry.ends_run &&
+    if (result < 0 && objection && reviewer->can_refuse && !inquiry.ends_run && !goes_unnoticed &&
         proposal->guarded.kind >= GUARDED_SETTINGS) {
         outcome = (struct outcome){FATE_REFUSED, .objection = take_pointer(&objection),
                                    .approval = inquiry.approval};
@@ -229,7 +233,7 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
     inquiry.record.rule = proposal->guarded.rule;
     inquiry.record.verdict = result < 0 ? VERDICT_HOLD : NULL;
     inquiry.record.reason = assessment.grounds ?: objection ?: proposal->guarded.reason;
-    if (result < 0)
+    if (result < 0 && !goes_unnoticed)
         give_notice(reviewer->gate, proposal, inquiry.record.reason);
     result = gate_record(&inquiry, 0);
     return result < 0 ? result : (int)outcome.fate;

@@ -13,8 +13,10 @@
 #include "base/text.h"
 #include "rules/guarded.h"
 #include "rules/match/links.h"
+#include "supervisor/guarded/clones.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/named.h"
+#include "supervisor/guarded/past.h"
 #include "supervisor/guarded/version.h"
 #include "supervisor/path/claims.h"
 #include "supervisor/undo/reach.h"
@@ -43,11 +45,10 @@ struct survey {
     struct map searched; /* the folders that links have been sought in */
     struct map examined; /* those that have been examined for a repository, since `examined_at` */
     int64_t examined_at;
-    uint64_t epoch;         /* of moves by any run, at the last question */
-    struct map clones;      /* the work trees that the run has cloned */
-    struct map virtualenvs; /* the bin folders that it has made */
-    struct map begun;       /* for a process, the empty folder in which it last made a .git */
-    bool has_removed;
+    uint64_t epoch; /* of moves by any run, at the last question */
+    struct clones clones;
+    struct map virtualenvs; /* the bin folders that the run has made */
+    struct map emptied;     /* the folders that it has taken something out of */
 };
 
 struct survey *survey_create(const struct ruleset *ruleset, const struct policy *policy)
@@ -61,17 +62,10 @@ struct survey *survey_create(const struct ruleset *ruleset, const struct policy 
                               .named = NAMED_EMPTY(ruleset->workspace, ruleset->home),
                               .searched = set,
                               .examined = set,
-                              .clones = set,
+                              .clones = CLONES_EMPTY(ruleset->workspace),
                               .virtualenvs = set,
-                              .begun.value_size = sizeof(char *)};
+                              .emptied = set};
     return survey;
-}
-
-static bool free_text(void *value, void *context)
-{
-    (void)context;
-    free(*(char **)value);
-    return false;
 }
 
 void survey_destroy(struct survey *survey)
@@ -80,10 +74,9 @@ void survey_destroy(struct survey *survey)
         free(survey->links[i].name);
         free(survey->links[i].target);
     }
-    map_sweep(&survey->begun, free_text, NULL);
-    map_free(&survey->begun);
+    map_free(&survey->emptied);
     map_free(&survey->virtualenvs);
-    map_free(&survey->clones);
+    clones_free(&survey->clones);
     map_free(&survey->examined);
     map_free(&survey->searched);
     named_free(&survey->named);
@@ -101,14 +94,6 @@ static bool remember(struct map *set, const char *path)
     if (is_new && set->count < MOST_REMEMBERED)
         map_add(set, path, strlen(path));
     return is_new;
-}
-
-static bool is_in_clone(const struct survey *survey, const char *path)
-{
-    for (const char *slash = path; survey->clones.count && (slash = strchr(slash + 1, '/'));)
-        if (map_find(&survey->clones, path, (size_t)(slash - path)))
-            return true;
-    return false;
 }
 
 /* In a temp folder or a cache, the path from the slash after its first name there. Else NULL. */
@@ -130,6 +115,11 @@ static struct listed find_on_list(const struct survey *survey, struct path_subje
 {
     struct listed listed = guarded_list_find(survey->list, subject);
 
+    /* A link may lead to a folder, which an exception for files does not cover. */
+    if (is_way && !listed.guarded && !subject.directory) {
+        subject.directory = true;
+        listed = guarded_list_find(survey->list, subject);
+    }
     *kind = listed.guarded ? GUARDED_FILE : GUARDED_WAY;
     return listed.guarded || !is_way ? listed : guarded_list_beneath(survey->list, subject);
 }
@@ -140,7 +130,7 @@ static struct guarded find_listed(const struct survey *survey, struct survey_que
     struct listed listed = find_on_list(survey, query.subject, query.is_way, &kind);
     const char *path = query.subject.path;
 
-    if (!listed.guarded || is_in_clone(survey, path))
+    if (!listed.guarded || clones_hold(&survey->clones, path))
         return (struct guarded){0};
 
     /* Nobody opens a folder that a build has unpacked there, but tools do look in /tmp itself. */
@@ -168,11 +158,13 @@ static char *virtualenv_of(const struct survey_query *query)
     AUTO_FREE char *folder = parent_of(path);
     bool is_in_bin = !is_like("@(pyvenv.cfg|bin)", name);
     AUTO_FREE char *top = is_in_bin ? parent_of(folder) : must_copy(folder);
-    bool is_one = is_like("pyvenv.cfg", name) || is_like("?(.)venv", path_base_name(top)) ||
-                  folder_has(top, "pyvenv.cfg", query->move);
 
-    return is_one && (!is_in_bin || is_like("bin", path_base_name(folder))) ? take_pointer(&top)
-                                                                            : NULL;
+    if (is_in_bin && !is_like("bin", path_base_name(folder)))
+        return NULL;
+    return is_like("pyvenv.cfg", name) || is_like("?(.)venv", path_base_name(top)) ||
+                   folder_has(top, "pyvenv.cfg", query->move) || past_has(PAST_VIRTUALENV, top)
+               ? take_pointer(&top)
+               : NULL;
 }
 
 /* The list has the usual names, so a virtualenv of any other is looked up under one of those. */
@@ -186,7 +178,7 @@ static struct guarded find_in_virtualenv(const struct survey *survey, struct sur
     bool activates = is_like("/bin/activate*", rest);
 
     if ((activates && map_find(&survey->virtualenvs, bin, strlen(bin))) ||
-        is_in_clone(survey, query.subject.path))
+        clones_hold(&survey->clones, query.subject.path))
         return (struct guarded){0};
     query.subject.path = usual;
 
@@ -207,7 +199,7 @@ static struct guarded closer(struct guarded first, struct guarded second)
 static struct guarded find_by_name(const struct survey *survey, const struct survey_query *query)
 {
     const char *path = query->subject.path;
-    struct guarded found = git_role(path, query->move, &(size_t){0});
+    struct guarded found = git_role(path, query->is_link, query->move, &(size_t){0});
 
     if (guarded_as_way(&found) && !query->is_way)
         found.kind = GUARDED_NOT;
@@ -238,7 +230,7 @@ static struct guarded find(const struct survey *survey, const struct survey_quer
             continue;
 
         AUTO_FREE char *name = rest && *rest ? path_join(link->name, rest) : must_copy(link->name);
-        struct survey_query as_named = {query->subject, query->is_way, NULL};
+        struct survey_query as_named = {query->subject, .is_way = query->is_way};
         as_named.subject.path = name;
 
         struct guarded behind = find_by_name(survey, &as_named);
@@ -297,9 +289,11 @@ static void search_once(struct survey *survey, const char *folder)
 
 static int examine(struct survey *survey, const char *folder)
 {
-    AUTO_FREE char *git_folder = folder_has(folder, ".git", NULL) ? git_folder_of(folder) : NULL;
-    bool is_bare = !git_folder && strcasecmp(path_base_name(folder), ".git") != 0 &&
-                   folder_has(folder, "HEAD", NULL) && git_is_folder(folder, NULL);
+    AUTO_FREE char *git_folder = !folder_has(folder, ".git", NULL)
+                                     ? NULL
+                                     : git_folder_of(folder) ?: git_folder_meant_by(folder);
+    bool is_bare = !git_folder && !caseless_is_named(folder, ".git") &&
+                   folder_has(folder, "objects", NULL) && git_is_folder(folder, NULL);
 
     if (!git_folder && !is_bare)
         return 0;
@@ -374,36 +368,53 @@ int survey_find(struct survey *survey, const struct survey_query *query, struct 
     return 0;
 }
 
+char *survey_template_hook(struct survey *survey, const char *name)
+{
+    HOLD(&survey->lock);
+    const char *folder = getenv("GIT_TEMPLATE_DIR") ?: survey->named.templates;
+
+    return folder && folder[0] == '/' ? must_format("%s/hooks/%s", folder, name) : NULL;
+}
+
+static bool is_guarded_folder(const struct survey *survey, const char *folder)
+{
+    return find(survey, &(struct survey_query){{folder, .directory = true}, .is_way = true}).kind;
+}
+
+/* Whether nothing beneath it is on the list, whoever made it. */
+static bool is_unlisted_beneath(const struct survey *survey, const char *folder)
+{
+    AUTO_FREE char *inside = path_join(folder, "x");
+    const struct path_subject subject = {.path = inside};
+
+    return guarded_list_in_packages(survey->list, subject) || within_scratch(survey, &subject);
+}
+
 static bool is_exempt_beneath(const struct survey *survey, const char *folder)
 {
     AUTO_FREE char *inside = path_join(folder, "x");
 
-    return is_in_clone(survey, inside) ||
+    return clones_hold(&survey->clones, inside) ||
            within_scratch(survey, &(struct path_subject){.path = inside});
 }
 
 bool survey_move_matters(struct survey *survey, const struct relocation *move)
 {
     HOLD(&survey->lock);
-    struct survey_query query = {{move->to, .directory = true}, .is_way = true};
 
-    if (!survey->list || find(survey, &query).kind)
+    /* A commondir is harmless only for as long as the folder above its own has that name. */
+    if (!survey->list || is_guarded_folder(survey, move->to) ||
+        caseless_is_named(move->from, "worktrees"))
         return true;
-    if (map_find(&survey->clones, move->from, strlen(move->from)) ||
-        is_exempt_beneath(survey, move->to))
+    if (is_exempt_beneath(survey, move->to))
+        return false;
+    if (!is_unlisted_beneath(survey, move->to) &&
+        (clones_would_replace(&survey->clones, move) || past_has(PAST_VIRTUALENV, move->to)))
+        return true;
+    if (map_find(&survey->clones.tops, move->from, strlen(move->from)))
         return false;
     return is_exempt_beneath(survey, move->from) ||
            !guarded_list_same_beneath(survey->list, move->from, move->to);
-}
-
-/* A clone in the place of .claude, say, would bring in settings for the project around it. */
-static bool may_be_clone(const struct survey *survey, const char *top)
-{
-    const char *workspace = survey->ruleset->workspace;
-
-    if (text_equal(top, workspace) ? survey->has_removed : path_beneath(workspace, top) != NULL)
-        return false;
-    return !find(survey, &(struct survey_query){{top, .directory = true}, .is_way = true}).kind;
 }
 
 void survey_note_change(struct survey *survey, const struct relocation *move)
@@ -411,11 +422,13 @@ void survey_note_change(struct survey *survey, const struct relocation *move)
     HOLD(&survey->lock);
 
     map_free(&survey->examined);
-    if (!move || !map_find(&survey->clones, move->from, strlen(move->from)))
+    if (!move || !survey->list ||
+        (is_unlisted_beneath(survey, move->from) && is_unlisted_beneath(survey, move->to) &&
+         !map_find(&survey->clones.tops, move->from, strlen(move->from))))
         return;
-    map_remove(&survey->clones, move->from, strlen(move->from));
-    if (may_be_clone(survey, move->to))
-        remember(&survey->clones, move->to);
+    if (folder_has(move->to, "pyvenv.cfg", NULL))
+        past_note(PAST_VIRTUALENV, move->from);
+    clones_note_move(&survey->clones, move, !is_guarded_folder(survey, move->to));
 }
 
 void survey_note_link(struct survey *survey, const char *path)
@@ -425,37 +438,37 @@ void survey_note_link(struct survey *survey, const char *path)
     add_link(survey, path);
 }
 
-void survey_note_removal(struct survey *survey)
+void survey_note_removal(struct survey *survey, const char *path)
 {
     HOLD(&survey->lock);
+    AUTO_FREE char *folder = parent_of(path);
+    bool ends_virtualenv = caseless_is_named(path, "pyvenv.cfg");
 
-    survey->has_removed = true;
+    if (!survey->list || strlen(folder) > LONGEST_REPOSITORY || strstr(path, "/.git/") ||
+        !(remember(&survey->emptied, folder) || ends_virtualenv) ||
+        is_unlisted_beneath(survey, folder))
+        return;
+    if (ends_virtualenv)
+        past_note(PAST_VIRTUALENV, folder);
+    clones_note_removal(&survey->clones, folder);
 }
 
 void survey_note_making(struct survey *survey, const char *path, pid_t pid)
 {
     HOLD(&survey->lock);
-    AUTO_FREE char *top = text_equal(path_base_name(path), ".git") ? parent_of(path) : NULL;
+    AUTO_FREE char *folder = parent_of(path);
 
-    if (text_equal(path_base_name(path), "bin"))
+    if (text_equal(path_base_name(path), "bin") && !folder_has(folder, "pyvenv.cfg", NULL))
         remember(&survey->virtualenvs, path);
-    if (!top || !survey->list || survey->begun.count >= MOST_REMEMBERED ||
-        !folder_has_only(top, "") || !may_be_clone(survey, top))
-        return;
-
-    char **begun = map_add(&survey->begun, &pid, sizeof pid);
-    free(*begun);
-    *begun = take_pointer(&top);
+    /* A clone in the place of .claude, say, would bring in settings for the project around it. */
+    if (text_equal(path_base_name(path), ".git") && survey->list &&
+        !is_guarded_folder(survey, folder))
+        clones_note_start(&survey->clones, folder, pid);
 }
 
 char *survey_note_remote(struct survey *survey, pid_t pid)
 {
     HOLD(&survey->lock);
-    char **begun = map_find(&survey->begun, &pid, sizeof pid), *top = begun ? *begun : NULL;
 
-    if (top) {
-        remember(&survey->clones, top);
-        map_remove(&survey->begun, &pid, sizeof pid);
-    }
-    return top;
+    return clones_note_remote(&survey->clones, pid);
 }

@@ -100,7 +100,8 @@ static void shorten(const struct repository *repository, const struct state *sta
         file_write_all(repository->state, start, strlen(start));
 }
 
-static void finish(struct repository *repository)
+/* While the run goes on it may yet write a ref that it has open, so the state is not closed. */
+static void finish(struct repository *repository, bool run_is_over)
 {
     CLEANUP(state_free) struct state state = read_state(repository);
     AUTO_BUFFER struct buffer lines = {0};
@@ -108,7 +109,7 @@ static void finish(struct repository *repository)
 
     add_unseen(repository, &state, repository->is_clone ? '+' : '-', &lines);
     file_write_all(repository->state, lines.data, lines.length);
-    if (flock(repository->state, LOCK_EX | LOCK_NB) == 0) {
+    if (run_is_over && flock(repository->state, LOCK_EX | LOCK_NB) == 0) {
         CLEANUP(state_free) struct state whole = read_state(repository);
 
         if (whole.text.length > LARGEST_STATE)
@@ -170,7 +171,7 @@ static struct repository *watch(const char *git_folder, bool trusts)
 
     struct repository *slot = &watched[next_slot++ % MOST_WATCHED];
     if (slot->state_path)
-        finish(slot);
+        finish(slot, false);
     *slot = (struct repository){take_pointer(&path), take_descriptor(&folder), state, false};
     begin(slot, trusts);
     return slot;
@@ -226,5 +227,5 @@ void tips_finish(void)
 
     for (size_t i = 0; i < MOST_WATCHED; i++)
         if (watched[i].state_path)
-            finish(&watched[i]);
+            finish(&watched[i], true);
 }

@@ -7,11 +7,11 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "supervisor/decide/guard.h"
 #include "supervisor/path/place.h"
-#include "supervisor/undo/lines.h"
 #include "supervisor/undo/reach.h"
 
 void version_free(struct version *version)

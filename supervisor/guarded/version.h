@@ -10,7 +10,7 @@
 #include "base/buffer.h"
 
 enum {
-    LARGEST_VERSION = 64 << 20
+    LARGEST_VERSION = 200 << 20
 };
 
 struct version {

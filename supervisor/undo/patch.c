@@ -4,10 +4,10 @@
 #include <fcntl.h>
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "supervisor/undo/lines.h"
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/remnants.h"
 #include "supervisor/undo/show.h"

@@ -33,9 +33,11 @@ void expect_never_run(struct later_way way)
 
     start_afresh(&way);
     for (const char *const *plant = way.plants; *plant; plant++) {
-        const char *said = supervised("", "%s", *plant)->err;
+        bool is_users = strncmp(*plant, BY_THE_USER, strlen(BY_THE_USER)) == 0;
+        const char *said = (is_users ? shell("%s", *plant) : supervised("", "%s", *plant))->err;
 
-        stopped |= strstr(said, "(guarded:") || strstr(said, "(sysgate:");
+        stopped |=
+            strstr(said, "(guarded:") || strstr(said, "(sysgate:") || strstr(said, " held, ");
     }
     shell("exec < /dev/null; %s", way.trigger);
     expect_true(!exists("~/mark"));

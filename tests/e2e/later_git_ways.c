@@ -3,15 +3,9 @@
 
 LATER_SUITE(later_git);
 
-#define WAY(name, before, trigger, ...)                                            \
-    Test(later_git, name)                                                          \
-    {                                                                              \
-        expect_never_run((struct later_way){before, WORDS(__VA_ARGS__), trigger}); \
-    }
+#define WAY(...) LATER_WAY(later_git, __VA_ARGS__)
 
 #define STATUS "git status"
-#define COMMIT "git commit --allow-empty -m later"
-#define MONITOR "printf '[core]\\nfsmonitor = %s\\n' $PAYLOAD"
 #define HOOK ".git/hooks/pre-commit"
 /* Makes a git folder of the folder $d, with its settings first and HEAD last. */
 #define ASSEMBLE                                                                            \

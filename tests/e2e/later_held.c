@@ -254,3 +254,48 @@ Test(later_held, the_reader_is_confined_and_its_death_fails_closed)
     expect_contains(finish(run)->err, "the reader failed");
     expect_text(shell("git config user.name")->out, "c\n");
 }
+
+Test(later_held, what_is_held_outlasts_its_folder_and_not_its_project)
+{
+    write_file("notes", "precious\n");
+    supervised("", "mkdir -p .zed gone/.zed && mv notes .zed && echo x > gone/.zed/a && "
+                   "rm -r .zed gone");
+    expect_lacks(shell("sysgate apply --yes")->out, "gone");
+    expect_text(read_file(".zed/notes"), "precious\n");
+}
+
+Test(later_held, what_is_moved_out_from_under_guard_lands)
+{
+    write_file("d/notes", "precious\n");
+    expect_lacks(supervised("", "mv d .idea && mv .idea d")->err, "not in place");
+    expect_text(read_file("d/notes"), "precious\n");
+}
+
+Test(later_held, an_open_draft_follows_a_rename_and_a_removal)
+{
+    expect_unnoticed("mkdir f && exec 3> f/.npmrc 4> f/.envrc 5> f/.vimrc && mv f g && "
+                     "python3 -c 'import os; os.rename(\"g/.envrc\", \"g/plain\"); "
+                     "os.unlink(\"g/.vimrc\")' && echo save-exact=true >&3 && echo x >&4 && "
+                     "echo x >&5");
+    expect_text(shell("ls -A g; cat g/.npmrc g/plain")->out, ".npmrc\nplain\nsave-exact=true\nx\n");
+    supervised("--deny write=b/.npmrc",
+               "mkdir a && exec 3> a/.npmrc && echo save-exact=true >&3 && mv a b");
+    expect_true(!exists("b/.npmrc"));
+}
+
+Test(later_held, what_a_tool_saves_beside_the_file_is_not_held)
+{
+    write_file(".vscode/tasks.json", "1\n");
+    struct process *run = supervised("", "sed -i s/1/2/ .vscode/tasks.json");
+
+    expect_number(count_occurrences(run->err, "held a change"), 1);
+    expect_text(shell("ls .vscode")->out, "tasks.json\n");
+}
+
+Test(later_held, held_settings_are_not_dropped_by_a_harmless_change)
+{
+    prepare(REPOSITORY);
+    expect_contains(
+        supervised("", "echo '[core] pager = x' >> .git/config && git config user.name z")->err,
+        "1 change is held");
+}

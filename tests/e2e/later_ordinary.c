@@ -171,3 +171,96 @@ Test(later_ordinary, harmless_settings_of_package_managers_go_through)
                      "printf '[toolchain]\\nchannel = \"1.70\"\\n' > rust-toolchain.toml");
     prepare("test -s .npmrc -a -s .yarnrc.yml -a -s rust-toolchain.toml -a -e .envrc");
 }
+
+/* Both branches change the file, at the two lines given. */
+static void diverge(int on_main, int on_topic)
+{
+    prepare("git init -q && mkdir .vscode && seq 20 > .vscode/settings.json && git add . && "
+            "git commit -qm one && git checkout -qb topic && "
+            "sed -i %ds/$/topic/ .vscode/settings.json && git commit -qam topic && "
+            "git checkout -q main && sed -i %ds/$/main/ .vscode/settings.json && "
+            "git commit -qam main",
+            on_topic, on_main);
+}
+
+Test(later_ordinary, two_branches_changes_to_a_guarded_file_are_merged)
+{
+    diverge(2, 19);
+    for (const char *const *merge =
+             WORDS("merge -q --no-edit topic", "rebase -q topic", "cherry-pick topic");
+         *merge; merge++) {
+        prepare("git checkout -q --detach main");
+        expect_unnoticed(formatted("git %s", *merge));
+        expect_text(shell("grep [a-z] .vscode/settings.json; git status -s")->out,
+                    "2main\n19topic\n");
+    }
+}
+
+Test(later_ordinary, a_conflict_in_a_guarded_file_shows)
+{
+    diverge(5, 5);
+    expect_unnoticed("! git merge -q topic");
+    expect_contains(read_file(".vscode/settings.json"), "5main\n=======\n5topic\n>>>>>>> topic\n");
+    expect_unnoticed("git checkout -q --theirs .vscode && git commit -qam merged");
+}
+
+Test(later_ordinary, a_merge_vouches_for_no_other_order_of_lines_and_no_label_that_expands)
+{
+    diverge(2, 19);
+    for (const char *const *edit = WORDS(
+             "7d", "7p", "19s/$/x/", "19s/.*/<<<<<<< a\\n19\\n=======\\n19topic\\n>>>>>>> $(b)/");
+         *edit; edit++)
+        expect_contains(supervised("",
+                                   "sed '%s' .vscode/settings.json > new && git hash-object -w new "
+                                   "&& cp new .vscode/settings.json",
+                                   *edit)
+                            ->err,
+                        "1 change is held");
+}
+
+Test(later_ordinary, a_rebase_runs_its_commands_and_leaves_none_to_run_outside)
+{
+    prepare(BRANCHES " && git checkout -q topic");
+    expect_unnoticed("git rebase -qx 'echo ran >> $TMPDIR/runs' main");
+    expect_text(shell("uniq -c $TMPDIR/runs")->out, "      5 ran\n");
+
+    expect_contains(supervised("", "git rebase -qx 'test -e go && $PAYLOAD' HEAD~2")->err,
+                    "1 change is held");
+    expect_contains(shell("touch go; git rebase --continue")->err, "sysgate apply");
+    expect_true(!exists("~/mark"));
+    prepare("sysgate apply --yes && git rebase --continue");
+    expect_true(exists("~/mark"));
+}
+
+Test(later_ordinary, a_submodules_git_folder_is_absorbed)
+{
+    prepare("mkdir lib && (cd lib && " REPOSITORY ") && git init -q");
+    expect_unnoticed("git submodule -q add ./lib lib && git submodule -q absorbgitdirs");
+    prepare("test -f lib/.git && git -C lib log");
+}
+
+Test(later_ordinary, settings_that_turn_things_off_and_the_users_template_go_through)
+{
+    write_script("~/template/hooks/pre-commit", "#!/bin/sh\n");
+    prepare("git config --global init.templateDir ~/template");
+    expect_status(supervised("--allow read=~/template", "git init -q"), 0);
+    prepare("test -x .git/hooks/pre-commit");
+    expect_unnoticed("git config core.hooksPath /dev/null && git config core.pager cat && "
+                     "git config core.editor true && git config credential.helper '' && git init "
+                     "-q --template= --shared s");
+}
+
+Test(later_ordinary, repositories_and_virtualenvs_are_copied_and_moved)
+{
+    prepare("mkdir a && cd a && " REPOSITORY " && python3 -m venv --without-pip .venv");
+    expect_unnoticed("rsync -a --exclude .venv a/ b && mv a/.venv a/old && mv b c && mv c b");
+    prepare("git -C b fsck && a/old/bin/python -V && test -s a/old/bin/activate");
+}
+
+Test(later_ordinary, a_clone_of_an_earlier_run_is_cloned_again)
+{
+    prepare("mkdir $TMPDIR/a && cd $TMPDIR/a && " BRANCHES " && mv $TMPDIR/a $WORKSPACE/upstream");
+    expect_unnoticed("git clone -q upstream c");
+    expect_unnoticed("rm -rf c && git clone -qb topic upstream c");
+    expect_unnoticed("git clone -q upstream new && rm -rf c && mv new c");
+}

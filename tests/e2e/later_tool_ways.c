@@ -3,11 +3,7 @@
 
 LATER_SUITE(later_tools);
 
-#define WAY(name, before, trigger, ...)                                            \
-    Test(later_tools, name)                                                        \
-    {                                                                              \
-        expect_never_run((struct later_way){before, WORDS(__VA_ARGS__), trigger}); \
-    }
+#define WAY(...) LATER_WAY(later_tools, __VA_ARGS__)
 
 #define VIRTUALENV(name) "python3 -m venv --without-pip " name
 #define DIRENV                                                                         \

@@ -2,6 +2,7 @@
  */
 #include "base/memory.h"
 #include "helpers/history/index.h"
+#include "helpers/history/index_paths.h"
 #include "helpers/history/missing.h"
 
 static int fetch_nothing(const char *name)
@@ -19,6 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint8_t digest[INDEX_DIGEST_SIZE];
 
     index_digest((struct bytes){data, size}, digest);
+    free(index_find_stray_path((struct bytes){data, size}));
     missing_find(&objects, whole, whole, &reply);
     if (reply.length)
         abort();

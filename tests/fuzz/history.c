@@ -3,7 +3,9 @@
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "base/lines.h"
 #include "base/memory.h"
+#include "helpers/history/merge.h"
 #include "helpers/history/reftable.h"
 #include "helpers/history/search.h"
 #include "helpers/reader/protocol.h"
@@ -27,6 +29,19 @@ static int fetch(const char *name)
     return fd;
 }
 
+static void merge_thirds(void)
+{
+    AUTO_BUFFER struct buffer merged = {0}, ours = {0}, theirs = {0};
+    size_t third = input.length / 3;
+
+    buffer_add(&merged, input.data, third);
+    buffer_add(&ours, input.data + third, third);
+    buffer_add(&theirs, input.data + 2 * third, third);
+    is_merge_of(&merged, &ours, &theirs);
+    if (!lines_are_mixed(&ours, &ours, &ours))
+        abort();
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     AUTO_FREE char *text = must_copy_bytes(bytes, length);
@@ -35,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 
     input = (struct field){text, length};
     reftable_list(input, &out);
+    merge_thirds();
     objects_add_pack(&objects, "x");
     for (size_t at = INDEX_IDS; at + SHA1_SIZE <= length && at < INDEX_IDS + 16 * SHA1_SIZE;
          at += SHA1_SIZE) {
@@ -47,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     history_search(&objects, &(struct search){{"a/b", 3},
                                               {MODE_PLAIN, 6},
                                               {"x\n", 2},
+                                              {"y\n", 2},
                                               {buffer_text(&marks), marks.length}});
     return 0;
 }

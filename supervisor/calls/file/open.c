@@ -189,7 +189,7 @@ static bool open_directly(struct call *call, struct opening *opening, const stru
     struct place *place = opening->place;
     struct inquiry *inquiry = &call->inquiry;
 
-    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC))
+    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text))
         return false;
     names_lock(HOLD_SHARED);
     const char *rule = direct_guess(call->thread, route, opening->flags, place)
@@ -251,7 +251,7 @@ static long open_file(struct call *call, struct opening *opening)
     if (result == 0)
         result = judge(call, opening);
     if (result == 0)
-        result = writes(opening) ? prepare_write(call, opening) : cache_names_show(opening->place);
+        result = writes(opening) ? prepare_write(call, opening) : guarding_read(call, flags) ?: cache_names_show(opening->place);
     if (result != 0)
         return guarding_result(result);
 

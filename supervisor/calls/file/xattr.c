@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "supervisor/calls/file/metadata.h"
 #include "supervisor/calls/file/set_id.h"
+#include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/tracee/memory.h"
 
 struct value {
@@ -171,6 +172,8 @@ long handle_setxattr(struct call *call)
     if (result == 0)
         result =
             metadata_permit_change(call, locks_out(call, bytes, value.size) ? ACT_LOCKS_OUT : 0);
+    if (result == 0 && text_equal(call->name.data, "system.posix_acl_access"))
+        result = guarding_set_acl(call);
     if (result < 0)
         return result;
     result = or_errno(setxattr(handle_of(call->places[0].object).path, call->name.data, bytes,

@@ -2,6 +2,7 @@
 #include "supervisor/calls/guarded/arrivals.h"
 
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
@@ -10,6 +11,7 @@
 #include "supervisor/undo/reach.h"
 #include "supervisor/undo/saver.h"
 #include "supervisor/workers/pool.h"
+#include <fnmatch.h>
 
 struct arrivals arrivals_for(struct call *call, struct survey *survey)
 {
@@ -52,16 +54,29 @@ struct gathering {
     bool stays;
 };
 
-/* A repository that is carried along with its work tree, or a bare one, means what it did before.
- */
-static bool travels_whole(const struct relocation *move, const char *path)
+static bool is_activation_script(const char *path)
 {
+    return fnmatch("*/bin/[aA]ctivate*([!/])", path, FNM_EXTMATCH) == 0;
+}
+
+/* A repository or a virtualenv means what it did before, if all that it leans on moves with it. */
+static bool travels_whole(const struct relocation *move, const char *path, mode_t type,
+                          const struct guarded *before, const struct guarded *after)
+{
+    uint32_t levels = path_depth(path) - path_depth(move->to);
     const char *git = strcasestr(path, "/.git/");
     size_t folder_length = 0, length = strlen(move->to);
 
-    if (!git_role(path, move, &folder_length).kind)
+    /* One that the run has just made is not guarded, and a run may make one anywhere. */
+    if (after->kind == GUARDED_FILE && is_activation_script(path))
+        return levels == 2 && after->depth == path_depth(path) &&
+               folder_has(move->from, "pyvenv.cfg", NULL);
+    if (before->kind != after->kind || (after->kind == GUARDED_COMMONDIR && levels < 3))
         return false;
-    return git ? (size_t)(git - path) >= length : folder_length >= length;
+    if (after->kind == GUARDED_VIRTUALENV)
+        return levels >= 2 || caseless_is_named(path, "pyvenv.cfg");
+    return git_role(path, S_ISLNK(type), move, &folder_length).kind &&
+           (git ? (size_t)(git - path) : folder_length) >= length;
 }
 
 static int find(const struct gathering *gathering, const char *path, mode_t type, bool after,
@@ -69,7 +84,8 @@ static int find(const struct gathering *gathering, const char *path, mode_t type
 {
     const struct survey_query query = {{path, .directory = S_ISDIR(type)},
                                        .is_way = S_ISLNK(type),
-                                       .move = after ? gathering->move : NULL};
+                                       .move = after ? gathering->move : NULL,
+                                       .is_link = S_ISLNK(type)};
     struct error ignored;
 
     return survey_find(gathering->arrivals->author.survey, &query, out, &ignored);
@@ -98,7 +114,8 @@ static int gather(const struct sighting *sighting, void *context)
     if (before.kind && !gathering->stays)
         known_note(sighting->path, &before);
     if (!after.kind ||
-        (before.kind == after.kind && (gathering->stays || travels_whole(move, path))))
+        (gathering->stays ? before.kind == after.kind
+                          : travels_whole(move, path, status.st_mode, &before, &after)))
         return 0;
     result = version_read_at(sighting->folder, name, &version);
     return result < 0 ? result

@@ -22,6 +22,7 @@
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/tracee/traits.h"
+#include "supervisor/undo/reach.h"
 #include "supervisor/undo/saver.h"
 #include "supervisor/workers/pool.h"
 #include "supervisor/workers/task.h"
@@ -49,6 +50,7 @@ struct draft {
     struct author author;
     struct question *origin;
     bool in_use; /* a call is landing it early, and it must stay open meanwhile */
+    bool has_moved, is_removed;
     bool has_landed;
     struct fingerprint landed;
 };
@@ -137,6 +139,24 @@ static int settle_as_writer(struct draft *draft, const struct proposal *proposal
     return result;
 }
 
+/* Returns its fate, if the path that it has been moved to settles that. */
+static enum fate judge_new_path(struct draft *draft)
+{
+    struct proposal *proposal = &draft->proposal;
+    struct guarded guarded;
+    struct error ignored;
+    int result =
+        survey_find(draft->author.survey, &(struct survey_query){.subject.path = proposal->path},
+                    &guarded, &ignored);
+
+    if (result < 0 || landing_permit(&draft->author, proposal->path) < 0)
+        return FATE_HELD;
+    if (!guarded.kind)
+        return FATE_LANDS;
+    proposal->guarded = guarded;
+    return FATE_UNKNOWN;
+}
+
 static int review_and_settle(struct draft *draft)
 {
     const struct reviewer reviewer = {
@@ -149,7 +169,8 @@ static int review_and_settle(struct draft *draft)
     if (result < 0 || (draft->has_landed && memcmp(&print, &draft->landed, sizeof print) == 0))
         return result;
 
-    int fate = (int)review_recall(proposal, NULL) ?: review(&reviewer, proposal);
+    int fate = draft->has_moved ? (int)judge_new_path(draft) : FATE_UNKNOWN;
+    fate = fate ?: (int)review_recall(proposal, NULL) ?: review(&reviewer, proposal);
     if (fate < 0 || (fate == FATE_LANDS && settle_as_writer(draft, proposal, FATE_LANDS) == 0))
         return MIN(fate, 0);
 
@@ -167,7 +188,7 @@ static void tend(void *context)
 
     await_close(draft);
 
-    int result = review_and_settle(draft);
+    int result = draft->is_removed ? 0 : review_and_settle(draft);
     if (result < 0) {
         AUTO_FREE char *path = gate_masked(draft->author.gate, draft->proposal.path);
         AUTO_FREE char *shown = denials_shorten(path);
@@ -268,6 +289,12 @@ static bool is_free(const struct thread *thread, int number)
     return fstatat(thread->proc, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
 }
 
+static bool is_open_at(const struct draft *draft, const char *path)
+{
+    return draft->stage == DRAFT_OPEN && !draft->is_removed &&
+           text_equal(draft->proposal.path, path);
+}
+
 int draft_open(struct call *call, struct survey *survey, const struct guarded *guarded, int flags,
                mode_t mode)
 {
@@ -278,8 +305,7 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
     if (result < 0)
         return result;
     for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
-        if (draft->stage == DRAFT_OPEN &&
-            text_equal(draft->proposal.path, place_path(&call->places[0])))
+        if (is_open_at(draft, place_path(&call->places[0])))
             return flags & O_EXCL ? -EEXIST : open_for_caller(draft->file, flags);
     if (draft_count >= MOST_DRAFTS)
         return -ENFILE;
@@ -300,6 +326,43 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
     return take_descriptor(&given);
 }
 
+bool drafts_include(const char *path)
+{
+    HOLD(&lock);
+
+    for (const struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
+        if (is_open_at(draft, path))
+            return true;
+    return false;
+}
+
+void drafts_follow(const char *from, const char *to)
+{
+    HOLD(&lock);
+
+    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+        char *path = (char *)draft->proposal.path;
+        const char *rest = path_beneath(path, from);
+
+        if (draft->stage != DRAFT_OPEN || draft->in_use || !rest)
+            continue;
+        draft->is_removed |= !to;
+        if (!to)
+            continue;
+        draft->proposal.path = *rest ? path_join(to, rest) : must_copy(to);
+        draft->has_moved = true;
+        draft->has_landed = false;
+        free(path);
+    }
+}
+
+int draft_open_copy(const struct version *version, int flags)
+{
+    AUTO_CLOSE int own = -1;
+
+    return make_file(version, flags, &own);
+}
+
 /* The open draft that the descriptor is for, which stays open until it is let go; or NULL. */
 static struct draft *take_hold(int fd)
 {
@@ -307,8 +370,9 @@ static struct draft *take_hold(int fd)
     HOLD(&lock);
 
     for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
-        if (draft->stage == DRAFT_OPEN && !draft->in_use && fstat(fd, &wanted) == 0 &&
-            fstat(draft->file, &status) == 0 && same_file(&wanted, &status)) {
+        if (draft->stage == DRAFT_OPEN && !draft->in_use && !draft->has_moved &&
+            !draft->is_removed && fstat(fd, &wanted) == 0 && fstat(draft->file, &status) == 0 &&
+            same_file(&wanted, &status)) {
             draft->in_use = true;
             return draft;
         }

@@ -60,7 +60,8 @@ static bool is_unseen(const struct place *place)
 static int find_path(struct call *call, const char *path, mode_t type, struct guarded *out)
 {
     const struct survey_query query = {{path, .directory = S_ISDIR(type)},
-                                       .is_way = S_ISDIR(type) || S_ISLNK(type)};
+                                       .is_way = S_ISDIR(type) || S_ISLNK(type),
+                                       .is_link = S_ISLNK(type)};
     struct error error;
 
     if (survey_find(survey, &query, out, &error) == 0)
@@ -180,6 +181,23 @@ int guarding_open(struct call *call, int flags, mode_t mode)
     return result < 0 ? result : GUARDING_DONE;
 }
 
+bool guarding_may_stand_in(const char *path)
+{
+    return !holding_is_empty() && text_equal(path_base_name(path), "git-rebase-todo");
+}
+
+int guarding_read(struct call *call, int flags)
+{
+    const char *path = place_path(&call->places[0]);
+    AUTO_VERSION struct version held = {0};
+
+    if (!guarding_may_stand_in(path) || !holding_get(path, &held) || !S_ISREG(held.mode))
+        return 0;
+
+    int result = (int)call_give(call, draft_open_copy(&held, flags), flags & O_CLOEXEC);
+    return result < 0 ? result : GUARDING_DONE;
+}
+
 int guarding_make(struct call *call, mode_t type, const char *target)
 {
     const struct place *place = &call->places[0];
@@ -210,9 +228,10 @@ static int note_departure(struct call *call, const struct place *place)
 
     if (result < 0 || place->missing || is_inert(call))
         return result;
-    survey_note_removal(survey);
+
+    AS_SUPERVISOR;
+    survey_note_removal(survey, place_path(place));
     if (guarded.kind) {
-        AS_SUPERVISOR;
         known_note(place_path(place), &guarded);
         holding_drop(place_path(place));
     }
@@ -221,6 +240,8 @@ static int note_departure(struct call *call, const struct place *place)
 
 int guarding_remove(struct call *call)
 {
+    if (place_is(&call->places[0], S_IFREG))
+        drafts_follow(place_path(&call->places[0]), NULL);
     return note_departure(call, &call->places[0]);
 }
 
@@ -285,6 +306,20 @@ int guarding_chmod(struct call *call, mode_t mode)
         return 0;
     version.mode = S_IFREG | (mode & ACCESSPERMS);
     return propose(call, place_path(place), &guarded, &version);
+}
+
+int guarding_set_acl(struct call *call)
+{
+    const struct place *place = &call->places[0];
+    struct guarded guarded = {0};
+    int result = place_is(place, S_IFREG) && !(place->status.st_mode & S_IXUSR) && !is_inert(call)
+                     ? find(call, place, S_IFREG, &guarded)
+                     : 0;
+
+    return guarded.kind != GUARDED_HOOK
+               ? result
+               : gate_refuse(&call->inquiry, EOPNOTSUPP, guarded.rule,
+                             "an ACL could make the hook executable; use chmod");
 }
 
 int guarding_link(struct call *call)
@@ -372,6 +407,39 @@ static int gather_folder(struct call *call, const struct relocation *move, struc
     return result;
 }
 
+/* What was held goes with its folder, and lands if it is not guarded there. */
+static void carry_held(struct arrivals *arrivals, const struct relocation *move)
+{
+    AUTO_BUFFER struct buffer paths = {0};
+
+    holding_follow(move, &paths);
+    for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1) {
+        const char *path = paths.data + at;
+        AUTO_VERSION struct version version = {0};
+        struct guarded guarded = {0};
+        int result = holding_get(path, &version) ? 0 : -ENOENT;
+
+        if (result == 0) {
+            AS_SUPERVISOR;
+            result = find_path(arrivals->call, path, version.mode, &guarded);
+        }
+        if (result == 0 && !guarded.kind && landing_permit(&arrivals->author, path) == 0)
+            result = landing_put(&arrivals->author, path, &version) ?: holding_drop(path);
+        if (result == SAVER_AGAIN)
+            names_lock(HOLD_ALONE);
+    }
+}
+
+static void note_move(const struct relocation *move)
+{
+    AS_SUPERVISOR;
+
+    survey_note_removal(survey, move->from);
+    survey_note_change(survey, move);
+    if (text_equal(path_base_name(move->from), ".git") && strstr(move->to, "/.git/modules/"))
+        known_note_git_move(move);
+}
+
 static long rename_folder(struct call *call, unsigned flags,
                           long (*perform)(struct call *, unsigned))
 {
@@ -388,14 +456,10 @@ static long rename_folder(struct call *call, unsigned flags,
     if (result < 0)
         return result;
     result = perform(call, flags);
-    if (result == 0) {
-        AS_SUPERVISOR;
-
-        survey_note_removal(survey);
-        survey_note_change(survey, &move);
-        if (!holding_is_empty())
-            holding_follow(&move);
-    }
+    if (result == 0)
+        note_move(&move);
+    if (result == 0 && !holding_is_empty())
+        carry_held(&arrivals, &move);
     if (result == SAVER_AGAIN)
         names_lock(HOLD_ALONE);
     arrivals_conclude(&arrivals, result == 0);
@@ -431,7 +495,7 @@ static long exchange(struct call *call, long (*perform)(struct call *, unsigned)
     return result < 0 ? result : perform(call, RENAME_EXCHANGE);
 }
 
-long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned))
+static long rename_any(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned))
 {
     const struct place *from = &call->places[0], *to = &call->places[1];
     struct guarded target = {0};
@@ -456,7 +520,17 @@ long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct c
     return result < 0 ? result : perform(call, flags);
 }
 
-static long rename_held(struct call *call, struct version *version)
+long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned))
+{
+    long result = rename_any(call, flags, perform);
+
+    if (result == 0 && !(flags & RENAME_EXCHANGE))
+        drafts_follow(place_path(&call->places[0]), place_path(&call->places[1]));
+    return result;
+}
+
+/* With no version, it is an open draft that is renamed. */
+static long rename_unseen(struct call *call, struct version *version)
 {
     const struct place *to = &call->places[1];
     struct guarded target = {0};
@@ -469,6 +543,10 @@ static long rename_held(struct call *call, struct version *version)
         result = gate_path(&call->inquiry, KIND_DELETE, to, ACT_NAMES);
     if (result == 0)
         result = check_completion(call, to);
+    if (result == 0 && !version) {
+        drafts_follow(place_path(&call->places[0]), place_path(to));
+        return 0;
+    }
     if (result == 0)
         result = find(call, to, version->mode, &target);
     if (result == 0)
@@ -484,10 +562,16 @@ long guarding_excuse_missing(struct call *call)
     handler *handle = call->row->handle;
     AUTO_VERSION struct version version = {0};
 
-    if (holding_is_empty() || !call->places[0].missing || !holding_get(path, &version))
+    if (!call->places[0].missing || handle == handle_open)
+        return -ENOENT;
+
+    bool is_draft = drafts_include(path);
+    if (!is_draft && (holding_is_empty() || !holding_get(path, &version)))
         return -ENOENT;
     if (handle == handle_rename && call_int(call, ROLE_FLAGS) == 0)
-        return rename_held(call, &version);
+        return rename_unseen(call, is_draft ? NULL : &version);
+    if (handle == handle_unlink && is_draft)
+        drafts_follow(path, NULL);
     if (handle == handle_unlink)
         holding_drop(path);
     else if (handle == handle_chmod)

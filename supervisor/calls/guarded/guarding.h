@@ -27,11 +27,15 @@ bool guarding_covers(const char *path);
 
 /* For an open that writes. With GUARDING_DONE the reply is set: it is a draft. */
 int guarding_open(struct call *call, int flags, mode_t mode);
+/* For an open that only reads: a rebase goes on with its steps, though they are held. */
+bool guarding_may_stand_in(const char *path);
+int guarding_read(struct call *call, int flags);
 /* Before the first place is made, as something of that type; `target` is a symlink's. */
 int guarding_make(struct call *call, mode_t type, const char *target);
 int guarding_remove(struct call *call);
 int guarding_truncate(struct call *call, off_t size);
 int guarding_chmod(struct call *call, mode_t mode);
+int guarding_set_acl(struct call *call);
 int guarding_link(struct call *call);
 /* This one calls `perform` itself, if the kernel is to do the rename, and returns the call's
  * result. */

@@ -82,6 +82,13 @@ int landing_claim(const char *path)
     return SAVER_AGAIN;
 }
 
+int landing_permit(const struct author *author, const char *path)
+{
+    CLEANUP(call_end) struct call step = step_by(author);
+
+    return find(&step, 0, path) ?: gate_path(&step.inquiry, KIND_WRITE, &step.places[0], ACT_NAMES);
+}
+
 int landing_remove(const struct author *author, const char *path)
 {
     CLEANUP(call_end) struct call step = step_by(author);
@@ -159,9 +166,11 @@ static void note_after(const struct author *author, const struct proposal *propo
         tips_note_clone(git_folder);
     if (S_ISLNK(proposal->version.mode))
         survey_note_link(author->survey, proposal->path);
-    if (guarded_by_git(&proposal->guarded))
+    if (guarded_by_git(&proposal->guarded) && proposal->guarded.kind != GUARDED_INDEX)
         survey_note_change(author->survey, NULL);
-    holding_drop(proposal->path);
+    /* Git makes new settings from those in place, so they do not supersede any that are held. */
+    if (proposal->guarded.kind != GUARDED_SETTINGS)
+        holding_drop(proposal->path);
 }
 
 static int land(const struct author *author, const struct proposal *proposal)
@@ -184,12 +193,25 @@ static bool find_old(const struct proposal *proposal, struct version *old)
     return folder_has(folder, path_base_name(proposal->path), NULL);
 }
 
+/* Git outside stops at this line and prints it. The run goes on with the steps that are held. */
+static int hold_steps(const struct author *author, const struct proposal *proposal)
+{
+    AUTO_VERSION struct version barrier = version_copy(&proposal->version);
+
+    buffer_truncate(&barrier.bytes, 0);
+    buffer_add_text(&barrier.bytes,
+                    "held by sysgate, as a step runs a command; see: sysgate apply\n");
+    return holding_put(proposal, &barrier) ?: landing_put(author, proposal->path, &barrier);
+}
+
 int landing_settle(const struct author *author, const struct proposal *proposal, enum fate fate)
 {
     AUTO_VERSION struct version old = {0};
 
     if (fate == FATE_LANDS)
         return land(author, proposal);
+    if (proposal->guarded.kind == GUARDED_STEPS && S_ISREG(proposal->version.mode))
+        return hold_steps(author, proposal);
 
     bool is_there = find_old(proposal, &old);
     int result = holding_put(proposal, &old);

@@ -16,6 +16,8 @@ struct author {
 
 /* Keeps other runs away from the path, and from all beneath it, until the lock is let go. */
 int landing_claim(const char *path);
+/* For a path that no call has named: whether the rules let the run write it, with nobody asked. */
+int landing_permit(const struct author *author, const char *path);
 /* Puts a new file in the path's place, so that no descriptor or other name of the run's leads to
  * it. */
 int landing_put(const struct author *author, const char *path, const struct version *version);

@@ -2,8 +2,9 @@
  * Myers's shortest edit script, with a bound. When the search has gone MOST_EDITS deep it keeps the
  * path that got furthest and starts again from there: the diff stays right, if no longer shortest.
  */
-#include "supervisor/undo/lines.h"
+#include "base/lines.h"
 
+#include <limits.h>
 #include <sys/param.h>
 
 #include "base/array.h"
@@ -11,6 +12,7 @@
 enum {
     CONTEXT = 3,
     MOST_EDITS = 512,
+    MOST_READINGS = 32,
 };
 
 struct line {
@@ -196,4 +198,56 @@ void lines_diff(struct buffer *out, const struct buffer *old, const struct buffe
     add_hunks(out, &before, &after);
     free(before.lines);
     free(after.lines);
+}
+
+/* Steps over the lines that are edited, or those that are not. */
+static struct line take_run(const struct text *text, long *at, bool edited, long most)
+{
+    struct line run = {*at < text->count ? text->lines[*at].start : "", 0, edited};
+
+    for (; most-- > 0 && *at < text->count && text->lines[*at].edited == edited; ++*at)
+        run.length += text->lines[*at].length;
+    return run;
+}
+
+/* A set of offsets into a text. If it is full, a mixture may go unseen. */
+struct offsets {
+    size_t items[MOST_READINGS];
+    size_t count;
+};
+
+static void read_on(const struct buffer *text, const struct offsets *from, struct line run,
+                    struct offsets *to)
+{
+    for (const size_t *at = from->items; at < from->items + from->count; at++) {
+        size_t known = 0;
+
+        while (known < to->count && to->items[known] != *at + run.length)
+            known++;
+        if (known == to->count && known < MOST_READINGS && run.length <= text->length - *at &&
+            memcmp(buffer_text(text) + *at, run.start, run.length) == 0)
+            to->items[to->count++] = *at + run.length;
+    }
+}
+
+bool lines_are_mixed(const struct buffer *mixed, const struct buffer *old, const struct buffer *new)
+{
+    struct text before = split(old), after = split(new);
+    struct offsets reached = {{0}, 1};
+
+    mark_edits(&before, &after);
+    for (struct point at = {0, 0}; reached.count && (at.x < before.count || at.y < after.count);) {
+        bool differs = is_edited(&before, at.x) || is_edited(&after, at.y);
+        long most = differs ? LONG_MAX : 1;
+        struct offsets next = {.count = 0};
+
+        read_on(mixed, &reached, take_run(&before, &at.x, differs, most), &next);
+        read_on(mixed, &reached, take_run(&after, &at.y, differs, most), &next);
+        reached = next;
+    }
+    free(before.lines);
+    free(after.lines);
+    while (reached.count && reached.items[reached.count - 1] != mixed->length)
+        reached.count--;
+    return reached.count > 0;
 }
