@@ -2,16 +2,15 @@
 #include "supervisor/calls/guarded/drafts.h"
 
 #include <semaphore.h>
-#include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/queue.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/calls/guarded/memory_file.h"
 #include "supervisor/decide/denials.h"
 #include "supervisor/decide/settle.h"
 #include "supervisor/guarded/holding.h"
@@ -27,10 +26,6 @@
 #include "supervisor/workers/pool.h"
 #include "supervisor/workers/task.h"
 #include "supervisor/workers/wait.h"
-
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
 
 enum {
     MOST_DRAFTS = 256,
@@ -234,31 +229,6 @@ static int check_rights(struct place *place, int flags)
                                         place->missing ? W_OK | X_OK : wanted, AT_EACCESS));
 }
 
-static int open_for_caller(int file, int flags)
-{
-    return reopen(file, flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_NONBLOCK | KERNEL_O_LARGEFILE),
-                  0);
-}
-
-/* The supervisor's own descriptor is for reading, so that only the run's count as writers. */
-static int make_file(const struct version *start, int flags, int *own)
-{
-    AUTO_CLOSE int file = memfd_create("draft", MFD_CLOEXEC | MFD_EXEC);
-
-    if (file < 0)
-        file = or_errno(memfd_create("draft", MFD_CLOEXEC));
-
-    int result =
-        file < 0 ? file : file_write_all(file, buffer_text(&start->bytes), start->bytes.length);
-    AUTO_CLOSE int given = result < 0 ? result : open_for_caller(file, flags);
-    if (given < 0 || (*own = reopen(file, O_RDONLY, 0)) < 0)
-        return given < 0 ? given : *own;
-    if (fchown(file, start->owner, start->group) < 0 && errno != EPERM && errno != EINVAL)
-        return negative_errno();
-    fchmod(file, start->mode & ACCESSPERMS);
-    return take_descriptor(&given);
-}
-
 static struct draft *draft_for(struct call *call, struct survey *survey,
                                const struct guarded *guarded)
 {
@@ -306,14 +276,14 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
         return result;
     for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
         if (is_open_at(draft, place_path(&call->places[0])))
-            return flags & O_EXCL ? -EEXIST : open_for_caller(draft->file, flags);
+            return flags & O_EXCL ? -EEXIST : memory_file_reopen(draft->file, flags);
     if (draft_count >= MOST_DRAFTS)
         return -ENFILE;
     if ((result = find_start(call, flags, mode, &start)) < 0)
         return result;
 
     struct draft *draft = draft_for(call, survey, guarded);
-    AUTO_CLOSE int given = make_file(&start, flags, &draft->file);
+    AUTO_CLOSE int given = memory_file_make(&start, flags, &draft->file);
     result = given < 0 ? given : task_start_brief(tend, draft);
     if (result < 0) {
         draft_free(draft);
@@ -354,13 +324,6 @@ void drafts_follow(const char *from, const char *to)
         draft->has_landed = false;
         free(path);
     }
-}
-
-int draft_open_copy(const struct version *version, int flags)
-{
-    AUTO_CLOSE int own = -1;
-
-    return make_file(version, flags, &own);
 }
 
 /* The open draft that the descriptor is for, which stays open until it is let go; or NULL. */

@@ -21,8 +21,6 @@ enum {
 /* For the call's first place, with the names lock held. Returns the descriptor for the caller. */
 int draft_open(struct call *call, struct survey *survey, const struct guarded *guarded, int flags,
                mode_t mode);
-/* A descriptor for a copy of the version, which nothing will come of. */
-int draft_open_copy(const struct version *version, int flags);
 bool drafts_include(const char *path);
 /* The open drafts at or beneath `from` have been renamed; if `to` is NULL, removed. */
 void drafts_follow(const char *from, const char *to);

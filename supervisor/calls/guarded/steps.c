@@ -1,0 +1,173 @@
+/* The steps that every call on a guarded file shares. */
+#include "supervisor/calls/guarded/steps.h"
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "supervisor/calls/guarded/arrivals.h"
+#include "supervisor/calls/guarded/drafts.h"
+#include "supervisor/decide/settle.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/holding.h"
+#include "supervisor/guarded/known.h"
+#include "supervisor/guarded/reader.h"
+#include "supervisor/guarded/tips.h"
+#include "supervisor/path/name.h"
+#include "supervisor/path/view.h"
+#include "supervisor/undo/saver.h"
+
+enum {
+    SETTLE_MICROSECONDS = 500
+};
+
+/* Never freed: a worker that is stuck in the kernel may yet come to it. */
+static struct survey *survey;
+
+void guarding_begin(struct gate *gate)
+{
+    survey = survey_create(gate->ruleset, gate->policy);
+    holding_begin(audit_folder(gate->audit));
+}
+
+struct survey *guarded_survey(void)
+{
+    return survey;
+}
+
+void guarding_finish(struct held_list *out)
+{
+    drafts_close();
+    while (!drafts_are_settled())
+        usleep(SETTLE_MICROSECONDS);
+    tips_finish();
+    reader_dismiss();
+    holding_finish(out);
+}
+
+int guarded_find_path(struct call *call, const char *path, mode_t type, struct guarded *out)
+{
+    const struct survey_query query = {{path, .directory = S_ISDIR(type)},
+                                       .is_way = S_ISDIR(type) || S_ISLNK(type),
+                                       .is_link = S_ISLNK(type)};
+    struct error error;
+
+    if (survey_find(survey, &query, out, &error) == 0)
+        return 0;
+    return settle_objection(&call->inquiry, path, RULE_GIT, must_copy(error.text), NULL);
+}
+
+/* An observed run writes the real file, so all that can be said is that a review would be due. */
+static void note_observed(struct call *call, const struct place *place, struct guarded *guarded)
+{
+    if (guarded->kind == GUARDED_FILE || guarded->kind == GUARDED_HOOK)
+        settle_path(&call->inquiry, KIND_WRITE, place_path(place),
+                    &(struct ruling){VERDICT_ASK, KIND_WRITE, .rule = guarded->rule});
+    guarded->kind = GUARDED_NOT;
+}
+
+int guarded_find(struct call *call, const struct place *place, mode_t type, struct guarded *out)
+{
+    *out = (struct guarded){0};
+    if (place->nameless || place->own_proc || guarded_is_unseen(place))
+        return 0;
+
+    AS_SUPERVISOR;
+    AUTO_FREE char *git_folder = git_folder_of_ref(place_path(place));
+    if (git_folder)
+        tips_watch(git_folder);
+
+    int result = guarded_find_path(call, place_path(place), type, out);
+    for (size_t at = 0; result == 0 && !out->kind && at < place->aliases.length;
+         at += strlen(place->aliases.data + at) + 1)
+        result = guarded_find_path(call, place->aliases.data + at, type, out);
+    return result;
+}
+
+int guarded_find_target(struct call *call, const struct place *place, mode_t type,
+                        struct guarded *out)
+{
+    int result = guarded_find(call, place, type, out);
+
+    if (result == 0 && call->inquiry.gate->observing)
+        note_observed(call, place, out);
+    return result;
+}
+
+bool guarded_is_unseen(const struct place *place)
+{
+    return place->layer || view_scratch(place_path(place));
+}
+
+bool guarded_is_inert(const struct call *call)
+{
+    return !survey || call->inquiry.gate->observing;
+}
+
+int guarded_check_completion(struct call *call, const struct place *place)
+{
+    const char *path = place_path(place);
+
+    if (guarded_is_inert(call) || !place->missing || !git_is_sign(path) || guarded_is_unseen(place))
+        return 0;
+    /* Else a second name, or a writer of what is being judged, could slip in meanwhile. */
+    if (!call->needs_lock_alone) {
+        call->needs_lock_alone = true;
+        names_unlock();
+        return SAVER_AGAIN;
+    }
+
+    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);
+    AUTO_FREE char *folder = parent_of(path);
+    int result = landing_claim(folder);
+    if (result == 0) {
+        AS_SUPERVISOR;
+
+        if (!git_is_completed_by(path))
+            return 0;
+        tips_distrust(folder);
+        survey_note_change(survey, NULL);
+        result = arrivals_add_folder(&arrivals, &(struct relocation){folder, folder, path});
+    }
+    if (result == 0)
+        result = arrivals_review(&arrivals, false);
+    return result < 0 ? result : arrivals_secure(&arrivals);
+}
+
+int guarded_propose(struct call *call, const char *path, const struct guarded *guarded,
+                    struct version *version)
+{
+    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);
+    int result = arrivals_add(&arrivals, path, guarded, version, NULL);
+
+    if (result == 0)
+        result = arrivals_review(&arrivals, true);
+    if (result == 0)
+        result = landing_settle(&arrivals.author, &arrivals.items->proposal, arrivals.items->fate);
+    if (result == 0)
+        json_add_boolean(&call->inquiry.more, "draft", true);
+    return result < 0 ? result : GUARDING_DONE;
+}
+
+int guarded_note_departure(struct call *call, const struct place *place)
+{
+    struct guarded guarded;
+    int result = place->missing ? 0 : guarded_find(call, place, place->status.st_mode, &guarded);
+
+    if (result < 0 || place->missing || guarded_is_inert(call))
+        return result;
+
+    AS_SUPERVISOR;
+    survey_note_removal(survey, place_path(place));
+    if (guarded.kind) {
+        known_note(place_path(place), &guarded);
+        holding_drop(place_path(place));
+    }
+    return 0;
+}
+
+int guarded_read(struct place *place, struct version *out)
+{
+    int pin = place_pin(place);
+    AS_SUPERVISOR;
+
+    return pin < 0 ? pin : version_read(pin, out);
+}
