@@ -211,13 +211,20 @@ Test(undo_others, a_failed_command_is_reverted_whole_or_not_at_all)
     expect_text(shell("cat a b")->out, "new\nnew\nmine\n");
 }
 
+/* It must count the calls of sysgate itself, and the leak checker cannot work under it. */
+static void allow_strace(void)
+{
+    wrap_sysgate("");
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true);
+}
+
 /* strace makes the undo's Nth call of one kind fail, for each N until it gets through. */
 Test(undo_others, an_undo_that_fails_half_way_takes_back_what_it_did)
 {
     prepare("mkdir -p a/b c; echo 1 | tee a/f a/b/g c/h k; ln k l");
     const char *before = tree();
 
-    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    allow_strace();
     supervised("", "mv a t; mv c a; mv t c; echo x >>k; rm -r c/b; mkdir n; echo 2 >n/m; "
                    "sed -i s/1/3/ c/f");
     const char *after = tree();
@@ -269,7 +276,7 @@ Test(undo_others, one_that_may_not_write_so_large_a_file_does_not_begin)
 Test(undo_others, nor_does_one_that_cannot_make_its_store_take_any_step)
 {
     prepare("echo old | tee gone moved changed");
-    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    allow_strace();
     supervised("", "rm gone; mv moved away; echo new >changed");
     const char *after = tree();
     struct process *undo = shell("strace -o /dev/null -e inject=chmod:error=EIO sysgate undo -y");
@@ -282,7 +289,7 @@ Test(undo_others, nor_does_one_that_cannot_make_its_store_take_any_step)
 Test(undo_others, an_undo_outlasts_a_first_signal)
 {
     prepare("echo old | tee a b c");
-    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    allow_strace();
     supervised("", "rm a b c");
     struct process *undo =
         shell("strace -o /dev/null -e inject=renameat:signal=TERM:when=1 sysgate undo --yes");
