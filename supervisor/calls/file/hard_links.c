@@ -38,7 +38,9 @@ struct count {
 struct search {
     const struct call *call;
     struct buffer path;
-    struct map counts; /* for each file that has several names */
+    void (*visit)(struct search *search, int folder, const struct dirent *entry);
+    struct map sightings; /* for each inode's number, how often it was listed */
+    struct map counts;    /* for each file that was listed more than once */
     uint64_t mount;
     size_t names_left;
 };
@@ -133,29 +135,44 @@ static bool conclude(void *value, void *counts)
     return true;
 }
 
+static void tally_inode(struct search *search, int folder, const struct dirent *entry)
+{
+    (void)folder;
+    ++*(unsigned *)map_add(&search->sightings, &entry->d_ino, sizeof entry->d_ino);
+}
+
+/* A package from a cache has one name here, and so costs neither a stat nor a verdict. */
+static void judge_if_repeated(struct search *search, int folder, const struct dirent *entry)
+{
+    const unsigned *seen = map_find(&search->sightings, &entry->d_ino, sizeof entry->d_ino);
+    struct statx status;
+
+    if (seen && *seen > 1 &&
+        statx(folder, entry->d_name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, FIELDS, &status) == 0 &&
+        status.stx_mnt_id == search->mount && !S_ISDIR(status.stx_mode) && status.stx_nlink > 1)
+        count_name(search, &status);
+}
+
 /* It stays on one mount, because a bind mount would show one name twice. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
 static void search_folder(struct search *search, int fd, int depth)
 {
     AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-    struct statx status;
 
     for (struct dirent *entry; listing && search->names_left && (entry = readdir(listing));) {
         size_t length = search->path.length;
 
         search->names_left--;
-        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, "..") ||
-            statx(fd, entry->d_name, AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT, FIELDS, &status) < 0 ||
-            status.stx_mnt_id != search->mount)
+        if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
             continue;
         name_push(&search->path, entry->d_name, strlen(entry->d_name));
-        if (S_ISDIR(status.stx_mode) && depth > 0)
+        if (entry->d_type != DT_DIR)
+            search->visit(search, fd, entry);
+        if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && depth > 0)
             search_folder(search,
                           open_resolving(fd, entry->d_name, O_RDONLY | O_DIRECTORY, 0,
                                          RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV),
                           depth - 1);
-        else if (!S_ISDIR(status.stx_mode) && status.stx_nlink > 1)
-            count_name(search, &status);
         buffer_truncate(&search->path, length);
     }
 }
@@ -169,12 +186,20 @@ static void search_from(struct search *search, const char *top, int depth)
                   depth);
 }
 
+static void make_pass(struct search *search, const char *folder, const char *workspace)
+{
+    search->names_left = MOST_SEARCHED;
+    if (*folder)
+        search_from(search, folder, path_beneath(workspace, folder) ? 0 : DEEPEST);
+    search_from(search, workspace, DEEPEST);
+}
+
 /* For a file outside the workspace, the folder that it lies in is searched as well. */
 void hard_links_search(const struct call *call, const struct place *place)
 {
     const char *workspace = call->inquiry.gate->ruleset->workspace;
     struct search search = {call, .counts.value_size = sizeof(struct count),
-                            .names_left = MOST_SEARCHED};
+                            .sightings.value_size = sizeof(unsigned)};
     AUTO_BUFFER struct buffer folder = {0};
     uint64_t epoch = claims_epoch();
     struct statx status;
@@ -186,9 +211,10 @@ void hard_links_search(const struct call *call, const struct place *place)
         statx(place->object, "", AT_EMPTY_PATH, FIELDS, &status) == 0) {
         map_add(&searched, buffer_text(&folder), folder.length);
         search.mount = status.stx_mnt_id;
-        if (folder.length)
-            search_from(&search, folder.data, path_beneath(workspace, folder.data) ? 0 : DEEPEST);
-        search_from(&search, workspace, DEEPEST);
+        search.visit = tally_inode;
+        make_pass(&search, buffer_text(&folder), workspace);
+        search.visit = judge_if_repeated;
+        make_pass(&search, buffer_text(&folder), workspace);
     }
     /* A name that another run moved meanwhile may have been counted twice. */
     if (!claims_stirred_since(epoch))
@@ -196,5 +222,6 @@ void hard_links_search(const struct call *call, const struct place *place)
     if (hard_links_recall(place->object) == NAMES_UNKNOWN)
         hard_links_remember(place->object, NAMES_FOREIGN);
     buffer_free(&search.path);
+    map_free(&search.sightings);
     map_free(&search.counts);
 }
