@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/folder.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "preload/protocol.h"
@@ -22,9 +23,18 @@
 
 enum {
     CATCH_UP_MILLISECONDS = 5000,
+    PROGRESS_MILLISECONDS = 1000,
     DEEPEST = 64,
+    GO_HASH_DIGITS = 64,
     FOLDER_FLAGS = O_PATH | O_DIRECTORY,
 };
+
+enum purpose {
+    FOR_STAT,
+    FOR_LISTING,
+};
+
+static bool shows_progress;
 
 /* Each holder opens the folder anew, so the lock keeps out other threads as well as other runs. */
 static int take_turn(void)
@@ -92,15 +102,48 @@ static int make_like_real(int parent, const char *name, const char *path)
     return open_resolving(parent, name, FOLDER_FLAGS, 0, RESOLVE_NO_SYMLINKS);
 }
 
-/* Tools walk a package from its top, NAME@VERSION, and would not enter a symlink there. */
+/* Go walks a NAME@vVERSION, and uv an entry of its archive. Neither would enter a symlink there. */
 static bool is_package(const char *path, const struct dirent *entry)
 {
-    return entry->d_type == DT_DIR && strchr(entry->d_name + 1, '@') && is_kept_full(path);
+    return entry->d_type == DT_DIR &&
+           (strstr(entry->d_name, "@v") || text_after(path_base_name(path), "archive-v")) &&
+           is_kept_full(path);
+}
+
+/* Half of Go's build cache is its index, which it opens with no stat. */
+static bool is_only_opened(const char *path, const char *name)
+{
+    size_t digits = strspn(name, "0123456789abcdef");
+
+    return digits == GO_HASH_DIGITS && text_equal(name + digits, "-a") &&
+           text_equal(cache_of(path)->statement->variable ?: "", "GOCACHE");
+}
+
+/* The work comes in pieces, a folder at a time, so its time is added up. The turn must be held. */
+static void count_loan(int64_t *since)
+{
+    static int64_t spent, due = PROGRESS_MILLISECONDS;
+    static size_t count;
+    int64_t now = clock_milliseconds();
+
+    count++;
+    spent += now - *since;
+    *since = now;
+    if (shows_progress && spent >= due) {
+        say("linking a package cache for this project: %zu files so far", count);
+        due = spent + PROGRESS_MILLISECONDS;
+    }
+}
+
+void mirror_show_progress(void)
+{
+    shows_progress = true;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than a path can
-static int lend_all(int own, const char *path)
+static int lend_all(int own, const char *path, enum purpose purpose)
 {
+    int64_t since = clock_milliseconds();
     AUTO_CLOSE int real = cache_is_removed(path) ? -ENOENT : cache_open_real(path);
     AUTO_CLOSEDIR DIR *listing = list(real);
     AUTO_FREE char *marks = must_format(CACHE_REMOVED "%s", path);
@@ -110,13 +153,19 @@ static int lend_all(int own, const char *path)
     for (const struct dirent *entry; result == 0 && listing && (entry = readdir(listing));) {
         AUTO_FREE char *inside = must_format("%s/%s", path, entry->d_name);
 
-        if (is_dots(entry->d_name) || (has_removals && cache_is_removed(inside)))
+        if (is_dots(entry->d_name) || (has_removals && cache_is_removed(inside)) ||
+            (purpose == FOR_STAT && is_only_opened(path, entry->d_name)))
             continue;
 
         AUTO_CLOSE int package =
             is_package(path, entry) ? make_like_real(own, entry->d_name, inside) : -1;
-        result = package >= 0 ? lend_all(package, inside)
-                              : lend(real, own, inside, entry->d_type == DT_DIR);
+        if (package >= 0) {
+            result = lend_all(package, inside, purpose);
+            since = clock_milliseconds();
+        } else {
+            result = lend(real, own, inside, entry->d_type == DT_DIR);
+            count_loan(&since);
+        }
     }
     return result;
 }
@@ -153,7 +202,7 @@ static int make_folder(int parent, const char *path)
         folder_remove(draft_path);
 
     AUTO_CLOSE int folder = make_like_real(store, DRAFT, path);
-    int result = folder < 0 ? folder : is_kept_full(path) ? lend_all(folder, path) : 0;
+    int result = folder < 0 ? folder : is_kept_full(path) ? lend_all(folder, path, FOR_STAT) : 0;
     if (result < 0)
         return result;
     if (replaces && renameat2(store, DRAFT, parent, name, RENAME_EXCHANGE) == 0)
@@ -191,7 +240,7 @@ int mirror_fill(const char *path)
 {
     AUTO_CLOSE int folder = mirror_folder(path);
     AUTO_CLOSE int turn = folder < 0 ? folder : take_turn();
-    int result = turn < 0 ? turn : lend_all(folder, path);
+    int result = turn < 0 ? turn : lend_all(folder, path, FOR_LISTING);
 
     /* A run may have made its folder read-only, and must still be able to list it. */
     return result < 0 && (result != -EACCES || turn < 0) ? result : take_descriptor(&folder);
@@ -225,12 +274,13 @@ int mirror_offer(const struct cache *cache)
 
     if (fstatat(caches_folder(), own, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return 0;
-    *strrchr(above, '/') = '\0';
+
+    bool lends = lstat(cache->path, &status) == 0 && !cache_is_removed(cache->path);
+    if (lends)
+        *strrchr(above, '/') = '\0';
 
     AUTO_CLOSE int folder = mirror_folder(above);
-    if (folder < 0 || cache_is_removed(cache->path))
-        return MIN(folder, 0);
-    return lend_by_symlink(folder, cache->path);
+    return folder < 0 || !lends ? MIN(folder, 0) : lend_by_symlink(folder, cache->path);
 }
 
 /* Only folders that both layers have are looked at, and only those that changed are read. */
@@ -243,7 +293,7 @@ static void catch_up_with(const char *path, time_t since, int depth)
     if (own < 0 || lstat(path, &real) < 0 || !S_ISDIR(real.st_mode) || fstat(own, &status) < 0)
         return;
     if (real.st_ctime >= since)
-        lend_all(own, path);
+        lend_all(own, path, FOR_STAT);
 
     AUTO_CLOSEDIR DIR *listing = status.st_nlink == 2 ? NULL : list(own); /* 2: no folder in it */
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
@@ -255,13 +305,14 @@ static void catch_up_with(const char *path, time_t since, int depth)
     }
 }
 
+/* The time is noted even before the project has a folder, as one is up to date when it is made. */
 static void catch_up(const struct cache *cache)
 {
-    AUTO_CLOSE int own = cache_open_own(cache->path);
-    AUTO_CLOSE int turn = own < 0 ? own : take_turn();
     struct stat real, last;
+    AUTO_CLOSE int turn =
+        caches_folder() < 0 || lstat(cache->path, &real) < 0 ? -ENOENT : take_turn();
 
-    if (turn < 0 || lstat(cache->path, &real) < 0)
+    if (turn < 0)
         return;
 
     AUTO_FREE char *stamp =
@@ -276,12 +327,13 @@ static void catch_up(const struct cache *cache)
 
 void mirror_catch_up(void)
 {
-    static _Atomic int64_t due;
-    int64_t now = clock_milliseconds(), seen = due;
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static int64_t due;
     size_t count;
     const struct cache *caches = caches_all(&count);
+    HOLD(&lock); /* so that no other thread's caller goes on to a stat meanwhile */
 
-    if (now < seen || !atomic_compare_exchange_strong(&due, &seen, INT64_MAX))
+    if (clock_milliseconds() < due)
         return;
     for (size_t i = 0; i < count; i++)
         if (!caches[i].shared && caches[i].statement->variable)

@@ -10,7 +10,10 @@
 
 #include "rules/caches.h"
 
-/* Makes the mirror's top for a cache that has a variable, at first as one loan. */
+/* Before threads start: has each second that goes into loans reported. */
+void mirror_show_progress(void);
+
+/* Makes the mirror's top for a cache that has a variable: one loan, or else an empty folder. */
 int mirror_offer(const struct cache *cache);
 /* Gives the caches that have a variable what the real ones have gained. It is cheap to repeat. */
 void mirror_catch_up(void);
