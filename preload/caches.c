@@ -81,8 +81,9 @@ static const struct cache_row *row_of(const char *path)
     size_t length = length_of(path);
 
     for (const struct cache_row *row = rows; row < rows + table()->count; row++)
-        if (row->length <= length && (path[row->length] == '/' || !path[row->length]) &&
-            beneath(path, text_at(row->spelled)) &&
+        if (row->length <= length &&
+            (row->open_ended || path[row->length] == '/' || !path[row->length]) &&
+            after(path, text_at(row->spelled)) &&
             (!best || row->length > best->length ||
              (row->length == best->length && row->type == CACHE_ROW_SHARED)))
             best = row;
@@ -94,11 +95,13 @@ static bool is_in_cache(const char *path)
     return row_of(beneath(path, text_at(table()->mirror)) ?: path);
 }
 
+/* Where the mirror shows all there is, its path also serves calls that pass the C library by. */
 void caches_unmirror(char *path)
 {
     const char *real = table()->count ? beneath(path, text_at(table()->mirror)) : NULL;
+    const struct cache_row *row = real ? row_of(real) : NULL;
 
-    if (real && row_of(real))
+    if (row && row->type == CACHE_ROW_LAYERED)
         join(path, "", real);
 }
 
@@ -174,10 +177,10 @@ static bool make_absolute(int directory, const char *path, char *out)
 static const struct cache_row *spell_as_real(char *path)
 {
     normalize(path);
-    caches_unmirror(path);
 
-    const struct cache_row *row = row_of(path);
-    return row && join(path, text_at(row->real), path + row->length) ? row : NULL;
+    const char *named = beneath(path, text_at(table()->mirror)) ?: path;
+    const struct cache_row *row = row_of(named);
+    return row && join(path, text_at(row->real), named + row->length) ? row : NULL;
 }
 
 static long look(const char *path, struct stat *status)

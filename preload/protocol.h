@@ -17,6 +17,7 @@ enum {
 
 enum cache_row_type {
     CACHE_ROW_LAYERED,
+    CACHE_ROW_LED,    /* a variable leads its tool to the mirror */
     CACHE_ROW_FRESH,  /* nothing is lent */
     CACHE_ROW_SHARED, /* a part of a cache that is left as it is */
 };
@@ -30,7 +31,8 @@ struct cache_table {
     struct cache_row {
         unsigned short spelled, length;
         unsigned short real;
-        unsigned short type;
+        unsigned char type;
+        unsigned char open_ended; /* the last name is only the start of one */
     } rows[CACHE_TABLE_ROWS];
     char text[CACHE_TABLE_TEXT];
 };

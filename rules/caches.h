@@ -8,6 +8,7 @@ struct cache {
     char *path;  /* with every link followed */
     size_t length;
     const struct statement *statement; /* NULL for the workspace */
+    bool open_ended;                   /* the last name is only the start of one: "bunx-0-*" */
     bool shared;                       /* no cache, but a part of one that runs write directly */
 };
 

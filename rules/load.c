@@ -91,6 +91,7 @@ static int move_home(struct loader *loader, const struct rule_request *request)
 
     set->starters_home = set->home;
     set->home = must_copy(request->home);
+    set->user = request->user;
     if (!request->workspace && real && path_beneath(real, set->workspace))
         return error_set(loader->error, EINVAL,
                          "the current directory, %s, is that user's home or above it; go to a "

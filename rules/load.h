@@ -16,6 +16,7 @@ struct rule_flag {
 struct rule_request {
     const char *workspace; /* as typed, or NULL for the current directory */
     const char *home;      /* of the user that the command will run as, if that is another */
+    uid_t user;            /* that user's number */
     struct rule_flag *flags;
     size_t flag_count;
     bool quiet; /* say nothing of an untrusted sysgate.ini */

@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/buffer.h"
 #include "rules/verdict.h"
@@ -91,6 +92,7 @@ struct ruleset {
     char *named_workspace; /* absolute, with the links that it was named by */
     char *home;            /* absolute, as the environment has it; may be NULL */
     char *starters_home;   /* if `home` is that of --user; else NULL */
+    uid_t user;            /* that user's number */
     struct source *sources;
     size_t source_count;
     bool has_project_rules; /* the first source is the workspace's trusted sysgate.ini */

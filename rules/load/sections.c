@@ -217,6 +217,7 @@ static int take_rule(const struct reading *reading, const struct section *sectio
         .host = rule.kind == KIND_CONNECT || rule.kind == KIND_LISTEN,
         .optional = rule.marks & MARK_OPTIONAL,
         .home = loader->ruleset->home,
+        .user = loader->ruleset->starters_home ? &loader->ruleset->user : NULL,
     };
     result = value_parse(entry->value, &options, &value, loader->error);
     if (result < 0 || !value.pattern)

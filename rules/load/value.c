@@ -5,6 +5,7 @@
 #include "rules/load/value.h"
 
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/path.h"
@@ -213,6 +214,29 @@ static int add_folder(struct buffer *out, const char *value, const char *home)
     return 0;
 }
 
+static void add_number(struct buffer *out, unsigned number, unsigned base)
+{
+    char digits[16] = "", *first = digits + sizeof digits - 1;
+
+    do
+        *--first = "0123456789abcdefghijklmnopqrstuvwxyz"[number % base];
+    while (number /= base);
+    buffer_add_text(out, first);
+}
+
+/* Tools name their temp folders after the user's number, and Jest spells that in base 36. */
+static bool add_user(struct buffer *out, struct span *text, const struct value_options *options)
+{
+    const char *decimal = text_after(text->start, "${:uid}");
+    const char *rest = decimal ?: text_after(text->start, "${:uid36}");
+
+    if (rest) {
+        add_number(out, options->user ? *options->user : getuid(), decimal ? 10 : 36);
+        text->start = rest;
+    }
+    return rest;
+}
+
 /* `text` starts with "${", and is moved past the closing brace. */
 static int add_variable(struct buffer *out, struct span *text, const struct value_options *options,
                         struct error *error)
@@ -267,7 +291,7 @@ static int expand(struct buffer *out, struct span text, const struct value_optio
                              "a backslash ends the value, but lines cannot be joined; indent the "
                              "next line to add a value, or write \\\\ for a backslash");
         if (*at == '$' && at[1] == '{') {
-            result = add_variable(out, &text, options, error);
+            result = add_user(out, &text, options) ? 0 : add_variable(out, &text, options, error);
             continue;
         }
         if (*at == '$' && resembles_variable(at + 1, !out->length))

@@ -1,6 +1,8 @@
 /* One value of a rules file: its quotes, its "!" and its variables. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
 
@@ -13,6 +15,7 @@ struct value_options {
     bool host;     /* may be an address, whose brackets are no pattern */
     bool optional; /* a variable that names no folder of its own drops the value */
     const char *home;
+    const uid_t *user; /* that the command will run as, if that is another */
 };
 
 struct value {

@@ -3,14 +3,22 @@
 
 #include "base/array.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "rules/match/caches.h"
 
 static void add(struct policy *policy, const char *named, const char *real,
-                const struct statement *statement)
+                const struct statement *statement, const char *stem)
 {
+    const char *slash = stem ? "/" : "";
+    char *path = must_format("%s%s%s", real, slash, stem ?: "");
+
     policy->caches = array_grow(policy->caches, policy->cache_count, sizeof *policy->caches);
     policy->caches[policy->cache_count++] =
-        (struct cache){must_copy(named), must_copy(real), strlen(real), statement,
+        (struct cache){must_format("%s%s%s", named, slash, stem ?: ""),
+                       path,
+                       strlen(path),
+                       statement,
+                       .open_ended = stem,
                        .shared = !statement || !(statement->marks & MARK_CACHE)};
 }
 
@@ -26,32 +34,54 @@ static bool shares(const struct entry *entry)
            (!entry->built_in || entry->statement->marks & MARK_LIFTS);
 }
 
+/* "NAME" for a cache whose pattern ends in "NAME*" and has no other wildcard; else NULL. */
+static char *stem_of(const struct entry *entry, const struct form *form)
+{
+    if (!(entry->statement->marks & MARK_CACHE) || form->step_count != 1 ||
+        form->steps->type != STEP_GLOB || !form->prefix[0] || !form->prefix[1])
+        return NULL;
+
+    size_t length = strcspn(form->steps->text, "*?[\\");
+    return length && text_equal(form->steps->text + length, "*")
+               ? must_copy_bytes(form->steps->text, length)
+               : NULL;
+}
+
 void caches_note_form(struct policy *policy, struct links *links, const struct entry *entry,
                       const struct form *form)
 {
     const struct statement *statement = entry->statement;
     const char *workspace = policy->ruleset->workspace, *real = form->prefix;
+    AUTO_FREE char *stem = stem_of(entry, form);
     AUTO_ROUTE struct route route;
 
     route.link_count = 0;
     route.spellings[0] = NULL;
-    if (statement->verdict != VERDICT_ALLOW || statement->exception || form->step_count ||
-        !(statement->marks & MARK_CACHE || shares(entry)))
+    if (statement->verdict != VERDICT_ALLOW || statement->exception ||
+        (form->step_count && !stem) || !(statement->marks & MARK_CACHE || shares(entry)))
         return;
     if (links_lie_on(links, form->prefix)) {
         links_follow(links, form->prefix, &route);
         real = route.spellings[route.link_count];
     }
     /* A cache in the workspace is the project's own already. */
-    if (real && !holds_home(policy, real) &&
+    if (real && (stem || !holds_home(policy, real)) &&
         (!path_beneath(real, workspace) || holds_home(policy, workspace)))
-        add(policy, form->prefix, real, statement);
+        add(policy, form->prefix, real, statement, stem);
+}
+
+/* Every open comes here, and for nearly every cache the first tests are enough. */
+static bool holds(const struct cache *cache, const char *path, size_t length)
+{
+    return cache->length <= length &&
+           (cache->open_ended || path[cache->length] == '/' || !path[cache->length]) &&
+           memcmp(path, cache->path, cache->length) == 0;
 }
 
 static bool lies_in_cache(const struct policy *policy, const char *path)
 {
     for (size_t i = 0; i < policy->cache_count; i++)
-        if (!policy->caches[i].shared && path_beneath(path, policy->caches[i].path))
+        if (!policy->caches[i].shared && holds(&policy->caches[i], path, strlen(path)))
             return true;
     return false;
 }
@@ -60,7 +90,7 @@ void caches_finish(struct policy *policy)
 {
     size_t kept = 0;
 
-    add(policy, policy->ruleset->workspace, policy->ruleset->workspace, NULL);
+    add(policy, policy->ruleset->workspace, policy->ruleset->workspace, NULL, NULL);
 
     AUTO_FREE bool *matters = must_allocate(policy->cache_count, sizeof *matters);
     for (size_t i = 0; i < policy->cache_count; i++)
@@ -96,12 +126,10 @@ const struct cache *cache_innermost(const struct cache *caches, size_t count, co
     const struct cache *best = NULL;
     size_t length = strlen(path);
 
-    /* Every open comes here, and for nearly every cache the first two tests are enough. */
     for (size_t i = 0; i < count; i++) {
         const struct cache *cache = &caches[i];
 
-        if (cache->length <= length && (path[cache->length] == '/' || !path[cache->length]) &&
-            memcmp(path, cache->path, cache->length) == 0 &&
+        if (holds(cache, path, length) &&
             (!best || cache->length + cache->shared > best->length + best->shared))
             best = cache;
     }

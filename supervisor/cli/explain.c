@@ -108,6 +108,7 @@ static int open_rules(struct inquiry *inquiry, const struct invocation *invocati
     int result = named ? user_find(named, &user, &inquiry->error) : 0;
 
     request.home = user.home;
+    request.user = user.identity.uid;
     return result < 0 ? result : view_open(&request, &inquiry->rules, &inquiry->error);
 }
 

@@ -26,6 +26,7 @@ static int supervise(const struct invocation *invocation, bool observing)
         (named && user_find(named, &user, &error) < 0))
         return error_report(&error);
     request.home = user.home;
+    request.user = user.identity.uid;
     if (view_open(&request, &rules, &error) < 0)
         return error_report(&error);
 

@@ -157,8 +157,12 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
     if (approval)
         return gate_grant(inquiry, approval);
 
-    /* Many tools list every folder above them in search of their settings. */
-    if (ruling.by_default && kind == KIND_READ && path_beneath(gate->ruleset->workspace, path))
+    /*
+     * Many tools list every folder above them in search of their settings. SQLite opens the folder
+     * of its journal to sync it, and does without.
+     */
+    if (ruling.by_default && kind == KIND_READ &&
+        (path_beneath(gate->ruleset->workspace, path) || caches_have_journal_in(path)))
         ruling.quiet = true;
     return settle_path(inquiry, kind, name, &ruling);
 }

@@ -23,16 +23,6 @@ static bool may_write(const struct policy *policy, const char *folder, bool fore
     return policy_judge_path(policy, KIND_WRITE, &subject).verdict == VERDICT_ALLOW;
 }
 
-static char *in_base_36(unsigned number)
-{
-    char digits[16] = "", *first = digits + sizeof digits - 1;
-
-    do
-        *--first = "0123456789abcdefghijklmnopqrstuvwxyz"[number % 36];
-    while (number /= 36);
-    return must_copy(first);
-}
-
 /* As Python finds it. */
 static const char *user_name(void)
 {
@@ -46,10 +36,11 @@ static const char *user_name(void)
 static bool has_tool_folder(const struct policy *policy, const char *temp)
 {
     AUTO_FREE char *number = must_format("%u", getuid());
-    AUTO_FREE char *short_number = in_base_36(getuid());
     const char *const folders[][2] = {
-        {"pytest-of-", user_name()}, {"jest_", short_number},       {"tsx-", number},
-        {"claude-", number},         {"v8-compile-cache-", number}, {"node-compile-cache", ""},
+        {"pytest-of-", user_name()},
+        {"claude-", number},
+        {"v8-compile-cache-", number},
+        {"node-compile-cache", ""},
     };
 
     for (size_t i = 0; i < COUNT_OF(folders); i++) {

@@ -2,6 +2,7 @@
 #include "supervisor/path/cache.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <sys/param.h>
@@ -76,7 +77,8 @@ bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
     if (place->layer || !count_in_force || caches_name(path))
         return false;
     for (size_t i = 0; place->ignores_case && i < count_in_force; i++)
-        if (strncasecmp(path, all[i].path, all[i].length) == 0 && strchr("/", path[all[i].length]))
+        if (strncasecmp(path, all[i].path, all[i].length) == 0 &&
+            (all[i].open_ended || strchr("/", path[all[i].length])))
             return true;
     return ruling->statement && ruling->statement->marks & MARK_CACHE &&
            !path_beneath(path, workspace);
@@ -89,6 +91,17 @@ bool caches_lie_beneath(const char *path)
         const char *named = path_beneath(all[i].named, path);
 
         if ((real && *real) || (named && *named))
+            return true;
+    }
+    return false;
+}
+
+bool caches_have_journal_in(const char *folder)
+{
+    for (size_t i = 0; i < count_in_force; i++) {
+        const char *name = path_beneath(all[i].path, folder);
+
+        if (name && fnmatch("*-journal", name, FNM_PATHNAME) == 0)
             return true;
     }
     return false;

@@ -33,6 +33,8 @@ bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
 /* Whether a cache in force lies beneath the path, by either of its names. */
 bool caches_lie_beneath(const char *path);
 
+/* Whether a cache in that very folder is a database's journal. */
+bool caches_have_journal_in(const char *folder);
 /* Whether a link or a setting with this text could be a step on the way to the project's files. */
 bool caches_may_be_led_to(const char *text);
 

@@ -151,7 +151,7 @@ Test(caches, every_cache_of_the_default_profile_is_kept_apart)
         " ~/.cache/go-build ~/.cache/ccache ~/.cache/sccache ~/.cache/fontconfig"
         " ~/.cargo/registry ~/.cargo/git ~/go/pkg/mod ~/go/pkg/sumdb ~/.m2/repository"
         " ~/.config/go/telemetry ~/.gradle/caches ~/.bun/install/cache"
-        " ~/.local/share/pnpm/store";
+        " ~/.local/share/pnpm/store ~/.yarn/berry ~/.cache/node/corepack";
 
     expect_run("", formatted("for c in %s; do mkdir -p $c; echo x > $c/f; test -f $c/f; done", all),
                "");
@@ -364,8 +364,7 @@ Test(caches, explain_agrees_with_the_run)
     expect_lacks(shell("sysgate explain --allow write=~/.npm write ~/.npm/f")->out,
                  "this project's own");
 
-    const char *path =
-        supervised("", "printf %%s $GOCACHE/f; mkdir $GOCACHE; echo > $GOCACHE/f")->out;
+    const char *path = supervised("", "printf %%s $GOCACHE/f; echo > $GOCACHE/f")->out;
     expect_status(sysgate("explain", "write", path), 0);
     enter_other_project();
     expect_status(sysgate("explain", "read", path), 1);

@@ -257,3 +257,34 @@ Test(slow_caches, ccache_hits_what_the_user_and_the_project_compiled)
                "2\n");
     expect_text(survey_of("~/.cache/ccache"), before);
 }
+
+/* Its C library is passed by, as in the builds for musl. */
+Test(slow_caches, uv_with_no_preload_library)
+{
+    expect_alternation(
+        &(struct manager){"~/.cache/uv",
+                          .build = "unset LD_PRELOAD; rm -rf .venv; uv -q venv;"
+                                   "uv -q pip install $OFFLINE -i " REGISTRY "/pypi $WANTED;"
+                                   "for name in $WANTED; do .venv/bin/python -m $name; done",
+                          .options = "--allow read=${PATH%%:*}"});
+}
+
+Test(slow_caches, bunx)
+{
+    expect_alternation(&(struct manager){
+        "~/.bun", .build = "for name in $WANTED; do "
+                           "$FETCHED/node_modules/@oven/bun-linux-*/bin/bun x $name; done"});
+}
+
+Test(slow_caches, pnpm_12)
+{
+    setenv("pnpm_config_registry", REGISTRY "/npm/", true);
+    setenv("pnpm_config_update_notifier", "false", true);
+    setenv("pnpm_config_minimum_release_age", "0", true);
+    expect_alternation(
+        &(struct manager){"~/.local/share/pnpm/store ~/.cache/pnpm",
+                          .build = "rm -rf node_modules *lock*; echo {} > package.json;"
+                                   "$FETCHED/node_modules/@pnpm/exe.linux-*/pnpm add $OFFLINE "
+                                   "$(printf '%s@1.0.0 ' $WANTED) >&2;"
+                                   "for name in $WANTED; do node_modules/.bin/$name; done"});
+}

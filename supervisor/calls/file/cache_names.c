@@ -135,7 +135,7 @@ int cache_names_check_symlink(struct call *call, const struct place *place, cons
     if (place->layer || !caches_may_be_led_to(target))
         return check_way(call, place);
     return gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED,
-                       "the link would lead programs outside to what runs wrote in a cache");
+                       "what runs wrote in a cache to programs outside, as this link would");
 }
 
 int cache_names_check_link(struct call *call)
@@ -151,14 +151,19 @@ int cache_names_check_link(struct call *call)
 int cache_names_prepare_move(struct call *call, bool exchanges)
 {
     const struct place *from = &call->places[0], *to = &call->places[1];
-    int result = check_way(call, from) ?: check_way(call, to);
 
-    if (result < 0 || (!from->layer && !to->layer))
-        return result;
+    if (!from->layer && !to->layer)
+        return 0;
     /* The caches pass for a file system of their own, so undo never moves a file there. */
-    if (!from->layer || !to->layer)
+    if (!from->layer || !to->layer || caches_lie_beneath(place_path(from)) ||
+        caches_lie_beneath(place_path(to)))
         return -EXDEV;
     return bring_in_whole(from) ?: exchanges ? bring_in_whole(to) : bring_in(to);
+}
+
+int cache_names_check_move(struct call *call)
+{
+    return check_way(call, &call->places[0]) ?: check_way(call, &call->places[1]);
 }
 
 int cache_names_moved(const struct place *from, const struct place *to)

@@ -10,8 +10,9 @@
 int cache_names_show(struct place *place);
 /* In place of unlinkat(). */
 int cache_names_remove(const struct place *place, int flags);
-/* Before a rename is judged, and after it has been made. */
+/* Before a rename is judged, once the rules have allowed it, and after it has been made. */
 int cache_names_prepare_move(struct call *call, bool exchanges);
+int cache_names_check_move(struct call *call);
 int cache_names_moved(const struct place *from, const struct place *to);
 /*
  * Before a link is made. None may lie on the way to a cache, or lead from outside to the mirror,

@@ -35,12 +35,20 @@ static void add_row(struct filling *filling, struct cache_row row)
         filling->table.rows[filling->table.count++] = row;
 }
 
+static enum cache_row_type type_of(const struct cache *cache)
+{
+    if (cache->shared)
+        return CACHE_ROW_SHARED;
+    if (cache->statement->marks & MARK_FRESH)
+        return CACHE_ROW_FRESH;
+    return cache->statement->variable ? CACHE_ROW_LED : CACHE_ROW_LAYERED;
+}
+
 static void add_cache(struct filling *filling, const struct cache *cache)
 {
     struct cache_row row = {.length = (unsigned short)cache->length,
-                            .type = cache->shared                          ? CACHE_ROW_SHARED
-                                    : cache->statement->marks & MARK_FRESH ? CACHE_ROW_FRESH
-                                                                           : CACHE_ROW_LAYERED};
+                            .type = (unsigned char)type_of(cache),
+                            .open_ended = cache->open_ended};
 
     row.spelled = row.real = add_text(filling, cache->path, "");
     add_row(filling, row);

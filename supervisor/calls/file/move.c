@@ -69,6 +69,8 @@ long handle_rename(struct call *call)
         result = gate_move(&call->inquiry, from, to, true);
     if (result == 0 && flags & RENAME_EXCHANGE)
         result = gate_move(&call->inquiry, to, from, true);
+    if (result == 0)
+        result = cache_names_check_move(call);
     return result < 0 ? result : guarding_rename(call, flags, perform_rename);
 }
 

@@ -184,7 +184,8 @@ int guarding_link(struct call *call)
                    ?: guarded_propose(call, place_path(to), &target, &version);
 
     /* Refs say which commits vouch for guarded files. */
-    AUTO_FREE char *keeps_ref = git_folder_of_ref(place_path(from));
+    AUTO_FREE char *keeps_ref =
+        guarded_is_unseen(from) ? NULL : git_folder_of_ref(place_path(from));
     if ((source.kind || keeps_ref) && place_is(from, S_IFREG))
         return gate_refuse(&call->inquiry, EXDEV, source.rule ?: RULE_GIT,
                            "under a second name it could be changed with no review; copy it");
