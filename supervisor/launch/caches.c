@@ -5,6 +5,7 @@
 
 #include "audit/cache_store.h"
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -15,6 +16,8 @@
 #include "supervisor/path/cache.h"
 #include "supervisor/path/cache_mirror.h"
 #include "supervisor/path/view.h"
+
+static char *passing_state; /* that is removed when the run ends; or NULL */
 
 /* Another user cannot enter the starter's state folder, and has caches of their own anyway. */
 static char *state_for(const struct ruleset *ruleset)
@@ -94,7 +97,54 @@ static void make_way_to_shared(const struct cache *caches, size_t count)
     }
 }
 
-void caches_prepare(struct run *run, struct guard *guard)
+/* A user such as nobody has no home to keep anything in, and still has caches in /tmp. */
+static int open_for_this_run(struct guard *guard, const char *project, char **path)
+{
+    char name[] = "/tmp/sysgate-caches.XXXXXX";
+
+    if (!mkdtemp(name) || !(passing_state = realpath(name, NULL)))
+        return negative_errno();
+    guard_hide(guard, passing_state, "the run's package caches");
+    return cache_store_open(passing_state, project, path);
+}
+
+static void put_in_force(struct run *run, struct guard *guard, const char *state, bool for_other)
+{
+    size_t count;
+    const struct cache *caches = policy_caches(run->gate.policy, &count);
+    AUTO_FREE char *project = project_of(run->gate.ruleset->workspace);
+    AUTO_FREE char *path = NULL;
+
+    /* The descriptor is never closed: its lock keeps gc away for as long as the run lasts. */
+    int folder = state ? cache_store_open(state, project, &path) : -ENOENT;
+    if (folder < 0 && for_other)
+        folder = open_for_this_run(guard, project, &path);
+    caches_use(caches, count, folder, path);
+    if (!run->options->quiet)
+        mirror_show_progress();
+    make_way_to_shared(caches, count);
+    if (folder >= 0 && !views_exist())
+        lead_tools(run, caches, count);
+}
+
+/* That user's home is theirs to fill with links, so nothing is done there with root's rights. */
+static int put_in_force_as(const struct login *user, struct run *run, struct guard *guard,
+                           const char *state)
+{
+    struct identity identity = user->identity;
+    int result = identity_note_own();
+
+    if (result < 0)
+        return result;
+    identity.euid = identity.fsuid = identity.uid;
+    identity.egid = identity.fsgid = identity.gid;
+    identity_assume(&identity);
+    put_in_force(run, guard, state, true);
+    identity_assume(NULL);
+    return 0;
+}
+
+int caches_prepare(struct run *run, struct guard *guard, struct error *error)
 {
     const struct login *user = run->options->user;
     size_t count;
@@ -102,24 +152,24 @@ void caches_prepare(struct run *run, struct guard *guard)
 
     caches_note(caches, count);
     if (run->gate.observing || count == 0)
-        return;
+        return 0;
 
     AUTO_FREE char *state = state_for(run->gate.ruleset);
-    AUTO_FREE char *project = project_of(run->gate.ruleset->workspace);
-    AUTO_FREE char *path = NULL;
-
     if (run->gate.ruleset->starters_home)
         guard_hide(guard, state, "sysgate's logs and trust list");
-    if (user && user->is_other)
-        identity_assume(&user->identity);
+    if (!user || !user->is_other) {
+        put_in_force(run, guard, state, false);
+        return 0;
+    }
 
-    /* The descriptor is never closed: its lock keeps gc away for as long as the run lasts. */
-    int folder = state ? cache_store_open(state, project, &path) : -ENOENT;
-    caches_use(caches, count, folder, path);
-    make_way_to_shared(caches, count);
-    if (folder >= 0 && !views_exist())
-        lead_tools(run, caches, count);
-    identity_assume(NULL);
+    int result = put_in_force_as(user, run, guard, state);
+    return result < 0 ? error_system(error, result, "cannot act as %s", user->name) : 0;
+}
+
+void caches_end(void)
+{
+    if (passing_state && folder_remove(passing_state) < 0)
+        say("could not remove all of %s", passing_state);
 }
 
 void caches_preview(const struct ruleset *ruleset, const struct policy *policy)

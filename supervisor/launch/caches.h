@@ -6,6 +6,8 @@
 struct run;
 
 /* After the environment has been planned and path rewrites are in force. */
-void caches_prepare(struct run *run, struct guard *guard);
+int caches_prepare(struct run *run, struct guard *guard, struct error *error);
+/* Once nothing of the run is left alive. */
+void caches_end(void);
 /* For `explain`: finds the project's folder as a run would, and makes nothing. */
 void caches_preview(const struct ruleset *ruleset, const struct policy *policy);

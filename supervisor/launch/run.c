@@ -148,7 +148,7 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
     if (result == 0)
         prepare_temp_folders(run);
     if (result == 0)
-        caches_prepare(run, guard);
+        result = caches_prepare(run, guard, error);
     if (result == 0)
         result = prepare_questions(run, guard, error);
     if (result == 0 && run->options->fast)
@@ -294,6 +294,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
     terminal_close();
     decider_stop();
     scratch_remove();
+    caches_end();
     result = watch_settle(&run, result, &error);
     if (started)
         return finish(&run, result, &error);

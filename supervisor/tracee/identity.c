@@ -110,24 +110,32 @@ const char *identity_lacks_for_switching(void)
     return NULL;
 }
 
-int identity_settle(void)
+int identity_note_own(void)
 {
-    const uint64_t kept = command_capabilities | CAPABILITY(SYS_PTRACE);
     int count = getgroups(0, NULL);
 
     can_differ = identity_is_privileged();
     identity_read_capabilities(0, &own);
-    own.effective &= kept;
-    own.permitted &= kept;
     own.uid = getuid();
     own.gid = getgid();
     own.euid = own.fsuid = geteuid();
     own.egid = own.fsgid = getegid();
+    free(own.groups);
     own.groups = must_allocate((size_t)count, sizeof(gid_t));
     if (getgroups(count, own.groups) != count)
         return negative_errno();
     own.group_count = (size_t)count;
-    return can_differ ? set_capabilities(own.effective, own.permitted) : 0;
+    return 0;
+}
+
+int identity_settle(void)
+{
+    const uint64_t kept = command_capabilities | CAPABILITY(SYS_PTRACE);
+    int result = identity_note_own();
+
+    own.effective &= kept;
+    own.permitted &= kept;
+    return result == 0 && can_differ ? set_capabilities(own.effective, own.permitted) : result;
 }
 
 static bool same_groups(const struct identity *a, const struct identity *b)

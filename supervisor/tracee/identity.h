@@ -30,6 +30,8 @@ int identity_become(const struct identity *to);
 const char *identity_lacks_for_switching(void);
 /* For the supervisor, before threads start: keeps the same ones, and the right to trace. */
 int identity_settle(void);
+/* Before that, identity_assume() does nothing unless this has been called. */
+int identity_note_own(void);
 
 /* Acts as `identity`, which must stay valid meanwhile; NULL is the supervisor's own. */
 void identity_assume(const struct identity *identity);

@@ -59,12 +59,45 @@ Test(user_switch, both_homes_keep_their_secrets)
         supervised("--user 4321", "cat %s/.ssh/id_ed25519 $OUTSIDE/file", folders.home);
 
     expect_lacks(run->out, SECRET);
-    expect_record("path=~/.ssh/id_ed25519", "verdict=deny", "rule=default:31");
+    expect_record("path=~/.ssh/id_ed25519", "verdict=deny", "rule=default:34");
     expect_lacks(
         supervised("--user 4321 --allow read=$OUTSIDE --deny 'read=~/outside'", "cat $OUTSIDE/file")
             ->out,
         SECRET);
     expect_text(supervised("--user 4321 --allow read=$OUTSIDE", "cat $OUTSIDE/file")->out, SECRET);
+}
+
+Test(user_switch, caches_are_kept_in_that_users_home_and_with_that_users_rights)
+{
+    if (!can_switch())
+        return;
+    prepare("mkdir -m 755 ~/theirs ~/roots; chown 4321 ~/theirs;"
+            "echo them:x:4321:4321::$HOME/theirs:/bin/sh > ~/passwd");
+
+    const char *line =
+        "unshare -m sh -c 'mount --bind ~/passwd /etc/passwd; sysgate run --user them"
+        " -- sh -c \"mkdir -p ~/.npm; echo own >> ~/.npm/f; cat ~/.npm/f\"'";
+    expect_text(shell("%s", line)->out, "own\n");
+    expect_text(shell("%s", line)->out, "own\nown\n");
+    expect_text(shell("find ~/theirs ! -user 4321; ls -A ~/theirs")->out, ".local\n");
+
+    prepare("rm -r ~/theirs/.local; ln -s ../roots ~/theirs/.local");
+    expect_text(shell("%s", line)->out, "own\n");
+    expect_text(shell("ls -A ~/roots")->out, "");
+}
+
+Test(user_switch, a_user_with_no_home_has_caches_for_the_length_of_the_run)
+{
+    if (!can_switch())
+        return;
+    struct process *run =
+        supervised("--user 4321", "cd $TMPDIR; mkdir tsx-4321 && echo own > tsx-4321/f && cat "
+                                  "tsx-4321/f >&2; printf ${GOCACHE%%%%/caches/*}");
+
+    expect_text(run->err, "own\n");
+    expect_contains(run->out, "/tmp/sysgate-caches.");
+    expect_true(!exists(run->out));
+    expect_text(shell("ls $TMPDIR")->out, "");
 }
 
 Test(user_switch, scratch_folders_work_and_are_removed)
