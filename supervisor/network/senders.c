@@ -77,10 +77,13 @@ static void compare(struct clause *clause, size_t index, uint32_t word, uint32_t
 static struct clause clause_for(uint32_t side, const struct in6_addr *address, int port)
 {
     struct clause clause = {.accept = RETURN(UINT32_MAX)};
-    uint32_t mask = address_is_unspecified(address) ? 0 : UINT32_MAX;
+    uint32_t fixed_words = !address_is_unspecified(address) ? ADDRESS_WORDS
+                           : IN6_IS_ADDR_V4MAPPED(address)  ? ADDRESS_WORDS - 1
+                                                            : 0;
 
     for (uint32_t i = 0; i < ADDRESS_WORDS; i++)
-        compare(&clause, i, side + i, mask, ntohl(address->s6_addr32[i]));
+        compare(&clause, i, side + i, i < fixed_words ? UINT32_MAX : 0,
+                ntohl(address->s6_addr32[i]));
     if (side == DESTINATION && IN6_IS_ADDR_V4MAPPED(address) && address_is_loopback(address))
         compare(&clause, ADDRESS_WORDS - 1, side + ADDRESS_WORDS - 1, IN_CLASSA_NET,
                 INADDR_LOOPBACK);

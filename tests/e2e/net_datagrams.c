@@ -103,6 +103,44 @@ Test(net_datagrams, no_way_of_getting_a_port_makes_a_server)
     }
 }
 
+/* A disconnect takes the port away, and a bind that fails takes the address. */
+Test(net_datagrams, a_loopback_server_cannot_move_to_where_it_may_not_listen)
+{
+    static const char *const moves[] = {
+        "s.bind(('0.0.0.0', 0))",
+        "s.bind(('192.0.2.1', 0))",
+        ("t = udp(); t.bind(('127.0.0.1', 7000))\n"
+         "try: s.bind(('127.0.0.1', 7000))\nexcept OSError: pass\n"
+         "try: os.write(s.fileno(), b'x')\nexcept OSError: pass"),
+    };
+
+    add_address("192.0.2.1");
+    for (size_t i = 0; i < COUNT_OF(moves) * 2; i++) {
+        bool may_listen = i % 2;
+        struct process *run =
+            start_script(may_listen ? "--allow 'listen=*'" : "",
+                         formatted("import ctypes; s = udp(); s.bind(('127.0.0.1', 0))\n"
+                                   "ctypes.CDLL(None).connect(s.fileno(), bytes(16), 16)\n"
+                                   "%s\ntell(s); drain(s)",
+                                   moves[i / 2]));
+
+        send_from("192.0.2.1", 0, "192.0.2.1", port_of(run), "stranger");
+        expect_text(go_on(run), may_listen ? "got stranger\n" : "");
+    }
+}
+
+Test(net_datagrams, a_server_may_answer_a_client_in_the_same_run)
+{
+    static const char *const ways[] = {"c.sendto(b'x', at)", "c.connect(at); c.send(b'x')"};
+
+    for (size_t i = 0; i < COUNT_OF(ways); i++)
+        expect_text(output_of("", formatted("s = udp(); s.bind(('127.0.0.1', 0))\n"
+                                            "c = udp(); at = s.getsockname(); %s\n"
+                                            "s.sendto(b'reply', s.recvfrom(9)[1]); drain(c)",
+                                            ways[i])),
+                    "got reply\n");
+}
+
 Test(net_datagrams, a_server_on_a_chosen_port_hears_where_the_rules_let_it_listen)
 {
     static const char *const script = "s = udp(AF_INET6); s.bind(('::', 0)); tell(s); drain(s)";

@@ -48,8 +48,11 @@ int udp_bind(struct call *call, const struct socket *socket, const struct addres
         hears[i] = address_is_unspecified(&at.address) && may_listen(gate, &loopbacks[i]);
 
     int result = held_ports_bind(socket->fd, address, !open && !hears[0] && !hears[1]);
-    if (result < 0 || open)
-        return result < 0 ? result : senders_admit_all(socket->fd);
+    if (result < 0)
+        return result;
+    /* A disconnect takes away a port that the kernel chose, and the address can then change. */
+    if (open)
+        return at.port ? senders_admit_all(socket->fd) : senders_admit_to(socket->fd, &at.address);
 
     call->inquiry.record.reason =
         "it receives from those that it sends to, and where it may listen";
@@ -70,6 +73,9 @@ static int keep_own(struct call *call, const struct socket *socket, enum purpose
         !(held_ports_claim(&contact->endpoint, socket->fd) && listeners_are_own(contact)))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "the port could pass to an outsider, so it needs a connect rule");
+    /* The server's reply is then to a socket of the run's own, even if that was never bound. */
+    if (address_of_socket(socket->fd).v4.sin_port == 0)
+        grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode);
     return 0;
 }
 
