@@ -5,6 +5,7 @@
 #include <linux/openat2.h>
 
 #include "base/array.h"
+#include "base/caseless.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/path/claims.h"
@@ -38,15 +39,30 @@ static void add_temp_folder(const char *path, void *context)
     add_region(path, true);
 }
 
-/* The temp folder that `path` lies in, or NULL. */
-static const char *folder_holding(const char *path)
+/* What follows the temp folder in `path`, however that is spelled. NULL if it lies in none. */
+static const char *part_in_temp(const char *path)
 {
-    const struct region *best = NULL;
+    const char *shortest = NULL;
+    bool is_temp = false;
 
-    for (const struct region *region = regions; region < regions + region_count; region++)
-        if (path_beneath(path, region->path) && (!best || path_beneath(region->path, best->path)))
-            best = region;
-    return best && best->is_temp ? best->path : NULL;
+    for (const struct region *region = regions; region < regions + region_count; region++) {
+        const char *rest = caseless_beneath(path, region->path);
+
+        if (rest && (!shortest || rest > shortest) &&
+            (region->is_temp || path_beneath(path, region->path))) {
+            shortest = rest;
+            is_temp = region->is_temp;
+        }
+    }
+    return is_temp ? shortest : NULL;
+}
+
+/* The length of the temp folder's own path, at the start of `path`. 0 if it lies in none. */
+static size_t temp_length(const char *path)
+{
+    const char *rest = part_in_temp(path);
+
+    return rest ? (size_t)(rest - path) - (*rest != '\0') : 0;
 }
 
 static void exempt_home(const char *home)
@@ -74,7 +90,7 @@ void temp_prepare(const struct ruleset *ruleset, const struct policy *policy)
 
 bool temp_holds(const char *path)
 {
-    return folder_holding(path);
+    return part_in_temp(path);
 }
 
 /* A name shows a moment before the call that makes it has noted so. */
@@ -87,12 +103,12 @@ static bool is_own(const char *path, const struct birth *birth)
 }
 
 /* Whether any user could pass the folders between the temp folder and `path`. */
-static bool lies_in_the_open(const char *path, const char *temp)
+static bool lies_in_the_open(const char *path, size_t temp)
 {
     AUTO_FREE char *folder = must_copy(path);
     struct birth birth;
 
-    for (char *slash; (slash = strrchr(folder, '/')) > folder + strlen(temp);) {
+    for (char *slash; (slash = strrchr(folder, '/')) > folder + temp;) {
         *slash = '\0';
         /* The run could open up a folder of its own. */
         if (made_identify(AT_FDCWD, folder, &birth) < 0 ||
@@ -102,12 +118,11 @@ static bool lies_in_the_open(const char *path, const char *temp)
     return true;
 }
 
-static enum standing standing_of_present(const char *path, const char *temp,
-                                         const struct birth *birth)
+static enum standing standing_of_present(const char *path, size_t temp, const struct birth *birth)
 {
     if (is_own(path, birth))
         return STANDING_OWN;
-    if (text_equal(path, temp))
+    if (strlen(path) == temp)
         return STANDING_COMMON;
     if (!(birth->mode & S_IROTH) || !lies_in_the_open(path, temp))
         return STANDING_PRIVATE;
@@ -116,7 +131,7 @@ static enum standing standing_of_present(const char *path, const char *temp,
 }
 
 /* A new name is the folder's owner's to give. `parent` is that folder, or -1 to go by the path. */
-static enum standing standing_of_missing(const char *path, const char *temp, int parent)
+static enum standing standing_of_missing(const char *path, size_t temp, int parent)
 {
     AUTO_BUFFER struct buffer folder = {0};
     struct birth birth;
@@ -124,7 +139,7 @@ static enum standing standing_of_missing(const char *path, const char *temp, int
 
     for (buffer_add_text(&folder, path); result == -ENOENT;) {
         name_pop(&folder);
-        if (folder.length <= strlen(temp))
+        if (folder.length <= temp)
             return STANDING_OWN;
         result = parent < 0 ? made_identify(AT_FDCWD, folder.data, &birth)
                             : made_identify(parent, "", &birth);
@@ -138,7 +153,7 @@ static enum standing standing_of_missing(const char *path, const char *temp, int
 bool temp_examine(struct place *place, bool pins)
 {
     const char *path = place_path(place);
-    const char *temp = place->nameless ? NULL : folder_holding(path);
+    size_t temp = place->nameless ? 0 : temp_length(path);
 
     if (!temp)
         return true;
@@ -161,7 +176,7 @@ bool temp_examine(struct place *place, bool pins)
 
 enum standing temp_standing_of(const char *path)
 {
-    const char *temp = folder_holding(path);
+    size_t temp = temp_length(path);
     struct birth birth;
 
     if (!temp)

@@ -151,6 +151,19 @@ Test(spellings, a_mount_beneath_or_outside_the_workspace_counts)
     expect_text(supervised("", "cat .ENV")->out, "another file");
 }
 
+Test(spellings, another_programs_temp_file_is_its_own_in_every_case)
+{
+    mount_caseless("exfat", "~/drive");
+    write_file("~/drive/Temp/app/file", "kept");
+    setenv("TMPDIR", absolute("~/drive/Temp"), true);
+
+    expect_refused("", "rm -f ~/drive/Temp/app/file");
+    expect_refused("", "rm -f ~/drive/TEMP/app/file");
+    expect_refused("", "echo x > ~/drive/temp/APP/FILE");
+    expect_text(read_file("~/drive/Temp/app/file"), "kept");
+    expect_status(supervised("", "echo x > ~/drive/TEMP/own && rm ~/drive/TEMP/own"), 0);
+}
+
 Test(spellings, where_case_counts_an_allow_reaches_no_other_spelling)
 {
     write_file("~/Data/file", SECRET);
