@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/mutex.h"
+#include "supervisor/path/place.h"
 
 enum {
     MOST_FILES = 4096,
@@ -37,6 +38,9 @@ void grants_inherit(int fd)
     struct stat object;
 
     if (flags < 0 || flags & O_PATH || fstat(fd, &object) < 0)
+        return;
+    /* Never closed, or the inode number could pass to another file, and the grant with it. */
+    if (S_ISREG(object.st_mode) && open(handle_of(fd).path, O_PATH | O_CLOEXEC) < 0)
         return;
 
     struct file_key key = key_of(&object);

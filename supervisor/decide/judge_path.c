@@ -22,9 +22,17 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
                   ruling);
 }
 
+static bool was_handed_over(enum kind kind, const struct place *place)
+{
+    return !place->missing &&
+           grants_inherited(&place->status) & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
+}
+
+/* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
 static bool is_foreign(enum kind kind, const struct place *place, unsigned acts)
 {
-    return temp_is_foreign(place->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
+    return temp_is_foreign(place->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT)) &&
+           !(acts & ACT_OPENS && was_handed_over(kind, place));
 }
 
 /* The strictest ruling on any name of the place; `*name` is the one that it was for. */
@@ -57,10 +65,8 @@ static struct ruling judge_names(const struct policy *policy, enum kind kind,
 
 static bool is_inherited(enum kind kind, const struct place *place)
 {
-    unsigned grant = place->missing ? 0 : grants_inherited(&place->status);
-
-    return (place->held || grant & GRANT_TERMINAL) &&
-           grant & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
+    return was_handed_over(kind, place) &&
+           (place->held || grants_inherited(&place->status) & GRANT_TERMINAL);
 }
 
 static int judge_nameless(struct inquiry *inquiry, enum kind kind, const struct place *place)

@@ -9,7 +9,6 @@
 
 enum {
     MOST_NAMED = 8,
-    ADDED_LATER = 1, /* TMPDIR */
 };
 
 struct plan {
@@ -98,7 +97,7 @@ void environment_plan(const struct ruleset *ruleset, const struct policy *policy
     while (environ[count])
         count++;
     *out = (struct environment){
-        .variables = make_list(count + COUNT_OF(personal) + ruleset->setting_count + ADDED_LATER),
+        .variables = make_list(count + COUNT_OF(personal) + ruleset->setting_count),
         .withheld = make_list(count),
         .withheld_values = make_list(count),
         .set_values = make_list(ruleset->setting_count),

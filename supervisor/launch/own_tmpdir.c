@@ -84,23 +84,45 @@ static bool is_rewritten(const char *temp)
     return false;
 }
 
+/* Whoever has let the run reach their own tmux server means it to be found. */
+static bool has_tmux_folder(const struct policy *policy, const char *temp)
+{
+    AUTO_FREE char *folder = must_format("%s/tmux-%u", temp, getuid());
+    AUTO_FREE char *socket = must_format("%s/default", folder);
+    const struct endpoint server = {.type = ENDPOINT_UNIX, .name = socket};
+
+    return access(folder, F_OK) == 0 && !may_write(policy, folder, true) &&
+           policy_judge_endpoint(policy, KIND_CONNECT, &server, false).verdict != VERDICT_ALLOW;
+}
+
+static const char *value_of(const struct environment *environment, const char *name)
+{
+    AUTO_FREE char *start = must_format("%s=", name);
+
+    for (char **variable = environment->variables; *variable; variable++)
+        if (text_after(*variable, start))
+            return text_after(*variable, start);
+    return NULL;
+}
+
 void own_tmpdir_provide(const struct ruleset *ruleset, const struct policy *policy,
                         struct environment *environment)
 {
-    char **variable = environment->variables;
+    static const struct {
+        const char *name;
+        bool (*is_needed)(const struct policy *policy, const char *temp);
+    } variables[] = {{"TMPDIR", has_tool_folder}, {"TMUX_TMPDIR", has_tmux_folder}};
 
-    while (*variable && !text_after(*variable, "TMPDIR="))
-        variable++;
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        const char *name = variables[i].name, *temp = value_of(environment, name) ?: "/tmp";
 
-    const char *temp = *variable ? strchr(*variable, '=') + 1 : "/tmp";
-    if (*temp != '/' || ruleset_setting(ruleset, "TMPDIR") || !has_tool_folder(policy, temp))
-        return;
+        if (*temp != '/' || ruleset_setting(ruleset, name) || !variables[i].is_needed(policy, temp))
+            continue;
 
-    AUTO_FREE char *real = realpath(temp, NULL);
-    AUTO_FREE char *own =
-        real && temp_holds(real) && !is_rewritten(real) ? find_or_make(policy, real) : NULL;
-    if (own) {
-        free(*variable);
-        *variable = must_format("TMPDIR=%s", own);
+        AUTO_FREE char *real = realpath(temp, NULL);
+        AUTO_FREE char *own =
+            real && temp_holds(real) && !is_rewritten(real) ? find_or_make(policy, real) : NULL;
+        if (own)
+            environment_set(environment, name, own);
     }
 }

@@ -6,6 +6,6 @@
 
 #include "supervisor/launch/environment.h"
 
-/* After temp_prepare(). Changes TMPDIR in `environment`, which has room for it, if need be. */
+/* After temp_prepare(). Changes TMPDIR and TMUX_TMPDIR in `environment`, if need be. */
 void own_tmpdir_provide(const struct ruleset *ruleset, const struct policy *policy,
                         struct environment *environment);

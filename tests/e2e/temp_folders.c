@@ -217,6 +217,22 @@ Test(temp_folders, a_tool_that_has_been_used_outside_still_works_and_its_folder_
     expect_unasked(formatted("test $TMPDIR != %s && mktemp", own));
 }
 
+Test(temp_folders, tmux_starts_a_server_of_the_runs_own)
+{
+    const char *shown = "printf $TMUX_TMPDIR";
+
+    setenv("TMUX_TMPDIR", folders.temporary, true);
+    setenv("SHELL", "/bin/sh", true);
+    unsetenv("TMUX");
+    prepare("mkdir -m 700 $TMPDIR/tmux-$(id -u)");
+
+    struct process *run = supervised("", "tmux new -d -s inside cat && tmux ls; tmux kill-server");
+    expect_contains(run->out, "inside: 1 windows");
+    expect_text(shell("ls -A $TMPDIR/tmux-*")->out, "");
+    expect_text(supervised("--allow connect=unix:$TMPDIR/tmux-$(id -u)", "%s", shown)->out,
+                folders.temporary);
+}
+
 Test(temp_folders, a_rule_can_be_for_other_programs_files_alone)
 {
     const char *rule = "--deny write.quiet.foreign=$TMPDIR/counters*";
@@ -244,6 +260,33 @@ Test(temp_folders, an_inherited_file_and_a_users_rule_are_enough)
     expect_text(supervised("--allow read=$TMPDIR/other", "cat $TMPDIR/other")->out, SECRET);
     expect_status(supervised("--allow read=$TMPDIR/other", "rm -f $TMPDIR/other"), 1);
     expect_status(supervised("--allow write=$TMPDIR", "rm $TMPDIR/other"), 0);
+}
+
+Test(temp_folders, an_inherited_file_may_be_opened_by_name_in_the_same_way_only)
+{
+    leave_file("other", "600");
+
+    expect_text(shell("sysgate run -- cat $TMPDIR/other < $TMPDIR/other")->out, SECRET);
+    expect_status(shell("sysgate run -- sh -c 'echo x >> $TMPDIR/other' < $TMPDIR/other"), 2);
+    expect_status(shell("sysgate run -- cat $TMPDIR/other 3>> $TMPDIR/other"), 1);
+    expect_status(shell("sysgate run -- rm -f $TMPDIR/other >> $TMPDIR/other"), 1);
+    expect_status(shell("sysgate run -- sh -c 'echo x >> $TMPDIR/log' > $TMPDIR/log"), 0);
+    expect_text(read_file(in_temp("log")), "x\n");
+}
+
+/* Most file systems give the next file the inode number that was freed last. */
+Test(temp_folders, an_inherited_file_passes_no_right_to_its_successor)
+{
+    leave_file("input", "600");
+    struct process *run =
+        start(.line = "exec sysgate run -- sh -c 'exec 3<&-; echo closed; read go; "
+                      "cat $TMPDIR/other*' 3< $TMPDIR/input");
+
+    wait_for_output(run, "closed");
+    prepare("cd $TMPDIR; umask 77; rm input; for i in $(seq 20); do echo " SECRET
+            " > other$i; done");
+    expect_status(finish(run), 1);
+    expect_lacks(run->out, SECRET);
 }
 
 Test(temp_folders, fast_reads_are_held_to_the_same)
