@@ -1,6 +1,8 @@
 /* Paths as text. */
 #include "base/path.h"
 
+#include "base/memory.h"
+
 void path_normalize(char *path)
 {
     char *out = path;
@@ -21,4 +23,13 @@ void path_normalize(char *path)
     if (out == path)
         *out++ = '/';
     *out = '\0';
+}
+
+char *path_join(const char *folder, const char *name)
+{
+    size_t length = folder[1] ? strlen(folder) : 0;
+    char *path = must_resize(NULL, length + strlen(name) + 2, 1);
+
+    stpcpy(stpcpy(mempcpy(path, folder, length), "/"), name);
+    return path;
 }

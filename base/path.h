@@ -28,3 +28,5 @@ static inline const char *path_base_name(const char *path)
 
 /* Drops ".", "..", doubled and trailing slashes from an absolute path, in place. */
 void path_normalize(char *path);
+/* The caller frees it. */
+char *path_join(const char *folder, const char *name);

@@ -4,11 +4,14 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/fsuid.h>
+#include <sys/stat.h>
 #include <sys/vfs.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
-#include "supervisor/path/place.h"
+#include "base/open.h"
 
 /* These refuse a lease for the server's reasons, in the same words as for a writer. */
 static bool is_remote(int pin)

@@ -8,10 +8,10 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/mutex.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "supervisor/path/mounts.h"
 #include "supervisor/path/name.h"
-#include "supervisor/path/place.h"
 
 enum {
     MOST_BYTES = 8 << 20 /* past this all are forgotten */
@@ -27,26 +27,6 @@ struct known {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map folders = {.value_size = sizeof(struct known)};
 static size_t bytes_kept;
-
-int deep_open(const char *path)
-{
-    AUTO_CLOSE int fd = -1;
-
-    while (*path) {
-        const char *end =
-            strnlen(path, PATH_MAX) < PATH_MAX ? strchr(path, '\0') : memrchr(path, '/', PATH_MAX);
-        if (!end || end == path)
-            return -ENAMETOOLONG;
-
-        AUTO_FREE char *piece = must_copy_bytes(path, (size_t)(end - path));
-        AUTO_CLOSE int above = take_descriptor(&fd);
-        fd = open_resolving(above, piece, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
-        if (fd < 0)
-            break;
-        path = *end ? end + 1 : end;
-    }
-    return take_descriptor(&fd);
-}
 
 static struct known *entry_for(const struct stat *folder, bool adding)
 {
@@ -103,7 +83,7 @@ static char *guess(const struct stat *folder)
 bool deep_recall(int fd, const struct stat *folder, struct buffer *path)
 {
     AUTO_FREE char *text = guess(folder);
-    AUTO_CLOSE int found = text ? deep_open(text) : -1;
+    AUTO_CLOSE int found = text ? open_deep_folder(text) : -1;
     struct stat status;
 
     if (found < 0 || fstat(found, &status) < 0 || !same_file(&status, folder) ||

@@ -9,8 +9,6 @@
 
 #include "base/buffer.h"
 
-/* Opens the folder at an absolute path of any length with O_PATH, following no symlink. */
-int deep_open(const char *path);
 /* Notes the folder's path. `parent` is the folder above it, or NULL if that is not at hand. */
 void deep_remember(const struct stat *folder, const struct stat *parent, const char *path);
 /* Adds the path of the folder `fd` to the empty `path`, if it is known and still leads there. */

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 
 #include "base/caseless.h"
 #include "base/error.h"
@@ -22,22 +21,6 @@ void place_clear(struct place *place)
     close_descriptor(&place->object);
     free(place->name);
     *place = PLACE_EMPTY;
-}
-
-struct handle handle_of(int fd)
-{
-    struct handle handle;
-
-    snprintf(handle.path, sizeof handle.path, "/proc/self/fd/%d", fd);
-    return handle;
-}
-
-int open_resolving(int directory, const char *path, int64_t flags, mode_t mode, unsigned resolve)
-{
-    struct open_how how = {
-        .flags = (uint64_t)(flags | O_CLOEXEC), .mode = mode, .resolve = resolve};
-
-    return or_errno((int)syscall(SYS_openat2, directory, path, &how, sizeof how));
 }
 
 int reopen(int fd, int flags, mode_t mode)

@@ -5,11 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/open.h"
 #include "supervisor/path/made.h"
-
-enum {
-    LONGEST_PATH = 32 << 10
-};
 
 /* Whose a thing in a temp folder is. A missing name has the standing that its folder gives it. */
 enum standing {
@@ -93,13 +90,5 @@ int place_pin(struct place *place);
 /* Opens what is there, following no further link. The result is close-on-exec. */
 int place_open(const struct place *place, int flags, mode_t mode);
 
-/* A path by which the supervisor reaches its own descriptor, for calls that take only paths. */
-struct handle {
-    char path[32];
-};
-
-struct handle handle_of(int fd);
-/* Opens the object of such a descriptor anew, close-on-exec. */
+/* Opens the object of one of the supervisor's descriptors anew, close-on-exec. */
 int reopen(int fd, int flags, mode_t mode);
-/* openat2, close-on-exec, giving a negative errno. */
-int open_resolving(int directory, const char *path, int64_t flags, mode_t mode, unsigned resolve);

@@ -4,10 +4,10 @@
 #include <fcntl.h>
 
 #include "base/array.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "helpers/reader/client.h"
-#include "supervisor/path/place.h"
 #include "supervisor/undo/content.h"
 #include "supervisor/undo/crash.h"
 #include "supervisor/undo/git_index.h"

@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/open.h"
 #include "supervisor/limits/writers.h"
-#include "supervisor/path/place.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/undo/tracker.h"
 

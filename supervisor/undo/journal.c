@@ -11,7 +11,7 @@
 #include "base/array.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "supervisor/path/place.h"
+#include "base/open.h"
 #include "supervisor/undo/content.h"
 #include "supervisor/undo/reach.h"
 

@@ -4,8 +4,8 @@
 #include <limits.h>
 
 #include "base/array.h"
+#include "base/open.h"
 #include "base/text.h"
-#include "supervisor/path/place.h"
 
 struct key {
     int64_t folder;

@@ -6,19 +6,9 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "supervisor/path/deep.h"
-#include "supervisor/path/place.h"
-
-char *path_join(const char *folder, const char *name)
-{
-    size_t length = folder[1] ? strlen(folder) : 0;
-    char *path = must_resize(NULL, length + strlen(name) + 2, 1);
-
-    stpcpy(stpcpy(mempcpy(path, folder, length), "/"), name);
-    return path;
-}
 
 /* Root is seldom held back by a mode, so the kernel is asked before one is changed. */
 static bool widen(int fd, const struct stat *status, mode_t needs)
@@ -31,7 +21,7 @@ static bool widen(int fd, const struct stat *status, mode_t needs)
 static int step(struct reach *reach, const char *text, mode_t needs)
 {
     int fd = *text == '/'
-                 ? deep_open(text)
+                 ? open_deep_folder(text)
                  : open_resolving(reach->fd, text, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
     struct stat status;
 

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "base/path.h"
 
 /* A folder, held open. Reaches must end in the opposite order to that in which they began. */
 struct reach {
@@ -45,6 +46,3 @@ struct sighting {
 
 typedef int visitor(const struct sighting *sighting, void *context);
 int reach_walk(const char *path, visitor *visit, void *context);
-
-/* The caller frees the path. */
-char *path_join(const char *folder, const char *name);

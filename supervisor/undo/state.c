@@ -9,9 +9,9 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "supervisor/path/place.h"
 #include "supervisor/undo/reach.h"
 
 /* The system gives every file its label, and seldom lets a user choose another. */

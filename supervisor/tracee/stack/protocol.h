@@ -7,9 +7,9 @@
 
 #include <sys/socket.h>
 
+#include "base/architecture.h"
 #include "base/error.h"
 #include "helpers/process.h"
-#include "supervisor/tracee/registers.h"
 
 /* Started under this name with no arguments, sysgate is the unwinder. */
 #define UNWINDER_NAME "sysgate-unwinder"
