@@ -8,13 +8,24 @@
 #define UNDO_FOLDER "undo"
 #define JOURNAL_NAME "journal.jsonl"
 
+struct journal;
+
+/* A last look for what other programs did, as the end of a run is taken down. */
+struct journal_review {
+    /* For each slot that can be reached, once its `after` is filled in. `folder` holds it. */
+    void (*slot)(struct journal *journal, struct slot *slot, int folder);
+    void (*rest)(struct journal *journal);
+};
+
 struct journal {
     struct ledger ledger;
     int folder; /* -1 if the run has no store */
     int fd;
     struct buffer unwritten;
-    off_t length;                /* of the lines that count */
-    struct outsiders *outsiders; /* while a run is being followed; see outsiders.h */
+    off_t length; /* of the lines that count */
+    /* While a run is being followed; see outsiders.h. */
+    struct outsiders *outsiders;
+    const struct journal_review *review;
 };
 
 void journal_init(struct journal *journal);

@@ -25,3 +25,5 @@ void outsiders_check_file(struct saver *saver, struct intent *intent, struct spo
 void outsiders_check_copy(struct saver *saver, const struct intent *intent, struct spot *spot,
                           const struct item *item);
 void outsiders_conclude(struct saver *saver, struct intent *intent, long result);
+
+extern const struct journal_review outsiders_review;

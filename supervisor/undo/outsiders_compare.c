@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "supervisor/limits/writers.h"
 #include "supervisor/undo/git_index.h"
-#include "supervisor/undo/outsiders_end.h"
 #include "supervisor/undo/outsiders_parts.h"
 
 struct outsiders *outsiders_create(struct saver *saver)
@@ -112,7 +111,7 @@ bool outsiders_compare(struct outsiders *outsiders, struct journal *journal, str
     return given_up;
 }
 
-void outsiders_review(struct journal *journal, struct slot *slot, int folder)
+static void review_slot(struct journal *journal, struct slot *slot, int folder)
 {
     struct outsiders *outsiders = journal->outsiders;
     struct tracked *file = slot->left.file;
@@ -131,7 +130,7 @@ void outsiders_review(struct journal *journal, struct slot *slot, int folder)
 }
 
 /* This finds the writers that have ended since, and the names whose folders are gone. */
-void outsiders_review_rest(struct journal *journal)
+static void review_rest(struct journal *journal)
 {
     struct outsiders *outsiders = journal->outsiders;
 
@@ -146,3 +145,5 @@ void outsiders_review_rest(struct journal *journal)
     }
     tracker_abandon(&outsiders->tracker);
 }
+
+const struct journal_review outsiders_review = {review_slot, review_rest};

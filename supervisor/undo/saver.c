@@ -52,6 +52,7 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
 void saver_look_out(struct saver *saver)
 {
     saver->journal.outsiders = outsiders_create(saver);
+    saver->journal.review = &outsiders_review;
 }
 
 void saver_free(struct saver *saver)

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "supervisor/undo/git_index.h"
-#include "supervisor/undo/outsiders_end.h"
 #include "supervisor/undo/pace.h"
 #include "supervisor/undo/reach.h"
 
@@ -33,7 +32,8 @@ static void observe_slot(struct journal *journal, struct slot *slot, int folder)
     char *staged = slot->actor ? git_index_digest_at(folder, slot->name) : NULL;
     if (staged)
         journal_note(journal, (struct note){NOTE_STAGED, .slot = slot->id, .text = staged});
-    outsiders_review(journal, slot, folder);
+    if (journal->review)
+        journal->review->slot(journal, slot, folder);
 }
 
 void seal_observe(struct journal *journal)
@@ -60,7 +60,8 @@ void seal_observe(struct journal *journal)
                 queue[count++] = (struct visit){slot->now, path_join(path, slot->name)};
         }
     }
-    outsiders_review_rest(journal);
+    if (journal->review)
+        journal->review->rest(journal);
 }
 
 /* A content is stored before its note is written. A stray link would share a file with the tree. */
