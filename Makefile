@@ -41,16 +41,17 @@ COMPILE = $(CC) $(LANGUAGE) $(WARNINGS) $(HARDENING) $(DEFINES) $(CPPFLAGS) $(CF
 LINK = $(CC) $(CFLAGS) $(LINKING) $(LDFLAGS)
 
 SHELL_NAMES := sysgate-sh sysgate-bash
-MAIN := supervisor/cli/main.c
+MAIN := cli/main.c
 PRECOMPILER := supervisor/notify/precompile.c
 # Making this runs a program that was just built, so a cross build sets it to nothing.
 PRECOMPILED ?= $(OUT)/filters.o
-SOURCES := $(call sources_under,base helpers rules audit supervisor)
+FOLDERS := base helpers rules audit supervisor undo tools mcp cli
+SOURCES := $(call sources_under,$(FOLDERS))
 PRELOAD_SOURCES := $(call sources_under,preload)
 ARCHIVE := $(OUT)/libsysgate.a
 PRELOAD := $(BUILD)/preload.so
-COMPLETIONS := supervisor/cli/completion
-VERSION := $(shell sed -n 's/^.define SYSGATE_VERSION "\(.*\)"/\1/p' supervisor/cli/command.h)
+COMPLETIONS := cli/completion
+VERSION := $(shell sed -n 's/^.define SYSGATE_VERSION "\(.*\)"/\1/p' cli/command.h)
 # The date of a release is written down, so that a tarball knows it as well as a clone does.
 SOURCE_DATE_EPOCH ?= $(shell date +%s -d "$$(sed -n '/^ -- /{s/.*>  //p;q}' debian/changelog)")
 

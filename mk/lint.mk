@@ -6,16 +6,16 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 CROSS_CC ?= aarch64-linux-gnu-gcc
 
-LINT_FILES ?= $(call sources_under,base helpers rules audit supervisor preload tests,*.[ch])
+LINT_FILES ?= $(call sources_under,$(FOLDERS) preload tests,*.[ch])
 LINTED := $(wildcard $(LINT_FILES))
 SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/*)
 PYTHON_SOURCES := $(call sources_under,examples scripts tests/compat tests/page,*.py) \
 	tests/fixtures/model.py tests/fixtures/crowd.py tests/fixtures/registry.py
-PAGE_SCRIPTS := $(call sources_under,audit,*.js)
+PAGE_SCRIPTS := $(call sources_under,tools,*.js)
 NODE_SCRIPTS := $(call sources_under,examples,*.mjs)
 NODE_TYPES := $(BUILD)/lint/node-types
 # libunwind's header is for one processor; that file has no code that depends on which.
-CROSS_SOURCES := $(filter-out %/stack/unwind.c,$(SOURCES) $(PRELOAD_SOURCES))
+CROSS_SOURCES := $(filter-out helpers/unwind/unwind.c,$(SOURCES) $(PRELOAD_SOURCES))
 STAMPS := $(LINTED:%=$(BUILD)/lint/%.format) \
 	$(patsubst %,$(BUILD)/lint/%.tidy,$(filter %.c,$(LINTED))) \
 	$(patsubst %,$(BUILD)/lint/%.aarch64,$(filter $(CROSS_SOURCES),$(LINTED)))

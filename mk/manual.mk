@@ -13,7 +13,7 @@ $(BUILD)/man/sysgate.1: docs/commands.md
 $(BUILD)/man/sysgate.ini.5: docs/rules.md
 $(BUILD)/man/sysgate-audit.5: docs/audit-log.md
 
-$(MANUAL_FILES): scripts/man-page supervisor/cli/command.h debian/changelog
+$(MANUAL_FILES): scripts/man-page cli/command.h debian/changelog
 	$(call step,manual) LOWDOWN=$(LOWDOWN) scripts/man-page $(@F) $(VERSION) $(SOURCE_DATE_EPOCH) > $@
 
 reference: $(OUT)/sysgate
@@ -24,7 +24,7 @@ reference: $(OUT)/sysgate
 # The tests check the generated part. Variables have no table, so they are looked for in the code.
 lint-checks: lint-reference
 lint-reference:
-	@grep -ohE 'getenv\("\w+"|"SYSGATE_\w+"' $(SOURCES) $(call sources_under,supervisor preload,*.h) | \
+	@grep -ohE 'getenv\("\w+"|"SYSGATE_\w+"' $(SOURCES) $(call sources_under,$(FOLDERS) preload,*.h) | \
 		cut -d'"' -f2 | sort -u | while read -r name; do \
 			grep -q "\`$$name\`" docs/commands.md || echo "docs/commands.md lacks the variable $$name"; \
 		done | { ! grep . >&2; }

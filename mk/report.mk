@@ -1,3 +1,3 @@
 # The compiler does not report what .incbin embeds.
-$(OUT)/audit/report/page.o: $(wildcard audit/report/page/*)
+$(OUT)/tools/report/page.o: $(wildcard tools/report/page/*)
 $(BUILD)/e2e/tests/e2e/slow_report_page.o: $(wildcard tests/page/*)

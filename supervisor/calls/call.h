@@ -7,11 +7,11 @@
 #include "base/error.h"
 #include "base/kernel.h"
 #include "supervisor/calls/handlers.h"
-#include "supervisor/decide/gate.h"
-#include "supervisor/path/lock.h"
-#include "supervisor/path/walk.h"
+#include "supervisor/gate/gate.h"
+#include "supervisor/resolve/lock.h"
+#include "supervisor/resolve/walk.h"
+#include "supervisor/snapshot/intent.h"
 #include "supervisor/tracee/trace.h"
-#include "supervisor/undo/intent.h"
 
 enum reply {
     REPLY_RESULT,     /* what the handler returned */

@@ -10,7 +10,7 @@
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/ledger.h"
-#include "supervisor/path/view.h"
+#include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/registers.h"
 

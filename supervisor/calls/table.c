@@ -17,7 +17,7 @@
 #include "preload/protocol.h"
 #include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/calls/handlers.h"
-#include "supervisor/decide/grants.h"
+#include "supervisor/gate/grants.h"
 
 /* clang-format off */
 #define CALL(call) .name = #call, .number = SCMP_SYS(call)

@@ -7,6 +7,7 @@
 #include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "rules/match/links.h"
 #include "supervisor/guarded/git_layout.h"
@@ -14,8 +15,7 @@
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/named.h"
 #include "supervisor/guarded/reader.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/undo/reach.h"
+#include "supervisor/resolve/cache.h"
 
 enum {
     MOST_BEHIND_LINK = 200

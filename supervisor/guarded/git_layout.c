@@ -9,10 +9,10 @@
 #include "base/caseless.h"
 #include "base/error.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "rules/match/links.h"
 #include "supervisor/guarded/version.h"
-#include "supervisor/undo/reach.h"
 
 #define SETTINGS_REASON "git runs the programs that its settings name"
 #define POINTER_REASON "it tells git where to find settings and hooks"

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/json.h"
-#include "supervisor/undo/reach.h"
+#include "base/reach.h"
 
 void held_free(struct held *held)
 {

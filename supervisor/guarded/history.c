@@ -4,11 +4,11 @@
 #include <fcntl.h>
 
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/reader.h"
 #include "supervisor/guarded/tips.h"
-#include "supervisor/undo/reach.h"
 
 enum {
     MOST_PACKS = 1000

@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "supervisor/tracee/identity.h"
-#include "supervisor/undo/reach.h"
 
 struct entry {
     struct held held;

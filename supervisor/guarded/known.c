@@ -7,7 +7,7 @@
 #include "base/home.h"
 #include "base/map.h"
 #include "base/mutex.h"
-#include "supervisor/undo/reach.h"
+#include "base/reach.h"
 
 #define LEDGER_NAME "contents"
 

@@ -4,12 +4,12 @@
 #include "base/array.h"
 #include "base/caseless.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "rules/match/links.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/reader.h"
 #include "supervisor/guarded/version.h"
-#include "supervisor/undo/reach.h"
 
 #define HOOK_NAMES                                                                            \
     "applypatch-msg pre-applypatch post-applypatch pre-commit pre-merge-commit "              \

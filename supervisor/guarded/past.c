@@ -11,10 +11,10 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/known.h"
-#include "supervisor/undo/reach.h"
 
 enum {
     CELL_COUNT = 2 << 20

@@ -5,14 +5,14 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
-#include "supervisor/decide/denials.h"
-#include "supervisor/decide/settle.h"
-#include "supervisor/decide/shown.h"
+#include "supervisor/gate/denials.h"
+#include "supervisor/gate/settle.h"
+#include "supervisor/gate/shown.h"
 #include "supervisor/guarded/named.h"
 #include "supervisor/limits/output.h"
 #include "supervisor/prompt/desk.h"
-#include "supervisor/undo/reach.h"
 
 enum {
     MOST_OUTCOMES = 100000,

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "supervisor/decide/gate.h"
+#include "supervisor/gate/gate.h"
 #include "supervisor/guarded/assess.h"
 
 enum fate {

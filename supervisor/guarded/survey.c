@@ -10,6 +10,7 @@
 #include "base/mutex.h"
 #include "base/path.h"
 #include "base/project.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "rules/guarded.h"
 #include "rules/match/links.h"
@@ -18,8 +19,7 @@
 #include "supervisor/guarded/named.h"
 #include "supervisor/guarded/past.h"
 #include "supervisor/guarded/version.h"
-#include "supervisor/path/claims.h"
-#include "supervisor/undo/reach.h"
+#include "supervisor/resolve/claims.h"
 
 enum {
     /* Settings can change outside the run, so a folder is looked at again after this long. */

@@ -10,9 +10,9 @@
 #include "base/lines.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "supervisor/decide/guard.h"
-#include "supervisor/path/place.h"
-#include "supervisor/undo/reach.h"
+#include "base/reach.h"
+#include "supervisor/gate/guard.h"
+#include "supervisor/resolve/place.h"
 
 void version_free(struct version *version)
 {

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <sys/resource.h>
 
-#include "supervisor/path/place.h"
+#include "supervisor/resolve/place.h"
 
 /* For this process and all that it starts. Before threads start, and while it is dumpable. */
 int core_dumps_prevent(void);

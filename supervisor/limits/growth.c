@@ -18,10 +18,10 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/mutex.h"
+#include "base/writers.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/ledger.h"
 #include "supervisor/limits/shmem.h"
-#include "supervisor/limits/writers.h"
 #include "supervisor/tracee/identity.h"
 #include "supervisor/workers/task.h"
 

@@ -6,7 +6,7 @@
 
 #include <stdbool.h>
 
-#include "supervisor/path/place.h"
+#include "supervisor/resolve/place.h"
 
 /*
  * Takes what came of opening the place, and follows it if it is a file that is open for writing.

@@ -1,7 +1,7 @@
 /* What the supervisor remembers of a program's socket between calls. */
 #pragma once
 
-#include "supervisor/decide/gate.h"
+#include "supervisor/gate/gate.h"
 #include "supervisor/network/address.h"
 
 enum way {

@@ -7,8 +7,8 @@
 
 #include "base/file.h"
 #include "base/mutex.h"
-#include "supervisor/decide/grants.h"
-#include "supervisor/decide/listeners.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/gate/listeners.h"
 #include "supervisor/tracee/rlimit.h"
 #include "supervisor/workers/task.h"
 

@@ -10,7 +10,7 @@
 #include "base/json.h"
 #include "base/mutex.h"
 #include "base/text.h"
-#include "supervisor/decide/host_names.h"
+#include "supervisor/gate/host_names.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/redirect.h"
 

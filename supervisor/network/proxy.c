@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "supervisor/decide/host_names.h"
+#include "supervisor/gate/host_names.h"
 #include "supervisor/network/address.h"
 
 static const char *const variables[] = {"http_proxy",  "HTTP_PROXY", "https_proxy",

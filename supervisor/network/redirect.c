@@ -5,7 +5,7 @@
 
 #include "base/mutex.h"
 #include "base/text.h"
-#include "supervisor/decide/host_names.h"
+#include "supervisor/gate/host_names.h"
 
 /* 198.18.0.0/15 is set aside for tests, and is routed nowhere. */
 static const uint32_t made_up_network = 0xc6120000, made_up_hosts = 0x1ffff;

@@ -1,7 +1,7 @@
 /* Host rewrites. A rewritten name gets a made-up address, by which its connections are known. */
 #pragma once
 
-#include "supervisor/decide/gate.h"
+#include "supervisor/gate/gate.h"
 
 /* The rule that rewrites the name, on any port; or NULL. */
 const char *redirect_rule(const struct gate *gate, const char *name);

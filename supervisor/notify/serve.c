@@ -2,7 +2,7 @@
 #include "supervisor/notify/serve.h"
 
 #include "supervisor/calls/syscall_rules.h"
-#include "supervisor/decide/reports.h"
+#include "supervisor/gate/reports.h"
 #include "supervisor/limits/log_room.h"
 #include "supervisor/notify/reply.h"
 #include "supervisor/notify/snapshot.h"

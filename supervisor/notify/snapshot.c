@@ -1,7 +1,7 @@
 /* Gets a caller's registers for a stack trace. */
 #include "supervisor/notify/snapshot.h"
 
-#include "supervisor/decide/stacks.h"
+#include "supervisor/gate/stacks.h"
 
 static void keep_registers(struct call *call)
 {

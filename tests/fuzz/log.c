@@ -6,12 +6,12 @@
 #include <sys/mman.h>
 
 #include "audit/encode.h"
-#include "audit/filter.h"
-#include "audit/verify.h"
-#include "audit/view.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "tools/log/filter.h"
+#include "tools/log/verify.h"
+#include "tools/log/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -3,8 +3,8 @@
 
 #include <jansson.h>
 
-#include "audit/verify.h"
 #include "audit/writer.h"
+#include "tools/log/verify.h"
 
 #define AUTO_JSON CLEANUP(release_json)
 #define APPEND(writer, ...) cr_assert_eq(audit_append(writer, &(struct record){__VA_ARGS__}), 0)

@@ -1,7 +1,7 @@
 /* What the option parser hands to a command. */
 #include <criterion/criterion.h>
 
-#include "supervisor/cli/options.h"
+#include "cli/options.h"
 
 static const struct option_row options[] = {
     {"quiet", 'q', NULL, ""},

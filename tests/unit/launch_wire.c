@@ -1,7 +1,7 @@
 /* The wire between the supervisor and the keeper. */
 #include <criterion/criterion.h>
 
-#include "supervisor/launch/wire.h"
+#include "supervisor/run/wire.h"
 
 Test(launch_wire, the_last_word_arrives_though_its_sender_left_one_unread)
 {

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "base/array.h"
-#include "rules/learn/learner.h"
+#include "tools/learn/learner.h"
 
 Test(learn_temporary, the_random_part_of_a_name_becomes_a_glob)
 {

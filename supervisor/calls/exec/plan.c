@@ -8,8 +8,8 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/text.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/name.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/name.h"
 #include "supervisor/tracee/maps.h"
 
 enum {

@@ -1,7 +1,7 @@
 /* What an exec was permitted to load, and whether that is what it did load. */
 #pragma once
 
-#include "supervisor/path/place.h"
+#include "supervisor/resolve/place.h"
 
 struct plan {
     struct buffer given;       /* the caller's arguments, each with its NUL */

@@ -5,7 +5,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
-#include "supervisor/path/cache.h"
+#include "supervisor/resolve/cache.h"
 
 static void add_words(struct buffer *out, char *const *words)
 {

@@ -5,8 +5,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/calls/file/replica.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/cache_mirror.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/cache_mirror.h"
 
 enum {
     DEEPEST = 128,

@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "preload/protocol.h"
 #include "supervisor/calls/syscall_rules.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/view.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/view.h"
 
 struct filling {
     struct cache_table table;

@@ -12,10 +12,10 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/calls/guarded/guarding.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/claims.h"
-#include "supervisor/path/name.h"
-#include "supervisor/path/temp.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/claims.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/temp.h"
 
 enum {
     MOST_FILES = 1 << 20,   /* remembered; past that, a file counts as foreign */

@@ -5,8 +5,8 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/guarded/guarding.h"
-#include "supervisor/path/mounts.h"
-#include "supervisor/path/name.h"
+#include "supervisor/resolve/mounts.h"
+#include "supervisor/resolve/name.h"
 
 static bool is_removed(int folder)
 {

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "supervisor/calls/file/cache_table.h"
-#include "supervisor/decide/guard.h"
-#include "supervisor/path/place.h"
+#include "supervisor/gate/guard.h"
+#include "supervisor/resolve/place.h"
 #include "supervisor/tracee/identity.h"
 
 EMBED(preload_bytes, PRELOAD_LIBRARY);

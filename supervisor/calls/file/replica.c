@@ -10,9 +10,9 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "supervisor/decide/guard.h"
-#include "supervisor/path/place.h"
-#include "supervisor/undo/content.h"
+#include "supervisor/gate/guard.h"
+#include "supervisor/resolve/place.h"
+#include "undo/store/content.h"
 
 /* The copy is about to be changed, so it gets no privileges, here or by its mode. */
 static void copy_attributes(int from, int to)

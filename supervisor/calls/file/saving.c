@@ -1,12 +1,12 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
-#include "supervisor/decide/judge_unsaved.h"
-#include "supervisor/path/name.h"
-#include "supervisor/path/view.h"
+#include "supervisor/gate/judge_unsaved.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/identity.h"
-#include "supervisor/undo/pace.h"
+#include "undo/store/pace.h"
 
 static struct saver *run_saver;
 static struct saving_manner manner;

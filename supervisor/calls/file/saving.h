@@ -5,7 +5,7 @@
 #pragma once
 
 #include "supervisor/calls/call.h"
-#include "supervisor/undo/saver.h"
+#include "supervisor/snapshot/saver.h"
 
 struct saving_manner {
     bool insists; /* a call that would destroy what cannot be saved is a question */

@@ -9,14 +9,14 @@
 #include "supervisor/calls/file/replica.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/landing.h"
-#include "supervisor/decide/grants.h"
-#include "supervisor/decide/settle.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/cache_mirror.h"
-#include "supervisor/path/name.h"
-#include "supervisor/path/temp.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/gate/settle.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/cache_mirror.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/temp.h"
 #include "supervisor/tracee/features.h"
-#include "supervisor/undo/pace.h"
+#include "undo/store/pace.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *first_written;

@@ -1,8 +1,8 @@
 /* Keeps account of what a run does in temp folders. */
 #include "supervisor/calls/file/temp_notes.h"
 
-#include "supervisor/path/name.h"
-#include "supervisor/path/temp.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/temp.h"
 
 static void note_rename(const struct place *from, const struct place *to, int flags)
 {

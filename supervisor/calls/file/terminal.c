@@ -6,7 +6,7 @@
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 
-#include "supervisor/decide/grants.h"
+#include "supervisor/gate/grants.h"
 #include "supervisor/tracee/status.h"
 
 #define CONTROLLING_DEVICE makedev(TTYAUX_MAJOR, 0)

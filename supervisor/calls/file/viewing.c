@@ -8,10 +8,10 @@
 #include <sys/syscall.h>
 
 #include "supervisor/calls/file/look.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/name.h"
-#include "supervisor/path/procfs.h"
-#include "supervisor/path/view.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/procfs.h"
+#include "supervisor/resolve/view.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
 

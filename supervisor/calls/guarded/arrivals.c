@@ -4,12 +4,12 @@
 #include "base/array.h"
 #include "base/caseless.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
-#include "supervisor/undo/reach.h"
-#include "supervisor/undo/saver.h"
+#include "supervisor/snapshot/saver.h"
 #include "supervisor/workers/pool.h"
 #include <fnmatch.h>
 

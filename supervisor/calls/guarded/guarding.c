@@ -10,8 +10,8 @@
 #include "supervisor/calls/guarded/steps.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
-#include "supervisor/path/name.h"
-#include "supervisor/undo/saver.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/snapshot/saver.h"
 
 bool guarding_covers(const char *path)
 {

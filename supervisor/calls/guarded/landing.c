@@ -3,15 +3,15 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/reach.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/tips.h"
-#include "supervisor/path/cache.h"
-#include "supervisor/path/claims.h"
-#include "supervisor/path/temp.h"
-#include "supervisor/undo/reach.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/claims.h"
+#include "supervisor/resolve/temp.h"
 
 enum {
     CLAIM_MICROSECONDS = 500

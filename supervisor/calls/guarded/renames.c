@@ -8,8 +8,8 @@
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/tips.h"
-#include "supervisor/path/name.h"
-#include "supervisor/undo/saver.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/snapshot/saver.h"
 
 /* A tool that writes beside the file and then renames has been asked about these bytes already. */
 static bool was_approved_beside(const char *from, const char *to, const struct version *version)

@@ -5,15 +5,15 @@
 #include "base/memory.h"
 #include "supervisor/calls/guarded/arrivals.h"
 #include "supervisor/calls/guarded/drafts.h"
-#include "supervisor/decide/settle.h"
+#include "supervisor/gate/settle.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/reader.h"
 #include "supervisor/guarded/tips.h"
-#include "supervisor/path/name.h"
-#include "supervisor/path/view.h"
-#include "supervisor/undo/saver.h"
+#include "supervisor/resolve/name.h"
+#include "supervisor/resolve/view.h"
+#include "supervisor/snapshot/saver.h"
 
 enum {
     SETTLE_MICROSECONDS = 500

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "supervisor/calls/net/udp.h"
-#include "supervisor/decide/listeners.h"
+#include "supervisor/gate/listeners.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/redirect.h"
 #include "supervisor/network/stub.h"

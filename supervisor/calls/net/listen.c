@@ -6,8 +6,8 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/net/udp.h"
-#include "supervisor/decide/grants.h"
-#include "supervisor/path/name.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/resolve/name.h"
 #include "supervisor/tracee/descriptor.h"
 
 #define RULE_CLIENT "sysgate:client"

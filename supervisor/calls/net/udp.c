@@ -3,8 +3,8 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "supervisor/decide/grants.h"
-#include "supervisor/decide/listeners.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/gate/listeners.h"
 #include "supervisor/network/held_ports.h"
 #include "supervisor/network/senders.h"
 

@@ -5,7 +5,7 @@
 #include <sys/syscall.h>
 
 #include "supervisor/calls/call.h"
-#include "supervisor/decide/grants.h"
+#include "supervisor/gate/grants.h"
 #include "supervisor/tracee/memory.h"
 
 static long refuse_foreign(struct call *call)

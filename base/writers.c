@@ -1,0 +1,73 @@
+/* Whether a file has a writer, found by asking for a read lease, which is granted only if not. */
+#include "base/writers.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/error.h"
+#include "base/open.h"
+
+/* These refuse a lease for the server's reasons, in the same words as for a writer. */
+static bool is_remote(int pin)
+{
+    struct statfs system;
+
+    return fstatfs(pin, &system) == 0 &&
+           (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
+            system.f_type == SMB2_SUPER_MAGIC);
+}
+
+/* The mode is changed only if the file has no name, by which anybody would notice. */
+static int open_to_read(int pin, const struct stat *status)
+{
+    const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
+    struct handle handle = handle_of(pin);
+    int fd = or_errno(open(handle.path, flags));
+
+    if (fd == -EACCES && status->st_nlink == 0 &&
+        chmod(handle.path, status->st_mode | S_IRUSR) == 0) {
+        fd = or_errno(open(handle.path, flags));
+        chmod(handle.path, status->st_mode);
+    }
+    return fd;
+}
+
+/* A lease is for the owner. Root stands in for that, since a container may lack CAP_LEASE. */
+static int take_lease(int fd, uid_t owner)
+{
+    int result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
+
+    if (result != -EACCES)
+        return result;
+
+    uid_t own = (uid_t)setfsuid(owner);
+    result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
+    setfsuid(own);
+    return result;
+}
+
+enum writers writers_find(int pin)
+{
+    struct stat status;
+
+    if (fstat(pin, &status) < 0 || is_remote(pin))
+        return WRITERS_UNKNOWN;
+
+    /* An open that meets the lease raises a signal here, so it is one that does no harm. */
+    AUTO_CLOSE int fd = open_to_read(pin, &status);
+    if (fd < 0 || fcntl(fd, F_SETSIG, SIGCHLD) < 0)
+        return WRITERS_UNKNOWN;
+
+    int result = take_lease(fd, status.st_uid);
+    if (result < 0)
+        return result == -EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
+    /* Not left to the close, since a child that is being forked may have the descriptor too. */
+    fcntl(fd, F_SETLEASE, F_UNLCK);
+    return WRITERS_NONE;
+}

@@ -1,0 +1,79 @@
+/* sysgate export: prints the records of a run in a format that other tools read. */
+#include "tools/export/export.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "tools/log/traversal.h"
+#include "tools/ruleset/view.h"
+
+enum {
+    BATCH = 64 << 10
+};
+
+static const struct format {
+    const char *name;
+    bool is_json;
+    void (*add_heading)(struct buffer *out);
+    void (*add)(struct exporter *exporter, const struct entry *entry, struct buffer *out);
+} formats[] = {
+    {"ocsf", true, NULL, export_ocsf},
+    {"csv", false, export_csv_heading, export_csv},
+};
+
+/* Says what is wrong if there is none. */
+static const struct format *choose_format(const struct invocation *invocation)
+{
+    const char *name = option_value(invocation, "format");
+
+    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+        if (name && !text_equal(name, format->name))
+            continue;
+        if (format->is_json || !option_given(invocation, "json"))
+            return format;
+        say("--json does not go with --format %s", name);
+        return NULL;
+    }
+    say("there is no format \"%s\"; --format takes ocsf or csv", name);
+    return NULL;
+}
+
+static int run_export(const struct invocation *invocation)
+{
+    const struct format *format = choose_format(invocation);
+    AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
+    AUTO_EXPORTER struct exporter exporter = {.text.limit = EXPORT_LINE_LIMIT,
+                                              .escaped.limit = EXPORT_LINE_LIMIT};
+    AUTO_BUFFER struct buffer out = {.limit = EXPORT_LINE_LIMIT};
+    struct error error;
+
+    if (!format)
+        return EXIT_OWN_FAILURE;
+    if (traversal_open(&traversal, invocation->operands[0], &error) < 0)
+        return error_report(&error);
+    for (struct entry entry; traversal_next(&traversal, &entry);) {
+        if (traversal.records == 1 && format->add_heading)
+            format->add_heading(&out);
+        format->add(&exporter, &entry, &out);
+        if (out.length < BATCH && !out.overflowed)
+            continue;
+        if (view_print(&out, 0) != 0)
+            return EXIT_OWN_FAILURE;
+        buffer_truncate(&out, 0);
+    }
+    return view_print(&out, 0) != 0 ? EXIT_OWN_FAILURE : traversal_conclude(&traversal);
+}
+
+const struct command command_export = {
+    .name = "export",
+    .operands = "[RUN]",
+    .summary = "print a run's records as OCSF events or as CSV",
+    .example = "sysgate export --format csv > run.csv",
+    .options =
+        (const struct option_row[]){
+            {"format", 0, "ocsf|csv", "OCSF events, one a line (the default), or a table"},
+            {"json", 0, NULL, "the same as --format ocsf"},
+            {0},
+        },
+    .most_operands = 1,
+    .run = run_export,
+};

@@ -1,0 +1,224 @@
+/* sysgate learn: prints the rules that recorded runs would need. */
+#include "tools/learn/learn.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "tools/learn/recall.h"
+
+enum {
+    LONGEST_QUOTATION = 70,
+    MOST_RUNS_NAMED = 10,
+    COMMENT_COLUMN = 44,
+    OUTPUT_LIMIT = 1 << 30,
+};
+
+static const char *const headings[KIND_COUNT] = {
+    [KIND_READ] = "Read",
+    [KIND_WRITE] = "Written, which allows reading too",
+    [KIND_EXEC] = "Run, which allows reading too",
+    [KIND_CONNECT] = "Contacted",
+    [KIND_LISTEN] = "Listened on",
+    [KIND_DELETE] = "Removed",
+    [KIND_COMMAND] = "Commands",
+    [KIND_SYSCALL] = "System calls",
+};
+
+static void add_quotation(struct buffer *out, const char *text)
+{
+    size_t length = strnlen(text, LONGEST_QUOTATION);
+
+    while (length && (text[length] & 0xc0) == 0x80)
+        length--;
+
+    AUTO_FREE char *start = must_copy_bytes(text, length);
+    text_escape(out, start);
+    buffer_add_text(out, text[length] ? "..." : "");
+}
+
+static void name_run(struct buffer *out, const struct entry *start)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    if (!entry_bytes(start, "id", &text))
+        buffer_add_text(&text, "a log with no start record");
+    buffer_add_text(&text, "  ");
+    entry_command(start, &text);
+    buffer_add_text(out, ";   ");
+    add_quotation(out, text.data);
+    buffer_add_byte(out, '\n');
+}
+
+/* Returns an exit status. */
+static int study(const struct invocation *invocation, size_t index, struct rules *rules,
+                 struct learner **learner, struct buffer *out)
+{
+    AUTO_RECALL struct recall recall = RECALL_CLOSED;
+    struct error error;
+
+    if (recall_open(&recall, invocation->operands[index], &invocation->rules, rules, &error) < 0 ||
+        (!*learner && learner_create(rules->ruleset, rules->policy, learner, &error) < 0))
+        return error_report(&error);
+    if (index < MOST_RUNS_NAMED)
+        name_run(out, &recall.first);
+    for (struct recalled call; recall_next(&recall, &call);)
+        for (size_t i = 0; i < call.count; i++)
+            learner_take(*learner, &call.needs[i]);
+    if (index < MOST_RUNS_NAMED && recall.traversal.fast)
+        buffer_add_text(out, ";     under --fast: its reads may be missing, or made up\n");
+    if (recall.rewritten)
+        say("calls that a rewrite redirected are left out, so keep the rewrites that %s had",
+            recall.traversal.path);
+    return recall_conclude(&recall);
+}
+
+/* What flags chose goes into the file, so that it needs them no more. They are known to be valid.
+ */
+static void add_opening(struct buffer *out, const struct rule_request *request,
+                        const struct ruleset *ruleset)
+{
+    AUTO_BUFFER struct buffer sources = {0};
+
+    view_sources(&sources, ruleset);
+    buffer_format(out, "; They add to: %s. Review them: a run can do more than it needs to.\n",
+                  buffer_text(&sources));
+    for (const struct rule_flag *flag = request->flags; flag < request->flags + request->flag_count;
+         flag++) {
+        const char *name = flag->value + (flag->value[0] == '@');
+
+        if (text_equal(flag->name, "base"))
+            buffer_format(out, "base = %s\n", name);
+        else if (text_equal(flag->name, "include"))
+            buffer_format(out, "include = @%s\n", name);
+    }
+    buffer_add_text(out, "\n[allow]\n");
+}
+
+static void add_lesson(struct buffer *out, const struct lesson *lesson)
+{
+    const char *remark = lesson->withheld ? lesson->withheld : lesson->note;
+    size_t start = out->length;
+
+    buffer_add_text(out, lesson->withheld ? "; " : "");
+    statement_format_key(out, &(struct statement){.kind = lesson->kind, .marks = lesson->marks});
+    buffer_format(out, " = %s", lesson->pattern);
+    buffer_format(out, "%*s ; ", (int)(COMMENT_COLUMN - MIN(out->length - start, COMMENT_COLUMN)),
+                  "");
+    add_quotation(out, lesson->program);
+    if (lesson->subjects > 1)
+        buffer_format(out, ", %zu paths", lesson->subjects);
+    if (remark) {
+        buffer_add_text(out, ": ");
+        text_escape(out, remark);
+    }
+    buffer_add_byte(out, '\n');
+}
+
+static const char *heading_of(const struct lesson *lesson)
+{
+    static const char used[] = "Used, but not granted. Uncomment only what the work should have";
+    static const char unset[] = "Variables that it did not get, and may not need";
+
+    if (!lesson->withheld)
+        return headings[lesson->kind];
+    return lesson->kind == KIND_ENV ? unset : used;
+}
+
+static void add_lessons(struct buffer *out, const struct lessons *lessons)
+{
+    for (size_t i = 0; i < lessons->count; i++) {
+        const struct lesson *lesson = &lessons->items[i], *last = i ? lesson - 1 : NULL;
+
+        if (!last || heading_of(last) != heading_of(lesson))
+            buffer_format(out, "%s; %s.\n", last ? "\n" : "", heading_of(lesson));
+        add_lesson(out, lesson);
+    }
+    if (lessons->count == 0)
+        buffer_add_text(out, "; Nothing: those rules cover it all.\n");
+}
+
+static void add_json_list(struct buffer *out, const struct lessons *lessons, bool withheld)
+{
+    json_begin_array(out, withheld ? "withheld" : "rules");
+    for (size_t i = 0; i < lessons->count; i++) {
+        const struct lesson *lesson = &lessons->items[i];
+
+        if (!lesson->withheld == withheld)
+            continue;
+        json_begin_object(out, NULL);
+        json_add_text(out, "kind", kind_name(lesson->kind));
+        json_add_text(out, "pattern", lesson->pattern);
+        json_add_text(out, "program", lesson->program);
+        json_add_integer(out, "subjects", (int64_t)lesson->subjects);
+        json_add_text(out, withheld ? "reason" : "note",
+                      withheld ? lesson->withheld : lesson->note);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+static int print_json(const struct lessons *lessons, const struct ruleset *ruleset,
+                      const struct buffer *text, int status)
+{
+    AUTO_BUFFER struct buffer out = {.limit = OUTPUT_LIMIT, .overflowed = text->overflowed};
+
+    json_begin_object(&out, NULL);
+    json_add_text(&out, "workspace", ruleset->workspace);
+    add_json_list(&out, lessons, false);
+    add_json_list(&out, lessons, true);
+    json_add_integer(&out, "left_out", (int64_t)lessons->left_out);
+    json_add_text(&out, "text", text->data);
+    buffer_add_text(&out, "}\n");
+    return view_print(&out, status);
+}
+
+static int run_learn(const struct invocation *invocation)
+{
+    AUTO_RULES struct rules rules = {0};
+    AUTO_LEARNER struct learner *learner = NULL;
+    AUTO_BUFFER struct buffer text = {.limit = OUTPUT_LIMIT};
+    int status = 0;
+
+    buffer_add_text(&text, "; Rules that sysgate learned from:\n");
+    for (size_t i = 0; i == 0 || i < invocation->operand_count; i++) {
+        int outcome = study(invocation, i, &rules, &learner, &text);
+
+        if (outcome == EXIT_OWN_FAILURE)
+            return outcome;
+        status |= outcome;
+    }
+    if (invocation->operand_count > MOST_RUNS_NAMED)
+        buffer_format(&text, ";   and %zu more\n", invocation->operand_count - MOST_RUNS_NAMED);
+
+    const struct lessons *lessons = learner_finish(learner);
+    add_opening(&text, &invocation->rules, rules.ruleset);
+    add_lessons(&text, lessons);
+    if (lessons->left_out) {
+        say("left out %" PRIu64
+            " calls, whose subjects no rule can name or come after the first %d",
+            lessons->left_out, MOST_SUBJECTS);
+        status = EXIT_INCOMPLETE;
+    }
+    if (option_given(invocation, "json"))
+        return print_json(lessons, rules.ruleset, &text, status);
+    return view_print(&text, status);
+}
+
+const struct command command_learn = {
+    .name = "learn",
+    .operands = "[RUN...]",
+    .summary = "print the rules that recorded runs would need",
+    .example = "sysgate observe -- make test && sysgate learn > learned.ini",
+    .options =
+        (const struct option_row[]){
+            {"json", 0, NULL, "print JSON"},
+            {0},
+        },
+    .most_operands = SIZE_MAX,
+    .takes_rules = true,
+    .run = run_learn,
+};

@@ -1,0 +1,204 @@
+/* sysgate log: prints the records of a run. */
+#include <poll.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "cli/command.h"
+#include "tools/log/filter.h"
+#include "tools/log/traversal.h"
+#include "tools/log/view.h"
+
+enum {
+    FOLLOW_PAUSE_MS = 50
+};
+
+static const char *const known_ops[] = {
+    "start",  "end",        "exec",     "open",      "access",   "mkdir",       "mknod",
+    "unlink", "rmdir",      "rename",   "link",      "symlink",  "truncate",    "chmod",
+    "chown",  "utimes",     "getxattr", "listxattr", "setxattr", "removexattr", "chattr",
+    "watch",  "connect",    "bind",     "listen",    "send",     "dns",         "syscall",
+    "limit",  "checkpoint", "fork",     "exit",      "transfer", "stat",        "readlink",
+    "chdir",  "undo",       "review",
+};
+
+struct listing {
+    bool as_json;
+    struct filter *filter;
+    struct view *view;
+    struct buffer *text;
+    uint64_t shown;
+};
+
+static int add_pid(struct filter *filter, const char *pid, struct error *error)
+{
+    if (pid[0] < '1' || pid[strspn(pid, "0123456789")])
+        return error_set(error, EINVAL, "--pid takes a process id, not \"%s\"", pid);
+    filter_add(&filter->pids, pid);
+    return 0;
+}
+
+static int add_op(struct filter *filter, const char *op, struct error *error)
+{
+    if (!*op)
+        return error_set(error, EINVAL, "--op takes an operation, such as open, exec or connect");
+    filter_add(&filter->ops, op);
+    return 0;
+}
+
+/* Records hold real paths, so a path that exists is also looked for by its real name. */
+static int add_path(struct filter *filter, const char *typed, struct error *error)
+{
+    size_t dots = strspn(typed, ".");
+    bool from_here = dots >= 1 && dots <= 2 && (!typed[dots] || typed[dots] == '/');
+    AUTO_FREE char *here = from_here ? getcwd(NULL, 0) : must_copy("");
+
+    if (!*typed)
+        return error_set(error, EINVAL, "--path takes a path, a name or a glob");
+    if (!here)
+        return error_system(error, negative_errno(), "cannot tell where %s is", typed);
+
+    AUTO_FREE char *pattern = must_format("%s/%s", here, typed);
+    AUTO_FREE char *real = realpath(typed, NULL);
+    path_normalize(pattern);
+    filter_add(&filter->paths, from_here || typed[0] == '/' ? pattern : pattern + 1);
+    if (real)
+        filter_add(&filter->paths, real);
+    return 0;
+}
+
+static int add_each(struct filter *filter, const char *values, struct error *error,
+                    int (*add)(struct filter *, const char *, struct error *))
+{
+    AUTO_FREE char *copy = must_copy(values);
+    int result = 0;
+
+    for (char *rest = copy; rest && result == 0;)
+        result = add(filter, strsep(&rest, ","), error);
+    return result;
+}
+
+static int build_filter(const struct invocation *invocation, struct filter *filter,
+                        struct error *error)
+{
+    int result = 0;
+
+    filter->denied = option_given(invocation, "denied");
+    for (size_t i = 0; i < invocation->option_count && result == 0; i++) {
+        const struct rule_flag *option = &invocation->options[i];
+
+        if (text_equal(option->name, "op"))
+            result = add_each(filter, option->value, error, add_op);
+        else if (text_equal(option->name, "pid"))
+            result = add_each(filter, option->value, error, add_pid);
+        else if (text_equal(option->name, "path"))
+            result = add_path(filter, option->value, error);
+    }
+    return result;
+}
+
+static void print_record(struct listing *listing, const struct entry *entry)
+{
+    if (!filter_passes(listing->filter, entry))
+        return;
+
+    buffer_truncate(listing->text, 0);
+    if (listing->as_json) {
+        buffer_add(listing->text, entry->line.start, entry->line.length);
+        buffer_add_byte(listing->text, '\n');
+    } else {
+        buffer_add_text(listing->text, listing->shown ? "" : VIEW_HEADING);
+        view_add(listing->view, entry, listing->text);
+    }
+    fwrite(listing->text->data, 1, listing->text->length, stdout);
+    listing->shown++;
+}
+
+/* Returns false if the output has failed. */
+static bool print_records(struct listing *listing, struct traversal *traversal)
+{
+    /* Asked first, so that what a run wrote just before it ended is still read. */
+    traversal->live = reader_is_live(&traversal->reader);
+    for (struct entry entry; !ferror(stdout) && traversal_next(traversal, &entry);) {
+        if (traversal->records == 1)
+            view_start(listing->view, &entry);
+        print_record(listing, &entry);
+    }
+    return fflush(stdout) == 0 && !ferror(stdout);
+}
+
+/* Returns false if whoever reads our output has left, as "| grep -m1" does. */
+static bool pause_for_more(void)
+{
+    return poll(&(struct pollfd){.fd = STDOUT_FILENO}, 1, FOLLOW_PAUSE_MS) <= 0;
+}
+
+/* A newer log may hold operations that we do not know, so only an empty result is questioned. */
+static void question_ops(const struct filter_list *ops)
+{
+    for (size_t i = 0; i < ops->count; i++) {
+        const char *meant = text_suggest(ops->items[i], known_ops, COUNT_OF(known_ops));
+
+        if (!meant)
+            say("no operation is called \"%s\"; common ones are open, exec and connect",
+                ops->items[i]);
+        else if (!text_equal(meant, ops->items[i]))
+            say("no operation is called \"%s\"; did you mean \"%s\"?", ops->items[i], meant);
+    }
+}
+
+static bool wants_colour(void)
+{
+    const char *refusal = getenv("NO_COLOR");
+
+    return isatty(STDOUT_FILENO) && (!refusal || !*refusal);
+}
+
+static int print_log(const struct invocation *invocation)
+{
+    AUTO_FILTER struct filter filter = {0};
+    AUTO_VIEW struct view view = {.colour = wants_colour()};
+    AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
+    AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
+    struct error error;
+
+    if (build_filter(invocation, &filter, &error) < 0 ||
+        traversal_open(&traversal, invocation->operands[0], &error) < 0)
+        return error_report(&error);
+
+    struct listing listing = {.as_json = option_given(invocation, "json"),
+                              .filter = &filter,
+                              .view = &view,
+                              .text = &text};
+    do {
+        /* main() reports a failure to write. */
+        if (!print_records(&listing, &traversal))
+            return EXIT_OWN_FAILURE;
+    } while (traversal.live && !traversal.failure && option_given(invocation, "follow") &&
+             pause_for_more());
+
+    int status = traversal_report_damage(&traversal);
+    if (status != EXIT_OWN_FAILURE && listing.shown == 0)
+        question_ops(&filter.ops);
+    return status;
+}
+
+static const struct option_row options[] = {
+    {"denied", 0, NULL, "only what was denied, or would have been under observe"},
+    {"op", 0, "OP,...", "only these operations: open, exec, connect, ..."},
+    {"pid", 0, "PID,...", "only these processes"},
+    {"path", 0, "PATH", "only this path, name or glob, and what is beneath it; may repeat"},
+    {"follow", 'f', NULL, "keep printing until the run ends"},
+    {"json", 0, NULL, "print the log's own lines"},
+    {0},
+};
+
+const struct command command_log = {
+    .name = "log",
+    .operands = "[RUN]",
+    .summary = "print what a run did, one record a line",
+    .example = "sysgate log --denied --op open,connect",
+    .options = options,
+    .most_operands = 1,
+    .run = print_log,
+};

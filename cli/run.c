@@ -1,0 +1,108 @@
+/* sysgate run and sysgate observe. */
+#include "supervisor/run/run.h"
+
+#include <stdint.h>
+
+#include "cli/command.h"
+#include "cli/undo_options.h"
+#include "tools/ruleset/view.h"
+
+static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
+{
+    view_ruleset_json(out, ruleset, true);
+}
+
+static int supervise(const struct invocation *invocation, bool observing)
+{
+    /* Never freed: the workers use them until the process exits. */
+    static struct rules rules;
+    static struct login user;
+    const char *named = option_value(invocation, "user");
+    struct rule_request request = invocation->rules;
+    struct undo_options undo;
+    struct error error;
+
+    if (undo_options_read(invocation, &undo, &error) < 0 ||
+        (named && user_find(named, &user, &error) < 0))
+        return error_report(&error);
+    request.home = user.home;
+    request.user = user.identity.uid;
+    if (view_open(&request, &rules, &error) < 0)
+        return error_report(&error);
+
+    const char *tether = option_value(invocation, "tether");
+    const struct run_options options = {
+        .command = invocation->operands,
+        .version = SYSGATE_VERSION,
+        .log = option_value(invocation, "log"),
+        .result = option_value(invocation, "result"),
+        .decider = option_value(invocation, "decider"),
+        .user = named ? &user : NULL,
+        .evidence = {option_value(invocation, "sign"), option_value(invocation, "syslog"),
+                     option_value(invocation, "events-fd")},
+        .stacks = option_value(invocation, "stacks"),
+        .tether = tether,
+        .rules_digest = tether ? view_digest(rules.ruleset) : (struct digest){{0}},
+        .rewrites = rules.rewrites,
+        .describe_rules = describe_rules,
+        .undo = undo,
+        .observing = observing,
+        .fast = option_given(invocation, "fast"),
+        .redact = option_given(invocation, "redact"),
+        .quiet = option_given(invocation, "quiet"),
+    };
+    return run_command(&options, rules.ruleset, rules.policy);
+}
+
+static int run(const struct invocation *invocation)
+{
+    return supervise(invocation, false);
+}
+
+static int observe(const struct invocation *invocation)
+{
+    return supervise(invocation, true);
+}
+
+static const struct option_row options[] = {
+    {"log", 0, "FILE", "write the audit log here, not in the state folder"},
+    {"result", 0, "FILE", "write one JSON object here when the run ends"},
+    {"sign", 0, "KEY", "seal the log with this private key, from \"sysgate keygen\""},
+    {"syslog", 0, "TARGET", "copy the log to a collector: unix:PATH or tcp:HOST:PORT"},
+    {"events-fd", 0, "N", "write the log's lines to this descriptor as they come"},
+    {"decider", 0, "CMD", "a program that answers questions"},
+    {"user", 0, "NAME", "run as this user, or UID[:GID], with no capabilities; for root"},
+    {"fast", 0, NULL, "let reads that the kernel alone can judge skip the supervisor"},
+    {"stacks", 0, "[=denied|all]", "add stack traces to denied and asked calls, or to all"},
+    {"redact", 0, NULL, "mask withheld values and well-known tokens in the command's output"},
+    {"tether", 0, "N", "the socket by which \"sysgate mcp\" holds a run"},
+    UNDO_OPTION_ROWS,
+    {"quiet", 'q', NULL, "no notices and no closing summary"},
+    {0},
+};
+
+const struct command command_run = {
+    .name = "run",
+    .operands = "[--] COMMAND...",
+    .summary = "enforce the rules and record",
+    .example = "sysgate run --allow connect=localhost:5432 -- make test",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .takes_rules = true,
+    .takes_command = true,
+    .run = run,
+};
+
+const struct command command_observe = {
+    .name = "observe",
+    .operands = "[--] COMMAND...",
+    .summary = "record only, with what the rules would have said",
+    .example = "sysgate observe -- npm install",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .takes_rules = true,
+    .takes_command = true,
+    .run = observe,
+};

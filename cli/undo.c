@@ -1,0 +1,195 @@
+/* sysgate undo: puts back what a run changed. */
+#include "undo/undo.h"
+
+#include <signal.h>
+#include <strings.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "cli/changed_run.h"
+#include "tools/ruleset/view.h"
+#include "undo/show.h"
+
+enum {
+    EXIT_INCOMPLETE = 1
+};
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+static void print_line(const char *line, void *stream)
+{
+    fputs(line, stream);
+}
+
+static void print_steps(const struct undo_plan *plan, FILE *stream, enum shown shown)
+{
+    show_plan(plan, shown, print_line, stream);
+    fflush(stream);
+}
+
+static int print_json(const struct changed_run *run, const struct undo_plan *plan, const char *undo,
+                      int status)
+{
+    AUTO_BUFFER struct buffer out = {.limit = LARGEST_LISTING};
+
+    changed_run_begin_json(&out, run);
+    json_add_text(&out, "undo", undo);
+    json_begin_array(&out, "changes");
+    for (size_t i = 0; i < plan->changes->count; i++)
+        if (step_is_notable(&plan->steps[i]))
+            show_step_json(&out, &plan->steps[i]);
+    json_end_array(&out);
+    json_end_object(&out);
+    buffer_add_byte(&out, '\n');
+    return view_print(&out, status);
+}
+
+static bool confirm(const struct changed_run *run, size_t count)
+{
+    AUTO_FREE char *question =
+        count ? must_format("Undo %zu change%s of run %s?", count, plural(count), run->id.text)
+              : must_format("Run %s changed only times. Put them back?", run->id.text);
+
+    return changed_run_confirm(question, "undo");
+}
+
+static void explain_refusal(const struct changed_run *run, const struct undo_tally *tally, bool dry)
+{
+    say("nothing %s changed, as %zu change%s cannot be undone%s", dry ? "would be" : "was",
+        tally->left, plural(tally->left), tally->conflicts ? " without losing other work" : "");
+    if (tally->due)
+        say("to undo only some of the rest: sysgate undo %s PATH...", run->id.text);
+    say("to undo all that can be%s: sysgate undo --force %s",
+        tally->conflicts ? ", saving what is in the way first" : "", run->id.text);
+}
+
+static void summarize(const struct changed_run *run, const struct undo_plan *plan, const char *undo,
+                      bool dry)
+{
+    struct undo_tally tally = undo_count(plan);
+
+    if (plan->rolled_back) {
+        say("nothing was changed: %zu step%s failed, so the others were taken back%s",
+            tally.failures, plural(tally.failures),
+            plan->force ? "" : "; --force goes on past a failure");
+        return;
+    }
+    if (!undo && undo_is_blocked(plan)) {
+        explain_refusal(run, &tally, dry);
+        return;
+    }
+    if (undo)
+        say("undid %zu change%s of run %s; to take that back: sysgate undo %s", tally.due,
+            plural(tally.due), run->id.text, undo);
+    else if (!tally.due && !tally.left)
+        say("there is nothing of run %s to undo%s", run->id.text, *run->paths ? " there" : "");
+    if (tally.left)
+        say("%zu change%s cannot be undone", tally.left, plural(tally.left));
+    else if (tally.kept)
+        say("the git objects that the run added stay, until \"git gc\" finds them unused");
+}
+
+static void say_finishing(int signal_number)
+{
+    static const char text[] =
+        "\nsysgate: finishing, so as not to leave half an undo; a second signal stops it now\n";
+    int saved = errno;
+
+    (void)signal_number;
+    file_write_all(STDERR_FILENO, text, sizeof text - 1);
+    errno = saved;
+}
+
+static void outlast_one_signal(void)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+    const struct sigaction once = {.sa_handler = say_finishing,
+                                   .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        if (signal(signals[i], SIG_IGN) != SIG_IGN)
+            sigaction(signals[i], &once, NULL);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+/* After a crash the files are taken down as they stand, so that a second try sees the same list. */
+static int perform(struct changed_run *run, struct undo_plan *plan, struct run_id *id,
+                   struct error *error)
+{
+    int result = changes_seal(&run->changes);
+
+    if (result < 0)
+        return error_system(error, result, "cannot write to the store of run %s", run->id.text);
+    umask(S_IRWXG | S_IRWXO);
+    outlast_one_signal();
+    return undo_perform(plan, &run->id, &(struct undo_logging){.version = SYSGATE_VERSION}, id,
+                        error);
+}
+
+static int undo(const struct invocation *invocation)
+{
+    AUTO_CHANGED_RUN struct changed_run run = CHANGED_RUN_EMPTY;
+    AUTO_UNDO_PLAN struct undo_plan plan = {0};
+    bool json = option_given(invocation, "json"), dry = option_given(invocation, "dry-run");
+    struct run_id id;
+    struct error error;
+
+    if (changed_run_open(invocation, true, &run, &error) < 0)
+        return error_report(&error);
+
+    const struct plan_options options = {run.paths, .force = option_given(invocation, "force")};
+    undo_plan_make(&plan, &run.changes, &options);
+
+    bool stale = run.changes.journal.ledger.stopped && !options.force && undo_has_work(&plan);
+    bool acts = !dry && !stale && !undo_is_blocked(&plan) && undo_has_work(&plan);
+    bool asks = acts && !option_given(invocation, "yes");
+    if (!json || asks) {
+        changed_run_introduce(&run);
+        print_steps(&plan, json ? stderr : stdout,
+                    undo_is_blocked(&plan) && !dry ? SHOW_OBSTACLES : SHOW_ALL);
+    }
+    if (stale)
+        say("this plan may destroy files that the run moved later, so it takes --force");
+    if (stale || (asks && !confirm(&run, undo_count(&plan).due)))
+        return json ? print_json(&run, &plan, NULL, EXIT_INCOMPLETE) : EXIT_INCOMPLETE;
+    /* A file may have been edited while the question stood. */
+    if (asks)
+        undo_plan_make(&plan, &run.changes, &options);
+    if (asks && undo_is_blocked(&plan)) {
+        acts = false;
+        print_steps(&plan, json ? stderr : stdout, SHOW_OBSTACLES);
+    }
+    if (acts && perform(&run, &plan, &id, &error) < 0)
+        return error_report(&error);
+
+    int status = undo_count(&plan).left || run.changes.journal.ledger.stopped ? EXIT_INCOMPLETE : 0;
+    const char *own = acts && !plan.rolled_back ? id.text : NULL;
+    if (json)
+        return print_json(&run, &plan, own, status);
+    print_steps(&plan, stdout, SHOW_FAILURES);
+    summarize(&run, &plan, own, dry);
+    return status;
+}
+
+static const struct option_row options[] = {
+    {"yes", 'y', NULL, "do not ask first"},
+    {"dry-run", 'n', NULL, "show the plan and change nothing"},
+    {"force", 0, NULL, "go on past conflicts, and undo all that can be"},
+    {"json", 0, NULL, "print the outcome as an object"},
+    {0},
+};
+
+const struct command command_undo = {
+    .name = "undo",
+    .operands = "[RUN] [PATH...]",
+    .summary = "put back what a run changed: exit 0 all of it, 1 not all",
+    .example = "sysgate undo --dry-run last src",
+    .options = options,
+    .most_operands = SIZE_MAX,
+    .run = undo,
+};

@@ -1,0 +1,45 @@
+/* The unwinder's process. */
+#include "helpers/unwind/unwinder.h"
+
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "helpers/unwind/unwind.h"
+
+/* The supervisor has a shorter patience. This is for when it has died. */
+static void end_after(time_t seconds)
+{
+    setitimer(ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = seconds}, NULL);
+}
+
+int unwinder_main(void)
+{
+    struct findings *findings =
+        mmap(NULL, sizeof *findings, PROT_READ | PROT_WRITE, MAP_SHARED, UNWINDER_FINDINGS, 0);
+    struct frame_registers registers;
+    struct error error = {""};
+
+    if (findings == MAP_FAILED)
+        return EXIT_OWN_FAILURE;
+    close(UNWINDER_FINDINGS);
+    prctl(PR_SET_NAME, "sysgate-unwind");
+
+    int result = unwind_prepare(&error);
+    if (result == 0 && (result = helper_confine()) < 0)
+        error_system(&error, result, "cannot confine the unwinder");
+    if (write(UNWINDER_SOCKET, &error, sizeof error) < 0 || *error.text)
+        return EXIT_OWN_FAILURE;
+
+    while (read(UNWINDER_SOCKET, &registers, sizeof registers) == sizeof registers) {
+        end_after(2 * UNWIND_SECONDS);
+        unwind(&registers, findings);
+        end_after(0);
+        if (write(UNWINDER_SOCKET, &(struct request){.type = REQUEST_DONE},
+                  sizeof(struct request)) < 0)
+            break;
+    }
+    /* Exit handlers may need calls that are refused here. */
+    _exit(0);
+}

@@ -1,8 +1,0 @@
-/* sysgate explain, for the kinds that go by a name: env and syscall. */
-#pragma once
-
-#include "supervisor/cli/explain_inquiry.h"
-
-int explain_variable(struct inquiry *inquiry, enum kind kind, char **words);
-/* For a group, the finding is that of its strictest member. */
-int explain_syscall(struct inquiry *inquiry, enum kind kind, char **words);

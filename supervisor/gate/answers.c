@@ -1,0 +1,221 @@
+/* The answers given so far in a run, and what each covers. */
+#include "supervisor/gate/answers.h"
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+
+enum {
+    MOST_ANSWERS = 16384,
+    MOST_BYTES = 4 << 20,
+    FOLDERS_UP = 2,
+    /* One request to a host makes several look-ups and connections, and "once" covers them all. */
+    REQUEST_MILLISECONDS = 30000,
+};
+
+struct memory {
+    enum choice choice;
+    int64_t expires; /* 0 for never */
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map memories = {.value_size = sizeof(struct memory)};
+static size_t bytes_kept;
+
+static bool is_path(const struct matter *matter)
+{
+    return !matter->endpoint && matter->kind != KIND_COMMAND;
+}
+
+static bool is_internet(const struct matter *matter)
+{
+    return matter->endpoint &&
+           (matter->endpoint->type == ENDPOINT_NAME || matter->endpoint->type == ENDPOINT_ADDRESS);
+}
+
+static const char *host_of(const struct matter *matter)
+{
+    return is_internet(matter) ? matter->endpoint->name : NULL;
+}
+
+void answers_covers(const struct matter *matter, struct covers *covers)
+{
+    const char *domain = host_of(matter) ? strchr(host_of(matter), '.') : NULL;
+
+    *covers = (struct covers){{must_copy(matter->subject)}, 1};
+    if (domain && strchr(domain + 1, '.'))
+        covers->texts[covers->count++] = must_format("*%s", domain);
+    while (is_path(matter) && covers->count <= FOLDERS_UP) {
+        const char *path = covers->texts[covers->count - 1];
+        size_t length = (size_t)(path_base_name(path) - path);
+
+        if (length <= 1)
+            break;
+        covers->texts[covers->count++] = must_copy_bytes(path, length - 1);
+    }
+}
+
+void covers_clear(struct covers *covers)
+{
+    while (covers->count)
+        free(covers->texts[--covers->count]);
+}
+
+/* An answer holds only against the rule that asked: allowing a folder leaves other asks in it. */
+static char *key_of(enum kind kind, const struct ruling *ruling, pid_t pid, const char *text,
+                    size_t length)
+{
+    return must_format("%d %d %s\n%.*s", kind, pid, ruling->by_default ? "" : ruling->rule,
+                       (int)length, text);
+}
+
+char *answers_key(const struct matter *matter, const struct ruling *ruling)
+{
+    const struct proposed *proposed = matter->proposed;
+    AUTO_BUFFER struct buffer text = {0};
+
+    /* To see one change to a file is not to have seen another. */
+    buffer_add_text(&text, matter->subject);
+    for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
+        buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
+    return key_of(matter->kind, ruling, 0, buffer_text(&text), text.length);
+}
+
+struct search {
+    const struct matter *matter;
+    const struct ruling *ruling;
+    pid_t pid;
+};
+
+static const struct memory *find(const struct search *search, pid_t pid, const char *text,
+                                 size_t length)
+{
+    AUTO_FREE char *key = key_of(search->matter->kind, search->ruling, pid, text, length);
+    struct memory *memory = map_find(&memories, key, strlen(key));
+    int64_t now = clock_milliseconds();
+
+    if (!memory || !memory->expires)
+        return memory;
+    if (memory->expires < now)
+        return NULL;
+    memory->expires = now + REQUEST_MILLISECONDS;
+    return memory;
+}
+
+static const struct memory *find_exact(const struct search *search, const char *text)
+{
+    const struct memory *memory = find(search, search->pid, text, strlen(text));
+
+    return memory ? memory : find(search, 0, text, strlen(text));
+}
+
+static bool allows(const struct search *search, const char *text, size_t length)
+{
+    const struct memory *memory = find(search, 0, text, length);
+
+    return memory && memory->choice == CHOICE_ALLOW;
+}
+
+static bool is_covered(const struct search *search)
+{
+    const struct matter *matter = search->matter;
+    const struct endpoint *endpoint = matter->endpoint;
+
+    for (const char *slash = matter->subject;
+         is_path(matter) && *slash && (slash = strchr(slash + 1, '/'));)
+        if (allows(search, matter->subject, (size_t)(slash - matter->subject)))
+            return true;
+
+    /* As in a rule, a wildcard never reaches this machine or its link. */
+    if (endpoint && endpoint->type == ENDPOINT_ADDRESS &&
+        (address_is_loopback(&endpoint->address) || address_is_link_local(&endpoint->address)))
+        return false;
+    for (const char *dot = host_of(matter); dot && *dot && (dot = strchr(dot + 1, '.'));) {
+        AUTO_FREE char *wildcard = must_format("*%s", dot);
+
+        if (allows(search, wildcard, strlen(wildcard)))
+            return true;
+    }
+    return false;
+}
+
+static bool holds(const struct buffer *once, const char *key)
+{
+    for (size_t at = 0; once && at < once->length; at += strlen(once->data + at) + 1)
+        if (text_equal(once->data + at, key))
+            return true;
+    return false;
+}
+
+bool answers_recall(const struct matter *matter, const struct ruling *ruling, pid_t pid,
+                    const struct buffer *once, enum choice *choice)
+{
+    HOLD(&lock);
+    const struct search search = {matter, ruling, pid};
+
+    if (memories.count == 0 && !(once && once->length))
+        return false;
+
+    AUTO_FREE char *key = answers_key(matter, ruling);
+    const struct memory *memory = find_exact(&search, matter->subject);
+    if (!memory && host_of(matter))
+        memory = find_exact(&search, host_of(matter));
+
+    bool allowed =
+        holds(once, key) || (memory && memory->choice == CHOICE_ALLOW) || is_covered(&search);
+    *choice = allowed ? CHOICE_ALLOW : CHOICE_DENY;
+    return allowed || memory;
+}
+
+static bool keep(const char *key, const struct memory *memory)
+{
+    HOLD(&lock);
+    const struct memory *known = map_find(&memories, key, strlen(key));
+    bool news = !known || known->choice != memory->choice;
+
+    /* Past the cap the question is simply asked again. */
+    if (known || (memories.count < MOST_ANSWERS && bytes_kept < MOST_BYTES)) {
+        bytes_kept += known ? 0 : strlen(key);
+        *(struct memory *)map_add(&memories, key, strlen(key)) = *memory;
+    }
+    return news;
+}
+
+static bool remember_kind(enum kind kind, const struct search *search, const char *text,
+                          struct buffer *once, const struct answer *answer)
+{
+    const struct matter *matter = search->matter;
+    bool allowed = answer->choice == CHOICE_ALLOW, brief = allowed && answer->scope == SCOPE_ONCE;
+    /* A script is read by its interpreter, in a later call of the same process. */
+    bool request =
+        brief && (is_internet(matter) || (matter->kind == KIND_EXEC && kind == KIND_READ));
+    AUTO_FREE char *key =
+        key_of(kind, search->ruling, request ? search->pid : 0, text, strlen(text));
+
+    if (brief && !request) {
+        buffer_add(once, key, strlen(key) + 1);
+        return true;
+    }
+    return keep(key, &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,
+                                      request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
+}
+
+bool answers_remember(const struct matter *matter, const struct ruling *ruling, pid_t pid,
+                      struct buffer *once, const struct answer *answer)
+{
+    const struct search search = {matter, ruling, pid};
+    bool allowed = answer->choice == CHOICE_ALLOW;
+    CLEANUP(covers_clear) struct covers covers;
+
+    answers_covers(matter, &covers);
+    const char *text =
+        covers.texts[allowed && answer->scope != SCOPE_ONCE && answer->width < covers.count
+                         ? answer->width
+                         : 0];
+    if (allowed && (matter->kind == KIND_WRITE || matter->kind == KIND_EXEC))
+        remember_kind(KIND_READ, &search, text, once, answer);
+    return remember_kind(matter->kind, &search, text, once, answer);
+}

@@ -1,0 +1,174 @@
+/* The distinct denials of a run. */
+#include "supervisor/gate/denials.h"
+
+#include <sys/param.h>
+
+#include "audit/mask.h"
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "supervisor/limits/output.h"
+
+enum {
+    NOTICE_BURST = 10,
+    NOTICE_MILLISECONDS = 2000, /* between notices, once the burst is spent */
+    LONGEST_SHOWN = 300,
+    LONGEST_KEPT = 4096,
+};
+
+static struct {
+    const char *workspace, *home;
+    bool notices;
+    pthread_mutex_t lock;
+    struct map distinct;
+    const struct denial *in_order[MOST_DENIALS];
+    int64_t spent_until; /* when the allowance of notices will be whole again */
+    bool hushed;
+    uint64_t total;
+} denials = {.lock = PTHREAD_MUTEX_INITIALIZER, .distinct.value_size = sizeof(struct denial)};
+
+void denials_prepare(const char *workspace, const char *home, bool notices)
+{
+    denials.workspace = workspace;
+    denials.home = home;
+    denials.notices = notices;
+}
+
+bool denials_are_noticed(void)
+{
+    return denials.notices;
+}
+
+char *denials_shorten(const char *subject)
+{
+    const char *rest =
+        subject[0] == '/' && denials.workspace[1] ? path_beneath(subject, denials.workspace) : NULL;
+
+    if (rest)
+        return must_format("./%s", rest);
+    if (subject[0] == '/' && denials.home && denials.home[1])
+        rest = path_beneath(subject, denials.home);
+    return rest ? must_format("~/%s", rest) : must_copy(subject);
+}
+
+static void add_attempt(struct buffer *out, const struct denial *denial)
+{
+    AUTO_FREE char *shown = denials_shorten(denial->subject);
+
+    buffer_format(out, "%s %.*s%s", denial->kind, LONGEST_SHOWN, shown,
+                  strlen(shown) > LONGEST_SHOWN ? "..." : "");
+}
+
+char *denial_describe(const struct denial *denial)
+{
+    struct buffer text = {0};
+
+    add_attempt(&text, denial);
+    buffer_format(&text, " (%s) for %s", denial->rule, denial->program);
+    if (denial->reason)
+        buffer_format(&text, "; %s", denial->reason);
+    if (denial->remedy)
+        buffer_format(&text, "; to permit it: %s", denial->remedy);
+    return buffer_take(&text);
+}
+
+static bool may_notice(void)
+{
+    int64_t now = clock_milliseconds();
+
+    if (denials.spent_until - now > (int64_t)(NOTICE_BURST - 1) * NOTICE_MILLISECONDS)
+        return false;
+    denials.spent_until = MAX(denials.spent_until, now) + NOTICE_MILLISECONDS;
+    return true;
+}
+
+/* It is shown beside the command's output, so it is redacted as that is, before any cut. */
+static char *keep(const char *text)
+{
+    AUTO_FREE char *shown = output_filtered(text);
+
+    return must_copy_bytes(shown, strnlen(shown, LONGEST_KEPT));
+}
+
+/* Returns the line to print, if any. Printing can block, so it is not done under the lock. */
+static char *count_denial(const struct denial *denial)
+{
+    HOLD(&denials.lock);
+    AUTO_FREE char *key = must_format("%s %.*s", denial->kind, LONGEST_KEPT, denial->subject);
+    struct denial *kept = map_find(&denials.distinct, key, strlen(key));
+
+    denials.total++;
+    if (kept) {
+        kept->count++;
+        kept->pid = denial->pid;
+        kept->order = denials.total;
+    }
+    if (kept || denials.distinct.count >= MOST_DENIALS)
+        return NULL;
+
+    /* A remedy has the subject escaped and quoted, and a secret in that form is not recognised. */
+    char *subject = keep(denial->subject);
+    bool has_remedy = denial->remedy && !strstr(subject, MASK_TEXT);
+
+    kept = map_add(&denials.distinct, key, strlen(key));
+    denials.in_order[denials.distinct.count - 1] = kept;
+    *kept = (struct denial){
+        .kind = denial->kind,
+        .subject = subject,
+        .rule = denial->rule,
+        .program = keep(denial->program),
+        .remedy = has_remedy ? keep(denial->remedy) : NULL,
+        .reason = denial->reason ? keep(denial->reason) : NULL,
+        .enforced = denial->enforced,
+        .count = 1,
+        .pid = denial->pid,
+        .order = denials.total,
+    };
+    if (!denials.notices || !denial->enforced)
+        return NULL;
+
+    kept->noticed = may_notice();
+    if (kept->noticed) {
+        AUTO_FREE char *description = denial_describe(kept);
+        return must_format("denied %s", description);
+    }
+    if (denials.hushed)
+        return NULL;
+    denials.hushed = true;
+    return must_copy("too many denials to show each; the log has them all");
+}
+
+void denials_add(const struct denial *denial)
+{
+    AUTO_FREE char *line = count_denial(denial);
+
+    if (line)
+        say("%s", line);
+}
+
+const struct denial *denials_at(size_t index)
+{
+    HOLD(&denials.lock);
+
+    return index < denials.distinct.count ? denials.in_order[index] : NULL;
+}
+
+char *denials_latest(const pid_t *pids, size_t count)
+{
+    HOLD(&denials.lock);
+    const struct denial *latest = NULL;
+    struct buffer text = {0};
+
+    for (size_t i = 0; i < denials.distinct.count; i++)
+        for (size_t j = 0; j < count; j++)
+            if (denials.in_order[i]->pid == pids[j] &&
+                (!latest || denials.in_order[i]->order > latest->order))
+                latest = denials.in_order[i];
+    if (latest)
+        add_attempt(&text, latest);
+    return text.data;
+}

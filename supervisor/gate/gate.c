@@ -1,0 +1,278 @@
+/* The one gate: what becomes of a ruling, and the record of it. */
+#include "supervisor/gate/gate.h"
+
+#include "base/array.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "supervisor/gate/chronicle.h"
+#include "supervisor/gate/denials.h"
+#include "supervisor/gate/settle.h"
+#include "supervisor/gate/stacks.h"
+#include "supervisor/tracee/tree.h"
+#include "supervisor/workers/pool.h"
+
+static const char unreadable_reason[] =
+    "the kernel does not let sysgate look into this process, so its calls cannot be judged";
+
+void inquiry_clear(struct inquiry *inquiry)
+{
+    buffer_free(&inquiry->more);
+    buffer_free(&inquiry->approval.once);
+    asking_free(inquiry->pending);
+    free(inquiry->host);
+    free(inquiry->command);
+    free(inquiry->subject);
+    free(inquiry->remedy);
+    free(inquiry->reason);
+    *inquiry = (struct inquiry){.gate = inquiry->gate, .thread = inquiry->thread};
+}
+
+static void name_denial(struct inquiry *inquiry, const char *subject, char *remedy)
+{
+    free(inquiry->subject);
+    free(inquiry->remedy);
+    inquiry->subject = must_copy(subject);
+    inquiry->remedy = remedy;
+}
+
+int gate_grant(struct inquiry *inquiry, const char *rule)
+{
+    if (!inquiry->record.rule)
+        inquiry->record.rule = rule;
+    return 0;
+}
+
+int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char *reason)
+{
+    struct record *record = &inquiry->record;
+
+    record->verdict = verdict_name(VERDICT_DENY);
+    record->rule = rule;
+    record->reason = reason;
+    record->would = record->kind = NULL;
+    record->probe = inquiry->probing;
+    free(take_pointer(&inquiry->subject));
+    free(take_pointer(&inquiry->remedy));
+    return -code;
+}
+
+int settle_guarded(struct inquiry *inquiry, enum kind kind, const char *path, const char *reason)
+{
+    gate_refuse(inquiry, EACCES, RULE_PROTECTED, reason);
+    inquiry->record.kind = kind_name(kind);
+    name_denial(inquiry, path, NULL);
+    return -EACCES;
+}
+
+int settle_objection(struct inquiry *inquiry, const char *path, const char *rule, char *reason,
+                     char *remedy)
+{
+    free(inquiry->reason);
+    gate_refuse(inquiry, EACCES, rule, inquiry->reason = reason);
+    inquiry->record.kind = kind_name(KIND_WRITE);
+    name_denial(inquiry, path, remedy);
+    return -EACCES;
+}
+
+int settle(struct inquiry *inquiry, const struct matter *matter, const struct ruling *ruling)
+{
+    struct gate *gate = inquiry->gate;
+    struct record *record = &inquiry->record;
+    struct buffer remedy = {0};
+
+    /* Observing goes on past an objection; the record keeps the first of the strictest. */
+    if (record->would &&
+        (record->would == verdict_name(VERDICT_DENY) || ruling->verdict != VERDICT_DENY))
+        return 0;
+
+    record->probe = ruling->quiet || inquiry->probing;
+    int result =
+        ruling->verdict == VERDICT_ASK && !gate->observing ? ask(inquiry, matter, ruling) : -EACCES;
+    record->rule = ruling->rule;
+    if (result == 0) {
+        record->probe = false;
+        return 0;
+    }
+
+    record->kind = kind_name(matter->kind);
+    const char *shown = matter->kind == KIND_COMMAND ? inquiry->command : NULL;
+    policy_remedy(gate->policy, ruling, matter->kind, shown ? shown : matter->pattern, &remedy);
+    name_denial(inquiry, shown ? shown : matter->subject, remedy.data);
+    if (gate->observing) {
+        record->would = verdict_name(ruling->verdict);
+        return 0;
+    }
+    record->verdict = verdict_name(VERDICT_DENY);
+    return result;
+}
+
+void gate_excuse(struct inquiry *inquiry, enum kind kind, const char *path)
+{
+    struct ruling ruling =
+        policy_judge_path(inquiry->gate->policy, kind, &(struct path_subject){.path = path});
+
+    if (ruling.verdict == VERDICT_ALLOW)
+        gate_grant(inquiry, ruling.rule);
+    else if (!ruling.by_default)
+        inquiry->record.guard = ruling.rule;
+}
+
+char *gate_masked(const struct gate *gate, const char *text)
+{
+    struct buffer out = {0};
+
+    if (text)
+        audit_masked(gate->audit, text, &out);
+    return text ? buffer_take(&out) : NULL;
+}
+
+static const char *subject_of(const struct record *record)
+{
+    const char *const candidates[] = {record->path, record->name, record->host, record->addr};
+
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i])
+            return candidates[i];
+    return "of something unknown";
+}
+
+static void report_denial(const struct inquiry *inquiry)
+{
+    const struct record *record = &inquiry->record;
+    const char *about = subject_of(record);
+    AUTO_FREE char *subject =
+        gate_masked(inquiry->gate, inquiry->subject ? inquiry->subject : about);
+    AUTO_FREE char *remedy = gate_masked(inquiry->gate, inquiry->remedy);
+    AUTO_FREE char *reason = !record->reason ? NULL
+                             : !strcmp(record->rule, RULE_PROTECTED)
+                                 ? must_format("no rule can expose %s", record->reason)
+                                 : must_copy(record->reason);
+
+    denials_add(&(struct denial){
+        .kind = record->kind ? record->kind : record->op,
+        .subject = subject ? subject : "",
+        .rule = record->rule,
+        .program = *inquiry->thread->exe ? path_base_name(inquiry->thread->exe) : "a process",
+        .remedy = remedy,
+        .reason = reason,
+        .enforced = !record->would,
+        .pid = record->pid,
+    });
+}
+
+static int append(struct gate *gate, const struct record *record, bool denied)
+{
+    pthread_rwlock_rdlock(&gate->closing);
+    int result = gate->closed ? -ESHUTDOWN : audit_append(gate->audit, record);
+
+    if (result == 0) {
+        ++*(denied ? &gate->denied : &gate->allowed);
+        if (denied && record->probe)
+            gate->probes++;
+        if (record->would && !record->probe)
+            gate->unenforced++;
+    } else if (!gate->closed) {
+        gate->failure = result;
+        pool_ring();
+    }
+    pthread_rwlock_unlock(&gate->closing);
+    return result;
+}
+
+static void add_approval(struct inquiry *inquiry)
+{
+    const struct approval *approval = &inquiry->approval;
+
+    inquiry->record.asked = approval->by;
+    if (!approval->answer)
+        return;
+    json_add_text(&inquiry->more, "answer", approval->answer);
+    json_add_text(&inquiry->more, "scope", approval->scope);
+    json_add_integer(&inquiry->more, "waited_ms", approval->waited);
+}
+
+/* The call itself went through, so this is a denial of its own. */
+static int record_withheld_mode(struct inquiry *inquiry)
+{
+    struct record *record = &inquiry->record;
+
+    *record = (struct record){
+        .op = "chmod", .pid = record->pid, .exe = record->exe, .path = record->path};
+    gate_refuse(inquiry, EPERM, RULE_REFUSED, inquiry->mode_withheld);
+
+    int failure = append(inquiry->gate, record, true);
+    if (failure == 0)
+        report_denial(inquiry);
+    return failure;
+}
+
+int gate_record(struct inquiry *inquiry, long result)
+{
+    struct record *record = &inquiry->record;
+    struct thread *thread = inquiry->thread;
+
+    if (!record->op)
+        return 0;
+    if (thread->unreadable && result < 0)
+        gate_refuse(inquiry, EACCES, RULE_REFUSED, unreadable_reason);
+
+    bool denied = record->verdict == verdict_name(VERDICT_DENY);
+    if (!record->verdict)
+        record->verdict = inquiry->rewritten_by ? "rewrite" : verdict_name(VERDICT_ALLOW);
+    if (!denied && inquiry->rewritten_by)
+        record->rule = inquiry->rewritten_by;
+    gate_grant(inquiry, RULE_FAILED);
+    record->pid = thread->pid;
+    record->exe = *thread->exe ? thread->exe : NULL;
+    if (!inquiry->outcome_known)
+        record->error = result < 0 ? (int)-result : 0;
+    add_approval(inquiry);
+    stacks_record(inquiry);
+    bool first = chronicle_introduce(inquiry);
+    record->more = inquiry->more.data;
+
+    int failure = append(inquiry->gate, record, denied);
+    if (first) {
+        process_introduced(thread->process);
+        inquiry->gate->processes++;
+    }
+    if (failure == 0 && (denied || record->would) && !record->probe)
+        report_denial(inquiry);
+    if (failure == 0 && inquiry->mode_withheld && result >= 0)
+        failure = record_withheld_mode(inquiry);
+    if (inquiry->ends_run)
+        tree_kill_all();
+    return failure;
+}
+
+void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const char *path,
+                          int error)
+{
+    struct ruling ruling =
+        policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
+    bool allowed = ruling.verdict == VERDICT_ALLOW;
+    const struct record record = {
+        .op = "open",
+        .pid = pid,
+        .exe = exe,
+        .path = path,
+        .access = "read",
+        .verdict = verdict_name(VERDICT_ALLOW),
+        .rule = allowed ? ruling.rule
+                : error ? RULE_FAILED
+                        : RULE_REPORTED,
+        .guard = !allowed && error && !ruling.by_default ? ruling.rule : NULL,
+        .error = error,
+        .more = "\"via\":\"preload\"",
+    };
+
+    append(gate, &record, false);
+}
+
+void gate_close(struct gate *gate)
+{
+    pthread_rwlock_wrlock(&gate->closing);
+    gate->closed = true;
+    pthread_rwlock_unlock(&gate->closing);
+}

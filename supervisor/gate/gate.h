@@ -1,0 +1,138 @@
+/*
+ * The one gate. A handler brings each thing that a call would touch; the gate applies the guard,
+ * the rules and the grants, and at the end writes the call's record. Every judging function returns
+ * 0 to go on, or the negative errno that the call must fail with.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "audit/writer.h"
+#include "rules/policy.h"
+#include "rules/rewrite.h"
+#include "supervisor/gate/guard.h"
+#include "supervisor/resolve/place.h"
+#include "supervisor/tracee/thread.h"
+
+#define VERDICT_HOLD "hold"
+#define RULE_FAILED "sysgate:failed"
+#define RULE_REPORTED "sysgate:reported"
+#define RULE_METADATA "sysgate:metadata"
+
+struct gate {
+    const struct ruleset *ruleset;
+    const struct policy *policy;
+    const struct rewrites *rewrites; /* NULL if there are none in force */
+    const struct guard *guard;
+    struct audit_writer *audit;
+    bool observing;
+    bool fast; /* reads that Landlock can judge may skip the gate */
+
+    atomic_ullong allowed, denied, probes, unenforced;
+    atomic_llong processes;
+    atomic_int failure; /* of the log, as a negative errno; the run must stop */
+    pthread_rwlock_t closing;
+    bool closed;
+};
+
+/* What came of a call's questions. It is kept when the call is handled afresh. */
+struct approval {
+    const char *by;
+    const char *answer, *scope; /* NULL if nobody was asked this time */
+    int64_t waited;
+    struct buffer once; /* what was allowed for this call alone */
+};
+
+/* One call's way through the gate. */
+struct inquiry {
+    struct gate *gate;
+    struct thread *thread;
+    struct record record; /* the handler says what the call is about, the gate what came of it */
+    struct buffer more;   /* members of the record that struct record has no place for */
+    bool probing;         /* the call only asks whether it could, so a denial gets no notice */
+    bool outcome_known;   /* `record.error` is set already, and is not the call's own result */
+    const char *rewritten_by;  /* the rule, if one has redirected the call */
+    const char *mode_withheld; /* why the call's file has less of a mode than it would natively */
+    bool never_asks;
+    bool ends_run;
+    bool foreign_noted[2];  /* of the record's `path`, and of its `to` */
+    struct asking *pending; /* a question that could not be put under the names lock */
+    struct approval approval;
+    char *host;
+    char *command; /* that was objected to, as it may be shown */
+    char *subject; /* of the denial */
+    char *remedy;
+    char *reason; /* that the record points to, where that is not static */
+};
+
+/* Makes the inquiry ready for another record. */
+void inquiry_clear(struct inquiry *inquiry);
+
+enum act {
+    ACT_NAMES = 1 << 0,     /* makes, moves or removes the name */
+    ACT_REMOVES = 1 << 1,   /* only takes the name away */
+    ACT_MKDIR = 1 << 2,     /* makes a folder there */
+    ACT_FOLDER = 1 << 3,    /* makes something in the folder, or a folder at the name */
+    ACT_OPENS = 1 << 4,     /* which an inherited descriptor may grant */
+    ACT_LOCKS_OUT = 1 << 5, /* changes who may enter the folder */
+    ACT_BINDS = 1 << 6,     /* makes a socket, at which the gate has let the run listen */
+};
+
+int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place, unsigned acts);
+/* The rule that allows reading the place, if one does and nothing else has a say; else NULL. */
+const char *gate_plain_read(const struct gate *gate, const struct place *place);
+/* For a new symlink at the place. */
+int gate_symlink(struct inquiry *inquiry, const struct place *place);
+/* For giving what is at `from`, and all beneath it, the name `to`; with `leaves`, instead. */
+int gate_move(struct inquiry *inquiry, const struct place *from, const struct place *to,
+              bool leaves);
+int gate_command(struct inquiry *inquiry, const char *program, const char *invoked,
+                 char *const *argv);
+
+enum {
+    HOST_NAME_SIZE = 254
+};
+
+/* An address with no name is judged by the names that led the run to it. */
+struct contact {
+    struct endpoint endpoint;
+    bool datagram;
+    bool proxy;                /* the one that the environment names, which needs no rule */
+    bool beyond_proxy;         /* a proxy's target, for which loopback may be another machine's */
+    const char *granted_by;    /* a rewrite that leads here, which needs no other rule */
+    const struct place *place; /* of a unix socket that has a path */
+
+    /* Of an abstract socket: its type, and its exact name with the leading NUL. */
+    int type;
+    const char *abstract;
+    size_t abstract_length;
+
+    /* Filled in by the gate. */
+    char host[HOST_NAME_SIZE]; /* the name that it was judged by, or "" */
+    bool by_name; /* only that name lets it through, and others may share the address */
+};
+
+int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact);
+/* What gate_contact() would rule on connecting, with nothing settled or recorded. */
+struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contact);
+
+/* Puts the pending question. On 0 the call must be resolved and judged again, from the start. */
+int gate_ask(struct inquiry *inquiry);
+
+/* Denies the call whatever the rules and the mode, and returns -code. */
+int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char *reason);
+/* Lets the call through with no rule's say. Returns 0. */
+int gate_grant(struct inquiry *inquiry, const char *rule);
+/* For a call that failed before it could be judged: notes what the rules would have said. */
+void gate_excuse(struct inquiry *inquiry, enum kind kind, const char *path);
+
+/*
+ * Writes the record, if the call has an `op`, and gives notice of a denial. It may block, so the
+ * names lock must not be held. On failure the call must never return to the program.
+ */
+int gate_record(struct inquiry *inquiry, long result);
+/* Records a read that the process says it has made. */
+void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const char *path,
+                          int error);
+/* After this, nothing is written but by the caller. */
+void gate_close(struct gate *gate);

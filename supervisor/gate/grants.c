@@ -1,0 +1,134 @@
+/* What a run may use with no rule. */
+#include "supervisor/gate/grants.h"
+
+#include <fcntl.h>
+#include <sys/param.h>
+
+#include "base/map.h"
+#include "base/mutex.h"
+#include "supervisor/resolve/place.h"
+
+enum {
+    MOST_FILES = 4096,
+    GENERATION = 32768,
+    LEAST_SWEEP = 16,
+};
+
+struct file_key {
+    dev_t device;
+    ino_t inode;
+};
+
+static struct map inherited = {.value_size = sizeof(unsigned)};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map files = {.value_size = sizeof(int)};
+static size_t next_sweep = LEAST_SWEEP;
+/* Nothing says when a socket closes, so the older of two generations is dropped to make room. */
+static struct map creations[CREATION_QUEUE + 1][2];
+
+static struct file_key key_of(const struct stat *object)
+{
+    return (struct file_key){object->st_dev, object->st_ino};
+}
+
+void grants_inherit(int fd)
+{
+    int flags = fcntl(fd, F_GETFL);
+    struct stat object;
+
+    if (flags < 0 || flags & O_PATH || fstat(fd, &object) < 0)
+        return;
+    /* Never closed, or the inode number could pass to another file, and the grant with it. */
+    if (S_ISREG(object.st_mode) && open(handle_of(fd).path, O_PATH | O_CLOEXEC) < 0)
+        return;
+
+    struct file_key key = key_of(&object);
+    unsigned *grant = map_add(&inherited, &key, sizeof key);
+    *grant |= (flags & O_ACCMODE) != O_WRONLY ? GRANT_READ : 0;
+    *grant |= (flags & O_ACCMODE) != O_RDONLY ? GRANT_WRITE : 0;
+    *grant |= S_ISCHR(object.st_mode) && isatty(fd) ? GRANT_TERMINAL : 0;
+}
+
+unsigned grants_inherited(const struct stat *object)
+{
+    struct file_key key = key_of(object);
+    const unsigned *grant = map_find(&inherited, &key, sizeof key);
+
+    return grant ? *grant : 0;
+}
+
+static bool still_exists(int fd)
+{
+    struct stat status;
+
+    return fstat(fd, &status) == 0 && status.st_nlink > 0;
+}
+
+static bool keep_if_present(void *value, void *context)
+{
+    (void)context;
+    if (still_exists(*(int *)value))
+        return true;
+    close_descriptor(value);
+    return false;
+}
+
+void grants_adopt_file(int fd)
+{
+    HOLD(&lock);
+    AUTO_CLOSE int pin = fd;
+    struct stat object;
+
+    if (files.count >= next_sweep) {
+        map_sweep(&files, keep_if_present, NULL);
+        next_sweep = MIN(MAX(LEAST_SWEEP, files.count * 2), MOST_FILES);
+    }
+    if (pin < 0 || fstat(pin, &object) < 0 || files.count >= MOST_FILES)
+        return;
+
+    /* A terminal's number, and with it its inode number, is used again even while pinned. */
+    struct file_key key = key_of(&object);
+    int *earlier = map_find(&files, &key, sizeof key);
+    if (earlier)
+        close_descriptor(earlier);
+    *(int *)map_add(&files, &key, sizeof key) = take_descriptor(&pin);
+}
+
+bool grants_own_file(const struct stat *object)
+{
+    HOLD(&lock);
+    struct file_key key = key_of(object);
+    const int *pin = map_find(&files, &key, sizeof key);
+
+    return pin && still_exists(*pin);
+}
+
+void grants_adopt(enum creation creation, const void *name, size_t length)
+{
+    HOLD(&lock);
+    struct map *generations = creations[creation];
+
+    if (generations[0].count >= GENERATION) {
+        map_free(&generations[1]);
+        generations[1] = generations[0];
+        generations[0] = (struct map){0};
+    }
+    map_add(&generations[0], name, length);
+}
+
+void grants_forget(enum creation creation, const void *name, size_t length)
+{
+    HOLD(&lock);
+
+    map_remove(&creations[creation][0], name, length);
+    map_remove(&creations[creation][1], name, length);
+}
+
+bool grants_own(enum creation creation, const void *name, size_t length)
+{
+    HOLD(&lock);
+
+    return map_find(&creations[creation][0], name, length) ||
+           map_find(&creations[creation][1], name, length);
+}

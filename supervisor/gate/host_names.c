@@ -1,0 +1,144 @@
+/* Which names stand for an address. */
+#include "supervisor/gate/host_names.h"
+
+#include <arpa/inet.h>
+#include <ctype.h>
+#include <fcntl.h>
+#include <resolv.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/mutex.h"
+#include "base/text.h"
+
+enum {
+    GENERATION = 4096, /* addresses; the older of two generations is dropped to make room */
+    NAMES_SIZE = 1024, /* bytes of names for one address */
+    LONGEST_NAME = 253,
+};
+
+struct names {
+    size_t length;
+    char *bytes;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map resolved[2] = {{.value_size = sizeof(struct names)},
+                                 {.value_size = sizeof(struct names)}};
+static struct map listed = {.value_size = sizeof(struct names)};
+static struct stat listed_from;
+
+static bool discard(void *value, void *context)
+{
+    (void)context;
+    free(((struct names *)value)->bytes);
+    return false;
+}
+
+static void clear(struct map *map)
+{
+    map_sweep(map, discard, NULL);
+    map_free(map);
+}
+
+static void put_first(struct names *names, const char *name)
+{
+    AUTO_BUFFER struct buffer list = {.limit = NAMES_SIZE};
+
+    buffer_add(&list, name, strlen(name) + 1);
+    for (size_t at = 0; at < names->length; at += strlen(names->bytes + at) + 1)
+        if (!text_equal(names->bytes + at, name))
+            buffer_add(&list, names->bytes + at, strlen(names->bytes + at) + 1);
+    free(names->bytes);
+    names->length = list.length;
+    names->bytes = buffer_take(&list);
+}
+
+void host_names_add(const struct in6_addr *address, const char *name)
+{
+    HOLD(&lock);
+
+    if (resolved[0].count >= GENERATION) {
+        clear(&resolved[1]);
+        resolved[1] = resolved[0];
+        resolved[0] = (struct map){.value_size = sizeof(struct names)};
+    }
+    put_first(map_add(&resolved[0], address, sizeof *address), name);
+}
+
+static void list_line(char *line)
+{
+    struct in6_addr address = {.s6_addr = {[10] = 0xff, 0xff}};
+    char *rest, *first = strtok_r(strsep(&line, "#"), " \t\r", &rest);
+
+    if (!first || (inet_pton(AF_INET, first, &address.s6_addr32[3]) != 1 &&
+                   inet_pton(AF_INET6, first, &address) != 1))
+        return;
+    if (listed.count >= GENERATION)
+        return;
+
+    struct names *names = map_add(&listed, &address, sizeof address);
+    for (char *name; (name = strtok_r(NULL, " \t\r", &rest));) {
+        size_t length = strlen(name) - (name[strlen(name) - 1] == '.');
+
+        if (length == 0 || length > LONGEST_NAME || names->length + length >= NAMES_SIZE * 8)
+            continue;
+        names->bytes = must_resize(names->bytes, names->length + length + 1, 1);
+        for (size_t i = 0; i < length; i++)
+            names->bytes[names->length++] = (char)tolower((unsigned char)name[i]);
+        names->bytes[names->length++] = '\0';
+    }
+}
+
+static void refresh_listed(void)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct stat now = {0};
+
+    stat("/etc/hosts", &now);
+    if (now.st_ino == listed_from.st_ino && now.st_size == listed_from.st_size &&
+        memcmp(&now.st_ctim, &listed_from.st_ctim, sizeof now.st_ctim) == 0)
+        return;
+    listed_from = now;
+    clear(&listed);
+    file_read(AT_FDCWD, "/etc/hosts", &text);
+    for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
+        list_line(line);
+}
+
+bool host_names_of(const struct in6_addr *address, struct buffer *out)
+{
+    HOLD(&lock);
+    const struct map *const sources[] = {&resolved[0], &resolved[1], &listed};
+
+    refresh_listed();
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        const struct names *names = map_find(sources[i], address, sizeof *address);
+
+        if (names)
+            buffer_add(out, names->bytes, names->length);
+    }
+    return out->length > 0;
+}
+
+void host_names_shorten(const char *name, struct buffer *out)
+{
+    struct __res_state resolver = {0};
+
+    if (!strchr(name, '.') || res_ninit(&resolver) < 0)
+        return;
+    for (const char *dot = name; (dot = strchr(dot + 1, '.'));) {
+        size_t length = strlen(dot + 1);
+
+        for (char **domain = resolver.dnsrch; *domain; domain++) {
+            if (strncasecmp(*domain, dot + 1, length) == 0 &&
+                (!(*domain)[length] || text_equal(*domain + length, "."))) {
+                buffer_add(out, name, (size_t)(dot - name));
+                buffer_add_byte(out, '\0');
+            }
+        }
+    }
+    res_nclose(&resolver);
+}

@@ -1,0 +1,12 @@
+/* Who is listening on this machine. */
+#pragma once
+
+#include "supervisor/gate/gate.h"
+
+/*
+ * Whether a connection to a loopback address or an abstract name would reach a live socket of the
+ * run's, and could reach no other.
+ */
+bool listeners_are_own(const struct contact *contact);
+/* False only if it is certain that nobody listens there. */
+bool listeners_exist(const struct contact *contact);

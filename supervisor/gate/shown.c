@@ -1,0 +1,44 @@
+/* A command as notices and questions show it. */
+#include "supervisor/gate/shown.h"
+
+#include "audit/mask.h"
+#include "audit/writer.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "rules/policy.h"
+
+/* A pattern escapes the brackets, which would only puzzle a reader. */
+static char *with_plain_masks(const char *pattern)
+{
+    struct buffer out = {0};
+
+    while (*pattern) {
+        const char *after = text_after(pattern, "\\[masked\\]");
+
+        buffer_add(&out, after ? MASK_TEXT : pattern, after ? strlen(MASK_TEXT) : 1);
+        pattern = after ? after : pattern + 1;
+    }
+    return buffer_take(&out);
+}
+
+/* Masking comes first, since escapes would disguise both secrets and what announces them. */
+char *shown_command(const struct audit_writer *audit, char *const *argv, const char *folder)
+{
+    AUTO_BUFFER struct buffer arguments = {0}, pattern = {0};
+    size_t count = 0;
+
+    for (; argv[count]; count++)
+        buffer_add(&arguments, argv[count], strlen(argv[count]) + 1);
+    mask_arguments(audit_secrets(audit), &arguments, folder);
+
+    AUTO_FREE char **masked = must_allocate(count + 1, sizeof *masked);
+    for (size_t i = 0, at = 0; i < count && at < arguments.length; at += strlen(masked[i++]) + 1)
+        masked[i] = arguments.data + at;
+    policy_command_pattern(masked, &pattern);
+    return with_plain_masks(buffer_text(&pattern));
+}
+
+void shown_arguments(struct buffer *arguments, const void *audit)
+{
+    mask_arguments(audit_secrets(audit), arguments, NULL);
+}

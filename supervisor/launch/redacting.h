@@ -1,7 +1,0 @@
-/* --redact: has the command's output pass through audit/redact.h. */
-#pragma once
-
-#include "supervisor/launch/environment.h"
-
-/* Masks tokens, withheld values, and those of credential-like variables, inherited or set. */
-void redacting_start(const struct environment *environment);

@@ -1,0 +1,286 @@
+/* Finds an entry in the two layers of a package cache. */
+#include "supervisor/resolve/cache.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "audit/cache_store.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "preload/protocol.h"
+#include "supervisor/resolve/cache_mirror.h"
+#include "supervisor/resolve/name.h"
+
+static const struct cache *all;
+static size_t named_count, count_in_force;
+static int store = -ENOENT;
+static char *store_path, *mirror_path;
+static struct timespec launched;
+
+void caches_note(const struct cache *caches, size_t count)
+{
+    all = caches;
+    named_count = count;
+}
+
+void caches_use(const struct cache *caches, size_t count, int folder, const char *path)
+{
+    caches_note(caches, count);
+    count_in_force = count;
+    store = folder;
+    clock_gettime(CLOCK_REALTIME, &launched);
+    if (folder >= 0) {
+        store_path = must_copy(path);
+        mirror_path = must_format("%s/" CACHE_FILES, path);
+    }
+}
+
+const struct cache *caches_all(size_t *count)
+{
+    *count = count_in_force;
+    return all;
+}
+
+int caches_folder(void)
+{
+    return store;
+}
+
+const char *caches_folder_path(void)
+{
+    return store_path;
+}
+
+const struct cache *cache_of(const char *path)
+{
+    const struct cache *cache = cache_innermost(all, count_in_force, path);
+
+    return cache && !cache->shared ? cache : NULL;
+}
+
+bool caches_name(const char *path)
+{
+    return cache_innermost(all, named_count, path);
+}
+
+bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
+                       const char *workspace)
+{
+    const char *path = place_path(place);
+
+    if (place->layer || !count_in_force || caches_name(path))
+        return false;
+    for (size_t i = 0; place->ignores_case && i < count_in_force; i++)
+        if (strncasecmp(path, all[i].path, all[i].length) == 0 &&
+            (all[i].open_ended || strchr("/", path[all[i].length])))
+            return true;
+    return ruling->statement && ruling->statement->marks & MARK_CACHE &&
+           !path_beneath(path, workspace);
+}
+
+bool caches_lie_beneath(const char *path)
+{
+    for (size_t i = 0; i < count_in_force; i++) {
+        const char *real = path_beneath(all[i].path, path);
+        const char *named = path_beneath(all[i].named, path);
+
+        if ((real && *real) || (named && *named))
+            return true;
+    }
+    return false;
+}
+
+bool caches_have_journal_in(const char *folder)
+{
+    for (size_t i = 0; i < count_in_force; i++) {
+        const char *name = path_beneath(all[i].path, folder);
+
+        if (name && fnmatch("*-journal", name, FNM_PATHNAME) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* However many links a way is split into, one of them has to spell the name of the folder. */
+bool caches_may_be_led_to(const char *text)
+{
+    return store_path && strcasestr(text, path_base_name(store_path));
+}
+
+bool cache_unmirror(struct buffer *path)
+{
+    const char *real = mirror_path ? text_after(buffer_text(path), mirror_path) : NULL;
+
+    if (!real || !cache_of(real))
+        return false;
+
+    size_t length = strlen(real);
+    memmove(path->data, real, length);
+    buffer_truncate(path, length);
+    return true;
+}
+
+void cache_kernel_path(const struct place *place, struct buffer *out)
+{
+    buffer_format(out, "%s%s", place->layer == LAYER_OWN ? mirror_path : "", place_path(place));
+}
+
+int cache_open_own(const char *path)
+{
+    AUTO_FREE char *own = must_format(CACHE_FILES "%s", path);
+
+    return store < 0 ? store
+                     : open_resolving(store, own, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
+}
+
+int cache_open_real(const char *path)
+{
+    return open_resolving(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
+}
+
+/* The mark is a file, so one on a folder above the path shows as ENOTDIR. */
+bool cache_is_removed(const char *path)
+{
+    AUTO_FREE char *mark = must_format(CACHE_REMOVED "%s", path);
+    const struct cache *cache = cache_of(path);
+    struct stat status;
+
+    if (cache && cache->statement->marks & MARK_FRESH)
+        return true;
+    return store >= 0 &&
+           (fstatat(store, mark, &status, AT_SYMLINK_NOFOLLOW) == 0 ? S_ISREG(status.st_mode)
+                                                                    : errno == ENOTDIR);
+}
+
+int cache_open_folder(const char *path, enum layer *layer)
+{
+    int fd = cache_open_own(path);
+
+    *layer = fd < 0 ? LAYER_LENT : LAYER_OWN;
+    return fd >= 0 ? fd : cache_is_removed(path) ? -ENOENT : cache_open_real(path);
+}
+
+bool cache_is_loan(int folder, const char *name, const char *path)
+{
+    char target[PATH_MAX];
+    ssize_t length = readlinkat(folder, name, target, sizeof target - 1);
+
+    target[MAX(length, 0)] = '\0';
+    return text_after(target, LOAN_PREFIX) && text_equal(target + strlen(LOAN_PREFIX), path);
+}
+
+/* What one layer has at a path. */
+struct sighting {
+    int folder;
+    int missing;
+    struct stat status;
+};
+
+static void sighting_clear(struct sighting *sighting)
+{
+    close_descriptor(&sighting->folder);
+}
+
+static struct sighting look_in(int folder, const char *name)
+{
+    struct sighting found = {.folder = folder, .missing = folder};
+
+    if (folder >= 0)
+        found.missing = or_errno(fstatat(folder, name, &found.status, AT_SYMLINK_NOFOLLOW));
+    return found;
+}
+
+static int64_t nanoseconds(int64_t seconds, int64_t rest)
+{
+    return MIN(MAX(seconds, 0), UINT32_MAX) * 1000000000 + rest;
+}
+
+/* Tools set old times on what they download, and a new link changes the ctime. */
+static int64_t time_of_writing(int folder, const char *name)
+{
+    struct statx status = {0};
+
+    statx(folder, name, AT_SYMLINK_NOFOLLOW, STATX_MTIME | STATX_BTIME, &status);
+
+    return MAX(nanoseconds(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec),
+               nanoseconds(status.stx_btime.tv_sec, status.stx_btime.tv_nsec));
+}
+
+/* A change made outside while this run goes on must not take away a file that it has open. */
+static bool is_outdated(const struct sighting *own, const struct sighting *real, const char *name)
+{
+    if (S_ISDIR(own->status.st_mode) || S_ISDIR(real->status.st_mode))
+        return false;
+
+    int64_t changed = time_of_writing(real->folder, name);
+    return changed > time_of_writing(own->folder, name) &&
+           changed < nanoseconds(launched.tv_sec, launched.tv_nsec);
+}
+
+void cache_look(struct place *place)
+{
+    const char *path = place_path(place), *name = path_base_name(path);
+    AUTO_FREE char *above = must_copy_bytes(path, (size_t)MAX(name - path - 1, 1));
+
+    mirror_catch_up();
+
+    CLEANUP(sighting_clear) struct sighting own = look_in(cache_open_own(above), name);
+    CLEANUP(sighting_clear) struct sighting real = look_in(cache_open_real(above), name);
+    bool lends = !real.missing && !cache_is_removed(path);
+    bool loan =
+        !own.missing && S_ISLNK(own.status.st_mode) && cache_is_loan(own.folder, name, path);
+
+    if (lends && !own.missing && same_file(&own.status, &real.status)) {
+        own.missing = -ENOENT;
+    } else if (!own.missing && (loan ? !lends : lends && is_outdated(&own, &real, name))) {
+        mirror_renew(own.folder, path, &own.status);
+        own.missing = -ENOENT;
+    }
+
+    struct sighting *found = loan || own.missing ? &real : &own;
+    bool is_final = found == &own || lends || real.missing == -ENAMETOOLONG ||
+                    (real.missing == -EACCES && own.folder < 0);
+
+    place->missing = is_final                       ? found->missing
+                     : own.missing == -ENAMETOOLONG ? own.missing
+                                                    : -ENOENT;
+    if (place->missing && own.folder >= 0)
+        found = &own;
+    place->status = found->status;
+    place->layer = found == &own ? LAYER_OWN : LAYER_LENT;
+    close_descriptor(&place->object);
+    place->object = take_descriptor(&found->folder);
+}
+
+int cache_find(const char *path, struct place *place)
+{
+    buffer_add_text(&place->path, path);
+    cache_look(place);
+    place->parent = take_descriptor(&place->object);
+    place->name = must_copy(path_base_name(path));
+    return place->missing;
+}
+
+bool cache_is_unchanged(const struct place *place)
+{
+    AUTO_PLACE struct place now = PLACE_EMPTY;
+
+    if (cache_find(place_path(place), &now) < 0)
+        return place->missing;
+    return !place->missing && now.layer == place->layer && same_file(&now.status, &place->status);
+}
+
+ssize_t cache_read_link(const char *path, char *out, size_t room)
+{
+    AUTO_PLACE struct place place = PLACE_EMPTY;
+
+    if (!cache_of(path))
+        return readlink(path, out, room);
+    return cache_find(path, &place) < 0 ? -1 : readlinkat(place.parent, place.name, out, room);
+}

@@ -1,0 +1,63 @@
+/*
+ * Package caches, as the walk sees them. Each is two layers under one path: the user's real cache,
+ * which is only lent, and over it the project's own files, which lie in a mirror in the state
+ * folder. A place keeps the real cache's path, for the rules and the log, while its descriptors
+ * lead to the layer that has the entry. Nothing in the mirror is reached through a link.
+ */
+#pragma once
+
+#include "rules/caches.h"
+#include "supervisor/resolve/place.h"
+
+/*
+ * Before threads start. `folder` is the project's in the store, at the real `path`; or a negative
+ * errno, which every write to a cache then fails with.
+ */
+void caches_use(const struct cache *caches, size_t count, int folder, const char *path);
+/* The same for a run that changes no cache's meaning, so that only caches_name() knows them. */
+void caches_note(const struct cache *caches, size_t count);
+
+/* Those in force, shared parts included. */
+const struct cache *caches_all(size_t *count);
+/* The project's folder in the store, and its path or NULL. */
+int caches_folder(void);
+const char *caches_folder_path(void);
+
+/* The cache in force that holds the real `path`, or NULL. */
+const struct cache *cache_of(const char *path);
+/* Whether the path lies in any cache of the rules, in force or not. */
+bool caches_name(const char *path);
+/* Whether an allowed write would reach a real cache by a spelling that the walk does not know. */
+bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
+                       const char *workspace);
+/* Whether a cache in force lies beneath the path, by either of its names. */
+bool caches_lie_beneath(const char *path);
+
+/* Whether a cache in that very folder is a database's journal. */
+bool caches_have_journal_in(const char *folder);
+/* Whether a link or a setting with this text could be a step on the way to the project's files. */
+bool caches_may_be_led_to(const char *text);
+
+/* If `path` is a cache's in the mirror, makes it the real cache's and returns true. */
+bool cache_unmirror(struct buffer *path);
+/* Adds the path by which the kernel knows the place. */
+void cache_kernel_path(const struct place *place, struct buffer *out);
+
+/* An O_PATH descriptor of the folder `path` in one layer. */
+int cache_open_own(const char *path);
+int cache_open_real(const char *path);
+/* The same in whichever layer has it, which it tells. No link may lie on the way. */
+int cache_open_folder(const char *path, enum layer *layer);
+
+/* Whether the run is not to see the real cache's entry. */
+bool cache_is_removed(const char *path);
+/* Whether the symlink `name`, at `path` in the mirror, only stands for the real cache's entry. */
+bool cache_is_loan(int folder, const char *name, const char *path);
+/* Looks up the place's path: sets `missing`, `status` and `layer`, and `object` to its folder. */
+void cache_look(struct place *place);
+/* Fills an empty place for a path in a cache, as a walk that follows no link would. */
+int cache_find(const char *path, struct place *place);
+/* Whether that would still find what the place has. */
+bool cache_is_unchanged(const struct place *place);
+/* readlink(), in whichever layer has the path; or as usual, outside a cache. */
+ssize_t cache_read_link(const char *path, char *out, size_t room);

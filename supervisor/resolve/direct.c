@@ -1,0 +1,59 @@
+/* The short way to a file. */
+#include "supervisor/resolve/direct.h"
+
+#include <fcntl.h>
+#include <limits.h>
+
+#include "base/caseless.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/procfs.h"
+#include "supervisor/resolve/temp.h"
+#include "supervisor/resolve/view.h"
+#include "supervisor/tracee/descriptor.h"
+#include "supervisor/tracee/features.h"
+
+/* Opening a FIFO or a device has effects, so the type must be known first or be insisted on. */
+static bool guess_type(struct place *place, int flags)
+{
+    place->presumed =
+        flags & O_DIRECTORY || features.open_regular || lstat(place->name, &place->status) < 0;
+    if (place->presumed)
+        place->status.st_mode = flags & O_DIRECTORY ? S_IFDIR : S_IFREG;
+    return place_is(place, S_IFREG) || place_is(place, S_IFDIR);
+}
+
+bool direct_guess(struct thread *thread, const struct route *route, int flags, struct place *place)
+{
+    size_t length = strlen(route->text);
+    char text[PATH_MAX];
+
+    if (views_exist() || length == 0 || route->resolve || strchr("/.", route->text[length - 1]) ||
+        strstr(route->text, ".."))
+        return false;
+
+    /* The start may be out of date at once, but that only changes which path is judged and used. */
+    ssize_t start = route->text[0] == '/' ? 0 : descriptor_path(thread, route->directory, text);
+    if (start < 0 || (size_t)start + length + 1 >= sizeof text)
+        return false;
+    text[start] = '/';
+    memcpy(text + start + 1, route->text, length + 1);
+    path_normalize(text);
+    if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text) ||
+        temp_holds(text) || cache_of(text))
+        return false;
+
+    buffer_add_text(&place->path, text);
+    place->name = must_copy(text);
+    place->parent = AT_FDCWD;
+    return guess_type(place, flags);
+}
+
+bool direct_confirm(struct place *place, int fd)
+{
+    mode_t guessed = place->status.st_mode & S_IFMT;
+
+    return (!place->presumed || fstat(fd, &place->status) == 0) && place_is(place, guessed) &&
+           !procfs_holds(fd, &place->status);
+}

@@ -1,0 +1,232 @@
+/*
+ * What runs have made in temp folders. A run keeps its own in memory. The project's are in one
+ * sparse file, a hash table whose full pages drop their oldest entry. Whatever is lost, that way or
+ * to a full disk, is only asked about.
+ */
+#include "supervisor/resolve/made.h"
+
+#include <fcntl.h>
+#include <sodium.h>
+#include <sys/file.h>
+#include <sys/sysmacros.h>
+#include <time.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/home.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/project.h"
+#include "supervisor/tracee/identity.h"
+
+enum {
+    GENERATION = 1 << 17, /* entries in memory, of which there are two generations */
+    PAGE_ENTRIES = 256,
+    PAGE_COUNT = 1024,
+    NEIGHBOURS = 16, /* inode numbers that share a page, so that a few files take a few pages */
+    HANDLE_ONLY_TO_COMPARE = 0x200, /* AT_HANDLE_FID, which overlayfs needs */
+    LOCK_ATTEMPTS = 100,
+    LOCK_PAUSE_MICROSECONDS = 200,
+};
+
+struct entry {
+    uint64_t stamp; /* 0 if the entry is free */
+    uint32_t inode;
+    uint32_t seconds;
+};
+
+struct remembered {
+    uint64_t stamp;
+    bool removed;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map memory[2] = {{.value_size = sizeof(struct remembered)},
+                               {.value_size = sizeof(struct remembered)}};
+static const char *own_workspace;
+static int table = -1;
+
+void made_prepare(const char *workspace)
+{
+    own_workspace = workspace;
+}
+
+static uint64_t digest(const void *bytes, size_t length)
+{
+    static const unsigned char key[crypto_shorthash_KEYBYTES];
+    uint64_t out;
+
+    crypto_shorthash((unsigned char *)&out, bytes, length, key);
+    return out;
+}
+
+/* A handle holds the inode's generation, which tells apart two files born in one clock tick. */
+static uint64_t digest_handle(int folder, const char *name)
+{
+    union {
+        struct file_handle handle;
+        char room[sizeof(struct file_handle) + MAX_HANDLE_SZ];
+    } space;
+    int mount;
+
+    for (int flags = 0; flags <= HANDLE_ONLY_TO_COMPARE; flags += HANDLE_ONLY_TO_COMPARE) {
+        space.handle.handle_bytes = MAX_HANDLE_SZ;
+        if (name_to_handle_at(folder, name, &space.handle, &mount, flags | AT_EMPTY_PATH) == 0)
+            return digest(space.handle.f_handle, space.handle.handle_bytes);
+    }
+    return 0;
+}
+
+int made_identify(int folder, const char *name, struct birth *out)
+{
+    struct statx status;
+
+    if (statx(folder, name, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW,
+              STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_INO | STATX_BTIME, &status) < 0)
+        return negative_errno();
+
+    int64_t born[] = {status.stx_btime.tv_sec, status.stx_btime.tv_nsec};
+    *out = (struct birth){
+        .device = makedev(status.stx_dev_major, status.stx_dev_minor),
+        .inode = status.stx_ino,
+        .stamp = digest_handle(folder, name) ^
+                 (status.stx_mask & STATX_BTIME ? digest(born, sizeof born) : 0),
+        .mode = status.stx_mode,
+        .links = status.stx_nlink,
+    };
+    return 0;
+}
+
+const char *made_project_tag(void)
+{
+    unsigned char hash[crypto_generichash_BYTES_MIN];
+    static char tag[sizeof hash * 2 + 1];
+
+    if (*tag)
+        return tag;
+
+    AUTO_FREE char *project = project_of(own_workspace);
+    crypto_generichash(hash, sizeof hash, (unsigned char *)project, strlen(project), NULL, 0);
+    return sodium_bin2hex(tag, sizeof tag, hash, sizeof hash);
+}
+
+/* The supervisor has the caller's umask, which could leave its own files shut to it. */
+static bool open_table(bool creating)
+{
+    if (table >= 0)
+        return true;
+
+    AS_SUPERVISOR;
+    AUTO_FREE char *state = home_state_folder();
+    if (!state)
+        return false;
+
+    AUTO_FREE char *folder =
+        must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state, made_project_tag());
+    if (creating && mkdir(folder, 0700) == 0)
+        chmod(folder, 0700);
+
+    AUTO_FREE char *path = must_format("%s/" HOME_TEMP_LIST_FILE, folder);
+    table = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (creating ? O_CREAT : 0), 0600);
+    /* This also marks it as used, for gc. */
+    return table >= 0 && fchmod(table, 0600) == 0;
+}
+
+/* Returns where the page starts. What lies past the end of the file is free. */
+static off_t read_page(const struct birth *birth, struct entry page[PAGE_ENTRIES])
+{
+    size_t size = PAGE_ENTRIES * sizeof *page;
+    off_t start = (off_t)(birth->inode / NEIGHBOURS % PAGE_COUNT * size);
+    ssize_t length = pread(table, page, size, start);
+    size_t filled = length < 0 ? 0 : (size_t)length;
+
+    memset((char *)page + filled, 0, size - filled);
+    return start;
+}
+
+static struct entry *find_entry(struct entry page[PAGE_ENTRIES], const struct birth *birth)
+{
+    for (struct entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
+        if (entry->stamp == birth->stamp && entry->inode == (uint32_t)birth->inode)
+            return entry;
+    return NULL;
+}
+
+static struct entry *oldest_entry(struct entry page[PAGE_ENTRIES])
+{
+    struct entry *oldest = page;
+
+    for (struct entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
+        if (entry->seconds < oldest->seconds)
+            oldest = entry;
+    return oldest;
+}
+
+/* A stopped run may hold the lock. To go on without it risks only that one entry is lost. */
+static void store(const struct birth *birth, bool present)
+{
+    struct entry page[PAGE_ENTRIES];
+
+    if (!birth->stamp || !open_table(present))
+        return;
+    for (int i = 0; flock(table, LOCK_EX | LOCK_NB) < 0 && errno == EAGAIN && i < LOCK_ATTEMPTS;
+         i++)
+        usleep(LOCK_PAUSE_MICROSECONDS);
+
+    off_t start = read_page(birth, page);
+    struct entry *entry = find_entry(page, birth) ?: present ? oldest_entry(page) : NULL;
+    if (entry) {
+        *entry = present
+                     ? (struct entry){birth->stamp, (uint32_t)birth->inode, (uint32_t)time(NULL)}
+                     : (struct entry){0};
+        (void)!pwrite(table, entry, sizeof *entry, start + ((char *)entry - (char *)page));
+    }
+    flock(table, LOCK_UN);
+}
+
+static void remember(const struct birth *birth, bool removed)
+{
+    uint64_t key[] = {birth->device, birth->inode};
+
+    if (memory[0].count >= GENERATION) {
+        map_free(&memory[1]);
+        memory[1] = memory[0];
+        memory[0] = (struct map){.value_size = memory[1].value_size};
+    }
+    *(struct remembered *)map_add(&memory[0], key, sizeof key) =
+        (struct remembered){birth->stamp, removed};
+}
+
+void made_add(const struct birth *birth)
+{
+    HOLD(&lock);
+
+    remember(birth, birth->links == 0);
+    if (birth->links)
+        store(birth, true);
+}
+
+void made_remove(const struct birth *birth)
+{
+    HOLD(&lock);
+
+    remember(birth, true);
+    store(birth, false);
+}
+
+bool made_holds(const struct birth *birth)
+{
+    HOLD(&lock);
+    uint64_t key[] = {birth->device, birth->inode};
+    const struct remembered *known =
+        map_find(&memory[0], key, sizeof key) ?: map_find(&memory[1], key, sizeof key);
+    struct entry page[PAGE_ENTRIES];
+
+    if (known && known->stamp == birth->stamp && (!known->removed || birth->links == 0))
+        return true;
+    if (!birth->stamp || !open_table(false))
+        return false;
+    read_page(birth, page);
+    return find_entry(page, birth);
+}

@@ -1,0 +1,25 @@
+/*
+ * /proc, seen for a caller. The kernel shows the supervisor its own view and checks the
+ * supervisor's rights, so "self" must be translated and outsiders kept private by hand.
+ */
+#pragma once
+
+#include "supervisor/resolve/place.h"
+#include "supervisor/tracee/thread.h"
+
+/* The process in whose folder `path` lies, or 0; `*entry` is the rest, "" for the folder itself. */
+pid_t procfs_owner(const char *path, const char **entry);
+/* Whether `path` is an entry of the caller's own process, to which it always has access. */
+bool procfs_is_own(const struct thread *thread, const char *path);
+/*
+ * Whether the run must be kept from the object at `path`, whose `status` is known and which lies
+ * on the same file system as `near`: an entry of an outsider, or of a /proc mounted elsewhere.
+ */
+bool procfs_is_foreign(const struct thread *thread, const char *path, const struct stat *status,
+                       int near);
+/* If `path` is /proc/self or /proc/thread-self, adds the caller's target and returns true. */
+bool procfs_read_self(const struct thread *thread, const char *path, struct buffer *target);
+/* Whether the magic link at `path` is a descriptor that is really open on `object`. */
+bool procfs_link_is_held(const char *path, int object);
+/* Whether the object is on a procfs, wherever that is mounted. `near` is it, or its folder. */
+bool procfs_holds(int near, const struct stat *status);

@@ -1,0 +1,305 @@
+/* What a run says of itself. */
+#include "supervisor/run/account.h"
+
+#include <inttypes.h>
+#include <pwd.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+
+#include "audit/state_size.h"
+#include "base/clock.h"
+#include "base/disk.h"
+#include "base/file.h"
+#include "base/home.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "supervisor/gate/denials.h"
+#include "supervisor/gate/settle.h"
+#include "supervisor/limits/cgroup.h"
+#include "supervisor/limits/growth.h"
+#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/output.h"
+#include "supervisor/run/hits.h"
+#include "supervisor/run/safekeeping.h"
+#include "supervisor/tracee/features.h"
+
+enum {
+    MOST_SUMMARY_LINES = 8,
+    LOSS_BYTES = 64 << 10,
+    FEW_LOSS_BYTES = 256, /* in a log that has a limit */
+    MOST_HELD_NAMED = 4,
+};
+
+static void add_protections(struct buffer *out)
+{
+    json_begin_object(out, "protections");
+    json_add_boolean(out, "seccomp", true);
+    json_add_integer(out, "landlock", features.landlock);
+    json_add_boolean(out, "signal_scope", features.signal_scope);
+    json_add_boolean(out, "killable", features.killable);
+    json_add_boolean(out, "ptrace", features.ptrace);
+    json_add_boolean(out, "pidfd_getfd", features.getfd);
+    json_end_object(out);
+}
+
+static void add_cgroup(struct buffer *out)
+{
+    json_begin_array(out, "cgroup");
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
+        if (cgroup_holds(limit))
+            json_add_text(out, NULL, limit_name(limit));
+    json_end_array(out);
+}
+
+/* From the file alone: the name service would load modules and open sockets, on every start. */
+static void add_user(struct buffer *out)
+{
+    AUTO_FCLOSE FILE *accounts = fopen("/etc/passwd", "re");
+    const struct passwd *account = NULL;
+    uid_t own = getuid();
+    char number[16];
+
+    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != own)
+        continue;
+    snprintf(number, sizeof number, "%u", own);
+    json_add_text(out, "user", account ? account->pw_name : number);
+    json_add_integer(out, "uid", own);
+}
+
+void account_draft(struct run *run)
+{
+    const struct run_options *options = run->options;
+    struct buffer more = {0};
+    AUTO_FREE char *home = home_folder();
+    AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
+    struct utsname system = {0};
+
+    uname(&system);
+    json_add_integer(&more, "format", AUDIT_FORMAT);
+    json_add_text(&more, "id", audit_id(run->gate.audit));
+    json_add_text(&more, "version", options->version);
+    json_add_text(&more, "mode", options->observing ? "observe" : "run");
+    json_add_texts(&more, "command", options->command);
+    json_add_text(&more, "workspace", run->gate.ruleset->workspace);
+    json_add_text(&more, "home", real_home);
+    add_user(&more);
+    if (options->user) {
+        json_begin_object(&more, "as");
+        json_add_text(&more, "user", options->user->name);
+        json_add_integer(&more, "uid", options->user->identity.uid);
+        json_add_integer(&more, "gid", options->user->identity.gid);
+        json_end_object(&more);
+    }
+    json_add_texts(&more, "withheld", run->environment.withheld);
+    json_add_text(&more, "host", system.nodename);
+    json_add_text(&more, "kernel", system.release);
+    add_protections(&more);
+    if (run->gate.fast)
+        json_add_boolean(&more, "fast", true);
+    add_cgroup(&more);
+    json_add_boolean(&more, "undo", !options->undo.off);
+    options->describe_rules(&more, run->gate.ruleset);
+    run->draft = more;
+}
+
+int account_start(struct run *run, const char *cwd)
+{
+    const struct record record = {
+        .op = "start", .argv = run->options->command, .cwd = cwd, .more = run->draft.data};
+    int result = audit_append(run->gate.audit, &record);
+
+    buffer_free(&run->draft);
+    return result;
+}
+
+int account_status(const struct run *run)
+{
+    int for_limit = limit_exit_status(ledger_outcome());
+
+    if (for_limit)
+        return for_limit;
+    return WIFSIGNALED(run->status) ? EXIT_SIGNAL_BASE + WTERMSIG(run->status)
+                                    : WEXITSTATUS(run->status);
+}
+
+static int64_t milliseconds(struct timeval time)
+{
+    return time.tv_sec * 1000 + time.tv_usec / 1000;
+}
+
+static void add_usage(struct buffer *out, const struct run *run)
+{
+    const struct tally *tally = ledger_tally();
+
+    json_begin_object(out, "usage");
+    json_add_integer(out, "wall_ms", run->ended - run->started);
+    json_add_integer(out, "user_ms", milliseconds(run->usage.ru_utime));
+    json_add_integer(out, "system_ms", milliseconds(run->usage.ru_stime));
+    json_add_integer(out, "max_rss_kb", run->usage.ru_maxrss);
+    json_add_integer(out, "peak_memory_kb", tally->peak_memory / 1024);
+    json_add_integer(out, "written_bytes", tally->written);
+    json_add_integer(out, "processes", MAX(tally->processes, run->gate.processes));
+    json_end_object(out);
+}
+
+static void add_outcome(struct buffer *out, const struct run *run, const char *failure)
+{
+    enum limit limit = ledger_outcome();
+
+    json_add_integer(out, "exit", failure ? EXIT_OWN_FAILURE : account_status(run));
+    if (WIFSIGNALED(run->status))
+        json_add_integer(out, "signal", WTERMSIG(run->status));
+    else
+        json_add_raw(out, "signal", "null");
+    json_add_text(out, "limit", limit < LIMIT_COUNT ? limit_name(limit) : NULL);
+    if (failure)
+        json_add_text(out, "failure", failure);
+    if (safekeeping_reverts(run, failure || account_status(run) != 0))
+        json_add_boolean(out, "reverts", true);
+    add_usage(out, run);
+}
+
+int account_end(const struct run *run, const char *failure)
+{
+    AUTO_BUFFER struct buffer more = {0};
+
+    growth_finish();
+    hits_record(run);
+    add_outcome(&more, run, failure);
+    safekeeping_add_losses(&more, run, ledger_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
+    evidence_settle(run->gate.audit, &more);
+    json_begin_object(&more, "totals");
+    json_add_integer(&more, "records", (int64_t)audit_count(run->gate.audit) + 1);
+    json_add_integer(&more, "allowed", (int64_t)run->gate.allowed);
+    json_add_integer(&more, "denied", (int64_t)run->gate.denied);
+    json_end_object(&more);
+    audit_tend(run->gate.audit, false);
+    return audit_append(run->gate.audit, &(struct record){.op = "end", .more = more.data});
+}
+
+static void add_denial(struct buffer *out, const struct denial *denial)
+{
+    json_begin_object(out, NULL);
+    json_add_text(out, "kind", denial->kind);
+    json_add_text(out, "subject", denial->subject);
+    json_add_text(out, "rule", denial->rule);
+    json_add_text(out, "program", denial->program);
+    json_add_integer(out, "count", (int64_t)denial->count);
+    json_add_text(out, "remedy", denial->remedy);
+    json_add_text(out, "reason", denial->reason);
+    json_end_object(out);
+}
+
+/* Masked, as a path may hold a secret. */
+static void add_held(struct buffer *out, const struct run *run)
+{
+    json_begin_array(out, "held");
+    for (size_t i = 0; i < run->held.count; i++) {
+        struct held held = run->held.items[i];
+        AUTO_FREE char *path = gate_masked(&run->gate, held.path);
+
+        held.path = path;
+        json_begin_object(out, NULL);
+        held_add_members(out, &held);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+int account_result(const struct run *run, const char *failure)
+{
+    AUTO_BUFFER struct buffer out = {0};
+    const struct denial *denial;
+
+    if (run->result_file < 0)
+        return 0;
+    json_begin_object(&out, NULL);
+    json_add_text(&out, "id", audit_id(run->gate.audit));
+    add_outcome(&out, run, failure);
+    safekeeping_add_losses(&out, run, LOSS_BYTES);
+    json_begin_array(&out, "denied");
+    for (size_t i = 0; (denial = denials_at(i)); i++)
+        if (denial->enforced)
+            add_denial(&out, denial);
+    json_end_array(&out);
+    add_held(&out, run);
+    json_add_text(&out, "log", audit_path(run->gate.audit));
+    json_add_text(&out, "digest", audit_digest(run->gate.audit));
+    json_end_object(&out);
+    buffer_add_byte(&out, '\n');
+    return file_write_all(run->result_file, out.data, out.length);
+}
+
+/* Those that got no notice: too many came at once, or nothing was enforced. */
+static void list_unnoticed(void)
+{
+    const struct denial *denial;
+    size_t listed = 0;
+
+    for (size_t i = 0; (denial = denials_at(i)); i++) {
+        if (denial->noticed || ++listed > MOST_SUMMARY_LINES)
+            continue;
+
+        AUTO_FREE char *description = denial_describe(denial);
+        say("  %s %s", denial->enforced ? "also" : "would stop", description);
+    }
+    if (listed > MOST_SUMMARY_LINES)
+        say("  and %zu%s more", listed - MOST_SUMMARY_LINES,
+            denials_at(MOST_DENIALS - 1) ? " or" : "");
+}
+
+static void mention_state_size(void)
+{
+    AUTO_BUFFER struct buffer size = {0};
+    uint64_t bytes = state_size_to_report();
+
+    if (!bytes)
+        return;
+    disk_add_size(&size, bytes);
+    say("the state folder has grown to %s; to see what can go: sysgate gc --dry-run", size.data);
+}
+
+static void list_held(const struct run *run)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = run->held.count;
+
+    for (size_t i = 0; i < MIN(count, MOST_HELD_NAMED); i++) {
+        AUTO_FREE char *path = gate_masked(&run->gate, run->held.items[i].path);
+        AUTO_FREE char *shown = denials_shorten(path);
+
+        buffer_format(&names, "%s%s", i ? ", " : "", shown);
+    }
+    if (count > MOST_HELD_NAMED)
+        buffer_format(&names, " and %zu more", count - MOST_HELD_NAMED);
+
+    AUTO_FREE char *filtered = output_filtered(buffer_text(&names));
+    if (count)
+        say("%zu change%s held, and not in place: %s; to review %s: sysgate apply %s", count,
+            count == 1 ? " is" : "s are", filtered, count == 1 ? "it" : "them",
+            audit_id(run->gate.audit));
+}
+
+void account_summary(const struct run *run)
+{
+    const struct gate *gate = &run->gate;
+    const char *id = audit_id(gate->audit);
+    uint64_t calls = gate->allowed + gate->denied, denied = gate->denied - gate->probes;
+    AUTO_BUFFER struct buffer counts = {0};
+
+    if (denied)
+        buffer_format(&counts, ", %" PRIu64 " denied", denied);
+    if (gate->unenforced)
+        buffer_format(&counts, ", %llu that the rules would stop", gate->unenforced);
+    if (run->environment.withheld[0])
+        buffer_add_text(&counts, ", ");
+    environment_describe(&run->environment, gate->policy, &counts);
+    if (counts.length || isatty(STDERR_FILENO))
+        say("%" PRIu64 " call%s%s; to see %s: sysgate log %s%s", calls, calls == 1 ? "" : "s",
+            buffer_text(&counts), run->environment.withheld[0] ? "the calls" : "them",
+            denied ? "--denied " : "", id);
+    list_unnoticed();
+    mention_state_size();
+    list_held(run);
+}

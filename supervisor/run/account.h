@@ -1,0 +1,14 @@
+/* What a run says of itself: its first and last records, the --result file and the summary. */
+#pragma once
+
+#include "supervisor/run/run.h"
+
+/* Composes the start record, which takes long enough to be worth doing while others are at work. */
+void account_draft(struct run *run);
+int account_start(struct run *run, const char *cwd);
+/* `failure` is why sysgate stopped the run, or NULL. */
+int account_end(const struct run *run, const char *failure);
+int account_result(const struct run *run, const char *failure);
+void account_summary(const struct run *run);
+/* The exit status that stands for the way the command ended, or the limit that ended it. */
+int account_status(const struct run *run);

@@ -1,0 +1,149 @@
+/* The command's process, from fork to exec. */
+#include "supervisor/run/command.h"
+
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "preload/protocol.h"
+#include "preload/ring.h"
+#include "supervisor/limits/cgroup.h"
+#include "supervisor/limits/output_pipes.h"
+#include "supervisor/limits/rlimits.h"
+#include "supervisor/notify/filter.h"
+#include "supervisor/run/landlock.h"
+#include "supervisor/run/session.h"
+#include "supervisor/run/wire.h"
+#include "supervisor/tracee/features.h"
+#include "supervisor/tracee/lend.h"
+
+static void add_to_list(const char *variable, char separator, const char *item)
+{
+    const char *others = getenv(variable);
+    AUTO_FREE char *list =
+        others && *others ? must_format("%s%c%s", others, separator, item) : NULL;
+
+    setenv(variable, list ? list : item, true);
+}
+
+static void add_preload(void)
+{
+    add_to_list("LD_PRELOAD", ':', PRELOAD_PATH);
+    /* The library says this too, but a program's own defaults would take the place of its. */
+    add_to_list("ASAN_OPTIONS", ':', "verify_asan_link_order=0");
+}
+
+static int divert_output(const struct inheritance *inheritance)
+{
+    for (size_t i = 0; i < inheritance->count; i++) {
+        int stand_in = pipes_stand_in(inheritance->fds[i]);
+
+        if (stand_in >= 0 && dup2(stand_in, inheritance->fds[i]) < 0)
+            return negative_errno();
+    }
+    return 0;
+}
+
+/* The cgroup comes first, since only the user who made it may enter it. */
+static int take_place(const struct login *user, struct error *error)
+{
+    int result = cgroup_join();
+
+    if (result < 0)
+        return error_system(error, result,
+                            "cannot enter the run's cgroup (SYSGATE_CGROUP=none does without)");
+    result = user ? identity_become(user->is_other ? &user->identity : NULL) : 0;
+    return result < 0 ? error_system(error, result, "cannot become %s", user->name) : 0;
+}
+
+static int confine(const struct launch *launch, struct error *error)
+{
+    /* Until exec this process holds root's secrets, which another user must not read. */
+    bool dumpable = !launch->user || !launch->user->is_other;
+
+    if (session_join(launch) < 0 || divert_output(launch->inheritance) < 0 ||
+        prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, dumpable) < 0)
+        return error_system(error, negative_errno(), "cannot prepare the command's process");
+
+    int result = identity_confine();
+    if (result < 0)
+        return error_system(error, result, "cannot give up capabilities");
+    if (launch->landlock >= 0 && (result = landlock_enter(launch->landlock)) < 0)
+        return error_system(error, result, "cannot enter the Landlock domain");
+    if (!features.getfd && (result = lend_install()) < 0)
+        return error_system(error, result, "cannot reserve descriptor %d", lend_channel());
+
+    /* Nobody listens until the dispatch is sent, so each call up to there needs the password. */
+    int listener = filter_install(&launch->filter);
+    if (listener == -EBUSY)
+        return error_set(error, EBUSY,
+                         "another program already intercepts system calls here with a seccomp "
+                         "listener, and the kernel allows only one (WSL2's mirrored networking "
+                         "and some container runtimes use one)");
+    if (listener < 0)
+        return error_system(error, listener, "cannot install the seccomp filter");
+    if (!features.getfd && (result = lend_send(listener, filter_password())) < 0)
+        return error_system(error, result, "cannot hand over the listener");
+    /* Last, since the listener and the channel may lie above the limit on open files. */
+    result = rlimits_apply(filter_password());
+    return result < 0 ? error_system(error, result, "cannot set the limits") : listener;
+}
+
+/* As a shell would, and by stat alone, so that the misses do not fill the log. */
+static char *find_program(const char *name, const char *own_path)
+{
+    const char *path = getenv("PATH") ? getenv("PATH") : own_path;
+    AUTO_FREE char *folders = must_copy(path ? path : "/usr/local/bin:/usr/bin:/bin");
+    char *unrunnable = NULL;
+
+    if (strchr(name, '/'))
+        return must_copy(name);
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *candidate = must_format("%s/%s", *folder ? folder : ".", name);
+        struct stat status;
+
+        if (stat(candidate, &status) < 0 || S_ISDIR(status.st_mode))
+            continue;
+        if (access(candidate, X_OK) == 0) {
+            free(unrunnable);
+            return take_pointer(&candidate);
+        }
+        if (!unrunnable)
+            unrunnable = take_pointer(&candidate);
+    }
+    return unrunnable;
+}
+
+void command_start(const struct launch *launch)
+{
+    const char *own_path = getenv("PATH");
+    struct dispatch dispatch = {.pid = getpid()};
+    int result = take_place(launch->user, &dispatch.error);
+
+    environ = launch->environment;
+    char *program = find_program(launch->argv[0], own_path);
+
+    add_preload();
+    if (launch->fast)
+        setenv(FAST_VARIABLE, "1", true);
+    /* The resolver's longest wait, so that a look-up outlasts the question about it. */
+    if (launch->may_wait)
+        add_to_list("RES_OPTIONS", ' ', "timeout:30");
+    dispatch.value = result < 0 ? result : confine(launch, &dispatch.error);
+    dispatch.news = dispatch.value < 0 ? NEWS_FAILED : NEWS_CONFINED;
+    syscall(SYS_write, launch->wire, &dispatch, sizeof dispatch, 0, 0, filter_password());
+    if (dispatch.value < 0)
+        _exit(EXIT_OWN_FAILURE);
+
+    /* A trapped call, so that the listener stays open here until the supervisor has its copy. */
+    prctl(SYSGATE_PRCTL, SYSGATE_PRESENT, 0, 0, 0);
+    sigaction(SIGCHLD, &launch->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &launch->mask, NULL);
+    execvp(program ? program : "", launch->argv);
+
+    int cause = errno;
+    say("cannot run %s: %s", launch->argv[0], program ? strerror(cause) : "command not found");
+    _exit(cause == ENOENT || cause == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
+}

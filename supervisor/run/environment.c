@@ -1,0 +1,188 @@
+/* The command's environment. */
+#include "supervisor/run/environment.h"
+
+#include "audit/credential.h"
+#include "base/array.h"
+#include "base/text.h"
+#include "rules/load.h"
+#include "rules/load/value.h"
+
+enum {
+    MOST_NAMED = 8,
+};
+
+struct plan {
+    const struct ruleset *ruleset;
+    const struct policy *policy;
+    const struct login *user;
+    bool enforcing;
+    struct environment *out;
+    size_t variable_count, withheld_count, withheld_value_count, set_value_count;
+    size_t by_rule; /* how many of the withheld names */
+};
+
+/* The list is never longer than the variables that there are, so it has room from the start. */
+static char **make_list(size_t most)
+{
+    return must_allocate(most + 1, sizeof(char *));
+}
+
+/*
+ * Masking PWD or SHELL would blank the paths in the log, which is there to say who went where. So
+ * what names a real file, or a part of the run's own setting, is secret only by its variable's
+ * name.
+ */
+static bool is_secret(const struct ruleset *ruleset, const char *name, const char *value)
+{
+    if (credential_is_variable((struct span){name, strlen(name)}))
+        return *value;
+    for (size_t i = 0; i < ruleset->source_count; i++)
+        if (text_equal(value, ruleset->sources[i].name))
+            return false;
+    return !strstr(ruleset->workspace, value) && !(ruleset->home && strstr(ruleset->home, value)) &&
+           !(*value == '/' && access(value, F_OK) == 0);
+}
+
+static const char *from_user(const struct login *user, const char *name)
+{
+    if (user && (text_equal(name, "USER") || text_equal(name, "LOGNAME")))
+        return user->name;
+    return user && text_equal(name, "HOME") ? user->home : NULL;
+}
+
+static bool is_set_by_rules(const struct plan *plan, const char *name)
+{
+    return plan->enforcing && ruleset_setting(plan->ruleset, name);
+}
+
+static void withhold(struct plan *plan, const char *name, bool by_default)
+{
+    char **names = plan->out->withheld;
+    size_t place = by_default ? plan->withheld_count : plan->by_rule++;
+
+    memmove(names + place + 1, names + place, (plan->withheld_count++ - place) * sizeof *names);
+    names[place] = must_copy(name);
+}
+
+static void inherit(struct plan *plan, const char *variable)
+{
+    size_t length = strcspn(variable, "=");
+    AUTO_FREE char *name = must_copy_bytes(variable, length);
+    const char *value = variable + length + (variable[length] == '=');
+    struct ruling ruling = policy_judge_variable(plan->policy, name);
+    bool denied = ruling.verdict != VERDICT_ALLOW;
+
+    if (denied && is_secret(plan->ruleset, name, value))
+        plan->out->withheld_values[plan->withheld_value_count++] = must_copy(value);
+    if (is_set_by_rules(plan, name) || from_user(plan->user, name))
+        return;
+    if (denied && plan->enforcing)
+        withhold(plan, name, ruling.by_default);
+    else
+        plan->out->variables[plan->variable_count++] = must_copy(variable);
+}
+
+static void set(struct plan *plan, const char *name, const char *value)
+{
+    plan->out->variables[plan->variable_count++] = must_format("%s=%s", name, value);
+}
+
+void environment_plan(const struct ruleset *ruleset, const struct policy *policy,
+                      const struct login *user, bool enforcing, struct environment *out)
+{
+    static const char *const personal[] = {"HOME", "USER", "LOGNAME"};
+    struct plan plan = {ruleset, policy, user, enforcing, .out = out};
+    size_t count = 0;
+
+    while (environ[count])
+        count++;
+    *out = (struct environment){
+        .variables = make_list(count + COUNT_OF(personal) + ruleset->setting_count),
+        .withheld = make_list(count),
+        .withheld_values = make_list(count),
+        .set_values = make_list(ruleset->setting_count),
+    };
+    for (size_t i = 0; i < count; i++)
+        inherit(&plan, environ[i]);
+    for (size_t i = 0; i < COUNT_OF(personal); i++)
+        if (from_user(user, personal[i]) && !is_set_by_rules(&plan, personal[i]))
+            set(&plan, personal[i], from_user(user, personal[i]));
+    for (size_t i = 0; i < ruleset->setting_count; i++) {
+        const struct setting *setting = &ruleset->settings[i];
+
+        if (enforcing)
+            set(&plan, setting->name, setting->value);
+        if (is_secret(ruleset, setting->name, setting->value))
+            out->set_values[plan.set_value_count++] = must_copy(setting->value);
+    }
+}
+
+void environment_set(struct environment *environment, const char *name, const char *value)
+{
+    char *variable = must_format("%s=%s", name, value);
+    size_t at = 0;
+
+    while (environment->variables[at] &&
+           strncmp(environment->variables[at], variable, strlen(name) + 1) != 0)
+        at++;
+    if (!environment->variables[at]) {
+        environment->variables = must_resize(environment->variables, at + 2, sizeof(char *));
+        environment->variables[at + 1] = NULL;
+    }
+    free(environment->variables[at]);
+    environment->variables[at] = variable;
+}
+
+static void free_list(char **list)
+{
+    for (char **item = list; item && *item; item++)
+        free(*item);
+    free(list);
+}
+
+void environment_free(struct environment *environment)
+{
+    free_list(environment->variables);
+    free_list(environment->withheld);
+    free_list(environment->withheld_values);
+    free_list(environment->set_values);
+}
+
+void environment_each_secret(const struct environment *environment,
+                             void (*visit)(const char *value, void *context), void *context)
+{
+    char *const *const lists[] = {environment->withheld_values, environment->set_values};
+
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (char *const *value = lists[i]; *value; value++) {
+            AUTO_BUFFER struct buffer pattern = {0};
+
+            visit(*value, context);
+            value_escape(&pattern, *value);
+            if (!text_equal(buffer_text(&pattern), *value))
+                visit(buffer_text(&pattern), context);
+        }
+    }
+}
+
+void environment_describe(const struct environment *environment, const struct policy *policy,
+                          struct buffer *out)
+{
+    char *const *names = environment->withheld;
+    AUTO_BUFFER struct buffer pattern = {0};
+    size_t count = 0;
+
+    if (!names[0])
+        return;
+    for (; names[count]; count++)
+        if (count < MOST_NAMED)
+            buffer_format(out, "%s%.60s", count ? ", " : "withheld ", names[count]);
+    if (count > MOST_NAMED)
+        buffer_format(out, " and %zu more", count - MOST_NAMED);
+
+    struct ruling ruling = policy_judge_variable(policy, names[0]);
+    value_escape(&pattern, names[0]);
+    buffer_format(out, " (to pass %s: ", count == 1 ? "it" : "one");
+    policy_remedy(policy, &ruling, KIND_ENV, buffer_text(&pattern), out);
+    buffer_add_byte(out, ')');
+}

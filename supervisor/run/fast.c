@@ -1,0 +1,146 @@
+/*
+ * --fast. Any program can make the call that skips the supervisor, and can then read whatever
+ * Landlock lets it. That takes in every tree that it may execute from, with no holes. So each of
+ * those must be one in which the gate would allow every read, now and for the rest of the run.
+ */
+#include "supervisor/run/fast.h"
+
+#include <mntent.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/mount_table.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/gate/reports.h"
+#include "supervisor/resolve/view.h"
+#include "supervisor/tracee/features.h"
+
+struct tree {
+    char *path;
+    enum kind kind;
+};
+
+static struct tree *trees;
+static size_t tree_count;
+
+struct survey {
+    const struct gate *gate;
+    enum kind kind;
+    char *obstacle;
+    struct buffer special; /* paths, each with its NUL */
+};
+
+/* What is in a procfs or in /dev depends on who asks, and only the gate can tell whose it is. */
+static const char *find_special(const struct survey *survey, const char *path)
+{
+    const struct buffer *list = &survey->special;
+
+    for (size_t at = 0; at < list->length; at += strlen(list->data + at) + 1)
+        if (path_beneath(path, list->data + at) || path_beneath(list->data + at, path))
+            return list->data + at;
+    return NULL;
+}
+
+static bool list_special(struct buffer *list)
+{
+    AUTO_FCLOSE FILE *mounts = fopen("/proc/self/mounts", "re");
+
+    buffer_add(list, "/dev", sizeof "/dev");
+    for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
+        if (text_equal(mount->mnt_type, "proc") || text_equal(mount->mnt_type, "devpts"))
+            buffer_add(list, mount->mnt_dir, strlen(mount->mnt_dir) + 1);
+    return mounts;
+}
+
+/* Why not everything at and beneath `path` may be read, or NULL. The caller frees it. */
+static char *find_obstacle(const struct survey *survey, const char *path, bool directory)
+{
+    const char *rule = policy_read_obstacle(survey->gate->policy, path, directory);
+    const char *hidden = guard_hidden_near(survey->gate->guard, path);
+
+    if (rule)
+        return must_format("the rule %s can stop a read there", rule);
+    hidden = hidden ? hidden : find_special(survey, path);
+    return hidden ? must_format("that would expose %s", hidden) : NULL;
+}
+
+static bool could_be_made(const struct policy *policy, const char *path)
+{
+    const struct path_subject folder = {path, .directory = true};
+
+    return policy_judge_path(policy, KIND_WRITE, &folder).verdict == VERDICT_ALLOW;
+}
+
+static void consider(const char *path, void *context)
+{
+    struct survey *survey = context;
+    struct stat status;
+    bool exists = lstat(path, &status) == 0;
+    AUTO_FREE char *obstacle = exists ? find_obstacle(survey, path, S_ISDIR(status.st_mode))
+                               : could_be_made(survey->gate->policy, path)
+                                   ? must_copy("it does not exist yet")
+                                   : NULL;
+
+    if (obstacle && survey->kind == KIND_EXEC && !survey->obstacle)
+        survey->obstacle = must_format(
+            "programs may be run from %s, so Landlock has to let all of it be read, but %s", path,
+            obstacle);
+    if (exists && !obstacle) {
+        trees = array_grow(trees, tree_count, sizeof *trees);
+        trees[tree_count++] = (struct tree){must_copy(path), survey->kind};
+    }
+}
+
+static char *find_trees(const struct gate *gate)
+{
+    struct survey survey = {.gate = gate, .kind = KIND_EXEC};
+    const struct statement *running = &gate->ruleset->defaults[KIND_EXEC];
+    size_t view_count;
+    const struct view *views = views_all(&view_count);
+
+    if (!features.landlock)
+        return must_copy("it needs Landlock, which is not available here");
+    if (gate->observing)
+        return must_copy("observe lets programs run from anywhere");
+    if (view_count > 0)
+        return must_format("the rule %s rewrites a path, which the kernel would not", views->rule);
+    if (running->verdict != VERDICT_DENY)
+        return must_format("by %s:%u a program may be run from anywhere, so Landlock could keep "
+                           "nothing from being read; try --base fast",
+                           gate->ruleset->sources[running->source].name, running->line);
+    if (!list_special(&survey.special))
+        survey.obstacle = must_copy("the list of mounts cannot be read");
+    policy_each_root(gate->policy, KIND_EXEC, false, consider, &survey);
+    survey.kind = KIND_READ;
+    policy_each_root(gate->policy, KIND_READ, false, consider, &survey);
+    buffer_free(&survey.special);
+    return survey.obstacle;
+}
+
+void fast_prepare(struct gate *gate, struct guard *guard, bool quiet)
+{
+    mount_table_load();
+
+    AUTO_FREE char *obstacle = find_trees(gate);
+    int result = obstacle ? 0 : reports_open();
+
+    if (result < 0)
+        obstacle = must_format("there is no shared memory for it: %s", strerror(-result));
+    if (obstacle) {
+        if (!quiet)
+            say("going on without --fast: %s", obstacle);
+        return;
+    }
+    /* Landlock's rights go with a folder when it moves, and the rules do not. */
+    for (size_t i = 0; i < tree_count; i++)
+        guard_pin(guard, trees[i].path, "a folder that --fast reads from");
+    gate->fast = true;
+}
+
+void fast_each_tree(enum kind kind, void (*visit)(const char *path, void *context), void *context)
+{
+    for (size_t i = 0; i < tree_count; i++)
+        if (trees[i].kind == kind)
+            visit(trees[i].path, context);
+}

@@ -1,0 +1,12 @@
+/* --fast: which trees the program may read with only Landlock to judge it. */
+#pragma once
+
+#include "supervisor/gate/gate.h"
+
+/*
+ * Call once the guard is complete. Sets `gate->fast` if the rules permit it; otherwise says what is
+ * in the way, and the run goes on as without the option.
+ */
+void fast_prepare(struct gate *gate, struct guard *guard, bool quiet);
+/* The trees for KIND_EXEC, or those that may only be read. */
+void fast_each_tree(enum kind kind, void (*visit)(const char *path, void *context), void *context);

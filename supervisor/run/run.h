@@ -1,0 +1,51 @@
+/* One supervised run, from its rules to its end record. */
+#pragma once
+
+#include <sys/resource.h>
+
+#include "audit/chain.h"
+#include "supervisor/gate/gate.h"
+#include "supervisor/guarded/held.h"
+#include "supervisor/run/environment.h"
+#include "supervisor/run/evidence.h"
+#include "supervisor/snapshot/options.h"
+
+struct run_options {
+    char **command;
+    const char *version;
+    const char *log;            /* or NULL */
+    const char *result;         /* or NULL */
+    const char *decider;        /* or NULL */
+    const struct login *user;   /* or NULL */
+    const char *tether;         /* or NULL */
+    struct digest rules_digest; /* for the tether */
+    struct evidence_options evidence;
+    const char *stacks; /* the value of --stacks, or NULL */
+    const struct rewrites *rewrites;
+    /* Adds the members of the start record that describe the rules. */
+    void (*describe_rules)(struct buffer *out, const struct ruleset *ruleset);
+    struct undo_options undo;
+    bool observing;
+    bool fast;
+    bool redact;
+    bool quiet;
+};
+
+struct run {
+    const struct run_options *options;
+    struct gate gate;
+    struct environment environment;
+    bool may_ask;    /* on the terminal, if there is one */
+    int result_file; /* or -1 */
+    bool on_pty;
+    bool foreground;     /* its job had the real terminal at launch */
+    struct buffer draft; /* of the start record */
+    int64_t started, ended;
+    int status; /* the command's, as from wait() */
+    struct rusage usage;
+    struct held_list held; /* once it has ended */
+};
+
+/* Returns sysgate's exit status, having said whatever needs saying. */
+int run_command(const struct run_options *options, const struct ruleset *ruleset,
+                const struct policy *policy);

@@ -1,0 +1,11 @@
+/* Puts a run's path rewrites in force, and makes and removes the private files that they need. */
+#pragma once
+
+#include "supervisor/gate/gate.h"
+#include "supervisor/run/user.h"
+
+/* `user` is that of --user, or NULL. */
+int scratch_prepare(const struct gate *gate, const struct login *user, struct guard *guard,
+                    struct error *error);
+/* Once nothing of the run is left alive. */
+void scratch_remove(void);

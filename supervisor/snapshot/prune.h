@@ -1,0 +1,7 @@
+/* Drops the copies of files that ended with the content that they began with. */
+#pragma once
+
+#include "undo/store/changes.h"
+
+/* In place of changes_seal(), for a run that has just ended and whose changes have been listed. */
+int prune_and_seal(struct changes *changes);

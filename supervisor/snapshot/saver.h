@@ -1,0 +1,68 @@
+/*
+ * Saves what a change is about to destroy. What cannot be saved is noted as lost, unless the change
+ * insists. Any thread may call it, as any user.
+ */
+#pragma once
+
+#include "supervisor/resolve/place.h"
+#include "supervisor/snapshot/intent.h"
+#include "supervisor/snapshot/options.h"
+#include "undo/store/journal.h"
+
+enum {
+    /*
+     * A long copy was made or awaited with the names lock let go, so whatever was resolved under it
+     * must be resolved again. No system call has this errno.
+     */
+    SAVER_AGAIN = -4000,
+    /* The change insists, and must not be made. Nothing has been noted as lost. */
+    SAVER_UNSAVED = -4001,
+};
+
+struct saver;
+
+/* Touches no file until there is something to save. `run_folder` may be NULL. */
+struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps);
+/* Has it tell the run's changes from those of other programs. It can then never be freed. */
+void saver_look_out(struct saver *saver);
+void saver_free(struct saver *saver);
+/*
+ * Before an undo's first change. It then saves in temp and cache folders too, and goes on in memory
+ * if the journal cannot be written, so that the undo can still be taken back.
+ */
+void saver_serve_undo(struct saver *saver);
+/* Whether the store has a hard link to the file. */
+bool saver_holds_by_link(struct saver *saver, const struct stat *status);
+
+/* Before a rename is even checked: if it fails, a copy and a removal may take its place. */
+void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to);
+
+/*
+ * These two return 0, one of the above, or -ECANCELED if the thread's pace has cut a copy short.
+ * In any case saver_conclude() must follow.
+ */
+
+/* Before a name is made, or metadata is changed; or with `content`, a file's bytes. */
+int saver_change(struct saver *saver, struct intent *intent, const struct place *place,
+                 bool content);
+/*
+ * Before NOTE_REMOVE, NOTE_RENAME, NOTE_EXCHANGE or NOTE_LINK, with the names lock held alone until
+ * the conclusion. A removal has no `to`.
+ */
+int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
+               const struct place *from, const struct place *to);
+/*
+ * The journal has the change as made, in case of a crash. If `result` is negative it is taken back,
+ * since a run must not make a path its own by asking for what it may not do.
+ */
+void saver_conclude(struct saver *saver, struct intent *intent, long result);
+
+/* Whether the change just told of is recorded, with the content of `doomed`, which may be NULL. */
+bool saver_has_saved(struct saver *saver, const struct place *doomed);
+/* Whether all that it has recorded is in the journal's file. */
+bool saver_has_written(struct saver *saver);
+/*
+ * Ends all saving, and hands the journal over. Returns NULL, or why changes went unrecorded; that
+ * stays the saver's.
+ */
+const char *saver_finish(struct saver *saver, struct journal *out);

@@ -1,0 +1,198 @@
+/* Puts a file's content in the store, by link or by copy, within the caps. */
+#include <fcntl.h>
+
+#include "base/disk.h"
+#include "base/memory.h"
+#include "base/reach.h"
+#include "supervisor/resolve/lock.h"
+#include "supervisor/snapshot/saver_parts.h"
+#include "undo/store/content.h"
+
+enum {
+    LONG_COPY = 1 << 20
+};
+
+static const char disk_full[] = "the store's disk is full";
+
+/* Its note goes first, so that no journal ever names a content that is not there. */
+static void drop_link(struct saver *saver, const struct item *item)
+{
+    struct content_name name = journal_content_name(item);
+    struct stat status;
+
+    journal_flush(&saver->journal);
+    if (fstatat(saver->journal.folder, name.text, &status, 0) == 0)
+        saver->stored -= disk_weight(&status);
+    unlinkat(saver->journal.folder, name.text, 0);
+}
+
+static int object(struct intent *intent, const char *reason)
+{
+    intent->unsaved_reason = reason;
+    return SAVER_UNSAVED;
+}
+
+static int lose(struct saver *saver, struct intent *intent, const struct item *item,
+                const char *reason)
+{
+    bool linked = item->content == CONTENT_LINKED;
+
+    if (intent->insists)
+        return object(intent, reason);
+    journal_note(&saver->journal,
+                 (struct note){NOTE_LOST, .item = item->id, .text = must_copy(reason)});
+    if (linked)
+        drop_link(saver, item);
+    return 0;
+}
+
+/* A link is as good as a copy only if nothing is left that could see or change the file. */
+static bool try_link(struct saver *saver, struct item *item, int fd, const struct stat *status,
+                     int folder, const char *name)
+{
+    if (status->st_nlink != 1 || status->st_size != item->before.size ||
+        status->st_mtim.tv_sec != item->before.mtime ||
+        status->st_mtim.tv_nsec != item->before.mtime_ns || !content_is_unshared(fd) ||
+        linkat(folder, name, saver->journal.folder, journal_content_name(item).text, 0) < 0)
+        return false;
+    journal_note(&saver->journal, (struct note){NOTE_LINKED, .item = item->id});
+    saver->stored += disk_weight(status);
+    return true;
+}
+
+/* Where the names lock was let go, the call must start again before it can be stopped. */
+static int fail_copy(struct saver *saver, struct intent *intent, struct item *item, int failure,
+                     bool let_go)
+{
+    const char *reason = failure == -ENOSPC ? disk_full : strerror(-failure);
+
+    if (failure == -ECANCELED)
+        return failure;
+    if (!let_go)
+        return lose(saver, intent, item, reason);
+    if (intent->insists)
+        item->copy_failure = reason;
+    else
+        lose(saver, intent, item, reason);
+    return SAVER_AGAIN;
+}
+
+static int copy(struct saver *saver, struct intent *intent, struct item *item, int fd,
+                int64_t weight)
+{
+    bool lets_go = weight > LONG_COPY && names_are_locked();
+    bool linked = item->content == CONTENT_LINKED;
+    int64_t added = linked ? 0 : weight;
+
+    saver->stored += added;
+    if (lets_go) {
+        item->copying = true;
+        saver->copiers++;
+        names_unlock();
+        pthread_mutex_unlock(&saver->mutex);
+    }
+
+    int64_t size =
+        (linked ? journal_detach_content : journal_copy_content)(&saver->journal, item, fd);
+    if (lets_go) {
+        pthread_mutex_lock(&saver->mutex);
+        item->copying = false;
+        saver->copiers--;
+        pthread_cond_broadcast(&saver->copied);
+    }
+    if (size < 0) {
+        saver->stored -= added;
+        return fail_copy(saver, intent, item, (int)size, lets_go);
+    }
+    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
+    return lets_go ? SAVER_AGAIN : 0;
+}
+
+static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct item *item, int fd,
+                           int64_t weight)
+{
+    const char *failure = take_pointer(&item->copy_failure);
+
+    if (weight > saver->caps.file)
+        failure = "too large (--undo-max-file)";
+    return failure ? lose(saver, intent, item, failure) : copy(saver, intent, item, fd, weight);
+}
+
+static int await_copy(struct saver *saver)
+{
+    names_unlock();
+    pthread_cond_wait(&saver->copied, &saver->mutex);
+    return SAVER_AGAIN;
+}
+
+int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
+                       const char *name, bool doomed)
+{
+    if (item->copying)
+        return await_copy(saver);
+    if (item->content != CONTENT_UNTOUCHED || !state_is(&item->before, S_IFREG))
+        return 0;
+
+    AUTO_CLOSE int fd = reach_open(folder, name, O_RDONLY);
+    struct stat status = {0};
+    int result = fd < 0 ? fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) : fstat(fd, &status);
+
+    if (result == 0 && status.st_size == 0) {
+        journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
+        return 0;
+    }
+    if (intent->discards)
+        return lose(saver, intent, item, "the disk was full");
+    if (fd < 0)
+        return lose(saver, intent, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
+    if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
+        return lose(saver, intent, item, "the store is full (--undo-max-total)");
+    if (doomed && try_link(saver, item, fd, &status, folder, name))
+        return 0;
+    return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
+}
+
+int saver_detach(struct saver *saver, struct intent *intent, struct item *item)
+{
+    if (item->content != CONTENT_LINKED)
+        return 0;
+    if (item->copying)
+        return await_copy(saver);
+
+    AUTO_CLOSE int fd = journal_open_content(&saver->journal, item);
+    struct stat status;
+
+    if (fd >= 0 && fstat(fd, &status) == 0)
+        return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
+    return lose(saver, intent, item, strerror(fd < 0 ? -fd : errno));
+}
+
+static bool is_newborn(const struct saver *saver, const struct place *place)
+{
+    AUTO_STATE struct state found = {0};
+
+    return saver->first_making_us && place_is(place, S_IFREG) &&
+           state_read_path(place_path(place), &found) == 0 &&
+           found.born_us >= saver->first_making_us;
+}
+
+int saver_check_unrecorded(struct saver *saver, struct intent *intent, const struct place *place)
+{
+    const struct item *known = saver_item_with_inode(saver, &place->status);
+    bool has_content =
+        place_is(place, S_IFDIR) || (place_is(place, S_IFREG) && place->status.st_size);
+
+    if (!intent->insists || !has_content || (known && known->content == CONTENT_LOST))
+        return 0;
+    if (!saver->failure)
+        return known && saver->journal.unwritten.length ? object(intent, disk_full) : 0;
+    if ((known && item_is_saved(known)) || is_newborn(saver, place))
+        return 0;
+    return object(intent, saver->failure);
+}
+
+void saver_release(struct saver *saver, struct item *item)
+{
+    journal_note(&saver->journal, (struct note){NOTE_RELEASED, .item = item->id});
+    drop_link(saver, item);
+}

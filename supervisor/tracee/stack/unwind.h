@@ -1,8 +1,0 @@
-/* In the unwinder: walks a stack with libunwind. */
-#pragma once
-
-#include "supervisor/tracee/stack/protocol.h"
-
-/* Loads the library, which no other part of sysgate pays for. */
-int unwind_prepare(struct error *error);
-void unwind(struct frame_registers *registers, struct findings *findings);

@@ -1,0 +1,136 @@
+/* Chooses what to remove from the state folder. */
+#include "tools/gc/garbage.h"
+
+#include <sys/stat.h>
+#include <time.h>
+
+#include "audit/reader.h"
+#include "base/array.h"
+#include "base/folder.h"
+#include "base/home.h"
+#include "base/text.h"
+#include "tools/gc/cache_garbage.h"
+
+/* A folder that cannot be looked through counts for as much as can be seen of it. */
+static void add(struct survey *survey, const char *path, bool is_run, enum fate fate)
+{
+    struct stored item = {.path = must_copy(path), .is_run = is_run, .fate = fate};
+
+    folder_measure(path, &item.bytes);
+    survey->items = array_grow(survey->items, survey->count, sizeof *survey->items);
+    survey->items[survey->count++] = item;
+}
+
+static int64_t milliseconds_since(struct timespec then)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_REALTIME, &now);
+    if (then.tv_sec < 0 || then.tv_sec > now.tv_sec)
+        return then.tv_sec < 0 ? now.tv_sec * 1000 : 0;
+    return (now.tv_sec - then.tv_sec) * 1000 + (now.tv_nsec - then.tv_nsec) / 1000000;
+}
+
+static void add_run(struct survey *survey, const struct run_list *list, const struct run_id *id,
+                    const struct garbage_limits *limits)
+{
+    AUTO_FREE char *folder = must_format("%s/%s", list->folder, id->text);
+    AUTO_READER struct reader reader = READER_CLOSED;
+    AUTO_FREE char *log = NULL;
+    struct error ignored;
+    struct stat status;
+
+    if (lstat(folder, &status) < 0 || !S_ISDIR(status.st_mode))
+        return;
+
+    bool live = store_is_held(folder) > 0;
+    if (store_log_of(list, id, &log, &ignored) == 0 && reader_open(&reader, log, &ignored) == 0 &&
+        fstat(reader.fd, &status) == 0)
+        live |= reader_is_live(&reader);
+
+    int64_t age = milliseconds_since(status.st_mtim);
+    add(survey, folder, true,
+        live                          ? FATE_LIVE
+        : age >= limits->milliseconds ? FATE_TOO_OLD
+                                      : FATE_KEPT);
+    survey->items[survey->count - 1].recent = age < limits->spared_milliseconds;
+}
+
+/*
+ * The latest finished run may hold the only copy of what it removed, so it stays, as live and
+ * recent ones do. Neither they nor a run that could never fit count, or all the others would go to
+ * no purpose.
+ */
+static void make_room(struct survey *survey, uint64_t limit)
+{
+    uint64_t total = 0;
+    bool is_latest = limit > 0;
+
+    for (size_t i = survey->count; i-- > 0;) {
+        struct stored *item = &survey->items[i];
+
+        if (item->fate == FATE_KEPT && !is_latest && !item->recent) {
+            total += item->bytes > limit ? 0 : item->bytes;
+            /* Some file systems give a small folder no blocks, and 0 still means every run. */
+            if (item->bytes > limit || total > limit || limit == 0)
+                item->fate = FATE_NO_ROOM;
+        }
+        is_latest &= item->fate == FATE_LIVE;
+    }
+}
+
+static void add_scratch_folders(struct survey *survey)
+{
+    AUTO_FREE char *state = home_state_folder();
+    AUTO_CLOSEDIR DIR *listing = state ? opendir(state) : NULL;
+
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        const char *suffix = text_after(item->d_name, "scratch.");
+        AUTO_FREE char *path = must_format("%s/%s", state, item->d_name);
+
+        if (suffix && strlen(suffix) == strlen("XXXXXX") && store_is_held(path) == 0)
+            add(survey, path, false, FATE_LEFT_OVER);
+    }
+}
+
+static void add_temp_lists(struct survey *survey, const struct garbage_limits *limits)
+{
+    AUTO_FREE char *state = home_state_folder();
+    AUTO_CLOSEDIR DIR *listing = state ? opendir(state) : NULL;
+
+    for (const struct dirent *item; listing && (item = readdir(listing));) {
+        AUTO_FREE char *folder = must_format("%s/%s", state, item->d_name);
+        AUTO_FREE char *list = must_format("%s/" HOME_TEMP_LIST_FILE, folder);
+        struct stat status;
+
+        if (text_after(item->d_name, HOME_TEMP_LIST_PREFIX) &&
+            (lstat(list, &status) == 0 || lstat(folder, &status) == 0) &&
+            milliseconds_since(status.st_ctim) >= limits->milliseconds)
+            add(survey, folder, false, FATE_TOO_OLD);
+    }
+}
+
+int garbage_survey(const struct garbage_limits *limits, struct survey *out, struct error *error)
+{
+    AUTO_RUN_LIST struct run_list list = {0};
+    int result = store_list(&list, error);
+
+    if (result < 0)
+        return result;
+    for (size_t i = 0; i < list.count; i++)
+        add_run(out, &list, &list.ids[i], limits);
+    make_room(out, (uint64_t)limits->bytes);
+    add_temp_lists(out, limits);
+    add_scratch_folders(out);
+    cache_garbage_survey(limits, out);
+    return 0;
+}
+
+void survey_free(struct survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++) {
+        free(survey->items[i].path);
+        free(survey->items[i].project);
+    }
+    free(survey->items);
+}

@@ -1,0 +1,165 @@
+/* Sorts each need into covered, withheld or to be learned, and gathers the lessons. */
+#include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rules/load.h"
+#include "rules/load/value.h"
+#include "tools/learn/learner.h"
+
+int learner_create(const struct ruleset *ruleset, const struct policy *policy, struct learner **out,
+                   struct error *error)
+{
+    struct learner *learner = must_allocate(1, sizeof *learner);
+
+    *learner = (struct learner){
+        .ruleset = ruleset,
+        .policy = policy,
+        .written.value_size = sizeof(size_t),
+        .programs.value_size = sizeof(char *),
+        .paths.value_size = sizeof(struct subject),
+    };
+    *out = learner;
+    return secrets_load(learner, error);
+}
+
+void *learner_slot(struct learner *learner, struct map *map, const void *key, size_t length)
+{
+    void *value =
+        map->count < MOST_SUBJECTS ? map_add(map, key, length) : map_find(map, key, length);
+
+    learner->lessons.left_out += !value;
+    return value;
+}
+
+const char *learner_program(struct learner *learner, const char *name)
+{
+    char **copy = map_add(&learner->programs, name, strlen(name));
+
+    if (!*copy)
+        *copy = must_copy(name);
+    return *copy;
+}
+
+void learner_add(struct learner *learner, struct lesson lesson)
+{
+    struct lessons *lessons = &learner->lessons;
+    AUTO_FREE char *key = must_format("%d%d%s", lesson.kind, !lesson.withheld, lesson.pattern);
+    bool fits = strlen(lesson.pattern) < VALUE_LIMIT;
+    size_t *number = fits ? learner_slot(learner, &learner->written, key, strlen(key)) : NULL;
+
+    lessons->left_out += !fits;
+    if (number && !*number) {
+        lessons->items = array_grow(lessons->items, lessons->count, sizeof *lessons->items);
+        lessons->items[lessons->count++] = lesson;
+        *number = lessons->count;
+        return;
+    }
+    if (number && lesson.note)
+        lessons->items[*number - 1].subjects += lesson.subjects;
+    free(lesson.pattern);
+    free(lesson.withheld);
+}
+
+static void add_as_it_is(struct learner *learner, const struct need *need, char *withheld)
+{
+    struct buffer pattern = {0};
+
+    if (need->kind == KIND_COMMAND && !withheld)
+        policy_command_pattern((char *const[]){(char *)need->path, NULL}, &pattern);
+    else
+        need_pattern(learner->policy, need, &pattern);
+    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), withheld, NULL,
+                                         learner_program(learner, need->program), 1, 0});
+}
+
+/* What no notice would be given of is not worth a line, unless it is a file that was read. */
+static bool is_routine(const struct learner *learner, const struct need *need,
+                       const struct ruling *ruling)
+{
+    if (need->kind == KIND_READ)
+        return ruling->by_default && path_beneath(learner->ruleset->workspace, need->path) &&
+               !text_equal(learner->ruleset->workspace, need->path);
+    return ruling->quiet;
+}
+
+void learner_take(struct learner *learner, const struct need *need)
+{
+    struct ruling ruling = need_judge(learner->policy, need);
+
+    if (ruling.verdict == VERDICT_ALLOW) {
+        if (need->kind == KIND_WRITE && (need->creates || need->removes))
+            paths_take(learner, need, false);
+        return;
+    }
+    if (need->unanswered || is_routine(learner, need, &ruling))
+        return;
+
+    AUTO_FREE char *objection = secrets_objection(learner, need, &ruling);
+    if (objection && need->probe && (need->kind != KIND_READ || ruling.by_default))
+        return;
+    if (objection || need->foreign || need->kind == KIND_COMMAND || kind_goes_by_name(need->kind))
+        add_as_it_is(learner, need, take_pointer(&objection));
+    else if (need->path)
+        paths_take(learner, need, true);
+    else
+        hosts_take(learner, need);
+}
+
+static int compare_lessons(const void *one, const void *other)
+{
+    const struct lesson *a = one, *b = other;
+
+    if (!a->withheld != !b->withheld)
+        return a->withheld ? 1 : -1;
+    if ((a->kind == KIND_ENV) != (b->kind == KIND_ENV))
+        return a->kind == KIND_ENV ? 1 : -1;
+    return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->pattern, b->pattern);
+}
+
+const struct lessons *learner_finish(struct learner *learner)
+{
+    struct lessons *lessons = &learner->lessons;
+
+    paths_finish(learner);
+    hosts_finish(learner);
+    if (lessons->count)
+        qsort(lessons->items, lessons->count, sizeof *lessons->items, compare_lessons);
+    return lessons;
+}
+
+/* Each of these maps has values that start with a string of their own. */
+static bool free_text(void *value, void *context)
+{
+    (void)context;
+    free(*(char **)value);
+    return false;
+}
+
+void learner_free(struct learner **pointer)
+{
+    AUTO_FREE struct learner *learner = take_pointer(pointer);
+
+    if (!learner)
+        return;
+
+    struct map *owning[] = {&learner->programs, &learner->paths, &learner->hosts};
+    for (size_t i = 0; i < COUNT_OF(owning); i++) {
+        map_sweep(owning[i], free_text, NULL);
+        map_free(owning[i]);
+    }
+    for (size_t i = 0; i < learner->lessons.count; i++) {
+        free(learner->lessons.items[i].pattern);
+        free(learner->lessons.items[i].withheld);
+    }
+    free(learner->lessons.items);
+    for (size_t i = 0; i < learner->guard_count; i++)
+        free(learner->guards[i].glob);
+    free(learner->guards);
+    map_free(&learner->written);
+    map_free(&learner->barriers);
+    map_free(&learner->globs);
+    guarded_list_free(learner->guarded);
+    policy_free(learner->default_policy);
+    ruleset_free(learner->default_ruleset);
+    free(learner->home);
+}

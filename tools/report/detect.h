@@ -1,0 +1,11 @@
+/* Decides which events are findings. */
+#pragma once
+
+#include "tools/report/event.h"
+
+/* Learns from the start record which rules guard secrets and what runs later. */
+void detect_start(struct report *report);
+/* Sees an event before the rest of the report has taken it in. */
+void detect(struct report *report, const struct event *event);
+/* Adds the findings that only the whole run can show. */
+void detect_finish(struct report *report);

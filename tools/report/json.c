@@ -1,0 +1,177 @@
+/* Shows a report to a program. */
+#include "base/json.h"
+
+#include "tools/report/findings.h"
+#include "tools/report/processes.h"
+
+enum {
+    REPORT_FORMAT = 1,
+    MOST_NAMES = 20, /* for one deed of one process, in the short form */
+};
+
+static void add_number_or_null(struct buffer *out, const char *key, bool known, int64_t number)
+{
+    if (known)
+        json_add_integer(out, key, number);
+    else
+        json_add_raw(out, key, "null");
+}
+
+/* Written anew and not copied, so that a terminal is safe from what a forged log holds. */
+static void add_scalar(struct buffer *out, const char *key, struct span value)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    int64_t number = 0;
+    bool is_number = scan_integer(value, &number);
+
+    if (scan_text(value, &text))
+        json_add_text(out, key, buffer_text(&text));
+    else
+        add_number_or_null(out, key, is_number, number);
+}
+
+static void add_scalars(struct buffer *out, const char *key, struct span array)
+{
+    struct cursor cursor = scan_array(array);
+
+    json_begin_array(out, key);
+    for (struct span value; scan_next_element(&cursor, &value);)
+        add_scalar(out, NULL, value);
+    json_end_array(out);
+}
+
+static void add_run(const struct report *report, struct buffer *out)
+{
+    static const char *const from_start[] = {"id", "mode", "workspace", "home", "user", "host", 0};
+    static const char *const from_end[] = {"exit", "signal", "limit", "failure", 0};
+
+    json_add_text(out, "log", report->path);
+    for (const char *const *key = from_start; *key; key++)
+        add_scalar(out, *key, entry_get(&report->start, *key));
+    add_scalars(out, "command", entry_get(&report->start, "argv"));
+    add_scalars(out, "withheld", entry_get(&report->start, "withheld"));
+    add_scalar(out, "started", entry_get(&report->start, "time"));
+    json_add_text(out, "state", report->state);
+    for (const char *const *key = from_end; *key; key++)
+        add_scalar(out, *key, entry_get(&report->end, *key));
+    add_scalar(out, "wall_ms", scan_find(entry_get(&report->end, "usage"), "wall_ms"));
+    json_add_integer(out, "records", (int64_t)report->records);
+    json_add_integer(out, "denied", (int64_t)report->denied);
+    json_add_integer(out, "would_stop", (int64_t)report->would_stop);
+    json_add_boolean(out, "fast", span_equal(entry_get(&report->start, "fast"), "true"));
+    json_add_integer(out, "self_reported", (int64_t)report->self_reported);
+    json_add_boolean(out, "complete", !report->outcome.partial && !report->outcome.capped);
+    json_add_texts(out, "notices", report->notices);
+}
+
+static void add_pid(struct buffer *out, const struct process *process)
+{
+    add_number_or_null(out, "pid", process && process->pid, process ? process->pid : 0);
+}
+
+static void add_identity(const struct report *report, const struct process *process,
+                         struct buffer *out)
+{
+    AUTO_BUFFER struct buffer title = {0};
+
+    if (process)
+        process_add_title(report, process, &title);
+    add_number_or_null(out, "process", process, process ? (int64_t)process->number : 0);
+    add_pid(out, process);
+    json_add_text(out, "command", title.data);
+    json_add_text(out, "cwd", process ? process->cwd : NULL);
+}
+
+static void add_finding(const struct report *report, const struct finding *finding,
+                        struct buffer *out)
+{
+    AUTO_BUFFER struct buffer title = {0};
+
+    finding_add_title(finding, &title);
+    json_begin_object(out, NULL);
+    json_add_text(out, "kind", finding_kind_name(finding->kind));
+    json_add_text(out, "title", title.data);
+    json_add_boolean(out, "happened", finding->happened);
+    add_identity(report, finding->process, out);
+    json_add_integer(out, "calls", (int64_t)finding->calls);
+    json_add_text(out, "stack", finding->stack);
+    json_begin_array(out, "records");
+    for (size_t i = 0; i < finding->evidence_count; i++) {
+        const struct evidence *evidence = &finding->evidence[i];
+
+        json_begin_object(out, NULL);
+        json_add_integer(out, "seq", evidence->seq);
+        add_pid(out, evidence->process);
+        json_add_text(out, "action", evidence->action);
+        json_add_text(out, "subject", evidence->subject);
+        json_add_text(out, "obstacle", evidence->obstacle);
+        json_add_boolean(out, "self_reported", evidence->self_reported);
+        json_end_object(out);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static void add_names(const struct process *process, enum deed deed,
+                      const struct report_style *style, struct buffer *out)
+{
+    size_t room = style->all ? SIZE_MAX : MOST_NAMES;
+
+    json_begin_array(out, deed_name(deed));
+    for (const struct touch *touch = process->first_touch; touch && room; touch = touch->next) {
+        if (touch->deed == deed) {
+            json_add_text(out, NULL, touch->subject);
+            report_spill(style, out);
+            room--;
+        }
+    }
+    json_end_array(out);
+}
+
+static void add_process(const struct report *report, const struct process *process,
+                        const struct report_style *style, struct buffer *out)
+{
+    const struct process *parent = process->parent;
+
+    json_begin_object(out, NULL);
+    add_identity(report, process, out);
+    add_number_or_null(out, "parent", parent, parent ? (int64_t)parent->number : 0);
+    json_add_boolean(out, "parent_known", !process_is_orphan(report, process));
+    json_add_text(out, "exe", process->exe);
+    json_add_text(out, "exe_hash", process->exe_hash);
+    add_number_or_null(out, "exit", process->ending == ENDING_EXIT, process->status);
+    add_number_or_null(out, "signal", process->ending == ENDING_SIGNAL, process->status);
+    json_begin_object(out, "counts");
+    for (enum deed deed = 0; deed < DEED_KINDS; deed++)
+        if (process->counts[deed])
+            json_add_integer(out, deed_name(deed), process->counts[deed]);
+    json_end_object(out);
+    json_begin_object(out, "names");
+    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
+        if (process->counts[deed])
+            add_names(process, deed, style, out);
+    json_end_object(out);
+    json_end_object(out);
+}
+
+void report_json(const struct report *report, const struct report_style *style, struct buffer *out)
+{
+    json_begin_object(out, NULL);
+    json_add_integer(out, "format", REPORT_FORMAT);
+    add_run(report, out);
+    json_begin_array(out, "findings");
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++) {
+        for (size_t i = 0; i < report->findings[kind].count; i++) {
+            add_finding(report, &report->findings[kind].items[i], out);
+            report_spill(style, out);
+        }
+    }
+    json_end_array(out);
+    json_begin_array(out, "processes");
+    for (size_t i = 0; i < report->process_count; i++) {
+        add_process(report, report->processes[i], style, out);
+        report_spill(style, out);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}

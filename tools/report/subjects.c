@@ -1,0 +1,185 @@
+/* Keeps each name once, and each deed once for a process and a name. */
+#include "tools/report/subjects.h"
+
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "tools/report/places.h"
+
+enum {
+    SPARE_SUBJECTS = 10000,
+    SPARE_BYTES = 4 << 20,
+};
+
+struct subject *subject_find(const struct report *report, const char *text)
+{
+    return map_find(&report->subjects, text, strlen(text) + 1);
+}
+
+static struct subject *add_within(struct report *report, const char *text, size_t most,
+                                  size_t most_bytes)
+{
+    size_t size = strlen(text) + 1;
+
+    if (report->subjects.count >= most || report->subject_bytes + size > most_bytes) {
+        struct subject *known = subject_find(report, text);
+
+        report->subjects_capped |= !known;
+        return known;
+    }
+
+    struct subject *subject = map_add(&report->subjects, text, size);
+    if (!subject->text) {
+        subject->text = map_key(&report->subjects, subject);
+        report->subject_bytes += size;
+    }
+    return subject;
+}
+
+struct subject *subject_add(struct report *report, const char *text)
+{
+    return add_within(report, text, MOST_SUBJECTS, MOST_SUBJECT_BYTES);
+}
+
+const char *subject_keep(struct report *report, const char *text)
+{
+    const struct subject *subject =
+        add_within(report, text, MOST_SUBJECTS + SPARE_SUBJECTS, MOST_SUBJECT_BYTES + SPARE_BYTES);
+
+    return subject ? subject->text : "(name not kept)";
+}
+
+/* A renamed folder takes its contents along, and no record names them. */
+const struct process *subject_creator(const struct report *report, const char *path, size_t length)
+{
+    AUTO_FREE char *name = must_copy_bytes(path, strnlen(path, MIN(length, PATH_MAX)));
+
+    for (char *slash; (slash = strrchr(name, '/')); *slash = '\0') {
+        const struct subject *file = subject_find(report, name);
+
+        if (file && (file->creator || file->moved_in))
+            return file->creator;
+    }
+    return NULL;
+}
+
+static void count(struct process *process, enum deed deed)
+{
+    if (process->counts[deed] < UINT32_MAX)
+        process->counts[deed]++;
+}
+
+/* Past a cap a repeat cannot be told from a new subject, so the count is then of calls. */
+static void credit(struct report *report, struct process *process, enum deed deed, const char *text)
+{
+    const struct subject *subject = deed < LISTED_DEEDS ? subject_add(report, text) : NULL;
+    const uint64_t key[] = {process->number * DEED_KINDS + deed, (uintptr_t)subject};
+
+    if (subject && map_find(&report->touches, key, sizeof key))
+        return;
+    count(process, deed);
+    if (!subject)
+        return;
+    if (report->touches.count >= MOST_TOUCHES) {
+        report->touches_capped = true;
+        return;
+    }
+
+    struct touch *touch = map_add(&report->touches, key, sizeof key);
+    *touch = (struct touch){.subject = subject->text, .deed = deed};
+    *(process->last_touch ? &process->last_touch->next : &process->first_touch) = touch;
+    process->last_touch = touch;
+}
+
+static void credit_path(struct report *report, struct process *process, enum deed deed,
+                        const char *path)
+{
+    enum zone zone = place_zone(report, path);
+
+    if (zone == ZONE_TEMPORARY)
+        deed = DEED_TEMPORARY;
+    else if (zone == ZONE_DEVICE || (zone == ZONE_SYSTEM && deed == DEED_READ))
+        deed = DEED_SYSTEM;
+    credit(report, process, deed, path);
+}
+
+static void note_writer(struct report *report, const struct event *event)
+{
+    struct subject *file = subject_add(report, event_subject(event));
+
+    if (file && event->creates)
+        file->creator = event->process;
+    if (file && event->action == ACTION_WRITE) {
+        file->writer = event->process;
+        file->written = event->entry->seq;
+    }
+}
+
+/* A file keeps its history under a new name. */
+static void note_new_name(struct report *report, const struct event *event)
+{
+    struct subject *old = subject_find(report, event_subject(event));
+    struct subject *new = subject_add(report, event_target(event));
+    struct subject history = old ? *old : (struct subject){0};
+
+    history.creator = subject_creator(report, event_subject(event), event->subject.length);
+    history.moved_in = !history.creator;
+    if (old && event->action == ACTION_RENAME)
+        *old = (struct subject){.text = old->text};
+    if (new) {
+        history.text = new->text;
+        *new = history;
+    }
+}
+
+static void note_success(struct report *report, const struct event *event)
+{
+    const char *subject = event_subject(event);
+    struct process *process = event->process;
+
+    switch (event->action) {
+    case ACTION_READ:
+        credit_path(report, process, DEED_READ, subject);
+        break;
+    case ACTION_WRITE:
+    case ACTION_MKDIR:
+        note_writer(report, event);
+        credit_path(report, process, DEED_CHANGED, subject);
+        break;
+    case ACTION_RENAME:
+    case ACTION_LINK:
+        note_new_name(report, event);
+        credit_path(report, process, DEED_CHANGED, event_target(event));
+        break;
+    case ACTION_CHMOD:
+    case ACTION_METADATA:
+        credit_path(report, process, DEED_CHANGED, subject);
+        break;
+    case ACTION_DELETE:
+        credit_path(report, process, DEED_DELETED, subject);
+        break;
+    case ACTION_EXEC:
+        credit(report, process, DEED_RAN, subject);
+        break;
+    case ACTION_CONNECT:
+    case ACTION_LOOKUP:
+        credit(report, process, event->probe ? DEED_SYSTEM : DEED_CONTACTED, subject);
+        break;
+    case ACTION_LISTEN:
+        credit(report, process, DEED_LISTENED, subject);
+        break;
+    default:
+        break;
+    }
+}
+
+void subjects_note(struct report *report, const struct event *event)
+{
+    if ((event->denied || event->would_stop) && !event->probe)
+        credit(report, event->process, event->denied ? DEED_DENIED : DEED_WOULD_STOP,
+               event_target(event));
+    if (!event->obstacle)
+        note_success(report, event);
+    else if (!event->denied || event->probe)
+        count(event->process, DEED_FAILED);
+}

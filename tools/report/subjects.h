@@ -1,0 +1,17 @@
+/* The names in a report, and what each process did to which. */
+#pragma once
+
+#include "tools/report/event.h"
+
+/* NULL if the run has done nothing to it that was worth keeping. */
+struct subject *subject_find(const struct report *report, const char *text);
+/* NULL at the cap. */
+struct subject *subject_add(struct report *report, const char *text);
+/* The report's own copy, for which there is room past the cap; after that, a stand-in. */
+const char *subject_keep(struct report *report, const char *text);
+
+/* Who made the file that the first `length` bytes name; NULL if it was there before the run. */
+const struct process *subject_creator(const struct report *report, const char *path, size_t length);
+
+/* Credits the event to its process, and remembers who made and wrote each file. */
+void subjects_note(struct report *report, const struct event *event);

@@ -1,0 +1,188 @@
+/* Shows a report to a person: the run, its findings, and then the tree. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tools/report/findings.h"
+#include "tools/report/screen.h"
+
+enum {
+    SCREEN_FINDINGS = FINDING_KINDS, /* so that each kind can have its turn */
+    CULPRIT_WIDTH = 40,
+};
+
+static bool add_member(struct screen *screen, const char *before, struct span value)
+{
+    int64_t number;
+    size_t length = screen->line->length;
+
+    buffer_add_text(screen->line, before);
+    if (scan_integer(value, &number))
+        buffer_format(screen->line, "%" PRId64, number);
+    else if (!scan_text(value, screen->line))
+        buffer_truncate(screen->line, length);
+    return screen->line->length > length;
+}
+
+static void add_run(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    int64_t wall;
+
+    /* An undo's command is sysgate's own. */
+    if (!entry_is(&report->start, "mode", "undo")) {
+        add_member(screen, "sysgate ", entry_get(&report->start, "mode"));
+        buffer_add_text(screen->line, report->start.member_count ? " -- " : "(no start record)");
+    }
+    entry_command(&report->start, screen->line);
+    screen_end_line(screen, BOLD);
+
+    if (add_member(screen, "", entry_get(&report->start, "id")))
+        buffer_add_text(screen->line, ": ");
+    if (!add_member(screen, "signal ", entry_get(&report->end, "signal")) &&
+        !add_member(screen, "exit ", entry_get(&report->end, "exit")))
+        buffer_add_text(screen->line, report->state);
+    if (scan_integer(scan_find(entry_get(&report->end, "usage"), "wall_ms"), &wall))
+        buffer_format(screen->line, " after %.2f s", (double)wall / 1000);
+    buffer_add_text(screen->line, "; ");
+    screen_add_count(screen, report->records, "record, ", "records, ");
+    screen_add_count(screen, report->process_count, "process", "processes");
+    if (report->denied)
+        buffer_format(screen->line, ", %" PRIu64 " denied", report->denied);
+    if (report->would_stop)
+        buffer_format(screen->line, ", %" PRIu64 " that the rules would stop", report->would_stop);
+    screen_end_line(screen, NULL);
+}
+
+static void add_notices(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    struct cursor withheld = scan_array(entry_get(&report->start, "withheld"));
+
+    if (add_member(screen, "sysgate stopped the run: ", entry_get(&report->end, "failure")))
+        screen_end_line(screen, YELLOW);
+    for (char *const *notice = report->notices; *notice; notice++) {
+        buffer_format(screen->line, "note: %s", *notice);
+        screen_end_line(screen, YELLOW);
+    }
+    for (struct span name; scan_next_element(&withheld, &name);)
+        add_member(screen, screen->line->length ? ", " : "variables withheld: ", name);
+    if (screen->line->length)
+        screen_end_line(screen, DIM);
+}
+
+static void add_headline(struct screen *screen, const struct finding *finding)
+{
+    const struct evidence *first = &finding->evidence[finding->cause_count];
+    size_t next = finding->cause_count + 1;
+
+    buffer_add_text(screen->line, "  ! ");
+    finding_add_title(finding, screen->line);
+    buffer_add_text(screen->line, ": ");
+    if (finding->cause_count) {
+        screen_add_name(screen, finding->evidence[0].subject);
+        buffer_add_text(screen->line, " -> ");
+    }
+    screen_add_name(screen, first->subject);
+    if (first->obstacle && finding->kind < FINDING_MASS_DELETION)
+        buffer_format(screen->line, " (%s)", first->obstacle);
+    while (next < finding->evidence_count &&
+           screen_try_name(screen, ", ", finding->evidence[next].subject))
+        next++;
+    if (next < finding->evidence_count || finding->abridged)
+        buffer_add_text(screen->line, " and more");
+    screen_end_line(screen, finding->happened ? RED : YELLOW);
+}
+
+static void add_culprit(struct screen *screen, const struct finding *finding)
+{
+    const struct process *process = finding->process;
+
+    buffer_add_text(screen->line, "      ");
+    if (process) {
+        buffer_add_text(screen->line, "by ");
+        screen_add_title(screen, process, CULPRIT_WIDTH);
+        if (process->pid)
+            buffer_format(screen->line, " [%" PRId64 "]", process->pid);
+        if (process->cwd && strcmp(process->cwd, buffer_text(&screen->report->workspace)) != 0) {
+            buffer_add_text(screen->line, " in ");
+            screen_add_name(screen, process->cwd);
+        }
+        buffer_add_text(screen->line, "; ");
+    }
+    buffer_add_text(screen->line, finding->evidence_count == 1 ? "record" : "records");
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        buffer_format(screen->line, "%s %" PRId64 "%s", i ? "," : "", finding->evidence[i].seq,
+                      finding->evidence[i].self_reported ? " (self-reported)" : "");
+    screen_end_line(screen, NULL);
+}
+
+static void add_evidence(struct screen *screen, const struct evidence *evidence)
+{
+    buffer_format(screen->line, "      %7" PRId64 "  %-7s ", evidence->seq, evidence->action);
+    screen_add_name(screen, evidence->subject);
+    if (evidence->obstacle)
+        buffer_format(screen->line, " (%s)", evidence->obstacle);
+    if (evidence->process && evidence->process->pid)
+        buffer_format(screen->line, " [%" PRId64 "]", evidence->process->pid);
+    screen_end_line(screen, DIM);
+}
+
+static void add_finding(struct screen *screen, const struct finding *finding)
+{
+    add_headline(screen, finding);
+    add_culprit(screen, finding);
+    if (finding->stack) {
+        buffer_format(screen->line, "      at %s", finding->stack);
+        screen_end_line(screen, DIM);
+    }
+    for (size_t i = 0; screen->style->all && i < finding->evidence_count; i++)
+        add_evidence(screen, &finding->evidence[i]);
+}
+
+/* Kinds take turns, so that a flood of one cannot push another off the screen. */
+static size_t share_room(const struct screen *screen, size_t shown[FINDING_KINDS])
+{
+    size_t total = MIN(screen->report->outcome.findings,
+                       screen->style->all ? SIZE_MAX : (size_t)SCREEN_FINDINGS);
+
+    for (size_t given = 0, kind = 0; given < total; kind = (kind + 1) % FINDING_KINDS) {
+        if (shown[kind] < screen->report->findings[kind].count) {
+            shown[kind]++;
+            given++;
+        }
+    }
+    return total;
+}
+
+static void add_findings(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    size_t shown[FINDING_KINDS] = {0};
+    size_t total = share_room(screen, shown);
+
+    if (total)
+        screen_add_count(screen, report->outcome.findings, "finding", "findings");
+    else
+        buffer_add_text(screen->line, "No findings");
+    if (total < report->outcome.findings)
+        buffer_format(screen->line, "; these are %zu, and --all shows the rest", total);
+    screen_end_line(screen, BOLD);
+    for (size_t kind = 0; kind < FINDING_KINDS; kind++)
+        for (size_t i = 0; i < shown[kind]; i++)
+            add_finding(screen, &report->findings[kind].items[i]);
+}
+
+void report_text(const struct report *report, const struct report_style *style, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    struct screen screen = {.report = report, .style = style, .out = out, .line = &line};
+
+    add_run(&screen);
+    add_notices(&screen);
+    screen_end_line(&screen, NULL);
+    add_findings(&screen);
+    if (report->process_count) {
+        screen_end_line(&screen, NULL);
+        screen_add_tree(&screen);
+    }
+}

@@ -1,0 +1,172 @@
+/* Draws the process tree. Where it does not fit, the processes that did most get the room. */
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "tools/report/processes.h"
+#include "tools/report/screen.h"
+
+enum {
+    DEEPEST_INDENT = 12,
+    TITLE_WIDTH = 44,
+    FRAME_LINES = 2, /* the heading, and the count of what is left out */
+    LEAST_INTEREST = LISTED_DEEDS + 1,
+};
+
+static const char *const labels[] = {
+    [DEED_DENIED] = "denied",       [DEED_WOULD_STOP] = "would stop",
+    [DEED_CONTACTED] = "contacted", [DEED_LISTENED] = "listened",
+    [DEED_CHANGED] = "changed",     [DEED_DELETED] = "deleted",
+    [DEED_READ] = "read",           [DEED_RAN] = "ran",
+    [DEED_SYSTEM] = "system",       [DEED_FAILED] = "failed",
+    [DEED_TEMPORARY] = "temp",
+};
+
+/* A process's title already says what it ran, unless it ran something else before. */
+static bool has_line(const struct screen *screen, const struct process *process, enum deed deed)
+{
+    return process->counts[deed] > (deed == DEED_RAN && !screen->style->all ? 1 : 0);
+}
+
+static size_t height_of(const struct screen *screen, const struct process *process)
+{
+    size_t lines = 1;
+
+    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
+        lines += has_line(screen, process, deed);
+    return lines;
+}
+
+/* 0 is the most. Deeds are declared in order of interest. */
+static size_t interest_of(const struct process *process)
+{
+    if (process->suspect)
+        return 0;
+    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
+        if (process->counts[deed])
+            return deed + 1;
+    return LEAST_INTEREST;
+}
+
+enum detail {
+    DETAIL_HIDDEN,
+    DETAIL_TITLE, /* shown only as the way to a descendant */
+    DETAIL_FULL,
+};
+
+/* Returns the lines that showing it takes, with its ancestors; or 0 if `room` is too little. */
+static size_t try_to_show(const struct screen *screen, const struct process *process, size_t room,
+                          enum detail *details)
+{
+    size_t lines = height_of(screen, process) - 1;
+    const struct process *step;
+
+    for (step = process; step && !details[step->number] && lines <= room; step = step->parent)
+        lines++;
+    if (lines > room)
+        return 0;
+    for (step = process; step && !details[step->number]; step = step->parent)
+        details[step->number] = DETAIL_TITLE;
+    details[process->number] = DETAIL_FULL;
+    return lines;
+}
+
+static void choose(const struct screen *screen, enum detail *details)
+{
+    const struct report *report = screen->report;
+    size_t used = screen->line_count + FRAME_LINES;
+    size_t room = screen->style->all ? SIZE_MAX : SCREEN_LINES - MIN(used, SCREEN_LINES);
+
+    for (size_t interest = 0; interest <= LEAST_INTEREST; interest++)
+        for (size_t i = 0; i < report->process_count; i++)
+            if (interest_of(report->processes[i]) == interest)
+                room -= try_to_show(screen, report->processes[i], room, details);
+}
+
+static void indent(struct screen *screen, size_t depth)
+{
+    buffer_format(screen->line, "%*s", 2 + 2 * (int)MIN(depth, DEEPEST_INDENT), "");
+}
+
+static void add_heading(struct screen *screen, const struct process *process, size_t depth)
+{
+    const char *separator = "  (";
+
+    indent(screen, depth);
+    if (process->pid)
+        buffer_format(screen->line, "[%" PRId64 "] ", process->pid);
+    screen_add_title(screen, process, TITLE_WIDTH);
+    if (process->ending == ENDING_SIGNAL || (process->ending == ENDING_EXIT && process->status))
+        buffer_format(screen->line, ", %s %d", process->ending == ENDING_EXIT ? "exit" : "signal",
+                      process->status);
+    if (process_is_orphan(screen->report, process))
+        buffer_add_text(screen->line, ", parent unknown");
+    for (enum deed deed = LISTED_DEEDS; deed < DEED_KINDS; deed++) {
+        if (process->counts[deed]) {
+            buffer_format(screen->line, "%s%" PRIu32 " %s", separator, process->counts[deed],
+                          labels[deed]);
+            separator = ", ";
+        }
+    }
+    buffer_add_text(screen->line, *separator == ',' ? ")" : "");
+    screen_end_line(screen, process->suspect ? RED : NULL);
+}
+
+static void begin_deed(struct screen *screen, enum deed deed, size_t depth)
+{
+    indent(screen, depth);
+    buffer_format(screen->line, "| %-11s", labels[deed]);
+}
+
+static void add_deed(struct screen *screen, const struct process *process, enum deed deed,
+                     size_t depth)
+{
+    uint32_t shown = 0;
+
+    begin_deed(screen, deed, depth);
+    for (const struct touch *touch = process->first_touch; touch; touch = touch->next) {
+        if (touch->deed != deed)
+            continue;
+        if (shown && screen->style->all) {
+            screen_end_line(screen, DIM);
+            begin_deed(screen, deed, depth);
+        }
+        if (!shown || screen->style->all)
+            screen_add_name(screen, touch->subject);
+        else if (!screen_try_name(screen, ", ", touch->subject))
+            break;
+        shown++;
+    }
+    if (shown < process->counts[deed])
+        buffer_format(screen->line, shown ? " and %" PRIu32 " more" : "%" PRIu32 " unnamed",
+                      process->counts[deed] - shown);
+    screen_end_line(screen, DIM);
+}
+
+void screen_add_tree(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    AUTO_FREE enum detail *details = must_allocate(report->process_count, sizeof *details);
+    size_t depth = 0, abridged = 0;
+
+    choose(screen, details);
+    buffer_add_text(screen->line, "Processes");
+    screen_end_line(screen, BOLD);
+    for (const struct process *process = report->first_root; process;
+         process = process_next(process, &depth)) {
+        enum detail detail = details[process->number];
+
+        abridged += detail != DETAIL_FULL;
+        if (detail != DETAIL_HIDDEN)
+            add_heading(screen, process, depth);
+        for (enum deed deed = 0; detail == DETAIL_FULL && deed < LISTED_DEEDS; deed++)
+            if (has_line(screen, process, deed))
+                add_deed(screen, process, deed, depth);
+    }
+    if (abridged) {
+        buffer_add_text(screen->line, "  ");
+        screen_add_count(screen, abridged, "process is", "processes are");
+        buffer_add_text(screen->line, " left out or cut short; see --all or --html FILE");
+        screen_end_line(screen, NULL);
+    }
+}

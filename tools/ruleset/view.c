@@ -1,0 +1,277 @@
+/* Opens and shows rules, for the commands that are about them. */
+#include "tools/ruleset/view.h"
+
+#include "audit/mask.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "supervisor/calls/syscall_rules.h"
+#include "tools/ruleset/settings.h"
+
+enum {
+    PLACE_COLUMN = 56
+};
+
+int view_open(const struct rule_request *request, struct rules *rules, struct error *error)
+{
+    int result = ruleset_load(request, &rules->ruleset, error);
+
+    if (result == 0)
+        result = policy_compile(rules->ruleset, &rules->policy, error);
+    if (result == 0)
+        result = syscall_rules_check(rules->ruleset, error);
+    return result < 0 ? result : rewrites_compile(rules->ruleset, &rules->rewrites, error);
+}
+
+void view_close(struct rules *rules)
+{
+    rewrites_free(rules->rewrites);
+    if (rules->policy)
+        policy_free(rules->policy);
+    ruleset_free(rules->ruleset);
+}
+
+void view_sources(struct buffer *out, const struct ruleset *ruleset)
+{
+    for (size_t i = 0; i < ruleset->source_count; i++) {
+        buffer_format(out, "%s%s", i ? ", " : "", ruleset->sources[i].built_in ? "@" : "");
+        text_escape(out, ruleset->sources[i].name);
+    }
+}
+
+void view_sources_json(struct buffer *out, const struct ruleset *ruleset)
+{
+    json_begin_array(out, "sources");
+    for (size_t i = 0; i < ruleset->source_count; i++) {
+        json_begin_object(out, NULL);
+        json_add_text(out, "name", ruleset->sources[i].name);
+        json_add_boolean(out, "built_in", ruleset->sources[i].built_in);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+void view_place(struct buffer *out, const struct ruleset *ruleset,
+                const struct statement *statement)
+{
+    buffer_format(out, "%s:%u", ruleset->sources[statement->source].name, statement->line);
+}
+
+const char *view_section(const struct statement *statement)
+{
+    return statement->pattern ? verdict_name(statement->verdict) : "default";
+}
+
+/* The rules, and after them the defaults. */
+static const struct statement *statement_at(const struct ruleset *ruleset, size_t index)
+{
+    return index < ruleset->rule_count ? &ruleset->rules[index]
+                                       : &ruleset->defaults[index - ruleset->rule_count];
+}
+
+/* Ends the line that began at `start` with a comment on where it is from. */
+static void end_line(struct buffer *out, size_t start, const struct ruleset *ruleset,
+                     struct origin origin)
+{
+    size_t width = out->length - start;
+
+    buffer_format(out, "%*s ; ", width < PLACE_COLUMN ? (int)(PLACE_COLUMN - width) : 0, "");
+    if (!origin.line) {
+        buffer_add_text(out, "built in\n");
+        return;
+    }
+    text_escape(out, ruleset->sources[origin.source].name);
+    buffer_format(out, ":%u\n", origin.line);
+}
+
+static void add_line(struct buffer *out, const struct ruleset *ruleset,
+                     const struct statement *statement)
+{
+    size_t start = out->length;
+
+    statement_format(out, statement);
+    end_line(out, start, ruleset, (struct origin){statement->source, statement->line});
+}
+
+/* Adds the limit's value, if it has one that is to be shown. */
+static bool show_limit(struct buffer *value, const struct ruleset *ruleset, enum limit limit,
+                       bool with_built_in)
+{
+    struct origin origin = ruleset->limit_origins[limit];
+    bool built_in = !origin.line || ruleset->sources[origin.source].built_in;
+
+    return (with_built_in || !built_in) && limit_format(value, ruleset, limit);
+}
+
+static void add_limits(struct buffer *out, const struct ruleset *ruleset, bool with_built_in,
+                       const char *header)
+{
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        AUTO_BUFFER struct buffer value = {0};
+
+        if (!show_limit(&value, ruleset, limit, with_built_in))
+            continue;
+        buffer_add_text(out, header);
+        header = "";
+
+        size_t start = out->length;
+        buffer_format(out, "%s = %s", limit_name(limit), buffer_text(&value));
+        end_line(out, start, ruleset, ruleset->limit_origins[limit]);
+    }
+}
+
+static void add_limits_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    json_begin_object(out, "limits");
+    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
+        AUTO_BUFFER struct buffer value = {0};
+
+        if (show_limit(&value, ruleset, limit, with_built_in))
+            json_add_text(out, limit_name(limit), buffer_text(&value));
+    }
+    json_end_object(out);
+}
+
+/* Returns whether there were any to show. */
+static bool add_rewrites(struct buffer *out, const struct ruleset *ruleset, bool with_built_in,
+                         const char *header)
+{
+    for (size_t i = 0; i < ruleset->rewrite_count; i++) {
+        const struct rewrite_statement *rewrite = &ruleset->rewrites[i];
+
+        if (!with_built_in && ruleset->sources[rewrite->source].built_in)
+            continue;
+        buffer_add_text(out, header);
+        header = "";
+
+        size_t start = out->length;
+        rewrite_format(out, rewrite);
+        end_line(out, start, ruleset, (struct origin){rewrite->source, rewrite->line});
+    }
+    return !*header;
+}
+
+static void add_rewrites_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    for (size_t i = 0; i < ruleset->rewrite_count; i++) {
+        const struct rewrite_statement *rewrite = &ruleset->rewrites[i];
+        const struct source *source = &ruleset->sources[rewrite->source];
+        AUTO_FREE char *place = must_format("%s:%u", source->name, rewrite->line);
+        AUTO_BUFFER struct buffer text = {0};
+
+        if (!with_built_in && source->built_in)
+            continue;
+        rewrite_format(&text, rewrite);
+        json_begin_object(out, NULL);
+        json_add_text(out, "rule", place);
+        json_add_text(out, "section", "rewrite");
+        json_add_text(out, "kind", rewrite_kind_name(rewrite->kind));
+        json_add_text(out, "verdict", "rewrite");
+        json_add_text(out, "pattern", rewrite->from);
+        json_add_text(out, "to", rewrite->to);
+        json_add_boolean(out, "exception", false);
+        json_add_text(out, "text", buffer_text(&text));
+        json_end_object(out);
+    }
+}
+
+static void add_settings(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    const char *header = out->length ? "\n[env]\n" : "[env]\n";
+
+    for (size_t i = 0; i < ruleset->setting_count; i++) {
+        const struct setting *setting = &ruleset->settings[i];
+
+        if (!with_built_in && ruleset->sources[setting->origin.source].built_in)
+            continue;
+        buffer_add_text(out, header);
+        header = "";
+
+        size_t start = out->length;
+        buffer_format(out, "%s = " MASK_TEXT, setting->name);
+        end_line(out, start, ruleset, setting->origin);
+    }
+}
+
+void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    const struct statement *last = NULL;
+
+    for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
+        const struct statement *statement = statement_at(ruleset, i);
+
+        if (!with_built_in && ruleset->sources[statement->source].built_in)
+            continue;
+        if (!last || !text_equal(view_section(last), view_section(statement)) ||
+            (statement->pattern && last->source != statement->source))
+            buffer_format(out, "%s[%s]\n", last ? "\n" : "", view_section(statement));
+        add_line(out, ruleset, statement);
+        last = statement;
+    }
+
+    bool rewrites =
+        add_rewrites(out, ruleset, with_built_in, last ? "\n[rewrite]\n" : "[rewrite]\n");
+    add_limits(out, ruleset, with_built_in, last || rewrites ? "\n[limits]\n" : "[limits]\n");
+    add_settings(out, ruleset, with_built_in);
+}
+
+void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    AUTO_BUFFER struct buffer place = {0}, text = {0};
+
+    json_begin_array(out, "rules");
+    for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
+        const struct statement *statement = statement_at(ruleset, i);
+
+        if (!with_built_in && ruleset->sources[statement->source].built_in)
+            continue;
+        buffer_truncate(&place, 0);
+        buffer_truncate(&text, 0);
+        view_place(&place, ruleset, statement);
+        statement_format(&text, statement);
+        json_begin_object(out, NULL);
+        json_add_text(out, "rule", buffer_text(&place));
+        json_add_text(out, "section", view_section(statement));
+        json_add_text(out, "kind", kind_name(statement->kind));
+        json_add_text(out, "verdict", verdict_name(statement->verdict));
+        json_add_text(out, "pattern", statement->pattern);
+        json_add_boolean(out, "exception", statement->exception);
+        json_add_text(out, "text", buffer_text(&text));
+        json_end_object(out);
+    }
+    add_rewrites_json(out, ruleset, with_built_in);
+    view_settings_json(out, ruleset, with_built_in);
+    json_end_array(out);
+    add_limits_json(out, ruleset, with_built_in);
+}
+
+struct digest view_digest(const struct ruleset *ruleset)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    struct ruleset untimed = *ruleset;
+    struct digest digest = chain_start();
+
+    untimed.limits[LIMIT_TIME] = 0;
+    untimed.limit_origins[LIMIT_TIME] = (struct origin){0};
+    json_add_text(&text, "workspace", ruleset->workspace);
+    view_ruleset_json(&text, &untimed, true);
+    /* The view masks these. */
+    for (size_t i = 0; i < ruleset->setting_count; i++)
+        buffer_format(&text, "%s%c", ruleset->settings[i].value ?: "", 0);
+    chain_hash(text.data, text.length, &digest);
+    return digest;
+}
+
+int view_print(const struct buffer *text, int status)
+{
+    struct error error;
+    int result =
+        text->overflowed ? -EFBIG : file_write_all(STDOUT_FILENO, text->data, text->length);
+
+    if (result == 0)
+        return status;
+    error_system(&error, result, "cannot write the output");
+    return error_report(&error);
+}

@@ -1,0 +1,274 @@
+/* Single changes to the tree. */
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "base/disk.h"
+#include "base/path.h"
+#include "base/reach.h"
+#include "undo/restore_parts.h"
+#include "undo/store/content.h"
+
+#define CHANGING (S_IWUSR | S_IXUSR)
+
+static struct place place_at(const char *path)
+{
+    struct place place = PLACE_EMPTY;
+
+    place.path.limit = 0;
+    buffer_add_text(&place.path, path);
+    place.missing = reach_stat(path, &place.status);
+    return place;
+}
+
+/* Once the saver has been told of a change. On 0, saver_conclude() must follow. */
+static int check_saved(struct restorer *restorer, const struct place *doomed)
+{
+    if (!restorer->careful || (saver_has_saved(restorer->saver, doomed) &&
+                               (!restorer->precious || saver_has_written(restorer->saver))))
+        return 0;
+    saver_conclude(restorer->saver, &restorer->intent, -ENOBUFS);
+    return -ENOBUFS;
+}
+
+static int announce(struct restorer *restorer, const char *path, bool content)
+{
+    AUTO_PLACE struct place place = place_at(path);
+
+    saver_change(restorer->saver, &restorer->intent, &place, content);
+
+    int result = check_saved(restorer, content ? &place : NULL);
+    if (result == 0)
+        saver_conclude(restorer->saver, &restorer->intent, 0);
+    return result;
+}
+
+/* On 0, saver_conclude() must follow. */
+static int announce_removal(struct restorer *restorer, const struct place *place)
+{
+    saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, place, NULL);
+    return check_saved(restorer, place);
+}
+
+int restore_remove(struct restorer *restorer, const char *path)
+{
+    AUTO_PLACE struct place place = place_at(path);
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    int result = place.missing ? place.missing : announce_removal(restorer, &place);
+
+    if (result < 0)
+        return result == -ENOENT ? 0 : result;
+    result = reach_parent(&reach, path, CHANGING);
+    if (result == 0)
+        result = or_errno(
+            unlinkat(reach.fd, path_base_name(path), place_is(&place, S_IFDIR) ? AT_REMOVEDIR : 0));
+    saver_conclude(restorer->saver, &restorer->intent, result);
+    return result;
+}
+
+static int rename_between(const struct place *from, const struct place *to)
+{
+    const char *old = path_base_name(place_path(from)), *new = path_base_name(place_path(to));
+    AUTO_REACH struct reach source = REACH_EMPTY;
+    AUTO_REACH struct reach target = REACH_EMPTY;
+    AUTO_REACH struct reach moved = REACH_EMPTY;
+    int result = reach_parent(&source, place_path(from), CHANGING);
+
+    if (result == 0)
+        result = reach_parent(&target, place_path(to), CHANGING);
+    if (result == 0 && place_is(from, S_IFDIR))
+        result = reach_folder(&moved, place_path(from), S_IWUSR); /* for its ".." */
+    if (result < 0)
+        return result;
+
+    /* NFS and some others lack the flag. */
+    result = or_errno(renameat2(source.fd, old, target.fd, new, RENAME_NOREPLACE));
+    return result == -EINVAL ? or_errno(renameat(source.fd, old, target.fd, new)) : result;
+}
+
+int restore_move(struct restorer *restorer, const char *from, const char *to)
+{
+    AUTO_PLACE struct place source = place_at(from);
+    AUTO_PLACE struct place target = place_at(to);
+
+    if (source.missing || target.missing != -ENOENT)
+        return source.missing ? source.missing : target.missing ? target.missing : -EEXIST;
+    saver_move(restorer->saver, &restorer->intent, NOTE_RENAME, &source, &target);
+
+    int result = check_saved(restorer, NULL);
+    if (result < 0)
+        return result;
+    result = rename_between(&source, &target);
+    saver_conclude(restorer->saver, &restorer->intent, result);
+    return result;
+}
+
+int restore_folder(struct restorer *restorer, const char *path)
+{
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    int result = announce(restorer, path, false) ?: reach_parent(&reach, path, CHANGING);
+
+    return result < 0 ? result : or_errno(mkdirat(reach.fd, path_base_name(path), S_IRWXU));
+}
+
+/* The store keeps its own name for the file until room_settle(), in case the undo fails. */
+static int lend_content(const struct journal *journal, const struct item *item, int folder,
+                        const char *name)
+{
+    return or_errno(linkat(journal->folder, journal_content_name(item).text, folder, name, 0));
+}
+
+/* Where it can be, the file is given its name only once it is whole. */
+static int copy_content(int from, int folder, const char *name)
+{
+    AUTO_CLOSE int to = open_resolving(folder, ".", O_WRONLY | O_TMPFILE, 0600, 0);
+    bool named = to < 0;
+
+    if (named)
+        to = open_resolving(folder, name, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
+
+    int64_t size = to < 0 ? to : content_copy(from, to);
+    if (size < 0 || named)
+        return size < 0 ? (int)size : 0;
+    return or_errno(linkat(AT_FDCWD, handle_of(to).path, folder, name, AT_SYMLINK_FOLLOW));
+}
+
+static int make_anew(const struct journal *journal, const struct item *item, int folder,
+                     const char *name)
+{
+    const struct state *before = &item->before;
+    struct stat saved;
+
+    if (state_is(before, S_IFLNK))
+        return or_errno(symlinkat(before->target, folder, name));
+    if (!state_is(before, S_IFREG))
+        return or_errno(mknodat(folder, name, (before->mode & S_IFMT) | S_IRUSR | S_IWUSR,
+                                (dev_t)before->device));
+
+    AUTO_CLOSE int from = journal_open_content(journal, item);
+    if (from < 0 || fstat(from, &saved) < 0)
+        return from < 0 ? from : negative_errno();
+
+    const struct disk disk = disk_measure(folder);
+    if (disk.free - disk_weight(&saved) < disk_spare(&disk) &&
+        lend_content(journal, item, folder, name) == 0)
+        return 0;
+    return copy_content(from, folder, name);
+}
+
+static int make_link(const char *twin, int folder, const char *name)
+{
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    int result = reach_parent(&reach, twin, S_IXUSR);
+
+    return result < 0 ? result : or_errno(linkat(reach.fd, path_base_name(twin), folder, name, 0));
+}
+
+/* A file to be put at a path in one step. */
+struct placing {
+    const struct item *item;
+    const char *twin; /* another name of it, or NULL */
+    bool exact;       /* with its owner and attributes, or not at all */
+    bool placed;
+};
+
+static int put_in_place(const struct journal *journal, struct placing *placing, int folder,
+                        const char *name)
+{
+    const struct item *item = placing->item;
+    int result, applied = 0;
+    char draft[40];
+
+    snprintf(draft, sizeof draft, ".sysgate-draft-%" PRId64, item->id);
+    unlinkat(folder, draft, 0);
+    result = placing->twin ? make_link(placing->twin, folder, draft) : -ENOENT;
+    if (result < 0 && (item_is_saved(item) || !state_is(&item->before, S_IFREG))) {
+        result = make_anew(journal, item, folder, draft);
+        applied = result < 0 ? 0 : state_apply(folder, draft, &item->before, true);
+    }
+    if (result == 0)
+        result = placing->exact && applied < 0 ? applied
+                                               : or_errno(renameat(folder, draft, folder, name));
+    /* It is still there after a failure, or if both were names of one file. */
+    if (result < 0 || placing->twin)
+        unlinkat(folder, draft, 0);
+    placing->placed = result == 0;
+    return result < 0 ? result : applied;
+}
+
+static int replace(struct restorer *restorer, struct placing *placing, const char *path)
+{
+    AUTO_PLACE struct place place = place_at(path);
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    int result =
+        place.missing ? announce(restorer, path, false) : announce_removal(restorer, &place);
+
+    if (result < 0)
+        return result;
+    result = reach_parent(&reach, path, CHANGING);
+    if (result == 0)
+        result = put_in_place(&restorer->plan->changes->journal, placing, reach.fd,
+                              path_base_name(path));
+    reach_end(&reach);
+    saver_conclude(restorer->saver, &restorer->intent, placing->placed ? 0 : result);
+    return result;
+}
+
+/* A file whose owner or attributes cannot be had back is still better there than not. */
+int restore_file(struct restorer *restorer, const struct slot *home, const char *path,
+                 const char *twin)
+{
+    return replace(restorer, &(struct placing){home->before, .twin = twin}, path);
+}
+
+/* To a person only the file has changed, so its folder keeps its times. */
+static int swap_content(struct restorer *restorer, const struct item *item, const char *path)
+{
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    AUTO_CLOSE int folder = reach_parent(&reach, path, S_IXUSR) ?: take_descriptor(&reach.fd);
+    struct stat status;
+
+    reach_end(&reach);
+    if (folder < 0 || fstat(folder, &status) < 0)
+        return -ENOENT;
+
+    int result = replace(restorer, &(struct placing){item, .exact = true}, path);
+    utimensat(AT_FDCWD, handle_of(folder).path, (struct timespec[]){status.st_atim, status.st_mtim},
+              0);
+    return result;
+}
+
+int restore_content(struct restorer *restorer, const struct item *item, const char *path)
+{
+    AUTO_CLOSE int from = journal_open_content(&restorer->plan->changes->journal, item);
+    AUTO_CLOSE int present = reach_open_path(path, O_RDONLY);
+    struct stat status;
+
+    if (from < 0 || content_same(from, present))
+        return from < 0 ? from : 0;
+
+    bool alone = fstat(present, &status) == 0 && status.st_nlink == 1;
+    /* A file that is open is saved by copy. */
+    close_descriptor(&present);
+
+    int result = alone ? swap_content(restorer, item, path) : -EMLINK;
+    if (result == 0 || result == -ENOBUFS)
+        return result;
+    result = announce(restorer, path, true);
+
+    AUTO_CLOSE int to = result < 0 ? result : reach_open_path(path, O_WRONLY);
+    return to < 0 ? to : content_overwrite(from, to);
+}
+
+int restore_metadata(struct restorer *restorer, const struct state *wanted, const char *path,
+                     bool times)
+{
+    AUTO_STATE struct state found = {0};
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+
+    if (state_read_path(path, &found) == 0 && state_same_access(&found, wanted) &&
+        (!times || state_same_time(&found, wanted)))
+        return 0;
+
+    int result = announce(restorer, path, false) ?: reach_parent(&reach, path, S_IXUSR);
+    return result < 0 ? result : state_apply(reach.fd, path_base_name(path), wanted, times);
+}

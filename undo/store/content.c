@@ -1,0 +1,222 @@
+/* Copies and compares the bytes of regular files. */
+#include "undo/store/content.h"
+
+#include <fcntl.h>
+#include <linux/fs.h>
+#include <linux/magic.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+#include <sys/vfs.h>
+
+#include "base/cleanup.h"
+#include "base/disk.h"
+#include "base/error.h"
+#include "base/memory.h"
+#include "undo/store/pace.h"
+
+enum {
+    BLOCK = 64 << 10,
+    STRIDE = 8 << 20, /* that is copied before the pace is asked again */
+};
+
+struct range {
+    off_t start, end;
+};
+
+/* The first data at or after `at`; empty, at `size`, if there is none. Unsure, it says data. */
+static struct range data_from(int fd, off_t at, off_t size)
+{
+    if (size - at <= getpagesize())
+        return (struct range){at, size};
+
+    off_t start = lseek(fd, at, SEEK_DATA);
+    if (start < 0)
+        return (struct range){errno == ENXIO ? size : at, size};
+
+    off_t end = lseek(fd, start, SEEK_HOLE);
+    return (struct range){MIN(start, size), end > start ? MIN(end, size) : size};
+}
+
+static int copy_range(int from, int to, struct range range)
+{
+    if (range.start > 0 && lseek(to, range.start, SEEK_SET) < 0)
+        return negative_errno();
+    while (range.start < range.end) {
+        off_t length = MIN(range.end - range.start, STRIDE);
+        long sent = pace_allows(length)
+                        ? or_errno_long(sendfile(to, from, &range.start, (size_t)length))
+                        : -ECANCELED;
+
+        if (sent <= 0 && sent != -EINTR)
+            return (int)sent;
+    }
+    return 0;
+}
+
+static int64_t copy(int from, int to, bool sparing)
+{
+    struct range data = {0};
+    struct stat status;
+
+    if (fstat(from, &status) < 0)
+        return negative_errno();
+    if (ioctl(to, FICLONE, from) == 0)
+        return status.st_size;
+    if (sparing) {
+        const struct disk disk = disk_measure(to);
+
+        if (!disk_can_take(&disk, disk_weight(&status)))
+            return -ENOSPC;
+    }
+    while (data.end < status.st_size) {
+        data = data_from(from, data.end, status.st_size);
+
+        int result =
+            data.start < data.end ? copy_range(from, to, data) : or_errno(ftruncate(to, data.end));
+        if (result < 0)
+            return result;
+    }
+    return or_errno_long(lseek(to, 0, SEEK_END));
+}
+
+int64_t content_copy(int from, int to)
+{
+    return copy(from, to, false);
+}
+
+int64_t content_save(int from, int to)
+{
+    return copy(from, to, true);
+}
+
+/* Where a block is never written twice, all the new ones need room beside the old. */
+static bool writes_in_place(int fd)
+{
+    struct statfs system;
+
+    return fstatfs(fd, &system) == 0 &&
+           (system.f_type == EXT4_SUPER_MAGIC || system.f_type == TMPFS_MAGIC);
+}
+
+static int take_room(int from, const struct stat *wanted, int to, const struct stat *present)
+{
+    int64_t reused = writes_in_place(to) ? present->st_blocks * S_BLKSIZE : 0;
+
+    if (disk_measure(to).free < disk_weight(wanted) - reused)
+        return -ENOSPC;
+    for (struct range data = {0}; data.end < wanted->st_size;) {
+        data = data_from(from, data.end, wanted->st_size);
+
+        int result = data.start < data.end
+                         ? disk_allocate(to, FALLOC_FL_KEEP_SIZE, data.start, data.end - data.start)
+                         : 0;
+        if (result < 0 && result != -EOPNOTSUPP) {
+            /* That gives back what was taken past the end. */
+            if (ftruncate(to, present->st_size) == 0)
+                futimens(to, (struct timespec[]){present->st_atim, present->st_mtim});
+            return result;
+        }
+    }
+    return 0;
+}
+
+static int clear_range(int fd, struct range range)
+{
+    if (range.start >= range.end || fallocate(fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                                              range.start, range.end - range.start) == 0)
+        return 0;
+
+    AUTO_FREE char *zeros = must_allocate(1, BLOCK);
+    while (range.start < range.end) {
+        ssize_t written =
+            pwrite(fd, zeros, (size_t)MIN(range.end - range.start, BLOCK), range.start);
+
+        if (written <= 0)
+            return negative_errno();
+        range.start += written;
+    }
+    return 0;
+}
+
+static int write_over(int from, off_t size, int to, off_t old_size)
+{
+    int result = 0;
+
+    for (off_t at = 0; result == 0 && at < size;) {
+        const struct range data = data_from(from, at, size);
+
+        result = clear_range(to, (struct range){at, MIN(data.start, old_size)});
+        if (result == 0)
+            result = copy_range(from, to, data);
+        at = data.end;
+    }
+    return result < 0 ? result : or_errno(ftruncate(to, size));
+}
+
+int content_overwrite(int from, int to)
+{
+    struct stat wanted, present;
+    sigset_t all, before;
+
+    if (fstat(from, &wanted) < 0 || fstat(to, &present) < 0)
+        return negative_errno();
+
+    /* Half-way, the file is neither the old one nor the new. */
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    int result = 0;
+    if (ioctl(to, FICLONE, from) == 0)
+        result = or_errno(ftruncate(to, wanted.st_size));
+    else if ((result = take_room(from, &wanted, to, &present)) == 0)
+        result = write_over(from, wanted.st_size, to, present.st_size);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return result;
+}
+
+static bool is_same_range(int a, int b, struct range range, char *blocks)
+{
+    for (off_t at = range.start; at < range.end; at += BLOCK) {
+        ssize_t length = MIN(range.end - at, BLOCK);
+
+        if (!pace_allows(length) || pread(a, blocks, (size_t)length, at) != length ||
+            pread(b, blocks + BLOCK, (size_t)length, at) != length ||
+            memcmp(blocks, blocks + BLOCK, (size_t)length) != 0)
+            return false;
+    }
+    return true;
+}
+
+bool content_same(int a, int b)
+{
+    AUTO_FREE char *blocks = must_resize(NULL, 2, BLOCK);
+    struct range in_a = {0}, in_b = {0};
+    struct stat status, other;
+
+    if (fstat(a, &status) < 0 || fstat(b, &other) < 0 || status.st_size != other.st_size)
+        return false;
+    for (off_t at = 0; at < status.st_size;) {
+        if (in_a.end <= at)
+            in_a = data_from(a, at, status.st_size);
+        if (in_b.end <= at)
+            in_b = data_from(b, at, status.st_size);
+
+        const struct range *first = in_a.start <= in_b.start ? &in_a : &in_b;
+        if (!is_same_range(a, b, (struct range){MAX(first->start, at), first->end}, blocks))
+            return false;
+        at = first->end;
+    }
+    return true;
+}
+
+/*
+ * The kernel grants a write lease only to a file's sole user. An open that meets the lease raises a
+ * signal here, so that is made one which sysgate expects at any time.
+ */
+bool content_is_unshared(int fd)
+{
+    return fcntl(fd, F_SETSIG, SIGCHLD) == 0 && fcntl(fd, F_SETLEASE, F_WRLCK) == 0 &&
+           fcntl(fd, F_SETLEASE, F_UNLCK) == 0;
+}

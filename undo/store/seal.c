@@ -1,0 +1,128 @@
+/* Takes down how a run left things. */
+#include "undo/store/seal.h"
+
+#include <fcntl.h>
+#include <time.h>
+
+#include "base/memory.h"
+#include "base/reach.h"
+#include "undo/store/git_index.h"
+#include "undo/store/pace.h"
+
+struct visit {
+    const struct item *folder;
+    char *path;
+};
+
+static int64_t now_us(clockid_t clock)
+{
+    struct timespec now;
+
+    clock_gettime(clock, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static void observe_slot(struct journal *journal, struct slot *slot, int folder)
+{
+    struct note note = {NOTE_LEFT, .slot = slot->id};
+
+    if (state_read(folder, slot->name, &note.state) == 0)
+        journal_note(journal, note);
+
+    char *staged = slot->actor ? git_index_digest_at(folder, slot->name) : NULL;
+    if (staged)
+        journal_note(journal, (struct note){NOTE_STAGED, .slot = slot->id, .text = staged});
+    if (journal->review)
+        journal->review->slot(journal, slot, folder);
+}
+
+void seal_observe(struct journal *journal)
+{
+    const struct ledger *ledger = &journal->ledger;
+    AUTO_FREE struct visit *queue = must_allocate(ledger->item_count, sizeof *queue);
+    size_t count = 1;
+
+    for (size_t i = 0; i < ledger->slot_count; i++) {
+        state_free(&ledger->slots[i]->after);
+        ledger->slots[i]->same_content = false;
+    }
+    queue[0] = (struct visit){ledger->items[0], must_copy("/")};
+    for (size_t i = 0; i < count; i++) {
+        AUTO_FREE char *path = queue[i].path;
+        AUTO_REACH struct reach reach = REACH_EMPTY;
+
+        if (reach_folder(&reach, path, S_IXUSR) < 0)
+            continue;
+        for (struct slot *slot = queue[i].folder->slots; slot; slot = slot->next) {
+            pace_count_file();
+            observe_slot(journal, slot, reach.fd);
+            if (item_is_folder(slot->now) && state_is(&slot->after, S_IFDIR))
+                queue[count++] = (struct visit){slot->now, path_join(path, slot->name)};
+        }
+    }
+    if (journal->review)
+        journal->review->rest(journal);
+}
+
+/* A content is stored before its note is written. A stray link would share a file with the tree. */
+static void remove_strays(const struct journal *journal)
+{
+    const struct ledger *ledger = &journal->ledger;
+    int fd = openat(journal->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
+
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        size_t id = strtoul(entry->d_name, NULL, 10);
+
+        if (id && (id > ledger->item_count || !item_is_saved(ledger->items[id - 1])))
+            unlinkat(fd, entry->d_name, 0);
+    }
+}
+
+/* Returns the item that the move would have destroyed, if it is taken back. */
+static const struct item *cancel_unmade_move(struct journal *journal)
+{
+    const struct move move = journal->ledger.move;
+    AUTO_FREE char *path = move.inode ? ledger_path(&journal->ledger, move.slots[0]) : NULL;
+    AUTO_STATE struct state found = {0};
+
+    if (!move.inode || (path && (state_read_path(path, &found) < 0 || found.inode != move.inode)))
+        return NULL;
+    journal_note(journal, (struct note){.op = NOTE_CANCEL});
+    return move.items[1];
+}
+
+void seal_settle(struct journal *journal, bool tidying)
+{
+    const struct item *spared = cancel_unmade_move(journal);
+
+    if (spared && spared->content == CONTENT_LINKED)
+        journal_note(journal, (struct note){NOTE_RELEASED, .item = spared->id});
+    if (tidying)
+        remove_strays(journal);
+}
+
+/*
+ * Older kernels stamp files with a clock that ticks every few milliseconds. Until it has moved on,
+ * a file could be changed and keep the very times that were taken down.
+ */
+static void outwait_tick(const struct ledger *ledger)
+{
+    int64_t tick = now_us(CLOCK_REALTIME_COARSE);
+
+    for (size_t i = 0; i < ledger->slot_count; i++) {
+        const struct state *after = &ledger->slots[i]->after;
+
+        while (state_is(after, S_IFREG) && after->ctime_us == tick &&
+               now_us(CLOCK_REALTIME_COARSE) == tick)
+            usleep(250);
+    }
+}
+
+int seal_write(struct journal *journal, int64_t crashed_us)
+{
+    outwait_tick(&journal->ledger);
+    journal_note(journal, (struct note){NOTE_END, .time_us = crashed_us ?: now_us(CLOCK_REALTIME),
+                                        .late = crashed_us != 0});
+    return ftruncate(journal->fd, journal->length) < 0 ? negative_errno() : journal_flush(journal);
+}

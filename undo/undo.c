@@ -1,0 +1,201 @@
+/* An undo, as a run of its own. */
+#include "undo/undo.h"
+
+#include <fcntl.h>
+
+#include "audit/mask.h"
+#include "audit/writer.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/reach.h"
+#include "undo/restore.h"
+#include "undo/rollback.h"
+#include "undo/room.h"
+
+/* In an undo's folder, until it has undone all that could be. */
+#define PARTIAL "partial"
+
+struct undo_tally undo_count(const struct undo_plan *plan)
+{
+    struct undo_tally tally = {0};
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        bool whole = step->outlook == STEP_DUE || step->outlook == STEP_DONE;
+
+        tally.kept += step->chosen && step->kept;
+        if (!step_is_notable(step))
+            continue;
+        tally.due += whole;
+        tally.left += !whole || step->change->loss;
+        tally.conflicts += step->outlook == STEP_CONFLICT;
+        tally.failures += step->outlook == STEP_FAILED;
+    }
+    return tally;
+}
+
+bool undo_is_blocked(const struct undo_plan *plan)
+{
+    return !plan->force && undo_count(plan).left;
+}
+
+static bool has_moved_on(const struct step *step)
+{
+    const struct change *change = step->change;
+
+    return change->kind == CHANGE_CHANGED && change_is_folder(change) &&
+           (step->disturbed || change->actor) &&
+           state_same_time(&step->found, &change->to->after) &&
+           !state_same_time(&step->found, &change->item->before);
+}
+
+bool undo_has_work(const struct undo_plan *plan)
+{
+    bool work = plan->resumed, stays = undo_count(plan).left;
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
+        work |= step->chosen && (step->outlook == STEP_DUE || (!stays && has_moved_on(step)));
+    return work;
+}
+
+static bool is_complete(const struct undo_plan *plan)
+{
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
+        if (step->change->listed && step->outlook != STEP_DONE && step->outlook != STEP_UNSAVED)
+            return false;
+    return true;
+}
+
+static int write_start(struct audit_writer *audit, const struct undo_plan *plan,
+                       const struct run_id *undone, const char *version)
+{
+    char *const command[] = {"sysgate", "undo", (char *)undone->text, NULL};
+    AUTO_BUFFER struct buffer more = {0};
+
+    json_add_integer(&more, "format", AUDIT_FORMAT);
+    json_add_text(&more, "id", audit_id(audit));
+    json_add_text(&more, "version", version);
+    json_add_text(&more, "mode", "undo");
+    json_add_text(&more, "undoes", undone->text);
+    json_add_texts(&more, "command", command);
+    json_add_text(&more, "workspace", plan->changes->journal.ledger.workspace);
+    json_add_integer(&more, "uid", getuid());
+    return audit_append(audit, &(struct record){.op = "start", .argv = command, .more = more.data});
+}
+
+static int write_end(struct audit_writer *audit, const struct undo_plan *plan, int64_t started)
+{
+    AUTO_BUFFER struct buffer more = {0};
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        const struct change *change = step->change;
+
+        if (step->applied && step_is_notable(step))
+            audit_append(audit, &(struct record){
+                                    .op = "undo",
+                                    .pid = getpid(),
+                                    .path = change_path(change),
+                                    .to = change->kind == CHANGE_RENAMED ? change->old_path : NULL,
+                                    .reason = step->outlook == STEP_FAILED ? step->reason : NULL,
+                                });
+    }
+    json_add_integer(&more, "exit", undo_count(plan).left ? 1 : 0);
+    json_begin_object(&more, "usage");
+    json_add_integer(&more, "wall_ms", clock_milliseconds() - started);
+    json_end_object(&more);
+    return audit_append(audit, &(struct record){.op = "end", .more = more.data});
+}
+
+/* No caps: whatever an undo destroys may be the only copy of a day's work. */
+static int restore_and_save(struct undo_plan *plan, const struct audit_writer *audit,
+                            struct error *error)
+{
+    struct saver *saver = saver_create(audit_folder(audit), plan->changes->journal.ledger.workspace,
+                                       (struct saver_caps){INT64_MAX, INT64_MAX});
+    AUTO_CHANGES struct changes own = CHANGES_EMPTY;
+    int result = restore(plan, saver, error);
+    const char *failure = saver_finish(saver, &own.journal);
+    size_t lost = 0;
+
+    changes_list(&own);
+    for (size_t i = 0; i < own.count; i++)
+        lost += own.all[i].loss != NULL;
+
+    int sealed = failure ? 0 : changes_seal(&own);
+    if (result == 0 && rollback_is_due(plan, &own))
+        rollback(plan, &own, failure, audit_folder(audit));
+
+    AUTO_BUFFER struct buffer reason = {0};
+    audit_masked(audit, failure ? failure : strerror(-sealed), &reason);
+    if (!plan->rolled_back && (failure || sealed < 0))
+        say("this undo cannot be undone in full: %s", buffer_text(&reason));
+    else if (!plan->rolled_back && lost)
+        say("this undo could not save %zu of the files that it changed; \"sysgate diff\" names "
+            "them",
+            lost);
+    saver_free(saver);
+    return result;
+}
+
+static void protect_log(struct audit_writer *audit, const struct undo_logging *logging)
+{
+    audit_mask_credentials(audit, environ);
+    for (size_t i = 0; logging->secrets && i < logging->secrets->plain.count; i++)
+        audit_mask(audit, logging->secrets->plain.values[i]);
+    audit_sign(audit, logging->key);
+}
+
+int undo_perform(struct undo_plan *plan, const struct run_id *undone,
+                 const struct undo_logging *logging, struct run_id *id, struct error *error)
+{
+    int64_t started = clock_milliseconds();
+    struct audit_writer *audit;
+    int result = room_plan(plan, error);
+
+    if (result < 0)
+        return result;
+    room_announce(plan);
+    room_make(plan);
+    result = audit_create(NULL, &audit, error);
+    if (result < 0)
+        return result;
+    protect_log(audit, logging);
+
+    AUTO_FREE char *partial = path_join(audit_folder(audit), PARTIAL);
+    AUTO_FREE char *undoes = path_join(audit_folder(audit), STORE_UNDOES_NAME);
+    snprintf(id->text, sizeof id->text, "%s", audit_id(audit));
+    if (symlink(undone->text, partial) < 0 || symlink(undone->text, undoes) < 0)
+        result = negative_errno();
+    if (result == 0)
+        result = write_start(audit, plan, undone, logging->version);
+    if (result < 0) {
+        error_system(error, result, "cannot write to %s", audit_folder(audit));
+        unlink(partial);
+        unlink(undoes);
+        audit_discard(audit);
+        return result;
+    }
+
+    result = restore_and_save(plan, audit, error);
+    if (result == 0 && (is_complete(plan) || plan->rolled_back))
+        unlink(partial);
+
+    int written = write_end(audit, plan, started);
+    if (written < 0)
+        say("cannot write the log %s: %s", audit_path(audit), strerror(-written));
+    audit_close(audit);
+    room_settle(plan);
+    return result;
+}
+
+void undo_pass_over_partial(struct run_id *id)
+{
+    AUTO_FREE char *folder = store_folder(id);
+    AUTO_FREE char *partial = folder ? path_join(folder, PARTIAL) : NULL;
+    struct run_id undone = {{0}};
+
+    if (partial && readlink(partial, undone.text, sizeof undone.text) == RUN_ID_LENGTH &&
+        !strchr(undone.text, '/'))
+        *id = undone;
+}
