@@ -26,18 +26,19 @@ static enum context context_after(enum context context, unsigned char byte)
     return isalnum(byte) ? IN_WORD : BETWEEN_WORDS;
 }
 
-struct finding {
+struct secret_span {
     size_t length; /* of the longest secret that the bytes start with */
     bool open;     /* bytes that are still to come could make a longer one */
 };
 
-static struct finding find(const struct secret_set *set, enum context context, const char *bytes,
-                           size_t length)
+static struct secret_span find(const struct secret_set *set, enum context context,
+                               const char *bytes, size_t length)
 {
-    struct finding finding = {0};
+    struct secret_span finding = {0};
 
     if (context != IN_WORD && isalpha((unsigned char)*bytes))
-        finding = (struct finding){token_length(bytes, length), token_may_continue(bytes, length)};
+        finding =
+            (struct secret_span){token_length(bytes, length), token_may_continue(bytes, length)};
     if (length > 1 && !secret_may_start(set, bytes))
         return finding;
     for (size_t i = 0; i < set->count; i++) {
@@ -81,7 +82,7 @@ static void scan(struct redaction *redaction, const struct mask *mask, bool ende
     size_t at = 0;
 
     for (; at < held->length; at++) {
-        struct finding finding =
+        struct secret_span finding =
             find(&mask->plain, redaction->context, held->data + at, held->length - at);
 
         if (finding.open && !ended)

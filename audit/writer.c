@@ -12,7 +12,7 @@
 #include "audit/chain.h"
 #include "audit/credential/seen.h"
 #include "audit/encode.h"
-#include "audit/place.h"
+#include "audit/location.h"
 #include "audit/reserve.h"
 #include "audit/seal.h"
 #include "base/json.h"
@@ -29,7 +29,7 @@ enum {
 };
 
 struct audit_writer {
-    struct place place;
+    struct log_location location;
     struct mask mask;
     const struct key *key; /* or NULL */
 
@@ -75,12 +75,12 @@ int audit_create(const char *path, struct audit_writer **out, struct error *erro
 {
     AUTO_FREE struct audit_writer *writer = must_allocate(1, sizeof *writer);
 
-    int result = place_create(path, &writer->place, error);
+    int result = log_location_create(path, &writer->location, error);
     if (result < 0)
         return result;
     pthread_mutex_init(&writer->lock, NULL);
     /* A log that the user has placed may be followed by tools that know nothing of NULs. */
-    writer->appender = (struct appender){writer->place.fd, .may_map = !path};
+    writer->appender = (struct appender){writer->location.fd, .may_map = !path};
     writer->digest = chain_start();
     writer->second = -1;
     writer->mask.seen = seen_create();
@@ -92,7 +92,7 @@ void audit_discard(struct audit_writer *writer)
 {
     if (writer) {
         appender_rest(&writer->appender);
-        place_discard(&writer->place);
+        log_location_discard(&writer->location);
     }
     audit_close(writer);
 }
@@ -102,7 +102,7 @@ void audit_close(struct audit_writer *writer)
     if (!writer)
         return;
     appender_rest(&writer->appender);
-    place_close(&writer->place);
+    log_location_close(&writer->location);
     mask_free(&writer->mask);
     pthread_mutex_destroy(&writer->lock);
     free(writer);
@@ -219,8 +219,8 @@ static int commit(struct audit_writer *writer, struct buffer *line, bool sealed)
         writer->appender.burst = 0;
 
     int result = appender_add(&writer->appender, start, (size_t)(end - start));
-    while (result == -ENOSPC && reserve_draw(writer->place.fd, false) &&
-           ftruncate(writer->place.fd, (off_t)writer->size) == 0)
+    while (result == -ENOSPC && reserve_draw(writer->location.fd, false) &&
+           ftruncate(writer->location.fd, (off_t)writer->size) == 0)
         result = appender_add(&writer->appender, start, (size_t)(end - start));
     if (result < 0)
         return result;
@@ -296,17 +296,17 @@ int audit_append(struct audit_writer *writer, const struct record *record)
 
 const char *audit_id(const struct audit_writer *writer)
 {
-    return writer->place.id.text;
+    return writer->location.id.text;
 }
 
 const char *audit_path(const struct audit_writer *writer)
 {
-    return writer->place.path;
+    return writer->location.path;
 }
 
 const char *audit_folder(const struct audit_writer *writer)
 {
-    return writer->place.folder;
+    return writer->location.folder;
 }
 
 const char *audit_digest(struct audit_writer *writer)

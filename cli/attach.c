@@ -12,7 +12,7 @@
 enum {
     CONNECT_PAUSE_MS = 10,
     CONNECT_ATTEMPTS = 100,
-    GREETING_MS = 5000,
+    FIRST_MESSAGE_MS = 5000,
 };
 
 static const struct {
@@ -55,7 +55,7 @@ static const char *take_seat(struct attached_run *run)
     run->control.fd = connect_to(run);
     if (run->control.fd < 0 || fcntl(run->control.fd, F_SETFL, O_NONBLOCK) < 0)
         return "has no control socket here; was it started with another XDG_STATE_HOME?";
-    if (poll(&(struct pollfd){run->control.fd, POLLIN, 0}, 1, GREETING_MS) <= 0 ||
+    if (poll(&(struct pollfd){run->control.fd, POLLIN, 0}, 1, FIRST_MESSAGE_MS) <= 0 ||
         reader_next(&run->control, &line) <= 0)
         return "does not respond; is it stopped?";
     for (size_t i = 0; i < COUNT_OF(seats); i++)

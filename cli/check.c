@@ -25,14 +25,14 @@ static int print_profile(const char *name, bool json)
     return view_print(&out, 0);
 }
 
-struct report {
+struct warnings {
     struct buffer *json; /* NULL to say each warning */
     size_t count;
 };
 
 static void report_warning(const char *rule, const char *text, void *context)
 {
-    struct report *report = context;
+    struct warnings *report = context;
 
     report->count++;
     if (!report->json) {
@@ -48,7 +48,7 @@ static void report_warning(const char *rule, const char *text, void *context)
 /* Says each warning, or adds it to `json`. Returns how many there were. */
 static size_t report_warnings(const struct rules *rules, struct buffer *json)
 {
-    struct report report = {.json = json};
+    struct warnings report = {.json = json};
     size_t count = 0;
     AUTO_FREE struct policy_warning *warnings = policy_warnings(rules->policy, &count);
 

@@ -36,7 +36,7 @@ static bool is_present(const struct protection *protection)
 
 struct diagnosis {
     struct utsname system;
-    struct finding findings[TRIAL_COUNT];
+    struct trial_result findings[TRIAL_COUNT];
     unsigned failures;
     const char *error; /* why no run can be made, or NULL */
 };
@@ -45,7 +45,7 @@ static void add_details(struct buffer *out, const struct diagnosis *diagnosis)
 {
     json_begin_array(out, "trials");
     for (size_t i = 0; i < TRIAL_COUNT; i++) {
-        const struct finding *finding = &diagnosis->findings[i];
+        const struct trial_result *finding = &diagnosis->findings[i];
 
         json_begin_object(out, NULL);
         json_add_text(out, "name", trials[i].name);
@@ -102,7 +102,7 @@ static void print_text(const struct diagnosis *diagnosis)
            diagnosis->system.machine);
     puts("Trials, each denied in one run and allowed in another:");
     for (size_t i = 0; i < TRIAL_COUNT; i++) {
-        const struct finding *finding = &diagnosis->findings[i];
+        const struct trial_result *finding = &diagnosis->findings[i];
 
         print_line(finding->result < 0 ? "FAILED" : "ok", trials[i].title,
                    finding->result < 0 ? finding->problem.text : NULL);

@@ -132,7 +132,7 @@ static int inquire(struct inquiry *inquiry, const struct invocation *invocation)
     mount_table_load();
     temp_prepare(inquiry->rules.ruleset, inquiry->rules.policy);
     caches_preview(inquiry->rules.ruleset, inquiry->rules.policy);
-    inquiry->guard = guard_create(inquiry->rules.ruleset, inquiry->rules.policy);
+    inquiry->guard = self_protection_create(inquiry->rules.ruleset, inquiry->rules.policy);
 
     if (inquiry->rules.ruleset->starters_home)
         setenv("HOME", inquiry->rules.ruleset->home, true);

@@ -30,7 +30,7 @@ static _Noreturn void become(char **argv, const int *descriptors, int count, pid
         if (dup2(descriptors[fd], fd) < 0 || fcntl(fd, F_SETFD, 0) < 0)
             _exit(EXIT_OWN_FAILURE);
     closefrom(count);
-    if (setsid() < 0 || (count <= CHILD_TETHER && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
+    if (setsid() < 0 || (count <= CHILD_PARENT_SOCKET && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
         getppid() != server)
         _exit(EXIT_OWN_FAILURE);
     for (int number = 1; number < NSIG; number++)
@@ -60,7 +60,8 @@ int child_start(struct child *child, const struct words *words, int tether, size
     if (pid < 0)
         return pid;
     if (pid == 0)
-        become(argv.items, (int[]){input, out, err, tether}, CHILD_TETHER + (tether >= 0), server);
+        become(argv.items, (int[]){input, out, err, tether}, CHILD_PARENT_SOCKET + (tether >= 0),
+               server);
     child->pid = pid;
     return 0;
 }

@@ -9,7 +9,7 @@
 #include "mcp/words.h"
 
 enum {
-    CHILD_TETHER = 3, /* the descriptor that it has its tether on */
+    CHILD_PARENT_SOCKET = 3, /* the descriptor that it has its tether on */
     CHILD_INPUT_LIMIT = 1 << 20,
 };
 

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mcp/settings.h"
-#include "supervisor/run/tether.h"
+#include "supervisor/run/parent_socket.h"
 
 enum {
     GRACE_MS = 2000,
@@ -90,7 +90,7 @@ struct job *job_start_run(const struct run_plan *plan, struct error *error)
     words_add(&words, "run");
     words_add_all(&words, &mcp_settings.rule_options);
     words_add_all(&words, &mcp_settings.run_options);
-    words_take(&words, must_format("--tether=%d", CHILD_TETHER));
+    words_take(&words, must_format("--tether=%d", CHILD_PARENT_SOCKET));
     if (time_limit != NEVER)
         words_take(&words, must_format("--limit=time=%" PRId64 "ms", time_limit));
     /* The result comes too late to tell of what a process is denied, so that has the notices. */
@@ -165,7 +165,7 @@ char *job_log_path(const char *run)
 /* Each run reads the rules anew, so it is what it has read that is compared, with no gap after. */
 static void take_greeting(struct job *job, const json_t *greeting)
 {
-    char order = job->forms.way == ELICIT_NEVER ? TETHER_START : TETHER_START_ASKING;
+    char order = job->forms.way == ELICIT_NEVER ? PARENT_SOCKET_START : PARENT_SOCKET_START_ASKING;
 
     snprintf(job->id.text, sizeof job->id.text, "%s", value_text(greeting, "run"));
     job->other_rules = !value_is(greeting, "rules", mcp_settings.rules_digest.hex);

@@ -75,7 +75,7 @@ static long describe_folder(int directory, char out[static sizeof known.path])
     return length;
 }
 
-static bool describe(int directory, const char *path, struct report *report)
+static bool describe(int directory, const char *path, struct fast_read *report)
 {
     long length = path[0] == '/' ? 0 : describe_folder(directory, report->path);
 
@@ -91,7 +91,7 @@ static bool report(int directory, const char *path, int error)
 {
     uint32_t ticket = ring->tickets++;
     atomic_uchar *state = &ring->states[ticket % RING_SLOTS];
-    struct report *report = &ring->reports[ticket % RING_SLOTS];
+    struct fast_read *report = &ring->reports[ticket % RING_SLOTS];
 
     if (!atomic_compare_exchange_strong(state, &(unsigned char){SLOT_FREE}, SLOT_CLAIMED))
         return false;

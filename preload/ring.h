@@ -31,7 +31,7 @@ enum slot_state {
     SLOT_READY,
 };
 
-struct report {
+struct fast_read {
     uint32_t ticket;
     int32_t pid;
     int32_t error; /* 0 or ENOENT */
@@ -43,5 +43,5 @@ struct ring {
     atomic_uint tickets;   /* each names a slot, in turn */
     atomic_uint published; /* counts the slots that were made ready */
     atomic_uchar states[RING_SLOTS];
-    struct report reports[RING_SLOTS];
+    struct fast_read reports[RING_SLOTS];
 };

@@ -13,9 +13,9 @@
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/reach.h"
+#include "undo/other_names.h"
 #include "undo/restore_parts.h"
-#include "undo/store/pace.h"
-#include "undo/strays.h"
+#include "undo/store/progress.h"
 
 enum {
     PROGRESS_MILLISECONDS = 1000
@@ -26,7 +26,7 @@ struct undoing {
     struct undo_plan *plan;
     struct step **older; /* the steps that have an old path, in the order of those */
     size_t older_count;
-    struct strays strays;
+    struct other_names strays;
     size_t due, taken;
     int64_t reported; /* when progress was last shown */
 };
@@ -229,7 +229,7 @@ static int mend(struct undoing *undoing, struct step *step)
 
 static char *mend_stray(struct undoing *undoing, const struct item *item)
 {
-    const char *path = strays_path(&undoing->strays, item);
+    const char *path = other_names_path(&undoing->strays, item);
 
     if (!path || (state_is(&item->before, S_IFREG) && !item_is_saved(item)))
         return NULL;
@@ -348,13 +348,13 @@ static void take_steps(struct undoing *undoing)
 
     for (size_t i = 0; i < undoing->older_count; i++)
         if (is_due(older[i]) && !survives(older[i]))
-            strays_want(&undoing->strays, older[i]->change->item);
-    strays_judge(&undoing->strays);
+            other_names_want(&undoing->strays, older[i]->change->item);
+    other_names_judge(&undoing->strays);
     remove_created(undoing, false);
     for (size_t i = 0; i < undoing->older_count; i++)
         if (is_due(older[i]))
             bring_home(undoing, older[i]);
-    strays_find(&undoing->strays);
+    other_names_find(&undoing->strays);
     put_files_right(undoing, false);
     put_files_right(undoing, true);
     remove_created(undoing, true);
@@ -412,7 +412,7 @@ int restore(struct undo_plan *plan, struct saver *saver, struct error *error)
     saver_serve_undo(saver);
     PACED(.doing = "undoing");
     take_steps(&undoing);
-    strays_free(&undoing.strays);
+    other_names_free(&undoing.strays);
     mark_latest();
     unlinkat(store, UNDO_UNFINISHED, 0);
     return 0;

@@ -10,18 +10,18 @@
 
 #define CHANGING (S_IWUSR | S_IXUSR)
 
-static struct place place_at(const char *path)
+static struct resolved_path place_at(const char *path)
 {
-    struct place place = PLACE_EMPTY;
+    struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
-    place.path.limit = 0;
-    buffer_add_text(&place.path, path);
-    place.missing = reach_stat(path, &place.status);
-    return place;
+    resolved.path.limit = 0;
+    buffer_add_text(&resolved.path, path);
+    resolved.missing = reach_stat(path, &resolved.status);
+    return resolved;
 }
 
 /* Once the saver has been told of a change. On 0, saver_conclude() must follow. */
-static int check_saved(struct restorer *restorer, const struct place *doomed)
+static int check_saved(struct restorer *restorer, const struct resolved_path *doomed)
 {
     if (!restorer->careful || (saver_has_saved(restorer->saver, doomed) &&
                                (!restorer->precious || saver_has_written(restorer->saver))))
@@ -32,51 +32,51 @@ static int check_saved(struct restorer *restorer, const struct place *doomed)
 
 static int announce(struct restorer *restorer, const char *path, bool content)
 {
-    AUTO_PLACE struct place place = place_at(path);
+    AUTO_RESOLVED_PATH struct resolved_path resolved = place_at(path);
 
-    saver_change(restorer->saver, &restorer->intent, &place, content);
+    saver_change(restorer->saver, &restorer->intent, &resolved, content);
 
-    int result = check_saved(restorer, content ? &place : NULL);
+    int result = check_saved(restorer, content ? &resolved : NULL);
     if (result == 0)
         saver_conclude(restorer->saver, &restorer->intent, 0);
     return result;
 }
 
 /* On 0, saver_conclude() must follow. */
-static int announce_removal(struct restorer *restorer, const struct place *place)
+static int announce_removal(struct restorer *restorer, const struct resolved_path *resolved)
 {
-    saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, place, NULL);
-    return check_saved(restorer, place);
+    saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, resolved, NULL);
+    return check_saved(restorer, resolved);
 }
 
 int restore_remove(struct restorer *restorer, const char *path)
 {
-    AUTO_PLACE struct place place = place_at(path);
+    AUTO_RESOLVED_PATH struct resolved_path resolved = place_at(path);
     AUTO_REACH struct reach reach = REACH_EMPTY;
-    int result = place.missing ? place.missing : announce_removal(restorer, &place);
+    int result = resolved.missing ? resolved.missing : announce_removal(restorer, &resolved);
 
     if (result < 0)
         return result == -ENOENT ? 0 : result;
     result = reach_parent(&reach, path, CHANGING);
     if (result == 0)
-        result = or_errno(
-            unlinkat(reach.fd, path_base_name(path), place_is(&place, S_IFDIR) ? AT_REMOVEDIR : 0));
+        result = or_errno(unlinkat(reach.fd, path_base_name(path),
+                                   resolved_is(&resolved, S_IFDIR) ? AT_REMOVEDIR : 0));
     saver_conclude(restorer->saver, &restorer->intent, result);
     return result;
 }
 
-static int rename_between(const struct place *from, const struct place *to)
+static int rename_between(const struct resolved_path *from, const struct resolved_path *to)
 {
-    const char *old = path_base_name(place_path(from)), *new = path_base_name(place_path(to));
+    const char *old = path_base_name(resolved_text(from)), *new = path_base_name(resolved_text(to));
     AUTO_REACH struct reach source = REACH_EMPTY;
     AUTO_REACH struct reach target = REACH_EMPTY;
     AUTO_REACH struct reach moved = REACH_EMPTY;
-    int result = reach_parent(&source, place_path(from), CHANGING);
+    int result = reach_parent(&source, resolved_text(from), CHANGING);
 
     if (result == 0)
-        result = reach_parent(&target, place_path(to), CHANGING);
-    if (result == 0 && place_is(from, S_IFDIR))
-        result = reach_folder(&moved, place_path(from), S_IWUSR); /* for its ".." */
+        result = reach_parent(&target, resolved_text(to), CHANGING);
+    if (result == 0 && resolved_is(from, S_IFDIR))
+        result = reach_folder(&moved, resolved_text(from), S_IWUSR); /* for its ".." */
     if (result < 0)
         return result;
 
@@ -87,8 +87,8 @@ static int rename_between(const struct place *from, const struct place *to)
 
 int restore_move(struct restorer *restorer, const char *from, const char *to)
 {
-    AUTO_PLACE struct place source = place_at(from);
-    AUTO_PLACE struct place target = place_at(to);
+    AUTO_RESOLVED_PATH struct resolved_path source = place_at(from);
+    AUTO_RESOLVED_PATH struct resolved_path target = place_at(to);
 
     if (source.missing || target.missing != -ENOENT)
         return source.missing ? source.missing : target.missing ? target.missing : -EEXIST;
@@ -197,10 +197,10 @@ static int put_in_place(const struct journal *journal, struct placing *placing, 
 
 static int replace(struct restorer *restorer, struct placing *placing, const char *path)
 {
-    AUTO_PLACE struct place place = place_at(path);
+    AUTO_RESOLVED_PATH struct resolved_path resolved = place_at(path);
     AUTO_REACH struct reach reach = REACH_EMPTY;
     int result =
-        place.missing ? announce(restorer, path, false) : announce_removal(restorer, &place);
+        resolved.missing ? announce(restorer, path, false) : announce_removal(restorer, &resolved);
 
     if (result < 0)
         return result;

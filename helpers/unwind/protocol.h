@@ -49,7 +49,7 @@ struct code {
     uint64_t base;   /* if no file comes with it, where the file's start is mapped; or 0 */
 };
 
-struct finding {
+struct stack_trace {
     uint64_t address; /* inside the instruction that made the call */
     uint64_t offset;
     char function[FUNCTION_SIZE];
@@ -57,7 +57,7 @@ struct finding {
 
 struct findings {
     _Atomic uint32_t count;
-    struct finding frames[MOST_FRAMES];
+    struct stack_trace frames[MOST_FRAMES];
 };
 
 /* Room for one descriptor in a message. */

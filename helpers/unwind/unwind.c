@@ -131,13 +131,13 @@ static void study(const struct region *region)
 static bool add_frame(struct findings *findings, uint64_t address)
 {
     const struct region *region = space_region(address - 1);
-    struct finding *frame = &findings->frames[findings->count];
+    struct stack_trace *frame = &findings->frames[findings->count];
     uint64_t start = 0;
 
     if (!region)
         return false;
     study(region);
-    *frame = (struct finding){.address = address - 1};
+    *frame = (struct stack_trace){.address = address - 1};
     if (region->image)
         image_function(region->image, frame->address - region->bias, frame->function,
                        sizeof frame->function, &start);

@@ -23,7 +23,7 @@ void call_begin(struct call *call, struct gate *gate, struct thread *thread)
         .thread = thread,
         .inquiry = {.gate = gate, .thread = thread, .record.op = row->op},
         .arguments = {[ROLE_DIR] = (uint64_t)AT_FDCWD, [ROLE_DIR2] = (uint64_t)AT_FDCWD},
-        .places = {PLACE_EMPTY, PLACE_EMPTY},
+        .resolved = {RESOLVED_PATH_EMPTY, RESOLVED_PATH_EMPTY},
         .was_waiting = thread->interrupted,
         .descriptor = -1,
     };
@@ -57,7 +57,7 @@ void call_end(struct call *call)
     for (int i = 0; i < 2; i++) {
         buffer_free(&call->paths[i]);
         buffer_free(&call->seen[i]);
-        place_clear(&call->places[i]);
+        resolved_clear(&call->resolved[i]);
     }
 }
 
@@ -129,17 +129,18 @@ long call_refuse(struct call *call, int code, const char *reason)
 /* With one path, the record has it as seen and as it is; with two, it has both as they are. */
 static void note_rewrite(struct call *call, int which)
 {
-    const struct place *place = &call->places[which];
+    const struct resolved_path *resolved = &call->resolved[which];
     struct record *record = &call->inquiry.record;
     struct buffer *seen = &call->seen[which];
 
-    if (place->hidden_by || view_rule(place))
-        call->inquiry.rewritten_by = place->hidden_by ? place->hidden_by : view_rule(place);
-    if (!view_rule(place))
+    if (resolved->hidden_by || view_rule(resolved))
+        call->inquiry.rewritten_by =
+            resolved->hidden_by ? resolved->hidden_by : view_rule(resolved);
+    if (!view_rule(resolved))
         return;
 
     buffer_truncate(seen, 0);
-    view_seen_path(place, seen);
+    view_seen_path(resolved, seen);
     if (call->row->handle == handle_rename || call->row->handle == handle_link) {
         json_add_text(&call->inquiry.more, which ? "seen_to" : "seen", seen->data);
     } else {
@@ -150,21 +151,22 @@ static void note_rewrite(struct call *call, int which)
 
 int call_walk(struct call *call, int which, const struct route *route, enum kind kind)
 {
-    struct place *place = &call->places[which];
+    struct resolved_path *resolved = &call->resolved[which];
     struct record *record = &call->inquiry.record;
-    int result = walk(call->thread, route, place);
+    int result = walk(call->thread, route, resolved);
 
-    *(which ? &record->to : &record->path) = place->path.length ? place->path.data : NULL;
+    *(which ? &record->to : &record->path) = resolved->path.length ? resolved->path.data : NULL;
     note_rewrite(call, which);
-    if (place->contended)
+    if (resolved->contended)
         return gate_refuse(&call->inquiry, EBUSY, RULE_REFUSED,
                            "another run is stopped or stuck in a call on this path");
-    if (place->foreign) {
+    if (resolved->foreign) {
         call->inquiry.probing = kind == KIND_READ; /* ps and its like try every process */
-        return gate_path(&call->inquiry, kind, place, 0);
+        return gate_path(&call->inquiry, kind, resolved, 0);
     }
-    if (result < 0 && kind != KIND_CONNECT && !place->hidden_by && place_path(place)[0] == '/')
-        gate_excuse(&call->inquiry, kind, place_path(place));
+    if (result < 0 && kind != KIND_CONNECT && !resolved->hidden_by &&
+        resolved_text(resolved)[0] == '/')
+        gate_excuse(&call->inquiry, kind, resolved_text(resolved));
     return result;
 }
 
@@ -182,14 +184,14 @@ int call_resolve(struct call *call, int which, unsigned walk_flags, enum kind ki
 
 int call_adopt(struct call *call, int fd)
 {
-    struct place *place = &call->places[0];
-    int result = fd < 0 ? fd : place_adopt(place, fd);
+    struct resolved_path *resolved = &call->resolved[0];
+    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
 
     if (result == 0) {
-        place->held = true;
-        place_spell_out(place);
-        temp_examine(place, true);
-        call->inquiry.record.path = place_path(place);
+        resolved->held = true;
+        resolved_spell_out(resolved);
+        temp_examine(resolved, true);
+        call->inquiry.record.path = resolved_text(resolved);
     }
     return result;
 }
@@ -206,7 +208,7 @@ int call_resolve_object(struct call *call, enum kind kind)
                                   (flags & AT_EMPTY_PATH ? WALK_EMPTY : 0),
                               kind);
     if (result == 0)
-        result = place_pin(&call->places[0]);
+        result = resolved_pin(&call->resolved[0]);
     return result < 0 ? result : 0;
 }
 

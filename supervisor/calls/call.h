@@ -28,7 +28,7 @@ struct call {
     unsigned roles; /* a bit for each that the call has */
     struct buffer paths[2];
     int path_errors[2]; /* from reading them, which natively shows only when each is resolved */
-    struct place places[2];
+    struct resolved_path resolved[2];
     struct buffer seen[2]; /* their paths before a rewrite */
     bool was_waiting;      /* the thread's previous call was interrupted while it truly waited */
     struct buffer name;    /* text for the record, which outlives the handler */
@@ -99,11 +99,12 @@ long call_give(struct call *call, int fd, bool close_on_exec);
 /* Refuses the call as a system call, with a record. */
 long call_refuse(struct call *call, int code, const char *reason);
 
-/* Resolves a route into the first or second place, and names it in the record. */
+/* Resolves a route into the first or second resolved path, and names it in the record. */
 int call_walk(struct call *call, int which, const struct route *route, enum kind kind);
 /* The same for the call's own first or second path. */
 int call_resolve(struct call *call, int which, unsigned walk_flags, enum kind kind);
-/* Makes the first place the object of `fd`, a descriptor of the supervisor's, which it takes. */
+/* Makes the first resolved path the object of `fd`, a descriptor of the supervisor's, which it
+ * takes. */
 int call_adopt(struct call *call, int fd);
 /* Resolves what a call about one object means: ROLE_FD, or a path with the usual AT_ flags. */
 int call_resolve_object(struct call *call, enum kind kind);

@@ -9,7 +9,7 @@
 #include "supervisor/calls/ioctls.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/limits/cgroup.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/registers.h"
@@ -42,7 +42,7 @@ unsigned row_needs(void)
     const bool needed[] = {
         [NEED_VIEWS] = views_exist(),
         [NEED_FORK_COUNT] = cgroup_leaves(LIMIT_PROCESSES),
-        [NEED_DISK_LIMIT] = ledger_limit(LIMIT_DISK),
+        [NEED_DISK_LIMIT] = usage_limit(LIMIT_DISK),
         [NEED_ALWAYS] = true,
         [NEED_NO_LANDLOCK] = !features.landlock,
         [NEED_NO_SIGNAL_SCOPE] = !features.signal_scope,

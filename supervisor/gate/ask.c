@@ -10,7 +10,7 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/shown.h"
 #include "supervisor/gate/stacks.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/resolve/lock.h"
 #include "supervisor/tracee/ancestry.h"
 #include "supervisor/workers/wait.h"
@@ -155,8 +155,8 @@ static long wait_at_desk(void *context)
     struct asking *asking = context;
     AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling);
 
-    return desk_ask(asking->question, &(struct asker){key, recall, remember, asking},
-                    &asking->answer);
+    return prompt_queue_ask(asking->question, &(struct asker){key, recall, remember, asking},
+                            &asking->answer);
 }
 
 static void keep_for_good(const struct asking *asking)
@@ -223,7 +223,7 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
                 (struct approval){.by = ASKED_EARLIER, .once = inquiry->approval.once};
         return choice == CHOICE_ALLOW ? 0 : -EACCES;
     }
-    if (ruling->quiet || inquiry->probing || inquiry->never_asks || !desk_is_attended())
+    if (ruling->quiet || inquiry->probing || inquiry->never_asks || !prompt_queue_is_attended())
         return -EACCES;
 
     struct asking *asking = must_allocate(1, sizeof *asking);

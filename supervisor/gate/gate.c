@@ -5,8 +5,8 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "supervisor/gate/chronicle.h"
 #include "supervisor/gate/denials.h"
+#include "supervisor/gate/process_log.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/stacks.h"
 #include "supervisor/tracee/tree.h"
@@ -229,7 +229,7 @@ int gate_record(struct inquiry *inquiry, long result)
         record->error = result < 0 ? (int)-result : 0;
     add_approval(inquiry);
     stacks_record(inquiry);
-    bool first = chronicle_introduce(inquiry);
+    bool first = process_log_introduce(inquiry);
     record->more = inquiry->more.data;
 
     int failure = append(inquiry->gate, record, denied);

@@ -10,8 +10,8 @@
 #include "audit/writer.h"
 #include "rules/policy.h"
 #include "rules/rewrite.h"
-#include "supervisor/gate/guard.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/gate/self_protection.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
 
 #define VERDICT_HOLD "hold"
@@ -23,7 +23,7 @@ struct gate {
     const struct ruleset *ruleset;
     const struct policy *policy;
     const struct rewrites *rewrites; /* NULL if there are none in force */
-    const struct guard *guard;
+    const struct self_protection *guard;
     struct audit_writer *audit;
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
@@ -78,14 +78,16 @@ enum act {
     ACT_BINDS = 1 << 6,     /* makes a socket, at which the gate has let the run listen */
 };
 
-int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place, unsigned acts);
-/* The rule that allows reading the place, if one does and nothing else has a say; else NULL. */
-const char *gate_plain_read(const struct gate *gate, const struct place *place);
-/* For a new symlink at the place. */
-int gate_symlink(struct inquiry *inquiry, const struct place *place);
+int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
+              unsigned acts);
+/* The rule that allows reading the resolved path, if one does and nothing else has a say; else
+ * NULL. */
+const char *gate_plain_read(const struct gate *gate, const struct resolved_path *resolved);
+/* For a new symlink at the resolved path. */
+int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For giving what is at `from`, and all beneath it, the name `to`; with `leaves`, instead. */
-int gate_move(struct inquiry *inquiry, const struct place *from, const struct place *to,
-              bool leaves);
+int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
+              const struct resolved_path *to, bool leaves);
 int gate_command(struct inquiry *inquiry, const char *program, const char *invoked,
                  char *const *argv);
 
@@ -97,10 +99,10 @@ enum {
 struct contact {
     struct endpoint endpoint;
     bool datagram;
-    bool proxy;                /* the one that the environment names, which needs no rule */
-    bool beyond_proxy;         /* a proxy's target, for which loopback may be another machine's */
-    const char *granted_by;    /* a rewrite that leads here, which needs no other rule */
-    const struct place *place; /* of a unix socket that has a path */
+    bool proxy;             /* the one that the environment names, which needs no rule */
+    bool beyond_proxy;      /* a proxy's target, for which loopback may be another machine's */
+    const char *granted_by; /* a rewrite that leads here, which needs no other rule */
+    const struct resolved_path *resolved; /* of a unix socket that has a path */
 
     /* Of an abstract socket: its type, and its exact name with the leading NUL. */
     int type;

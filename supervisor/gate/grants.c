@@ -6,7 +6,7 @@
 
 #include "base/map.h"
 #include "base/mutex.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 enum {
     MOST_FILES = 4096,

@@ -21,21 +21,21 @@ static const char *const resolver_sockets[] = {
 
 static bool is_own(const struct contact *contact)
 {
-    if (contact->place)
-        return grants_own_file(&contact->place->status);
+    if (contact->resolved)
+        return grants_own_file(&contact->resolved->status);
     return contact->endpoint.type != ENDPOINT_NAME && !contact->beyond_proxy &&
            listeners_are_own(contact);
 }
 
 /* The strictest ruling on any path to the socket; `*endpoint` becomes the one that it was for. */
 static struct ruling judge_paths(const struct policy *policy, enum kind kind,
-                                 const struct place *place, struct endpoint *endpoint)
+                                 const struct resolved_path *resolved, struct endpoint *endpoint)
 {
     struct ruling strictest = policy_judge_endpoint(policy, kind, endpoint, false);
     struct endpoint alias = *endpoint;
 
-    for (size_t at = 0; place && at < place->aliases.length; at += strlen(alias.name) + 1) {
-        alias.name = place->aliases.data + at;
+    for (size_t at = 0; resolved && at < resolved->aliases.length; at += strlen(alias.name) + 1) {
+        alias.name = resolved->aliases.data + at;
 
         struct ruling ruling = policy_judge_endpoint(policy, kind, &alias, true);
         if (ruling.verdict > strictest.verdict) {
@@ -115,7 +115,7 @@ static struct ruling judge(const struct gate *gate, enum kind kind, struct conta
     *judged = contact->endpoint;
     contact->host[0] = '\0';
     if (kind != KIND_CONNECT || (type != ENDPOINT_ADDRESS && type != ENDPOINT_NAME))
-        ruling = judge_paths(gate->policy, kind, contact->place, judged);
+        ruling = judge_paths(gate->policy, kind, contact->resolved, judged);
     else if (judged->name)
         ruling = judge_name(gate->policy, *judged, contact->host);
     else
@@ -197,11 +197,13 @@ int settle_endpoint(struct inquiry *inquiry, enum kind kind, const struct endpoi
         ruling);
 }
 
-static int guard_socket(struct inquiry *inquiry, enum kind kind, const struct place *place)
+static int guard_socket(struct inquiry *inquiry, enum kind kind,
+                        const struct resolved_path *resolved)
 {
-    const char *path = place_path(place);
-    const char *reason = place->elsewhere ? "another mount namespace"
-                                          : guard_check(inquiry->gate->guard, kind, path, false);
+    const char *path = resolved_text(resolved);
+    const char *reason = resolved->elsewhere
+                             ? "another mount namespace"
+                             : self_protection_check(inquiry->gate->guard, kind, path, false);
 
     for (size_t i = 0; i < COUNT_OF(resolver_sockets) && !inquiry->gate->observing; i++) {
         if (text_equal(path, resolver_sockets[i])) {
@@ -214,13 +216,13 @@ static int guard_socket(struct inquiry *inquiry, enum kind kind, const struct pl
 
 int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact)
 {
-    const struct view *scratch = contact->place ? view_scratch(contact->endpoint.name) : NULL;
+    const struct view *scratch = contact->resolved ? view_scratch(contact->endpoint.name) : NULL;
     struct endpoint judged;
 
     if (scratch)
         return gate_grant(inquiry, scratch->rule);
 
-    int result = contact->place ? guard_socket(inquiry, kind, contact->place) : 0;
+    int result = contact->resolved ? guard_socket(inquiry, kind, contact->resolved) : 0;
 
     if (result < 0)
         return result;

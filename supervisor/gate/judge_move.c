@@ -136,10 +136,10 @@ static int judge_tree(struct move *move, int parent, const char *name, mode_t ty
     return result == 0 && errno ? cannot_tell(move) : result;
 }
 
-static int judge_ends(struct inquiry *inquiry, const struct place *from, const struct place *to,
-                      bool leaves)
+static int judge_ends(struct inquiry *inquiry, const struct resolved_path *from,
+                      const struct resolved_path *to, bool leaves)
 {
-    unsigned folder = place_is(from, S_IFDIR) ? ACT_FOLDER : 0;
+    unsigned folder = resolved_is(from, S_IFDIR) ? ACT_FOLDER : 0;
     int result = gate_path(inquiry, KIND_WRITE, from, ACT_NAMES);
 
     if (result == 0 && leaves)
@@ -151,15 +151,15 @@ static int judge_ends(struct inquiry *inquiry, const struct place *from, const s
     return result;
 }
 
-int gate_move(struct inquiry *inquiry, const struct place *from, const struct place *to,
-              bool leaves)
+int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
+              const struct resolved_path *to, bool leaves)
 {
     CLEANUP(move_clear)
     struct move move = {inquiry, leaves, .from.limit = LONGEST_PATH, .to.limit = LONGEST_PATH};
-    const struct view *scratch = view_scratch(place_path(from));
+    const struct view *scratch = view_scratch(resolved_text(from));
 
     /* To the program a scratch folder is a file system of its own, so what leaves it is copied. */
-    if (scratch != view_scratch(place_path(to)))
+    if (scratch != view_scratch(resolved_text(to)))
         return -EXDEV;
 
     int result = judge_ends(inquiry, from, to, leaves);
@@ -169,7 +169,7 @@ int gate_move(struct inquiry *inquiry, const struct place *from, const struct pl
         return result;
 
     AS_SUPERVISOR;
-    buffer_add_text(&move.from, place_path(from));
-    buffer_add_text(&move.to, place_path(to));
+    buffer_add_text(&move.from, resolved_text(from));
+    buffer_add_text(&move.to, resolved_text(to));
     return judge_tree(&move, from->parent, from->name, from->status.st_mode);
 }

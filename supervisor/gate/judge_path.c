@@ -22,37 +22,38 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
                   ruling);
 }
 
-static bool was_handed_over(enum kind kind, const struct place *place)
+static bool was_handed_over(enum kind kind, const struct resolved_path *resolved)
 {
-    return !place->missing &&
-           grants_inherited(&place->status) & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
+    return !resolved->missing &&
+           grants_inherited(&resolved->status) & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
 }
 
 /* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
-static bool is_foreign(enum kind kind, const struct place *place, unsigned acts)
+static bool is_foreign(enum kind kind, const struct resolved_path *resolved, unsigned acts)
 {
-    return temp_is_foreign(place->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT)) &&
-           !(acts & ACT_OPENS && was_handed_over(kind, place));
+    return temp_is_foreign(resolved->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT)) &&
+           !(acts & ACT_OPENS && was_handed_over(kind, resolved));
 }
 
-/* The strictest ruling on any name of the place; `*name` is the one that it was for. */
+/* The strictest ruling on any name of the resolved path; `*name` is the one that it was for. */
 static struct ruling judge_names(const struct policy *policy, enum kind kind,
-                                 const struct place *place, unsigned acts, const char **name)
+                                 const struct resolved_path *resolved, unsigned acts,
+                                 const char **name)
 {
     struct path_subject subject = {
-        .path = place_path(place),
-        .directory = acts & (ACT_MKDIR | ACT_FOLDER) || place_is(place, S_IFDIR),
+        .path = resolved_text(resolved),
+        .directory = acts & (ACT_MKDIR | ACT_FOLDER) || resolved_is(resolved, S_IFDIR),
         .removal = acts & ACT_REMOVES,
-        .ignores_case = place->ignores_case,
-        .foreign = is_foreign(kind, place, acts),
+        .ignores_case = resolved->ignores_case,
+        .foreign = is_foreign(kind, resolved, acts),
     };
     struct ruling strictest = policy_judge_path(policy, kind, &subject);
 
     *name = subject.path;
     subject.alias = true;
     subject.ignores_case = false;
-    for (size_t at = 0; at < place->aliases.length; at += strlen(subject.path) + 1) {
-        subject.path = place->aliases.data + at;
+    for (size_t at = 0; at < resolved->aliases.length; at += strlen(subject.path) + 1) {
+        subject.path = resolved->aliases.data + at;
 
         struct ruling ruling = policy_judge_path(policy, kind, &subject);
         if (ruling.verdict > strictest.verdict) {
@@ -63,29 +64,31 @@ static struct ruling judge_names(const struct policy *policy, enum kind kind,
     return strictest;
 }
 
-static bool is_inherited(enum kind kind, const struct place *place)
+static bool is_inherited(enum kind kind, const struct resolved_path *resolved)
 {
-    return was_handed_over(kind, place) &&
-           (place->held || grants_inherited(&place->status) & GRANT_TERMINAL);
+    return was_handed_over(kind, resolved) &&
+           (resolved->held || grants_inherited(&resolved->status) & GRANT_TERMINAL);
 }
 
-static int judge_nameless(struct inquiry *inquiry, enum kind kind, const struct place *place)
+static int judge_nameless(struct inquiry *inquiry, enum kind kind,
+                          const struct resolved_path *resolved)
 {
-    if (kind != KIND_READ && text_equal(place_path(place), "/memfd:" PRELOAD_MEMFD_NAME))
-        return settle_guarded(inquiry, kind, place_path(place), "sysgate's own library");
-    if (place->held && !grants_inherited(&place->status))
+    if (kind != KIND_READ && text_equal(resolved_text(resolved), "/memfd:" PRELOAD_MEMFD_NAME))
+        return settle_guarded(inquiry, kind, resolved_text(resolved), "sysgate's own library");
+    if (resolved->held && !grants_inherited(&resolved->status))
         return gate_grant(inquiry, RULE_OWN);
-    if (is_inherited(kind, place))
+    if (is_inherited(kind, resolved))
         return gate_grant(inquiry, RULE_INHERITED);
-    return settle_guarded(inquiry, kind, place_path(place),
+    return settle_guarded(inquiry, kind, resolved_text(resolved),
                           "a pipe or memory that the run was not given in this way");
 }
 
 /* An empty stand-in or a scratch folder is the run's alone, so no rule on its real path applies. */
-static int judge_private(struct inquiry *inquiry, enum kind kind, const struct place *place,
-                         unsigned acts, const struct view *view)
+static int judge_private(struct inquiry *inquiry, enum kind kind,
+                         const struct resolved_path *resolved, unsigned acts,
+                         const struct view *view)
 {
-    const char *inside = path_beneath(place_path(place), view->to);
+    const char *inside = path_beneath(resolved_text(resolved), view->to);
     AUTO_FREE char *seen = must_format("%s%s%s", view->from, *inside ? "/" : "", inside);
 
     if (kind == KIND_EXEC) {
@@ -108,46 +111,49 @@ static const char *approval_of_socket(const struct policy *policy, const char *p
     return ruling.verdict == VERDICT_ASK ? ruling.rule : policy_allow_for_socket(policy, path);
 }
 
-int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place, unsigned acts)
+int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
+              unsigned acts)
 {
     const struct gate *gate = inquiry->gate;
-    const char *path = place_path(place), *name;
+    const char *path = resolved_text(resolved), *name;
 
-    if (place->foreign)
+    if (resolved->foreign)
         return settle_guarded(inquiry, kind, path, "a process outside the run");
-    if (place->ambiguous)
+    if (resolved->ambiguous)
         return settle_guarded(inquiry, kind, path, "a short name whose file cannot be told");
-    if (kind == KIND_WRITE && core_dumps_depend_on(place)) {
+    if (kind == KIND_WRITE && core_dumps_depend_on(resolved)) {
         inquiry->probing = true; /* every Java program tries */
         return settle_guarded(inquiry, kind, path, "the run's memory to a collector of crashes");
     }
-    if (place->nameless && kind != KIND_EXEC)
-        return judge_nameless(inquiry, kind, place);
+    if (resolved->nameless && kind != KIND_EXEC)
+        return judge_nameless(inquiry, kind, resolved);
 
-    if (place->elsewhere && !place->nameless && !(acts & ACT_OPENS && is_inherited(kind, place)))
+    if (resolved->elsewhere && !resolved->nameless &&
+        !(acts & ACT_OPENS && is_inherited(kind, resolved)))
         return settle_guarded(inquiry, kind, path, "another mount namespace");
 
     const struct view *view = view_holding(path);
     if (view && view->target != TARGET_PATH)
-        return judge_private(inquiry, kind, place, acts, view);
+        return judge_private(inquiry, kind, resolved, acts, view);
 
-    const char *reason = guard_check(gate->guard, kind, path, acts & (ACT_NAMES | ACT_LOCKS_OUT));
+    const char *reason =
+        self_protection_check(gate->guard, kind, path, acts & (ACT_NAMES | ACT_LOCKS_OUT));
     if (reason)
         return settle_guarded(inquiry, kind, path, reason);
 
-    if (is_foreign(kind, place, acts))
-        settle_note_foreign(inquiry, place);
+    if (is_foreign(kind, resolved, acts))
+        settle_note_foreign(inquiry, resolved);
 
-    struct ruling ruling = judge_names(gate->policy, kind, place, acts, &name);
-    if (kind == KIND_WRITE && cache_is_bypassed(place, &ruling, gate->ruleset->workspace))
+    struct ruling ruling = judge_names(gate->policy, kind, resolved, acts, &name);
+    if (kind == KIND_WRITE && cache_is_bypassed(resolved, &ruling, gate->ruleset->workspace))
         return settle_guarded(inquiry, kind, path, "a package cache, by another name than its own");
     if (ruling.verdict == VERDICT_ALLOW)
         return gate_grant(inquiry, ruling.rule);
-    if (acts & ACT_OPENS && is_inherited(kind, place))
+    if (acts & ACT_OPENS && is_inherited(kind, resolved))
         return gate_grant(inquiry, RULE_INHERITED);
     if (ruling.by_default && kind == KIND_READ && view)
         return gate_grant(inquiry, view->rule);
-    if (ruling.by_default && place_is(place, S_IFCHR) && grants_own_file(&place->status))
+    if (ruling.by_default && resolved_is(resolved, S_IFCHR) && grants_own_file(&resolved->status))
         return gate_grant(inquiry, RULE_OWN);
 
     /* An allow on ~/.cache/pip would be no use where ~/.cache cannot be made. */
@@ -173,25 +179,26 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct place *place
     return settle_path(inquiry, kind, name, &ruling);
 }
 
-const char *gate_plain_read(const struct gate *gate, const struct place *place)
+const char *gate_plain_read(const struct gate *gate, const struct resolved_path *resolved)
 {
     const char *name;
-    struct ruling ruling = judge_names(gate->policy, KIND_READ, place, 0, &name);
+    struct ruling ruling = judge_names(gate->policy, KIND_READ, resolved, 0, &name);
 
-    return ruling.verdict == VERDICT_ALLOW && !guard_check(gate->guard, KIND_READ, name, false)
+    return ruling.verdict == VERDICT_ALLOW &&
+                   !self_protection_check(gate->guard, KIND_READ, name, false)
                ? ruling.rule
                : NULL;
 }
 
-int gate_symlink(struct inquiry *inquiry, const struct place *place)
+int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved)
 {
-    int result = gate_path(inquiry, KIND_WRITE, place, ACT_NAMES);
+    int result = gate_path(inquiry, KIND_WRITE, resolved, ACT_NAMES);
 
-    if (result < 0 || view_scratch(place_path(place)))
+    if (result < 0 || view_scratch(resolved_text(resolved)))
         return result;
 
-    struct ruling ruling = policy_judge_symlink(inquiry->gate->policy, place_path(place));
-    return settle_path(inquiry, KIND_WRITE, place_path(place), &ruling);
+    struct ruling ruling = policy_judge_symlink(inquiry->gate->policy, resolved_text(resolved));
+    return settle_path(inquiry, KIND_WRITE, resolved_text(resolved), &ruling);
 }
 
 /*

@@ -4,12 +4,12 @@
 #include "supervisor/resolve/temp.h"
 
 /* So that `learn` and `check --replay` judge the record as the run did. */
-void settle_note_foreign(struct inquiry *inquiry, const struct place *place)
+void settle_note_foreign(struct inquiry *inquiry, const struct resolved_path *resolved)
 {
-    bool second = inquiry->record.to == place_path(place);
+    bool second = inquiry->record.to == resolved_text(resolved);
     bool *noted = &inquiry->foreign_noted[second];
 
-    if (!*noted && (second || inquiry->record.path == place_path(place))) {
+    if (!*noted && (second || inquiry->record.path == resolved_text(resolved))) {
         json_add_boolean(&inquiry->more, second ? "to_foreign" : "foreign", true);
         *noted = true;
     }
@@ -29,13 +29,13 @@ static int judge_passenger(const char *path, void *context)
     return departure->objection = settle_path(departure->inquiry, KIND_WRITE, path, &ruling);
 }
 
-int settle_temp_contents(struct inquiry *inquiry, const struct place *folder)
+int settle_temp_contents(struct inquiry *inquiry, const struct resolved_path *folder)
 {
     struct departure departure = {inquiry, 0};
 
-    if (folder->standing != STANDING_OWN || !place_is(folder, S_IFDIR) ||
+    if (folder->standing != STANDING_OWN || !resolved_is(folder, S_IFDIR) ||
         policy_judge_path(inquiry->gate->policy, KIND_WRITE,
-                          &(struct path_subject){place_path(folder), true, .foreign = true})
+                          &(struct path_subject){resolved_text(folder), true, .foreign = true})
                 .verdict == VERDICT_ALLOW ||
         temp_each_foreign(folder, judge_passenger, &departure) == 0)
         return 0;

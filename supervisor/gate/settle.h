@@ -31,10 +31,10 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
 /* For any ruling on an endpoint. */
 int settle_endpoint(struct inquiry *inquiry, enum kind kind, const struct endpoint *endpoint,
                     const struct ruling *ruling);
-/* Says in the record that the place is another program's, in a temp folder. */
-void settle_note_foreign(struct inquiry *inquiry, const struct place *place);
+/* Says in the record that the resolved path is another program's, in a temp folder. */
+void settle_note_foreign(struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For moving a temp folder of the run's own, in which other programs may have put things. */
-int settle_temp_contents(struct inquiry *inquiry, const struct place *folder);
+int settle_temp_contents(struct inquiry *inquiry, const struct resolved_path *folder);
 /* For what the guard objects to. */
 int settle_guarded(struct inquiry *inquiry, enum kind kind, const char *path, const char *reason);
 

@@ -33,12 +33,13 @@ enum stacks stacks_mode(void)
     return mode;
 }
 
-static bool may_read(const struct gate *gate, const struct place *place)
+static bool may_read(const struct gate *gate, const struct resolved_path *resolved)
 {
-    if (place->nameless || place->elsewhere)
+    if (resolved->nameless || resolved->elsewhere)
         return false;
-    return gate->observing ? !guard_check(gate->guard, KIND_READ, place_path(place), false)
-                           : gate_plain_read(gate, place) != NULL;
+    return gate->observing
+               ? !self_protection_check(gate->guard, KIND_READ, resolved_text(resolved), false)
+               : gate_plain_read(gate, resolved) != NULL;
 }
 
 /*
@@ -48,14 +49,14 @@ static bool may_read(const struct gate *gate, const struct place *place)
 static int open_mapped(const struct mapping *mapping, void *context)
 {
     const struct inquiry *inquiry = ((struct tracing *)context)->inquiry;
-    AUTO_PLACE struct place place = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
     int fd = open_resolving(AT_FDCWD, mapping->path, O_PATH, 0, RESOLVE_NO_SYMLINKS);
 
-    if (fd < 0 || place_adopt(&place, fd) < 0 || !place_is(&place, S_IFREG) ||
-        place.status.st_ino != mapping->inode || !may_read(inquiry->gate, &place))
+    if (fd < 0 || resolved_adopt(&resolved, fd) < 0 || !resolved_is(&resolved, S_IFREG) ||
+        resolved.status.st_ino != mapping->inode || !may_read(inquiry->gate, &resolved))
         return -EACCES;
     identity_assume(&inquiry->thread->identity);
-    fd = place_open(&place, O_RDONLY | O_NONBLOCK, 0);
+    fd = resolved_open(&resolved, O_RDONLY | O_NONBLOCK, 0);
     identity_assume(NULL);
     return fd;
 }

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "supervisor/guarded/folder_marks.h"
 #include "supervisor/guarded/git_layout.h"
-#include "supervisor/guarded/past.h"
 
 enum {
     MOST_CLONES = 10000 /* past this, more is guarded */
@@ -36,17 +36,18 @@ bool clones_hold(const struct clones *clones, const char *path)
 /* A clone that has become the workspace is the user's own. */
 static bool was_cloned(const struct clones *clones, const char *folder)
 {
-    return past_has_above(PAST_CLONE, folder, clones->workspace);
+    return folder_is_marked_above(MARK_CLONE, folder, clones->workspace);
 }
 
 static bool was_cleared(const struct clones *clones, const char *folder)
 {
-    return past_has(PAST_EMPTIED, folder) || past_has_above(PAST_MOVED, folder, clones->workspace);
+    return folder_is_marked(MARK_EMPTIED, folder) ||
+           folder_is_marked_above(MARK_MOVED, folder, clones->workspace);
 }
 
 static bool carries_clone(const struct clones *clones, const char *folder)
 {
-    return was_cloned(clones, folder) || past_has(PAST_ABOVE_CLONE, folder);
+    return was_cloned(clones, folder) || folder_is_marked(MARK_ABOVE_CLONE, folder);
 }
 
 bool clones_would_replace(const struct clones *clones, const struct relocation *move)
@@ -58,12 +59,12 @@ static void mark_clone(const struct clones *clones, const char *top)
 {
     AUTO_FREE char *above = must_copy(top);
 
-    past_note(PAST_CLONE, top);
+    folder_mark_add(MARK_CLONE, top);
     for (char *slash; (slash = strrchr(above, '/')) > above;) {
         *slash = '\0';
         if (path_beneath(clones->workspace, above))
             break;
-        past_note(PAST_ABOVE_CLONE, above);
+        folder_mark_add(MARK_ABOVE_CLONE, above);
     }
 }
 
@@ -100,7 +101,7 @@ char *clones_note_remote(struct clones *clones, pid_t pid)
 void clones_note_removal(const struct clones *clones, const char *folder)
 {
     if (!was_cloned(clones, folder))
-        past_note(PAST_EMPTIED, folder);
+        folder_mark_add(MARK_EMPTIED, folder);
 }
 
 void clones_note_move(struct clones *clones, const struct relocation *move, bool stays_exempt)
@@ -108,7 +109,7 @@ void clones_note_move(struct clones *clones, const struct relocation *move, bool
     if (carries_clone(clones, move->from) && !was_cleared(clones, move->to))
         mark_clone(clones, move->to);
     if (!was_cloned(clones, move->from))
-        past_note(PAST_MOVED, move->from);
+        folder_mark_add(MARK_MOVED, move->from);
     if (!map_find(&clones->tops, move->from, strlen(move->from)))
         return;
     map_remove(&clones->tops, move->from, strlen(move->from));

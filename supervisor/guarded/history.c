@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/reader.h"
-#include "supervisor/guarded/tips.h"
+#include "supervisor/guarded/trusted_commits.h"
 
 enum {
     MOST_PACKS = 1000
@@ -37,7 +37,7 @@ const char *history_vouches(const char *work_tree, const char *path, const struc
     AUTO_BUFFER struct buffer marks = {0}, job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
 
     if (git_folder)
-        tips_marks(git_folder, &marks);
+        trusted_commits_marks(git_folder, &marks);
     if (!git_folder || !strchr(buffer_text(&marks), '+'))
         return NULL;
 

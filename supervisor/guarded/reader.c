@@ -5,7 +5,7 @@
 #include <linux/openat2.h>
 
 #include "base/error.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/identity.h"
 
 static int open_object_file(const char *name, void *context)

@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "supervisor/guarded/reader.h"
 #include "supervisor/guarded/version.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 enum {
     DEEPEST_REF = 32,

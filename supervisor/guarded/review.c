@@ -12,7 +12,7 @@
 #include "supervisor/gate/shown.h"
 #include "supervisor/guarded/named.h"
 #include "supervisor/limits/output.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 
 enum {
     MOST_OUTCOMES = 100000,
@@ -164,7 +164,7 @@ static int put_question(const struct reviewer *reviewer, struct inquiry *inquiry
                         const struct proposal *proposal, const struct assessment *assessment)
 {
     AUTO_FREE char *change =
-        desk_is_attended() ? describe_change(proposal, assessment) : must_copy("");
+        prompt_queue_is_attended() ? describe_change(proposal, assessment) : must_copy("");
     struct fingerprint key = key_of(proposal->path, &proposal->version);
     AUTO_BUFFER struct buffer pattern = {0};
 

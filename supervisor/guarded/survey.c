@@ -15,9 +15,9 @@
 #include "rules/guarded.h"
 #include "rules/match/links.h"
 #include "supervisor/guarded/clones.h"
+#include "supervisor/guarded/folder_marks.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/named.h"
-#include "supervisor/guarded/past.h"
 #include "supervisor/guarded/version.h"
 #include "supervisor/resolve/claims.h"
 
@@ -162,7 +162,8 @@ static char *virtualenv_of(const struct survey_query *query)
     if (is_in_bin && !is_like("bin", path_base_name(folder)))
         return NULL;
     return is_like("pyvenv.cfg", name) || is_like("?(.)venv", path_base_name(top)) ||
-                   folder_has(top, "pyvenv.cfg", query->move) || past_has(PAST_VIRTUALENV, top)
+                   folder_has(top, "pyvenv.cfg", query->move) ||
+                   folder_is_marked(MARK_VIRTUALENV, top)
                ? take_pointer(&top)
                : NULL;
 }
@@ -408,8 +409,8 @@ bool survey_move_matters(struct survey *survey, const struct relocation *move)
         return true;
     if (is_exempt_beneath(survey, move->to))
         return false;
-    if (!is_unlisted_beneath(survey, move->to) &&
-        (clones_would_replace(&survey->clones, move) || past_has(PAST_VIRTUALENV, move->to)))
+    if (!is_unlisted_beneath(survey, move->to) && (clones_would_replace(&survey->clones, move) ||
+                                                   folder_is_marked(MARK_VIRTUALENV, move->to)))
         return true;
     if (map_find(&survey->clones.tops, move->from, strlen(move->from)))
         return false;
@@ -427,7 +428,7 @@ void survey_note_change(struct survey *survey, const struct relocation *move)
          !map_find(&survey->clones.tops, move->from, strlen(move->from))))
         return;
     if (folder_has(move->to, "pyvenv.cfg", NULL))
-        past_note(PAST_VIRTUALENV, move->from);
+        folder_mark_add(MARK_VIRTUALENV, move->from);
     clones_note_move(&survey->clones, move, !is_guarded_folder(survey, move->to));
 }
 
@@ -449,7 +450,7 @@ void survey_note_removal(struct survey *survey, const char *path)
         is_unlisted_beneath(survey, folder))
         return;
     if (ends_virtualenv)
-        past_note(PAST_VIRTUALENV, folder);
+        folder_mark_add(MARK_VIRTUALENV, folder);
     clones_note_removal(&survey->clones, folder);
 }
 

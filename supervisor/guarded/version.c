@@ -11,8 +11,8 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/reach.h"
-#include "supervisor/gate/guard.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/gate/self_protection.h"
+#include "supervisor/resolve/resolved_path.h"
 
 void version_free(struct version *version)
 {

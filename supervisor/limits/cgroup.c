@@ -13,7 +13,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/status.h"
 
 /* The guard keeps a run from writing here, so a hierarchy that is mounted elsewhere is not used. */
@@ -217,7 +217,7 @@ static bool bound_share(const struct group *group, int64_t thousandths)
 static bool bound(enum limit limit)
 {
     const struct group *group = &groups[limit];
-    int64_t value = ledger_limit(limit);
+    int64_t value = usage_limit(limit);
 
     switch (limit) {
     case LIMIT_CPUS:
@@ -254,7 +254,7 @@ int cgroup_create(struct error *error)
     if (choice && *choice && !text_equal(choice, "auto"))
         return error_set(error, EINVAL, SWITCH " is '%.60s'; it may be auto or none", choice);
     for (size_t i = 0; i < COUNT_OF(controllers); i++)
-        if (ledger_limit(controllers[i].limit) &&
+        if (usage_limit(controllers[i].limit) &&
             (memberships.length || file_read(AT_FDCWD, "/proc/self/cgroup", &memberships) == 0))
             create(&controllers[i], &memberships);
     return 0;
@@ -267,7 +267,7 @@ bool cgroup_holds(enum limit limit)
 
 bool cgroup_leaves(enum limit limit)
 {
-    return ledger_limit(limit) && !cgroup_holds(limit);
+    return usage_limit(limit) && !cgroup_holds(limit);
 }
 
 /* The process has one thread, and moving a thread spares the kernel a lock that takes 10 ms. */
@@ -298,7 +298,7 @@ static bool is_thrashing(void)
 {
     static uint64_t earlier_refaults;
     const struct group *group = &groups[LIMIT_MEMORY];
-    uint64_t limit = (uint64_t)ledger_limit(LIMIT_MEMORY);
+    uint64_t limit = (uint64_t)usage_limit(LIMIT_MEMORY);
     AUTO_BUFFER struct buffer text = {0};
 
     fetch(group->path, "memory.stat", &text);

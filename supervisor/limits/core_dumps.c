@@ -54,11 +54,11 @@ rlim_t core_dumps_limit(void)
     return limit;
 }
 
-bool core_dumps_depend_on(const struct place *place)
+bool core_dumps_depend_on(const struct resolved_path *resolved)
 {
     struct statfs system;
 
-    return filtered && text_equal(path_base_name(place_path(place)), "coredump_filter") &&
-           (fstatfs(place->object >= 0 ? place->object : place->parent, &system) < 0 ||
+    return filtered && text_equal(path_base_name(resolved_text(resolved)), "coredump_filter") &&
+           (fstatfs(resolved->object >= 0 ? resolved->object : resolved->parent, &system) < 0 ||
             system.f_type == PROC_SUPER_MAGIC);
 }

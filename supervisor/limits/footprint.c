@@ -6,8 +6,8 @@
 #include <sys/syscall.h>
 
 #include "base/map.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/shmem.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/status.h"
 
 struct use {
@@ -79,7 +79,7 @@ static struct use use_of(const struct member *member, bool exact)
 
 static int64_t measure(const struct census *census, bool exact)
 {
-    int64_t files = shmem_held(census, exact) + ledger_tally()->tmpfs_growth;
+    int64_t files = shmem_held(census, exact) + usage_tally()->tmpfs_growth;
     CLEANUP(map_free) struct map waiting = {.value_size = sizeof(int64_t)};
     struct use total = {0};
 

@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "base/mutex.h"
 #include "supervisor/limits/census.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/listener.h"
 #include "supervisor/tracee/status.h"
 #include "supervisor/workers/pool.h"
@@ -61,13 +61,13 @@ static void recount(int64_t limit)
 bool forks_admit(const struct thread *thread)
 {
     HOLD(&lock);
-    int64_t limit = ledger_limit(LIMIT_PROCESSES);
+    int64_t limit = usage_limit(LIMIT_PROCESSES);
 
     map_remove(&permits, &thread->tid, sizeof thread->tid);
     if (at_most >= limit)
         recount(limit);
     if (at_most >= limit) {
-        ledger_hit(LIMIT_PROCESSES);
+        usage_hit(LIMIT_PROCESSES);
         return false;
     }
     at_most++;

@@ -20,8 +20,8 @@
 #include "base/mutex.h"
 #include "base/writers.h"
 #include "supervisor/limits/cgroup.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/shmem.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/identity.h"
 #include "supervisor/workers/task.h"
 
@@ -59,7 +59,7 @@ static bool finished;
 
 static bool follows_all(void)
 {
-    return ledger_limit(LIMIT_DISK) || ledger_limit(LIMIT_FILE_SIZE);
+    return usage_limit(LIMIT_DISK) || usage_limit(LIMIT_FILE_SIZE);
 }
 
 static bool follows_any(void)
@@ -71,7 +71,7 @@ static void set_growth(struct file *file, int64_t growth)
 {
     total += growth - file->growth;
     if (file->in_memory)
-        ledger_tally()->tmpfs_growth += growth - file->growth;
+        usage_tally()->tmpfs_growth += growth - file->growth;
     file->growth = growth;
 }
 
@@ -83,8 +83,8 @@ static bool measure(struct file *file)
     if (fstat(file->pin, &status) < 0)
         return true;
     set_growth(file, MAX(0, status.st_blocks * S_BLKSIZE - file->first_allocated));
-    if (status.st_size == ledger_limit(LIMIT_FILE_SIZE) && status.st_size != file->first_length)
-        ledger_hit(LIMIT_FILE_SIZE);
+    if (status.st_size == usage_limit(LIMIT_FILE_SIZE) && status.st_size != file->first_length)
+        usage_hit(LIMIT_FILE_SIZE);
     return status.st_nlink > 0;
 }
 
@@ -114,7 +114,7 @@ static void retire(struct file *file)
     measure(file);
     file->writers = 0;
     file->doubtful = false;
-    if (file->watched && file->growth && (ledger_limit(LIMIT_DISK) || file->in_memory))
+    if (file->watched && file->growth && (usage_limit(LIMIT_DISK) || file->in_memory))
         unpin(file);
     else
         forget(file);
@@ -180,14 +180,14 @@ static void take_reading(void)
 
 static bool has_room(int64_t more)
 {
-    int64_t limit = ledger_limit(LIMIT_DISK);
+    int64_t limit = usage_limit(LIMIT_DISK);
 
     if (!limit || more <= limit - total)
         return true;
     take_reading();
     if (more <= limit - total)
         return true;
-    ledger_hit(LIMIT_DISK);
+    usage_hit(LIMIT_DISK);
     return false;
 }
 
@@ -266,9 +266,10 @@ static bool is_followed_writer(int fd)
     return access == O_WRONLY || access == O_RDWR;
 }
 
-int growth_follow(int fd, const struct place *place)
+int growth_follow(int fd, const struct resolved_path *resolved)
 {
-    int result = is_followed_writer(fd) ? follow(fd, place->missing ? NULL : &place->status, 1) : 0;
+    int result =
+        is_followed_writer(fd) ? follow(fd, resolved->missing ? NULL : &resolved->status, 1) : 0;
 
     if (result == 0)
         return fd;
@@ -288,10 +289,10 @@ int growth_inherit(int fd)
     return is_followed_writer(fd) ? follow(fd, NULL, NEVER_CLOSED) : 0;
 }
 
-void growth_revisit(const struct place *place)
+void growth_revisit(const struct resolved_path *resolved)
 {
     if (follows_any())
-        follow(place->object, &place->status, 0);
+        follow(resolved->object, &resolved->status, 0);
 }
 
 bool growth_admits(const struct stat *file, int64_t allocated)
@@ -311,7 +312,7 @@ static void keep_measuring(void *unused)
 
         HOLD(&lock);
         /* The keeper counts on hearing soon that a file in memory has gone. */
-        while (LIST_EMPTY(&pinned) && !ledger_tally()->tmpfs_growth)
+        while (LIST_EMPTY(&pinned) && !usage_tally()->tmpfs_growth)
             pthread_cond_wait(&something_pinned, &lock);
         if (finished)
             return;

@@ -6,19 +6,19 @@
 
 #include <stdbool.h>
 
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 /*
- * Takes what came of opening the place, and follows it if it is a file that is open for writing.
- * Returns the same; or if the run must not have the descriptor, closes it and says why.
+ * Takes what came of opening the resolved path, and follows it if it is a file that is open for
+ * writing. Returns the same; or if the run must not have the descriptor, closes it and says why.
  */
-int growth_follow(int fd, const struct place *place);
+int growth_follow(int fd, const struct resolved_path *resolved);
 /* For an open that must not wait, and met a lease: tries it while none is held for measuring. */
 long growth_retry(long (*attempt)(void *context), void *context);
 /* Follows a descriptor that the command inherits. */
 int growth_inherit(int fd);
 /* For a file that was resized with no descriptor open for writing. */
-void growth_revisit(const struct place *place);
+void growth_revisit(const struct resolved_path *resolved);
 /* Whether the file may come to have so many bytes allocated. If not, the limit has been hit. */
 bool growth_admits(const struct stat *file, int64_t allocated);
 

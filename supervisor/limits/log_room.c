@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/disk.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 
 enum {
     CLOSING_BYTES = 4 << 10, /* a record for every limit, and the end */
@@ -24,8 +24,8 @@ static atomic_llong next_look = 2 * SHORTEST_STRETCH;
 
 void log_room_reserve(struct audit_writer *audit)
 {
-    if (ledger_limit(LIMIT_LOG))
-        audit_cap(audit, (uint64_t)MAX(ledger_limit(LIMIT_LOG) - CLOSING_BYTES, 1));
+    if (usage_limit(LIMIT_LOG))
+        audit_cap(audit, (uint64_t)MAX(usage_limit(LIMIT_LOG) - CLOSING_BYTES, 1));
 }
 
 bool log_room_runs_out(struct audit_writer *audit)
@@ -43,9 +43,9 @@ bool log_room_runs_out(struct audit_writer *audit)
 
 bool log_room_admits_call(struct audit_writer *audit)
 {
-    int64_t limit = ledger_limit(LIMIT_LOG);
+    int64_t limit = usage_limit(LIMIT_LOG);
 
     if (limit && (int64_t)audit_size(audit) + CALL_BYTES + CLOSING_BYTES > limit)
-        ledger_hit(LIMIT_LOG);
-    return !ledger_is_halted();
+        usage_hit(LIMIT_LOG);
+    return !usage_is_halted();
 }

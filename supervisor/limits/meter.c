@@ -12,9 +12,9 @@
 #include "base/file.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/footprint.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/shmem.h"
 #include "supervisor/limits/throttle.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/status.h"
 
 #define MILLISECOND INT64_C(1000000)
@@ -72,7 +72,7 @@ static const struct census *count(void)
     const struct census *census = census_take();
 
     meter.saw_command |= census_find(meter.command) != NULL;
-    raise_to(&ledger_tally()->processes, census->seen + !meter.saw_command);
+    raise_to(&usage_tally()->processes, census->seen + !meter.saw_command);
     return census;
 }
 
@@ -81,13 +81,13 @@ static bool is_unwatched(void)
 {
     struct lineage lineage;
 
-    return (ledger_limit(LIMIT_DISK) || cgroup_leaves(LIMIT_MEMORY)) &&
+    return (usage_limit(LIMIT_DISK) || cgroup_leaves(LIMIT_MEMORY)) &&
            status_lineage(meter.supervisor, &lineage) == 0 && lineage.state == 'T';
 }
 
 static void settle_share(const struct census *census, int64_t now)
 {
-    int64_t rate = ledger_limit(LIMIT_CPUS) * MILLISECOND / 1000;
+    int64_t rate = usage_limit(LIMIT_CPUS) * MILLISECOND / 1000;
 
     meter.credit += (now - meter.clock) * rate - (census->cpu_time - meter.cpu_time);
     meter.credit = MIN(meter.credit, MOST_CREDIT_MILLISECONDS * rate);
@@ -101,15 +101,13 @@ static void pace(const struct census *census, bool unwatched)
     if (!meter.in_debt && !unwatched)
         throttle_release(census);
     else if (!throttle_hold(census))
-        ledger_hit(meter.in_debt              ? LIMIT_CPUS
-                   : ledger_limit(LIMIT_DISK) ? LIMIT_DISK
-                                              : LIMIT_MEMORY);
+        usage_hit(meter.in_debt ? LIMIT_CPUS : usage_limit(LIMIT_DISK) ? LIMIT_DISK : LIMIT_MEMORY);
 }
 
 /* Returns the least time in which the run could pass the limit. */
 static int64_t check_memory(const struct census *census)
 {
-    int64_t limit = ledger_limit(LIMIT_MEMORY), room = limit - footprint_ceiling(census);
+    int64_t limit = usage_limit(LIMIT_MEMORY), room = limit - footprint_ceiling(census);
 
     if (room >= 0)
         return room / (meter.processors * MOST_BYTES_A_MILLISECOND);
@@ -121,9 +119,9 @@ static int64_t check_memory(const struct census *census)
 
         used = MIN(used, again);
     }
-    raise_to(&ledger_tally()->peak_memory, used);
+    raise_to(&usage_tally()->peak_memory, used);
     if (used > limit)
-        ledger_hit(LIMIT_MEMORY);
+        usage_hit(LIMIT_MEMORY);
     return 0;
 }
 
@@ -131,22 +129,22 @@ static int64_t check_memory(const struct census *census)
 static int64_t check_cgroup(void)
 {
     int64_t room = cgroup_holds(LIMIT_CPU)
-                       ? ledger_limit(LIMIT_CPU) * MILLISECOND - cgroup_cpu_time()
+                       ? usage_limit(LIMIT_CPU) * MILLISECOND - cgroup_cpu_time()
                        : INT64_MAX;
 
     if (room < 0)
-        ledger_hit(LIMIT_CPU);
+        usage_hit(LIMIT_CPU);
     if (cgroup_holds(LIMIT_PROCESSES) && cgroup_was_hit(LIMIT_PROCESSES))
-        ledger_hit(LIMIT_PROCESSES);
+        usage_hit(LIMIT_PROCESSES);
     if (cgroup_holds(LIMIT_MEMORY) && cgroup_was_hit(LIMIT_MEMORY))
-        ledger_hit(LIMIT_MEMORY);
+        usage_hit(LIMIT_MEMORY);
     return room / (meter.processors * MILLISECOND);
 }
 
 static void check_cpu_time(int64_t used)
 {
-    if (cgroup_leaves(LIMIT_CPU) && used > ledger_limit(LIMIT_CPU) * MILLISECOND)
-        ledger_hit(LIMIT_CPU);
+    if (cgroup_leaves(LIMIT_CPU) && used > usage_limit(LIMIT_CPU) * MILLISECOND)
+        usage_hit(LIMIT_CPU);
 }
 
 static void look(int64_t now)
@@ -178,7 +176,7 @@ static void look(int64_t now)
 
 static void sample_peak(int64_t now)
 {
-    atomic_llong *peak = &ledger_tally()->peak_memory;
+    atomic_llong *peak = &usage_tally()->peak_memory;
     int64_t before = work_done();
     const struct census *census = count();
 
@@ -192,7 +190,7 @@ static void sample_peak(int64_t now)
 /* What is stopped, for whatever reason, must run to hear it. */
 static void call_time(int64_t now)
 {
-    ledger_hit(LIMIT_TIME);
+    usage_hit(LIMIT_TIME);
     meter.grace_ends = now + GRACE_MILLISECONDS;
     meter.credit = 0;
     meter.in_debt = false;
@@ -206,9 +204,8 @@ static void call_time(int64_t now)
 
 int meter_start(pid_t supervisor)
 {
-    bool looks = ledger_limit(LIMIT_CPU) || ledger_limit(LIMIT_MEMORY) ||
-                 ledger_limit(LIMIT_DISK) || cgroup_leaves(LIMIT_CPUS) ||
-                 cgroup_holds(LIMIT_PROCESSES);
+    bool looks = usage_limit(LIMIT_CPU) || usage_limit(LIMIT_MEMORY) || usage_limit(LIMIT_DISK) ||
+                 cgroup_leaves(LIMIT_CPUS) || cgroup_holds(LIMIT_PROCESSES);
 
     if (cgroup_leaves(LIMIT_MEMORY))
         shmem_start();
@@ -231,14 +228,14 @@ int meter_tend(void)
 {
     int64_t now = clock_milliseconds();
 
-    if (!meter.grace_ends && now >= ledger_deadline())
+    if (!meter.grace_ends && now >= usage_deadline())
         call_time(now);
     if (now >= meter.next_look)
         look(now);
     if (now >= meter.next_peak)
         sample_peak(now);
 
-    int64_t end = meter.grace_ends ? meter.grace_ends : ledger_deadline();
+    int64_t end = meter.grace_ends ? meter.grace_ends : usage_deadline();
     int64_t left = MIN(end, MIN(meter.next_look, meter.next_peak)) - clock_milliseconds();
     return (int)MAX(left, 0);
 }
@@ -250,7 +247,7 @@ bool meter_is_in_grace(void)
 
 bool meter_is_spent(void)
 {
-    return ledger_is_halted() || (meter.grace_ends && clock_milliseconds() >= meter.grace_ends);
+    return usage_is_halted() || (meter.grace_ends && clock_milliseconds() >= meter.grace_ends);
 }
 
 void meter_kill_run(void)
@@ -261,13 +258,13 @@ void meter_kill_run(void)
 
 void meter_finish(const struct rusage *usage, int status)
 {
-    struct tally *tally = ledger_tally();
+    struct tally *tally = usage_tally();
     AUTO_BUFFER struct buffer io = {0};
 
     check_cgroup();
     check_cpu_time(census_reaped_time());
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
-        ledger_hit(LIMIT_FILE_SIZE);
+        usage_hit(LIMIT_FILE_SIZE);
 
     raise_to(&tally->peak_memory, usage->ru_maxrss * 1024);
     if (cgroup_holds(LIMIT_MEMORY))

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 
 static const struct output_filter *filter;
 static atomic_llong offered; /* by all streams */
@@ -18,7 +18,7 @@ void output_set_filter(const struct output_filter *chosen)
 
 bool output_is_relayed(void)
 {
-    return filter || ledger_limit(LIMIT_OUTPUT);
+    return filter || usage_limit(LIMIT_OUTPUT);
 }
 
 char *output_filtered(const char *text)
@@ -37,13 +37,13 @@ char *output_filtered(const char *text)
 /* After the filter, which might not know a secret that had been cut in two. */
 static void cut_to_limit(struct buffer *out, size_t start)
 {
-    int64_t limit = ledger_limit(LIMIT_OUTPUT), length = (int64_t)(out->length - start);
+    int64_t limit = usage_limit(LIMIT_OUTPUT), length = (int64_t)(out->length - start);
     int64_t room = limit - atomic_fetch_add(&offered, length);
 
     if (!limit || !length || length <= room)
         return;
     buffer_truncate(out, start + (size_t)MAX(room, 0));
-    ledger_hit(LIMIT_OUTPUT);
+    usage_hit(LIMIT_OUTPUT);
 }
 
 void stream_pass(struct stream *stream, const char *bytes, size_t length, struct buffer *out)

@@ -13,8 +13,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/output.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/workers/task.h"
 
 enum {
@@ -154,7 +154,7 @@ int pipes_start(void)
 int pipes_finish(bool interrupted)
 {
     int64_t now = clock_milliseconds(), soon = now + GRACE_MILLISECONDS;
-    int64_t deadline = interrupted ? soon : MAX(ledger_deadline(), soon);
+    int64_t deadline = interrupted ? soon : MAX(usage_deadline(), soon);
     sigset_t endings;
 
     if (closing < 0)
@@ -170,8 +170,8 @@ int pipes_finish(bool interrupted)
         if (sigtimedwait(&endings, NULL, &(struct timespec){.tv_nsec = pause}) > 0)
             deadline = MIN(deadline, now + GRACE_MILLISECONDS);
     }
-    if (running > 0 && now >= ledger_deadline())
-        ledger_hit(LIMIT_TIME);
+    if (running > 0 && now >= usage_deadline())
+        usage_hit(LIMIT_TIME);
     else if (running > 0 && !interrupted)
         return -EINTR;
     return failure;

@@ -7,7 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/tracee/rlimit.h"
 
 static const struct rlimit_row {
@@ -22,7 +22,7 @@ static const struct rlimit_row {
 int rlimits_apply(uint64_t password)
 {
     for (const struct rlimit_row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        rlim_t wanted = (rlim_t)ledger_limit(row->limit);
+        rlim_t wanted = (rlim_t)usage_limit(row->limit);
         struct rlimit bounds;
 
         if (!wanted)
@@ -40,7 +40,7 @@ int rlimits_apply(uint64_t password)
 bool rlimits_admit_size(pid_t tid, off_t size)
 {
     rlim_t bound =
-        ledger_limit(LIMIT_FILE_SIZE) ? (rlim_t)ledger_limit(LIMIT_FILE_SIZE) : RLIM_INFINITY;
+        usage_limit(LIMIT_FILE_SIZE) ? (rlim_t)usage_limit(LIMIT_FILE_SIZE) : RLIM_INFINITY;
 
     rlimit_read(tid, RLIMIT_FSIZE, &bound);
     return (rlim_t)size <= bound;
@@ -50,10 +50,10 @@ bool rlimits_admit_size(pid_t tid, off_t size)
 void rlimits_note_failure(pid_t tid, long result)
 {
     for (const struct rlimit_row *row = rows; row < rows + COUNT_OF(rows); row++) {
-        rlim_t limit = (rlim_t)ledger_limit(row->limit), bound;
+        rlim_t limit = (rlim_t)usage_limit(row->limit), bound;
 
         if (limit && result == -row->error &&
             (rlimit_read(tid, row->resource, &bound) < 0 || bound == limit))
-            ledger_hit(row->limit);
+            usage_hit(row->limit);
     }
 }

@@ -15,7 +15,7 @@
 
 #include "base/map.h"
 #include "supervisor/limits/cgroup.h"
-#include "supervisor/limits/ledger.h"
+#include "supervisor/limits/usage.h"
 
 enum {
     NOTABLE_CHANGE = 1 << 20,
@@ -145,7 +145,7 @@ static bool add_if_mapped(void *value, void *total)
 static int64_t estimate_mapped(const struct census *census, const struct search *search,
                                int64_t machine)
 {
-    int64_t unaccounted = machine - search->open_bytes - ledger_tally()->tmpfs_growth, room = 0;
+    int64_t unaccounted = machine - search->open_bytes - usage_tally()->tmpfs_growth, room = 0;
 
     baseline = MIN(baseline, unaccounted);
     if (unaccounted - baseline < NOTABLE_CHANGE)

@@ -105,8 +105,8 @@ bool connection_recall_port(int port, bool datagram, struct connection *out)
     return connection_recall(inode_at(port, datagram), out);
 }
 
-void report_begin(struct report *report, struct gate *gate, const struct connection *connection,
-                  const char *op)
+void connection_record_begin(struct connection_record *report, struct gate *gate,
+                             const struct connection *connection, const char *op)
 {
     struct endpoint peer = address_endpoint(&connection->peer);
 
@@ -122,7 +122,7 @@ void report_begin(struct report *report, struct gate *gate, const struct connect
     };
 }
 
-int report_end(struct report *report, long result)
+int connection_record_end(struct connection_record *report, long result)
 {
     int failure = gate_record(&report->inquiry, result);
 

@@ -42,14 +42,14 @@ void connection_note_port(const struct connection *connection, int port);
 bool connection_recall_port(int port, bool datagram, struct connection *out);
 
 /* A record that is written for a connection outside any call. */
-struct report {
+struct connection_record {
     struct inquiry inquiry;
     struct thread process;
     char address[INET6_ADDRSTRLEN];
 };
 
-/* Names the process and the peer. The connection must outlive the report. */
-void report_begin(struct report *report, struct gate *gate, const struct connection *connection,
-                  const char *op);
+/* Names the process and the peer. The connection must outlive the record. */
+void connection_record_begin(struct connection_record *report, struct gate *gate,
+                             const struct connection *connection, const char *op);
 /* Negative if the log has failed. */
-int report_end(struct report *report, long result);
+int connection_record_end(struct connection_record *report, long result);

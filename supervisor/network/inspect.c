@@ -3,14 +3,14 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "supervisor/network/greeting.h"
+#include "supervisor/network/first_message.h"
 
 static int refuse(const struct inspection *inspection, const char *reason)
 {
-    struct report report;
+    struct connection_record report;
 
-    report_begin(&report, inspection->gate, inspection->connection, "connect");
-    report_end(&report, gate_refuse(&report.inquiry, EACCES, RULE_REFUSED, reason));
+    connection_record_begin(&report, inspection->gate, inspection->connection, "connect");
+    connection_record_end(&report, gate_refuse(&report.inquiry, EACCES, RULE_REFUSED, reason));
     return -EACCES;
 }
 
@@ -38,7 +38,7 @@ static int permit(struct inspection *inspection, const char *host, int port)
     struct contact contact = {.endpoint = address_endpoint(&connection->peer),
                               .beyond_proxy = inspection->proxy};
     struct in6_addr literal;
-    struct report report;
+    struct connection_record report;
 
     contact.endpoint.name = host;
     if (inspection->proxy && address_parse(host, &literal))
@@ -46,7 +46,7 @@ static int permit(struct inspection *inspection, const char *host, int port)
     else if (inspection->proxy)
         contact.endpoint = (struct endpoint){.type = ENDPOINT_NAME, .port = port, .name = host};
 
-    report_begin(&report, inspection->gate, connection, "connect");
+    connection_record_begin(&report, inspection->gate, connection, "connect");
     int result = judge(&report.inquiry, &contact);
     report.inquiry.record.host = host;
     if (inspection->proxy) {
@@ -59,7 +59,7 @@ static int permit(struct inspection *inspection, const char *host, int port)
     if (result == 0)
         connection->rule = report.inquiry.record.rule;
 
-    int failure = report_end(&report, result);
+    int failure = connection_record_end(&report, result);
     snprintf(connection->host, sizeof connection->host, "%s", host);
     inspection->target_port = port;
     inspection->by_address = !contact.endpoint.name && !contact.by_name;
@@ -67,36 +67,36 @@ static int permit(struct inspection *inspection, const char *host, int port)
 }
 
 /* Each request to a proxy can name a new host, so each is measured and the next judged in turn. */
-static int inspect_request(struct inspection *inspection, const struct greeting *greeting)
+static int inspect_request(struct inspection *inspection, const struct first_message *parsed)
 {
     /* Proxies differ on where they take a request that has only a Host, and some answer it. */
-    if (greeting->port < 0 && !inspection->gate->observing)
+    if (parsed->port < 0 && !inspection->gate->observing)
         return refuse(inspection, "a request to a proxy must be a CONNECT or give a whole URL");
-    if (greeting->body < 0)
+    if (parsed->body < 0)
         return refuse(inspection, "a request to a proxy must state its length");
 
     /* After a plain request, a "200" could be the answer to that. */
-    inspection->tunnel_asked = greeting->tunnel && !inspection->has_fetched;
-    inspection->has_fetched |= !greeting->tunnel;
-    inspection->cleared = greeting->length + (greeting->tunnel ? 0 : (uint64_t)greeting->body);
-    return permit(inspection, greeting->host, greeting->port < 0 ? 80 : greeting->port);
+    inspection->tunnel_asked = parsed->tunnel && !inspection->has_fetched;
+    inspection->has_fetched |= !parsed->tunnel;
+    inspection->cleared = parsed->length + (parsed->tunnel ? 0 : (uint64_t)parsed->body);
+    return permit(inspection, parsed->host, parsed->port < 0 ? 80 : parsed->port);
 }
 
-static int inspect_greeting(struct inspection *inspection, enum greeting_result result,
-                            const struct greeting *greeting)
+static int inspect_first_message(struct inspection *inspection, enum first_message_result result,
+                                 const struct first_message *parsed)
 {
     int port = inspection->target_port;
 
-    if (result == GREETING_MALFORMED)
+    if (result == FIRST_MESSAGE_MALFORMED)
         return refuse(inspection, "its first bytes are malformed TLS or HTTP");
-    if (inspection->proxy && !inspection->tunnel && result == GREETING_NAMED && !greeting->tls)
-        return inspect_request(inspection, greeting);
+    if (inspection->proxy && !inspection->tunnel && result == FIRST_MESSAGE_NAMED && !parsed->tls)
+        return inspect_request(inspection, parsed);
     if (inspection->proxy && !inspection->tunnel)
         return refuse(inspection, "what it says to the proxy names no host");
 
     inspection->cleared = UINT64_MAX;
-    if (result == GREETING_NAMED)
-        return permit(inspection, greeting->host, port);
+    if (result == FIRST_MESSAGE_NAMED)
+        return permit(inspection, parsed->host, port);
     if ((port == 80 || port == 443) && !inspection->by_address)
         return refuse(inspection,
                       "only a name allows this address, and its first bytes name no host");
@@ -105,21 +105,21 @@ static int inspect_greeting(struct inspection *inspection, enum greeting_result 
 
 int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, bool ended)
 {
-    struct greeting greeting;
-    enum greeting_result result = greeting_read(bytes, length, &greeting);
+    struct first_message parsed;
+    enum first_message_result result = first_message_read(bytes, length, &parsed);
 
-    if (result == GREETING_INCOMPLETE && !ended)
+    if (result == FIRST_MESSAGE_INCOMPLETE && !ended)
         return 0;
 
-    /* Half a greeting and then the end could still be enough for a lenient server. */
+    /* Half a first message and then the end could still be enough for a lenient server. */
     bool web = inspection->proxy || inspection->target_port == 80 || inspection->target_port == 443;
-    if (result == GREETING_INCOMPLETE)
-        result = web || memchr(bytes, '\n', length) ? GREETING_MALFORMED : GREETING_OTHER;
-    if (inspection->gate->observing && (result != GREETING_NAMED || greeting.body < 0)) {
+    if (result == FIRST_MESSAGE_INCOMPLETE)
+        result = web || memchr(bytes, '\n', length) ? FIRST_MESSAGE_MALFORMED : FIRST_MESSAGE_OTHER;
+    if (inspection->gate->observing && (result != FIRST_MESSAGE_NAMED || parsed.body < 0)) {
         inspection->cleared = UINT64_MAX;
         return 0;
     }
-    return inspect_greeting(inspection, result, &greeting);
+    return inspect_first_message(inspection, result, &parsed);
 }
 
 void inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)

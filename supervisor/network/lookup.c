@@ -17,7 +17,7 @@
 struct lookup {
     LIST_ENTRY(lookup) link;
     bool listed;
-    struct report report;
+    struct connection_record report;
     struct __res_state resolver;
     struct dns_query query;
     struct buffer short_names; /* the query's, less each search domain that it ends in */
@@ -119,7 +119,7 @@ static bool delist(struct lookup *lookup)
 static size_t refuse(struct lookup *lookup, int rcode, int result, uint8_t *message)
 {
     json_add_text(&lookup->report.inquiry.more, "rcode", rcode_name(rcode));
-    return report_end(&lookup->report, result) < 0
+    return connection_record_end(&lookup->report, result) < 0
                ? 0
                : dns_build_refusal(&lookup->query, rcode, message);
 }
@@ -146,7 +146,7 @@ static size_t ask_upstream(struct lookup *lookup, uint8_t *message, bool datagra
                    : dns_read_answer(&lookup->query, message, (size_t)length, note_address, lookup);
     json_end_array(more);
     json_add_text(more, "rcode", rcode_name(rcode < 0 ? ns_r_servfail : rcode));
-    if (report_end(&lookup->report, rcode < 0 ? rcode : 0) < 0)
+    if (connection_record_end(&lookup->report, rcode < 0 ? rcode : 0) < 0)
         return 0;
     return rcode < 0 ? dns_build_refusal(&lookup->query, ns_r_servfail, message)
                      : dns_adapt_answer(&lookup->query, message, (size_t)length, datagram);
@@ -174,7 +174,7 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
     }
     json_end_array(&inquiry->more);
     json_add_text(&inquiry->more, "rcode", rcode_name(ns_r_noerror));
-    return report_end(&lookup->report, 0) < 0 ? 0 : length;
+    return connection_record_end(&lookup->report, 0) < 0 ? 0 : length;
 }
 
 /* A rewritten name must not leave with a search domain added, nor its address in reverse. */
@@ -198,7 +198,7 @@ size_t lookup_answer(struct gate *gate, const struct connection *from, uint8_t *
     struct lookup lookup = {0};
     struct inquiry *inquiry = &lookup.report.inquiry;
 
-    report_begin(&lookup.report, gate, from, "dns");
+    connection_record_begin(&lookup.report, gate, from, "dns");
     if (dns_parse_query(message, length, &lookup.query) < 0)
         return refuse(&lookup, ns_r_formerr,
                       gate_refuse(inquiry, EBADMSG, RULE_REFUSED, "it is not a plain DNS query"),
@@ -231,7 +231,7 @@ void lookups_stop(void)
         LIST_REMOVE(lookup, link);
         lookup->listed = false;
         abandoned++;
-        report_end(&lookup->report, -ECANCELED);
+        connection_record_end(&lookup->report, -ECANCELED);
     }
 }
 

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "supervisor/network/greeting.h"
+#include "supervisor/network/first_message.h"
 #include "supervisor/workers/apart.h"
 
 enum {
@@ -80,7 +80,8 @@ static int fill(struct flow *flow)
     } else {
         memmove(flow->bytes, flow->bytes + flow->start, flow->waiting);
         flow->start = 0;
-        length = recv(flow->from, flow->bytes + flow->waiting, LONGEST_GREETING - flow->waiting, 0);
+        length =
+            recv(flow->from, flow->bytes + flow->waiting, LONGEST_FIRST_MESSAGE - flow->waiting, 0);
         flow->bulk = length >= BULK && !(flow->replies && flow->replies->tunnel_asked);
         if (flow->replies && length > 0)
             inspect_reply(flow->replies, flow->bytes + flow->waiting, (size_t)length);
@@ -202,8 +203,8 @@ int pump(int near, int far, int stop, struct inspection *inspection, struct traf
     CLEANUP(flow_clear) struct flow out = {near, far, inspection, .pipe = {-1, -1}};
     CLEANUP(flow_clear) struct flow in = {far, near, .replies = inspection, .pipe = {-1, -1}};
 
-    out.bytes = must_resize(NULL, LONGEST_GREETING, 1);
-    in.bytes = must_resize(NULL, LONGEST_GREETING, 1);
+    out.bytes = must_resize(NULL, LONGEST_FIRST_MESSAGE, 1);
+    in.bytes = must_resize(NULL, LONGEST_FIRST_MESSAGE, 1);
     int result = run(&out, &in, stop);
     *traffic = (struct traffic){out.moved, in.moved};
     return result;

@@ -175,24 +175,24 @@ static void relay_free(struct relay *relay)
 static void report_outcome(void *context)
 {
     const struct relay *relay = context;
-    struct report report;
+    struct connection_record report;
 
-    report_begin(&report, relay->gate, &relay->connection, "connect");
+    connection_record_begin(&report, relay->gate, &relay->connection, "connect");
     gate_grant(&report.inquiry, relay->connection.rule);
     json_add_boolean(&report.inquiry.more, "connected", relay->result == 0);
-    report_end(&report, relay->result);
+    connection_record_end(&report, relay->result);
 }
 
 static void report_transfer(void *context)
 {
     const struct relay *relay = context;
-    struct report report;
+    struct connection_record report;
 
-    report_begin(&report, relay->gate, &relay->connection, "transfer");
+    connection_record_begin(&report, relay->gate, &relay->connection, "transfer");
     gate_grant(&report.inquiry, relay->connection.rule);
     json_add_integer(&report.inquiry.more, "sent", (int64_t)relay->traffic.sent);
     json_add_integer(&report.inquiry.more, "received", (int64_t)relay->traffic.received);
-    report_end(&report, relay->result);
+    connection_record_end(&report, relay->result);
 }
 
 static void carry(struct relay *relay)

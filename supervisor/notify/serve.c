@@ -2,7 +2,7 @@
 #include "supervisor/notify/serve.h"
 
 #include "supervisor/calls/syscall_rules.h"
-#include "supervisor/gate/reports.h"
+#include "supervisor/gate/fast_reads.h"
 #include "supervisor/limits/log_room.h"
 #include "supervisor/notify/reply.h"
 #include "supervisor/notify/snapshot.h"
@@ -102,7 +102,7 @@ void serve(const struct seccomp_notif *notification, void *gate)
         return;
     }
 
-    reports_collect(gate);
+    fast_reads_collect(gate);
 
     int result = thread_acquire(notification, &thread);
     if (result < 0) {

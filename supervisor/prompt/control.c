@@ -44,7 +44,7 @@ static void attend(void *context)
 
     greet(connection, SEAT_YOURS);
     dialogue_hold(&partner, attachment->bell, connection, connection);
-    desk_leave(ATTENDANT_ATTACHED);
+    prompt_queue_leave(ATTENDANT_ATTACHED);
 }
 
 /* A second wall behind the gate. A connection made for the run would carry our own id. */
@@ -61,10 +61,10 @@ static const char *seat(int connection)
 {
     if (!is_owner_outside(connection))
         return SEAT_REFUSED;
-    if (desk_is_attended_by(ATTENDANT_DECIDER))
+    if (prompt_queue_is_attended_by(ATTENDANT_DECIDER))
         return SEAT_DECIDER;
 
-    int bell = desk_attend(ATTENDANT_ATTACHED);
+    int bell = prompt_queue_attend(ATTENDANT_ATTACHED);
     if (bell < 0)
         return bell == -EBUSY ? SEAT_TAKEN : SEAT_REFUSED;
 
@@ -73,7 +73,7 @@ static const char *seat(int connection)
     if (task_start(attend, attachment) == 0)
         return NULL;
     free(attachment);
-    desk_leave(ATTENDANT_ATTACHED);
+    prompt_queue_leave(ATTENDANT_ATTACHED);
     return SEAT_REFUSED;
 }
 

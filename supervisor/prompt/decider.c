@@ -1,4 +1,4 @@
-/* The decider as an attendant of the desk. */
+/* The decider as an attendant of the prompt queue. */
 #include "supervisor/prompt/decider.h"
 
 #include <fcntl.h>
@@ -8,8 +8,8 @@
 #include <sys/param.h>
 
 #include "supervisor/prompt/decider_dialogue.h"
-#include "supervisor/prompt/decider_minder.h"
 #include "supervisor/prompt/decider_protocol.h"
+#include "supervisor/prompt/decider_reaper.h"
 #include "supervisor/workers/task.h"
 
 enum {
@@ -17,7 +17,7 @@ enum {
 };
 
 static struct {
-    pid_t minder;
+    pid_t reaper;
     int questions;
     int replies;
     int bell;
@@ -47,7 +47,7 @@ static _Noreturn void deny_from_now_on(void)
     for (bool said = false;;) {
         eventfd_read(decider.bell, &(eventfd_t){0});
 
-        AUTO_QUESTION struct question *question = desk_next(ATTENDANT_DECIDER, 0);
+        AUTO_QUESTION struct question *question = prompt_queue_next(ATTENDANT_DECIDER, 0);
         if (!question) {
             poll(&(struct pollfd){decider.bell, POLLIN, 0}, 1, -1);
             continue;
@@ -55,8 +55,8 @@ static _Noreturn void deny_from_now_on(void)
         if (!said && !decider.stopping)
             say("the decider has ended or closed its input or output, so questions are denied");
         said = true;
-        desk_answer(ATTENDANT_DECIDER, question->id,
-                    &(struct answer){CHOICE_DENY, .by = partner.name});
+        prompt_queue_answer(ATTENDANT_DECIDER, question->id,
+                            &(struct answer){CHOICE_DENY, .by = partner.name});
     }
 }
 
@@ -88,10 +88,10 @@ int decider_start(const char *command, struct error *error)
         fcntl(questions, F_SETFL, O_NONBLOCK) < 0 || fcntl(replies, F_SETFL, O_NONBLOCK) < 0)
         return error_system(error, negative_errno(), "cannot make pipes for the decider");
 
-    pid_t minder = minder_start(command, input, output);
-    if (minder < 0)
-        return error_system(error, minder, "cannot start the decider");
-    decider.minder = minder;
+    pid_t reaper = reaper_start(command, input, output);
+    if (reaper < 0)
+        return error_system(error, reaper, "cannot start the decider");
+    decider.reaper = reaper;
     decider.questions = take_descriptor(&questions);
     decider.replies = take_descriptor(&replies);
     return 0;
@@ -99,19 +99,19 @@ int decider_start(const char *command, struct error *error)
 
 int decider_attend(void)
 {
-    if (!decider.minder)
+    if (!decider.reaper)
         return 0;
-    decider.bell = desk_attend(ATTENDANT_DECIDER);
+    decider.bell = prompt_queue_attend(ATTENDANT_DECIDER);
     return decider.bell < 0 ? decider.bell : task_start(attend, NULL);
 }
 
 void decider_stop(void)
 {
-    if (!decider.minder)
+    if (!decider.reaper)
         return;
     decider.stopping = true;
     /* Closes the pipe but keeps its number taken, since the thread may yet try to write to it. */
     dup3(decider.replies, decider.questions, O_CLOEXEC);
-    minder_stop(decider.minder);
-    decider.minder = 0;
+    reaper_stop(decider.reaper);
+    decider.reaper = 0;
 }

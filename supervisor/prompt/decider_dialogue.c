@@ -32,7 +32,7 @@ static void answer_open(struct dialogue *dialogue, uint64_t id, const struct ans
 
     for (size_t i = 0; i < dialogue->open_count; i++) {
         if (!id || dialogue->open[i] == id)
-            desk_answer(dialogue->partner->attendant, dialogue->open[i], answer);
+            prompt_queue_answer(dialogue->partner->attendant, dialogue->open[i], answer);
         else
             dialogue->open[kept++] = dialogue->open[i];
     }
@@ -115,7 +115,7 @@ static void withdraw_stale(struct dialogue *dialogue)
     size_t kept = 0;
 
     for (size_t i = 0; i < dialogue->open_count; i++) {
-        if (desk_is_waiting(partner->attendant, dialogue->open[i]))
+        if (prompt_queue_is_waiting(partner->attendant, dialogue->open[i]))
             dialogue->open[kept++] = dialogue->open[i];
         else if (partner->withdraw)
             partner->withdraw(&dialogue->out, dialogue->open[i]);
@@ -123,7 +123,8 @@ static void withdraw_stale(struct dialogue *dialogue)
     dialogue->open_count = kept;
 }
 
-/* Returns whether there is something to write. The other questions stay on the desk meanwhile. */
+/* Returns whether there is something to write. The other questions stay on the prompt queue
+ * meanwhile. */
 static bool refill(struct dialogue *dialogue)
 {
     if (dialogue->written < dialogue->out.length)
@@ -133,7 +134,7 @@ static bool refill(struct dialogue *dialogue)
     withdraw_stale(dialogue);
 
     AUTO_QUESTION struct question *next =
-        desk_next(dialogue->partner->attendant, dialogue->last_put);
+        prompt_queue_next(dialogue->partner->attendant, dialogue->last_put);
     if (next && dialogue->open_count < COUNT_OF(dialogue->open)) {
         dialogue->last_put = dialogue->open[dialogue->open_count++] = next->id;
         dialogue->partner->put(&dialogue->out, next);

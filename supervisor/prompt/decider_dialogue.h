@@ -1,8 +1,8 @@
-/* Puts the desk's questions to another process, and brings its replies back. */
+/* Puts the prompt queue's questions to another process, and brings its replies back. */
 #pragma once
 
 #include "audit/scan.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 
 /* The other process. Each function may add lines for it to `out`. */
 struct partner {
@@ -15,7 +15,7 @@ struct partner {
 };
 
 /*
- * Returns once the partner has hung up. `bell` is from desk_attend(), and no descriptor may block.
- * However the partner behaves, this holds one question and one reply at most.
+ * Returns once the partner has hung up. `bell` is from prompt_queue_attend(), and no descriptor may
+ * block. However the partner behaves, this holds one question and one reply at most.
  */
 void dialogue_hold(const struct partner *partner, int bell, int questions, int replies);

@@ -17,8 +17,8 @@ enum {
 };
 
 struct question {
-    uint64_t id;      /* set by the desk, from 1 */
-    int64_t deadline; /* set by the desk: the clock_milliseconds() at which it is denied */
+    uint64_t id;      /* set by the prompt queue, from 1 */
+    int64_t deadline; /* set by the prompt queue: the clock_milliseconds() at which it is denied */
 
     enum kind kind;
     char *subject; /* a path is absolute */

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/mutex.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal_dialog.h"
 #include "supervisor/prompt/terminal_inner.h"
 #include "supervisor/prompt/terminal_input.h"
@@ -38,7 +38,7 @@ static struct {
     bool foreground;
     bool declined; /* input was left in the real terminal, so polling for it would spin */
     atomic_bool resized;
-    int desk, bell;
+    int queue, bell;
     pthread_t thread;
     void (*report)(bool foreground, void *context);
     void *context;
@@ -114,7 +114,7 @@ static void end(void)
     if (relay.foreground && terminal_is_foreground())
         input_finish();
     inner_hang_up();
-    desk_leave(ATTENDANT_TERMINAL);
+    prompt_queue_leave(ATTENDANT_TERMINAL);
 }
 
 static void serve_sources(const struct pollfd *sources)
@@ -126,7 +126,7 @@ static void serve_sources(const struct pollfd *sources)
         inner_modes_seen();
     if (atomic_exchange(&relay.resized, false))
         dialog_resize();
-    if (sources[SOURCE_DESK].revents && eventfd_read(relay.desk, &count) == 0)
+    if (sources[SOURCE_DESK].revents && eventfd_read(relay.queue, &count) == 0)
         dialog_refresh();
     if (dialog_stage() == STAGE_IDLE)
         show_output(sources[SOURCE_DESK].revents ? MOST_CHUNKS : 1);
@@ -160,7 +160,7 @@ static int plan(struct pollfd *sources)
     sources[SOURCE_OUTER] = (struct pollfd){outer_descriptor(), keys, 0};
     sources[SOURCE_MASTER] = (struct pollfd){inner_master(), output, 0};
     sources[SOURCE_MODES] = (struct pollfd){inner_modes_bell(), POLLIN, 0};
-    sources[SOURCE_DESK] = (struct pollfd){relay.desk, POLLIN, 0};
+    sources[SOURCE_DESK] = (struct pollfd){relay.queue, POLLIN, 0};
     if (congested)
         sources[SOURCE_MASTER].events |= POLLOUT;
     if (!relay.foreground)
@@ -203,9 +203,9 @@ int terminal_start(bool foreground)
     relay.foreground = foreground;
     if ((relay.bell = or_errno(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK))) < 0)
         return relay.bell;
-    relay.desk = -1;
-    if (relay.asks && (relay.desk = desk_attend(ATTENDANT_TERMINAL)) < 0)
-        return relay.desk;
+    relay.queue = -1;
+    if (relay.asks && (relay.queue = prompt_queue_attend(ATTENDANT_TERMINAL)) < 0)
+        return relay.queue;
 
     int result = -pthread_create(&relay.thread, NULL, run_relay, NULL);
     relay.started = result == 0;

@@ -17,8 +17,8 @@ bool terminal_is_relayed(void);
 /* Whether sysgate's job has the real terminal. */
 bool terminal_is_foreground(void);
 
-/* Starts the relay and, if it `asks`, attends the desk. `foreground` is where the command's job
- * starts. */
+/* Starts the relay and, if it `asks`, attends the prompt queue. `foreground` is where the command's
+ * job starts. */
 int terminal_start(bool foreground);
 /* `report` is told, on any thread, when sysgate's job leaves or comes to the foreground. Or NULL.
  */

@@ -1,4 +1,4 @@
-/* Asks the desk's questions on the real terminal, one at a time. */
+/* Asks the prompt queue's questions on the real terminal, one at a time. */
 #include "supervisor/prompt/terminal_dialog.h"
 
 #include <fcntl.h>
@@ -8,7 +8,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/prompt/terminal_inner.h"
 #include "supervisor/prompt/terminal_input.h"
@@ -93,7 +93,7 @@ void dialog_dismiss(void)
 
 void dialog_refresh(void)
 {
-    struct question *oldest = desk_next(ATTENDANT_TERMINAL, 0);
+    struct question *oldest = prompt_queue_next(ATTENDANT_TERMINAL, 0);
 
     if (!oldest || !dialog.question || oldest->id != dialog.question->id)
         dialog_dismiss();
@@ -209,7 +209,7 @@ bool dialog_advance(bool foreground)
     } else if (keys_have_answered(input_keys(), &dialog.pressed, now)) {
         dialog_dismiss();
         input_adjust(false);
-        desk_answer(ATTENDANT_TERMINAL, dialog.question->id, &dialog.pressed.answer);
+        prompt_queue_answer(ATTENDANT_TERMINAL, dialog.question->id, &dialog.pressed.answer);
         dialog_refresh();
     } else if (seconds_left() != dialog.seconds_shown) {
         paint(dialog.exposed);

@@ -1,4 +1,5 @@
-/* Asks the desk's questions on the real terminal, one at a time. Callers hold the relay's lock. */
+/* Asks the prompt queue's questions on the real terminal, one at a time. Callers hold the relay's
+ * lock. */
 #pragma once
 
 #include <stdbool.h>
@@ -13,7 +14,7 @@ enum stage {
 /* `exposed` if the program's output can reach the terminal another way, through a pipe. */
 void dialog_prepare(bool exposed);
 enum stage dialog_stage(void);
-/* The desk has rung. */
+/* The prompt queue has rung. */
 void dialog_refresh(void);
 /* Does what is due, and returns whether more will be. */
 bool dialog_advance(bool foreground);

@@ -69,14 +69,14 @@ bool caches_name(const char *path)
     return cache_innermost(all, named_count, path);
 }
 
-bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
+bool cache_is_bypassed(const struct resolved_path *resolved, const struct ruling *ruling,
                        const char *workspace)
 {
-    const char *path = place_path(place);
+    const char *path = resolved_text(resolved);
 
-    if (place->layer || !count_in_force || caches_name(path))
+    if (resolved->layer || !count_in_force || caches_name(path))
         return false;
-    for (size_t i = 0; place->ignores_case && i < count_in_force; i++)
+    for (size_t i = 0; resolved->ignores_case && i < count_in_force; i++)
         if (strncasecmp(path, all[i].path, all[i].length) == 0 &&
             (all[i].open_ended || strchr("/", path[all[i].length])))
             return true;
@@ -126,9 +126,10 @@ bool cache_unmirror(struct buffer *path)
     return true;
 }
 
-void cache_kernel_path(const struct place *place, struct buffer *out)
+void cache_kernel_path(const struct resolved_path *resolved, struct buffer *out)
 {
-    buffer_format(out, "%s%s", place->layer == LAYER_OWN ? mirror_path : "", place_path(place));
+    buffer_format(out, "%s%s", resolved->layer == LAYER_OWN ? mirror_path : "",
+                  resolved_text(resolved));
 }
 
 int cache_open_own(const char *path)
@@ -223,9 +224,9 @@ static bool is_outdated(const struct sighting *own, const struct sighting *real,
            changed < nanoseconds(launched.tv_sec, launched.tv_nsec);
 }
 
-void cache_look(struct place *place)
+void cache_look(struct resolved_path *resolved)
 {
-    const char *path = place_path(place), *name = path_base_name(path);
+    const char *path = resolved_text(resolved), *name = path_base_name(path);
     AUTO_FREE char *above = must_copy_bytes(path, (size_t)MAX(name - path - 1, 1));
 
     mirror_catch_up();
@@ -247,40 +248,42 @@ void cache_look(struct place *place)
     bool is_final = found == &own || lends || real.missing == -ENAMETOOLONG ||
                     (real.missing == -EACCES && own.folder < 0);
 
-    place->missing = is_final                       ? found->missing
-                     : own.missing == -ENAMETOOLONG ? own.missing
-                                                    : -ENOENT;
-    if (place->missing && own.folder >= 0)
+    resolved->missing = is_final                       ? found->missing
+                        : own.missing == -ENAMETOOLONG ? own.missing
+                                                       : -ENOENT;
+    if (resolved->missing && own.folder >= 0)
         found = &own;
-    place->status = found->status;
-    place->layer = found == &own ? LAYER_OWN : LAYER_LENT;
-    close_descriptor(&place->object);
-    place->object = take_descriptor(&found->folder);
+    resolved->status = found->status;
+    resolved->layer = found == &own ? LAYER_OWN : LAYER_LENT;
+    close_descriptor(&resolved->object);
+    resolved->object = take_descriptor(&found->folder);
 }
 
-int cache_find(const char *path, struct place *place)
+int cache_find(const char *path, struct resolved_path *resolved)
 {
-    buffer_add_text(&place->path, path);
-    cache_look(place);
-    place->parent = take_descriptor(&place->object);
-    place->name = must_copy(path_base_name(path));
-    return place->missing;
+    buffer_add_text(&resolved->path, path);
+    cache_look(resolved);
+    resolved->parent = take_descriptor(&resolved->object);
+    resolved->name = must_copy(path_base_name(path));
+    return resolved->missing;
 }
 
-bool cache_is_unchanged(const struct place *place)
+bool cache_is_unchanged(const struct resolved_path *resolved)
 {
-    AUTO_PLACE struct place now = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path now = RESOLVED_PATH_EMPTY;
 
-    if (cache_find(place_path(place), &now) < 0)
-        return place->missing;
-    return !place->missing && now.layer == place->layer && same_file(&now.status, &place->status);
+    if (cache_find(resolved_text(resolved), &now) < 0)
+        return resolved->missing;
+    return !resolved->missing && now.layer == resolved->layer &&
+           same_file(&now.status, &resolved->status);
 }
 
 ssize_t cache_read_link(const char *path, char *out, size_t room)
 {
-    AUTO_PLACE struct place place = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
     if (!cache_of(path))
         return readlink(path, out, room);
-    return cache_find(path, &place) < 0 ? -1 : readlinkat(place.parent, place.name, out, room);
+    return cache_find(path, &resolved) < 0 ? -1
+                                           : readlinkat(resolved.parent, resolved.name, out, room);
 }

@@ -1,13 +1,14 @@
 /*
  * Package caches, as the walk sees them. Each is two layers under one path: the user's real cache,
  * which is only lent, and over it the project's own files, which lie in a mirror in the state
- * folder. A place keeps the real cache's path, for the rules and the log, while its descriptors
- * lead to the layer that has the entry. Nothing in the mirror is reached through a link.
+ * folder. A resolved path keeps the real cache's path, for the rules and the log, while its
+ * descriptors lead to the layer that has the entry. Nothing in the mirror is reached through a
+ * link.
  */
 #pragma once
 
 #include "rules/caches.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 /*
  * Before threads start. `folder` is the project's in the store, at the real `path`; or a negative
@@ -28,7 +29,7 @@ const struct cache *cache_of(const char *path);
 /* Whether the path lies in any cache of the rules, in force or not. */
 bool caches_name(const char *path);
 /* Whether an allowed write would reach a real cache by a spelling that the walk does not know. */
-bool cache_is_bypassed(const struct place *place, const struct ruling *ruling,
+bool cache_is_bypassed(const struct resolved_path *resolved, const struct ruling *ruling,
                        const char *workspace);
 /* Whether a cache in force lies beneath the path, by either of its names. */
 bool caches_lie_beneath(const char *path);
@@ -40,8 +41,8 @@ bool caches_may_be_led_to(const char *text);
 
 /* If `path` is a cache's in the mirror, makes it the real cache's and returns true. */
 bool cache_unmirror(struct buffer *path);
-/* Adds the path by which the kernel knows the place. */
-void cache_kernel_path(const struct place *place, struct buffer *out);
+/* Adds the path by which the kernel knows the resolved path. */
+void cache_kernel_path(const struct resolved_path *resolved, struct buffer *out);
 
 /* An O_PATH descriptor of the folder `path` in one layer. */
 int cache_open_own(const char *path);
@@ -53,11 +54,12 @@ int cache_open_folder(const char *path, enum layer *layer);
 bool cache_is_removed(const char *path);
 /* Whether the symlink `name`, at `path` in the mirror, only stands for the real cache's entry. */
 bool cache_is_loan(int folder, const char *name, const char *path);
-/* Looks up the place's path: sets `missing`, `status` and `layer`, and `object` to its folder. */
-void cache_look(struct place *place);
+/* Looks up the resolved path's path: sets `missing`, `status` and `layer`, and `object` to its
+ * folder. */
+void cache_look(struct resolved_path *resolved);
 /* Fills an empty place for a path in a cache, as a walk that follows no link would. */
-int cache_find(const char *path, struct place *place);
-/* Whether that would still find what the place has. */
-bool cache_is_unchanged(const struct place *place);
+int cache_find(const char *path, struct resolved_path *resolved);
+/* Whether that would still find what the resolved path has. */
+bool cache_is_unchanged(const struct resolved_path *resolved);
 /* readlink(), in whichever layer has the path; or as usual, outside a cache. */
 ssize_t cache_read_link(const char *path, char *out, size_t room);

@@ -7,31 +7,31 @@
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/cache_mirror.h"
 
-static char *folder_of(const struct place *place)
+static char *folder_of(const struct resolved_path *resolved)
 {
-    const char *path = place_path(place);
+    const char *path = resolved_text(resolved);
     size_t length = (size_t)(path_base_name(path) - path);
 
     return must_copy_bytes(path, length - (length > 1));
 }
 
-static int stand_in(struct place *place, int folder, enum layer layer)
+static int stand_in(struct resolved_path *resolved, int folder, enum layer layer)
 {
-    close_descriptor(&place->object);
-    place->object = folder;
-    place->layer = layer;
+    close_descriptor(&resolved->object);
+    resolved->object = folder;
+    resolved->layer = layer;
     return folder;
 }
 
-bool cache_lies_on_way(const struct place *place, const struct buffer *goal)
+bool cache_lies_on_way(const struct resolved_path *resolved, const struct buffer *goal)
 {
     const char *store = caches_folder_path();
 
-    return place->layer || cache_of(buffer_text(goal)) ||
+    return resolved->layer || cache_of(buffer_text(goal)) ||
            (store && text_after(buffer_text(goal), store));
 }
 
-bool cache_leap(struct place *place, struct buffer *goal)
+bool cache_leap(struct resolved_path *resolved, struct buffer *goal)
 {
     bool by_mirror = cache_unmirror(goal);
     enum layer layer;
@@ -41,53 +41,54 @@ bool cache_leap(struct place *place, struct buffer *goal)
 
     if (folder < 0)
         return false;
-    stand_in(place, folder, layer);
-    place->by_mirror |= by_mirror;
-    buffer_truncate(&place->path, 0);
-    buffer_add_text(&place->path, buffer_text(goal));
+    stand_in(resolved, folder, layer);
+    resolved->by_mirror |= by_mirror;
+    buffer_truncate(&resolved->path, 0);
+    buffer_add_text(&resolved->path, buffer_text(goal));
     return true;
 }
 
-bool cache_step(struct place *place)
+bool cache_step(struct resolved_path *resolved)
 {
-    place->by_mirror |= cache_unmirror(&place->path);
-    if (cache_of(place_path(place))) {
-        cache_look(place);
+    resolved->by_mirror |= cache_unmirror(&resolved->path);
+    if (cache_of(resolved_text(resolved))) {
+        cache_look(resolved);
         return true;
     }
-    if (!place->layer)
+    if (!resolved->layer)
         return false;
 
     /* This is the top of a shared part. */
-    AUTO_FREE char *folder = folder_of(place);
-    int result = stand_in(place, cache_open_real(folder), LAYER_NONE);
-    place->missing = result < 0 ? result : 0;
+    AUTO_FREE char *folder = folder_of(resolved);
+    int result = stand_in(resolved, cache_open_real(folder), LAYER_NONE);
+    resolved->missing = result < 0 ? result : 0;
     return result < 0;
 }
 
-int cache_step_back(struct place *place)
+int cache_step_back(struct resolved_path *resolved)
 {
     enum layer layer = LAYER_NONE;
 
-    if (!place->layer && !cache_of(place_path(place)))
-        return place->object;
-    place->redirected |= place->layer == LAYER_OWN && !place->by_mirror;
+    if (!resolved->layer && !cache_of(resolved_text(resolved)))
+        return resolved->object;
+    resolved->redirected |= resolved->layer == LAYER_OWN && !resolved->by_mirror;
 
-    int folder = cache_of(place_path(place)) ? cache_open_folder(place_path(place), &layer)
-                                             : cache_open_real(place_path(place));
-    return stand_in(place, folder, layer);
+    int folder = cache_of(resolved_text(resolved))
+                     ? cache_open_folder(resolved_text(resolved), &layer)
+                     : cache_open_real(resolved_text(resolved));
+    return stand_in(resolved, folder, layer);
 }
 
-int cache_arrive(struct place *place, bool changes_name)
+int cache_arrive(struct resolved_path *resolved, bool changes_name)
 {
-    place->redirected |= place->layer == LAYER_OWN && !place->by_mirror;
-    if (place->layer != LAYER_LENT || !changes_name || place->dots)
+    resolved->redirected |= resolved->layer == LAYER_OWN && !resolved->by_mirror;
+    if (resolved->layer != LAYER_LENT || !changes_name || resolved->dots)
         return 0;
 
-    AUTO_FREE char *folder = folder_of(place);
-    int pinned = place->missing ? 0 : place_pin(place);
+    AUTO_FREE char *folder = folder_of(resolved);
+    int pinned = resolved->missing ? 0 : resolved_pin(resolved);
 
-    close_descriptor(&place->parent);
-    place->parent = mirror_folder(folder);
-    return pinned < 0 ? pinned : place->missing && place->parent < 0 ? place->parent : 0;
+    close_descriptor(&resolved->parent);
+    resolved->parent = mirror_folder(folder);
+    return pinned < 0 ? pinned : resolved->missing && resolved->parent < 0 ? resolved->parent : 0;
 }

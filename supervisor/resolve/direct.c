@@ -15,16 +15,17 @@
 #include "supervisor/tracee/features.h"
 
 /* Opening a FIFO or a device has effects, so the type must be known first or be insisted on. */
-static bool guess_type(struct place *place, int flags)
+static bool guess_type(struct resolved_path *resolved, int flags)
 {
-    place->presumed =
-        flags & O_DIRECTORY || features.open_regular || lstat(place->name, &place->status) < 0;
-    if (place->presumed)
-        place->status.st_mode = flags & O_DIRECTORY ? S_IFDIR : S_IFREG;
-    return place_is(place, S_IFREG) || place_is(place, S_IFDIR);
+    resolved->presumed = flags & O_DIRECTORY || features.open_regular ||
+                         lstat(resolved->name, &resolved->status) < 0;
+    if (resolved->presumed)
+        resolved->status.st_mode = flags & O_DIRECTORY ? S_IFDIR : S_IFREG;
+    return resolved_is(resolved, S_IFREG) || resolved_is(resolved, S_IFDIR);
 }
 
-bool direct_guess(struct thread *thread, const struct route *route, int flags, struct place *place)
+bool direct_guess(struct thread *thread, const struct route *route, int flags,
+                  struct resolved_path *resolved)
 {
     size_t length = strlen(route->text);
     char text[PATH_MAX];
@@ -44,16 +45,16 @@ bool direct_guess(struct thread *thread, const struct route *route, int flags, s
         temp_holds(text) || cache_of(text))
         return false;
 
-    buffer_add_text(&place->path, text);
-    place->name = must_copy(text);
-    place->parent = AT_FDCWD;
-    return guess_type(place, flags);
+    buffer_add_text(&resolved->path, text);
+    resolved->name = must_copy(text);
+    resolved->parent = AT_FDCWD;
+    return guess_type(resolved, flags);
 }
 
-bool direct_confirm(struct place *place, int fd)
+bool direct_confirm(struct resolved_path *resolved, int fd)
 {
-    mode_t guessed = place->status.st_mode & S_IFMT;
+    mode_t guessed = resolved->status.st_mode & S_IFMT;
 
-    return (!place->presumed || fstat(fd, &place->status) == 0) && place_is(place, guessed) &&
-           !procfs_holds(fd, &place->status);
+    return (!resolved->presumed || fstat(fd, &resolved->status) == 0) &&
+           resolved_is(resolved, guessed) && !procfs_holds(fd, &resolved->status);
 }

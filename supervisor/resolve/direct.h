@@ -8,10 +8,11 @@
 #include "supervisor/resolve/walk.h"
 
 /*
- * Fills an empty place as the text spells it, as a regular file or a folder, for place_open() with
- * these flags. That gives -ENOENT if nothing is there, and another error if the guess was wrong.
- * False if it takes a walk to tell.
+ * Fills an empty place as the text spells it, as a regular file or a folder, for resolved_open()
+ * with these flags. That gives -ENOENT if nothing is there, and another error if the guess was
+ * wrong. False if it takes a walk to tell.
  */
-bool direct_guess(struct thread *thread, const struct route *route, int flags, struct place *place);
+bool direct_guess(struct thread *thread, const struct route *route, int flags,
+                  struct resolved_path *resolved);
 /* Whether what that opened is of the type guessed, and is no part of a procfs. */
-bool direct_confirm(struct place *place, int fd);
+bool direct_confirm(struct resolved_path *resolved, int fd);

@@ -10,7 +10,7 @@
 #include "base/mutex.h"
 #include "base/text.h"
 #include "supervisor/resolve/deep.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/identity.h"
 
 static const char removed_mark[] = " (deleted)";

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
 
 /* The process in whose folder `path` lies, or 0; `*entry` is the rest, "" for the folder itself. */

@@ -1,6 +1,7 @@
 /*
  * A walk whose result stays true until the names lock is let go. A path can be claimed only once it
- * is known, so if another run has moved anything during the walk, the place is checked afterwards.
+ * is known, so if another run has moved anything during the walk, the resolved path is checked
+ * afterwards.
  */
 #include <fcntl.h>
 #include <sys/param.h>
@@ -30,18 +31,18 @@ static _Thread_local struct {
     unsigned pauses;
 } waiting;
 
-static bool has_same_path(const struct place *place)
+static bool has_same_path(const struct resolved_path *resolved)
 {
     AUTO_BUFFER struct buffer now = {.limit = LONGEST_PATH};
-    const char *path = place_path(place), *name = path_base_name(path);
-    int fd = place->parent >= 0 ? place->parent : place->object;
+    const char *path = resolved_text(resolved), *name = path_base_name(path);
+    int fd = resolved->parent >= 0 ? resolved->parent : resolved->object;
     struct stat status;
     bool nameless, unlinked;
 
     if (fstat(fd, &status) < 0 || name_descriptor(fd, &status, &now, &nameless, &unlinked) < 0 ||
         nameless)
         return false;
-    if (place->parent >= 0)
+    if (resolved->parent >= 0)
         name_push(&now, name, strlen(name));
     cache_unmirror(&now);
     caseless_lengthen(&now);
@@ -50,26 +51,29 @@ static bool has_same_path(const struct place *place)
     return rest && !*rest;
 }
 
-static bool has_same_file(const struct place *place)
+static bool has_same_file(const struct resolved_path *resolved)
 {
     AS_SUPERVISOR;
     struct stat now;
 
-    if (place->parent < 0 || (place->missing && place->missing != -ENOENT))
+    if (resolved->parent < 0 || (resolved->missing && resolved->missing != -ENOENT))
         return true;
-    if (place->layer)
-        return cache_is_unchanged(place);
-    if (fstatat(place->parent, path_base_name(place_path(place)), &now, AT_SYMLINK_NOFOLLOW) < 0)
-        return place->missing;
-    return place_is(place, now.st_mode & S_IFMT) && same_file(&now, &place->status);
+    if (resolved->layer)
+        return cache_is_unchanged(resolved);
+    if (fstatat(resolved->parent, path_base_name(resolved_text(resolved)), &now,
+                AT_SYMLINK_NOFOLLOW) < 0)
+        return resolved->missing;
+    return resolved_is(resolved, now.st_mode & S_IFMT) && same_file(&now, &resolved->status);
 }
 
-static enum claim_outcome secure(struct place *place, const struct route *route, uint64_t epoch)
+static enum claim_outcome secure(struct resolved_path *resolved, const struct route *route,
+                                 uint64_t epoch)
 {
     bool moves = names_are_held_alone();
-    enum claim_outcome outcome = claims_take(place_path(place), moves            ? CLAIM_MOVE
-                                                                : place->missing ? CLAIM_MAKE
-                                                                                 : CLAIM_USE);
+    enum claim_outcome outcome =
+        claims_take(resolved_text(resolved), moves               ? CLAIM_MOVE
+                                             : resolved->missing ? CLAIM_MAKE
+                                                                 : CLAIM_USE);
 
     if (outcome != CLAIM_TAKEN)
         return outcome;
@@ -77,8 +81,8 @@ static enum claim_outcome secure(struct place *place, const struct route *route,
     /* Making a name stirs nothing, but a move must know of all that it would replace. */
     bool stirred = claims_stirred_since(epoch);
     bool checks_file = stirred || (moves && claims_have_company());
-    if ((!stirred || has_same_path(place)) && (!checks_file || has_same_file(place)) &&
-        temp_examine(place, !(route->flags & WALK_NAME)))
+    if ((!stirred || has_same_path(resolved)) && (!checks_file || has_same_file(resolved)) &&
+        temp_examine(resolved, !(route->flags & WALK_NAME)))
         return CLAIM_TAKEN;
     claims_drop_latest();
     return CLAIM_BUSY;
@@ -104,16 +108,16 @@ static bool pause_for(const struct thread *thread, enum claim_outcome obstacle)
     return true;
 }
 
-int walk(struct thread *thread, const struct route *route, struct place *place)
+int walk(struct thread *thread, const struct route *route, struct resolved_path *resolved)
 {
     for (;;) {
         uint64_t epoch = claims_epoch();
-        int result = walk_once(thread, route, place);
+        int result = walk_once(thread, route, resolved);
 
-        if (result < 0 || place->nameless || place->dots || !names_are_locked())
+        if (result < 0 || resolved->nameless || resolved->dots || !names_are_locked())
             return result;
 
-        enum claim_outcome outcome = secure(place, route, epoch);
+        enum claim_outcome outcome = secure(resolved, route, epoch);
         if (outcome == CLAIM_TAKEN)
             return result;
 
@@ -121,9 +125,9 @@ int walk(struct thread *thread, const struct route *route, struct place *place)
         bool starts_again = claims_are_held();
         if (starts_again)
             names_unlock();
-        place->contended = !pause_for(thread, outcome);
-        if (place->contended || starts_again)
-            return place->contended ? -EBUSY : WALK_AGAIN;
-        place_clear(place);
+        resolved->contended = !pause_for(thread, outcome);
+        if (resolved->contended || starts_again)
+            return resolved->contended ? -EBUSY : WALK_AGAIN;
+        resolved_clear(resolved);
     }
 }

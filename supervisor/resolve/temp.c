@@ -150,28 +150,28 @@ static enum standing standing_of_missing(const char *path, size_t temp, int pare
     return standing == STANDING_COMMON ? STANDING_OWN : standing;
 }
 
-bool temp_examine(struct place *place, bool pins)
+bool temp_examine(struct resolved_path *resolved, bool pins)
 {
-    const char *path = place_path(place);
-    size_t temp = place->nameless ? 0 : temp_length(path);
+    const char *path = resolved_text(resolved);
+    size_t temp = resolved->nameless ? 0 : temp_length(path);
 
     if (!temp)
         return true;
 
     AS_SUPERVISOR;
-    if (place->missing) {
-        place->standing = standing_of_missing(path, temp, place->parent);
+    if (resolved->missing) {
+        resolved->standing = standing_of_missing(path, temp, resolved->parent);
         return true;
     }
-    if (pins && place_pin(place) == -ENOENT)
+    if (pins && resolved_pin(resolved) == -ENOENT)
         return false;
 
-    int result = place->object >= 0 ? made_identify(place->object, "", &place->birth)
-                 : pins             ? place->object
-                        : made_identify(place->parent, path_base_name(path), &place->birth);
-    place->standing =
-        result < 0 ? STANDING_PRIVATE : standing_of_present(path, temp, &place->birth);
-    return result < 0 ? result != -ENOENT : place->birth.inode == place->status.st_ino;
+    int result = resolved->object >= 0 ? made_identify(resolved->object, "", &resolved->birth)
+                 : pins                ? resolved->object
+                        : made_identify(resolved->parent, path_base_name(path), &resolved->birth);
+    resolved->standing =
+        result < 0 ? STANDING_PRIVATE : standing_of_present(path, temp, &resolved->birth);
+    return result < 0 ? result != -ENOENT : resolved->birth.inode == resolved->status.st_ino;
 }
 
 enum standing temp_standing_of(const char *path)
@@ -219,11 +219,11 @@ static int survey_folder(struct survey *survey, int parent, const char *name, in
     return result < 0 ? result : 0;
 }
 
-static int survey_place(struct survey survey, const struct place *place)
+static int survey_place(struct survey survey, const struct resolved_path *resolved)
 {
-    buffer_add_text(&survey.path, place_path(place));
+    buffer_add_text(&survey.path, resolved_text(resolved));
 
-    int result = survey_folder(&survey, place->parent, place->name, 0);
+    int result = survey_folder(&survey, resolved->parent, resolved->name, 0);
     buffer_free(&survey.path);
     return result;
 }
@@ -233,8 +233,8 @@ static int report_foreign(const struct survey *survey, const struct birth *birth
     return made_holds(birth) ? 1 : survey->visit(survey->path.data, survey->context);
 }
 
-int temp_each_foreign(const struct place *folder, int (*visit)(const char *path, void *context),
-                      void *context)
+int temp_each_foreign(const struct resolved_path *folder,
+                      int (*visit)(const char *path, void *context), void *context)
 {
     AS_SUPERVISOR;
 
@@ -242,15 +242,15 @@ int temp_each_foreign(const struct place *folder, int (*visit)(const char *path,
                         folder);
 }
 
-void temp_note_made(const struct place *place, int fd)
+void temp_note_made(const struct resolved_path *resolved, int fd)
 {
     struct birth birth;
 
-    if (place->standing == STANDING_NONE)
+    if (resolved->standing == STANDING_NONE)
         return;
 
     AS_SUPERVISOR;
-    if (made_identify(fd < 0 ? place->parent : fd, fd < 0 ? place->name : "", &birth) == 0)
+    if (made_identify(fd < 0 ? resolved->parent : fd, fd < 0 ? resolved->name : "", &birth) == 0)
         made_add(&birth);
 }
 
@@ -262,7 +262,7 @@ static int adopt(const struct survey *survey, const struct birth *birth)
 }
 
 /* What the run brings in from elsewhere is as good as made here, and so is a name for O_TMPFILE. */
-void temp_note_arrival(const struct place *from, const struct place *to)
+void temp_note_arrival(const struct resolved_path *from, const struct resolved_path *to)
 {
     bool first_name = from->standing == STANDING_OWN && from->status.st_nlink == 0;
 
@@ -271,13 +271,13 @@ void temp_note_arrival(const struct place *from, const struct place *to)
     temp_note_made(to, -1);
 
     AS_SUPERVISOR;
-    if (place_is(from, S_IFDIR))
+    if (resolved_is(from, S_IFDIR))
         survey_place((struct survey){.meet = adopt}, to);
 }
 
-void temp_note_removal(const struct place *place)
+void temp_note_removal(const struct resolved_path *resolved)
 {
-    if (place->standing == STANDING_OWN && !place->missing &&
-        (place_is(place, S_IFDIR) || place->birth.links == 1))
-        made_remove(&place->birth);
+    if (resolved->standing == STANDING_OWN && !resolved->missing &&
+        (resolved_is(resolved, S_IFDIR) || resolved->birth.links == 1))
+        made_remove(&resolved->birth);
 }

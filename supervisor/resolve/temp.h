@@ -5,7 +5,7 @@
 #pragma once
 
 #include "rules/policy.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 /* Before threads start. */
 void temp_prepare(const struct ruleset *ruleset, const struct policy *policy);
@@ -13,10 +13,10 @@ void temp_prepare(const struct ruleset *ruleset, const struct policy *policy);
 bool temp_holds(const char *path);
 
 /*
- * Sets `standing`. With `pins`, the place keeps the very file that was examined, since an outsider
- * may put another in its place. False if one has done so already.
+ * Sets `standing`. With `pins`, the resolved path keeps the very file that was examined, since an
+ * outsider may put another in its place. False if one has done so already.
  */
-bool temp_examine(struct place *place, bool pins);
+bool temp_examine(struct resolved_path *resolved, bool pins);
 /* The standing of a real path, for a question outside any run. */
 enum standing temp_standing_of(const char *path);
 
@@ -33,14 +33,14 @@ static inline bool temp_is_foreign(enum standing standing, enum kind kind, bool 
  * Calls `visit` with the path of each thing beneath the folder that the project's runs did not
  * make, until that returns a negative errno. Returns that, or the failure to list a folder.
  */
-int temp_each_foreign(const struct place *folder, int (*visit)(const char *path, void *context),
-                      void *context);
+int temp_each_foreign(const struct resolved_path *folder,
+                      int (*visit)(const char *path, void *context), void *context);
 
 /* After a call has succeeded, with the names lock still held. */
 
-/* It made the place. `fd` is open on it, or is -1. */
-void temp_note_made(const struct place *place, int fd);
+/* It made the resolved path. `fd` is open on it, or is -1. */
+void temp_note_made(const struct resolved_path *resolved, int fd);
 /* What was at `from` now has the name `to`. */
-void temp_note_arrival(const struct place *from, const struct place *to);
-/* What was at the place has lost that name. */
-void temp_note_removal(const struct place *place);
+void temp_note_arrival(const struct resolved_path *from, const struct resolved_path *to);
+/* What was at the resolved path has lost that name. */
+void temp_note_removal(const struct resolved_path *resolved);

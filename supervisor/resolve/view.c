@@ -41,13 +41,14 @@ const struct view *views_all(size_t *count)
     return views;
 }
 
-void view_seen_path(const struct place *place, struct buffer *out)
+void view_seen_path(const struct resolved_path *resolved, struct buffer *out)
 {
-    const char *rest = place_path(place);
+    const char *rest = resolved_text(resolved);
 
-    if (place->view) {
-        buffer_add_text(out, place->view->from);
-        rest += place->view_depth < place->path.length ? place->view_depth : place->path.length;
+    if (resolved->view) {
+        buffer_add_text(out, resolved->view->from);
+        rest += resolved->view_depth < resolved->path.length ? resolved->view_depth
+                                                             : resolved->path.length;
         rest += *rest == '/';
         if (*rest)
             name_push(out, rest, strlen(rest));
@@ -56,17 +57,17 @@ void view_seen_path(const struct place *place, struct buffer *out)
     }
 }
 
-size_t view_seen_length(const struct place *place)
+size_t view_seen_length(const struct resolved_path *resolved)
 {
     AUTO_BUFFER struct buffer seen = {0};
 
-    view_seen_path(place, &seen);
+    view_seen_path(resolved, &seen);
     return seen.length;
 }
 
-const char *view_rule(const struct place *place)
+const char *view_rule(const struct resolved_path *resolved)
 {
-    return place->view ? place->view->rule : NULL;
+    return resolved->view ? resolved->view->rule : NULL;
 }
 
 bool view_moves(const struct view *view)
@@ -108,39 +109,39 @@ static int restart(struct buffer *text, const char *start, const char *rest)
 }
 
 /* Up from the top of a view is the folder above FROM. */
-static int leave(const struct place *place, const char *rest, struct buffer *text)
+static int leave(const struct resolved_path *resolved, const char *rest, struct buffer *text)
 {
-    buffer_add_text(text, place->view->from);
+    buffer_add_text(text, resolved->view->from);
     name_pop(text);
     return restart(text, "/.", rest);
 }
 
-void view_arrive(struct place *place, struct crossing *crossing)
+void view_arrive(struct resolved_path *resolved, struct crossing *crossing)
 {
     if (!crossing->entering)
         return;
-    place->view = take_pointer(&crossing->entering);
-    place->view_depth = place->path.length;
+    resolved->view = take_pointer(&crossing->entering);
+    resolved->view_depth = resolved->path.length;
 }
 
-int view_cross(struct place *place, struct crossing *crossing, const char *rest, bool names,
-               struct buffer *text)
+int view_cross(struct resolved_path *resolved, struct crossing *crossing, const char *rest,
+               bool names, struct buffer *text)
 {
     if (view_count == 0 || (crossing->entering && strlen(rest) > crossing->tail))
         return 0;
-    view_arrive(place, crossing);
+    view_arrive(resolved, crossing);
 
     const char *after = text_after(rest, "..");
     if (after && (!*after || *after == '/'))
-        return place->view && place->path.length <= place->view_depth &&
+        return resolved->view && resolved->path.length <= resolved->view_depth &&
                        !(names && !after[strspn(after, "/")])
-                   ? leave(place, after, text)
+                   ? leave(resolved, after, text)
                    : 0;
 
     /* Looking ahead finds the longest match, and one whose folders do not exist. */
     AUTO_BUFFER struct buffer seen = {0};
     const struct view *best = NULL;
-    view_seen_path(place, &seen);
+    view_seen_path(resolved, &seen);
     for (size_t i = 0; i < view_count; i++) {
         const char *ahead = caseless_beneath(views[i].from, seen.data);
         const char *tail = ahead && *ahead ? after_components(seen.data, rest, ahead) : NULL;
@@ -153,10 +154,10 @@ int view_cross(struct place *place, struct crossing *crossing, const char *rest,
     if (!best)
         return 0;
     if (best->target == TARGET_MISSING) {
-        buffer_truncate(&place->path, 0);
-        buffer_add_text(&place->path, buffer_text(&seen));
-        place->view = NULL;
-        place->hidden_by = best->rule;
+        buffer_truncate(&resolved->path, 0);
+        buffer_add_text(&resolved->path, buffer_text(&seen));
+        resolved->view = NULL;
+        resolved->hidden_by = best->rule;
         return -ENOENT;
     }
     *crossing = (struct crossing){best, strlen(after + strspn(after, "/"))};
@@ -184,26 +185,26 @@ const struct view *view_scratch(const char *path)
     return view && view->target == TARGET_SCRATCH ? view : NULL;
 }
 
-void view_note_entry(const struct place *place)
+void view_note_entry(const struct resolved_path *resolved)
 {
-    if (view_count == 0 || !place_is(place, S_IFDIR))
+    if (view_count == 0 || !resolved_is(resolved, S_IFDIR))
         return;
 
     HOLD(&lock);
-    struct folder_key key = {place->status.st_dev, place->status.st_ino};
-    if (!view_rule(place))
+    struct folder_key key = {resolved->status.st_dev, resolved->status.st_ino};
+    if (!view_rule(resolved))
         map_remove(&entries, &key, sizeof key);
     else if (entries.count < MOST_ENTRIES)
-        *(const struct view **)map_add(&entries, &key, sizeof key) = place->view;
+        *(const struct view **)map_add(&entries, &key, sizeof key) = resolved->view;
 }
 
-static const struct view *entered_by(const struct place *place)
+static const struct view *entered_by(const struct resolved_path *resolved)
 {
     HOLD(&lock);
-    struct folder_key key = {place->status.st_dev, place->status.st_ino};
+    struct folder_key key = {resolved->status.st_dev, resolved->status.st_ino};
     const struct view *const *view = map_find(&entries, &key, sizeof key);
 
-    return view && path_beneath(place_path(place), (*view)->to) ? *view : NULL;
+    return view && path_beneath(resolved_text(resolved), (*view)->to) ? *view : NULL;
 }
 
 /* The view that has a say when the real `path` is taken as a program's own spelling. */
@@ -230,43 +231,44 @@ static const struct view *view_by_default(const char *path, const struct view *c
     return holding && strlen(holding->to) > strlen(covering->from) ? holding : NULL;
 }
 
-bool view_adopt(struct place *place)
+bool view_adopt(struct resolved_path *resolved)
 {
-    if (view_count == 0 || place->nameless)
+    if (view_count == 0 || resolved->nameless)
         return true;
 
-    const struct view *covering = longest_covering(place_path(place));
-    place->view = entered_by(place) ?: view_by_default(place_path(place), covering);
-    place->view_depth = place->view ? strlen(place->view->to) : 0;
-    return place->view || !covering;
+    const struct view *covering = longest_covering(resolved_text(resolved));
+    resolved->view = entered_by(resolved) ?: view_by_default(resolved_text(resolved), covering);
+    resolved->view_depth = resolved->view ? strlen(resolved->view->to) : 0;
+    return resolved->view || !covering;
 }
 
 void view_guess_seen_path(const char *path, struct buffer *out)
 {
-    AUTO_PLACE struct place place = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
     const struct view *view = NULL;
 
-    buffer_add_text(&place.path, path);
-    for (; !view && place.path.length > 1 && view_holding(place_path(&place));
-         name_pop(&place.path))
-        view = lstat(place_path(&place), &place.status) == 0 ? entered_by(&place) : NULL;
+    buffer_add_text(&resolved.path, path);
+    for (; !view && resolved.path.length > 1 && view_holding(resolved_text(&resolved));
+         name_pop(&resolved.path))
+        view =
+            lstat(resolved_text(&resolved), &resolved.status) == 0 ? entered_by(&resolved) : NULL;
 
-    buffer_truncate(&place.path, 0);
-    buffer_add_text(&place.path, path);
-    place.view = view ?: view_by_default(path, longest_covering(path));
-    place.view_depth = place.view ? strlen(place.view->to) : 0;
-    view_seen_path(&place, out);
+    buffer_truncate(&resolved.path, 0);
+    buffer_add_text(&resolved.path, path);
+    resolved.view = view ?: view_by_default(path, longest_covering(path));
+    resolved.view_depth = resolved.view ? strlen(resolved.view->to) : 0;
+    view_seen_path(&resolved, out);
 }
 
-int view_confine(struct place *place)
+int view_confine(struct resolved_path *resolved)
 {
-    if (view_count == 0 || place->nameless || place->held ||
-        (place->view && path_beneath(place_path(place), place->view->to)))
+    if (view_count == 0 || resolved->nameless || resolved->held ||
+        (resolved->view && path_beneath(resolved_text(resolved), resolved->view->to)))
         return 0;
 
-    const struct view *covering = longest_covering(place_path(place));
+    const struct view *covering = longest_covering(resolved_text(resolved));
     if (!view_moves(covering))
         return 0;
-    place->hidden_by = covering->rule;
+    resolved->hidden_by = covering->rule;
     return -ENOENT;
 }

@@ -1,12 +1,12 @@
 /*
  * Path rewrites, as the walk sees them: each is like a mount that exists only in the supervisor.
- * The walk follows the real files, and a place remembers which view it is in so as to know its seen
- * path.
+ * The walk follows the real files, and a resolved path remembers which view it is in so as to know
+ * its seen path.
  */
 #pragma once
 
 #include "rules/rewrite.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 struct view {
     char *from;
@@ -29,32 +29,33 @@ struct crossing {
 };
 
 /*
- * For a walk that stands at `place` with `rest` to go: returns 1 if it must start again from the
+ * For a walk that stands at `resolved` with `rest` to go: returns 1 if it must start again from the
  * root with `text`, 0 to go on, or -ENOENT. With `names`, a last ".." is a name and not a step.
  */
-int view_cross(struct place *place, struct crossing *crossing, const char *rest, bool names,
-               struct buffer *text);
+int view_cross(struct resolved_path *resolved, struct crossing *crossing, const char *rest,
+               bool names, struct buffer *text);
 /* At the end of a walk. */
-void view_arrive(struct place *place, struct crossing *crossing);
+void view_arrive(struct resolved_path *resolved, struct crossing *crossing);
 /*
  * After that: -ENOENT if the walk has come to a real FROM by any way but a view's own target. The
  * run may be able to put a link in a target's place, and nothing on that stretch is rewritten.
  */
-int view_confine(struct place *place);
+int view_confine(struct resolved_path *resolved);
 
-/* For a place reached by descriptor: sets its view. False if a view hides it, as the real FROM. */
-bool view_adopt(struct place *place);
+/* For a resolved path reached by descriptor: sets its view. False if a view hides it, as the real
+ * FROM. */
+bool view_adopt(struct resolved_path *resolved);
 /* Notes by which way a folder was entered, since its descriptor will not say. */
-void view_note_entry(const struct place *place);
+void view_note_entry(const struct resolved_path *resolved);
 
-/* Adds the path by which the program knows the place. */
-void view_seen_path(const struct place *place, struct buffer *out);
-size_t view_seen_length(const struct place *place);
+/* Adds the path by which the program knows the resolved path. */
+void view_seen_path(const struct resolved_path *resolved, struct buffer *out);
+size_t view_seen_length(const struct resolved_path *resolved);
 /* Adds the seen path for a real one, going by the nearest folder that was entered through a view.
  */
 void view_guess_seen_path(const char *path, struct buffer *out);
-/* The rule that rewrote the way to the place, or NULL. */
-const char *view_rule(const struct place *place);
+/* The rule that rewrote the way to the resolved path, or NULL. */
+const char *view_rule(const struct resolved_path *resolved);
 /* The view, other than a hole, whose target holds the real `path`; or NULL. */
 const struct view *view_holding(const char *path);
 /* The same, if that is a scratch folder. */

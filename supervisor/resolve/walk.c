@@ -32,29 +32,29 @@ enum {
 struct walker {
     struct thread *thread;
     const struct route *route;
-    struct place *place;
+    struct resolved_path *resolved;
     char *text;
     char *rest; /* what is left of the text */
     int links;
-    bool stepping;      /* a link lies ahead, so go one component at a time */
-    unsigned resolve;   /* the route's flags, less those that do not bind a detour */
-    size_t detour_tail; /* how much of the text is left when that ends */
-    uint64_t mount;     /* that RESOLVE_NO_XDEV confines to, once a detour has left it */
-    struct place scope; /* the folder that RESOLVE_BENEATH or RESOLVE_IN_ROOT confines to */
+    bool stepping;              /* a link lies ahead, so go one component at a time */
+    unsigned resolve;           /* the route's flags, less those that do not bind a detour */
+    size_t detour_tail;         /* how much of the text is left when that ends */
+    uint64_t mount;             /* that RESOLVE_NO_XDEV confines to, once a detour has left it */
+    struct resolved_path scope; /* the folder that RESOLVE_BENEATH or RESOLVE_IN_ROOT confines to */
     struct crossing crossing;
 };
 
 static void walker_clear(struct walker *walker)
 {
     free(walker->text);
-    place_clear(&walker->scope);
+    resolved_clear(&walker->scope);
 }
 
 static int here(struct walker *walker)
 {
-    if (walker->place->object < 0)
-        walker->place->object = or_errno(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
-    return walker->place->object;
+    if (walker->resolved->object < 0)
+        walker->resolved->object = or_errno(open("/", O_PATH | O_DIRECTORY | O_CLOEXEC));
+    return walker->resolved->object;
 }
 
 static bool crosses_mount(struct walker *walker, int directory, const char *name)
@@ -65,8 +65,8 @@ static bool crosses_mount(struct walker *walker, int directory, const char *name
 
 static void move_to(struct walker *walker, int fd)
 {
-    close_descriptor(&walker->place->object);
-    walker->place->object = fd;
+    close_descriptor(&walker->resolved->object);
+    walker->resolved->object = fd;
 }
 
 /* Extends a path by text that holds no link, so that ".." just takes a component off. */
@@ -85,22 +85,22 @@ static void extend(struct buffer *path, const char *text, const char *end)
 
 static int go_to_root(struct walker *walker)
 {
-    struct buffer *path = &walker->place->path;
+    struct buffer *path = &walker->resolved->path;
 
     if (walker->resolve & RESOLVE_BENEATH)
         return -EXDEV;
     if (walker->resolve & RESOLVE_IN_ROOT)
         return crosses_mount(walker, walker->scope.object, "")
                    ? -EXDEV
-                   : place_copy(walker->place, &walker->scope);
+                   : resolved_copy(walker->resolved, &walker->scope);
     if (walker->links && crosses_mount(walker, AT_FDCWD, "/"))
         return -EXDEV;
     buffer_truncate(path, 0);
     buffer_add_byte(path, '/');
-    walker->place->elsewhere = false;
-    walker->place->view = NULL;
-    walker->place->layer = LAYER_NONE;
-    walker->place->by_mirror = false;
+    walker->resolved->elsewhere = false;
+    walker->resolved->view = NULL;
+    walker->resolved->layer = LAYER_NONE;
+    walker->resolved->by_mirror = false;
     move_to(walker, -1);
     return 0;
 }
@@ -122,15 +122,15 @@ static int redirect(struct walker *walker, struct buffer *text, size_t tail, boo
         walker->mount = mount_of(here(walker), "");
     walker->resolve &= ~(unsigned)(SCOPED | RESOLVE_NO_XDEV);
     walker->detour_tail = under_way ? MIN(tail, walker->detour_tail) : tail;
-    walker->place->redirected |= moves;
-    walker->place->held = walker->stepping = false;
+    walker->resolved->redirected |= moves;
+    walker->resolved->held = walker->stepping = false;
     return continue_with(walker, text);
 }
 
 static bool is_at_scope(const struct walker *walker)
 {
     return walker->resolve & SCOPED &&
-           view_seen_length(walker->place) <= view_seen_length(&walker->scope);
+           view_seen_length(walker->resolved) <= view_seen_length(&walker->scope);
 }
 
 /*
@@ -141,9 +141,10 @@ static int enter_view(struct walker *walker)
 {
     AUTO_BUFFER struct buffer text = {0};
 
-    if (view_adopt(walker->place) || (walker->place->held && !place_is(walker->place, S_IFDIR)))
+    if (view_adopt(walker->resolved) ||
+        (walker->resolved->held && !resolved_is(walker->resolved, S_IFDIR)))
         return 0;
-    buffer_format(&text, "%s%s%s", place_path(walker->place), *walker->rest ? "/" : "",
+    buffer_format(&text, "%s%s%s", resolved_text(walker->resolved), *walker->rest ? "/" : "",
                   walker->rest);
     return ++walker->links > MOST_LINKS ? -ELOOP
                                         : redirect(walker, &text, strlen(walker->rest), true);
@@ -152,20 +153,20 @@ static int enter_view(struct walker *walker)
 static int begin(struct walker *walker)
 {
     const struct route *route = walker->route;
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
 
     if (route->text[0] == '/' && !(route->resolve & RESOLVE_IN_ROOT))
         return go_to_root(walker);
 
     int fd = descriptor_pin(walker->thread, route->directory);
-    int result = fd < 0 ? fd : place_adopt(place, fd);
-    if (fd >= 0 && route->text[0] && (!place_is(place, S_IFDIR) || place->nameless))
+    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
+    if (fd >= 0 && route->text[0] && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
         return -ENOTDIR;
     if (result < 0)
         return result;
     if (route->resolve & SCOPED) {
-        view_adopt(place);
-        result = place_copy(&walker->scope, place);
+        view_adopt(resolved);
+        result = resolved_copy(&walker->scope, resolved);
     }
     return result < 0 ? result : enter_view(walker);
 }
@@ -173,7 +174,7 @@ static int begin(struct walker *walker)
 /* Crosses all the folders before the last component in one call, if none of them is a link. */
 static int leap(struct walker *walker)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     char *last = walker->rest + strlen(walker->rest);
 
     while (last > walker->rest && last[-1] == '/')
@@ -184,22 +185,22 @@ static int leap(struct walker *walker)
         return 0;
 
     AUTO_BUFFER struct buffer goal = {.limit = LONGEST_PATH};
-    buffer_add(&goal, place->path.data, place->path.length);
+    buffer_add(&goal, resolved->path.data, resolved->path.length);
     extend(&goal, walker->rest, last);
-    if (cache_lies_on_way(place, &goal)) {
-        walker->stepping = strstr(walker->rest, "..") || !cache_leap(place, &goal);
+    if (cache_lies_on_way(resolved, &goal)) {
+        walker->stepping = strstr(walker->rest, "..") || !cache_leap(resolved, &goal);
         walker->rest = walker->stepping ? walker->rest : last;
         return 0;
     }
 
     char text[PATH_MAX];
-    size_t length = (size_t)(last - walker->rest), rooted = place->object < 0;
+    size_t length = (size_t)(last - walker->rest), rooted = resolved->object < 0;
     if (length + rooted >= sizeof text)
         return 0;
     text[0] = '/';
     *(char *)mempcpy(text + rooted, walker->rest, length) = '\0';
 
-    int fd = open_resolving(rooted ? AT_FDCWD : place->object, text, O_PATH | O_DIRECTORY, 0,
+    int fd = open_resolving(rooted ? AT_FDCWD : resolved->object, text, O_PATH | O_DIRECTORY, 0,
                             RESOLVE_NO_SYMLINKS);
     if (fd == -ENOENT)
         return fd;
@@ -208,14 +209,14 @@ static int leap(struct walker *walker)
         return 0;
     }
     move_to(walker, fd);
-    extend(&place->path, walker->rest, last);
+    extend(&resolved->path, walker->rest, last);
     walker->rest = last;
     return 0;
 }
 
 static int step_to_dots(struct walker *walker, const char *name)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     bool up = name[1] == '.';
 
     if (up && is_at_scope(walker)) {
@@ -230,8 +231,8 @@ static int step_to_dots(struct walker *walker, const char *name)
         return fd;
     move_to(walker, fd);
     if (up)
-        name_pop(&place->path);
-    if ((fd = cache_step_back(place)) < 0)
+        name_pop(&resolved->path);
+    if ((fd = cache_step_back(resolved)) < 0)
         return fd;
     return walker->mount && crosses_mount(walker, fd, "") ? -EXDEV : 0;
 }
@@ -255,122 +256,122 @@ static bool is_protected_link(int folder, const struct stat *link)
 
 static void note_alias(struct walker *walker)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     AUTO_BUFFER struct buffer alias = {.limit = LONGEST_PATH};
 
-    buffer_add(&alias, place->path.data, place->path.length);
+    buffer_add(&alias, resolved->path.data, resolved->path.length);
     extend(&alias, walker->rest, strchr(walker->rest, '\0'));
     caseless_lengthen(&alias);
     if (!alias.overflowed && !path_beneath(alias.data, "/proc"))
-        buffer_add(&place->aliases, alias.data, alias.length + 1);
+        buffer_add(&resolved->aliases, alias.data, alias.length + 1);
 }
 
 /* Follows a link like /proc/PID/fd/3, which leads to an object and not to a name. */
 static int jump(struct walker *walker, const char *name)
 {
-    struct place *place = walker->place;
-    AUTO_FREE char *link = must_copy(place_path(place));
+    struct resolved_path *resolved = walker->resolved;
+    AUTO_FREE char *link = must_copy(resolved_text(resolved));
 
     if (walker->resolve & (RESOLVE_NO_MAGICLINKS | SCOPED))
         return walker->resolve & RESOLVE_NO_MAGICLINKS ? -ELOOP : -EXDEV;
 
-    int fd = open_resolving(place->object, name, O_PATH, 0, walker->resolve & RESOLVE_NO_XDEV);
-    int result = fd < 0 ? fd : place_adopt(place, fd);
+    int fd = open_resolving(resolved->object, name, O_PATH, 0, walker->resolve & RESOLVE_NO_XDEV);
+    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
     if (result < 0)
         return result;
-    if (*walker->rest && (!place_is(place, S_IFDIR) || place->nameless))
+    if (*walker->rest && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
         return -ENOTDIR;
-    place->held = !*walker->rest && procfs_link_is_held(link, place->object);
+    resolved->held = !*walker->rest && procfs_link_is_held(link, resolved->object);
     return enter_view(walker);
 }
 
 static int splice_target(struct walker *walker, const char *name)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     AUTO_BUFFER struct buffer target = {0};
 
-    if (!procfs_read_self(walker->thread, place_path(place), &target)) {
+    if (!procfs_read_self(walker->thread, resolved_text(resolved), &target)) {
         char text[PATH_MAX];
-        ssize_t length = readlinkat(place->object, name, text, sizeof text);
+        ssize_t length = readlinkat(resolved->object, name, text, sizeof text);
 
         if (length <= 0)
             return length < 0 ? negative_errno() : -ENOENT;
         buffer_add(&target, text, (size_t)length);
     }
     buffer_add_text(&target, walker->rest);
-    name_pop(&place->path);
+    name_pop(&resolved->path);
 
-    int result = cache_step_back(place);
+    int result = cache_step_back(resolved);
     return result < 0 ? result : continue_with(walker, &target);
 }
 
 static int follow(struct walker *walker, const char *name, bool last)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     const char *entry;
 
     if (++walker->links > MOST_LINKS)
         return -ELOOP;
-    if (last && is_protected_link(place->object, &place->status))
+    if (last && is_protected_link(resolved->object, &resolved->status))
         return -EACCES;
     if (walker->resolve & RESOLVE_NO_SYMLINKS)
         return -ELOOP;
-    place->foreign =
-        procfs_is_foreign(walker->thread, place_path(place), &place->status, place->object);
-    if (place->foreign)
+    resolved->foreign = procfs_is_foreign(walker->thread, resolved_text(resolved),
+                                          &resolved->status, resolved->object);
+    if (resolved->foreign)
         return -EACCES;
 
     walker->stepping = false;
     note_alias(walker);
-    return procfs_owner(place_path(place), &entry) ? jump(walker, name)
-                                                   : splice_target(walker, name);
+    return procfs_owner(resolved_text(resolved), &entry) ? jump(walker, name)
+                                                         : splice_target(walker, name);
 }
 
 static int arrive_at_name(struct walker *walker, const char *name)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
 
-    if (place->path.length >= PATH_MAX && !place->dots)
-        name_remember(place->object, name);
-    place->parent = take_descriptor(&place->object);
-    place->name = must_copy_bytes(name, strlen(name) + (*walker->rest == '/'));
+    if (resolved->path.length >= PATH_MAX && !resolved->dots)
+        name_remember(resolved->object, name);
+    resolved->parent = take_descriptor(&resolved->object);
+    resolved->name = must_copy_bytes(name, strlen(name) + (*walker->rest == '/'));
     if (*walker->rest)
-        place->name[strlen(name)] = '/';
-    return cache_arrive(place, walker->route->flags & (WALK_NAME | WALK_CREATE)) ?: ARRIVED;
+        resolved->name[strlen(name)] = '/';
+    return cache_arrive(resolved, walker->route->flags & (WALK_NAME | WALK_CREATE)) ?: ARRIVED;
 }
 
 static int step_to_name(struct walker *walker, const char *name, bool last)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
     unsigned flags = walker->route->flags;
     bool slashed = *walker->rest == '/';
 
-    name_push(&place->path, name, strlen(name));
-    if (place->path.overflowed)
+    name_push(&resolved->path, name, strlen(name));
+    if (resolved->path.overflowed)
         return -ENAMETOOLONG;
-    if (!cache_step(place))
-        place->missing =
-            or_errno(fstatat(place->object, name, &place->status, AT_SYMLINK_NOFOLLOW));
+    if (!cache_step(resolved))
+        resolved->missing =
+            or_errno(fstatat(resolved->object, name, &resolved->status, AT_SYMLINK_NOFOLLOW));
 
     /* A folder that may not be searched fails the walk itself, before the call's own checks. */
-    if (place->missing == -EACCES)
+    if (resolved->missing == -EACCES)
         return -EACCES;
     if (last && flags & WALK_NAME)
         return arrive_at_name(walker, name);
-    if (last && flags & WALK_CREATE && (slashed || place->missing == -ENOENT))
+    if (last && flags & WALK_CREATE && (slashed || resolved->missing == -ENOENT))
         return slashed ? -EISDIR : arrive_at_name(walker, name);
-    if (place->missing)
-        return place->missing;
-    if (crosses_mount(walker, place->object, name))
+    if (resolved->missing)
+        return resolved->missing;
+    if (crosses_mount(walker, resolved->object, name))
         return -EXDEV;
-    if (place_is(place, S_IFLNK) && (slashed || flags & WALK_FOLLOW))
+    if (resolved_is(resolved, S_IFLNK) && (slashed || flags & WALK_FOLLOW))
         return follow(walker, name, last);
-    if (slashed && !place_is(place, S_IFDIR))
+    if (slashed && !resolved_is(resolved, S_IFDIR))
         return -ENOTDIR;
     if (last)
         return arrive_at_name(walker, name);
 
-    int fd = open_resolving(place->object, name, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
+    int fd = open_resolving(resolved->object, name, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
     if (fd >= 0)
         move_to(walker, fd);
     return fd < 0 ? fd : 0;
@@ -379,14 +380,14 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
 /* The text is used up: it ended in dots or a magic link, or was "/" or empty. */
 static int arrive_at_object(struct walker *walker)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
 
     if (here(walker) < 0)
-        return place->object;
-    if (fstat(place->object, &place->status) < 0)
+        return resolved->object;
+    if (fstat(resolved->object, &resolved->status) < 0)
         return negative_errno();
-    place->dots = walker->route->flags & WALK_NAME;
-    return place->dots ? arrive_at_name(walker, "/") : ARRIVED;
+    resolved->dots = walker->route->flags & WALK_NAME;
+    return resolved->dots ? arrive_at_name(walker, "/") : ARRIVED;
 }
 
 /* A rewrite must be seen to begin and end, and ".." could lead into or out of one. */
@@ -402,7 +403,7 @@ static int cross(struct walker *walker)
     AUTO_BUFFER struct buffer text = {0};
     unsigned flags = walker->route->flags;
     int result = flags & WALK_TARGET ? 0
-                                     : view_cross(walker->place, &walker->crossing, walker->rest,
+                                     : view_cross(walker->resolved, &walker->crossing, walker->rest,
                                                   flags & WALK_NAME, &text);
     const struct view *entering = walker->crossing.entering;
 
@@ -413,7 +414,7 @@ static int cross(struct walker *walker)
     result =
         redirect(walker, &text,
                  entering ? walker->crossing.tail : strlen(after_dots + strspn(after_dots, "/")),
-                 view_moves(walker->place->view) || view_moves(entering));
+                 view_moves(walker->resolved->view) || view_moves(entering));
     return result < 0 ? result : 1;
 }
 
@@ -425,7 +426,7 @@ static bool is_on_private_way(const struct walker *walker)
 
 static int step(struct walker *walker)
 {
-    struct place *place = walker->place;
+    struct resolved_path *resolved = walker->resolved;
 
     walker->rest += strspn(walker->rest, "/");
     if (!*walker->rest)
@@ -447,25 +448,26 @@ static int step(struct walker *walker)
     if (left <= walker->detour_tail)
         walker->resolve = walker->route->resolve;
 
-    AS_SUPERVISOR_IF(procfs_is_own(walker->thread, place_path(place)) || is_on_private_way(walker));
+    AS_SUPERVISOR_IF(procfs_is_own(walker->thread, resolved_text(resolved)) ||
+                     is_on_private_way(walker));
     if (!text_equal(name, ".") && !text_equal(name, ".."))
         return step_to_name(walker, name, last);
     if (!last || !(walker->route->flags & WALK_NAME))
         return step_to_dots(walker, name);
-    if (faccessat(place->object, ".", F_OK, AT_EACCESS) < 0)
+    if (faccessat(resolved->object, ".", F_OK, AT_EACCESS) < 0)
         return negative_errno();
-    place->dots = true;
+    resolved->dots = true;
     return arrive_at_name(walker, name);
 }
 
-int walk_once(struct thread *thread, const struct route *route, struct place *place)
+int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved)
 {
     CLEANUP(walker_clear)
     struct walker walker = {.thread = thread,
                             .route = route,
-                            .place = place,
+                            .resolved = resolved,
                             .resolve = route->resolve,
-                            .scope = PLACE_EMPTY};
+                            .scope = RESOLVED_PATH_EMPTY};
 
     if (!route->text[0] && !(route->flags & WALK_EMPTY))
         return -ENOENT;
@@ -480,21 +482,22 @@ int walk_once(struct thread *thread, const struct route *route, struct place *pl
     const char *tail = walker.crossing.entering
                            ? end - MIN(walker.crossing.tail, strlen(walker.rest))
                            : walker.rest;
-    bool completes = result < 0 && place->path.length && !place->nameless;
+    bool completes = result < 0 && resolved->path.length && !resolved->nameless;
     if (completes)
-        extend(&place->path, walker.rest, tail);
-    view_arrive(place, &walker.crossing);
+        extend(&resolved->path, walker.rest, tail);
+    view_arrive(resolved, &walker.crossing);
     if (completes)
-        extend(&place->path, tail, end);
-    place_spell_out(place);
+        extend(&resolved->path, tail, end);
+    resolved_spell_out(resolved);
     if (result >= 0 && (walker.links || !(route->flags & WALK_TARGET)))
-        result = view_confine(place);
-    if (result < 0 || place->path.overflowed)
+        result = view_confine(resolved);
+    if (result < 0 || resolved->path.overflowed)
         return result < 0 ? result : -ENAMETOOLONG;
 
-    if (!place->missing && !place->nameless && !place->dots)
-        place->foreign = procfs_is_foreign(thread, place_path(place), &place->status,
-                                           place->object < 0 ? place->parent : place->object);
-    place->own_proc = procfs_is_own(thread, place_path(place));
-    return place->foreign ? -EACCES : 0;
+    if (!resolved->missing && !resolved->nameless && !resolved->dots)
+        resolved->foreign =
+            procfs_is_foreign(thread, resolved_text(resolved), &resolved->status,
+                              resolved->object < 0 ? resolved->parent : resolved->object);
+    resolved->own_proc = procfs_is_own(thread, resolved_text(resolved));
+    return resolved->foreign ? -EACCES : 0;
 }

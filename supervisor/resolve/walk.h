@@ -1,10 +1,10 @@
 /*
  * Resolves a path as the kernel would for the caller, by descriptor, with the same errors in the
- * same order. The names lock must be held from here until the place has been used.
+ * same order. The names lock must be held from here until the resolved path has been used.
  */
 #pragma once
 
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
 
 enum walk_flag {
@@ -27,6 +27,6 @@ enum {
 };
 
 /* Fills an empty place. With WALK_NAME or WALK_CREATE, 0 does not mean that anything is there. */
-int walk(struct thread *thread, const struct route *route, struct place *place);
+int walk(struct thread *thread, const struct route *route, struct resolved_path *resolved);
 /* The same, with no regard for other runs and no standing. */
-int walk_once(struct thread *thread, const struct route *route, struct place *place);
+int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved);

@@ -18,10 +18,10 @@
 #include "supervisor/gate/settle.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/growth.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/output.h"
-#include "supervisor/run/hits.h"
-#include "supervisor/run/safekeeping.h"
+#include "supervisor/limits/usage.h"
+#include "supervisor/run/limit_notices.h"
+#include "supervisor/run/undo_store.h"
 #include "supervisor/tracee/features.h"
 
 enum {
@@ -130,7 +130,7 @@ static int64_t milliseconds(struct timeval time)
 
 static void add_usage(struct buffer *out, const struct run *run)
 {
-    const struct tally *tally = ledger_tally();
+    const struct tally *tally = usage_tally();
 
     json_begin_object(out, "usage");
     json_add_integer(out, "wall_ms", run->ended - run->started);
@@ -155,7 +155,7 @@ static void add_outcome(struct buffer *out, const struct run *run, const char *f
     json_add_text(out, "limit", limit < LIMIT_COUNT ? limit_name(limit) : NULL);
     if (failure)
         json_add_text(out, "failure", failure);
-    if (safekeeping_reverts(run, failure || account_status(run) != 0))
+    if (undo_store_reverts(run, failure || account_status(run) != 0))
         json_add_boolean(out, "reverts", true);
     add_usage(out, run);
 }
@@ -165,9 +165,9 @@ int account_end(const struct run *run, const char *failure)
     AUTO_BUFFER struct buffer more = {0};
 
     growth_finish();
-    hits_record(run);
+    limit_notices_record(run);
     add_outcome(&more, run, failure);
-    safekeeping_add_losses(&more, run, ledger_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
+    undo_store_add_unsaved(&more, run, usage_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
     evidence_settle(run->gate.audit, &more);
     json_begin_object(&more, "totals");
     json_add_integer(&more, "records", (int64_t)audit_count(run->gate.audit) + 1);
@@ -217,7 +217,7 @@ int account_result(const struct run *run, const char *failure)
     json_begin_object(&out, NULL);
     json_add_text(&out, "id", audit_id(run->gate.audit));
     add_outcome(&out, run, failure);
-    safekeeping_add_losses(&out, run, LOSS_BYTES);
+    undo_store_add_unsaved(&out, run, LOSS_BYTES);
     json_begin_array(&out, "denied");
     for (size_t i = 0; (denial = denials_at(i)); i++)
         if (denial->enforced)

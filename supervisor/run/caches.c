@@ -98,17 +98,18 @@ static void make_way_to_shared(const struct cache *caches, size_t count)
 }
 
 /* A user such as nobody has no home to keep anything in, and still has caches in /tmp. */
-static int open_for_this_run(struct guard *guard, const char *project, char **path)
+static int open_for_this_run(struct self_protection *guard, const char *project, char **path)
 {
     char name[] = "/tmp/sysgate-caches.XXXXXX";
 
     if (!mkdtemp(name) || !(passing_state = realpath(name, NULL)))
         return negative_errno();
-    guard_hide(guard, passing_state, "the run's package caches");
+    self_protection_hide(guard, passing_state, "the run's package caches");
     return cache_store_open(passing_state, project, path);
 }
 
-static void put_in_force(struct run *run, struct guard *guard, const char *state, bool for_other)
+static void put_in_force(struct run *run, struct self_protection *guard, const char *state,
+                         bool for_other)
 {
     size_t count;
     const struct cache *caches = policy_caches(run->gate.policy, &count);
@@ -128,7 +129,7 @@ static void put_in_force(struct run *run, struct guard *guard, const char *state
 }
 
 /* That user's home is theirs to fill with links, so nothing is done there with root's rights. */
-static int put_in_force_as(const struct login *user, struct run *run, struct guard *guard,
+static int put_in_force_as(const struct login *user, struct run *run, struct self_protection *guard,
                            const char *state)
 {
     struct identity identity = user->identity;
@@ -144,7 +145,7 @@ static int put_in_force_as(const struct login *user, struct run *run, struct gua
     return 0;
 }
 
-int caches_prepare(struct run *run, struct guard *guard, struct error *error)
+int caches_prepare(struct run *run, struct self_protection *guard, struct error *error)
 {
     const struct login *user = run->options->user;
     size_t count;
@@ -156,7 +157,7 @@ int caches_prepare(struct run *run, struct guard *guard, struct error *error)
 
     AUTO_FREE char *state = state_for(run->gate.ruleset);
     if (run->gate.ruleset->starters_home)
-        guard_hide(guard, state, "sysgate's logs and trust list");
+        self_protection_hide(guard, state, "sysgate's logs and trust list");
     if (!user || !user->is_other) {
         put_in_force(run, guard, state, false);
         return 0;

@@ -1,12 +1,12 @@
 /* Puts the package caches of a run's rules in force, over its project's folder in the store. */
 #pragma once
 
-#include "supervisor/gate/guard.h"
+#include "supervisor/gate/self_protection.h"
 
 struct run;
 
 /* After the environment has been planned and path rewrites are in force. */
-int caches_prepare(struct run *run, struct guard *guard, struct error *error);
+int caches_prepare(struct run *run, struct self_protection *guard, struct error *error);
 /* Once nothing of the run is left alive. */
 void caches_end(void);
 /* For `explain`: finds the project's folder as a run would, and makes nothing. */

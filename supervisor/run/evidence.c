@@ -14,16 +14,16 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "supervisor/resolve/name.h"
-#include "supervisor/run/collector.h"
-#include "supervisor/run/feed.h"
+#include "supervisor/run/log_follower.h"
+#include "supervisor/run/syslog_client.h"
 #include "supervisor/workers/task.h"
 
 enum {
     CHECKPOINT_SECONDS = 2
 };
 
-static int send_to_syslog(struct feed *feed, struct span line);
-static int write_event(struct feed *feed, struct span line);
+static int send_to_syslog(struct log_follower *feed, struct span line);
+static int write_event(struct log_follower *feed, struct span line);
 
 /* Static, because a thread that a receiver has blocked outlasts the run. */
 static struct evidence_options given;
@@ -37,15 +37,15 @@ static struct {
 } signing = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct {
-    struct feed feed;
-    struct collector collector;
+    struct log_follower feed;
+    struct syslog_client collector;
     struct utsname system;
     char *run;
     struct buffer messages;
 } copying = {.feed = {send_to_syslog, .retries = true, .idle_ms = 2000, .most_ms = 5000}};
 
 static struct {
-    struct feed feed;
+    struct log_follower feed;
     int fd;
     char *path; /* if the descriptor is of a file that has a name */
     struct buffer line;
@@ -138,7 +138,8 @@ int evidence_claim(const struct evidence_options *options, const char *cwd,
 {
     given = *options;
 
-    int result = given.syslog ? collector_parse(given.syslog, cwd, &copying.collector, error) : 0;
+    int result =
+        given.syslog ? syslog_client_parse(given.syslog, cwd, &copying.collector, error) : 0;
     if (result == 0 && given.events_fd)
         result = claim_events(inheritance, error);
     if (result == 0 && given.key && (result = claim_key(cwd, inheritance, error)) < 0)
@@ -146,16 +147,16 @@ int evidence_claim(const struct evidence_options *options, const char *cwd,
     return result;
 }
 
-void evidence_guard(struct guard *guard)
+void evidence_guard(struct self_protection *guard)
 {
     if (signing.real) {
-        guard_hide(guard, signing.named, "the signing key");
-        guard_hide(guard, signing.real, "the signing key");
+        self_protection_hide(guard, signing.named, "the signing key");
+        self_protection_hide(guard, signing.real, "the signing key");
     }
     if (copying.collector.path)
-        guard_keep(guard, copying.collector.path, "the syslog socket");
+        self_protection_keep(guard, copying.collector.path, "the syslog socket");
     if (events.path)
-        guard_keep(guard, events.path, "the run's events");
+        self_protection_keep(guard, events.path, "the run's events");
 }
 
 /* A checkpoint that cannot be written fails the next record too, which ends the run. */
@@ -204,19 +205,19 @@ static int start_signing(struct audit_writer *audit, struct error *error)
     return result < 0 ? error_system(error, result, "cannot start a thread") : 0;
 }
 
-static int send_to_syslog(struct feed *feed, struct span line)
+static int send_to_syslog(struct log_follower *feed, struct span line)
 {
     struct buffer *messages = &copying.messages;
 
     (void)feed;
     buffer_truncate(messages, 0);
     syslog_add_messages(messages, copying.system.nodename, copying.run, line);
-    return collector_send(&copying.collector,
-                          (struct span){buffer_text(messages), messages->length});
+    return syslog_client_send(&copying.collector,
+                              (struct span){buffer_text(messages), messages->length});
 }
 
 /* The descriptor's flags are shared with whoever passed it, so it is left to block. */
-static int write_event(struct feed *feed, struct span line)
+static int write_event(struct log_follower *feed, struct span line)
 {
     struct buffer *text = &events.line;
     int result = 0;
@@ -226,7 +227,7 @@ static int write_event(struct feed *feed, struct span line)
     buffer_add_byte(text, '\n');
     for (size_t done = 0; done < text->length && result == 0; done += PIPE_BUF) {
         if (done)
-            feed_progress(feed);
+            log_follower_progress(feed);
         result = file_write_all(events.fd, text->data + done, MIN(text->length - done, PIPE_BUF));
     }
     return result;
@@ -241,10 +242,10 @@ int evidence_start(struct audit_writer *audit, struct error *error)
     if (given.syslog) {
         uname(&copying.system);
         copying.run = must_copy(audit_id(audit));
-        result = feed_start(&copying.feed, audit_path(audit), error);
+        result = log_follower_start(&copying.feed, audit_path(audit), error);
     }
     if (result == 0 && given.events_fd)
-        result = feed_start(&events.feed, audit_path(audit), error);
+        result = log_follower_start(&events.feed, audit_path(audit), error);
     return result;
 }
 
@@ -256,7 +257,7 @@ void evidence_settle(struct audit_writer *audit, struct buffer *end)
         return;
 
     uint64_t count = audit_count(audit);
-    uint64_t sent = feed_drain(&copying.feed, count).delivered;
+    uint64_t sent = log_follower_drain(&copying.feed, count).delivered;
     json_begin_object(end, "syslog");
     json_add_text(end, "target", given.syslog);
     json_add_integer(end, "sent", (int64_t)sent);
@@ -265,9 +266,10 @@ void evidence_settle(struct audit_writer *audit, struct buffer *end)
     json_end_object(end);
 }
 
-static void drain_and_tell(struct feed *feed, uint64_t count, const char *option, const char *value)
+static void drain_and_tell(struct log_follower *feed, uint64_t count, const char *option,
+                           const char *value)
 {
-    struct feed_outcome outcome = feed_drain(feed, count);
+    struct log_follower_outcome outcome = log_follower_drain(feed, count);
 
     if (outcome.delivered < count)
         say("%s %s missed the last %" PRIu64 " of %" PRIu64 " records (%s); the log has them all",

@@ -3,7 +3,7 @@
 
 #include "audit/writer.h"
 #include "base/buffer.h"
-#include "supervisor/gate/guard.h"
+#include "supervisor/gate/self_protection.h"
 #include "supervisor/run/command.h"
 
 /* As typed; each may be NULL. */
@@ -16,7 +16,7 @@ struct evidence_options {
 /* Before anything is made. Takes out of `inheritance` what the command must not have. */
 int evidence_claim(const struct evidence_options *options, const char *cwd,
                    struct inheritance *inheritance, struct error *error);
-void evidence_guard(struct guard *guard);
+void evidence_guard(struct self_protection *guard);
 /* After the last fork, and before the start record. */
 int evidence_start(struct audit_writer *audit, struct error *error);
 /* What the log is signed with, or NULL. */

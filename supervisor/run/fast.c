@@ -12,7 +12,7 @@
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "supervisor/gate/reports.h"
+#include "supervisor/gate/fast_reads.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 
@@ -57,7 +57,7 @@ static bool list_special(struct buffer *list)
 static char *find_obstacle(const struct survey *survey, const char *path, bool directory)
 {
     const char *rule = policy_read_obstacle(survey->gate->policy, path, directory);
-    const char *hidden = guard_hidden_near(survey->gate->guard, path);
+    const char *hidden = self_protection_hidden_near(survey->gate->guard, path);
 
     if (rule)
         return must_format("the rule %s can stop a read there", rule);
@@ -118,12 +118,12 @@ static char *find_trees(const struct gate *gate)
     return survey.obstacle;
 }
 
-void fast_prepare(struct gate *gate, struct guard *guard, bool quiet)
+void fast_prepare(struct gate *gate, struct self_protection *guard, bool quiet)
 {
     mount_table_load();
 
     AUTO_FREE char *obstacle = find_trees(gate);
-    int result = obstacle ? 0 : reports_open();
+    int result = obstacle ? 0 : fast_reads_open();
 
     if (result < 0)
         obstacle = must_format("there is no shared memory for it: %s", strerror(-result));
@@ -134,7 +134,7 @@ void fast_prepare(struct gate *gate, struct guard *guard, bool quiet)
     }
     /* Landlock's rights go with a folder when it moves, and the rules do not. */
     for (size_t i = 0; i < tree_count; i++)
-        guard_pin(guard, trees[i].path, "a folder that --fast reads from");
+        self_protection_pin(guard, trees[i].path, "a folder that --fast reads from");
     gate->fast = true;
 }
 

@@ -7,6 +7,6 @@
  * Call once the guard is complete. Sets `gate->fast` if the rules permit it; otherwise says what is
  * in the way, and the run goes on as without the option.
  */
-void fast_prepare(struct gate *gate, struct guard *guard, bool quiet);
+void fast_prepare(struct gate *gate, struct self_protection *guard, bool quiet);
 /* The trees for KIND_EXEC, or those that may only be read. */
 void fast_each_tree(enum kind kind, void (*visit)(const char *path, void *context), void *context);

@@ -11,9 +11,9 @@
 
 #include "base/array.h"
 #include "supervisor/limits/cgroup.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/meter.h"
 #include "supervisor/limits/throttle.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/prompt/terminal_outer.h"
 #include "supervisor/run/session.h"
 #include "supervisor/run/wire.h"
@@ -148,7 +148,7 @@ static bool watch(struct keeper *keeper)
     sigaddset(&children, SIGCHLD);
     struct pollfd sources[] = {{keeper->wire, POLLIN, 0},
                                {signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0},
-                               {ledger_bell(), POLLIN, 0}};
+                               {usage_bell(), POLLIN, 0}};
 
     while (sources[1].fd >= 0 && !reap(keeper)) {
         int patience = keeper->adopted ? meter_tend() : -1;
@@ -163,7 +163,7 @@ static bool watch(struct keeper *keeper)
         if (poll(sources, COUNT_OF(sources), patience) < 0 ||
             (sources[1].revents && read(sources[1].fd, &drained, sizeof drained) < 0))
             continue;
-        if (sources[2].revents && eventfd_read(ledger_bell(), &hits) == 0)
+        if (sources[2].revents && eventfd_read(usage_bell(), &hits) == 0)
             wire_offer(keeper->wire, &(struct dispatch){.news = NEWS_LIMIT});
         if (sources[0].revents && !wire_receive(keeper->wire, &dispatch))
             return false;
@@ -190,7 +190,7 @@ void keeper_run(const struct launch *launch)
     const int kept[] = {keeper.wire,
                         keeper.terminal,
                         outer_descriptor(),
-                        ledger_bell(),
+                        usage_bell(),
                         meter_start(keeper.supervisor),
                         launch->crash_guard};
 

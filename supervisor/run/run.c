@@ -14,9 +14,9 @@
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
-#include "supervisor/gate/chronicle.h"
 #include "supervisor/gate/denials.h"
-#include "supervisor/gate/reports.h"
+#include "supervisor/gate/fast_reads.h"
+#include "supervisor/gate/process_log.h"
 #include "supervisor/gate/stacks.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/relay.h"
@@ -24,20 +24,20 @@
 #include "supervisor/notify/serve.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/prompt/decider.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/claims.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/run/account.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/fast.h"
-#include "supervisor/run/hits.h"
+#include "supervisor/run/limit_notices.h"
 #include "supervisor/run/own_tmpdir.h"
+#include "supervisor/run/parent_socket.h"
 #include "supervisor/run/redacting.h"
-#include "supervisor/run/safekeeping.h"
 #include "supervisor/run/scratch.h"
 #include "supervisor/run/spawn.h"
-#include "supervisor/run/tether.h"
+#include "supervisor/run/undo_store.h"
 #include "supervisor/run/watch.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/stack.h"
@@ -45,7 +45,8 @@
 #include "supervisor/workers/pool.h"
 
 /* Opened now, and guarded, so that the run can neither redirect it nor write it first. */
-static int open_result(struct run *run, struct guard *guard, const char *cwd, struct error *error)
+static int open_result(struct run *run, struct self_protection *guard, const char *cwd,
+                       struct error *error)
 {
     const char *path = run->options->result;
 
@@ -59,33 +60,33 @@ static int open_result(struct run *run, struct guard *guard, const char *cwd, st
     AUTO_FREE char *absolute = must_format("%s/%s", path[0] == '/' ? "" : cwd, path);
     struct stat status;
     if (fstat(run->result_file, &status) == 0 && S_ISREG(status.st_mode))
-        guard_keep(guard, absolute, "the run's result");
+        self_protection_keep(guard, absolute, "the run's result");
     return 0;
 }
 
 static void guard_decider_file(const char *path, void *guard)
 {
-    guard_keep(guard, path, "the decider");
+    self_protection_keep(guard, path, "the decider");
 }
 
 /* Whatever answers questions must be out of the run's reach. */
-static int prepare_questions(struct run *run, struct guard *guard, struct error *error)
+static int prepare_questions(struct run *run, struct self_protection *guard, struct error *error)
 {
     const char *decider = run->options->observing ? NULL : run->options->decider;
 
     run->may_ask = !run->options->observing && !decider && ruleset_asks(run->gate.ruleset);
-    desk_set_patience(run->gate.ruleset->limits[LIMIT_ASK]);
+    prompt_queue_set_patience(run->gate.ruleset->limits[LIMIT_ASK]);
     if (spawn_has_pty(run))
-        guard_hide(guard, terminal_outer_path(),
-                   run->may_ask ? "the terminal that questions are answered on"
-                                : "the terminal that output is relayed to");
+        self_protection_hide(guard, terminal_outer_path(),
+                             run->may_ask ? "the terminal that questions are answered on"
+                                          : "the terminal that output is relayed to");
     if (!decider)
         return 0;
     decider_each_file(decider, guard_decider_file, guard);
     return decider_start(decider, error);
 }
 
-static int prepare_rewrites(struct run *run, struct guard *guard, struct error *error)
+static int prepare_rewrites(struct run *run, struct self_protection *guard, struct error *error)
 {
     const struct rewrites *rewrites = run->options->rewrites;
     const struct ruleset *ruleset = run->gate.ruleset;
@@ -135,9 +136,10 @@ static int open_evidence(struct run *run, const char *cwd, struct error *error)
     if (result < 0)
         return result;
 
-    struct guard *guard = guard_create(gate->ruleset, gate->observing ? NULL : gate->policy);
+    struct self_protection *guard =
+        self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
     gate->guard = guard;
-    guard_keep(guard, audit_path(gate->audit), "the run's log");
+    self_protection_keep(guard, audit_path(gate->audit), "the run's log");
     evidence_guard(guard);
     prepare_environment(run);
     syscall_rules_prepare(gate->ruleset, gate->policy);
@@ -167,7 +169,7 @@ static int prepare_to_serve(struct run *run, struct error *error)
     int result = pool_prepare(serve, &run->gate);
 
     if (result == 0)
-        result = chronicle_start(&run->gate);
+        result = process_log_start(&run->gate);
     if (result < 0)
         return error_system(error, result, "cannot start a worker");
     control_open(run->gate.audit);
@@ -182,7 +184,7 @@ static int start(struct run *run, struct error *error)
 
     if (prctl(SYSGATE_PRCTL, SYSGATE_PRESENT, 0, 0, 0) == 1)
         return error_set(error, EBUSY, "already inside a sysgate run, and runs cannot be nested");
-    if (tether_claim(run->options, error) < 0)
+    if (parent_socket_claim(run->options, error) < 0)
         return -EBADF;
     spawn_take_stock(&inheritance);
 
@@ -198,7 +200,7 @@ static int start(struct run *run, struct error *error)
     if (result == 0)
         result = open_evidence(run, cwd ? cwd : "", error);
     if (result == 0) {
-        safekeeping_begin(run, &inheritance);
+        undo_store_begin(run, &inheritance);
         guarding_begin(&run->gate);
     }
 
@@ -211,7 +213,7 @@ static int start(struct run *run, struct error *error)
     if (result == 0)
         result = evidence_start(run->gate.audit, error);
     if (result == 0)
-        result = tether_await_start(run, error);
+        result = parent_socket_await_start(run, error);
     if (result < 0)
         return result;
     result = account_start(run, cwd);
@@ -219,9 +221,9 @@ static int start(struct run *run, struct error *error)
         return error_system(error, result, "cannot write the log %s", audit_path(run->gate.audit));
     result = run->options->decider && !run->options->observing ? decider_attend() : 0;
     if (result == 0)
-        result = tether_hold(run);
+        result = parent_socket_hold(run);
     if (result == 0)
-        result = reports_start(&run->gate);
+        result = fast_reads_start(&run->gate);
     if (result == 0)
         result = pool_start();
     if (result < 0)
@@ -235,12 +237,12 @@ static int finish(struct run *run, int result, struct error *error)
     pool_stop();
     guarding_finish(&run->held);
     claims_leave();
-    reports_collect(&run->gate);
+    fast_reads_collect(&run->gate);
     relays_stop();
     stubs_stop();
     processes_settle(run->status);
     gate_close(&run->gate);
-    safekeeping_seal(run);
+    undo_store_seal(run);
     run->ended = clock_milliseconds();
 
     int written = account_end(run, result < 0 ? error->text : NULL);
@@ -248,7 +250,7 @@ static int finish(struct run *run, int result, struct error *error)
         result = error_system(error, written, "the run was stopped: cannot write the log %s",
                               audit_path(run->gate.audit));
     control_close();
-    tether_release(run);
+    parent_socket_release(run);
     written = account_result(run, result < 0 ? error->text : NULL);
     if (written < 0 && result == 0)
         result =
@@ -258,8 +260,8 @@ static int finish(struct run *run, int result, struct error *error)
     if (!run->options->quiet)
         sharing_summarize(&run->gate);
     evidence_finish(run->gate.audit);
-    hits_announce(run, true);
-    safekeeping_end(run, result < 0 || account_status(run) != 0);
+    limit_notices_announce(run, true);
+    undo_store_end(run, result < 0 || account_status(run) != 0);
     return result < 0 ? error_report(error) : account_status(run);
 }
 
@@ -290,7 +292,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
     close_descriptor(&wire);
     stack_finish();
     tree_end_with_keeper();
-    desk_close();
+    prompt_queue_close();
     terminal_close();
     decider_stop();
     scratch_remove();

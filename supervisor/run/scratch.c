@@ -146,7 +146,7 @@ static void spare_workspace(const struct gate *gate)
         add_hole(workspace);
 }
 
-static int make_views(const struct gate *gate, struct guard *guard, struct error *error)
+static int make_views(const struct gate *gate, struct self_protection *guard, struct error *error)
 {
     const char *workspace = gate->ruleset->workspace;
     size_t count;
@@ -168,7 +168,7 @@ static int make_views(const struct gate *gate, struct guard *guard, struct error
 
         /* Moving a folder above the real file would bring it out from under the rewrite. */
         if (faccessat(AT_FDCWD, rewrite->from, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
-            guard_pin_above(guard, rewrite->from, "what a rewrite hides");
+            self_protection_pin_above(guard, rewrite->from, "what a rewrite hides");
         guard_pin_links(guard, rewrite->way, "a link that a rewrite goes through");
         views_add(&(struct view){must_copy(rewrite->from), take_pointer(&to), rewrite->target,
                                  rewrite->rule});
@@ -186,15 +186,15 @@ static int make_views(const struct gate *gate, struct guard *guard, struct error
     return 0;
 }
 
-int scratch_prepare(const struct gate *gate, const struct login *user, struct guard *guard,
-                    struct error *error)
+int scratch_prepare(const struct gate *gate, const struct login *user,
+                    struct self_protection *guard, struct error *error)
 {
     for_other_user = user && user->is_other;
 
     int result = make_views(gate, guard, error);
     if (result < 0 || !base || !user || !user->is_other)
         return result;
-    guard_hide(guard, base, "the run's stand-ins");
+    self_protection_hide(guard, base, "the run's stand-ins");
     result = user_give_tree(user, base);
     return result < 0 ? error_system(error, result, "cannot give %s to %s", base, user->name) : 0;
 }

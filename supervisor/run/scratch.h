@@ -5,7 +5,7 @@
 #include "supervisor/run/user.h"
 
 /* `user` is that of --user, or NULL. */
-int scratch_prepare(const struct gate *gate, const struct login *user, struct guard *guard,
-                    struct error *error);
+int scratch_prepare(const struct gate *gate, const struct login *user,
+                    struct self_protection *guard, struct error *error);
 /* Once nothing of the run is left alive. */
 void scratch_remove(void);

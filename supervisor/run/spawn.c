@@ -10,10 +10,10 @@
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/core_dumps.h"
 #include "supervisor/limits/growth.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output.h"
 #include "supervisor/limits/output_pipes.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/notify/filter.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/run/keeper.h"
@@ -105,7 +105,7 @@ static int hand_down(const struct launch *launch, int fd)
 
 int spawn_prepare_limits(const struct run *run, struct error *error)
 {
-    int result = ledger_open(run->gate.ruleset);
+    int result = usage_open(run->gate.ruleset);
 
     return result < 0 ? error_system(error, result, "cannot keep account of the limits")
                       : cgroup_create(error);

@@ -8,13 +8,13 @@
 #include "base/array.h"
 #include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/limits/cgroup.h"
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/limits/usage.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/lock.h"
-#include "supervisor/run/hits.h"
+#include "supervisor/run/limit_notices.h"
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
@@ -149,7 +149,7 @@ static void await_last_reviews(const struct run *run, int signals)
     drafts_close();
     if (was_interrupted(run->status) || ledger_outcome() < LIMIT_COUNT)
         return;
-    while (!drafts_are_settled() && desk_is_attended()) {
+    while (!drafts_are_settled() && prompt_queue_is_attended()) {
         if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||
             read(signals, &info, sizeof info) != sizeof info || tree_is_keeper((pid_t)info.ssi_pid))
             continue;
@@ -183,8 +183,8 @@ static int watch(struct run *run, int wire, struct error *error)
         if (dispatch.news == NEWS_STOPPED || dispatch.news == NEWS_BARRED)
             follow_stop(&dispatch, wire);
         if (dispatch.news == NEWS_LIMIT) {
-            hits_record(run);
-            hits_announce(run, false);
+            limit_notices_record(run);
+            limit_notices_announce(run, false);
         }
         if (dispatch.news == NEWS_ENDED) {
             run->status = dispatch.value;
@@ -202,7 +202,7 @@ int watch_run(struct run *run, int wire, struct error *error)
 
     int result = watch(run, wire, error);
     if (run->gate.failure == -AUDIT_CAPPED)
-        ledger_hit(LIMIT_LOG);
+        usage_hit(LIMIT_LOG);
     if (run->gate.failure == LOG_FILLS_DISK)
         result = error_set(error, ENOSPC, "the run was stopped, as its log would fill the disk: %s",
                            audit_path(run->gate.audit));

@@ -29,7 +29,7 @@ struct intent {
 
         /* For outsiders.h. The maker sets `opened`, before the conclusion. */
         const int *opened; /* the descriptor that the run gets by this change, or NULL */
-        const struct place *places[2];
+        const struct resolved_path *resolved[2];
         bool moves, writes;
         struct visit *visits;
         size_t visit_count;

@@ -11,20 +11,20 @@
 
 /* A name or a file that a call is about. */
 struct visit {
-    struct slot *slot;         /* NULL outside the scope */
-    const struct place *place; /* NULL for what lies beneath a folder that is moved */
-    int folder;                /* the place's, or -1 */
-    struct tracked *file;      /* that was there, or NULL */
+    struct slot *slot;                    /* NULL outside the scope */
+    const struct resolved_path *resolved; /* NULL for what lies beneath a folder that is moved */
+    int folder;                           /* the resolved path's, or -1 */
+    struct tracked *file;                 /* that was there, or NULL */
     bool existed;
 };
 
 static const char replaced_outside[] = "another program replaced it during the run";
 
-void outsiders_begin(struct intent *intent, const struct place *from, const struct place *to,
-                     bool moves)
+void outsiders_begin(struct intent *intent, const struct resolved_path *from,
+                     const struct resolved_path *to, bool moves)
 {
-    intent->claims.places[0] = from;
-    intent->claims.places[1] = to;
+    intent->claims.resolved[0] = from;
+    intent->claims.resolved[1] = to;
     intent->claims.moves = moves;
 }
 
@@ -34,10 +34,10 @@ static void add_visit(struct intent *intent, struct slot *slot, const struct spo
     struct claims *claims = &intent->claims;
     struct visit visit = {slot, .folder = -1, .file = file, .existed = existed};
 
-    for (size_t i = 0; i < COUNT_OF(claims->places); i++)
-        if (claims->places[i] && place_path(claims->places[i]) == spot->path)
-            visit.place = claims->places[i];
-    if (visit.place && visit.place->parent == spot->folder)
+    for (size_t i = 0; i < COUNT_OF(claims->resolved); i++)
+        if (claims->resolved[i] && resolved_text(claims->resolved[i]) == spot->path)
+            visit.resolved = claims->resolved[i];
+    if (visit.resolved && visit.resolved->parent == spot->folder)
         visit.folder = spot->folder;
     if (file) {
         file->uses++;
@@ -118,29 +118,29 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
 
 static void watch(struct tracker *tracker, const struct visit *visit, struct tracked *file, int fd)
 {
-    AUTO_FREE char *path =
-        fd >= 0 ? must_copy(handle_of(fd).path)
-                : must_format("%s/%s", handle_of(visit->place->parent).path, visit->place->name);
+    AUTO_FREE char *path = fd >= 0 ? must_copy(handle_of(fd).path)
+                                   : must_format("%s/%s", handle_of(visit->resolved->parent).path,
+                                                 visit->resolved->name);
 
     tracker_watch(tracker, file, path, fd >= 0);
     if (visit->slot)
         tracker_watch_folder(tracker, file, visit->slot->folder, visit->folder);
 }
 
-static void look_at_place(const struct place *place, struct stat *out)
+static void look_at_place(const struct resolved_path *resolved, struct stat *out)
 {
-    if (place->object < 0)
-        look(place->parent, place->name, out);
-    else if (fstat(place->object, out) < 0)
+    if (resolved->object < 0)
+        look(resolved->parent, resolved->name, out);
+    else if (fstat(resolved->object, out) < 0)
         *out = (struct stat){0};
 }
 
 /* Whether the file is no longer as it was stamped, and no other call can be the cause. */
-static bool was_written_meanwhile(const struct tracked *file, const struct place *place)
+static bool was_written_meanwhile(const struct tracked *file, const struct resolved_path *resolved)
 {
     struct stat status;
 
-    look_at_place(place, &status);
+    look_at_place(resolved, &status);
 
     const struct state found = tracker_stamp_of(&status);
     return file->calls == 1 && file_key_is(&file->key, &status) &&
@@ -164,13 +164,13 @@ void outsiders_check_file(struct saver *saver, struct intent *intent, struct spo
     }
 
     struct tracked *file = claims->visit_count ? claims->visits[0].file : NULL;
-    if (!file || !content || !state_is(&file->stamp, S_IFREG) || !claims->visits[0].place)
+    if (!file || !content || !state_is(&file->stamp, S_IFREG) || !claims->visits[0].resolved)
         return;
 
     bool was_open = tracked_is_open(file);
     intent->claims.writes = true;
-    watch(&outsiders->tracker, &claims->visits[0], file, claims->visits[0].place->object);
-    if (!was_open && was_written_meanwhile(file, claims->visits[0].place))
+    watch(&outsiders->tracker, &claims->visits[0], file, claims->visits[0].resolved->object);
+    if (!was_open && was_written_meanwhile(file, claims->visits[0].resolved))
         file->outsider = file->outsider ?: "another program changed it during the run";
 }
 
@@ -196,7 +196,7 @@ void outsiders_check_copy(struct saver *saver, const struct intent *intent, stru
 
     if (visit && visit->slot && item && item->content == CONTENT_COPIED && !item->torn &&
         !visit->file->ever_opened && !visit->file->uncounted && visit->file->calls == 1 &&
-        (was_written_meanwhile(visit->file, visit->place) || is_amid_transaction(spot)))
+        (was_written_meanwhile(visit->file, visit->resolved) || is_amid_transaction(spot)))
         journal_note(&saver->journal, (struct note){NOTE_TORN, .item = item->id});
 }
 
@@ -209,11 +209,11 @@ static bool is_on_overlay(int fd)
 
 static bool is_of_the_call(const struct claims *claims, const struct stat *found)
 {
-    for (size_t i = 0; i < COUNT_OF(claims->places); i++) {
-        const struct place *place = claims->places[i];
+    for (size_t i = 0; i < COUNT_OF(claims->resolved); i++) {
+        const struct resolved_path *resolved = claims->resolved[i];
 
-        if (place && !place->missing &&
-            file_key_is(&(struct file_key){found->st_dev, found->st_ino}, &place->status))
+        if (resolved && !resolved->missing &&
+            file_key_is(&(struct file_key){found->st_dev, found->st_ino}, &resolved->status))
             return true;
     }
     return false;
@@ -231,7 +231,7 @@ static void follow_name(struct outsiders *outsiders, const struct claims *claims
     struct stat found;
 
     look(folder, slot->name, &found);
-    if (claims->moves && visit->place && found.st_mode && !is_of_the_call(claims, &found) &&
+    if (claims->moves && visit->resolved && found.st_mode && !is_of_the_call(claims, &found) &&
         !is_on_overlay(folder)) {
         /* An outsider was quick. The next comparison finds that out. */
         outsiders_remember(outsiders, slot, 0, NULL);
@@ -255,9 +255,9 @@ static void follow_file(struct outsiders *outsiders, const struct visit *visit, 
     if (opened >= 0)
         fstat(opened, &status);
     else
-        look_at_place(visit->place, &status);
+        look_at_place(visit->resolved, &status);
     if (!file_key_is(&file->key, &status)) {
-        if (!status.st_mode || !is_on_overlay(opened >= 0 ? opened : visit->place->object)) {
+        if (!status.st_mode || !is_on_overlay(opened >= 0 ? opened : visit->resolved->object)) {
             file->outsider = replaced_outside;
             return;
         }
@@ -291,9 +291,9 @@ static void follow_success(struct outsiders *outsiders, const struct claims *cla
 
     if (visit->slot && (claims->moves || !visit->existed))
         follow_name(outsiders, claims, visit);
-    else if (visit->file && visit->place)
+    else if (visit->file && visit->resolved)
         follow_file(outsiders, visit, opened);
-    if (opened >= 0 && visit->place)
+    if (opened >= 0 && visit->resolved)
         follow_writer(outsiders, visit, opened);
 }
 

@@ -13,8 +13,8 @@
 struct outsiders *outsiders_create(struct saver *saver);
 
 /* The one or two places of a call, before any is claimed. They must last until its conclusion. */
-void outsiders_begin(struct intent *intent, const struct place *from, const struct place *to,
-                     bool moves);
+void outsiders_begin(struct intent *intent, const struct resolved_path *from,
+                     const struct resolved_path *to, bool moves);
 /* Before the slot is claimed. True if it is no longer the run's, and must be looked at again. */
 bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slot *slot,
                           struct spot *spot);

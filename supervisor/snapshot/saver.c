@@ -21,15 +21,15 @@ enum {
     SHORT_JOURNAL = 16 << 10, /* that the reserve alone has room for */
 };
 
-static struct spot spot_of(const struct place *place)
+static struct spot spot_of(const struct resolved_path *resolved)
 {
-    const char *path = place_path(place);
-    const char *rest = place->parent >= 0 && place->name && !place->dots && !place->held
-                           ? text_after(place->name, path_base_name(path))
+    const char *path = resolved_text(resolved);
+    const char *rest = resolved->parent >= 0 && resolved->name && !resolved->dots && !resolved->held
+                           ? text_after(resolved->name, path_base_name(path))
                            : NULL;
 
-    return (struct spot){path, place->missing ? NULL : &place->status,
-                         rest && !rest[strspn(rest, "/")] ? place->parent : -1, REACH_EMPTY};
+    return (struct spot){path, resolved->missing ? NULL : &resolved->status,
+                         rest && !rest[strspn(rest, "/")] ? resolved->parent : -1, REACH_EMPTY};
 }
 
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps)
@@ -200,31 +200,31 @@ static void note_making(struct saver *saver)
                                        now.tv_sec * 1000000 + now.tv_nsec / 1000);
 }
 
-int saver_change(struct saver *saver, struct intent *intent, const struct place *place,
+int saver_change(struct saver *saver, struct intent *intent, const struct resolved_path *resolved,
                  bool content)
 {
-    scope_admit(&saver->scope, place, NULL);
+    scope_admit(&saver->scope, resolved, NULL);
 
-    bool in_scope = !place->nameless && holds(saver, place_path(place));
+    bool in_scope = !resolved->nameless && holds(saver, resolved_text(resolved));
 
-    if (place->missing)
+    if (resolved->missing)
         note_making(saver);
-    if (place->missing && !in_scope)
-        origins_note(&saver->origins, NULL, place_path(place));
+    if (resolved->missing && !in_scope)
+        origins_note(&saver->origins, NULL, resolved_text(resolved));
     /* Outside the scope, only another name of a file within it matters. */
-    if (!in_scope && (place->missing || !place_is(place, S_IFREG)))
+    if (!in_scope && (resolved->missing || !resolved_is(resolved, S_IFREG)))
         return 0;
 
     AS_SUPERVISOR;
     HOLD(&saver->mutex);
-    AUTO_SPOT struct spot spot = spot_of(place);
+    AUTO_SPOT struct spot spot = spot_of(resolved);
     struct item *known = saver->finished ? NULL : saver_item_with_inode(saver, spot.status);
     int result = known && content ? saver_detach(saver, intent, known) : 0;
 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
     in_scope = in_scope && !saver->finished && spot_is_named(&spot);
-    outsiders_begin(intent, place, NULL, false);
+    outsiders_begin(intent, resolved, NULL, false);
     if (!in_scope)
         outsiders_check_file(saver, intent, &spot, content);
     if (result == 0 && (in_scope || known) && begin(saver, intent)) {
@@ -242,9 +242,9 @@ int saver_change(struct saver *saver, struct intent *intent, const struct place 
             saver_touch(saver, slot);
     }
     flush(saver);
-    intent->unsaved = place_path(place);
+    intent->unsaved = resolved_text(resolved);
     if (result == 0 && content && (in_scope || known))
-        return saver_check_unrecorded(saver, intent, place);
+        return saver_check_unrecorded(saver, intent, resolved);
     return result;
 }
 
@@ -355,7 +355,7 @@ static int move_within(struct saver *saver, struct intent *intent, enum note_op 
 }
 
 static int move(struct saver *saver, struct intent *intent, enum note_op op,
-                const struct place *from, const struct place *to)
+                const struct resolved_path *from, const struct resolved_path *to)
 {
     AUTO_SPOT struct spot source = spot_of(from);
     AUTO_SPOT struct spot target = spot_of(to ? to : from);
@@ -404,30 +404,33 @@ bool saver_holds_by_link(struct saver *saver, const struct stat *status)
     return item && item->content == CONTENT_LINKED;
 }
 
-void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to)
+void saver_expect_move(struct saver *saver, const struct resolved_path *from,
+                       const struct resolved_path *to)
 {
-    const char *path = place_path(from), *state = saver->scope.state;
+    const char *path = resolved_text(from), *state = saver->scope.state;
 
-    if (!from->missing && !from->dots && !holds(saver, path) && holds(saver, place_path(to)) &&
+    if (!from->missing && !from->dots && !holds(saver, path) && holds(saver, resolved_text(to)) &&
         !(state && path_beneath(path, state)))
         origins_note_leaving(&saver->origins, path);
 }
 
 /* Where the move takes content out of reach, or NULL. Only an empty folder can be destroyed. */
-static const struct place *victim_of(struct saver *saver, enum note_op op, const struct place *from,
-                                     const struct place *to)
+static const struct resolved_path *victim_of(struct saver *saver, enum note_op op,
+                                             const struct resolved_path *from,
+                                             const struct resolved_path *to)
 {
-    bool from_held = holds(saver, place_path(from)), to_held = to && holds(saver, place_path(to));
-    const struct place *inside = to_held ? to : from_held ? from : NULL;
+    bool from_held = holds(saver, resolved_text(from)),
+         to_held = to && holds(saver, resolved_text(to));
+    const struct resolved_path *inside = to_held ? to : from_held ? from : NULL;
     bool departs = to && from_held != to_held && (from_held || op == NOTE_EXCHANGE);
 
     if (op == NOTE_LINK || departs)
         return departs && op != NOTE_LINK ? inside : NULL;
-    return inside && op != NOTE_EXCHANGE && place_is(inside, S_IFREG) ? inside : NULL;
+    return inside && op != NOTE_EXCHANGE && resolved_is(inside, S_IFREG) ? inside : NULL;
 }
 
 int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
-               const struct place *from, const struct place *to)
+               const struct resolved_path *from, const struct resolved_path *to)
 {
     AS_SUPERVISOR;
     HOLD(&saver->mutex);
@@ -443,8 +446,8 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
     if (result == 0 && !saver->failure && !saver->journal.unwritten.length)
         return 0;
 
-    const struct place *victim = victim_of(saver, op, from, to);
-    intent->unsaved = place_path(victim ? victim : from);
+    const struct resolved_path *victim = victim_of(saver, op, from, to);
+    intent->unsaved = resolved_text(victim ? victim : from);
     return result == 0 && victim ? saver_check_unrecorded(saver, intent, victim) : result;
 }
 
@@ -477,7 +480,7 @@ void saver_conclude(struct saver *saver, struct intent *intent, long result)
     intent->claims = (struct claims){0};
 }
 
-bool saver_has_saved(struct saver *saver, const struct place *doomed)
+bool saver_has_saved(struct saver *saver, const struct resolved_path *doomed)
 {
     HOLD(&saver->mutex);
     const struct item *item =

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/snapshot/intent.h"
 #include "supervisor/snapshot/options.h"
 #include "undo/store/journal.h"
@@ -35,7 +35,8 @@ void saver_serve_undo(struct saver *saver);
 bool saver_holds_by_link(struct saver *saver, const struct stat *status);
 
 /* Before a rename is even checked: if it fails, a copy and a removal may take its place. */
-void saver_expect_move(struct saver *saver, const struct place *from, const struct place *to);
+void saver_expect_move(struct saver *saver, const struct resolved_path *from,
+                       const struct resolved_path *to);
 
 /*
  * These two return 0, one of the above, or -ECANCELED if the thread's pace has cut a copy short.
@@ -43,14 +44,14 @@ void saver_expect_move(struct saver *saver, const struct place *from, const stru
  */
 
 /* Before a name is made, or metadata is changed; or with `content`, a file's bytes. */
-int saver_change(struct saver *saver, struct intent *intent, const struct place *place,
+int saver_change(struct saver *saver, struct intent *intent, const struct resolved_path *resolved,
                  bool content);
 /*
  * Before NOTE_REMOVE, NOTE_RENAME, NOTE_EXCHANGE or NOTE_LINK, with the names lock held alone until
  * the conclusion. A removal has no `to`.
  */
 int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
-               const struct place *from, const struct place *to);
+               const struct resolved_path *from, const struct resolved_path *to);
 /*
  * The journal has the change as made, in case of a crash. If `result` is negative it is taken back,
  * since a run must not make a path its own by asking for what it may not do.
@@ -58,7 +59,7 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
 void saver_conclude(struct saver *saver, struct intent *intent, long result);
 
 /* Whether the change just told of is recorded, with the content of `doomed`, which may be NULL. */
-bool saver_has_saved(struct saver *saver, const struct place *doomed);
+bool saver_has_saved(struct saver *saver, const struct resolved_path *doomed);
 /* Whether all that it has recorded is in the journal's file. */
 bool saver_has_written(struct saver *saver);
 /*

@@ -167,26 +167,27 @@ int saver_detach(struct saver *saver, struct intent *intent, struct item *item)
     return lose(saver, intent, item, strerror(fd < 0 ? -fd : errno));
 }
 
-static bool is_newborn(const struct saver *saver, const struct place *place)
+static bool is_newborn(const struct saver *saver, const struct resolved_path *resolved)
 {
     AUTO_STATE struct state found = {0};
 
-    return saver->first_making_us && place_is(place, S_IFREG) &&
-           state_read_path(place_path(place), &found) == 0 &&
+    return saver->first_making_us && resolved_is(resolved, S_IFREG) &&
+           state_read_path(resolved_text(resolved), &found) == 0 &&
            found.born_us >= saver->first_making_us;
 }
 
-int saver_check_unrecorded(struct saver *saver, struct intent *intent, const struct place *place)
+int saver_check_unrecorded(struct saver *saver, struct intent *intent,
+                           const struct resolved_path *resolved)
 {
-    const struct item *known = saver_item_with_inode(saver, &place->status);
-    bool has_content =
-        place_is(place, S_IFDIR) || (place_is(place, S_IFREG) && place->status.st_size);
+    const struct item *known = saver_item_with_inode(saver, &resolved->status);
+    bool has_content = resolved_is(resolved, S_IFDIR) ||
+                       (resolved_is(resolved, S_IFREG) && resolved->status.st_size);
 
     if (!intent->insists || !has_content || (known && known->content == CONTENT_LOST))
         return 0;
     if (!saver->failure)
         return known && saver->journal.unwritten.length ? object(intent, disk_full) : 0;
-    if ((known && item_is_saved(known)) || is_newborn(saver, place))
+    if ((known && item_is_saved(known)) || is_newborn(saver, resolved))
         return 0;
     return object(intent, saver->failure);
 }

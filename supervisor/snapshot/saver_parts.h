@@ -80,8 +80,9 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
 int saver_detach(struct saver *saver, struct intent *intent, struct item *item);
 /*
  * For a change that is going ahead though the journal has not got it: SAVER_UNSAVED if it destroys
- * what is at the place, and that is neither saved nor the run's own.
+ * what is at the resolved path, and that is neither saved nor the run's own.
  */
-int saver_check_unrecorded(struct saver *saver, struct intent *intent, const struct place *place);
+int saver_check_unrecorded(struct saver *saver, struct intent *intent,
+                           const struct resolved_path *resolved);
 /* Takes back the link that was made for a removal which then failed. */
 void saver_release(struct saver *saver, struct item *item);

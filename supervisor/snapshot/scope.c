@@ -72,20 +72,21 @@ static bool is_admitted(struct scope *scope, const char *path)
     return scope->admitted.count >= MOST_ADMITTED;
 }
 
-static void admit(struct scope *scope, const struct place *place)
+static void admit(struct scope *scope, const struct resolved_path *resolved)
 {
-    if (place->standing == STANDING_NONE || is_admitted(scope, place_path(place)))
+    if (resolved->standing == STANDING_NONE || is_admitted(scope, resolved_text(resolved)))
         return;
 
     HOLD(&scope->lock);
-    map_add(&scope->admitted, place_path(place), place->path.length);
+    map_add(&scope->admitted, resolved_text(resolved), resolved->path.length);
 }
 
-void scope_admit(struct scope *scope, const struct place *place, const struct place *onward)
+void scope_admit(struct scope *scope, const struct resolved_path *resolved,
+                 const struct resolved_path *onward)
 {
-    if (place->standing < STANDING_READABLE)
+    if (resolved->standing < STANDING_READABLE)
         return;
-    admit(scope, place);
+    admit(scope, resolved);
     if (onward)
         admit(scope, onward);
 }

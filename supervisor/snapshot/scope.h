@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "base/map.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 enum worth {
     WORTH_ALL,
@@ -29,10 +29,11 @@ struct scope {
 void scope_init(struct scope *scope, const char *workspace);
 void scope_free(struct scope *scope);
 /*
- * If the place is another program's, in a temp folder, takes in its path for the rest of the run;
- * and `onward`, if that is not NULL and is where it is being moved to.
+ * If the resolved path is another program's, in a temp folder, takes in its path for the rest of
+ * the run; and `onward`, if that is not NULL and is where it is being moved to.
  */
-void scope_admit(struct scope *scope, const struct place *place, const struct place *onward);
+void scope_admit(struct scope *scope, const struct resolved_path *resolved,
+                 const struct resolved_path *onward);
 /* `path` is real and absolute. */
 bool scope_holds(const struct scope *scope, const char *path);
 /* Whether it is at or beneath a path that was taken in, and in no cache. */

@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/writers.h"
 #include "helpers/message.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 enum {
     FOLDERS_BETWEEN_SWEEPS = 1024,

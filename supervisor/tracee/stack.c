@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mutex.h"
-#include "supervisor/tracee/atlas.h"
+#include "supervisor/tracee/code_map.h"
 #include "supervisor/tracee/memory.h"
 
 enum {
@@ -92,16 +92,16 @@ static bool tell_memory(struct thread *thread, uint64_t address)
     return tell(&piece, offsetof(struct piece, bytes) + piece.length, -1);
 }
 
-static bool tell_code(struct atlas *atlas, const struct stack_reader *reader, uint64_t address)
+static bool tell_code(struct code_map *atlas, const struct stack_reader *reader, uint64_t address)
 {
-    const struct mapping *mapping = atlas_find(atlas, address);
+    const struct mapping *mapping = code_map_find(atlas, address);
     AUTO_CLOSE int fd = mapping && mapping->inode ? reader->open(mapping, reader->context) : -1;
     struct code code = {0};
 
     if (mapping)
         code = (struct code){mapping->start, mapping->end, mapping->offset, 0};
     if (mapping && mapping->inode && fd < 0)
-        code.base = atlas_base(atlas, mapping);
+        code.base = code_map_base(atlas, mapping);
     return tell(&code, sizeof code, fd);
 }
 
@@ -123,7 +123,8 @@ static void find_registers(const struct thread *thread, struct frame_registers *
 }
 
 /* False if the unwinder has died, or must. */
-static bool converse(struct thread *thread, struct atlas *atlas, const struct stack_reader *reader)
+static bool converse(struct thread *thread, struct code_map *atlas,
+                     const struct stack_reader *reader)
 {
     int64_t deadline = clock_milliseconds() + UNWIND_SECONDS * 1000;
     struct request request;
@@ -140,13 +141,13 @@ static bool converse(struct thread *thread, struct atlas *atlas, const struct st
     return false;
 }
 
-static void take_frames(struct atlas *atlas, const struct stack_reader *reader)
+static void take_frames(struct code_map *atlas, const struct stack_reader *reader)
 {
     uint32_t count = unwinder.findings->count;
 
     for (size_t i = 0; i < MIN(count, MOST_FRAMES); i++) {
-        struct finding finding = unwinder.findings->frames[i];
-        const struct mapping *mapping = atlas_find(atlas, finding.address);
+        struct stack_trace finding = unwinder.findings->frames[i];
+        const struct mapping *mapping = code_map_find(atlas, finding.address);
 
         if (!mapping)
             return;
@@ -173,7 +174,7 @@ static bool begin_job(const struct frame_registers *registers)
 void stack_read(struct thread *thread, const struct stack_reader *reader)
 {
     AS_SUPERVISOR;
-    AUTO_ATLAS struct atlas atlas = atlas_open(thread->proc);
+    AUTO_CODE_MAP struct code_map atlas = code_map_open(thread->proc);
     struct frame_registers registers;
 
     find_registers(thread, &registers);

@@ -5,9 +5,9 @@
 #include <pty.h>
 #include <utmp.h>
 
-#include "supervisor/limits/ledger.h"
 #include "supervisor/limits/output.h"
 #include "supervisor/limits/output_pipes.h"
+#include "supervisor/limits/usage.h"
 #include "supervisor/prompt/terminal.h"
 
 /* Writes capitals, and always keeps the last byte back. */
@@ -36,7 +36,7 @@ static void set_up(void)
     cr_assert_not(output_is_relayed());
     output_set_filter(&shout);
     cr_assert(output_is_relayed());
-    cr_assert_eq(ledger_open(&(struct ruleset){0}), 0);
+    cr_assert_eq(usage_open(&(struct ruleset){0}), 0);
 }
 
 TestSuite(limits_filter, .init = set_up, .timeout = 60);
@@ -93,9 +93,9 @@ Test(limits_filter, the_limit_cuts_what_the_filter_has_made)
     AUTO_BUFFER struct buffer out = {0};
     struct stream stream = {0};
 
-    cr_assert_eq(ledger_open(&(struct ruleset){.limits[LIMIT_OUTPUT] = 5}), 0);
+    cr_assert_eq(usage_open(&(struct ruleset){.limits[LIMIT_OUTPUT] = 5}), 0);
     stream_pass(&stream, "abc", 3, &out);
-    cr_assert_not(ledger_is_halted());
+    cr_assert_not(usage_is_halted());
     stream_end(&stream, &out);
     cr_assert_str_eq(out.data, "ABC<e");
     cr_assert_eq(ledger_outcome(), LIMIT_OUTPUT);

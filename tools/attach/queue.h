@@ -2,7 +2,7 @@
 #pragma once
 
 #include "audit/reader.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal_keys.h"
 
 /* A zeroed queue is empty and ready. */

@@ -100,7 +100,7 @@ static int run_trial(const char *program, const struct trial *trial, const char 
     return run_to_end(argv, ending, error);
 }
 
-static int examine(const char *program, const struct trial *trial, struct finding *finding,
+static int examine(const char *program, const struct trial *trial, struct trial_result *finding,
                    struct error *error)
 {
     AUTO_TARGET struct target target = TARGET_EMPTY;
@@ -128,7 +128,7 @@ static int examine(const char *program, const struct trial *trial, struct findin
     return 0;
 }
 
-static int examine_all(const char *folder, struct finding *findings, struct error *error)
+static int examine_all(const char *folder, struct trial_result *findings, struct error *error)
 {
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *state = must_format("%s/state", folder);
@@ -149,7 +149,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static int work_in_temp_folder(struct finding *findings, struct error *error)
+static int work_in_temp_folder(struct trial_result *findings, struct error *error)
 {
     const char *given = getenv("TMPDIR"), *parent = given && given[0] == '/' ? given : "/tmp";
     AUTO_FREE char *folder = must_format("%s/sysgate-doctor-XXXXXX", parent);
@@ -163,7 +163,7 @@ static int work_in_temp_folder(struct finding *findings, struct error *error)
     return result;
 }
 
-int lab_run(struct finding findings[TRIAL_COUNT], struct error *error)
+int lab_run(struct trial_result findings[TRIAL_COUNT], struct error *error)
 {
     static const int interruptions[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t held, before;

@@ -4,10 +4,10 @@
 #include "base/error.h"
 #include "tools/doctor/trials.h"
 
-struct finding {
+struct trial_result {
     int result; /* 0 if the call was both denied and allowed as it should be */
     struct error problem;
 };
 
 /* Fails if no run can be made at all. Changes the working directory and the environment. */
-int lab_run(struct finding findings[TRIAL_COUNT], struct error *error);
+int lab_run(struct trial_result findings[TRIAL_COUNT], struct error *error);

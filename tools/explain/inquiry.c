@@ -17,7 +17,7 @@ enum {
 void inquiry_free(struct inquiry *inquiry)
 {
     if (inquiry->guard)
-        guard_free(inquiry->guard);
+        self_protection_free(inquiry->guard);
     view_close(&inquiry->rules);
     buffer_free(&inquiry->subject);
     buffer_free(&inquiry->object);
@@ -73,7 +73,7 @@ static struct ruling judge_path(const struct rules *rules, enum kind kind,
 
 static void check_guard(struct inquiry *inquiry, enum kind kind, const char *path, bool removal)
 {
-    const char *reason = guard_check(inquiry->guard, kind, path, removal);
+    const char *reason = self_protection_check(inquiry->guard, kind, path, removal);
     struct ruling ruling = {.verdict = VERDICT_DENY, .kind = kind, .rule = RULE_PROTECTED};
 
     if (reason && consider(inquiry, ruling, kind, path))

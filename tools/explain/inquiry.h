@@ -1,13 +1,13 @@
 /* Puts one act to the rules, as a run would, without doing it. */
 #pragma once
 
-#include "supervisor/gate/guard.h"
+#include "supervisor/gate/self_protection.h"
 #include "tools/ruleset/view.h"
 
 /* One act takes several checks. The finding is the first of those with the strictest verdict. */
 struct inquiry {
     struct rules rules;
-    struct guard *guard;
+    struct self_protection *guard;
     struct error error;
     struct buffer subject; /* as resolved */
 

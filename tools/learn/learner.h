@@ -14,7 +14,7 @@ struct subject {
 };
 
 /* One form of a deny in the default profile that has a wildcard, as overlap_exists() takes it. */
-struct guard {
+struct learned_deny {
     char *glob;
     const struct statement *rule;
 };
@@ -37,7 +37,7 @@ struct learner {
     char *home;            /* real; may be NULL */
     struct map barriers;   /* path -> struct place */
     struct map globs;      /* kind and glob -> enum safety */
-    struct guard *guards;
+    struct learned_deny *guards;
     size_t guard_count;
 };
 

@@ -21,10 +21,10 @@ enum barrier {
 };
 
 /* A path with something at or beneath it that is not to be opened. The root's key is empty. */
-struct place {
+struct secret_folder {
     unsigned barriers;
     size_t length; /* of its key */
-    struct place *first_child, *next_sibling;
+    struct secret_folder *first_child, *next_sibling;
 };
 
 enum safety {
@@ -49,10 +49,10 @@ static const char *const potent_sockets[] = {
 
 static void raise_barrier(struct learner *learner, const char *path, enum barrier barrier)
 {
-    struct place *orphan = NULL;
+    struct secret_folder *orphan = NULL;
 
     for (size_t length = path[1] ? strlen(path) : 0;;) {
-        struct place *place = learner_slot(learner, &learner->barriers, path, length);
+        struct secret_folder *place = learner_slot(learner, &learner->barriers, path, length);
 
         if (place && orphan) {
             orphan->next_sibling = place->first_child;
@@ -94,7 +94,7 @@ static void add_guard(struct learner *learner, const struct statement *rule, con
             buffer_add_text(&glob, step->type == STEP_RUN ? "**" : step->text);
     }
     learner->guards = array_grow(learner->guards, learner->guard_count, sizeof *learner->guards);
-    learner->guards[learner->guard_count++] = (struct guard){buffer_take(&glob), rule};
+    learner->guards[learner->guard_count++] = (struct learned_deny){buffer_take(&glob), rule};
 }
 
 /* Where the profile expects a secret there counts as being one, whether there is today or not. */
@@ -154,7 +154,7 @@ int secrets_load(struct learner *learner, struct error *error)
         result = guarded_list_create(ruleset->workspace, ruleset->home, &learner->guarded, error);
     if (result < 0)
         return result;
-    learner->barriers.value_size = sizeof(struct place);
+    learner->barriers.value_size = sizeof(struct secret_folder);
     learner->globs.value_size = sizeof(unsigned);
     if (ruleset->home && !(learner->home = realpath(ruleset->home, NULL)))
         learner->home = must_copy(ruleset->home);
@@ -300,7 +300,7 @@ static bool is_shared(const struct learner *learner, const char *path)
            temporary_is_folder(path);
 }
 
-static bool is_barred(const struct place *place, enum kind kind, bool needed)
+static bool is_barred(const struct secret_folder *place, enum kind kind, bool needed)
 {
     unsigned barring =
         BARRIER_ALL | (kind == KIND_WRITE ? BARRIER_WRITING : 0) | (needed ? 0 : BARRIER_FOLDING);
@@ -311,7 +311,7 @@ static bool is_barred(const struct place *place, enum kind kind, bool needed)
 static const char *bar_name(const struct learner *learner, enum kind kind, const char *path,
                             bool needed)
 {
-    const struct place *place = map_find(&learner->barriers, path, strlen(path));
+    const struct secret_folder *place = map_find(&learner->barriers, path, strlen(path));
     const char *to_workspace = path_beneath(learner->ruleset->workspace, path);
     bool folder = need_is_folder(path);
 
@@ -366,10 +366,11 @@ static bool matches_are_harmless(const struct learner *learner, enum kind kind, 
 static bool matches_barrier(const struct learner *learner, enum kind kind, const char *folder,
                             const char *glob)
 {
-    const struct place *parent =
+    const struct secret_folder *parent =
         map_find(&learner->barriers, folder, folder[1] ? strlen(folder) : 0);
 
-    for (const struct place *at = parent ? parent->first_child : NULL; at; at = at->next_sibling) {
+    for (const struct secret_folder *at = parent ? parent->first_child : NULL; at;
+         at = at->next_sibling) {
         const char *path = map_key(&learner->barriers, at);
         size_t start = parent->length + 1;
 
@@ -383,7 +384,7 @@ static bool matches_barrier(const struct learner *learner, enum kind kind, const
  * Some secrets get exceptions, since to refuse the glob would leave no random name at all: those in
  * a temp folder, and those known by how their names end, as ~/.*_history is.
  */
-static bool gets_exception(const struct guard *guard, const char *folder)
+static bool gets_exception(const struct learned_deny *guard, const char *folder)
 {
     const char *star = strrchr(path_base_name(guard->glob), '*');
 
@@ -395,8 +396,8 @@ static bool gets_exception(const struct guard *guard, const char *folder)
 static bool matches_guard(const struct learner *learner, enum kind kind, const char *folder,
                           const char *glob)
 {
-    for (const struct guard *at = learner->guards; at < learner->guards + learner->guard_count;
-         at++)
+    for (const struct learned_deny *at = learner->guards;
+         at < learner->guards + learner->guard_count; at++)
         if ((at->rule->kind == KIND_READ || kind == KIND_WRITE) &&
             overlap_exists(at->glob, folder, glob) && !gets_exception(at, folder))
             return true;
@@ -409,8 +410,8 @@ void secrets_except(struct learner *learner, enum kind kind, const char *folder,
 
     if (learner->default_in_force)
         return;
-    for (const struct guard *at = learner->guards; at < learner->guards + learner->guard_count;
-         at++)
+    for (const struct learned_deny *at = learner->guards;
+         at < learner->guards + learner->guard_count; at++)
         if (gets_exception(at, folder) && overlap_exists(at->glob, folder, glob))
             learner_add(learner,
                         (struct lesson){kind, must_format("!%s%s", scheme, at->rule->pattern), NULL,

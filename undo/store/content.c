@@ -15,7 +15,7 @@
 #include "base/disk.h"
 #include "base/error.h"
 #include "base/memory.h"
-#include "undo/store/pace.h"
+#include "undo/store/progress.h"
 
 enum {
     BLOCK = 64 << 10,

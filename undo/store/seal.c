@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/reach.h"
 #include "undo/store/git_index.h"
-#include "undo/store/pace.h"
+#include "undo/store/progress.h"
 
 struct visit {
     const struct item *folder;

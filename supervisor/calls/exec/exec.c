@@ -83,34 +83,34 @@ static void prepend_interpreter(struct plan *plan, const struct format *format, 
     plan->arguments = longer;
 }
 
-static int permit_file(struct call *call, struct place *place)
+static int permit_file(struct call *call, struct resolved_path *resolved)
 {
-    int result = place_pin(place);
+    int result = resolved_pin(resolved);
 
     if (result < 0)
         return result;
-    if (!place_is(place, S_IFREG))
-        return place_is(place, S_IFLNK) ? -ELOOP : -EACCES;
-    if (syscall(SYS_faccessat2, place->object, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
+    if (!resolved_is(resolved, S_IFREG))
+        return resolved_is(resolved, S_IFLNK) ? -ELOOP : -EACCES;
+    if (syscall(SYS_faccessat2, resolved->object, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
         return negative_errno();
-    return gate_path(&call->inquiry, KIND_EXEC, place, 0);
+    return gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
 }
 
-static int permit_interpreter(struct call *call, const char *path, struct place *place)
+static int permit_interpreter(struct call *call, const char *path, struct resolved_path *resolved)
 {
-    place_clear(place);
-    int result = walk(call->thread, &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, place);
+    resolved_clear(resolved);
+    int result = walk(call->thread, &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, resolved);
 
-    return result < 0 ? result : permit_file(call, place);
+    return result < 0 ? result : permit_file(call, resolved);
 }
 
-static int permit_loader(struct call *call, const char *path, struct place *place)
+static int permit_loader(struct call *call, const char *path, struct resolved_path *resolved)
 {
-    int result = permit_interpreter(call, path, place);
+    int result = permit_interpreter(call, path, resolved);
 
-    if (result == 0 && view_rule(place))
+    if (result == 0 && view_rule(resolved))
         return gate_refuse(
-            &call->inquiry, EACCES, view_rule(place),
+            &call->inquiry, EACCES, view_rule(resolved),
             "the kernel opens a program's loader itself, so that cannot be rewritten");
     return result;
 }
@@ -127,10 +127,11 @@ static bool is_being_written(int fd)
            errno == EAGAIN;
 }
 
-static int read_format(struct call *call, const struct place *place, struct format *format)
+static int read_format(struct call *call, const struct resolved_path *resolved,
+                       struct format *format)
 {
     AS_SUPERVISOR;
-    AUTO_CLOSE int fd = place_open(place, O_RDONLY | O_NONBLOCK, 0);
+    AUTO_CLOSE int fd = resolved_open(resolved, O_RDONLY | O_NONBLOCK, 0);
     int result = fd < 0 ? fd : format_read(fd, format);
 
     if (result == -ENOEXEC && is_being_written(fd))
@@ -148,7 +149,7 @@ static int read_format(struct call *call, const struct place *place, struct form
 static int permit_chain(struct call *call, struct plan *plan)
 {
     AUTO_FREE char *script = script_name(call);
-    int result = place_copy(&plan->image, &call->places[0]);
+    int result = resolved_copy(&plan->image, &call->resolved[0]);
     struct format format = {0};
 
     for (int depth = 0; result == 0; depth++) {
@@ -168,27 +169,27 @@ static int permit_chain(struct call *call, struct plan *plan)
     return result;
 }
 
-static bool name_working_folder(struct thread *thread, struct place *place)
+static bool name_working_folder(struct thread *thread, struct resolved_path *resolved)
 {
     char text[PATH_MAX];
 
     if (descriptor_path(thread, AT_FDCWD, text) > 0) {
-        buffer_add_text(&place->path, text);
+        buffer_add_text(&resolved->path, text);
         return true;
     }
 
     int fd = descriptor_pin(thread, AT_FDCWD);
-    return fd >= 0 && place_adopt(place, fd) == 0;
+    return fd >= 0 && resolved_adopt(resolved, fd) == 0;
 }
 
 static int permit(struct call *call, struct plan *plan)
 {
-    struct place *program = &call->places[0];
+    struct resolved_path *program = &call->resolved[0];
     int unreadable = read_arguments(call, plan);
 
     names_lock(HOLD_SHARED);
     if (name_working_folder(call->thread, &plan->cwd))
-        call->inquiry.record.cwd = place_path(&plan->cwd);
+        call->inquiry.record.cwd = resolved_text(&plan->cwd);
 
     int result = call_resolve_object(call, KIND_EXEC);
     if (!unreadable && (result == 0 || result == -ENOENT) &&
@@ -196,7 +197,7 @@ static int permit(struct call *call, struct plan *plan)
         result = call_resolve_object(call, KIND_EXEC);
         call->inquiry.rewritten_by = plan->rule;
         call->inquiry.record.path = call->name.data;
-        call->inquiry.record.to = place_path(program);
+        call->inquiry.record.to = resolved_text(program);
     }
     plan->redirected = plan->rule || program->redirected;
     if (result == 0)
@@ -204,7 +205,7 @@ static int permit(struct call *call, struct plan *plan)
     if (result == 0)
         result = unreadable;
     if (result == 0)
-        result = gate_command(&call->inquiry, place_path(program), buffer_text(&call->paths[0]),
+        result = gate_command(&call->inquiry, resolved_text(program), buffer_text(&call->paths[0]),
                               plan->rule ? plan->replaced : plan->argv);
     if (result == 0)
         result = permit_chain(call, plan);
@@ -212,12 +213,13 @@ static int permit(struct call *call, struct plan *plan)
     return result;
 }
 
-static void add_hash(struct call *call, const char *key, const struct place *place, bool is_open)
+static void add_hash(struct call *call, const char *key, const struct resolved_path *resolved,
+                     bool is_open)
 {
-    AUTO_CLOSE int opened = is_open ? -1 : place_open(place, O_RDONLY | O_NONBLOCK, 0);
+    AUTO_CLOSE int opened = is_open ? -1 : resolved_open(resolved, O_RDONLY | O_NONBLOCK, 0);
     struct digest digest;
 
-    if (hash_program(is_open ? place->object : opened, &digest))
+    if (hash_program(is_open ? resolved->object : opened, &digest))
         json_add_text(&call->inquiry.more, key, digest.hex);
 }
 
@@ -228,8 +230,8 @@ static void add_hashes(struct call *call, const struct plan *plan)
     bool watched = call->trace.execed;
 
     if (plan->scripted) {
-        add_hash(call, "exe_hash", &call->places[0], false);
-        json_add_text(&call->inquiry.more, "interpreter", place_path(&plan->image));
+        add_hash(call, "exe_hash", &call->resolved[0], false);
+        json_add_text(&call->inquiry.more, "interpreter", resolved_text(&plan->image));
     }
     add_hash(call, plan->scripted ? "interpreter_hash" : "exe_hash",
              watched ? &plan->loaded : &plan->image, watched);
@@ -255,7 +257,7 @@ static void conclude(struct call *call, long result)
     if (call->trace.execed) {
         bool named = plan->loaded.status.st_nlink && !plan->loaded.nameless;
 
-        thread_note_exec(call->thread, named ? place_path(&plan->loaded) : NULL);
+        thread_note_exec(call->thread, named ? resolved_text(&plan->loaded) : NULL);
         json_add_boolean(&call->inquiry.more, "confirmed", !problem);
     }
     if (problem)
@@ -333,9 +335,9 @@ long handle_unchecked_program(struct call *call)
 {
     struct thread *thread = call->thread;
     struct inquiry inquiry = {.gate = call->inquiry.gate, .thread = thread, .record.op = "exec"};
-    AUTO_PLACE struct place program = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path program = RESOLVED_PATH_EMPTY;
     int fd = or_errno(openat(thread->proc, "exe", O_PATH | O_CLOEXEC));
-    int result = fd < 0 ? fd : place_adopt(&program, fd);
+    int result = fd < 0 ? fd : resolved_adopt(&program, fd);
 
     /* An exec that was approved just once can be told only by having been planned. */
     inquiry.never_asks = true;

@@ -24,7 +24,7 @@ struct plan *plan_create(void)
 {
     struct plan *plan = must_allocate(1, sizeof *plan);
 
-    plan->image = plan->loader = plan->cwd = plan->loaded = PLACE_EMPTY;
+    plan->image = plan->loader = plan->cwd = plan->loaded = RESOLVED_PATH_EMPTY;
     return plan;
 }
 
@@ -47,10 +47,10 @@ void plan_free(struct plan *plan)
     free(plan->replaced);
     buffer_free(&plan->given);
     buffer_free(&plan->arguments);
-    place_clear(&plan->image);
-    place_clear(&plan->loader);
-    place_clear(&plan->cwd);
-    place_clear(&plan->loaded);
+    resolved_clear(&plan->image);
+    resolved_clear(&plan->loader);
+    resolved_clear(&plan->cwd);
+    resolved_clear(&plan->loaded);
     free(plan->argv);
     free(plan);
 }
@@ -59,7 +59,8 @@ void plan_free(struct plan *plan)
  * The same path will do as well as the same file, since rules go by path: a build may have replaced
  * the program meanwhile, and some file systems show other device numbers in a process's map.
  */
-static bool is_planned(const struct place *planned, const struct stat *status, const char *path)
+static bool is_planned(const struct resolved_path *planned, const struct stat *status,
+                       const char *path)
 {
     AUTO_BUFFER struct buffer known = {0};
 
@@ -93,7 +94,7 @@ const char *plan_check(struct plan *plan, int proc)
 
     if (exe < 0)
         return "what it loaded could not be checked, so the process was killed";
-    place_adopt(&plan->loaded, exe);
+    resolved_adopt(&plan->loaded, exe);
     cache_kernel_path(&plan->loaded, &loaded);
     if (!is_planned(&plan->image, &plan->loaded.status, buffer_text(&loaded)) ||
         !maps_are_planned(plan, proc))

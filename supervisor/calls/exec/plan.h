@@ -1,7 +1,7 @@
 /* What an exec was permitted to load, and whether that is what it did load. */
 #pragma once
 
-#include "supervisor/resolve/place.h"
+#include "supervisor/resolve/resolved_path.h"
 
 struct plan {
     struct buffer given;       /* the caller's arguments, each with its NUL */
@@ -10,12 +10,12 @@ struct plan {
     const char *rule;          /* that rewrote the command, or NULL */
     struct buffer replacement; /* and what it made of the arguments */
     char **replaced;
-    bool scripted;      /* the program is a script */
-    bool redirected;    /* the caller's own call would not load the image */
-    struct place image; /* the ELF file that will run: the program, or its interpreter */
-    struct place loader;
-    struct place cwd;
-    struct place loaded; /* the image that the process turned out to have */
+    bool scripted;              /* the program is a script */
+    bool redirected;            /* the caller's own call would not load the image */
+    struct resolved_path image; /* the ELF file that will run: the program, or its interpreter */
+    struct resolved_path loader;
+    struct resolved_path cwd;
+    struct resolved_path loaded; /* the image that the process turned out to have */
 };
 
 struct plan *plan_create(void);

@@ -19,9 +19,10 @@ bool replace_command(struct call *call, struct plan *plan, bool found)
     struct record *record = &call->inquiry.record;
     size_t matched;
     const struct command_rewrite *rewrite =
-        rewrites ? rewrites_match_command(rewrites, found ? place_path(&call->places[0]) : NULL,
-                                          buffer_text(&call->paths[0]), plan->argv, &matched)
-                 : NULL;
+        rewrites
+            ? rewrites_match_command(rewrites, found ? resolved_text(&call->resolved[0]) : NULL,
+                                     buffer_text(&call->paths[0]), plan->argv, &matched)
+            : NULL;
 
     if (!rewrite)
         return false;
@@ -35,7 +36,7 @@ bool replace_command(struct call *call, struct plan *plan, bool found)
     buffer_truncate(&call->paths[0], 0);
     buffer_add_text(&call->paths[0], rewrite->program);
     call->arguments[ROLE_FLAGS] &= AT_EXECVE_CHECK;
-    place_clear(&call->places[0]);
+    resolved_clear(&call->resolved[0]);
     record->rule = NULL;
     plan->rule = rewrite->rule;
     return true;

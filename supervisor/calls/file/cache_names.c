@@ -23,13 +23,13 @@ static int settle_folder(const char *path, enum depth depth, int level);
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
 static int settle_entry(int folder, const char *path, enum depth depth, int level)
 {
-    AUTO_PLACE struct place entry = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path entry = RESOLVED_PATH_EMPTY;
 
     if (cache_find(path, &entry) < 0)
         return 0;
-    if (place_is(&entry, S_IFDIR) && depth == FOR_MOVING)
+    if (resolved_is(&entry, S_IFDIR) && depth == FOR_MOVING)
         return settle_folder(path, depth, level + 1);
-    if (place_is(&entry, S_IFDIR)) {
+    if (resolved_is(&entry, S_IFDIR)) {
         AUTO_CLOSE int made = mirror_folder(path);
         return made < 0 ? made : 0;
     }
@@ -38,7 +38,7 @@ static int settle_entry(int folder, const char *path, enum depth depth, int leve
         return 0;
 
     AUTO_REPLICA struct replica replica = REPLICA_NONE;
-    int result = place_pin(&entry);
+    int result = resolved_pin(&entry);
     if (result >= 0)
         result = replica_make(&replica, entry.object, folder);
     return result < 0 ? result : replica_install(&replica, entry.name);
@@ -65,75 +65,79 @@ static int settle_folder(const char *path, enum depth depth, int level)
     return result;
 }
 
-static bool has_real_folder(const struct place *place)
+static bool has_real_folder(const struct resolved_path *resolved)
 {
-    AUTO_CLOSE int real = cache_open_real(place_path(place));
+    AUTO_CLOSE int real = cache_open_real(resolved_text(resolved));
 
-    return real >= 0 && !cache_is_removed(place_path(place));
+    return real >= 0 && !cache_is_removed(resolved_text(resolved));
 }
 
-int cache_names_show(struct place *place)
+int cache_names_show(struct resolved_path *resolved)
 {
-    if (!place->layer || !place_is(place, S_IFDIR))
+    if (!resolved->layer || !resolved_is(resolved, S_IFDIR))
         return 0;
 
     /* A descriptor or a working directory can be the real folder, though the project has its own.
      */
-    int own = cache_open_own(place_path(place));
+    int own = cache_open_own(resolved_text(resolved));
     if (own < 0)
         return 0;
-    close_descriptor(&place->object);
-    place->object = own;
+    close_descriptor(&resolved->object);
+    resolved->object = own;
 
-    int result = has_real_folder(place) ? settle_folder(place_path(place), FOR_LISTING, 0) : 0;
+    int result =
+        has_real_folder(resolved) ? settle_folder(resolved_text(resolved), FOR_LISTING, 0) : 0;
     return result == -EACCES ? 0 : result;
 }
 
 /* Puts the entry in the mirror, so that the kernel gives its own errors, such as ENOTEMPTY. */
-static int bring_in(const struct place *place)
+static int bring_in(const struct resolved_path *resolved)
 {
-    if (place->missing || place->parent < 0)
-        return place->missing ? 0 : place->parent;
-    if (!place_is(place, S_IFDIR))
-        return place->layer == LAYER_LENT ? mirror_lend(place->parent, place_path(place)) : 0;
-    if (!has_real_folder(place))
+    if (resolved->missing || resolved->parent < 0)
+        return resolved->missing ? 0 : resolved->parent;
+    if (!resolved_is(resolved, S_IFDIR))
+        return resolved->layer == LAYER_LENT
+                   ? mirror_lend(resolved->parent, resolved_text(resolved))
+                   : 0;
+    if (!has_real_folder(resolved))
         return 0;
 
-    AUTO_CLOSE int folder = mirror_fill(place_path(place));
+    AUTO_CLOSE int folder = mirror_fill(resolved_text(resolved));
     return folder < 0 ? folder : 0;
 }
 
-int cache_names_remove(const struct place *place, int flags)
+int cache_names_remove(const struct resolved_path *resolved, int flags)
 {
-    int result = place_is(place, S_IFDIR) && !flags ? -EISDIR : bring_in(place);
+    int result = resolved_is(resolved, S_IFDIR) && !flags ? -EISDIR : bring_in(resolved);
 
     if (result == 0)
-        result = or_errno(unlinkat(place->parent, place->name, flags));
-    return result < 0 ? result : mirror_remove(place_path(place));
+        result = or_errno(unlinkat(resolved->parent, resolved->name, flags));
+    return result < 0 ? result : mirror_remove(resolved_text(resolved));
 }
 
-static int bring_in_whole(const struct place *place)
+static int bring_in_whole(const struct resolved_path *resolved)
 {
-    int result = bring_in(place);
+    int result = bring_in(resolved);
 
-    if (result < 0 || (place->layer == LAYER_OWN && !has_real_folder(place)))
+    if (result < 0 || (resolved->layer == LAYER_OWN && !has_real_folder(resolved)))
         return result;
-    return settle_entry(place->parent, place_path(place), FOR_MOVING, 0);
+    return settle_entry(resolved->parent, resolved_text(resolved), FOR_MOVING, 0);
 }
 
-static int check_way(struct call *call, const struct place *place)
+static int check_way(struct call *call, const struct resolved_path *resolved)
 {
-    if (!caches_lie_beneath(place_path(place)))
+    if (!caches_lie_beneath(resolved_text(resolved)))
         return 0;
-    if (place->layer)
+    if (resolved->layer)
         return -EXDEV;
     return gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED, "the way to a package cache");
 }
 
-int cache_names_check_symlink(struct call *call, const struct place *place, const char *target)
+int cache_names_check_symlink(struct call *call, const struct resolved_path *resolved,
+                              const char *target)
 {
-    if (place->layer || !caches_may_be_led_to(target))
-        return check_way(call, place);
+    if (resolved->layer || !caches_may_be_led_to(target))
+        return check_way(call, resolved);
     return gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED,
                        "what runs wrote in a cache to programs outside, as this link would");
 }
@@ -142,33 +146,33 @@ int cache_names_check_link(struct call *call)
 {
     char target[PATH_MAX + 1] = "";
 
-    if (place_is(&call->places[0], S_IFLNK) &&
-        readlinkat(call->places[0].object, "", target, PATH_MAX) < 0)
+    if (resolved_is(&call->resolved[0], S_IFLNK) &&
+        readlinkat(call->resolved[0].object, "", target, PATH_MAX) < 0)
         return negative_errno();
-    return cache_names_check_symlink(call, &call->places[1], target);
+    return cache_names_check_symlink(call, &call->resolved[1], target);
 }
 
 int cache_names_prepare_move(struct call *call, bool exchanges)
 {
-    const struct place *from = &call->places[0], *to = &call->places[1];
+    const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
 
     if (!from->layer && !to->layer)
         return 0;
     /* The caches pass for a file system of their own, so undo never moves a file there. */
-    if (!from->layer || !to->layer || caches_lie_beneath(place_path(from)) ||
-        caches_lie_beneath(place_path(to)))
+    if (!from->layer || !to->layer || caches_lie_beneath(resolved_text(from)) ||
+        caches_lie_beneath(resolved_text(to)))
         return -EXDEV;
     return bring_in_whole(from) ?: exchanges ? bring_in_whole(to) : bring_in(to);
 }
 
 int cache_names_check_move(struct call *call)
 {
-    return check_way(call, &call->places[0]) ?: check_way(call, &call->places[1]);
+    return check_way(call, &call->resolved[0]) ?: check_way(call, &call->resolved[1]);
 }
 
-int cache_names_moved(const struct place *from, const struct place *to)
+int cache_names_moved(const struct resolved_path *from, const struct resolved_path *to)
 {
     if (!from->layer)
         return 0;
-    return mirror_remove(place_path(from)) ?: to->missing ? 0 : mirror_remove(place_path(to));
+    return mirror_remove(resolved_text(from)) ?: to->missing ? 0 : mirror_remove(resolved_text(to));
 }

@@ -6,17 +6,18 @@
 
 #include "supervisor/calls/call.h"
 
-/* Before the place is opened for reading: makes a folder list both layers. */
-int cache_names_show(struct place *place);
+/* Before the resolved path is opened for reading: makes a folder list both layers. */
+int cache_names_show(struct resolved_path *resolved);
 /* In place of unlinkat(). */
-int cache_names_remove(const struct place *place, int flags);
+int cache_names_remove(const struct resolved_path *resolved, int flags);
 /* Before a rename is judged, once the rules have allowed it, and after it has been made. */
 int cache_names_prepare_move(struct call *call, bool exchanges);
 int cache_names_check_move(struct call *call);
-int cache_names_moved(const struct place *from, const struct place *to);
+int cache_names_moved(const struct resolved_path *from, const struct resolved_path *to);
 /*
  * Before a link is made. None may lie on the way to a cache, or lead from outside to the mirror,
  * where programs outside the run would follow it.
  */
-int cache_names_check_symlink(struct call *call, const struct place *place, const char *target);
+int cache_names_check_symlink(struct call *call, const struct resolved_path *resolved,
+                              const char *target);
 int cache_names_check_link(struct call *call);

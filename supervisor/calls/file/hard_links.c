@@ -87,7 +87,7 @@ enum names hard_links_recall(int fd)
     return names ? *names : known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
 }
 
-void hard_links_note(const struct place *from, const struct place *to)
+void hard_links_note(const struct resolved_path *from, const struct resolved_path *to)
 {
     /* What is taken from a cache is the cache's still. A file with no name left is no one's. */
     if (from->layer == LAYER_LENT || (from->layer && !to->layer && from->status.st_nlink))
@@ -101,18 +101,18 @@ static bool may_write(const struct search *search, const struct statx *status)
     const struct inquiry *asker = &search->call->inquiry;
     struct inquiry inquiry = {
         .gate = asker->gate, .thread = asker->thread, .probing = true, .never_asks = true};
-    struct place place = PLACE_EMPTY;
+    struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
-    place.path = search->path;
-    place.standing = temp_standing_of(place_path(&place));
-    place.ignores_case = caseless_mount_holds(place_path(&place));
-    place.status = (struct stat){
+    resolved.path = search->path;
+    resolved.standing = temp_standing_of(resolved_text(&resolved));
+    resolved.ignores_case = caseless_mount_holds(resolved_text(&resolved));
+    resolved.status = (struct stat){
         .st_mode = status->stx_mode, .st_dev = identify(status).device, .st_ino = status->stx_ino};
 
-    int result =
-        cache_of(place_path(&place)) ? -EACCES : gate_path(&inquiry, KIND_WRITE, &place, 0);
+    int result = cache_of(resolved_text(&resolved)) ? -EACCES
+                                                    : gate_path(&inquiry, KIND_WRITE, &resolved, 0);
     inquiry_clear(&inquiry);
-    return result == 0 && !guarding_covers(place_path(&place));
+    return result == 0 && !guarding_covers(resolved_text(&resolved));
 }
 
 static void count_name(struct search *search, const struct statx *status)
@@ -195,7 +195,7 @@ static void make_pass(struct search *search, const char *folder, const char *wor
 }
 
 /* For a file outside the workspace, the folder that it lies in is searched as well. */
-void hard_links_search(const struct call *call, const struct place *place)
+void hard_links_search(const struct call *call, const struct resolved_path *resolved)
 {
     const char *workspace = call->inquiry.gate->ruleset->workspace;
     struct search search = {call, .counts.value_size = sizeof(struct count),
@@ -204,11 +204,12 @@ void hard_links_search(const struct call *call, const struct place *place)
     uint64_t epoch = claims_epoch();
     struct statx status;
 
-    buffer_add_text(&folder, path_beneath(place_path(place), workspace) ? "" : place_path(place));
+    buffer_add_text(
+        &folder, path_beneath(resolved_text(resolved), workspace) ? "" : resolved_text(resolved));
     name_pop(&folder);
-    if (!place->layer && searched.count < MOST_FOLDERS &&
+    if (!resolved->layer && searched.count < MOST_FOLDERS &&
         !map_find(&searched, buffer_text(&folder), folder.length) &&
-        statx(place->object, "", AT_EMPTY_PATH, FIELDS, &status) == 0) {
+        statx(resolved->object, "", AT_EMPTY_PATH, FIELDS, &status) == 0) {
         map_add(&searched, buffer_text(&folder), folder.length);
         search.mount = status.stx_mnt_id;
         search.visit = tally_inode;
@@ -219,8 +220,8 @@ void hard_links_search(const struct call *call, const struct place *place)
     /* A name that another run moved meanwhile may have been counted twice. */
     if (!claims_stirred_since(epoch))
         map_sweep(&search.counts, conclude, &search.counts);
-    if (hard_links_recall(place->object) == NAMES_UNKNOWN)
-        hard_links_remember(place->object, NAMES_FOREIGN);
+    if (hard_links_recall(resolved->object) == NAMES_UNKNOWN)
+        hard_links_remember(resolved->object, NAMES_FOREIGN);
     buffer_free(&search.path);
     map_free(&search.sightings);
     map_free(&search.counts);

@@ -18,6 +18,6 @@ enum names {
 enum names hard_links_recall(int fd);
 void hard_links_remember(int fd, enum names names);
 /* Before `from`, which is pinned, is linked to `to`. */
-void hard_links_note(const struct place *from, const struct place *to);
+void hard_links_note(const struct resolved_path *from, const struct resolved_path *to);
 /* Settles it for a pinned place of which nothing is known. The names lock must be held alone. */
-void hard_links_search(const struct call *call, const struct place *place);
+void hard_links_search(const struct call *call, const struct resolved_path *resolved);

@@ -26,7 +26,7 @@ int metadata_find(struct call *call, enum kind kind)
 
 int metadata_permit_change(struct call *call, unsigned acts)
 {
-    int result = gate_path(&call->inquiry, KIND_WRITE, &call->places[0], acts);
+    int result = gate_path(&call->inquiry, KIND_WRITE, &call->resolved[0], acts);
 
     if (result == 0)
         result = sharing_end(call, CHANGE_METADATA);
@@ -42,17 +42,17 @@ int metadata_permit(struct call *call, enum kind kind)
     if (result < 0)
         return result;
     return kind == KIND_WRITE ? metadata_permit_change(call, 0)
-                              : gate_path(&call->inquiry, kind, &call->places[0], 0);
+                              : gate_path(&call->inquiry, kind, &call->resolved[0], 0);
 }
 
 long handle_truncate(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     off_t size = (off_t)call_word(call, ROLE_SIZE);
     int result = size < 0 ? -EINVAL : metadata_find(call, KIND_WRITE);
 
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place, 0);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, 0);
     if (result == 0)
         result = guarding_truncate(call, size) ?: sharing_end(call, CHANGE_CONTENT);
     if (result == 0)
@@ -60,9 +60,9 @@ long handle_truncate(struct call *call)
     if (result != 0)
         return guarding_result(result);
 
-    struct handle handle = handle_of(place->object);
+    struct handle handle = handle_of(resolved->object);
     json_add_integer(&call->inquiry.more, "size", size);
-    if (place_is(place, S_IFREG) && size > place->status.st_size &&
+    if (resolved_is(resolved, S_IFREG) && size > resolved->status.st_size &&
         !rlimits_admit_size(call->thread->tid, size) &&
         faccessat(AT_FDCWD, handle.path, W_OK, AT_EACCESS) == 0) {
         call->signal = SIGXFSZ;
@@ -70,8 +70,8 @@ long handle_truncate(struct call *call)
     }
     names_unlock(); /* it may have to wait for a lease to be broken */
     result = or_errno(truncate(handle.path, size));
-    growth_revisit(place);
-    return result < 0 ? result : set_id_disarm(call, place->object);
+    growth_revisit(resolved);
+    return result < 0 ? result : set_id_disarm(call, resolved->object);
 }
 
 /* tar and rsync set the mode of the folder they fill, so the harmless changes must go through. */
@@ -83,14 +83,14 @@ bool metadata_locks_out(const struct stat *status, mode_t mode)
 
 long handle_chmod(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     mode_t mode = call_word(call, ROLE_MODE) & ALLPERMS;
     int result = metadata_find(call, KIND_WRITE);
 
     buffer_format(&call->inquiry.more, "\"mode\":\"%04o\"", mode);
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place,
-                           metadata_locks_out(&place->status, mode) ? ACT_LOCKS_OUT : 0);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved,
+                           metadata_locks_out(&resolved->status, mode) ? ACT_LOCKS_OUT : 0);
     if (result == 0)
         result = guarding_chmod(call, mode) ?: sharing_end(call, CHANGE_METADATA);
     if (result != 0)
@@ -98,34 +98,36 @@ long handle_chmod(struct call *call)
     saving_note(call);
     if (set_id_is_unchanged(call, mode))
         return 0;
-    if (place_is(place, S_IFREG))
+    if (resolved_is(resolved, S_IFREG))
         mode = set_id_strip(call, mode);
-    return place_is(place, S_IFLNK) ? -EOPNOTSUPP
-                                    : or_errno(chmod(handle_of(place->object).path, mode));
+    return resolved_is(resolved, S_IFLNK) ? -EOPNOTSUPP
+                                          : or_errno(chmod(handle_of(resolved->object).path, mode));
 }
 
 long handle_chown(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     uid_t user = (uid_t)call_word(call, ROLE_VALUE);
     gid_t group = (gid_t)call_word(call, ROLE_VALUE2);
     int result = metadata_find(call, KIND_WRITE);
-    bool gives_away = user != (uid_t)-1 && user != place->status.st_uid;
+    bool gives_away = user != (uid_t)-1 && user != resolved->status.st_uid;
     /* Anyone may ask for no change, and all that it does is take privileges from a program. */
-    bool idle = user == (uid_t)-1 && group == (gid_t)-1 &&
-                !(place_is(place, S_IFREG) && place->status.st_mode & (S_ISUID | S_ISGID)) &&
-                getxattr(handle_of(place->object).path, "security.capability", NULL, 0) < 0;
+    bool idle =
+        user == (uid_t)-1 && group == (gid_t)-1 &&
+        !(resolved_is(resolved, S_IFREG) && resolved->status.st_mode & (S_ISUID | S_ISGID)) &&
+        getxattr(handle_of(resolved->object).path, "security.capability", NULL, 0) < 0;
 
     if (result == 0)
-        result = idle ? gate_path(&call->inquiry, KIND_WRITE, place, 0)
+        result = idle ? gate_path(&call->inquiry, KIND_WRITE, resolved, 0)
                       : metadata_permit_change(call, gives_away ? ACT_LOCKS_OUT : 0);
 
-    return result < 0 ? result : or_errno(fchownat(place->object, "", user, group, AT_EMPTY_PATH));
+    return result < 0 ? result
+                      : or_errno(fchownat(resolved->object, "", user, group, AT_EMPTY_PATH));
 }
 
 long handle_chattr(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     unsigned request = (unsigned)call_int(call, ROLE_VALUE);
     struct fsxattr argument = {0}; /* or an int */
 
@@ -133,16 +135,16 @@ long handle_chattr(struct call *call)
     int result = call_adopt(call, descriptor_borrow(call->thread, call_int(call, ROLE_FD)));
     if (result < 0)
         return result;
-    if (fcntl(place->object, F_GETFL) & O_PATH)
+    if (fcntl(resolved->object, F_GETFL) & O_PATH)
         return -EBADF;
-    if (!place_is(place, S_IFREG) && !place_is(place, S_IFDIR))
+    if (!resolved_is(resolved, S_IFREG) && !resolved_is(resolved, S_IFDIR))
         return -ENOTTY;
 
     result = memory_read(call->thread, call_word(call, ROLE_DATA), &argument,
                          request == FS_IOC_FSSETXATTR ? sizeof argument : sizeof(int));
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place, 0);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, 0);
     if (result == 0)
         result = sharing_end(call, CHANGE_METADATA);
-    return result < 0 ? result : or_errno(ioctl(place->object, request, &argument));
+    return result < 0 ? result : or_errno(ioctl(resolved->object, request, &argument));
 }

@@ -16,7 +16,8 @@ static bool is_removed(int folder)
 }
 
 /* What fails whatever the rules say, in the kernel's order. */
-static int check_rename(const struct place *from, const struct place *to, unsigned flags)
+static int check_rename(const struct resolved_path *from, const struct resolved_path *to,
+                        unsigned flags)
 {
     if (mount_of(from->parent, "") != mount_of(to->parent, ""))
         return -EXDEV;
@@ -36,7 +37,7 @@ static int check_rename(const struct place *from, const struct place *to, unsign
 
 static long perform_rename(struct call *call, unsigned flags)
 {
-    const struct place *from = &call->places[0], *to = &call->places[1];
+    const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     int result = saving_move(call, flags & RENAME_EXCHANGE ? NOTE_EXCHANGE : NOTE_RENAME);
 
     if (result == 0)
@@ -46,7 +47,7 @@ static long perform_rename(struct call *call, unsigned flags)
 
 long handle_rename(struct call *call)
 {
-    const struct place *from = &call->places[0], *to = &call->places[1];
+    const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     unsigned flags = (unsigned)call_int(call, ROLE_FLAGS);
 
     if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE | RENAME_WHITEOUT) ||
@@ -76,7 +77,7 @@ long handle_rename(struct call *call)
 
 long handle_link(struct call *call)
 {
-    struct place *from = &call->places[0], *to = &call->places[1];
+    struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     int flags = call_int(call, ROLE_FLAGS);
 
     if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
@@ -89,13 +90,13 @@ long handle_link(struct call *call)
                               KIND_WRITE);
     if (result == 0)
         result = names_resolve_new(call, 1, false);
-    if (result < 0 || (result = place_pin(from)) < 0)
+    if (result < 0 || (result = resolved_pin(from)) < 0)
         return result;
     if (mount_of(from->object, "") != mount_of(to->parent, ""))
         return is_removed(to->parent) ? -ENOENT : -EXDEV;
 
     /* No folder can be linked; the kernel is left to say so, with whichever error comes first. */
-    result = place_is(from, S_IFDIR) ? 0 : gate_move(&call->inquiry, from, to, false);
+    result = resolved_is(from, S_IFDIR) ? 0 : gate_move(&call->inquiry, from, to, false);
     if (result == 0)
         result = set_id_permit_link(call);
     if (result == 0)

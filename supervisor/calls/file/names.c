@@ -11,38 +11,38 @@
 
 int names_resolve_new(struct call *call, int which, bool folder)
 {
-    const struct place *place = &call->places[which];
+    const struct resolved_path *resolved = &call->resolved[which];
     int result = call_resolve(call, which, WALK_NAME, KIND_WRITE);
 
     if (result < 0)
         return result;
-    if (place->dots || !place->missing)
+    if (resolved->dots || !resolved->missing)
         return -EEXIST;
-    if (place->missing != -ENOENT)
-        return place->missing;
-    return !folder && strchr(place->name, '/') ? -ENOENT : 0;
+    if (resolved->missing != -ENOENT)
+        return resolved->missing;
+    return !folder && strchr(resolved->name, '/') ? -ENOENT : 0;
 }
 
 long handle_mkdir(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     int result = call_lock_to_create(call, HOLD_SHARED);
 
     if (result == 0)
         result = names_resolve_new(call, 0, true);
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_MKDIR);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_NAMES | ACT_MKDIR);
     if (result == 0)
         result = guarding_make(call, S_IFDIR, NULL);
     if (result < 0)
         return result;
     saving_note(call);
-    return or_errno(mkdirat(place->parent, place->name, (mode_t)call_int(call, ROLE_MODE)));
+    return or_errno(mkdirat(resolved->parent, resolved->name, (mode_t)call_int(call, ROLE_MODE)));
 }
 
 long handle_mknod(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     int mode = call_int(call, ROLE_MODE), device = call_int(call, ROLE_VALUE);
 
     /* The type is checked first. Alone, since an open that saw no FIFO here must not meet one. */
@@ -52,19 +52,19 @@ long handle_mknod(struct call *call)
     if (result == 0)
         result = names_resolve_new(call, 0, false);
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_NAMES);
     if (result == 0)
         result = guarding_make(call, (mode_t)mode & S_IFMT ?: S_IFREG, NULL);
     if (result != 0)
         return guarding_result(result);
     saving_note(call);
     mode = (int)set_id_strip(call, (mode_t)mode);
-    return or_errno((int)syscall(SYS_mknodat, place->parent, place->name, mode, device));
+    return or_errno((int)syscall(SYS_mknodat, resolved->parent, resolved->name, mode, device));
 }
 
 long handle_symlink(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     const char *target = buffer_text(&call->paths[1]);
 
     if (call->path_errors[1] || !*target)
@@ -74,20 +74,20 @@ long handle_symlink(struct call *call)
     names_lock(HOLD_ALONE);
     int result = names_resolve_new(call, 0, false);
     if (result == 0)
-        result = gate_symlink(&call->inquiry, place);
+        result = gate_symlink(&call->inquiry, resolved);
     if (result == 0)
-        result = cache_names_check_symlink(call, place, target);
+        result = cache_names_check_symlink(call, resolved, target);
     if (result == 0)
         result = guarding_make(call, S_IFLNK, target);
     if (result != 0)
         return guarding_result(result);
     saving_note(call);
-    return or_errno(symlinkat(target, place->parent, place->name));
+    return or_errno(symlinkat(target, resolved->parent, resolved->name));
 }
 
 long handle_unlink(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     int flags = call_int(call, ROLE_FLAGS);
 
     if (flags & ~AT_REMOVEDIR)
@@ -97,22 +97,22 @@ long handle_unlink(struct call *call)
 
     names_lock(HOLD_ALONE);
     int result = call_resolve(call, 0, WALK_NAME, KIND_WRITE);
-    if (result < 0 || place->missing)
-        return result < 0 ? result : place->missing;
+    if (result < 0 || resolved->missing)
+        return result < 0 ? result : resolved->missing;
     /* Only a process itself may get as far as these errors in its /proc/PID/fd. */
-    if (place->own_proc && strstr(place_path(place), "/fd/") && !place->dots)
-        return flags || strchr(place->name, '/') ? -ENOTDIR : -EPERM;
-    if (place->dots)
-        return or_errno(unlinkat(place->parent, place->name, flags));
+    if (resolved->own_proc && strstr(resolved_text(resolved), "/fd/") && !resolved->dots)
+        return flags || strchr(resolved->name, '/') ? -ENOTDIR : -EPERM;
+    if (resolved->dots)
+        return or_errno(unlinkat(resolved->parent, resolved->name, flags));
 
-    result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_REMOVES);
+    result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_NAMES | ACT_REMOVES);
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_DELETE, place, ACT_NAMES | ACT_REMOVES);
-    if (result == 0 && place->layer)
-        return cache_names_remove(place, flags);
+        result = gate_path(&call->inquiry, KIND_DELETE, resolved, ACT_NAMES | ACT_REMOVES);
+    if (result == 0 && resolved->layer)
+        return cache_names_remove(resolved, flags);
     if (result == 0)
         result = guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)
         return result;
-    return or_errno(unlinkat(place->parent, place->name, flags));
+    return or_errno(unlinkat(resolved->parent, resolved->name, flags));
 }

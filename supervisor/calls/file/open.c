@@ -14,7 +14,7 @@
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/file/terminal.h"
 #include "supervisor/calls/guarded/guarding.h"
-#include "supervisor/gate/reports.h"
+#include "supervisor/gate/fast_reads.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/resolve/direct.h"
 #include "supervisor/resolve/temp.h"
@@ -35,7 +35,7 @@ enum {
 };
 
 struct opening {
-    struct place *place;
+    struct resolved_path *resolved;
     int flags;
     mode_t mode;
     unsigned resolve;
@@ -49,7 +49,7 @@ static bool reads(int flags)
 static bool writes(const struct opening *opening)
 {
     return (opening->flags & O_ACCMODE) != O_RDONLY || opening->flags & O_TRUNC ||
-           (opening->flags & O_CREAT && opening->place->missing);
+           (opening->flags & O_CREAT && opening->resolved->missing);
 }
 
 /* Flags are checked before the path is looked at; an empty path has the kernel do just that. */
@@ -63,18 +63,18 @@ static int check_flags(const struct opening *opening)
 /* What fails whatever the rules say, so that it asks nobody. */
 static int check_type(const struct opening *opening)
 {
-    const struct place *place = opening->place;
+    const struct resolved_path *resolved = opening->resolved;
     int flags = opening->flags;
 
-    if (place->missing)
+    if (resolved->missing)
         return 0;
     if (flags & O_CREAT && flags & O_EXCL)
         return -EEXIST;
-    if (place_is(place, S_IFDIR))
+    if (resolved_is(resolved, S_IFDIR))
         return flags & O_CREAT || (writes(opening) && !(flags & TMPFILE_BIT)) ? -EISDIR : 0;
     if (flags & O_DIRECTORY)
         return -ENOTDIR;
-    return place_is(place, S_IFLNK) ? -ELOOP : 0;
+    return resolved_is(resolved, S_IFLNK) ? -ELOOP : 0;
 }
 
 static int judge(struct call *call, const struct opening *opening)
@@ -82,10 +82,10 @@ static int judge(struct call *call, const struct opening *opening)
     int result = 0;
 
     if (writes(opening))
-        result = gate_path(&call->inquiry, KIND_WRITE, opening->place,
-                           ACT_OPENS | (opening->place->missing ? ACT_NAMES : 0));
+        result = gate_path(&call->inquiry, KIND_WRITE, opening->resolved,
+                           ACT_OPENS | (opening->resolved->missing ? ACT_NAMES : 0));
     if (result == 0 && reads(opening->flags))
-        result = gate_path(&call->inquiry, KIND_READ, opening->place, ACT_OPENS);
+        result = gate_path(&call->inquiry, KIND_READ, opening->resolved, ACT_OPENS);
     return result;
 }
 
@@ -103,17 +103,17 @@ static long attempt(void *context)
     const struct opening *opening = context;
 
     /* A terminal must never become the supervisor's. The flag leaves no trace on the file. */
-    return place_open(opening->place, opening->flags | O_NOCTTY, opening->mode);
+    return resolved_open(opening->resolved, opening->flags | O_NOCTTY, opening->mode);
 }
 
 static bool may_wait(const struct opening *opening)
 {
-    const struct place *place = opening->place;
+    const struct resolved_path *resolved = opening->resolved;
 
     if (opening->flags & O_NONBLOCK)
         return false;
-    return place_is(place, S_IFIFO) || place_is(place, S_IFBLK) ||
-           (place_is(place, S_IFCHR) && major(place->status.st_rdev) != MEMORY_DEVICES);
+    return resolved_is(resolved, S_IFIFO) || resolved_is(resolved, S_IFBLK) ||
+           (resolved_is(resolved, S_IFCHR) && major(resolved->status.st_rdev) != MEMORY_DEVICES);
 }
 
 /* An open that has to break a lease waits for its holder, who may be waiting for the names lock. */
@@ -121,7 +121,7 @@ static int attempt_at_once(const struct opening *opening)
 {
     struct opening hasty = *opening;
 
-    hasty.flags |= place_is(opening->place, S_IFREG) ? O_NONBLOCK : 0;
+    hasty.flags |= resolved_is(opening->resolved, S_IFREG) ? O_NONBLOCK : 0;
     int fd = (int)attempt(&hasty);
     if (fd >= 0 && hasty.flags != opening->flags)
         fcntl(fd, F_SETFL, opening->flags & ~O_ASYNC);
@@ -151,17 +151,18 @@ static int create_in_temp(const struct opening *opening)
 
 static int perform(struct call *call, struct opening *opening)
 {
-    if (opening->place->missing && opening->place->standing != STANDING_NONE)
+    if (opening->resolved->missing && opening->resolved->standing != STANDING_NONE)
         return create_in_temp(opening);
-    if (place_is(opening->place, S_IFCHR) && terminal_is_special(opening->place))
-        return terminal_open(call, opening->place, opening->flags);
+    if (resolved_is(opening->resolved, S_IFCHR) && terminal_is_special(opening->resolved))
+        return terminal_open(call, opening->resolved, opening->flags);
     int result = may_wait(opening) ? -EWOULDBLOCK : attempt_at_once(opening);
     if (result != -EWOULDBLOCK)
         return result;
     if (opening->flags & O_NONBLOCK)
-        return place_is(opening->place, S_IFREG) ? (int)growth_retry(attempt, opening) : result;
+        return resolved_is(opening->resolved, S_IFREG) ? (int)growth_retry(attempt, opening)
+                                                       : result;
 
-    result = place_pin(opening->place);
+    result = resolved_pin(opening->resolved);
     if (result < 0)
         return result;
     names_unlock();
@@ -186,23 +187,23 @@ static int lock_for(struct call *call, const struct opening *opening)
 static bool open_directly(struct call *call, struct opening *opening, const struct route *route,
                           long *result)
 {
-    struct place *place = opening->place;
+    struct resolved_path *resolved = opening->resolved;
     struct inquiry *inquiry = &call->inquiry;
 
     if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text))
         return false;
     names_lock(HOLD_SHARED);
-    const char *rule = direct_guess(call->thread, route, opening->flags, place)
-                           ? gate_plain_read(inquiry->gate, place)
+    const char *rule = direct_guess(call->thread, route, opening->flags, resolved)
+                           ? gate_plain_read(inquiry->gate, resolved)
                            : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
     names_unlock();
-    if (fd < 0 ? fd != -ENOENT : !direct_confirm(place, fd)) {
-        place_clear(place);
+    if (fd < 0 ? fd != -ENOENT : !direct_confirm(resolved, fd)) {
+        resolved_clear(resolved);
         return false;
     }
 
-    inquiry->record.path = place_path(place);
+    inquiry->record.path = resolved_text(resolved);
     inquiry->record.access = "read";
     gate_grant(inquiry, rule);
     *result = call_give(call, take_descriptor(&fd), opening->flags & O_CLOEXEC);
@@ -230,7 +231,7 @@ static long open_file(struct call *call, struct opening *opening)
 
     if (call->inquiry.gate->fast && text_equal(route.text, RING_PATH)) {
         call->inquiry.record.op = NULL;
-        return call_give(call, reports_share(), flags & O_CLOEXEC);
+        return call_give(call, fast_reads_share(), flags & O_CLOEXEC);
     }
     if (flags & O_DIRECTORY && !writes(opening) && !(flags & O_CREAT))
         json_add_boolean(&call->inquiry.more, "directory", true);
@@ -244,30 +245,30 @@ static long open_file(struct call *call, struct opening *opening)
         result =
             call_walk(call, 0, &route, writes(opening) || flags & O_CREAT ? KIND_WRITE : KIND_READ);
     if (result < 0 && flags & O_CREAT)
-        opening->place->missing = result;
+        opening->resolved->missing = result;
     call->inquiry.record.access = !writes(opening) ? "read" : reads(flags) ? "read-write" : "write";
     if (result == 0)
         result = check_type(opening);
     if (result == 0)
         result = judge(call, opening);
     if (result == 0)
-        result = writes(opening) ? prepare_write(call, opening) : guarding_read(call, flags) ?: cache_names_show(opening->place);
+        result = writes(opening) ? prepare_write(call, opening) : guarding_read(call, flags) ?: cache_names_show(opening->resolved);
     if (result != 0)
         return guarding_result(result);
 
-    if (opening->place->missing || flags & TMPFILE_BIT)
+    if (opening->resolved->missing || flags & TMPFILE_BIT)
         opening->mode = set_id_strip(call, opening->mode);
-    if (opening->place->missing)
+    if (opening->resolved->missing)
         buffer_add_text(&call->inquiry.more, "\"created\":true");
     call->lingering_matters =
         flags & O_CREAT || writes(opening) ||
-        !(place_is(opening->place, S_IFREG) || place_is(opening->place, S_IFDIR));
+        !(resolved_is(opening->resolved, S_IFREG) || resolved_is(opening->resolved, S_IFDIR));
 
-    view_note_entry(opening->place);
-    int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->place);
+    view_note_entry(opening->resolved);
+    int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->resolved);
     if (fd >= 0 && flags & TMPFILE_BIT)
-        temp_note_made(opening->place, fd);
-    if (fd >= 0 && place_is(opening->place, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
+        temp_note_made(opening->resolved, fd);
+    if (fd >= 0 && resolved_is(opening->resolved, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
         terminal_offer(call, fd);
     return call_give(call, fd, flags & O_CLOEXEC);
 }
@@ -276,7 +277,7 @@ long handle_open(struct call *call)
 {
     int flags = call_int(call, ROLE_FLAGS) & KNOWN_FLAGS;
     struct opening opening = {
-        .place = &call->places[0],
+        .resolved = &call->resolved[0],
         .flags = flags,
         .mode = flags & CREATING ? call_word(call, ROLE_MODE) & ALLPERMS : 0,
     };
@@ -298,7 +299,7 @@ long handle_openat2(struct call *call)
         how.resolve & ~(uint64_t)KNOWN_RESOLVE)
         return -EINVAL;
 
-    struct opening opening = {&call->places[0], (int)how.flags, (mode_t)how.mode,
+    struct opening opening = {&call->resolved[0], (int)how.flags, (mode_t)how.mode,
                               (unsigned)how.resolve};
     result = check_flags(&opening);
     if (result < 0)

@@ -9,8 +9,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "supervisor/calls/file/cache_table.h"
-#include "supervisor/gate/guard.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/gate/self_protection.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/identity.h"
 
 EMBED(preload_bytes, PRELOAD_LIBRARY);

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "supervisor/gate/guard.h"
-#include "supervisor/resolve/place.h"
+#include "supervisor/gate/self_protection.h"
+#include "supervisor/resolve/resolved_path.h"
 #include "undo/store/content.h"
 
 /* The copy is about to be changed, so it gets no privileges, here or by its mode. */

@@ -6,7 +6,7 @@
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/identity.h"
-#include "undo/store/pace.h"
+#include "undo/store/progress.h"
 
 static struct saver *run_saver;
 static struct saving_manner manner;
@@ -38,7 +38,7 @@ bool saving_has_last_name(const struct stat *status)
 
 bool saving_rules_let_read(const struct gate *gate, const char *path)
 {
-    if (guard_check(gate->guard, KIND_READ, path, false))
+    if (self_protection_check(gate->guard, KIND_READ, path, false))
         return false;
     if (gate->observing)
         return true;
@@ -76,7 +76,7 @@ static struct intent *intent_of(struct call *call)
 void saving_note(struct call *call)
 {
     if (run_saver)
-        saver_change(run_saver, intent_of(call), &call->places[0], false);
+        saver_change(run_saver, intent_of(call), &call->resolved[0], false);
 }
 
 /* Without killable waits any signal takes the call away, and it would be made again and again. */
@@ -95,9 +95,9 @@ static int tell_saver(struct call *call, enum note_op op, bool insists)
 
     intent->insists = insists;
     if (op == NOTE_TOUCH)
-        return saver_change(run_saver, intent, &call->places[0], true);
-    return saver_move(run_saver, intent, op, &call->places[0],
-                      op == NOTE_REMOVE ? NULL : &call->places[1]);
+        return saver_change(run_saver, intent, &call->resolved[0], true);
+    return saver_move(run_saver, intent, op, &call->resolved[0],
+                      op == NOTE_REMOVE ? NULL : &call->resolved[1]);
 }
 
 static int save_or_ask(struct call *call, enum note_op op)
@@ -114,26 +114,27 @@ static int save_or_ask(struct call *call, enum note_op op)
     return result < 0 ? result : tell_saver(call, op, false);
 }
 
-static bool is_shut_to_writing(const struct place *place)
+static bool is_shut_to_writing(const struct resolved_path *resolved)
 {
-    if (place->status.st_uid == identity_file_user() && place->status.st_mode & S_IWUSR)
+    if (resolved->status.st_uid == identity_file_user() && resolved->status.st_mode & S_IWUSR)
         return false;
-    return (place->object >= 0
-                ? faccessat(AT_FDCWD, handle_of(place->object).path, W_OK, AT_EACCESS)
-                : faccessat(place->parent, place->name, W_OK, AT_EACCESS)) < 0 &&
+    return (resolved->object >= 0
+                ? faccessat(AT_FDCWD, handle_of(resolved->object).path, W_OK, AT_EACCESS)
+                : faccessat(resolved->parent, resolved->name, W_OK, AT_EACCESS)) < 0 &&
            errno == EACCES;
 }
 
 /* Writing to /dev/stderr is output, which an undo must not take back, wherever it is sent. */
 int saving_content(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
 
-    if (!run_saver || (!place->missing && (!place_is(place, S_IFREG) ||
-                                           (place->held && saving_is_output(&place->status)))))
+    if (!run_saver ||
+        (!resolved->missing && (!resolved_is(resolved, S_IFREG) ||
+                                (resolved->held && saving_is_output(&resolved->status)))))
         return 0;
     /* The call ends here, or a chmod at the same moment could let it through unsaved. */
-    if (!place->missing && is_shut_to_writing(place))
+    if (!resolved->missing && is_shut_to_writing(resolved))
         return -EACCES;
     call->writes_content = true;
     return save_or_ask(call, NOTE_TOUCH);
@@ -142,7 +143,7 @@ int saving_content(struct call *call)
 void saving_expect_move(const struct call *call)
 {
     if (run_saver)
-        saver_expect_move(run_saver, &call->places[0], &call->places[1]);
+        saver_expect_move(run_saver, &call->resolved[0], &call->resolved[1]);
 }
 
 int saving_move(struct call *call, enum note_op op)
@@ -151,16 +152,17 @@ int saving_move(struct call *call, enum note_op op)
 }
 
 /* An open that was permitted can still fail after it has made or emptied its file. */
-static bool has_left_a_mark(const struct place *place, long failure)
+static bool has_left_a_mark(const struct resolved_path *resolved, long failure)
 {
     struct stat now;
 
     if (failure == SAVER_AGAIN || failure == WALK_AGAIN || failure == -EACCES ||
         failure == -EPERM || failure == -EROFS || failure == -EEXIST ||
-        (place->object >= 0 ? fstat(place->object, &now)
-                            : fstatat(place->parent, place->name, &now, AT_SYMLINK_NOFOLLOW)) < 0)
+        (resolved->object >= 0
+             ? fstat(resolved->object, &now)
+             : fstatat(resolved->parent, resolved->name, &now, AT_SYMLINK_NOFOLLOW)) < 0)
         return false;
-    return place->missing || now.st_size != place->status.st_size;
+    return resolved->missing || now.st_size != resolved->status.st_size;
 }
 
 long saving_conclude(struct call *call, long result)
@@ -170,7 +172,7 @@ long saving_conclude(struct call *call, long result)
     if (call->reply == REPLY_DESCRIPTOR)
         call->intent.claims.opened = &call->descriptor;
 
-    bool marked = result < 0 && call->writes_content && has_left_a_mark(&call->places[0], result);
+    bool marked = result < 0 && call->writes_content && has_left_a_mark(&call->resolved[0], result);
     saver_conclude(run_saver, &call->intent, marked ? 0 : result);
     return result;
 }

@@ -17,9 +17,9 @@ static bool run_is_privileged(void)
     return features.privileged || features.root;
 }
 
-static bool is_guarded(const struct place *place)
+static bool is_guarded(const struct resolved_path *resolved)
 {
-    return run_is_privileged() && place_is(place, S_IFREG);
+    return run_is_privileged() && resolved_is(resolved, S_IFREG);
 }
 
 static bool has_capabilities(int fd)
@@ -48,11 +48,11 @@ mode_t set_id_strip(struct call *call, mode_t mode)
 
 bool set_id_is_unchanged(const struct call *call, mode_t mode)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     uid_t user = identity_file_user();
 
-    return is_guarded(place) && mode & SET_ID && mode == (place->status.st_mode & ALLPERMS) &&
-           (user == 0 || user == place->status.st_uid);
+    return is_guarded(resolved) && mode & SET_ID && mode == (resolved->status.st_mode & ALLPERMS) &&
+           (user == 0 || user == resolved->status.st_uid);
 }
 
 /* The kernel does as much on a write, but not for root, and not on one through a mapping. */
@@ -72,27 +72,28 @@ static int disarm(struct call *call, int fd)
                        "its set-ID bits or capabilities cannot be taken off");
 }
 
-static bool is_armed(const struct place *place, int fd)
+static bool is_armed(const struct resolved_path *resolved, int fd)
 {
-    return is_guarded(place) && (place->status.st_mode & SET_ID || has_capabilities(fd));
+    return is_guarded(resolved) && (resolved->status.st_mode & SET_ID || has_capabilities(fd));
 }
 
 int set_id_disarm(struct call *call, int fd)
 {
-    return is_armed(&call->places[0], fd) ? disarm(call, fd) : 0;
+    return is_armed(&call->resolved[0], fd) ? disarm(call, fd) : 0;
 }
 
 int set_id_after_attribute(struct call *call)
 {
     /* An ACL says who may run the program, as its mode does. */
-    return text_after(call->name.data, "system.") ? set_id_disarm(call, call->places[0].object) : 0;
+    return text_after(call->name.data, "system.") ? set_id_disarm(call, call->resolved[0].object)
+                                                  : 0;
 }
 
 /* A second name would outlive the program's removal or repair, and may be where anyone can run it.
  */
 int set_id_permit_link(struct call *call)
 {
-    if (!is_armed(&call->places[0], call->places[0].object))
+    if (!is_armed(&call->resolved[0], call->resolved[0].object))
         return 0;
     return gate_refuse(&call->inquiry, EPERM, RULE_REFUSED,
                        "a program that is set-ID or has capabilities cannot get another name");

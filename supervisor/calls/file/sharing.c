@@ -16,18 +16,18 @@
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/tracee/features.h"
-#include "undo/store/pace.h"
+#include "undo/store/progress.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *first_written;
 static size_t written_count;
 
-static void note_written(const struct place *place)
+static void note_written(const struct resolved_path *resolved)
 {
     HOLD(&lock);
 
     if (written_count++ == 0)
-        first_written = must_copy(place_path(place));
+        first_written = must_copy(resolved_text(resolved));
 }
 
 void sharing_summarize(const struct gate *gate)
@@ -52,27 +52,28 @@ static int refuse(struct call *call, const char *reason)
     return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, reason);
 }
 
-static int find_by_name(struct call *call, struct place *named)
+static int find_by_name(struct call *call, struct resolved_path *named)
 {
-    const struct route route = {AT_FDCWD, place_path(&call->places[0]), WALK_NAME | WALK_TARGET, 0};
+    const struct route route = {AT_FDCWD, resolved_text(&call->resolved[0]),
+                                WALK_NAME | WALK_TARGET, 0};
     int result = walk(call->thread, &route, named);
 
-    if (result == 0 && !text_equal(place_path(named), route.text))
+    if (result == 0 && !text_equal(resolved_text(named), route.text))
         return -ENOENT;
-    return result < 0 ? result : place_pin(named);
+    return result < 0 ? result : resolved_pin(named);
 }
 
 /* The run's descriptor is of the old file, but it means the one that now has the name. */
-static int turn_to(struct place *place, struct place *named)
+static int turn_to(struct resolved_path *resolved, struct resolved_path *named)
 {
-    int fd = place_is(named, S_IFLNK) ? take_descriptor(&named->object)
-                                      : reopen(named->object, O_RDONLY | O_NONBLOCK, 0);
+    int fd = resolved_is(named, S_IFLNK) ? take_descriptor(&named->object)
+                                         : reopen(named->object, O_RDONLY | O_NONBLOCK, 0);
 
-    close_descriptor(&place->object);
-    place->object = fd < 0 ? take_descriptor(&named->object) : fd;
-    place->status = named->status;
-    place->layer = named->layer;
-    place->unlinked = false;
+    close_descriptor(&resolved->object);
+    resolved->object = fd < 0 ? take_descriptor(&named->object) : fd;
+    resolved->status = named->status;
+    resolved->layer = named->layer;
+    resolved->unlinked = false;
     return 0;
 }
 
@@ -89,19 +90,20 @@ static bool is_unwanted(void *call)
 }
 
 /* Outside a cache, undo must know that it was the run that replaced the file. */
-static int install(struct call *call, struct replica *replica, const struct place *named)
+static int install(struct call *call, struct replica *replica, const struct resolved_path *named)
 {
     const struct author author = {call->inquiry.gate, .thread = call->thread};
 
-    return named->layer ? replica_install(replica, path_base_name(place_path(named)))
-                        : landing_adopt(&author, replica->folder, replica->name, place_path(named));
+    return named->layer
+               ? replica_install(replica, path_base_name(resolved_text(named)))
+               : landing_adopt(&author, replica->folder, replica->name, resolved_text(named));
 }
 
 /* A file of any size may have to be copied, so other calls go on meanwhile. */
-static int replace(struct call *call, const struct place *named, enum change_kind change)
+static int replace(struct call *call, const struct resolved_path *named, enum change_kind change)
 {
     AUTO_REPLICA struct replica replica = REPLICA_NONE;
-    AUTO_PLACE struct place now = PLACE_EMPTY;
+    AUTO_RESOLVED_PATH struct resolved_path now = RESOLVED_PATH_EMPTY;
     PACED(NULL, is_unwanted, .context = call);
 
     names_unlock();
@@ -135,74 +137,76 @@ static int replace(struct call *call, const struct place *named, enum change_kin
     return start_again();
 }
 
-static int own_folder(struct place *place)
+static int own_folder(struct resolved_path *resolved)
 {
-    int folder = cache_is_removed(place_path(place)) ? cache_open_own(place_path(place))
-                                                     : mirror_folder(place_path(place));
+    int folder = cache_is_removed(resolved_text(resolved)) ? cache_open_own(resolved_text(resolved))
+                                                           : mirror_folder(resolved_text(resolved));
     int fd = folder < 0 ? folder : reopen(folder, O_RDONLY | O_DIRECTORY, 0);
 
     close_descriptor(&folder);
     if (fd < 0)
         return fd;
-    close_descriptor(&place->object);
-    place->object = fd;
-    place->layer = LAYER_OWN;
+    close_descriptor(&resolved->object);
+    resolved->object = fd;
+    resolved->layer = LAYER_OWN;
     return 0;
 }
 
 /* A file that was opened by a name which is gone has only other names left, even if just one. */
-static bool may_be_shared(const struct place *place)
+static bool may_be_shared(const struct resolved_path *resolved)
 {
-    return place->layer == LAYER_LENT ||
-           (!place_is(place, S_IFDIR) && place->status.st_nlink > !place->unlinked);
+    return resolved->layer == LAYER_LENT ||
+           (!resolved_is(resolved, S_IFDIR) && resolved->status.st_nlink > !resolved->unlinked);
 }
 
 static bool is_exempt(const struct call *call, enum change_kind change)
 {
-    const struct place *place = &call->places[0];
-    bool holds_data = place_is(place, S_IFREG) || place_is(place, S_IFDIR);
+    const struct resolved_path *resolved = &call->resolved[0];
+    bool holds_data = resolved_is(resolved, S_IFREG) || resolved_is(resolved, S_IFDIR);
 
-    return place->missing || place->nameless || call->inquiry.gate->observing ||
-           !may_be_shared(place) || (change == CHANGE_CONTENT && !holds_data) ||
-           (place->held && grants_inherited(&place->status) & GRANT_WRITE) ||
-           (!place->layer && place->status.st_nlink == 1 && saving_has_last_name(&place->status));
+    return resolved->missing || resolved->nameless || call->inquiry.gate->observing ||
+           !may_be_shared(resolved) || (change == CHANGE_CONTENT && !holds_data) ||
+           (resolved->held && grants_inherited(&resolved->status) & GRANT_WRITE) ||
+           (!resolved->layer && resolved->status.st_nlink == 1 &&
+            saving_has_last_name(&resolved->status));
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): a place that has been turned to its name is not turned again
+// NOLINTNEXTLINE(misc-no-recursion): a resolved path that has been turned to its name is not turned
+// again
 int sharing_end(struct call *call, enum change_kind change)
 {
-    struct place *place = &call->places[0];
-    AUTO_PLACE struct place named = PLACE_EMPTY;
+    struct resolved_path *resolved = &call->resolved[0];
+    AUTO_RESOLVED_PATH struct resolved_path named = RESOLVED_PATH_EMPTY;
 
     if (is_exempt(call, change))
         return 0;
-    if (place_is(place, S_IFDIR))
-        return own_folder(place);
+    if (resolved_is(resolved, S_IFDIR))
+        return own_folder(resolved);
 
-    int result = place_pin(place);
+    int result = resolved_pin(resolved);
     if (result < 0)
         return result;
 
-    enum names names = hard_links_recall(place->object);
-    if (place->layer != LAYER_LENT && names == NAMES_WRITABLE)
+    enum names names = hard_links_recall(resolved->object);
+    if (resolved->layer != LAYER_LENT && names == NAMES_WRITABLE)
         return 0;
     if (change == CHANGE_CONTENT &&
-        faccessat(AT_FDCWD, handle_of(place->object).path, W_OK, AT_EACCESS) < 0)
+        faccessat(AT_FDCWD, handle_of(resolved->object).path, W_OK, AT_EACCESS) < 0)
         return negative_errno();
-    if (names == NAMES_UNKNOWN && !place->layer) {
+    if (names == NAMES_UNKNOWN && !resolved->layer) {
         names_unlock();
         names_lock(HOLD_ALONE);
-        hard_links_search(call, place);
+        hard_links_search(call, resolved);
         return start_again();
     }
 
     result = find_by_name(call, &named);
     if (result == WALK_AGAIN || named.contended)
         return result;
-    if (result >= 0 && same_file(&named.status, &place->status))
+    if (result >= 0 && same_file(&named.status, &resolved->status))
         return replace(call, &named, change);
-    if (result >= 0 && (names == NAMES_REPLACED || place->layer) &&
-        (named.status.st_mode & S_IFMT) == (place->status.st_mode & S_IFMT))
-        return turn_to(place, &named) ?: sharing_end(call, change);
+    if (result >= 0 && (names == NAMES_REPLACED || resolved->layer) &&
+        (named.status.st_mode & S_IFMT) == (resolved->status.st_mode & S_IFMT))
+        return turn_to(resolved, &named) ?: sharing_end(call, change);
     return refuse(call, "its name is gone, and it has others that the run may not write");
 }

@@ -4,7 +4,7 @@
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/temp.h"
 
-static void note_rename(const struct place *from, const struct place *to, int flags)
+static void note_rename(const struct resolved_path *from, const struct resolved_path *to, int flags)
 {
     if (!to->missing && same_file(&from->status, &to->status))
         return;
@@ -17,7 +17,7 @@ static void note_rename(const struct place *from, const struct place *to, int fl
 
 long temp_notes_conclude(struct call *call, long result)
 {
-    const struct place *first = &call->places[0], *second = &call->places[1];
+    const struct resolved_path *first = &call->resolved[0], *second = &call->resolved[1];
     long (*handle)(struct call *) = call->row->handle;
 
     if (result < 0 || (first->standing == STANDING_NONE && second->standing == STANDING_NONE))

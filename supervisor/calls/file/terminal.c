@@ -12,13 +12,13 @@
 #define CONTROLLING_DEVICE makedev(TTYAUX_MAJOR, 0)
 #define MULTIPLEXER_DEVICE makedev(TTYAUX_MAJOR, 2)
 
-bool terminal_is_special(const struct place *place)
+bool terminal_is_special(const struct resolved_path *resolved)
 {
-    return place->status.st_rdev == CONTROLLING_DEVICE ||
-           place->status.st_rdev == MULTIPLEXER_DEVICE;
+    return resolved->status.st_rdev == CONTROLLING_DEVICE ||
+           resolved->status.st_rdev == MULTIPLEXER_DEVICE;
 }
 
-static int open_controlling(struct call *call, const struct place *place, int flags)
+static int open_controlling(struct call *call, const struct resolved_path *resolved, int flags)
 {
     AS_SUPERVISOR; /* natively /dev/tty needs no permission on the terminal itself */
     struct lineage caller, own;
@@ -27,20 +27,20 @@ static int open_controlling(struct call *call, const struct place *place, int fl
     if (status_lineage(call->thread->tid, &caller) < 0 || !caller.terminal)
         return -ENXIO;
     if (status_lineage(getpid(), &own) == 0 && own.session == caller.session)
-        return place_open(place, flags, 0);
+        return resolved_open(resolved, flags, 0);
     if (major(caller.terminal) != UNIX98_PTY_SLAVE_MAJOR)
         return -ENXIO;
     snprintf(path, sizeof path, "/dev/pts/%u", minor(caller.terminal));
     return or_errno(open(path, flags | O_CLOEXEC, 0));
 }
 
-int terminal_open(struct call *call, const struct place *place, int flags)
+int terminal_open(struct call *call, const struct resolved_path *resolved, int flags)
 {
     flags = (flags | O_NOCTTY) & ~O_CREAT;
-    if (place->status.st_rdev == CONTROLLING_DEVICE)
-        return open_controlling(call, place, flags);
+    if (resolved->status.st_rdev == CONTROLLING_DEVICE)
+        return open_controlling(call, resolved, flags);
 
-    int master = place_open(place, flags, 0);
+    int master = resolved_open(resolved, flags, 0);
     if (master >= 0)
         grants_adopt_file(ioctl(master, TIOCGPTPEER, O_PATH | O_CLOEXEC));
     return master;
@@ -57,7 +57,7 @@ void terminal_offer(struct call *call, int fd)
 {
     struct lineage caller;
 
-    if (terminal_is_special(&call->places[0]) || !isatty(fd) ||
+    if (terminal_is_special(&call->resolved[0]) || !isatty(fd) ||
         status_lineage(call->thread->tid, &caller) < 0 || caller.session != call->thread->pid ||
         caller.terminal)
         return;

@@ -17,14 +17,15 @@ static long set_times(struct call *call, const struct timespec times[2])
 
     /* Tools touch each entry of a cache that they use, which is not worth a copy of it. */
     int result = metadata_find(call, KIND_WRITE);
-    if (result == 0 && call->places[0].layer == LAYER_LENT && place_is(&call->places[0], S_IFREG))
-        return gate_path(&call->inquiry, KIND_WRITE, &call->places[0], 0);
+    if (result == 0 && call->resolved[0].layer == LAYER_LENT &&
+        resolved_is(&call->resolved[0], S_IFREG))
+        return gate_path(&call->inquiry, KIND_WRITE, &call->resolved[0], 0);
     if (result == 0)
         result = metadata_permit_change(call, 0);
     if (result < 0)
         return result;
-    return or_errno(utimensat(call->places[0].object, "", call_word(call, ROLE_DATA) ? times : NULL,
-                              AT_EMPTY_PATH));
+    return or_errno(utimensat(call->resolved[0].object, "",
+                              call_word(call, ROLE_DATA) ? times : NULL, AT_EMPTY_PATH));
 }
 
 static int read_times(struct call *call, void *out, size_t size)

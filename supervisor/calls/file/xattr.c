@@ -96,7 +96,7 @@ static long fetch(struct call *call, const struct value *value)
     if (result < 0)
         return result;
 
-    struct handle handle = handle_of(call->places[0].object);
+    struct handle handle = handle_of(call->resolved[0].object);
     size_t size = MIN(value->size, XATTR_SIZE_MAX);
     AUTO_FREE char *bytes = must_resize(NULL, size, 1);
     long length =
@@ -132,7 +132,7 @@ long handle_listxattr(struct call *call)
 /* An access ACL sets the mode as well. A user or group that it names counts as "others". */
 static bool locks_out(const struct call *call, const char *bytes, size_t size)
 {
-    const struct stat *status = &call->places[0].status;
+    const struct stat *status = &call->resolved[0].status;
     mode_t mode = status->st_mode & S_ISVTX;
     struct posix_acl_xattr_entry entry;
 
@@ -176,7 +176,7 @@ long handle_setxattr(struct call *call)
         result = guarding_set_acl(call);
     if (result < 0)
         return result;
-    result = or_errno(setxattr(handle_of(call->places[0].object).path, call->name.data, bytes,
+    result = or_errno(setxattr(handle_of(call->resolved[0].object).path, call->name.data, bytes,
                                value.size, (int)value.flags));
     return result < 0 ? result : set_id_after_attribute(call);
 }
@@ -193,6 +193,6 @@ long handle_removexattr(struct call *call)
     result = metadata_permit(call, KIND_WRITE);
     if (result < 0)
         return result;
-    result = or_errno(removexattr(handle_of(call->places[0].object).path, call->name.data));
+    result = or_errno(removexattr(handle_of(call->resolved[0].object).path, call->name.data));
     return result < 0 ? result : set_id_after_attribute(call);
 }

@@ -16,7 +16,7 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/guarded/holding.h"
-#include "supervisor/prompt/desk.h"
+#include "supervisor/prompt/queue.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/snapshot/saver.h"
@@ -201,32 +201,32 @@ static void tend(void *context)
 /* What the caller would find in the real file, or in its own change that is held. */
 static int find_start(struct call *call, int flags, mode_t mode, struct version *out)
 {
-    struct place *place = &call->places[0];
+    struct resolved_path *resolved = &call->resolved[0];
     mode_t mask = 0;
 
-    if (holding_get(place_path(place), out) && S_ISREG(out->mode) && !(flags & O_EXCL))
+    if (holding_get(resolved_text(resolved), out) && S_ISREG(out->mode) && !(flags & O_EXCL))
         return 0;
     version_free(out);
-    if (place->missing) {
+    if (resolved->missing) {
         *out = (struct version){S_IFREG, (uid_t)-1, (gid_t)-1, {0}, {0}};
         int result = traits_umask(call->thread, &mask);
         out->mode |= mode & ACCESSPERMS & ~mask;
         return result;
     }
 
-    int pin = place_pin(place);
+    int pin = resolved_pin(resolved);
     AS_SUPERVISOR;
     return pin < 0 ? pin : version_read(pin, out);
 }
 
-static int check_rights(struct place *place, int flags)
+static int check_rights(struct resolved_path *resolved, int flags)
 {
     int wanted = W_OK | ((flags & O_ACCMODE) == O_WRONLY ? 0 : R_OK);
-    int pin = place->missing ? place->parent : place_pin(place);
+    int pin = resolved->missing ? resolved->parent : resolved_pin(resolved);
 
     return pin < 0 ? pin
                    : or_errno(faccessat(AT_FDCWD, handle_of(pin).path,
-                                        place->missing ? W_OK | X_OK : wanted, AT_EACCESS));
+                                        resolved->missing ? W_OK | X_OK : wanted, AT_EACCESS));
 }
 
 static struct draft *draft_for(struct call *call, struct survey *survey,
@@ -243,10 +243,10 @@ static struct draft *draft_for(struct call *call, struct survey *survey,
                                     .identity = thread->identity};
     identity->groups = (gid_t *)must_copy_bytes(identity->groups ?: (gid_t[]){0},
                                                 identity->group_count * sizeof(gid_t));
-    draft->proposal = (struct proposal){must_copy(place_path(&call->places[0])), *guarded,
+    draft->proposal = (struct proposal){must_copy(resolved_text(&call->resolved[0])), *guarded,
                                         .exe = draft->writer.exe};
     draft->author = (struct author){call->inquiry.gate, survey, &draft->writer};
-    draft->origin = desk_is_attended() ? ask_describe_caller(&call->inquiry) : NULL;
+    draft->origin = prompt_queue_is_attended() ? ask_describe_caller(&call->inquiry) : NULL;
     return draft;
 }
 
@@ -269,13 +269,13 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
                mode_t mode)
 {
     AUTO_VERSION struct version start = {0};
-    int result = check_rights(&call->places[0], flags);
+    int result = check_rights(&call->resolved[0], flags);
     HOLD(&lock);
 
     if (result < 0)
         return result;
     for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
-        if (is_open_at(draft, place_path(&call->places[0])))
+        if (is_open_at(draft, resolved_text(&call->resolved[0])))
             return flags & O_EXCL ? -EEXIST : memory_file_reopen(draft->file, flags);
     if (draft_count >= MOST_DRAFTS)
         return -ENFILE;
@@ -447,7 +447,7 @@ int drafts_await(struct call *call)
 
     /* A review is brief, and a call that natively never fails with EINTR must not do so for it. */
     for (int stage; result == 0 && (stage = stage_ahead(call)) != DRAFT_OPEN;) {
-        if (stage == DRAFT_IN_QUESTION && desk_is_attended())
+        if (stage == DRAFT_IN_QUESTION && prompt_queue_is_attended())
             result = await_answer(call);
         else if ((result = pool_step_aside()) == 0)
             pthread_cond_wait(&progress, &lock);

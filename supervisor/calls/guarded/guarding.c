@@ -26,15 +26,15 @@ bool guarding_covers(const char *path)
 
 int guarding_open(struct call *call, int flags, mode_t mode)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     struct guarded guarded = {0};
 
-    if (!place->missing && !place_is(place, S_IFREG))
+    if (!resolved->missing && !resolved_is(resolved, S_IFREG))
         return 0;
 
-    int result = guarded_check_completion(call, place);
+    int result = guarded_check_completion(call, resolved);
     if (result == 0)
-        result = guarded_find_target(call, place, S_IFREG, &guarded);
+        result = guarded_find_target(call, resolved, S_IFREG, &guarded);
     if (result < 0 || !guarded.kind)
         return result;
 
@@ -52,7 +52,7 @@ bool guarding_may_stand_in(const char *path)
 
 int guarding_read(struct call *call, int flags)
 {
-    const char *path = place_path(&call->places[0]);
+    const char *path = resolved_text(&call->resolved[0]);
     AUTO_VERSION struct version held = {0};
 
     if (!guarding_may_stand_in(path) || !holding_get(path, &held) || !S_ISREG(held.mode))
@@ -65,38 +65,38 @@ int guarding_read(struct call *call, int flags)
 
 int guarding_make(struct call *call, mode_t type, const char *target)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     AUTO_VERSION struct version version = {type | S_IRUSR | S_IWUSR, (uid_t)-1, (gid_t)-1,
                                            .modified.tv_nsec = UTIME_NOW};
     struct guarded guarded = {0};
-    int result = guarded_check_completion(call, place);
+    int result = guarded_check_completion(call, resolved);
 
     if (result == 0)
-        result = S_ISDIR(type) ? guarded_find(call, place, type, &guarded)
-                               : guarded_find_target(call, place, type, &guarded);
+        result = S_ISDIR(type) ? guarded_find(call, resolved, type, &guarded)
+                               : guarded_find_target(call, resolved, type, &guarded);
     if (result == 0 && S_ISDIR(type)) {
         AS_SUPERVISOR;
-        survey_note_making(guarded_survey(), place_path(place), call->thread->pid);
+        survey_note_making(guarded_survey(), resolved_text(resolved), call->thread->pid);
     }
     /* Nothing can be loaded from an empty folder, or from a socket. */
     if (result < 0 || !guarded.kind || S_ISDIR(type) || S_ISSOCK(type))
         return result;
     buffer_add_text(&version.bytes, target ?: "");
-    return guarded_propose(call, place_path(place), &guarded, &version);
+    return guarded_propose(call, resolved_text(resolved), &guarded, &version);
 }
 
 int guarding_remove(struct call *call)
 {
-    if (place_is(&call->places[0], S_IFREG))
-        drafts_follow(place_path(&call->places[0]), NULL);
-    return guarded_note_departure(call, &call->places[0]);
+    if (resolved_is(&call->resolved[0], S_IFREG))
+        drafts_follow(resolved_text(&call->resolved[0]), NULL);
+    return guarded_note_departure(call, &call->resolved[0]);
 }
 
 /* For the calls that change a file in place, which otherwise share the lock. */
 static int find_alone(struct call *call, struct guarded *out)
 {
-    int result = place_is(&call->places[0], S_IFREG)
-                     ? guarded_find_target(call, &call->places[0], S_IFREG, out)
+    int result = resolved_is(&call->resolved[0], S_IFREG)
+                     ? guarded_find_target(call, &call->resolved[0], S_IFREG, out)
                      : 0;
 
     if (result < 0 || !out->kind || call->needs_lock_alone)
@@ -108,54 +108,56 @@ static int find_alone(struct call *call, struct guarded *out)
 
 int guarding_truncate(struct call *call, off_t size)
 {
-    struct place *place = &call->places[0];
+    struct resolved_path *resolved = &call->resolved[0];
     AUTO_VERSION struct version version = {0};
     struct guarded guarded = {0};
     int result = find_alone(call, &guarded);
 
     if (result < 0 || !guarded.kind)
         return result;
-    result = size > LARGEST_VERSION
-                 ? -EFBIG
-                 : or_errno(faccessat(AT_FDCWD, handle_of(place->object).path, W_OK, AT_EACCESS));
+    result =
+        size > LARGEST_VERSION
+            ? -EFBIG
+            : or_errno(faccessat(AT_FDCWD, handle_of(resolved->object).path, W_OK, AT_EACCESS));
     if (result == 0)
-        result = guarded_read(place, &version);
+        result = guarded_read(resolved, &version);
     if (result < 0)
         return result;
     while (version.bytes.length < (size_t)size)
         buffer_add_byte(&version.bytes, '\0');
     buffer_truncate(&version.bytes, (size_t)size);
     version.modified.tv_nsec = UTIME_NOW;
-    return guarded_propose(call, place_path(place), &guarded, &version);
+    return guarded_propose(call, resolved_text(resolved), &guarded, &version);
 }
 
 int guarding_chmod(struct call *call, mode_t mode)
 {
     const mode_t runs = S_IXUSR | S_IXGRP | S_IXOTH;
-    struct place *place = &call->places[0];
+    struct resolved_path *resolved = &call->resolved[0];
     AUTO_VERSION struct version version = {0};
     struct guarded guarded = {0};
 
-    if (!holding_is_empty() && holding_set_mode(place_path(place), mode))
+    if (!holding_is_empty() && holding_set_mode(resolved_text(resolved), mode))
         return GUARDING_DONE;
 
-    int result = mode & runs && !(place->status.st_mode & runs) ? find_alone(call, &guarded) : 0;
-    if (result < 0 || guarded.kind != GUARDED_HOOK || (result = guarded_read(place, &version)) < 0)
+    int result = mode & runs && !(resolved->status.st_mode & runs) ? find_alone(call, &guarded) : 0;
+    if (result < 0 || guarded.kind != GUARDED_HOOK ||
+        (result = guarded_read(resolved, &version)) < 0)
         return result;
-    if (review_was_approved(place_path(place), &version))
+    if (review_was_approved(resolved_text(resolved), &version))
         return 0;
     version.mode = S_IFREG | (mode & ACCESSPERMS);
-    return guarded_propose(call, place_path(place), &guarded, &version);
+    return guarded_propose(call, resolved_text(resolved), &guarded, &version);
 }
 
 int guarding_set_acl(struct call *call)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     struct guarded guarded = {0};
-    int result =
-        place_is(place, S_IFREG) && !(place->status.st_mode & S_IXUSR) && !guarded_is_inert(call)
-            ? guarded_find(call, place, S_IFREG, &guarded)
-            : 0;
+    int result = resolved_is(resolved, S_IFREG) && !(resolved->status.st_mode & S_IXUSR) &&
+                         !guarded_is_inert(call)
+                     ? guarded_find(call, resolved, S_IFREG, &guarded)
+                     : 0;
 
     return guarded.kind != GUARDED_HOOK
                ? result
@@ -165,11 +167,11 @@ int guarding_set_acl(struct call *call)
 
 int guarding_link(struct call *call)
 {
-    struct place *from = &call->places[0], *to = &call->places[1];
+    struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     AUTO_VERSION struct version version = {0};
     struct guarded source = {0}, target = {0};
 
-    if (place_is(from, S_IFDIR))
+    if (resolved_is(from, S_IFDIR))
         return 0;
 
     int result = guarded_check_completion(call, to);
@@ -181,12 +183,12 @@ int guarding_link(struct call *call)
         return result;
     if (target.kind)
         return guarded_read(from, &version)
-                   ?: guarded_propose(call, place_path(to), &target, &version);
+                   ?: guarded_propose(call, resolved_text(to), &target, &version);
 
     /* Refs say which commits vouch for guarded files. */
     AUTO_FREE char *keeps_ref =
-        guarded_is_unseen(from) ? NULL : git_folder_of_ref(place_path(from));
-    if ((source.kind || keeps_ref) && place_is(from, S_IFREG))
+        guarded_is_unseen(from) ? NULL : git_folder_of_ref(resolved_text(from));
+    if ((source.kind || keeps_ref) && resolved_is(from, S_IFREG))
         return gate_refuse(&call->inquiry, EXDEV, source.rule ?: RULE_GIT,
                            "under a second name it could be changed with no review; copy it");
     return 0;

@@ -8,7 +8,7 @@
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
-#include "supervisor/guarded/tips.h"
+#include "supervisor/guarded/trusted_commits.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/claims.h"
 #include "supervisor/resolve/temp.h"
@@ -22,22 +22,23 @@ static struct call step_by(const struct author *author)
 {
     return (struct call){.thread = author->thread,
                          .inquiry = {author->gate, author->thread, .never_asks = true},
-                         .places = {PLACE_EMPTY, PLACE_EMPTY},
+                         .resolved = {RESOLVED_PATH_EMPTY, RESOLVED_PATH_EMPTY},
                          .descriptor = -1};
 }
 
 static int find(struct call *step, int which, const char *path)
 {
-    struct place *place = &step->places[which];
+    struct resolved_path *resolved = &step->resolved[which];
 
-    buffer_add_text(&place->path, path);
-    place->name = must_copy(path_base_name(path));
-    place->parent = cache_of(path) ? -EACCES : open_parent(path); /* that would be the real one */
-    if (place->parent < 0)
-        return place->parent;
-    place->missing =
-        or_errno(fstatat(place->parent, place->name, &place->status, AT_SYMLINK_NOFOLLOW));
-    temp_examine(place, false);
+    buffer_add_text(&resolved->path, path);
+    resolved->name = must_copy(path_base_name(path));
+    resolved->parent =
+        cache_of(path) ? -EACCES : open_parent(path); /* that would be the real one */
+    if (resolved->parent < 0)
+        return resolved->parent;
+    resolved->missing =
+        or_errno(fstatat(resolved->parent, resolved->name, &resolved->status, AT_SYMLINK_NOFOLLOW));
+    temp_examine(resolved, false);
     return 0;
 }
 
@@ -49,16 +50,16 @@ static int make(const struct author *author, const char *path, const struct vers
     if (result < 0)
         return result;
     saving_note(&step);
-    result = version_write(step.places[0].parent, step.places[0].name, version);
+    result = version_write(step.resolved[0].parent, step.resolved[0].name, version);
     if (result == 0)
-        temp_note_made(&step.places[0], -1);
+        temp_note_made(&step.resolved[0], -1);
     return (int)saving_conclude(&step, result);
 }
 
 static int replace(const struct author *author, const char *from, const char *to)
 {
     CLEANUP(call_end) struct call step = step_by(author);
-    const struct place *places = step.places;
+    const struct resolved_path *resolved = step.resolved;
     int result = find(&step, 0, from);
 
     if (result == 0)
@@ -66,8 +67,8 @@ static int replace(const struct author *author, const char *from, const char *to
     if (result == 0)
         result = saving_move(&step, NOTE_RENAME);
     if (result == 0)
-        result =
-            or_errno(renameat(places[0].parent, places[0].name, places[1].parent, places[1].name));
+        result = or_errno(
+            renameat(resolved[0].parent, resolved[0].name, resolved[1].parent, resolved[1].name));
     return (int)saving_conclude(&step, result);
 }
 
@@ -86,7 +87,8 @@ int landing_permit(const struct author *author, const char *path)
 {
     CLEANUP(call_end) struct call step = step_by(author);
 
-    return find(&step, 0, path) ?: gate_path(&step.inquiry, KIND_WRITE, &step.places[0], ACT_NAMES);
+    return find(&step, 0, path)
+               ?: gate_path(&step.inquiry, KIND_WRITE, &step.resolved[0], ACT_NAMES);
 }
 
 int landing_remove(const struct author *author, const char *path)
@@ -95,9 +97,9 @@ int landing_remove(const struct author *author, const char *path)
     int result = find(&step, 0, path);
 
     if (result == 0)
-        result = step.places[0].missing ?: saving_move(&step, NOTE_REMOVE);
+        result = step.resolved[0].missing ?: saving_move(&step, NOTE_REMOVE);
     if (result == 0)
-        result = or_errno(unlinkat(step.places[0].parent, step.places[0].name, 0));
+        result = or_errno(unlinkat(step.resolved[0].parent, step.resolved[0].name, 0));
     return (int)saving_conclude(&step, result);
 }
 
@@ -139,7 +141,7 @@ int landing_adopt(const struct author *author, int folder, const char *name, con
     if (result < 0)
         return result;
     saving_note(&step);
-    result = or_errno(renameat(folder, name, step.places[0].parent, step.places[0].name));
+    result = or_errno(renameat(folder, name, step.resolved[0].parent, step.resolved[0].name));
     return (int)saving_conclude(&step, result) ?: install(author, copy, path);
 }
 
@@ -163,7 +165,7 @@ static void note_after(const struct author *author, const struct proposal *propo
     AUTO_FREE char *folder = parent_of(proposal->path);
 
     if (git_folder && strcmp(git_folder, folder) == 0)
-        tips_note_clone(git_folder);
+        trusted_commits_note_clone(git_folder);
     if (S_ISLNK(proposal->version.mode))
         survey_note_link(author->survey, proposal->path);
     if (guarded_by_git(&proposal->guarded) && proposal->guarded.kind != GUARDED_INDEX)

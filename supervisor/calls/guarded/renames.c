@@ -7,7 +7,7 @@
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
-#include "supervisor/guarded/tips.h"
+#include "supervisor/guarded/trusted_commits.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/snapshot/saver.h"
 
@@ -22,7 +22,7 @@ static bool was_approved_beside(const char *from, const char *to, const struct v
 
 static int move_version(struct call *call, const struct guarded *target, struct version *version)
 {
-    const char *from = place_path(&call->places[0]), *to = place_path(&call->places[1]);
+    const char *from = resolved_text(&call->resolved[0]), *to = resolved_text(&call->resolved[1]);
     const struct author author = {call->inquiry.gate, guarded_survey(), call->thread};
     const struct proposal proposal = {to, *target, *version, call->thread->exe, false};
 
@@ -35,7 +35,7 @@ static int move_version(struct call *call, const struct guarded *target, struct 
 
 static long rename_file(struct call *call, const struct guarded *target)
 {
-    struct place *from = &call->places[0], *to = &call->places[1];
+    struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     const struct author author = {call->inquiry.gate, guarded_survey(), call->thread};
     AUTO_VERSION struct version version = {0};
 
@@ -49,14 +49,14 @@ static long rename_file(struct call *call, const struct guarded *target)
         result = move_version(call, target, &version);
     if (result >= 0)
         result = guarded_note_departure(call, from);
-    return result < 0 ? result : landing_remove(&author, place_path(from));
+    return result < 0 ? result : landing_remove(&author, resolved_text(from));
 }
 
 static int gather_folder(struct call *call, const struct relocation *move, struct arrivals *out)
 {
     AS_SUPERVISOR;
     struct guarded source;
-    int result = guarded_find(call, &call->places[0], S_IFDIR, &source);
+    int result = guarded_find(call, &call->resolved[0], S_IFDIR, &source);
     bool is_git = git_is_folder(move->from, NULL) || git_is_folder(move->to, move);
 
     if (result == 0 && (source.kind || is_git || survey_move_matters(guarded_survey(), move)))
@@ -65,7 +65,7 @@ static int gather_folder(struct call *call, const struct relocation *move, struc
     if (result == 0)
         result = arrivals_review(out, is_git);
     if (result == 0 && is_git)
-        tips_distrust(move->from);
+        trusted_commits_distrust(move->from);
     return result;
 }
 
@@ -105,8 +105,8 @@ static void note_move(const struct relocation *move)
 static long rename_folder(struct call *call, unsigned flags,
                           long (*perform)(struct call *, unsigned))
 {
-    const struct relocation move = {place_path(&call->places[0]), place_path(&call->places[1]),
-                                    NULL};
+    const struct relocation move = {resolved_text(&call->resolved[0]),
+                                    resolved_text(&call->resolved[1]), NULL};
     AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, guarded_survey());
 
     if (path_beneath(move.to, move.from))
@@ -131,24 +131,25 @@ static long rename_folder(struct call *call, unsigned flags,
 }
 
 /* Whether the exchange would bring anything under guard at `to`. */
-static int matters(struct call *call, const struct place *from, const struct place *to)
+static int matters(struct call *call, const struct resolved_path *from,
+                   const struct resolved_path *to)
 {
-    const struct relocation move = {place_path(from), place_path(to), NULL};
+    const struct relocation move = {resolved_text(from), resolved_text(to), NULL};
     struct guarded guarded;
     int result = guarded_find(call, to, from->status.st_mode, &guarded);
     AS_SUPERVISOR;
 
     if (result < 0 || guarded.kind)
         return result < 0 ? result : true;
-    return place_is(from, S_IFDIR) &&
+    return resolved_is(from, S_IFDIR) &&
            (git_is_folder(move.from, NULL) || survey_move_matters(guarded_survey(), &move));
 }
 
 /* As on a file system that cannot exchange names, for which programs have another way. */
 static long exchange(struct call *call, long (*perform)(struct call *, unsigned))
 {
-    int result = matters(call, &call->places[0], &call->places[1])
-                     ?: matters(call, &call->places[1], &call->places[0]);
+    int result = matters(call, &call->resolved[0], &call->resolved[1])
+                     ?: matters(call, &call->resolved[1], &call->resolved[0]);
 
     if (result > 0)
         return gate_refuse(&call->inquiry, EINVAL, RULE_REFUSED,
@@ -159,12 +160,12 @@ static long exchange(struct call *call, long (*perform)(struct call *, unsigned)
 
 static long rename_any(struct call *call, unsigned flags, long (*perform)(struct call *, unsigned))
 {
-    const struct place *from = &call->places[0], *to = &call->places[1];
+    const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     struct guarded target = {0};
 
     if (!to->missing &&
         (same_file(&from->status, &to->status) ||
-         (!(flags & RENAME_EXCHANGE) && place_is(from, S_IFDIR) != place_is(to, S_IFDIR))))
+         (!(flags & RENAME_EXCHANGE) && resolved_is(from, S_IFDIR) != resolved_is(to, S_IFDIR))))
         return perform(call, flags);
     if (flags & RENAME_EXCHANGE && !guarded_is_inert(call) && !to->layer)
         return exchange(call, perform);
@@ -174,7 +175,7 @@ static long rename_any(struct call *call, unsigned flags, long (*perform)(struct
         result = guarded_find_target(call, to, from->status.st_mode, &target);
     if (result < 0 || guarded_is_inert(call) || guarded_is_unseen(to))
         return result < 0 ? result : perform(call, flags);
-    if (place_is(from, S_IFDIR))
+    if (resolved_is(from, S_IFDIR))
         return rename_folder(call, flags, perform);
     if (target.kind)
         return rename_file(call, &target);
@@ -187,14 +188,14 @@ long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct c
     long result = rename_any(call, flags, perform);
 
     if (result == 0 && !(flags & RENAME_EXCHANGE))
-        drafts_follow(place_path(&call->places[0]), place_path(&call->places[1]));
+        drafts_follow(resolved_text(&call->resolved[0]), resolved_text(&call->resolved[1]));
     return result;
 }
 
 /* With no version, it is an open draft that is renamed. */
 static long rename_unseen(struct call *call, struct version *version)
 {
-    const struct place *to = &call->places[1];
+    const struct resolved_path *to = &call->resolved[1];
     struct guarded target = {0};
     int result =
         to->parent < 0 || to->dots ? -ENOENT : gate_path(&call->inquiry, KIND_WRITE, to, ACT_NAMES);
@@ -206,7 +207,7 @@ static long rename_unseen(struct call *call, struct version *version)
     if (result == 0)
         result = guarded_check_completion(call, to);
     if (result == 0 && !version) {
-        drafts_follow(place_path(&call->places[0]), place_path(to));
+        drafts_follow(resolved_text(&call->resolved[0]), resolved_text(to));
         return 0;
     }
     if (result == 0)
@@ -214,17 +215,17 @@ static long rename_unseen(struct call *call, struct version *version)
     if (result == 0)
         result = move_version(call, &target, version);
     if (result >= 0)
-        holding_drop(place_path(&call->places[0]));
+        holding_drop(resolved_text(&call->resolved[0]));
     return result < 0 ? result : 0;
 }
 
 long guarding_excuse_missing(struct call *call)
 {
-    const char *path = place_path(&call->places[0]);
+    const char *path = resolved_text(&call->resolved[0]);
     handler *handle = call->row->handle;
     AUTO_VERSION struct version version = {0};
 
-    if (!call->places[0].missing || handle == handle_open)
+    if (!call->resolved[0].missing || handle == handle_open)
         return -ENOENT;
 
     bool is_draft = drafts_include(path);

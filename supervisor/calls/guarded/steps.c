@@ -10,7 +10,7 @@
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
 #include "supervisor/guarded/reader.h"
-#include "supervisor/guarded/tips.h"
+#include "supervisor/guarded/trusted_commits.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/snapshot/saver.h"
@@ -38,7 +38,7 @@ void guarding_finish(struct held_list *out)
     drafts_close();
     while (!drafts_are_settled())
         usleep(SETTLE_MICROSECONDS);
-    tips_finish();
+    trusted_commits_finish();
     reader_dismiss();
     holding_finish(out);
 }
@@ -56,45 +56,47 @@ int guarded_find_path(struct call *call, const char *path, mode_t type, struct g
 }
 
 /* An observed run writes the real file, so all that can be said is that a review would be due. */
-static void note_observed(struct call *call, const struct place *place, struct guarded *guarded)
+static void note_observed(struct call *call, const struct resolved_path *resolved,
+                          struct guarded *guarded)
 {
     if (guarded->kind == GUARDED_FILE || guarded->kind == GUARDED_HOOK)
-        settle_path(&call->inquiry, KIND_WRITE, place_path(place),
+        settle_path(&call->inquiry, KIND_WRITE, resolved_text(resolved),
                     &(struct ruling){VERDICT_ASK, KIND_WRITE, .rule = guarded->rule});
     guarded->kind = GUARDED_NOT;
 }
 
-int guarded_find(struct call *call, const struct place *place, mode_t type, struct guarded *out)
+int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t type,
+                 struct guarded *out)
 {
     *out = (struct guarded){0};
-    if (place->nameless || place->own_proc || guarded_is_unseen(place))
+    if (resolved->nameless || resolved->own_proc || guarded_is_unseen(resolved))
         return 0;
 
     AS_SUPERVISOR;
-    AUTO_FREE char *git_folder = git_folder_of_ref(place_path(place));
+    AUTO_FREE char *git_folder = git_folder_of_ref(resolved_text(resolved));
     if (git_folder)
-        tips_watch(git_folder);
+        trusted_commits_watch(git_folder);
 
-    int result = guarded_find_path(call, place_path(place), type, out);
-    for (size_t at = 0; result == 0 && !out->kind && at < place->aliases.length;
-         at += strlen(place->aliases.data + at) + 1)
-        result = guarded_find_path(call, place->aliases.data + at, type, out);
+    int result = guarded_find_path(call, resolved_text(resolved), type, out);
+    for (size_t at = 0; result == 0 && !out->kind && at < resolved->aliases.length;
+         at += strlen(resolved->aliases.data + at) + 1)
+        result = guarded_find_path(call, resolved->aliases.data + at, type, out);
     return result;
 }
 
-int guarded_find_target(struct call *call, const struct place *place, mode_t type,
+int guarded_find_target(struct call *call, const struct resolved_path *resolved, mode_t type,
                         struct guarded *out)
 {
-    int result = guarded_find(call, place, type, out);
+    int result = guarded_find(call, resolved, type, out);
 
     if (result == 0 && call->inquiry.gate->observing)
-        note_observed(call, place, out);
+        note_observed(call, resolved, out);
     return result;
 }
 
-bool guarded_is_unseen(const struct place *place)
+bool guarded_is_unseen(const struct resolved_path *resolved)
 {
-    return place->layer || view_scratch(place_path(place));
+    return resolved->layer || view_scratch(resolved_text(resolved));
 }
 
 bool guarded_is_inert(const struct call *call)
@@ -102,11 +104,12 @@ bool guarded_is_inert(const struct call *call)
     return !survey || call->inquiry.gate->observing;
 }
 
-int guarded_check_completion(struct call *call, const struct place *place)
+int guarded_check_completion(struct call *call, const struct resolved_path *resolved)
 {
-    const char *path = place_path(place);
+    const char *path = resolved_text(resolved);
 
-    if (guarded_is_inert(call) || !place->missing || !git_is_sign(path) || guarded_is_unseen(place))
+    if (guarded_is_inert(call) || !resolved->missing || !git_is_sign(path) ||
+        guarded_is_unseen(resolved))
         return 0;
     /* Else a second name, or a writer of what is being judged, could slip in meanwhile. */
     if (!call->needs_lock_alone) {
@@ -123,7 +126,7 @@ int guarded_check_completion(struct call *call, const struct place *place)
 
         if (!git_is_completed_by(path))
             return 0;
-        tips_distrust(folder);
+        trusted_commits_distrust(folder);
         survey_note_change(survey, NULL);
         result = arrivals_add_folder(&arrivals, &(struct relocation){folder, folder, path});
     }
@@ -147,26 +150,27 @@ int guarded_propose(struct call *call, const char *path, const struct guarded *g
     return result < 0 ? result : GUARDING_DONE;
 }
 
-int guarded_note_departure(struct call *call, const struct place *place)
+int guarded_note_departure(struct call *call, const struct resolved_path *resolved)
 {
     struct guarded guarded;
-    int result = place->missing ? 0 : guarded_find(call, place, place->status.st_mode, &guarded);
+    int result =
+        resolved->missing ? 0 : guarded_find(call, resolved, resolved->status.st_mode, &guarded);
 
-    if (result < 0 || place->missing || guarded_is_inert(call))
+    if (result < 0 || resolved->missing || guarded_is_inert(call))
         return result;
 
     AS_SUPERVISOR;
-    survey_note_removal(survey, place_path(place));
+    survey_note_removal(survey, resolved_text(resolved));
     if (guarded.kind) {
-        known_note(place_path(place), &guarded);
-        holding_drop(place_path(place));
+        known_note(resolved_text(resolved), &guarded);
+        holding_drop(resolved_text(resolved));
     }
     return 0;
 }
 
-int guarded_read(struct place *place, struct version *out)
+int guarded_read(struct resolved_path *resolved, struct version *out)
 {
-    int pin = place_pin(place);
+    int pin = resolved_pin(resolved);
     AS_SUPERVISOR;
 
     return pin < 0 ? pin : version_read(pin, out);

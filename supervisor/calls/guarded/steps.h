@@ -8,20 +8,22 @@ struct survey *guarded_survey(void);
 /* Whether the run is only observed, so that nothing is held. */
 bool guarded_is_inert(const struct call *call);
 /* No program outside sees what a run writes to a scratch folder or a package cache. */
-bool guarded_is_unseen(const struct place *place);
+bool guarded_is_unseen(const struct resolved_path *resolved);
 
-/* How something of that type is guarded at the path, or at the place by any name that led there. */
+/* How something of that type is guarded at the path, or at the resolved path by any name that led
+ * there. */
 int guarded_find_path(struct call *call, const char *path, mode_t type, struct guarded *out);
-int guarded_find(struct call *call, const struct place *place, mode_t type, struct guarded *out);
+int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t type,
+                 struct guarded *out);
 /* The same for where a version is going. */
-int guarded_find_target(struct call *call, const struct place *place, mode_t type,
+int guarded_find_target(struct call *call, const struct resolved_path *resolved, mode_t type,
                         struct guarded *out);
-int guarded_read(struct place *place, struct version *out);
+int guarded_read(struct resolved_path *resolved, struct version *out);
 
-/* Before the place is made. A folder becomes git's with the last of a few names. */
-int guarded_check_completion(struct call *call, const struct place *place);
-/* Before the place loses what it has. */
-int guarded_note_departure(struct call *call, const struct place *place);
+/* Before the resolved path is made. A folder becomes git's with the last of a few names. */
+int guarded_check_completion(struct call *call, const struct resolved_path *resolved);
+/* Before the resolved path loses what it has. */
+int guarded_note_departure(struct call *call, const struct resolved_path *resolved);
 /* Takes the version, and lands or holds it. */
 int guarded_propose(struct call *call, const char *path, const struct guarded *guarded,
                     struct version *version);

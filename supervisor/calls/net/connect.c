@@ -268,7 +268,7 @@ long handle_own_name(struct call *call)
 static int report_direct(struct call *call, const struct socket *socket,
                          const struct connection *connection)
 {
-    struct report report;
+    struct connection_record report;
     int failure = 0;
 
     if (is_under_way(socket_state(socket)))
@@ -278,10 +278,10 @@ static int report_direct(struct call *call, const struct socket *socket,
 
     bool made = failure == ECONNRESET || failure == EPIPE ||
                 (!failure && socket_state(socket) != TCP_CLOSE);
-    report_begin(&report, call->inquiry.gate, connection, "connect");
+    connection_record_begin(&report, call->inquiry.gate, connection, "connect");
     gate_grant(&report.inquiry, connection->rule);
     json_add_boolean(&report.inquiry.more, "connected", made);
-    report_end(&report, made ? 0 : -failure);
+    connection_record_end(&report, made ? 0 : -failure);
     return failure;
 }
 

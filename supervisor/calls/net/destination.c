@@ -17,28 +17,29 @@ enum {
 static int permit_path(struct call *call, const struct socket *socket, struct contact *contact,
                        struct address *address)
 {
-    struct place *place = &call->places[0];
+    struct resolved_path *resolved = &call->resolved[0];
     const struct route route = {AT_FDCWD, contact->endpoint.name,
                                 WALK_FOLLOW | (contact->granted_by ? WALK_TARGET : 0), 0};
 
-    place_clear(place);
+    resolved_clear(resolved);
     names_lock(HOLD_SHARED);
     int result = call_walk(call, 0, &route, KIND_CONNECT);
     if (result == 0)
-        result = place_pin(place);
+        result = resolved_pin(resolved);
     names_unlock();
     if (result < 0)
         return result;
 
     /* The run could have put a link there, so a rewrite grants nothing beyond one. */
-    if (!text_equal(place_path(place), route.text))
+    if (!text_equal(resolved_text(resolved), route.text))
         contact->granted_by = NULL;
-    contact->place = place;
-    contact->endpoint.name = place_path(place);
+    contact->resolved = resolved;
+    contact->endpoint.name = resolved_text(resolved);
     socket_describe(call, socket, &contact->endpoint);
-    *address = address_of_path(handle_of(place->object).path);
+    *address = address_of_path(handle_of(resolved->object).path);
     /* Anything but a socket is left to fail as it does natively. */
-    return place_is(place, S_IFSOCK) ? gate_contact(&call->inquiry, KIND_CONNECT, contact) : 0;
+    return resolved_is(resolved, S_IFSOCK) ? gate_contact(&call->inquiry, KIND_CONNECT, contact)
+                                           : 0;
 }
 
 /* The unspecified address means this machine, by an address that the socket's state would choose.

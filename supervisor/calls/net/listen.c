@@ -24,7 +24,7 @@ static void adopt_socket(const struct socket *socket)
 
 /* Whether the path leads the supervisor, from where it stands now, to the folder that was judged.
  */
-static bool leads_to(const char *path, const struct place *place)
+static bool leads_to(const char *path, const struct resolved_path *resolved)
 {
     const char *slash = strrchr(path, '/');
     AUTO_FREE char *folder =
@@ -32,7 +32,7 @@ static bool leads_to(const char *path, const struct place *place)
     AUTO_CLOSE int fd = open_resolving(AT_FDCWD, folder, O_PATH, 0, RESOLVE_NO_MAGICLINKS);
     struct stat found, judged;
 
-    return fd >= 0 && fstat(fd, &found) == 0 && fstat(place->parent, &judged) == 0 &&
+    return fd >= 0 && fstat(fd, &found) == 0 && fstat(resolved->parent, &judged) == 0 &&
            same_file(&found, &judged);
 }
 
@@ -44,19 +44,19 @@ static bool leads_to(const char *path, const struct place *place)
 static int bind_in_place(struct call *call, const struct socket *socket,
                          const struct address *address, const char *path)
 {
-    const struct place *place = &call->places[0];
+    const struct resolved_path *resolved = &call->resolved[0];
     AUTO_CLOSE int cwd = descriptor_pin(call->thread, AT_FDCWD);
-    struct address by_name = address_of_path(place->name);
-    struct address by_real_path = address_of_path(place_path(place));
+    struct address by_name = address_of_path(resolved->name);
+    struct address by_real_path = address_of_path(resolved_text(resolved));
     int result;
 
-    if ((path[0] == '/' || fchdir(cwd) == 0) && leads_to(path, place) && !place->redirected)
+    if ((path[0] == '/' || fchdir(cwd) == 0) && leads_to(path, resolved) && !resolved->redirected)
         result = bind_to(socket, address);
-    else if (place->redirected && place->path.length < sizeof address->local.sun_path &&
-             leads_to(place_path(place), place))
+    else if (resolved->redirected && resolved->path.length < sizeof address->local.sun_path &&
+             leads_to(resolved_text(resolved), resolved))
         result = bind_to(socket, &by_real_path);
     else
-        result = fchdir(place->parent) < 0 ? negative_errno() : bind_to(socket, &by_name);
+        result = fchdir(resolved->parent) < 0 ? negative_errno() : bind_to(socket, &by_name);
     if (chdir("/") < 0 && result == 0)
         return negative_errno();
     return result;
@@ -77,7 +77,7 @@ static void remember_name(const struct call *call, const struct socket *socket, 
 static int bind_path(struct call *call, const struct socket *socket, const struct address *address,
                      struct contact *contact)
 {
-    struct place *place = &call->places[0];
+    struct resolved_path *resolved = &call->resolved[0];
     const char *path = contact->endpoint.name;
     int result = call_lock_to_create(call, HOLD_ALONE);
 
@@ -85,27 +85,28 @@ static int bind_path(struct call *call, const struct socket *socket, const struc
         result = call_walk(call, 0, &(struct route){AT_FDCWD, path, WALK_NAME, 0}, KIND_WRITE);
     if (result < 0)
         return result;
-    if (place->dots || !place->missing)
+    if (resolved->dots || !resolved->missing)
         return -EADDRINUSE;
-    if (place->missing != -ENOENT || strchr(place->name, '/'))
-        return place->missing;
+    if (resolved->missing != -ENOENT || strchr(resolved->name, '/'))
+        return resolved->missing;
 
-    contact->place = place;
-    contact->endpoint.name = place_path(place);
+    contact->resolved = resolved;
+    contact->endpoint.name = resolved_text(resolved);
     socket_describe(call, socket, &contact->endpoint);
     result = gate_contact(&call->inquiry, KIND_LISTEN, contact);
     if (result == 0)
-        result = gate_path(&call->inquiry, KIND_WRITE, place, ACT_NAMES | ACT_BINDS);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_NAMES | ACT_BINDS);
     if (result == 0)
         result = guarding_make(call, S_IFSOCK, NULL);
     if (result == 0)
         saving_note(call);
     if (result == 0)
         result = bind_in_place(call, socket, address, path);
-    if (result == 0 && place->redirected)
+    if (result == 0 && resolved->redirected)
         remember_name(call, socket, path);
     if (result == 0)
-        grants_adopt_file(open_resolving(place->parent, place->name, O_PATH | O_NOFOLLOW, 0, 0));
+        grants_adopt_file(
+            open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0, 0));
     return result;
 }
 

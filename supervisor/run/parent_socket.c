@@ -1,0 +1,102 @@
+/* The run's end of the socket to the program that started it. */
+#include "supervisor/run/parent_socket.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/socket.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "supervisor/prompt/control_protocol.h"
+#include "supervisor/prompt/decider_dialogue.h"
+#include "supervisor/tracee/tree.h"
+#include "supervisor/workers/task.h"
+
+static struct {
+    int socket;
+    int bell; /* from the prompt queue, or -1 if the questions go elsewhere */
+    char order;
+    atomic_bool released;
+    sem_t quiet; /* posted once the thread will write no more */
+} tether;
+
+static const struct partner partner = {ATTENDANT_DECIDER, "decider", control_add_question,
+                                       control_add_withdrawal, control_add_complaint};
+
+int parent_socket_claim(const struct run_options *options, struct error *error)
+{
+    const char *number = options->tether;
+
+    if (!number)
+        return 0;
+    if (options->result)
+        return error_set(error, EINVAL, "--tether carries the result, so it takes no --result");
+
+    char *rest;
+    long fd = strtol(number, &rest, 10);
+    int type = 0;
+
+    if (*rest || fd <= STDERR_FILENO || fd > INT_MAX ||
+        getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) < 0 ||
+        type != SOCK_STREAM || fcntl((int)fd, F_SETFD, FD_CLOEXEC) < 0)
+        return error_set(error, EBADF,
+                         "--tether takes the descriptor of a stream socket, from 3 up, not \"%s\"",
+                         number);
+    tether.socket = (int)fd;
+    return 0;
+}
+
+int parent_socket_await_start(const struct run *run, struct error *error)
+{
+    if (!run->options->tether)
+        return 0;
+
+    AUTO_FREE char *line = must_format("{\"run\":\"%s\",\"rules\":\"%s\"}\n",
+                                       audit_id(run->gate.audit), run->options->rules_digest.hex);
+    if (file_write_all(tether.socket, line, strlen(line)) < 0 ||
+        TEMP_FAILURE_RETRY(read(tether.socket, &tether.order, 1)) != 1 ||
+        (tether.order != PARENT_SOCKET_START && tether.order != PARENT_SOCKET_START_ASKING))
+        return error_set(error, ECANCELED, "the run was called off before it started");
+    return 0;
+}
+
+static void hold(void *context)
+{
+    (void)context;
+    if (tether.bell >= 0)
+        dialogue_hold(&partner, tether.bell, tether.socket, tether.socket);
+    else
+        while (poll(&(struct pollfd){tether.socket, POLLRDHUP, 0}, 1, -1) != 1)
+            continue;
+    if (!tether.released)
+        tree_kill_all();
+    sem_post(&tether.quiet);
+}
+
+int parent_socket_hold(const struct run *run)
+{
+    if (!run->options->tether)
+        return 0;
+    tether.bell = -1;
+    if (tether.order == PARENT_SOCKET_START_ASKING &&
+        (tether.bell = prompt_queue_attend(partner.attendant)) < 0)
+        return tether.bell;
+    if (fcntl(tether.socket, F_SETFL, O_NONBLOCK) < 0 || sem_init(&tether.quiet, 0, 0) < 0)
+        return negative_errno();
+    return task_start(hold, NULL);
+}
+
+void parent_socket_release(struct run *run)
+{
+    if (!run->options->tether)
+        return;
+    tether.released = true;
+    shutdown(tether.socket, SHUT_RD);
+    TEMP_FAILURE_RETRY(sem_wait(&tether.quiet));
+    /* A question may have been cut off in the middle of its line. */
+    file_write_all(tether.socket, "\n", 1);
+    run->result_file = tether.socket;
+}

@@ -1,0 +1,206 @@
+/* A run's undo store, from its launch to its end. */
+#include "supervisor/run/undo_store.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "supervisor/calls/file/saving.h"
+#include "supervisor/gate/settle.h"
+#include "supervisor/limits/output.h"
+#include "supervisor/limits/usage.h"
+#include "supervisor/run/unsaved.h"
+#include "supervisor/snapshot/prune.h"
+#include "undo/show.h"
+#include "undo/store/progress.h"
+#include "undo/undo.h"
+
+enum {
+    /* For comparing files when the run is to end at once. Most runs need far less. */
+    HASTY_MILLISECONDS = 500,
+    MOST_NAMED = 8,
+};
+
+/* Never freed: a worker that is stuck in the kernel may yet come to it. */
+static struct saver *saver;
+static struct changes changes;
+static const char *failure;
+
+struct inherited {
+    const struct run *run;
+    int access;
+};
+
+/* Another user's rights cannot be tried yet, so under --user only the descriptor counts. */
+static bool may_read(const struct intent *intent, const char *path, const struct stat *status)
+{
+    const struct inherited *file = intent->context;
+
+    (void)status;
+    return file->access == O_RDWR ||
+           (!file->run->options->user && saving_rules_let_read(&file->run->gate, path));
+}
+
+/* Writing through a descriptor is no trapped call, so such a file can only be saved beforehand. */
+static void save_inherited(const struct run *run, int fd)
+{
+    const struct inherited file = {run, fcntl(fd, F_GETFL) & O_ACCMODE};
+    struct intent intent = {getpid(), run->options->command[0], may_read, .context = &file,
+                            .inherited = true};
+    AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
+    struct stat status;
+    PACED(.doing = run->options->quiet ? NULL : "saving a file for undo");
+
+    if (file.access != O_RDONLY && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        !saving_is_output(&status) && resolved_adopt(&resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
+        saver_change(saver, &intent, &resolved, true);
+    intent.claims.opened = &fd;
+    saver_conclude(saver, &intent, 0);
+}
+
+void undo_store_begin(const struct run *run, const struct inheritance *inheritance)
+{
+    const struct undo_options *options = &run->options->undo;
+
+    if (options->off)
+        return;
+    saver =
+        saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
+    saver_look_out(saver);
+    saving_use(saver, (struct saving_manner){!options->may_lose && !run->options->observing,
+                                             !run->options->quiet});
+    for (size_t i = 0; i < inheritance->count; i++)
+        save_inherited(run, inheritance->fds[i]);
+}
+
+struct ending {
+    int64_t began;
+    int status; /* the command's */
+};
+
+/* Signals stay blocked. One that ended the command has been passed on, and is no longer pending. */
+static bool must_end_now(void *context)
+{
+    static const int stopping[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    const struct ending *ending = context;
+    int64_t now = clock_milliseconds();
+    sigset_t pending;
+
+    if (now - ending->began < HASTY_MILLISECONDS || sigpending(&pending) < 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+        if (sigismember(&pending, stopping[i]) ||
+            (WIFSIGNALED(ending->status) && WTERMSIG(ending->status) == stopping[i]))
+            return true;
+    return now >= usage_deadline();
+}
+
+/* A file that there was no time to compare counts as changed, and keeps its copy. */
+void undo_store_seal(const struct run *run)
+{
+    struct ending ending = {clock_milliseconds(), run->status};
+    PACED(run->options->quiet ? NULL : "looking at what the run changed", must_end_now,
+          .context = &ending);
+
+    if (!saver)
+        return;
+    saving_end();
+    failure = saver_finish(saver, &changes.journal);
+    if (!changes.journal.ledger.workspace)
+        return;
+    changes_list(&changes);
+
+    int result = prune_and_seal(&changes);
+    if (result < 0 && !failure)
+        failure = strerror(-result);
+}
+
+void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t room)
+{
+    unsaved_add_json(out, &run->gate, &changes, failure, room);
+}
+
+/* Once, so that the end record and the result tell of the very revert that follows. */
+static struct undo_plan *plan_revert(const struct run *run, bool failed)
+{
+    static struct undo_plan plan;
+
+    if (!failed || !run->options->undo.reverts || !changes.count || changes.journal.ledger.stopped)
+        return NULL;
+    if (!plan.changes)
+        undo_plan_make(&plan, &changes, &(struct plan_options){.paths = (char *[]){NULL}});
+    return &plan;
+}
+
+struct obstacles {
+    const struct gate *gate;
+    size_t count;
+};
+
+static void name_obstacle(const char *line, void *context)
+{
+    struct obstacles *obstacles = context;
+
+    if (++obstacles->count > MOST_NAMED)
+        return;
+
+    AUTO_FREE char *masked = gate_masked(obstacles->gate, line);
+    AUTO_FREE char *text = output_filtered(masked);
+    say("  %.*s", (int)strlen(text) - 1, text);
+}
+
+/* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
+static void explain_staying(const struct run *run, const struct undo_plan *plan, const char *what)
+{
+    say("the command failed, but %s was reverted, as not all of it could be:", what);
+    show_plan(plan, SHOW_OBSTACLES, name_obstacle, &(struct obstacles){&run->gate, 0});
+    say("to see the whole plan, and how to go on: sysgate undo --dry-run %s",
+        audit_id(run->gate.audit));
+}
+
+static void revert(const struct run *run, struct undo_plan *plan)
+{
+    const struct undo_logging logging = {run->options->version, audit_secrets(run->gate.audit),
+                                         evidence_key()};
+    struct run_id own, undo;
+    struct error error;
+
+    snprintf(own.text, sizeof own.text, "%s", audit_id(run->gate.audit));
+    umask(S_IRWXG | S_IRWXO);
+
+    bool works = !undo_is_blocked(plan) && undo_has_work(plan);
+    if (works && undo_perform(plan, &own, &logging, &undo, &error) < 0) {
+        say("cannot revert: %s", error.text);
+        return;
+    }
+
+    struct undo_tally tally = undo_count(plan);
+    if (tally.left)
+        explain_staying(run, plan, works && !plan->rolled_back ? "only a part" : "nothing");
+    else if (works && tally.due && !run->options->quiet)
+        say("the command failed, so %zu change%s reverted; to have %s back: sysgate undo %s",
+            tally.due, tally.due == 1 ? " was" : "s were", tally.due == 1 ? "it" : "them",
+            undo.text);
+}
+
+bool undo_store_reverts(const struct run *run, bool failed)
+{
+    const struct undo_plan *plan = plan_revert(run, failed);
+
+    return plan && !undo_is_blocked(plan);
+}
+
+void undo_store_end(const struct run *run, bool failed)
+{
+    bool reverts = failed && run->options->undo.reverts;
+
+    if (!run->options->quiet || (reverts && failure))
+        unsaved_say(&run->gate, &changes, failure);
+    if (reverts && changes.journal.ledger.stopped)
+        say("nothing was reverted, as that could destroy what was not saved; to see what would be: "
+            "sysgate undo --dry-run %s",
+            audit_id(run->gate.audit));
+    if (plan_revert(run, failed))
+        revert(run, plan_revert(run, failed));
+}

@@ -1,0 +1,16 @@
+/* A run's undo store, from its launch to --revert-on-failure. */
+#pragma once
+
+#include "supervisor/run/command.h"
+#include "supervisor/run/run.h"
+
+/* Before the command starts, and while the descriptors that it inherits are still open. */
+void undo_store_begin(const struct run *run, const struct inheritance *inheritance);
+/* Once no call is being served: takes down how the run left its files. */
+void undo_store_seal(const struct run *run);
+/* After that: adds the JSON members that name what was not saved, in about so many bytes. */
+void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t room);
+/* Whether undo_store_end() is going to revert the run. */
+bool undo_store_reverts(const struct run *run, bool failed);
+/* Last of all: names what was not saved, and reverts the run if it `failed` and that was asked. */
+void undo_store_end(const struct run *run, bool failed);
