@@ -100,7 +100,9 @@ static inline bool step_is_listed(const struct step *step)
     return step->change->listed || step->drawn_in;
 }
 
-/* For undo_plan_make(): chooses the steps that `paths` need. */
+/* For undo_plan_make(): gives each step its position. */
+void plan_locate(struct undo_plan *plan);
+/* Chooses the steps that `paths` need. */
 void plan_choose(struct undo_plan *plan, char *const *paths);
 /* And holds back those that need one which cannot be taken. */
 void plan_hold_back(struct undo_plan *plan);
