@@ -1,25 +1,20 @@
 /* Collects a policy's caches, and the parts of them that the user has asked to share. */
 #include "rules/caches.h"
 
+#include <sys/param.h>
+#include <sys/stat.h>
+
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/match/caches.h"
 
-static void add(struct policy *policy, const char *named, const char *real,
-                const struct statement *statement, const char *stem)
+static void add(struct policy *policy, struct cache cache)
 {
-    const char *slash = stem ? "/" : "";
-    char *path = must_format("%s%s%s", real, slash, stem ?: "");
-
+    cache.length = strlen(cache.path);
+    cache.shared = !cache.statement || !(cache.statement->marks & MARK_CACHE);
     policy->caches = array_grow(policy->caches, policy->cache_count, sizeof *policy->caches);
-    policy->caches[policy->cache_count++] =
-        (struct cache){must_format("%s%s%s", named, slash, stem ?: ""),
-                       path,
-                       strlen(path),
-                       statement,
-                       .open_ended = stem,
-                       .shared = !statement || !(statement->marks & MARK_CACHE)};
+    policy->caches[policy->cache_count++] = cache;
 }
 
 static bool holds_home(const struct policy *policy, const char *path)
@@ -47,27 +42,52 @@ static char *stem_of(const struct entry *entry, const struct form *form)
                : NULL;
 }
 
+/* The path with its links followed, or NULL if they never end. */
+static char *follow(struct links *links, const char *path)
+{
+    if (!links_lie_on(links, path))
+        return must_copy(path);
+
+    AUTO_ROUTE struct route route;
+    links_follow(links, path, &route);
+    return take_pointer(&route.spellings[route.link_count]);
+}
+
+/* Anyone can leave a link in /tmp, and must not thereby make a cache of what it leads to. */
+static char *find_real(struct links *links, const char *named, bool open_ended)
+{
+    const char *name = path_base_name(named);
+    AUTO_FREE char *above = must_copy_bytes(named, (size_t)MAX(name - named - 1, 1));
+    struct stat status;
+
+    if (!open_ended &&
+        (!links_lie_on(links, named) || stat(above, &status) < 0 || !(status.st_mode & S_IWOTH)))
+        return follow(links, named);
+
+    AUTO_FREE char *folder = follow(links, above);
+    return folder ? must_format("%s/%s", folder[1] ? folder : "", name) : NULL;
+}
+
 void caches_note_form(struct policy *policy, struct links *links, const struct entry *entry,
                       const struct form *form)
 {
     const struct statement *statement = entry->statement;
-    const char *workspace = policy->ruleset->workspace, *real = form->prefix;
+    const char *workspace = policy->ruleset->workspace;
     AUTO_FREE char *stem = stem_of(entry, form);
-    AUTO_ROUTE struct route route;
 
-    route.link_count = 0;
-    route.spellings[0] = NULL;
     if (statement->verdict != VERDICT_ALLOW || statement->exception ||
         (form->step_count && !stem) || !(statement->marks & MARK_CACHE || shares(entry)))
         return;
-    if (links_lie_on(links, form->prefix)) {
-        links_follow(links, form->prefix, &route);
-        real = route.spellings[route.link_count];
-    }
+
+    AUTO_FREE char *named =
+        stem ? must_format("%s/%s", form->prefix, stem) : must_copy(form->prefix);
+    AUTO_FREE char *real = find_real(links, named, stem);
+
     /* A cache in the workspace is the project's own already. */
-    if (real && (stem || !holds_home(policy, real)) &&
+    if (real && !holds_home(policy, real) &&
         (!path_beneath(real, workspace) || holds_home(policy, workspace)))
-        add(policy, form->prefix, real, statement, stem);
+        add(policy, (struct cache){take_pointer(&named), take_pointer(&real),
+                                   .statement = statement, .open_ended = stem});
 }
 
 /* Every open comes here, and for nearly every cache the first tests are enough. */
@@ -88,9 +108,10 @@ static bool lies_in_cache(const struct policy *policy, const char *path)
 
 void caches_finish(struct policy *policy)
 {
+    const char *workspace = policy->ruleset->workspace;
     size_t kept = 0;
 
-    add(policy, policy->ruleset->workspace, policy->ruleset->workspace, NULL, NULL);
+    add(policy, (struct cache){.named = must_copy(workspace), .path = must_copy(workspace)});
 
     AUTO_FREE bool *matters = must_allocate(policy->cache_count, sizeof *matters);
     for (size_t i = 0; i < policy->cache_count; i++)

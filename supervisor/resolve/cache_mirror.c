@@ -102,11 +102,15 @@ static int make_like_real(int parent, const char *name, const char *path)
     return open_resolving(parent, name, FOLDER_FLAGS, 0, RESOLVE_NO_SYMLINKS);
 }
 
-/* Go walks a NAME@vVERSION, and uv an entry of its archive. Neither would enter a symlink there. */
+/*
+ * Folders that a tool will not take a symlink for: Go's NAME@vVERSION and the entries of uv's
+ * archive, which they walk, and the one where bunx installs.
+ */
 static bool is_package(const char *path, const struct dirent *entry)
 {
     return entry->d_type == DT_DIR &&
-           (strstr(entry->d_name, "@v") || text_after(path_base_name(path), "archive-v")) &&
+           (strstr(entry->d_name, "@v") || text_after(path_base_name(path), "archive-v") ||
+            text_after(entry->d_name, ".bunx-")) &&
            is_kept_full(path);
 }
 

@@ -42,3 +42,11 @@ Test(caches_temp, nodes_code_caches_are_not_written)
 {
     expect_run("", "cd $TMPDIR; not mkdir node-compile-cache; not mkdir v8-compile-cache-0", "");
 }
+
+Test(caches_temp, a_link_that_anyone_could_have_left_makes_no_cache_of_its_target)
+{
+    prepare("chmod 1777 $TMPDIR; ln -s /usr $TMPDIR/jiti; ln -s ~/outside $TMPDIR/node_modules");
+    expect_run("", "mkdir $TMPDIR/jiti; ls $TMPDIR/jiti; not cat $TMPDIR/node_modules/file", "");
+    expect_run("--allow write=~/out*", "echo new > ~/outside/new", "");
+    expect_true(exists("~/outside/new"));
+}
