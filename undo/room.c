@@ -26,6 +26,7 @@ struct volume {
     const char *path;     /* of something on it */
     int64_t folder_bytes; /* that a new folder takes, which on many file systems is nothing */
     int64_t needed;       /* by the files that come back */
+    int64_t records;      /* that the undo's own log and journal may take */
     int64_t gained;       /* if nothing were saved of the files that go */
     int64_t to_save;      /* the weight of those */
     int64_t keepable;     /* of it, on a full disk */
@@ -179,7 +180,8 @@ static bool is_full(const struct volume *volume)
 {
     const struct disk *disk = &volume->disk;
 
-    return disk->free < disk_spare(disk) + volume->needed || disk->free_files < RECORD_FILES ||
+    return disk->free < disk_spare(disk) + volume->needed + volume->records ||
+           disk->free_files < RECORD_FILES ||
            (disk->free < disk->size / 20 && volume->gained > disk->free);
 }
 
@@ -276,6 +278,7 @@ int room_plan(struct undo_plan *plan, struct error *error)
                 step->change->old_path);
 
         size_t volume = volume_of(&reckoning, step);
+        reckoning.volumes[0].records += RECORD_BYTES_A_STEP;
         if (step->change->from)
             count_incoming(&reckoning, step, volume);
         count_outgoing(&reckoning, step, volume);

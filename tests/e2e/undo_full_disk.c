@@ -78,6 +78,18 @@ Test(undo_full_disk, so_it_is_when_small_files_filled_it_or_used_up_its_inodes)
     }
 }
 
+Test(undo_full_disk, a_disk_counts_as_full_if_the_undos_own_records_would_fill_it)
+{
+    work_on_disk("size=4m", true);
+    prepare("head -c 300K /dev/zero >~/other");
+    const char *before = tree();
+
+    supervised("", "mkdir d; cat /dev/zero | split -a 4 -b 4096 - d/");
+    prepare("rm ~/other");
+    expect_undone(before);
+    expect_true(free_kilobytes() > 1500);
+}
+
 Test(undo_full_disk, a_file_that_grew_gives_its_room_to_one_that_shrank)
 {
     work_on_disk("size=4m", false);
