@@ -1,13 +1,11 @@
 /* The asking side of the reader. */
 #include "helpers/reader/client.h"
 
-#include <sys/socket.h>
-
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/mutex.h"
 #include "base/text.h"
-#include "helpers/process.h"
+#include "helpers/exchange.h"
 
 enum {
     PATIENCE_SECONDS = 20
@@ -15,18 +13,6 @@ enum {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct helper reader = {.socket = -1};
-
-static int start(void)
-{
-    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    int result = helper_start(&reader, READER_NAME, SOCK_STREAM, -1);
-
-    if (result == 0) {
-        setsockopt(reader.socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-        setsockopt(reader.socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    }
-    return result;
-}
 
 static int converse(const struct buffer *job, object_opener *open_object, void *context,
                     struct buffer *reply)
@@ -58,7 +44,7 @@ int reader_request(const struct buffer *job, object_opener *open_object, void *c
                    struct buffer *reply)
 {
     HOLD(&lock);
-    int result = reader.pid ? 0 : start();
+    int result = helper_summon(&reader, READER_NAME, PATIENCE_SECONDS);
 
     buffer_truncate(reply, 0);
     if (result == 0)

@@ -1,14 +1,13 @@
 /* The reader's process. */
 #include <sodium.h>
-#include <sys/prctl.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "helpers/exchange.h"
 #include "helpers/history/index.h"
 #include "helpers/history/missing.h"
 #include "helpers/history/reftable.h"
 #include "helpers/history/search.h"
-#include "helpers/process.h"
 #include "helpers/reader/protocol.h"
 #include "helpers/settings/settings.h"
 
@@ -68,6 +67,7 @@ static void work(const struct buffer *job, struct buffer *reply)
     struct field kind, first, second;
     size_t at = 0;
 
+    message_add_text(reply, READER_DONE);
     if (!message_next(job, &at, &kind))
         return;
     if (text_equal(kind.data, JOB_HISTORY))
@@ -84,18 +84,5 @@ static void work(const struct buffer *job, struct buffer *reply)
 
 int reader_main(void)
 {
-    struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
-
-    prctl(PR_SET_NAME, READER_NAME);
-    if (helper_confine() < 0)
-        return EXIT_OWN_FAILURE;
-    while (message_receive(HELPER_SOCKET, &job, NULL) == 0) {
-        buffer_truncate(&reply, 0);
-        message_add_text(&reply, READER_DONE);
-        work(&job, &reply);
-        if (message_send(HELPER_SOCKET, &reply, -1) < 0)
-            break;
-    }
-    /* Exit handlers may need calls that are refused here. */
-    _exit(0);
+    return helper_serve(READER_NAME, work);
 }

@@ -1,0 +1,65 @@
+/* Both ends of a helper that takes jobs on a stream socket. */
+#include "helpers/exchange.h"
+
+#include <sys/prctl.h>
+#include <sys/socket.h>
+
+#include "base/error.h"
+
+int helper_summon(struct helper *helper, const char *name, int seconds)
+{
+    const struct timeval patience = {.tv_sec = seconds};
+
+    if (helper->pid)
+        return 0;
+
+    int result = helper_start(helper, name, SOCK_STREAM, -1);
+    if (result == 0) {
+        setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+        setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    }
+    return result;
+}
+
+int helper_exchange(const struct helper *helper, const struct buffer *job, struct buffer *reply)
+{
+    int result = message_send(helper->socket, job, -1);
+
+    if (result == 0 && reply)
+        result = message_receive(helper->socket, reply, NULL);
+    if (result == -ECONNRESET)
+        return -EPIPE;
+    return result == -EAGAIN ? -ETIMEDOUT : result;
+}
+
+const char *helper_failure(int result)
+{
+    switch (result) {
+    case -EPIPE:
+        return "it died";
+    case -ETIMEDOUT:
+        return "it stopped answering";
+    case -EBADMSG:
+    case -EMSGSIZE:
+        return "its answer was malformed";
+    default:
+        return strerror(-result);
+    }
+}
+
+int helper_serve(const char *name, helper_work *work)
+{
+    struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
+
+    prctl(PR_SET_NAME, name);
+    if (helper_confine() < 0)
+        return EXIT_OWN_FAILURE;
+    while (message_receive(HELPER_SOCKET, &job, NULL) == 0) {
+        buffer_truncate(&reply, 0);
+        work(&job, &reply);
+        if (reply.length && message_send(HELPER_SOCKET, &reply, -1) < 0)
+            break;
+    }
+    /* Exit handlers may need calls that are refused here. */
+    _exit(0);
+}
