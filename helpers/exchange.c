@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 
 int helper_summon(struct helper *helper, const char *name, int seconds)
@@ -15,6 +16,7 @@ int helper_summon(struct helper *helper, const char *name, int seconds)
 
     int result = helper_start(helper, name, SOCK_STREAM, -1);
     if (result == 0) {
+        helper->seconds = seconds;
         setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
         setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
     }
@@ -26,7 +28,8 @@ int helper_exchange(const struct helper *helper, const struct buffer *job, struc
     int result = message_send(helper->socket, job, -1);
 
     if (result == 0 && reply)
-        result = message_receive(helper->socket, reply, NULL);
+        result = message_receive_by(helper->socket, reply,
+                                    clock_milliseconds() + helper->seconds * INT64_C(1000));
     if (result == -ECONNRESET)
         return -EPIPE;
     return result == -EAGAIN ? -ETIMEDOUT : result;

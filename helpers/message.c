@@ -5,7 +5,10 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "base/clock.h"
 #include "base/error.h"
+
+#define NEVER INT64_MAX
 
 union attachment {
     struct cmsghdr header;
@@ -40,56 +43,87 @@ bool message_next(const struct buffer *message, size_t *at, struct field *field)
     return true;
 }
 
-/* Moves all the bytes. Any attachment goes with the first of them. */
-static int transfer(int socket, bool sends, void *bytes, size_t length, union attachment *attached)
+static void advance(struct msghdr *header, size_t moved)
 {
-    for (struct iovec rest = {bytes, length}; rest.iov_len;) {
-        struct msghdr header = {.msg_iov = &rest,
-                                .msg_iovlen = 1,
-                                .msg_control = attached,
-                                .msg_controllen = attached ? sizeof *attached : 0};
+    for (; header->msg_iovlen && moved >= header->msg_iov->iov_len; header->msg_iovlen--)
+        moved -= header->msg_iov++->iov_len;
+    if (header->msg_iovlen)
+        *header->msg_iov = (struct iovec){(char *)header->msg_iov->iov_base + moved,
+                                          header->msg_iov->iov_len - moved};
+}
+
+/* Moves all the bytes. Any attachment goes with the first of them. */
+static int transfer(int socket, bool sends, struct msghdr header, int64_t deadline)
+{
+    for (advance(&header, 0); header.msg_iovlen;) {
         ssize_t moved = TEMP_FAILURE_RETRY(sends ? sendmsg(socket, &header, MSG_NOSIGNAL)
                                                  : recvmsg(socket, &header, MSG_CMSG_CLOEXEC));
 
         if (moved <= 0)
             return moved < 0 ? negative_errno() : -EPIPE;
-        rest = (struct iovec){(char *)rest.iov_base + moved, rest.iov_len - (size_t)moved};
-        attached = NULL;
+        advance(&header, (size_t)moved);
+        header.msg_control = NULL;
+        header.msg_controllen = 0;
+        if (header.msg_iovlen && deadline != NEVER && clock_milliseconds() > deadline)
+            return -ETIMEDOUT;
     }
     return 0;
 }
 
+static struct msghdr header_for(struct iovec *parts, size_t count, union attachment *attached)
+{
+    return (struct msghdr){.msg_iov = parts,
+                           .msg_iovlen = count,
+                           .msg_control = attached,
+                           .msg_controllen = attached ? sizeof *attached : 0};
+}
+
+/* In one call, so that the other side is woken once. */
 int message_send(int socket, const struct buffer *message, int fd)
 {
     union attachment attachment = {.bytes = ""};
     uint32_t length = (uint32_t)message->length;
+    struct iovec parts[] = {{&length, sizeof length}, {message->data, length}};
 
     if (message->overflowed)
         return -EMSGSIZE;
     attachment.header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
     memcpy(CMSG_DATA(&attachment.header), &fd, sizeof fd);
+    return transfer(socket, true, header_for(parts, 2, fd < 0 ? NULL : &attachment), NEVER);
+}
 
-    int result = transfer(socket, true, &length, sizeof length, fd < 0 ? NULL : &attachment);
-    return result < 0 ? result : transfer(socket, true, message->data, length, NULL);
+static int receive(int socket, struct buffer *message, union attachment *attached, int64_t deadline)
+{
+    uint32_t length = 0;
+    struct iovec part = {&length, sizeof length};
+    int result = transfer(socket, false, header_for(&part, 1, attached), deadline);
+
+    buffer_truncate(message, 0);
+    if (result < 0)
+        return result;
+
+    part = (struct iovec){buffer_reserve(message, length), length};
+    if (!part.iov_base)
+        return -EMSGSIZE;
+    result = transfer(socket, false, header_for(&part, 1, NULL), deadline);
+    if (result == 0)
+        buffer_advance(message, length);
+    return result;
 }
 
 int message_receive(int socket, struct buffer *message, int *fd)
 {
     union attachment attachment = {.bytes = ""};
-    uint32_t length = 0;
-    int result = transfer(socket, false, &length, sizeof length, fd ? &attachment : NULL);
+    int result = receive(socket, message, fd ? &attachment : NULL, NEVER);
 
     if (fd)
         *fd = -1;
     if (fd && attachment.header.cmsg_len == CMSG_LEN(sizeof *fd))
         memcpy(fd, CMSG_DATA(&attachment.header), sizeof *fd);
-    buffer_truncate(message, 0);
-    if (result < 0)
-        return result;
-
-    char *room = buffer_reserve(message, length);
-    result = room ? transfer(socket, false, room, length, NULL) : -EMSGSIZE;
-    if (result == 0)
-        buffer_advance(message, length);
     return result;
+}
+
+int message_receive_by(int socket, struct buffer *message, int64_t deadline)
+{
+    return receive(socket, message, NULL, deadline);
 }

@@ -1,6 +1,8 @@
 /* Messages on a helper's stream socket: a list of fields, and at most one descriptor. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/buffer.h"
 
 enum {
@@ -24,3 +26,8 @@ bool message_next(const struct buffer *message, size_t *at, struct field *field)
 int message_send(int socket, const struct buffer *message, int fd);
 /* Replaces the message. With `fd`, that receives the descriptor or -1; without, none is taken. */
 int message_receive(int socket, struct buffer *message, int *fd);
+/*
+ * Takes no descriptor, and gives up on a message that is still trickling in at the deadline, which
+ * is on clock_milliseconds(). Silence is for the socket's own time limit to end.
+ */
+int message_receive_by(int socket, struct buffer *message, int64_t deadline);

@@ -67,16 +67,21 @@ int helper_start(struct helper *helper, const char *name, int type, int extra)
     pthread_join(parent, NULL);
     if (birth.pid < 0)
         return birth.pid;
-    *helper = (struct helper){birth.pid, take_descriptor(&near)};
+    *helper = (struct helper){.pid = birth.pid, .socket = take_descriptor(&near)};
     return 0;
 }
 
-void helper_stop(struct helper *helper)
+int helper_stop(struct helper *helper)
 {
-    if (helper->pid > 0 && kill(helper->pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(helper->pid, NULL, 0));
+    int status = 0;
+
+    /* One that has been reaped with the rest of the tree may have left its id to a stranger. */
+    if (helper->pid > 0 && waitpid(helper->pid, &status, WNOHANG) == 0 &&
+        kill(helper->pid, SIGKILL) == 0)
+        TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0));
     close_descriptor(&helper->socket);
     helper->pid = 0;
+    return status;
 }
 
 int helper_confine(void)

@@ -16,14 +16,15 @@ enum {
 struct helper {
     pid_t pid;
     int socket;
+    int seconds; /* that it may take over an answer; see helpers/exchange.h */
 };
 
 #define HELPER_NONE ((struct helper){.socket = -1})
 
 /* `type` is the socket's. Unless `extra` is negative, the helper has it as HELPER_EXTRA. */
 int helper_start(struct helper *helper, const char *name, int type, int extra);
-/* Does nothing if it is not running. */
-void helper_stop(struct helper *helper);
+/* Returns its wait status. Does nothing if it is not running. */
+int helper_stop(struct helper *helper);
 
 /* For the helper: from now on it can use its descriptors and its memory, and nothing else. */
 int helper_confine(void);

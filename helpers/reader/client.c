@@ -21,7 +21,7 @@ static int converse(const struct buffer *job, object_opener *open_object, void *
     AUTO_BUFFER struct buffer heard = MESSAGE_EMPTY;
     int result = message_send(reader.socket, job, -1);
 
-    while (result == 0 && (result = message_receive(reader.socket, &heard, NULL)) == 0) {
+    while (result == 0 && (result = message_receive_by(reader.socket, &heard, deadline)) == 0) {
         struct field kind, name;
         size_t at = 0;
 
