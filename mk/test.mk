@@ -11,6 +11,7 @@
 #   SYSGATE_WRAPPER='CMD...'   end-to-end tests start sysgate through this command
 #   make fuzz                  each fuzzer in FUZZERS for FUZZ_SECONDS
 #   make bench                 each workload, or those named in WORKLOADS, beside its peers
+#   BASELINE=PROGRAM           and beside that build of sysgate
 
 UNIT_SOURCES ?= $(wildcard tests/unit/*.c)
 E2E_SOURCES ?= $(wildcard tests/e2e/*.c)
@@ -117,7 +118,8 @@ $(FUZZERS:%=$(OUT)/fuzz-%): $(OUT)/fuzz-%: $(OUT)/tests/fuzz/%.o $(ARCHIVE)
 	$(call step,link) $(LINK) $(CHECKS) -fsanitize=fuzzer -o $@ $^ $(LIBRARIES)
 
 bench: $(OUT)/sysgate $(PROBES)
-	@tests/bench/compare.py --sysgate $< --probes $(BUILD)/probes $(WORKLOADS)
+	@tests/bench/compare.py --sysgate $< --probes $(BUILD)/probes $(BASELINE:%=--baseline %) \
+		$(WORKLOADS)
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/hosts.o: $(wildcard tests/fixtures/*)

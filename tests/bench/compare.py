@@ -56,6 +56,9 @@ def print_workload(name, rows):
         print(f"  {runner:<10}{row['milliseconds']:>10.1f}{row['ratio']:>10.2f}{spread:>16}")
     if "sysgate" in rows and "strace" in rows:
         print(f"  sysgate adds {share_of_strace(rows):.2f} of what strace adds")
+    if "sysgate" in rows and "baseline" in rows:
+        print(f"  sysgate takes {rows['sysgate']['ratio'] / rows['baseline']['ratio']:.3f} "
+              "of the baseline's time")
     print(flush=True)
 
 
@@ -74,6 +77,7 @@ def parse_options():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sysgate", type=Path, required=True)
     parser.add_argument("--probes", type=Path, required=True)
+    parser.add_argument("--baseline", type=Path, help="another build, to run beside this one")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--runners", type=lambda text: ["native", *text.split(",")],
                         default=COMPARED, help="some of " + ",".join(COMPARED[1:]))
@@ -83,6 +87,11 @@ def parse_options():
     options.names = options.names or [*WORKLOADS, *MEASURES]
     for name in {*options.names} - {*WORKLOADS, *MEASURES} | {*options.runners} - {*RUNNERS}:
         parser.error(f"nothing is named {name}")
+    if options.baseline:
+        RUNNERS["baseline"] = RUNNERS["sysgate"].replace("{sysgate}",
+                                                         str(options.baseline.resolve()))
+        options.runners.append("baseline")
+        ONLINE.append("baseline")
     for prefix in map(RUNNERS.get, options.runners):
         if prefix[:1].isalpha() and not shutil.which(program := prefix.split()[0]):
             sys.exit(f"bench: {program} is missing; scripts/setup --bench installs it")
