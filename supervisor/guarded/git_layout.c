@@ -1,6 +1,7 @@
 /* Where git finds things. */
 #include "supervisor/guarded/git_layout.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <sys/param.h>
@@ -55,6 +56,8 @@ static const struct part any_link = {"", "", GUARDED_NESTED, LINK_REASON};
 /* Whether the component that starts at `name`, within `path`, is a spelling of `wanted`. */
 static bool is_named(const char *path, const char *name, const char *wanted)
 {
+    if (isascii(name[0]) && tolower(name[0]) != tolower(wanted[0]))
+        return false;
     return caseless_equal(path, name, strcspn(name, "/"), wanted, strlen(wanted));
 }
 

@@ -48,7 +48,7 @@ struct survey {
     uint64_t epoch; /* of moves by any run, at the last question */
     struct clones clones;
     struct map virtualenvs; /* the bin folders that the run has made */
-    struct map emptied;     /* the folders that it has taken something out of */
+    struct map emptied;     /* the folders that it has made, or taken something out of */
 };
 
 struct survey *survey_create(const struct ruleset *ruleset, const struct policy *policy)
@@ -459,6 +459,8 @@ void survey_note_making(struct survey *survey, const char *path, pid_t pid)
     HOLD(&survey->lock);
     AUTO_FREE char *folder = parent_of(path);
 
+    if (strlen(path) <= LONGEST_REPOSITORY)
+        remember(&survey->emptied, path);
     if (text_equal(path_base_name(path), "bin") && !folder_has(folder, "pyvenv.cfg", NULL))
         remember(&survey->virtualenvs, path);
     /* A clone in the place of .claude, say, would bring in settings for the project around it. */
