@@ -26,10 +26,14 @@ TIDY_FLAGS := --quiet --extra-arg=-fno-caret-diagnostics \
 	$(addprefix --extra-arg=,-Xclang -analyzer-config -Xclang max-nodes=20000)
 $(BUILD)/lint/tests/%: TIDY_FLAGS += '--checks=-clang-analyzer-*'
 
-.PHONY: lint lint-checks lint-scripts lint-python lint-layers format
+.PHONY: lint lint-checks lint-scripts lint-python lint-layers count-trusted format
 
 lint:
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-checks
+	@$(MAKE) $(PARALLEL) count-trusted SANITIZE=
+
+count-trusted: $(ARCHIVE)
+	@scripts/count-trusted $(OUT)
 
 lint-checks: lint-layers lint-scripts lint-python $(BUILD)/lint/javascript $(BUILD)/lint/node \
 	$(STAMPS)
