@@ -28,6 +28,19 @@ static void wait_for_stop(pid_t pid, int64_t deadline)
         usleep(100);
 }
 
+static uint64_t pending_in(const struct buffer *status)
+{
+    return status_number(status, "\nShdPnd:", 16) | status_number(status, "\nSigPnd:", 16);
+}
+
+/* Two stops that are pending together become one, which would then be taken for ours and undone. */
+static bool is_being_stopped(const struct member *member)
+{
+    AUTO_BUFFER struct buffer status = {0};
+
+    return census_read(member, "status", &status) == 0 && pending_in(&status) & BIT_OF(SIGSTOP);
+}
+
 /* A parent that is stopped first and continued last never sees that its child was stopped. */
 static void stop_with_ancestors(struct member *member, int64_t deadline)
 {
@@ -37,7 +50,8 @@ static void stop_with_ancestors(struct member *member, int64_t deadline)
     for (; member && member->state != 'T' && depth < MOST_DEPTH; member = census_find(member->ppid))
         line[depth++] = member;
     while (depth-- > 0) {
-        if (!line[depth]->hold && kill(line[depth]->pid, SIGSTOP) == 0)
+        if (!line[depth]->hold && !is_being_stopped(line[depth]) &&
+            kill(line[depth]->pid, SIGSTOP) == 0)
             line[depth]->hold = ++holds;
         if (depth > 0)
             wait_for_stop(line[depth]->pid, deadline);
@@ -64,8 +78,7 @@ static void resume(const struct member *member, int64_t deadline)
         usleep(100);
     }
 
-    uint64_t pending =
-        status_number(&status, "\nShdPnd:", 16) | status_number(&status, "\nSigPnd:", 16);
+    uint64_t pending = pending_in(&status);
     if (pending & BIT_OF(SIGSTOP) && strstr(buffer_text(&status), "\nState:\tT"))
         return; /* one stop has been taken and another waits, so one of them is not ours */
     kill(member->pid, SIGCONT);

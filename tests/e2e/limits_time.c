@@ -119,14 +119,10 @@ Test(limits_time, control_z_stops_a_run_that_is_being_paced)
 Test(limits_time, what_was_stopped_on_purpose_stays_stopped)
 {
     setenv("SYSGATE_CGROUP", "none", true);
-    const char *out = "";
-
-    /* Two stops that are sent at the same moment become one, which is then taken for sysgate's. */
-    for (int tries = 0; tries < 3 && !strstr(out, "(greedy) T"); tries++)
-        out = limited("cpus=0.2", "greedy spin 20000 & greedy spin 40; kill -STOP $!;"
-                                  "greedy spin 100; cat /proc/$!/stat")
-                  ->out;
-    expect_contains(out, "(greedy) T");
+    expect_contains(limited("cpus=0.2", "greedy spin 20000 & greedy spin 40; kill -STOP $!;"
+                                        "greedy spin 100; cat /proc/$!/stat")
+                        ->out,
+                    "(greedy) T");
 }
 
 LIMITS_SUITE(slow_limits_time);
