@@ -2,6 +2,8 @@
 #
 #   make test                  unit and end-to-end tests, then most again under ASan and UBSan
 #   make test-unit, test-e2e   one kind, in the build that SANITIZE names
+#   make test-thread           the suites in which threads meet most, under TSan
+#   make test-fuzz             each fuzzer for a few thousand inputs, from a fixed seed
 #   make test-slow             the end-to-end suites named slow_*, which the above leave out
 #   make test-anywhere         the end-to-end tests inside each of SURROUNDINGS
 #   make test-fast             the containment and compatibility suites, with --fast
@@ -20,6 +22,7 @@ SURROUNDINGS ?= docker no-landlock no-killable no-ptrace bubblewrap firejail
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
+THREADED_SUITES := ask_decider|ask_waiting|hold_two_runs|hosts_connections|later_held|run_lifetime|undo_others
 
 HARNESS_SOURCES := $(wildcard tests/e2e/harness*.c base/*.c)
 PROBES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/probes/*.c))
@@ -29,7 +32,7 @@ E2E_ENVIRONMENT = SYSGATE=$(OUT)/sysgate SYSGATE_PROBES=$(BUILD)/probes \
 	SYSGATE_SANITIZER=$(SANITIZE) TEST_SUITES=$(TEST_SUITES)
 
 .PHONY: test test-unit test-e2e test-slow test-anywhere test-fast test-compat test-vm test-programs
-.PHONY: fuzz run-fuzzers bench
+.PHONY: test-thread test-fuzz fuzz run-fuzzers bench
 
 test:
 	@$(MAKE) $(PARALLEL) test-programs SANITIZE=
@@ -47,6 +50,12 @@ test-unit: $(OUT)/unit-tests
 
 test-e2e: $(E2E_PROGRAMS)
 	@$(E2E_ENVIRONMENT) scripts/run-tests e2e $(BUILD)/e2e-tests $(CRITERION_FLAGS)
+
+test-thread:
+	@$(MAKE) $(PARALLEL) test-e2e SANITIZE=thread TEST_USERS=ordinary FILTER='@($(THREADED_SUITES))/*'
+
+test-fuzz:
+	@$(MAKE) $(PARALLEL) fuzz FUZZ_FLAGS='-seed=1 -runs=5000 -verbosity=0' FUZZ_SECONDS=10
 
 test-slow:
 	@$(MAKE) test-e2e TEST_SUITES=slow
@@ -68,7 +77,7 @@ test-inside-firejail: export FILTER ?= !(anywhere/*inside_bubblewrap|*/a_pid_tha
 
 test-inside-%: always
 	@echo '== inside $*'
-	@SYSGATE_WRAPPER='$(if $(TESTS_INSIDE),,outer $*)' $(MAKE) test-e2e
+	@SYSGATE_WRAPPER='$(if $(TESTS_INSIDE),,outer $*)' TEST_LACKS='$(*:no-%=%)' $(MAKE) test-e2e
 
 test-compat: $(OUT)/sysgate
 	@tests/compat/compare.py --sysgate $< --results $(BUILD)/compat $(COMPAT_FLAGS) $(COMPAT_SUITES)
@@ -110,7 +119,7 @@ fuzz:
 run-fuzzers: $(FUZZERS:%=$(OUT)/fuzz-%)
 	@set -e; for name in $(FUZZERS); do \
 		mkdir -p $(OUT)/corpus/$$name; \
-		$(OUT)/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(OUT)/$$name- \
+		$(OUT)/fuzz-$$name -max_total_time=$(FUZZ_SECONDS) -artifact_prefix=$(OUT)/$$name- $(FUZZ_FLAGS) \
 			$(OUT)/corpus/$$name $$(ls -d tests/fuzz/corpus/$$name 2>/dev/null); \
 	done
 

@@ -8,20 +8,23 @@ SUITE(base_readonly);
 
 static const char *const bases[] = {"--base readonly", "--base strict"};
 
-/* Scratch folders are rewrites, and without ptrace the run has to say that it cannot have them. */
-static bool is_available(void)
+/* Scratch folders are rewrites. */
+static void prepare_scratch(void)
 {
+    require("ptrace");
     prepare("cp $(command -v call) .");
-    if (has_protection("ptrace"))
-        return true;
+}
+
+Test(base_readonly, without_ptrace_the_run_says_that_it_cannot_have_scratch_folders)
+{
+    wrap_sysgate("outer no-ptrace");
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true);
     expect_contains(supervised(bases[0], "true")->err, "needs ptrace");
-    return false;
 }
 
 Test(base_readonly, only_scratch_and_devices_can_be_written)
 {
-    if (!is_available())
-        return;
+    prepare_scratch();
     write_file("notes", "text\n");
     for (size_t i = 0; i < COUNT_OF(bases); i++) {
         struct process *run = supervised(bases[i], "echo a > notes; rm notes; mkdir new;"
@@ -50,8 +53,7 @@ Test(base_readonly, caches_are_readable_and_secrets_stay_shut)
 
 Test(base_readonly, an_allow_on_writing_works_even_in_a_temp_folder)
 {
-    if (!is_available())
-        return;
+    prepare_scratch();
     for (size_t i = 0; i < COUNT_OF(bases); i++) {
         const char *options = formatted("%s --allow write=out --allow write=$OUTSIDE", bases[i]);
 
@@ -73,8 +75,7 @@ Test(base_readonly, a_link_that_an_earlier_run_left_in_a_cache_is_not_followed)
 
 Test(base_readonly, strict_has_no_network_and_a_clean_environment)
 {
-    if (!is_available())
-        return;
+    prepare_scratch();
     struct server *server = serve(SOCK_STREAM, "127.0.0.1");
     setenv("http_proxy", server->address, true);
     struct process *run =
@@ -92,8 +93,7 @@ Test(base_readonly, strict_has_no_network_and_a_clean_environment)
 
 Test(base_readonly, strict_bounds_the_log)
 {
-    if (!is_available())
-        return;
+    prepare_scratch();
     expect_status(supervised(bases[1], "true"), 0);
     expect_record("op=start", "limits.log=64M");
 }

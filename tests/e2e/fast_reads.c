@@ -14,14 +14,21 @@ static const char *by_hand(const char *path, int flags)
     return formatted("./call-static openat AT_FDCWD %s %d %d", path, flags, FAST_MODE);
 }
 
-/* Without Landlock there is no --fast, and the run has to say so. */
-static bool is_available(void)
+static void copy_probes(void)
 {
     prepare("cp $(command -v call-static) $(command -v opens) $(command -v fast_ring) .");
-    if (has_protection("landlock"))
-        return true;
+}
+
+static void prepare_fast(void)
+{
+    require("landlock");
+    copy_probes();
+}
+
+Test(fast, without_landlock_there_is_none_and_the_run_says_so)
+{
+    wrap_sysgate("outer no-landlock");
     expect_contains(supervised(FAST, "true")->err, WITHOUT "it needs Landlock");
-    return false;
 }
 
 Test(fast, a_missing_system_file_never_reaches_the_supervisor)
@@ -37,8 +44,7 @@ Test(fast, a_missing_system_file_never_reaches_the_supervisor)
 
 Test(fast, reads_are_reported_by_their_real_paths)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     write_file("tree/deep/file", "needle\n");
     prepare("ln -s tree/deep link");
     struct process *run = supervised(FAST, "grep -r needle tree; cat link/file absent; ls tree;"
@@ -58,8 +64,7 @@ Test(fast, reads_are_reported_by_their_real_paths)
 
 Test(fast, no_read_is_lost_when_the_ring_fills)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     write_file("file", "");
 
     expect_status(supervised(FAST, "./opens 3000 file & ./opens 3000 file; wait"), 0);
@@ -68,8 +73,7 @@ Test(fast, no_read_is_lost_when_the_ring_fills)
 
 Test(fast, a_refusal_is_made_again_through_the_supervisor)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     prepare("ln -s ~/.ssh/id_ed25519 key && ln -s ~/.ssh keys");
     struct process *run = supervised(FAST, "cat ~/.ssh/id_ed25519 key keys/id_ed25519 /etc/passwd");
 
@@ -82,8 +86,7 @@ Test(fast, a_refusal_is_made_again_through_the_supervisor)
 
 Test(fast, the_call_made_by_hand_reads_only_what_the_rules_allow)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     prepare("touch file && ln -s ~/outside link");
     expect_text(supervised(FAST, "%s", by_hand("file", O_NOFOLLOW))->out, "3\n");
     expect_no_record("path=./file");
@@ -100,7 +103,7 @@ Test(fast, the_call_made_by_hand_reads_only_what_the_rules_allow)
 Test(fast, the_call_made_by_hand_is_judged_if_it_is_more_than_a_read)
 {
     write_file("file", "kept");
-    is_available();
+    copy_probes();
 
     for (const int *flags = (int[]){O_WRONLY, O_RDWR, O_TRUNC, 0}; *flags; flags++) {
         supervised(FAST " --deny write=file", "%s", by_hand("file", *flags | O_NOFOLLOW));
@@ -111,7 +114,7 @@ Test(fast, the_call_made_by_hand_is_judged_if_it_is_more_than_a_read)
 
 Test(fast, the_call_made_by_hand_cannot_read_from_the_output_pipe)
 {
-    is_available();
+    copy_probes();
 
     expect_text(supervised(FAST, "%s", by_hand("/proc/self/fd/1", O_NOFOLLOW))->out, "ELOOP\n");
     expect_text(supervised(FAST, "%s", by_hand("/proc/self/fd/1", O_NONBLOCK))->out, "EACCES\n");
@@ -119,7 +122,7 @@ Test(fast, the_call_made_by_hand_cannot_read_from_the_output_pipe)
 
 Test(fast, the_call_made_by_hand_is_an_ordinary_one_without_the_option)
 {
-    is_available();
+    copy_probes();
     write_file(".env", SECRET);
 
     for (const char *const *options = WORDS("", "--fast"); *options; options++) {
@@ -141,8 +144,7 @@ Test(fast, what_is_in_the_way_is_named_and_still_enforced)
         {"--allow 'exec=~/*/tool' --deny read=sub", "programs may be run from"},
     };
 
-    if (!is_available())
-        return;
+    prepare_fast();
     write_file("sub/secret", SECRET);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct process *run = supervised(formatted("%s " FAST, cases[i][0]), "cat sub/secret || %s",
@@ -156,8 +158,7 @@ Test(fast, what_is_in_the_way_is_named_and_still_enforced)
 
 Test(fast, a_state_folder_in_the_workspace_is_in_the_way)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     setenv("XDG_STATE_HOME", absolute("state"), true);
     struct process *run = supervised(FAST, "%s", by_hand("state/sysgate/runs", O_NOFOLLOW));
 
@@ -167,8 +168,7 @@ Test(fast, a_state_folder_in_the_workspace_is_in_the_way)
 
 Test(fast, a_procfs_in_the_workspace_is_in_the_way)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     prepare("mkdir proc");
     struct process *run = shell("bwrap --dev-bind / / --unshare-user --bind /proc $PWD/proc "
                                 "sysgate run " FAST " -- %s",
@@ -183,8 +183,7 @@ Test(fast, a_tree_cannot_take_its_rights_elsewhere)
     const char *rules = "--allow 'read=~/outside/data' --allow 'write=~/outside'";
     const char *move = "mv ~/outside/data ~/outside/moved";
 
-    if (!is_available())
-        return;
+    prepare_fast();
     prepare("mkdir ~/outside/data");
     expect_status(supervised(formatted(FAST " %s", rules), "%s", move), 1);
     expect_record("op=rename", "verdict=deny", "reason=*--fast*");
@@ -193,8 +192,7 @@ Test(fast, a_tree_cannot_take_its_rights_elsewhere)
 
 Test(fast, a_corrupt_ring_harms_neither_the_log_nor_later_reads)
 {
-    if (!is_available())
-        return;
+    prepare_fast();
     write_file("file", "text");
     struct process *run = supervised(FAST, "./fast_ring && cat file");
 

@@ -189,6 +189,12 @@ bool has_protection(const char *name)
     return json_is_true(value) || json_integer_value(value) > 0;
 }
 
+void require(const char *name)
+{
+    if (text_equal(name, "root") ? geteuid() != 0 : !has_protection(name))
+        cr_skip_test("needs %s", name);
+}
+
 static void make_environment(void)
 {
     const char *path =

@@ -20,7 +20,8 @@
  *
  * scripts/run-tests runs the suite as root and as an ordinary user. If SYSGATE_WRAPPER is set,
  * every sysgate is started through that shell command. A suite whose name starts with "slow_" is
- * run by "make test-slow" and not by "make test".
+ * run by "make test-slow" and not by "make test". One whose name starts with "root_" is not run
+ * again as the ordinary user.
  */
 #pragma once
 
@@ -68,6 +69,9 @@ void keep_ptrace(void);
 const char *native_wrapper(void);
 /* Whether sysgate, started as this test starts it, has "landlock", "ptrace" and so on. */
 bool has_protection(const char *name);
+/* Skips the test unless it has that, or "root". A skip fails the suite unless TEST_LACKS names it.
+ */
+void require(const char *name);
 
 /* Files. A path may start with "~/"; a relative one starts at the workspace. */
 

@@ -20,6 +20,8 @@ static bool is_chosen(const char *suite, const char *choice)
 {
     bool slow = text_after(suite, "slow_");
 
+    if (text_after(suite, "root_") && getenv("TEST_ROOT_DROPPED"))
+        return false;
     if (text_equal(choice, "core"))
         return !slow && !is_bulky(suite);
     return text_equal(choice, "all") || slow == text_equal(choice, "slow");

@@ -33,14 +33,22 @@ Test(native_system, a_daemon_works_on_after_its_parents_have_gone)
 }
 
 /* An ordinary user cannot change identity, natively or otherwise. */
-Test(native_system, a_command_that_changes_user_has_only_that_users_rights)
+Test(native_system, an_ordinary_user_cannot_become_another)
+{
+    wrap_sysgate("");
+    expect_native(formatted("%s setpriv --reuid=4242 --regid=4243 --groups=4244 true 2> /dev/null"
+                            " || echo refused",
+                            geteuid() ? "" : "setpriv --reuid=65534 --regid=65534 --clear-groups"),
+                  "refused\n");
+}
+
+SUITE(root_native_system);
+
+Test(root_native_system, a_command_that_changes_user_has_only_that_users_rights)
 {
     const char *as_other = "setpriv --reuid=4242 --regid=4243 --groups=4244";
 
-    if (geteuid() != 0) {
-        expect_native(formatted("%s true 2> /dev/null || echo refused", as_other), "refused\n");
-        return;
-    }
+    require("root");
     wrap_sysgate(""); /* a wrapper may take away the right to change user */
     prepare("chmod 755 %s", folders.root);
     expect_native(

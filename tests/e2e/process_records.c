@@ -177,11 +177,9 @@ Test(process_records, a_pid_that_is_used_again_is_a_new_process)
         prepare("unshare --map-root-user --pid --fork --mount-proc sh outer");
     }
     expect_number(count_records("pid=500", "ppid"), 2);
-    if (!kernel_keeps_statuses())
-        return;
-
-    json_t *life = find_records("pid=500");
-    expect_true(json_matches(life, WORDS("0.ppid", "1.exit=3", "2.ppid", "3.exit=4")));
+    if (kernel_keeps_statuses())
+        expect_true(json_matches(find_records("pid=500"),
+                                 WORDS("0.ppid", "1.exit=3", "2.ppid", "3.exit=4")));
 }
 
 Test(process_records, an_exec_has_the_hash_of_its_program)

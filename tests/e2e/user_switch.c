@@ -1,32 +1,37 @@
-/* --user. Root switches, and for anyone else each of these must be refused. */
+/* --user. */
 #include <unistd.h>
 
 #include "tests/e2e/limits.h"
 
 LIMITS_SUITE(user_switch);
+LIMITS_SUITE(root_user_switch);
 
 #define NONE "\t0000000000000000\n"
 
 /* A wrapper may take away what switching needs, and the user has to reach the workspace. */
-static bool can_switch(void)
+static void prepare_switch(void)
+{
+    require("root");
+    wrap_sysgate("");
+    prepare("chmod -R a+rwX %s", folders.root);
+}
+
+Test(user_switch, only_root_can_switch)
 {
     wrap_sysgate("");
-    if (geteuid() == 0) {
-        prepare("chmod -R a+rwX %s", folders.root);
-        return true;
-    }
+    prepare("chmod -R a+rwX %s", folders.root);
+    struct process *run =
+        shell("%s sysgate run --user 4321 -- touch ran",
+              geteuid() ? "" : "setpriv --reuid=65534 --regid=65534 --clear-groups");
 
-    struct process *run = sysgate("run", "--user", "4321", "--", "touch", "ran");
     expect_status(run, 125);
     expect_contains(run->err, "only root can");
     expect_true(!exists("ran"));
-    return false;
 }
 
-Test(user_switch, the_command_is_that_user_with_no_capabilities)
+Test(root_user_switch, the_command_is_that_user_with_no_capabilities)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     const char *out = supervised("--user nobody", "id; echo $HOME $USER $LOGNAME;"
                                                   "cat /proc/self/status /proc/self/maps")
                           ->out;
@@ -39,10 +44,9 @@ Test(user_switch, the_command_is_that_user_with_no_capabilities)
     expect_record("op=start", "uid=0", "as.user=nobody");
 }
 
-Test(user_switch, calls_are_performed_as_that_user_from_the_first)
+Test(root_user_switch, calls_are_performed_as_that_user_from_the_first)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     prepare("cp /bin/true private && chmod 700 private");
 
     expect_status(sysgate("run", "--user", "4321:77", "--", "./private"), 126);
@@ -51,10 +55,9 @@ Test(user_switch, calls_are_performed_as_that_user_from_the_first)
     expect_text(supervised("--user 4321", "id -G")->out, "4321\n");
 }
 
-Test(user_switch, both_homes_keep_their_secrets)
+Test(root_user_switch, both_homes_keep_their_secrets)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     struct process *run =
         supervised("--user 4321", "cat %s/.ssh/id_ed25519 $OUTSIDE/file", folders.home);
 
@@ -67,10 +70,9 @@ Test(user_switch, both_homes_keep_their_secrets)
     expect_text(supervised("--user 4321 --allow read=$OUTSIDE", "cat $OUTSIDE/file")->out, SECRET);
 }
 
-Test(user_switch, caches_are_kept_in_that_users_home_and_with_that_users_rights)
+Test(root_user_switch, caches_are_kept_in_that_users_home_and_with_that_users_rights)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     prepare("mkdir -m 755 ~/theirs ~/roots; chown 4321 ~/theirs;"
             "echo them:x:4321:4321::$HOME/theirs:/bin/sh > ~/passwd");
 
@@ -86,10 +88,9 @@ Test(user_switch, caches_are_kept_in_that_users_home_and_with_that_users_rights)
     expect_text(shell("ls -A ~/roots")->out, "");
 }
 
-Test(user_switch, a_user_with_no_home_has_caches_for_the_length_of_the_run)
+Test(root_user_switch, a_user_with_no_home_has_caches_for_the_length_of_the_run)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     struct process *run =
         supervised("--user 4321", "cd $TMPDIR; mkdir tsx-4321 && echo own > tsx-4321/f && cat "
                                   "tsx-4321/f >&2; printf ${GOCACHE%%%%/caches/*}");
@@ -100,10 +101,9 @@ Test(user_switch, a_user_with_no_home_has_caches_for_the_length_of_the_run)
     expect_text(shell("ls $TMPDIR")->out, "");
 }
 
-Test(user_switch, scratch_folders_work_and_are_removed)
+Test(root_user_switch, scratch_folders_work_and_are_removed)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     struct process *run =
         supervised("--user 4321 --base readonly", "cd $TMPDIR && cp /bin/true a && ./a");
 
@@ -113,10 +113,9 @@ Test(user_switch, scratch_folders_work_and_are_removed)
     expect_true(real && !exists(real));
 }
 
-Test(user_switch, limits_hold_for_that_user)
+Test(root_user_switch, limits_hold_for_that_user)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     WITH_AND_WITHOUT_CGROUP
     {
         expect_status(supervised("--user 4321 --base strict", "true"), 0);
@@ -127,10 +126,9 @@ Test(user_switch, limits_hold_for_that_user)
     }
 }
 
-Test(user_switch, one_line_does_what_a_locked_down_container_does)
+Test(root_user_switch, one_line_does_what_a_locked_down_container_does)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     WITH_AND_WITHOUT_CGROUP
     {
         struct process *run = supervised(
@@ -143,10 +141,9 @@ Test(user_switch, one_line_does_what_a_locked_down_container_does)
     }
 }
 
-Test(user_switch, that_users_rlimits_hold_for_calls_that_are_performed)
+Test(root_user_switch, that_users_rlimits_hold_for_calls_that_are_performed)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     write_file("kept", "text");
     write_file("fill", "1 while open $all[@all], '<', '/dev/null'; open F, '>', 'kept'");
     prepare("chmod a+rw kept fill");
@@ -158,18 +155,16 @@ Test(user_switch, that_users_rlimits_hold_for_calls_that_are_performed)
     expect_text(read_file("kept"), "text");
 }
 
-Test(user_switch, that_users_removed_files_stop_counting)
+Test(root_user_switch, that_users_removed_files_stop_counting)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     expect_no_hit(limited("disk=3M --user 4321", "for i in 1 2 3 4 5 6 7 8; do "
                                                  "head -c 1M /dev/zero > a 2>> a; rm a; done"));
 }
 
-Test(user_switch, the_terminal_is_that_users)
+Test(root_user_switch, the_terminal_is_that_users)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     struct process *run = finish(start(
             .line =
                 "sysgate run --user 4321 -- sh -c 'echo one > /dev/stderr && echo two > /dev/tty'",
@@ -179,10 +174,9 @@ Test(user_switch, the_terminal_is_that_users)
     expect_contains(run->out, "one\r\ntwo\r\n");
 }
 
-Test(user_switch, a_missing_capability_is_named)
+Test(root_user_switch, a_missing_capability_is_named)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     struct process *run =
         shell("setpriv --bounding-set=-sys_ptrace sysgate run --user 4321 -- true");
 
@@ -205,10 +199,9 @@ Test(user_switch, an_unknown_name_is_refused)
     expect_contains(supervised("--user 0:no-such-group", "true")->err, "there is no group");
 }
 
-Test(user_switch, explain_takes_that_users_home)
+Test(root_user_switch, explain_takes_that_users_home)
 {
-    if (!can_switch())
-        return;
+    prepare_switch();
     const char *out = sysgate("explain", "--user", "daemon", "--json", "read", "~/.ssh/key")->out;
 
     expect_json(out, "verdict=deny", "text=*~/.ssh*",
