@@ -5,7 +5,7 @@
  */
 #include "audit/credential/search.h"
 #include "audit/credential/value.h"
-#include "audit/token.h"
+#include "base/token.h"
 
 struct pairs {
     struct search *search;

@@ -5,8 +5,8 @@
 #include "audit/credential/search.h"
 
 #include "audit/credential/seen.h"
-#include "audit/token.h"
 #include "base/buffer.h"
+#include "base/token.h"
 
 enum {
     LONGEST_COMMON_WORD = 11, /* "development" */

@@ -6,7 +6,7 @@
 #include <termios.h>
 
 #include "base/buffer.h"
-#include "supervisor/prompt/terminal_display.h"
+#include "helpers/tty/display.h"
 
 /* Makes it like the real terminal, and returns a new descriptor of the command's end. */
 int inner_open(void);

@@ -2,8 +2,8 @@
  */
 #pragma once
 
+#include "helpers/tty/display.h"
 #include "supervisor/prompt/question.h"
-#include "supervisor/prompt/terminal_display.h"
 
 enum placement {
     PLACED_BELOW, /* under the cursor, for a program that prints lines */

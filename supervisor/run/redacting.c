@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "audit/redact.h"
 #include "supervisor/limits/output.h"
+#include "supervisor/limits/redact.h"
 
 static struct mask secrets;
 

@@ -1,4 +1,4 @@
-/* --redact: has the command's output pass through audit/redact.h. */
+/* --redact: has the command's output pass through supervisor/limits/redact.h. */
 #pragma once
 
 #include "supervisor/run/environment.h"

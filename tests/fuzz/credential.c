@@ -6,8 +6,8 @@
 
 #include "audit/credential/seen.h"
 #include "audit/mask.h"
-#include "audit/token.h"
 #include "base/memory.h"
+#include "base/token.h"
 
 static bool *search(struct span list, struct seen *seen)
 {

@@ -3,8 +3,8 @@
 
 #include "audit/credential/seen.h"
 #include "audit/mask.h"
-#include "audit/token.h"
 #include "base/array.h"
+#include "base/token.h"
 
 #define BODY "0123456789abcdefghijABCDEFGHIJ012345"
 

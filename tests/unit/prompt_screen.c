@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "helpers/tty/display.h"
 #include "supervisor/prompt/screen.h"
-#include "supervisor/prompt/terminal_display.h"
 #include "supervisor/prompt/terminal_keys.h"
 
 static struct question example(void)

@@ -1,11 +1,11 @@
 /* Masks secret values and well-known tokens in a stream of bytes. */
-#include "audit/redact.h"
+#include "supervisor/limits/redact.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "audit/token.h"
+#include "base/token.h"
 
 /* A token starts no later than its word does, but "\n" and a colour's code end in letters too. */
 enum context {

@@ -1,5 +1,5 @@
 /* Follows the program's output for what must be put back after a question. */
-#include "supervisor/prompt/terminal_display.h"
+#include "helpers/tty/display.h"
 
 #include "base/array.h"
 #include "base/text.h"

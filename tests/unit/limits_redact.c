@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <sys/param.h>
 
-#include "audit/redact.h"
+#include "supervisor/limits/redact.h"
 
 /* In two halves, so that no scanner takes this file for a leak. */
 #define TOKEN \
@@ -31,19 +31,19 @@ static void expect_redacted(const char *text, size_t length, const char *wanted,
 
 #define REDACTS(text, wanted) expect_redacted(text, sizeof(text) - 1, wanted, sizeof(wanted) - 1)
 
-Test(audit_redact, values_and_tokens_are_masked)
+Test(limits_redact, values_and_tokens_are_masked)
 {
     REDACTS("a first-value, b " TOKEN "\n", "a [masked], b [masked]\n");
     REDACTS(TOKEN, "[masked]");
     REDACTS("first-valuefirst-value", "[masked][masked]");
 }
 
-Test(audit_redact, values_that_overlap_leave_nothing)
+Test(limits_redact, values_that_overlap_leave_nothing)
 {
     REDACTS("<first-value-second>", "<[masked]>");
 }
 
-Test(audit_redact, a_token_is_found_after_a_colour_or_an_escape_and_not_inside_a_word)
+Test(limits_redact, a_token_is_found_after_a_colour_or_an_escape_and_not_inside_a_word)
 {
     REDACTS("\033[1;31m" TOKEN "\033[0m", "\033[1;31m[masked]\033[0m");
     REDACTS("\033[?25h" TOKEN, "\033[?25h[masked]");
@@ -52,12 +52,12 @@ Test(audit_redact, a_token_is_found_after_a_colour_or_an_escape_and_not_inside_a
     REDACTS("x" TOKEN, "x" TOKEN);
 }
 
-Test(audit_redact, other_bytes_pass_unchanged)
+Test(limits_redact, other_bytes_pass_unchanged)
 {
     REDACTS("\0\xff first-val ghp_ first-v", "\0\xff first-val ghp_ first-v");
 }
 
-Test(audit_redact, a_pause_lets_out_only_the_first_few_bytes)
+Test(limits_redact, a_pause_lets_out_only_the_first_few_bytes)
 {
     AUTO_BUFFER struct buffer out = {0};
     struct redaction redaction = {0};

@@ -1,5 +1,5 @@
 /* Recognises the tokens of well-known services by their shape. */
-#include "audit/token.h"
+#include "base/token.h"
 
 #include <string.h>
 #include <sys/param.h>
