@@ -34,6 +34,8 @@ __attribute__((format(printf, 2, 3))) void buffer_format(struct buffer *buffer, 
 
 /* Keeps the first `length` bytes and forgets an overflow. */
 void buffer_truncate(struct buffer *buffer, size_t length);
+/* Removes the first `length` bytes, which it must have. */
+void buffer_drop_front(struct buffer *buffer, size_t length);
 /* The contents as a string, never NULL; valid until the next change. */
 const char *buffer_text(const struct buffer *buffer);
 /* Hands the contents to the caller, never NULL, and leaves the buffer empty. */

@@ -10,7 +10,9 @@
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/shell.h"
+#include "helpers/exchange.h"
 #include "helpers/reader/protocol.h"
+#include "helpers/tty/protocol.h"
 #include "helpers/unwind/protocol.h"
 #include "helpers/unwind/unwinder.h"
 
@@ -96,6 +98,10 @@ int main(int argc, char **argv)
         return unwinder_main();
     if (argc == 1 && text_equal(argv[0], READER_NAME))
         return reader_main();
+    if (argc == 1 && text_equal(argv[0], FOLLOWER_NAME))
+        return helper_serve(FOLLOWER_NAME, follower_work);
+    if (argc == 1 && text_equal(argv[0], TOKEN_FINDER_NAME))
+        return helper_serve(TOKEN_FINDER_NAME, token_finder_work);
     if (argc > 0 && shell_is_invoked(argv[0]))
         return shell_main(argv);
     if (argc < 2) {

@@ -7,9 +7,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum {
-    LONGEST_SEQUENCE = 256
-};
+#include "helpers/tty/protocol.h"
 
 /* Zeroed, it describes a terminal at rest. */
 struct display {

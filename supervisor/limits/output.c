@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "audit/mask.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "supervisor/limits/usage.h"
@@ -31,7 +32,7 @@ char *output_filtered(const char *text)
 
     filter->pass(state, text, strlen(text), &out);
     filter->flush(state, true, &out);
-    return buffer_take(&out);
+    return out.length ? buffer_take(&out) : must_copy(MASK_TEXT); /* the filter has failed */
 }
 
 /* After the filter, which might not know a secret that had been cut in two. */

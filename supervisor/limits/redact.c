@@ -1,57 +1,108 @@
 /* Masks secret values and well-known tokens in a stream of bytes. */
 #include "supervisor/limits/redact.h"
 
-#include <ctype.h>
-#include <string.h>
+#include <errno.h>
 #include <sys/param.h>
 
 #include "base/token.h"
+#include "helpers/message.h"
+#include "helpers/tty/protocol.h"
 
-/* A token starts no later than its word does, but "\n" and a colour's code end in letters too. */
-enum context {
-    BETWEEN_WORDS,
-    IN_WORD,
-    AFTER_ESCAPE,
-    IN_SEQUENCE,
+/* The token finder's reply, once it has been checked. */
+struct tokens {
+    struct token_progress progress;
+    struct field places; /* those not yet taken */
 };
 
-static enum context context_after(enum context context, unsigned char byte)
+/* The first place from which all the bytes are a value's beginning, or else their end. */
+static size_t unfinished_value(const struct secret_set *set, const struct buffer *held)
 {
-    if (byte == '\\' || byte == '\033')
-        return AFTER_ESCAPE;
-    if (context == AFTER_ESCAPE)
-        return byte == '[' || byte == '(' ? IN_SEQUENCE : BETWEEN_WORDS;
-    if (context == IN_SEQUENCE)
-        return byte >= '0' && byte <= '?' ? IN_SEQUENCE : BETWEEN_WORDS;
-    return isalnum(byte) ? IN_WORD : BETWEEN_WORDS;
+    size_t first = held->length;
+
+    for (size_t i = 0; i < set->count; i++) {
+        const char *value = set->values[i];
+
+        for (size_t at = held->length - MIN(held->length, strlen(value) - 1); at < first; at++)
+            if (held->data[at] == *value && memcmp(held->data + at, value, held->length - at) == 0)
+                first = at;
+    }
+    return first;
 }
 
-struct secret_span {
-    size_t length; /* of the longest secret that the bytes start with */
-    bool open;     /* bytes that are still to come could make a longer one */
-};
-
-static struct secret_span find(const struct secret_set *set, enum context context,
-                               const char *bytes, size_t length)
+/* The length of the longest value that the bytes start with, or 0. */
+static size_t value_length(const struct secret_set *set, const char *bytes, size_t length)
 {
-    struct secret_span finding = {0};
+    size_t longest = 0;
 
-    if (context != IN_WORD && isalpha((unsigned char)*bytes))
-        finding =
-            (struct secret_span){token_length(bytes, length), token_may_continue(bytes, length)};
-    if (length > 1 && !secret_may_start(set, bytes))
-        return finding;
+    if (!secret_may_start(set, bytes))
+        return 0;
     for (size_t i = 0; i < set->count; i++) {
         size_t whole = strlen(set->values[i]);
 
-        if (memcmp(bytes, set->values[i], MIN(whole, length)) != 0)
-            continue;
-        if (whole > length)
-            finding.open = true;
-        else
-            finding.length = MAX(finding.length, whole);
+        if (whole <= length && memcmp(bytes, set->values[i], whole) == 0)
+            longest = MAX(longest, whole);
     }
-    return finding;
+    return longest;
+}
+
+/* Past the last, gives one that starts nowhere. */
+static struct token_place take_place(struct field *places)
+{
+    struct token_place place = {UINT32_MAX, 0};
+
+    if (places->length >= sizeof place) {
+        memcpy(&place, places->data, sizeof place);
+        *places = (struct field){places->data + sizeof place, places->length - sizeof place};
+    }
+    return place;
+}
+
+/* Every place must lie within the `length` bytes, and no more may be held back than a token has. */
+static bool parse_tokens(const struct buffer *reply, const struct token_search *search,
+                         size_t length, struct tokens *tokens)
+{
+    struct field head;
+    size_t at = 0;
+
+    if (!message_next(reply, &at, &head) || head.length != sizeof tokens->progress ||
+        !message_next(reply, &at, &tokens->places))
+        return false;
+    memcpy(&tokens->progress, head.data, head.length);
+
+    size_t reached = tokens->progress.reached, earliest = 0;
+    if (reached > search->before ||
+        (reached < search->before && (search->ended || length - reached >= TOKEN_LONGEST)))
+        return false;
+    for (struct field rest = tokens->places; rest.length;) {
+        struct token_place place = take_place(&rest);
+
+        if (place.start < earliest || place.start >= reached || place.length > length - place.start)
+            return false;
+        earliest = place.start + 1;
+    }
+    return true;
+}
+
+static int find_tokens(const struct redaction *redaction, const struct redactor *redactor,
+                       bool ended, struct buffer *reply, struct tokens *tokens)
+{
+    const struct buffer *held = &redaction->held;
+    size_t before = ended ? held->length : unfinished_value(redactor->values, held);
+    const struct token_search search = {(uint32_t)before, redaction->context, ended};
+    AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
+
+    *tokens = (struct tokens){.progress.context = redaction->context};
+    if (before == 0)
+        return 0;
+    message_add(&job, &search, sizeof search);
+    message_add(&job, held->data, held->length);
+    /* Room for a token at every byte, and for the head. */
+    reply->limit = job.length * sizeof(struct token_place);
+
+    int result = redactor->ask(&job, reply);
+    if (result == 0 && !parse_tokens(reply, &search, held->length, tokens))
+        return -EBADMSG;
+    return result;
 }
 
 static void show_up_to(struct redaction *redaction, size_t end, struct buffer *out)
@@ -75,35 +126,44 @@ static void hide(struct redaction *redaction, size_t start, size_t end, struct b
     redaction->hiding = true;
 }
 
-static void scan(struct redaction *redaction, const struct mask *mask, bool ended,
-                 struct buffer *out)
+static int scan(struct redaction *redaction, const struct redactor *redactor, bool ended,
+                struct buffer *out)
 {
     struct buffer *held = &redaction->held;
-    size_t at = 0;
+    AUTO_BUFFER struct buffer reply = {0};
+    struct tokens tokens;
+    int result = find_tokens(redaction, redactor, ended, &reply, &tokens);
 
-    for (; at < held->length; at++) {
-        struct secret_span finding =
-            find(&mask->plain, redaction->context, held->data + at, held->length - at);
-
-        if (finding.open && !ended)
-            break;
-        if (finding.length)
-            hide(redaction, at, at + finding.length, out);
-        redaction->context = context_after(redaction->context, (unsigned char)held->data[at]);
+    if (result < 0) {
+        buffer_free(held);
+        *redaction = (struct redaction){0};
+        return result;
     }
-    if (at == 0)
-        return;
-    show_up_to(redaction, at, out);
-    memmove(held->data, held->data + at, held->length - at);
-    buffer_truncate(held, held->length - at);
-    redaction->done -= at;
+
+    size_t reached = tokens.progress.reached;
+    struct token_place token = take_place(&tokens.places);
+    for (size_t at = 0; at < reached; at++) {
+        size_t length = value_length(redactor->values, held->data + at, held->length - at);
+
+        if (at == token.start) {
+            length = MAX(length, token.length);
+            token = take_place(&tokens.places);
+        }
+        if (length)
+            hide(redaction, at, at + length, out);
+    }
+    show_up_to(redaction, reached, out);
+    buffer_drop_front(held, reached);
+    redaction->done -= reached;
+    redaction->context = tokens.progress.context;
+    return 0;
 }
 
-void redact_pass(struct redaction *redaction, const struct mask *mask, const char *bytes,
-                 size_t length, struct buffer *out)
+int redact_pass(struct redaction *redaction, const struct redactor *redactor, const char *bytes,
+                size_t length, struct buffer *out)
 {
     buffer_add(&redaction->held, bytes, length);
-    scan(redaction, mask, false, out);
+    return scan(redaction, redactor, false, out);
 }
 
 /* The bytes stay held, so that the rest of a secret is masked if it does follow. */
@@ -113,8 +173,10 @@ void redact_pause(struct redaction *redaction, struct buffer *out)
         show_up_to(redaction, redaction->held.length, out);
 }
 
-void redact_end(struct redaction *redaction, const struct mask *mask, struct buffer *out)
+int redact_end(struct redaction *redaction, const struct redactor *redactor, struct buffer *out)
 {
-    scan(redaction, mask, true, out);
+    int result = scan(redaction, redactor, true, out);
+
     buffer_free(&redaction->held);
+    return result;
 }

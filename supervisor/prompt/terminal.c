@@ -9,8 +9,10 @@
 
 #include "base/error.h"
 #include "base/mutex.h"
+#include "helpers/exchange.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal_dialog.h"
+#include "supervisor/prompt/terminal_follower.h"
 #include "supervisor/prompt/terminal_inner.h"
 #include "supervisor/prompt/terminal_input.h"
 #include "supervisor/prompt/terminal_outer.h"
@@ -58,6 +60,8 @@ int terminal_create(bool asks)
 
     dialog_prepare(is_piped(STDOUT_FILENO) || is_piped(STDERR_FILENO));
     relay.asks = asks;
+    if (asks)
+        follower_begin();
     relay.created = command_end >= 0;
     return command_end;
 }
@@ -115,6 +119,20 @@ static void end(void)
         input_finish();
     inner_hang_up();
     prompt_queue_leave(ATTENDANT_TERMINAL);
+    follower_end();
+}
+
+/* Without the helper, a reply that the program provoked could not be told from a key. */
+static void stop_asking(void)
+{
+    relay.asks = false;
+    dialog_dismiss();
+    adjust_input();
+    say("the helper that follows the terminal failed (%s), so this run asks nothing more here; "
+        "to answer its questions: sysgate attach",
+        helper_failure(follower_failure()));
+    prompt_queue_leave(ATTENDANT_TERMINAL);
+    dialog_refresh();
 }
 
 static void serve_sources(const struct pollfd *sources)
@@ -152,6 +170,9 @@ static int plan(struct pollfd *sources)
     }
 
     bool busy = dialog_advance(relay.foreground);
+    if (relay.asks && follower_failure())
+        stop_asking();
+
     bool congested = inner_is_congested();
     bool listens = relay.foreground && !relay.declined;
     short keys = listens && (!congested || dialog_stage() == STAGE_SHOWING) ? POLLIN : 0;

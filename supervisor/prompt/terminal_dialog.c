@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
+#include "supervisor/prompt/terminal_follower.h"
 #include "supervisor/prompt/terminal_inner.h"
 #include "supervisor/prompt/terminal_input.h"
 #include "supervisor/prompt/terminal_outer.h"
@@ -30,6 +31,7 @@ static struct {
     struct question *question; /* the oldest that waits, or NULL */
     struct pressed pressed;
     bool warning; /* the question is not on the panel yet, and no key counts */
+    struct display_report display;
     struct panel panel;
     int64_t seconds_shown;
     bool exposed, announced;
@@ -119,10 +121,12 @@ static void paint(bool whole)
 /* Behind a pipe there may be a pager, whose screen must not be switched. */
 static void warn(void)
 {
+    if (!follower_report(&dialog.display))
+        return;
     dialog.pressed = (struct pressed){.answer.by = "terminal"};
     dialog.warning = true;
     hold_notices();
-    panel_open(&dialog.panel, inner_display(), dialog.exposed || inner_modes().c_lflag & ICANON);
+    panel_open(&dialog.panel, &dialog.display, dialog.exposed || inner_modes().c_lflag & ICANON);
     paint(true);
     enter(STAGE_SHOWING);
 }
@@ -143,14 +147,17 @@ void dialog_resize(void)
         inner_copy_size(0);
 }
 
+/* The clock is read again after the helper has spoken, so that its delay cannot pass for silence.
+ */
 static void take_key(char key)
 {
     size_t width = dialog.pressed.answer.width;
+    bool may_count = !dialog.warning && keys_are_silent(input_keys(), clock_milliseconds());
+    bool counts = may_count && follower_is_key(key);
 
-    if (dialog.warning)
-        keys_hear(input_keys(), key, clock_milliseconds());
-    else
-        keys_press(input_keys(), key, clock_milliseconds(), dialog.question, &dialog.pressed);
+    if (!may_count)
+        follower_note_input(&key, 1);
+    keys_press(input_keys(), key, counts, clock_milliseconds(), dialog.question, &dialog.pressed);
     if (dialog.pressed.answer.width != width)
         paint(true);
 }

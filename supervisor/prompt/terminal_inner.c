@@ -9,18 +9,16 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "supervisor/limits/output.h"
+#include "supervisor/prompt/terminal_follower.h"
 #include "supervisor/prompt/terminal_outer.h"
 
 enum {
     CHUNK = 4096,
     MOST_INPUT = 1 << 20,
-    /* Asks for the answerback, the one reply that a terminal sends as if it were typed. */
-    ENQUIRY = 0x05,
 };
 
 static int master = -1, slave = -1, modes_bell = -1;
 static struct termios given;
-static struct display display;
 static struct buffer backlog = {.limit = MOST_INPUT};
 /* What the pty will echo of input that the real terminal has echoed before it. */
 static struct buffer second_echo = {.limit = MOST_INPUT};
@@ -120,13 +118,6 @@ bool inner_has_unread_input(void)
     return poll(&(struct pollfd){slave, POLLIN, 0}, 1, 0) > 0;
 }
 
-static void drop_front(struct buffer *buffer, size_t length)
-{
-    if (length)
-        memmove(buffer->data, buffer->data + length, buffer->length - length);
-    buffer_truncate(buffer, buffer->length - length);
-}
-
 static void expect_echo(const char *bytes, size_t length)
 {
     struct termios modes = inner_modes();
@@ -156,7 +147,7 @@ bool inner_is_congested(void)
     ssize_t written = backlog.length ? write(master, backlog.data, backlog.length) : 0;
 
     if (written > 0)
-        drop_front(&backlog, (size_t)written);
+        buffer_drop_front(&backlog, (size_t)written);
     return backlog.length > 0;
 }
 
@@ -183,7 +174,7 @@ static size_t skip_second_echo(const char *bytes, size_t length)
         buffer_truncate(&second_echo, 0);
         return 0;
     }
-    drop_front(&second_echo, same);
+    buffer_drop_front(&second_echo, same);
     return same;
 }
 
@@ -207,9 +198,10 @@ bool inner_fetch(void)
 
 void inner_show(void)
 {
-    display_follow(&display, output.data, output.length);
-    if (output.length)
-        outer_write(output.data, output.length);
+    if (!output.length)
+        return;
+    outer_write(output.data, output.length);
+    follower_note_output(output.data, output.length);
     buffer_truncate(&output, 0);
 }
 
@@ -222,9 +214,4 @@ void inner_end_output(void)
 {
     stream_end(&stream, &output);
     inner_show();
-}
-
-const struct display *inner_display(void)
-{
-    return &display;
 }

@@ -6,7 +6,6 @@
 #include <termios.h>
 
 #include "base/buffer.h"
-#include "helpers/tty/display.h"
 
 /* Makes it like the real terminal, and returns a new descriptor of the command's end. */
 int inner_open(void);
@@ -42,4 +41,3 @@ void inner_show(void);
 bool inner_awaits_rest(void);
 /* Shows what the output's filter has kept back. */
 void inner_end_output(void);
-const struct display *inner_display(void);

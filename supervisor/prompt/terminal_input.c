@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "supervisor/prompt/terminal_follower.h"
 #include "supervisor/prompt/terminal_inner.h"
 #include "supervisor/prompt/terminal_outer.h"
 
@@ -64,12 +65,13 @@ static bool forward(bool echoed)
     struct termios outer = outer_modes(), inner = inner_modes();
     char bytes[LONGEST_LINE];
     ssize_t length = read(outer_descriptor(), bytes, sizeof bytes);
-    int64_t now = clock_milliseconds();
 
     if (length < 0 || (length == 0 && !(outer.c_lflag & ICANON)))
         return false;
-    for (ssize_t i = 0; i < length; i++)
-        keys_hear(&keys, bytes[i], now);
+    if (length > 0) {
+        follower_note_input(bytes, (size_t)length);
+        keys_hear(&keys, clock_milliseconds());
+    }
     inner_type(bytes, (size_t)length, echoed || outer.c_lflag & ECHO);
 
     char last = length ? bytes[length - 1] : (char)inner.c_cc[VEOF];

@@ -17,12 +17,6 @@ enum {
 
 /* Zeroed, it is ready. */
 struct keys {
-    enum {
-        KEYS_PLAIN,
-        KEYS_ESCAPE,
-        KEYS_CONTROL,
-        KEYS_STRING,
-    } within;
     int64_t heard; /* when the latest byte came */
     int64_t noise; /* the same, leaving out a key that only widened */
 };
@@ -33,13 +27,15 @@ struct pressed {
     bool chosen; /* the answer stands unless more input follows */
 };
 
+/* Whether a byte that comes now has had silence before it. */
+bool keys_are_silent(const struct keys *keys, int64_t now);
+/* For all input. */
+void keys_hear(struct keys *keys, int64_t now);
 /*
- * Takes every byte of input, since one left out could hide a sequence. True if it is a key that
- * came after silence.
+ * In place of that, for a byte that comes while the question is on show. It `counts` if it came
+ * after silence and is outside any sequence, which helpers/tty/input.h can tell.
  */
-bool keys_hear(struct keys *keys, char byte, int64_t now);
-/* In place of that, for a byte that comes while the question is on show. */
-void keys_press(struct keys *keys, char byte, int64_t now, const struct question *question,
-                struct pressed *pressed);
+void keys_press(struct keys *keys, char byte, bool counts, int64_t now,
+                const struct question *question, struct pressed *pressed);
 /* Whether the answer stands. No input may be waiting unread. */
 bool keys_have_answered(const struct keys *keys, const struct pressed *pressed, int64_t now);

@@ -8,6 +8,11 @@
 
 #define LEAVE_ALTERNATE_SCREEN "\033[?1049l"
 
+enum {
+    /* Asks for the answerback, the one reply that a terminal sends as if it were typed. */
+    ENQUIRY = 0x05
+};
+
 /* Returns a non-blocking descriptor, which stays open. Call it before the keeper is forked. */
 int outer_open(void);
 int outer_descriptor(void);

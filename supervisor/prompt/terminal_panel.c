@@ -33,7 +33,7 @@ static struct winsize known_size(void)
     return size.ws_row && size.ws_col ? size : (struct winsize){USUAL_ROWS, USUAL_COLUMNS, 0, 0};
 }
 
-void panel_open(struct panel *panel, const struct display *display, bool prints_lines)
+void panel_open(struct panel *panel, const struct display_report *display, bool prints_lines)
 {
     static const char *const openings[] = {
         [PLACED_BELOW] = SAVE,
@@ -109,15 +109,17 @@ void panel_paint(struct panel *panel, const struct question *question, size_t wi
 
 void panel_close(const struct panel *panel)
 {
-    const struct display *display = panel->display;
+    const struct display_report *display = panel->display;
     AUTO_BUFFER struct buffer out = {0};
 
     if (panel->placement == PLACED_BELOW)
         buffer_add_text(&out, RESTORE PLAIN_TEXT "\r\n" ERASE_BELOW);
     else
         buffer_format(&out, PLAIN_TEXT "\033[%zuH" ERASE_BELOW, panel->top);
-    buffer_format(&out, "%s%s%s", display->coded_keys ? POP_KEYS : "", display->region,
-                  panel->placement == PLACED_APART ? LEAVE_ALTERNATE_SCREEN : RESTORE);
+    buffer_add_text(&out, display->coded_keys ? POP_KEYS : "");
+    if (*display->region)
+        buffer_format(&out, "\033[%sr", display->region);
+    buffer_add_text(&out, panel->placement == PLACED_APART ? LEAVE_ALTERNATE_SCREEN : RESTORE);
     buffer_add(&out, display->unfinished, display->unfinished_length);
     outer_write(out.data, out.length);
     outer_note_covered(false);

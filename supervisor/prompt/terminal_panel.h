@@ -2,8 +2,8 @@
  */
 #pragma once
 
-#include "helpers/tty/display.h"
 #include "supervisor/prompt/question.h"
+#include "supervisor/prompt/terminal_follower.h"
 
 enum placement {
     PLACED_BELOW, /* under the cursor, for a program that prints lines */
@@ -12,12 +12,12 @@ enum placement {
 };
 
 struct panel {
-    const struct display *display;
+    const struct display_report *display;
     enum placement placement;
     size_t top; /* the highest row that has been drawn over */
 };
 
-void panel_open(struct panel *panel, const struct display *display, bool prints_lines);
+void panel_open(struct panel *panel, const struct display_report *display, bool prints_lines);
 /* Says that a question is coming. */
 void panel_warn(struct panel *panel);
 /* Paints the `whole` question, or only the line with the countdown. */

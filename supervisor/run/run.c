@@ -262,6 +262,7 @@ static int finish(struct run *run, int result, struct error *error)
     evidence_finish(run->gate.audit);
     limit_notices_announce(run, true);
     undo_store_end(run, result < 0 || account_status(run) != 0);
+    redacting_stop();
     return result < 0 ? error_report(error) : account_status(run);
 }
 
@@ -302,6 +303,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         return finish(&run, result, &error);
     control_close();
     evidence_abandon();
+    redacting_stop();
     if (run.gate.audit)
         audit_discard(run.gate.audit);
     return error_report(&error);

@@ -15,6 +15,7 @@
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/lock.h"
 #include "supervisor/run/limit_notices.h"
+#include "supervisor/run/redacting.h"
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
@@ -170,6 +171,8 @@ static int watch(struct run *run, int wire, struct error *error)
         int patience = pool_tend();
         struct dispatch dispatch;
 
+        if (redacting_has_failed())
+            break;
         audit_tend(run->gate.audit, patience >= 0);
         if (poll(sources, COUNT_OF(sources), patience) <= 0)
             continue;
@@ -219,5 +222,5 @@ int watch_settle(const struct run *run, int result, struct error *error)
     int passed = pipes_finish(result < 0 || was_interrupted(run->status));
     if (passed < 0 && result == 0)
         return error_system(error, passed, "cannot pass on all of the command's output");
-    return result;
+    return result < 0 ? result : redacting_outcome(error);
 }

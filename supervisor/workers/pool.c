@@ -50,7 +50,7 @@ static struct {
     atomic_uint serving;
     atomic_bool dozing; /* the main thread is not tending the pool */
     atomic_bool stopping;
-} pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .vacancy = PTHREAD_COND_INITIALIZER};
+} pool = {.bell = -1, .lock = PTHREAD_MUTEX_INITIALIZER, .vacancy = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local struct seat *own_seat;
 static _Thread_local unsigned long own_turn;

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "helpers/tty/display.h"
+#include "helpers/tty/input.h"
 #include "supervisor/prompt/screen.h"
 #include "supervisor/prompt/terminal_keys.h"
 
@@ -101,6 +102,14 @@ Test(prompt_screen, what_is_not_on_offer_is_neither_shown_nor_taken)
         cr_assert_not(screen_press(&question, *key, &answer));
 }
 
+static bool counts(struct input *input, struct keys *keys, char byte, int64_t now)
+{
+    bool is_key = input_follow(input, (unsigned char)byte, now) && keys_are_silent(keys, now);
+
+    keys_hear(keys, now);
+    return is_key;
+}
+
 Test(prompt_screen, no_letter_of_a_reply_is_a_key_however_slowly_it_comes)
 {
     static const char *const replies[] = {"\033[?1;2$y", "\033]ly\033\\", "\033P1$ry\033\\",
@@ -108,12 +117,13 @@ Test(prompt_screen, no_letter_of_a_reply_is_a_key_however_slowly_it_comes)
     int64_t now = 0;
 
     for (size_t i = 0; i < sizeof replies / sizeof *replies; i++) {
+        struct input input = {0};
         struct keys keys = {0};
 
         for (const char *byte = replies[i]; *byte; byte++)
-            cr_assert(!keys_hear(&keys, *byte, now += 1000) || *byte == '\\');
-        cr_assert_not(keys_hear(&keys, 'y', now += 1));
-        cr_assert(keys_hear(&keys, 'y', now += SILENCE_BEFORE));
+            cr_assert(!counts(&input, &keys, *byte, now += 1000) || *byte == '\\');
+        cr_assert_not(counts(&input, &keys, 'y', now += 1));
+        cr_assert(counts(&input, &keys, 'y', now += SILENCE_BEFORE));
     }
 }
 

@@ -73,10 +73,14 @@ void queue_hear(struct queue *queue, struct span input, bool on_show)
     int64_t now = clock_milliseconds();
 
     for (size_t i = 0; i < input.length; i++) {
+        char byte = input.start[i];
+        bool counts = input_follow(&queue->input, (unsigned char)byte, now) &&
+                      keys_are_silent(&queue->keys, now);
+
         if (question)
-            keys_press(&queue->keys, input.start[i], now, question, &queue->pressed);
+            keys_press(&queue->keys, byte, counts, now, question, &queue->pressed);
         else
-            keys_hear(&queue->keys, input.start[i], now);
+            keys_hear(&queue->keys, now);
     }
 }
 

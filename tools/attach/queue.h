@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/reader.h"
+#include "helpers/tty/input.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal_keys.h"
 
@@ -9,6 +10,7 @@
 struct queue {
     struct question *questions[MOST_QUESTIONS];
     size_t count;
+    struct input input; /* followed here, as no program of the run writes to this terminal */
     struct keys keys;
     struct pressed pressed; /* for the oldest */
     int64_t quiet_until;    /* no question is shown before this clock_milliseconds() */
