@@ -212,7 +212,7 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
     if (resolved->missing && !in_scope)
         origins_note(&saver->origins, NULL, resolved_text(resolved));
     /* Outside the scope, only another name of a file within it matters. */
-    if (!in_scope && (resolved->missing || !resolved_is(resolved, S_IFREG)))
+    if (!in_scope && (resolved->missing || resolved_is(resolved, S_IFDIR)))
         return 0;
 
     AS_SUPERVISOR;

@@ -131,6 +131,15 @@ Test(undo_others, nor_is_the_runs_own_change_by_way_of_a_name_that_it_has_remove
     expect_text(sysgate("undo", "--yes")->out, "restore  ./cut\nrestore  ./moded\n");
 }
 
+Test(undo_others, nor_is_one_to_a_symlink_or_fifo_by_another_name_in_a_temp_folder)
+{
+    expect_status(supervised("", "ln -s x link; mkfifo fifo; ln -P link fifo $TMPDIR; "
+                                 "touch -h -d yesterday $TMPDIR/link; chmod 600 $TMPDIR/fifo"),
+                  0);
+
+    expect_text(sysgate("undo", "--yes")->out, "remove   ./fifo\nremove   ./link\n");
+}
+
 Test(undo_others, nor_are_its_changes_to_a_file_that_it_is_just_making)
 {
     supervised("", "python3 -c 'import os\n"
