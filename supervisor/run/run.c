@@ -177,6 +177,18 @@ static int prepare_to_serve(struct run *run, struct error *error)
     return 0;
 }
 
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* A write past `ulimit -f` is to fail, not kill. Unlike SIG_IGN, a handler is not inherited. */
+static void survive_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 /* Returns the wire to the keeper. Until the pool starts, the command cannot get past its exec. */
 static int start(struct run *run, struct error *error)
 {
@@ -186,6 +198,7 @@ static int start(struct run *run, struct error *error)
         return error_set(error, EBUSY, "already inside a sysgate run, and runs cannot be nested");
     if (parent_socket_claim(run->options, error) < 0)
         return -EBADF;
+    survive_size_limit();
     spawn_take_stock(&inheritance);
 
     AUTO_FREE __attribute__((unused)) int *inherited = inheritance.fds;

@@ -64,9 +64,10 @@ static void record_every_field(void)
 
     start_proxy();
     setenv("OUTSIDER", formatted("%d", start(.line = "exec cat")->pid), true);
-    prepare("sysgate keygen ~/key && install -m 600 /dev/null $TMPDIR/other");
+    prepare("sysgate keygen ~/key");
     for (; *lines; lines++)
         prepare(
+            "install -m 600 /dev/null $TMPDIR/other; "
             "sysgate %s; sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl",
             with_a_possible_user(*lines));
     prepare("cat all.jsonl more.jsonl > every.jsonl");

@@ -211,6 +211,7 @@ static void make_environment(void)
     setenv("WORKSPACE", folders.workspace, true);
     setenv("OUTSIDE", folders.outside, true);
     setenv("TMPDIR", folders.temporary, true);
+    setenv("TMUX_TMPDIR", folders.temporary, true);
     setenv("LANG", "C.UTF-8", true);
     setenv("TERM", "xterm", true);
     if (*sanitizer_name) {

@@ -232,6 +232,13 @@ Test(later_ordinary, a_rebase_runs_its_commands_and_leaves_none_to_run_outside)
     expect_true(exists("~/mark"));
 }
 
+Test(later_ordinary, a_ref_is_put_in_place_as_libgit2_does_it)
+{
+    prepare(REPOSITORY);
+    expect_unnoticed("cd .git/refs/heads && cp main x.lock && "
+                     "{ ln x.lock x 2> /dev/null && rm x.lock || mv x.lock x; } && git log x");
+}
+
 Test(later_ordinary, a_submodules_git_folder_is_absorbed)
 {
     prepare("mkdir lib && (cd lib && " REPOSITORY ") && git init -q");

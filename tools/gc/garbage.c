@@ -110,6 +110,15 @@ static void add_temp_lists(struct survey *survey, const struct garbage_limits *l
     }
 }
 
+/* A live run may be adding to its project's list of temp files. */
+static bool any_is_live(const struct survey *survey)
+{
+    for (size_t i = 0; i < survey->count; i++)
+        if (survey->items[i].fate == FATE_LIVE)
+            return true;
+    return false;
+}
+
 int garbage_survey(const struct garbage_limits *limits, struct survey *out, struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
@@ -120,7 +129,8 @@ int garbage_survey(const struct garbage_limits *limits, struct survey *out, stru
     for (size_t i = 0; i < list.count; i++)
         add_run(out, &list, &list.ids[i], limits);
     make_room(out, (uint64_t)limits->bytes);
-    add_temp_lists(out, limits);
+    if (!any_is_live(out))
+        add_temp_lists(out, limits);
     add_scratch_folders(out);
     cache_garbage_survey(limits, out);
     return 0;

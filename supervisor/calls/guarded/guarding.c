@@ -12,6 +12,7 @@
 #include "supervisor/guarded/holding.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/snapshot/saver.h"
+#include <fnmatch.h>
 
 bool guarding_covers(const char *path)
 {
@@ -188,6 +189,9 @@ int guarding_link(struct call *call)
     /* Refs say which commits vouch for guarded files. */
     AUTO_FREE char *keeps_ref =
         guarded_is_unseen(from) ? NULL : git_folder_of_ref(resolved_text(from));
+    /* libgit2 tries a link before it renames a lock file, and needs no notice to go on. */
+    if (keeps_ref && fnmatch("*.lock", resolved_text(from), 0) == 0)
+        return -EXDEV;
     if ((source.kind || keeps_ref) && resolved_is(from, S_IFREG))
         return gate_refuse(&call->inquiry, EXDEV, source.rule ?: RULE_GIT,
                            "under a second name it could be changed with no review; copy it");
