@@ -56,18 +56,17 @@ static void record_every_field(void)
     write_file("~/.npmrc", "");
     const char *const *lines = WORDS(
         "observe -- cat .env", "run -- cp notes .envrc", "run --base fast --fast -- cat notes",
-        "run --user nobody --env A=b -- true",
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "
         "--limit open-files=32 --env http_proxy=127.0.0.1:3128 " GOOD " -- ./script",
-        "undo --yes", "observe --undo-max-file 1 -- truncate -s 0 work.sh");
+        "undo --yes", "observe --undo-max-file 1 -- truncate -s 0 work.sh",
+        "run --user nobody --env A=b -- true");
 
     start_proxy();
     setenv("OUTSIDER", formatted("%d", start(.line = "exec cat")->pid), true);
-    prepare("sysgate keygen ~/key");
+    prepare("sysgate keygen ~/key && install -m 600 /dev/null $TMPDIR/other");
     for (; *lines; lines++)
         prepare(
-            "install -m 600 /dev/null $TMPDIR/other; "
             "sysgate %s; sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl",
             with_a_possible_user(*lines));
     prepare("cat all.jsonl more.jsonl > every.jsonl");

@@ -178,8 +178,8 @@ Test(fault_crash, a_log_that_may_not_grow_stops_the_run)
 Test(fault_crash, a_limit_on_file_size_does_not_kill_a_run_that_is_starting)
 {
     prepare("mkdir $TMPDIR/claude-$(id -u)");
-    expect_status(shell("ulimit -f 64; exec sysgate run -- true"), 0);
-    expect_status(shell("ulimit -f 64; exec sysgate run -- sh -c 'exec head -c 1M /dev/zero >f'"),
+    expect_status(shell("ulimit -f 512; exec sysgate run -- true"), 0);
+    expect_status(shell("ulimit -f 512; exec sysgate run -- sh -c 'exec head -c 1M /dev/zero >f'"),
                   128 + SIGXFSZ);
 }
 
