@@ -1,4 +1,15 @@
-/* The one place that answers a trapped call. */
+/*
+ * The one place that answers a trapped call. Three races shape it.
+ *
+ * A signal can cancel the call between its performance and the reply, unless the kernel has
+ * killable waits. The result is then kept, and given to the same call when it is made again.
+ *
+ * A caller that is woken with its descriptor runs on while the supervisor still has a copy, which
+ * would make a new program "text busy". So where that matters the copy is closed before the reply.
+ *
+ * A caller that must be stopped after its call could make its next one first. So the interrupt is
+ * sent before the reply, wherever that does not cancel the call.
+ */
 #include "supervisor/notify/reply.h"
 
 #include <sodium.h>

@@ -59,7 +59,7 @@ static void wait_for_children(void)
 }
 
 /* A session of its own keeps the terminal's signals away, and outlives a kill of the whole job. */
-static _Noreturn void mind(const char *command, pid_t supervisor, const sigset_t *mask)
+static _Noreturn void reap(const char *command, pid_t supervisor, const sigset_t *mask)
 {
     pid_t self = getpid();
 
@@ -71,7 +71,7 @@ static _Noreturn void mind(const char *command, pid_t supervisor, const sigset_t
     if (fork() == 0)
         become_decider(command, self, mask);
 
-    prctl(PR_SET_NAME, "sysgate-minder");
+    prctl(PR_SET_NAME, "sysgate-reaper");
     closefrom(STDIN_FILENO);
     wait_for_children();
     tree_end_descendants();
@@ -90,7 +90,7 @@ pid_t reaper_start(const char *command, int input, int output)
     if (reaper == 0) {
         if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0)
             _exit(EXIT_OWN_FAILURE);
-        mind(command, supervisor, &mask);
+        reap(command, supervisor, &mask);
     }
     sigprocmask(SIG_SETMASK, &mask, NULL);
     return reaper;

@@ -24,7 +24,13 @@ enum {
     STOP_MILLISECONDS = 2000,
 };
 
-/* The place of one receiver. */
+/*
+ * The right to receive from the listener. There are many workers and few seats, so that a call
+ * wakes few threads. A worker that is about to block has its seat filled by another, and the main
+ * thread does the same for one that has had the same call in hand for a whole tick. The one that
+ * was replaced is told nothing: it finishes its call, finds that the turn is no longer its own, and
+ * waits for a vacancy.
+ */
 struct seat {
     alignas(64) atomic_ulong turn; /* changes whenever its receiver has to leave */
     atomic_ulong in_hand;          /* the number of the call that is being served, or 0 */
