@@ -9,8 +9,7 @@
 #include "audit/record.h"
 
 enum {
-    FIRST_BLOCK = 4 << 10, /* listing runs wants little more than the first line */
-    BLOCK = 64 << 10,
+    BLOCK = 4 << 10
 };
 
 int reader_open(struct reader *reader, const char *path, struct error *error)
@@ -29,99 +28,70 @@ int reader_open(struct reader *reader, const char *path, struct error *error)
 void reader_close(struct reader *reader)
 {
     close_descriptor(&reader->fd);
-    buffer_free(&reader->window);
+    line_reader_free(&reader->lines);
 }
 
-/*
- * Keeps only the unfinished line. One NUL spoils a line as well as many do, so one stands for a
- * run of them and for a line past the limit, and neither can make the window grow.
- */
-static void compact(struct reader *reader)
+/* One NUL spoils a line as well as many do, so one stands for a run of them at its end. */
+static void squeeze_nuls(struct line_reader *lines)
 {
-    struct buffer *window = &reader->window;
-    size_t length = window->length - reader->start;
+    struct span rest = line_reader_rest(lines);
+    size_t length = rest.length;
 
-    if (!window->data)
-        return;
-    memmove(window->data, window->data + reader->start, length);
-    while (length >= 2 && !window->data[length - 1] && !window->data[length - 2])
+    while (length >= 2 && !rest.start[length - 1] && !rest.start[length - 2])
         length--;
-    if (length >= AUDIT_LINE_LIMIT) {
-        memcpy(window->data, "!", 2);
-        length = 2;
-    }
-    buffer_truncate(window, length);
-    reader->start = 0;
-    reader->searched = length;
+    line_reader_unread(lines, rest.length - length);
 }
 
 /*
  * NULs in a live log are room that is yet to be filled, so reading stops there and starts there
  * again. If the run has just ended they may have been filled since, and are read once more.
  */
-static ssize_t read_written(struct reader *reader, char *room, size_t size)
+static long read_written(struct reader *reader)
 {
+    squeeze_nuls(&reader->lines);
     for (;;) {
-        ssize_t length = TEMP_FAILURE_RETRY(read(reader->fd, room, size));
-        const char *nul =
-            length > 0 && !reader->settled ? memchr(room, '\0', (size_t)length) : NULL;
-
-        if (!nul || lseek(reader->fd, nul - room - length, SEEK_CUR) < 0)
+        long length = line_reader_fill(&reader->lines, reader->fd, AUDIT_LINE_LIMIT);
+        if (length <= 0 || reader->settled)
             return length;
+
+        struct span rest = line_reader_rest(&reader->lines);
+        long written = (long)strnlen(rest.start + rest.length - length, (size_t)length);
+        if (written == length || lseek(reader->fd, written - length, SEEK_CUR) < 0)
+            return length;
+        line_reader_unread(&reader->lines, (size_t)(length - written));
         reader->settled = !reader_is_live(reader);
-        if (nul > room || !reader->settled)
-            return nul - room;
+        if (written || !reader->settled)
+            return written;
     }
-}
-
-static int fill(struct reader *reader)
-{
-    size_t block = reader->window.data ? BLOCK : FIRST_BLOCK;
-
-    compact(reader);
-    char *room = buffer_reserve(&reader->window, block);
-    if (!room)
-        return -EFBIG;
-
-    ssize_t length = read_written(reader, room, block);
-    if (length < 0)
-        return negative_errno();
-    buffer_advance(&reader->window, (size_t)length);
-    return length > 0;
 }
 
 int reader_next(struct reader *reader, struct span *line)
 {
-    for (;;) {
-        const char *data = buffer_text(&reader->window);
-        const char *newline =
-            memchr(data + reader->searched, '\n', reader->window.length - reader->searched);
+    while (!line_reader_next(&reader->lines, line)) {
+        long result = read_written(reader);
 
-        if (newline) {
-            size_t end = (size_t)(newline - data);
-
-            *line = (struct span){data + reader->start, end - reader->start};
-            reader->start = reader->searched = end + 1;
-            reader->line_number++;
-            return 1;
-        }
-
-        int result = fill(reader);
         if (result <= 0)
-            return result;
+            return (int)result;
     }
+    if (line->length >= AUDIT_LINE_LIMIT)
+        *line = (struct span){"!\n", 1};
+    reader->line_number++;
+    return 1;
 }
 
 enum tail reader_tail(const struct reader *reader)
 {
     static const char opening[] = "{\"seq\":";
-    const char *tail = buffer_text(&reader->window) + reader->start;
-    size_t length = reader->window.length - reader->start;
+    struct span rest = line_reader_rest(&reader->lines);
+    const char *tail = rest.start;
+    size_t length = rest.length;
 
     while (length && !tail[length - 1])
         length--;
     if (length == 0)
         return TAIL_NONE;
+    if (length >= AUDIT_LINE_LIMIT)
+        return TAIL_FOREIGN;
 
     /* A line that was being copied into place can have gaps anywhere after its first byte. */
     size_t known = strnlen(tail, MIN(length, sizeof opening - 1));
@@ -133,7 +103,7 @@ static off_t end_of_lines(int fd, off_t size)
 {
     off_t end = size;
 
-    for (char byte; end > 0 && size - end <= APPENDER_WINDOW; end = MAX(end - FIRST_BLOCK, 0))
+    for (char byte; end > 0 && size - end <= APPENDER_WINDOW; end = MAX(end - BLOCK, 0))
         if (pread(fd, &byte, 1, end - 1) == 1 && byte)
             break;
     return end;
@@ -146,8 +116,7 @@ int reader_seek_last(struct reader *reader, off_t length)
     if (fstat(reader->fd, &status) < 0 ||
         lseek(reader->fd, MAX(end_of_lines(reader->fd, status.st_size) - length, 0), SEEK_SET) < 0)
         return negative_errno();
-    buffer_truncate(&reader->window, 0);
-    reader->start = reader->searched = 0;
+    line_reader_free(&reader->lines);
     return 0;
 }
 

@@ -3,12 +3,11 @@
 
 #include "audit/scan.h"
 #include "base/error.h"
+#include "base/line_reader.h"
 
 struct reader {
     int fd;
-    struct buffer window;
-    size_t start;         /* of the first line not yet returned */
-    size_t searched;      /* no newline lies between `start` and here */
+    struct line_reader lines;
     uint64_t line_number; /* of the line last returned, from 1 */
     bool settled;         /* it is known that no run is writing the file */
 };

@@ -9,15 +9,10 @@
 #include <string.h>
 
 #include "base/buffer.h"
+#include "base/span.h"
 
 enum {
     SCAN_DEPTH_LIMIT = 32
-};
-
-/* Bytes that someone else owns. A zeroed span stands for a value that is absent. */
-struct span {
-    const char *start;
-    size_t length;
 };
 
 struct member {
@@ -32,11 +27,6 @@ struct cursor {
     bool started;
     bool failed; /* the walk ended at something that is not JSON */
 };
-
-static inline bool span_equal(struct span span, const char *text)
-{
-    return span.length == strlen(text) && span.start && memcmp(span.start, text, span.length) == 0;
-}
 
 /* A cursor that has already failed if `value` is not of that type. */
 struct cursor scan_object(struct span value);

@@ -89,9 +89,7 @@ uint64_t capture_take(struct capture *capture, struct buffer *out)
                       omitted, capture->limit);
     }
     value_add_bytes(out, bytes + start, end - start);
-    if (held)
-        memmove(kept->data, bytes + end, held);
-    buffer_truncate(kept, held);
+    buffer_drop_front(kept, end);
     capture->omitted = 0;
     return omitted;
 }

@@ -8,19 +8,18 @@
 #include <sys/param.h>
 
 #include "base/error.h"
+#include "base/line_reader.h"
 
 enum {
-    CHUNK_SIZE = 16 << 10,
-    CONGESTED = 4 << 20,
+    CONGESTED = 4 << 20
 };
 
 static struct {
-    struct buffer line; /* so far */
-    bool oversized;
+    struct line_reader lines;
     struct buffer unsent;
     size_t sent;
     bool closed, broken; /* the input, the output */
-} channel = {.line.limit = MESSAGE_LIMIT, .unsent.limit = SIZE_MAX / 2};
+} channel = {.unsent.limit = SIZE_MAX / 2};
 
 static int add_piece(const char *piece, size_t length, void *out)
 {
@@ -75,20 +74,16 @@ void channel_watch(struct watch *watch)
         watch_descriptor(watch, STDOUT_FILENO, channel.unsent.length ? POLLOUT : 0);
 }
 
-static void end_line(void (*take)(struct span line, bool whole))
+static void offer_line(struct span line, void (*take)(struct span line, bool whole))
 {
-    const char *line = buffer_text(&channel.line);
-
-    if (channel.oversized || strspn(line, " \t\r") < channel.line.length)
-        take((struct span){line, channel.line.length}, !channel.oversized);
-    buffer_free(&channel.line);
-    channel.oversized = false;
+    if (line.length > MESSAGE_LIMIT)
+        take((struct span){line.start, MESSAGE_LIMIT}, false);
+    else if (strspn(line.start, " \t\r") < line.length)
+        take(line, true);
 }
 
 bool channel_receive(void (*take)(struct span line, bool whole))
 {
-    char chunk[CHUNK_SIZE];
-
     if (channel.closed)
         return false;
     if (!events_of(STDIN_FILENO, input_events()))
@@ -96,23 +91,15 @@ bool channel_receive(void (*take)(struct span line, bool whole))
     if (channel_is_congested())
         return false;
 
-    long length = or_errno_long(read(STDIN_FILENO, chunk, sizeof chunk));
+    long length = line_reader_fill(&channel.lines, STDIN_FILENO, MESSAGE_LIMIT);
     if (length == -EAGAIN)
         return true;
     if (length <= 0) {
-        end_line(take);
+        offer_line(line_reader_rest(&channel.lines), take);
         return false;
     }
-    for (const char *at = chunk, *end = chunk + length; at;) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-
-        if (!channel.oversized)
-            buffer_add(&channel.line, at, (size_t)((newline ? newline : end) - at));
-        channel.oversized |= channel.line.overflowed;
-        if (newline)
-            end_line(take);
-        at = newline ? newline + 1 : NULL;
-    }
+    for (struct span line; line_reader_next(&channel.lines, &line);)
+        offer_line(line, take);
     return true;
 }
 
@@ -135,8 +122,7 @@ void channel_flush(void)
         channel.sent += (size_t)length;
     }
     if (channel.sent > unsent->length / 2) {
-        memmove(unsent->data, unsent->data + channel.sent, unsent->length - channel.sent);
-        buffer_truncate(unsent, unsent->length - channel.sent);
+        buffer_drop_front(unsent, channel.sent);
         channel.sent = 0;
     }
 }

@@ -13,7 +13,7 @@
 
 enum {
     GRACE_MS = 2000,
-    CHUNK_SIZE = 16 << 10,
+    LONGEST_RESULT = 64 << 20,
     DIFF_LIMIT = 32 << 20,
     REMEMBERED_RUNS = 4096,
 };
@@ -189,26 +189,16 @@ static void take_line(struct job *job, struct span line)
 
 static void hear(struct job *job)
 {
-    while (job->tether >= 0) {
-        char chunk[CHUNK_SIZE];
-        long length = or_errno_long(recv(job->tether, chunk, sizeof chunk, MSG_DONTWAIT));
+    while (job->tether >= 0 && poll(&(struct pollfd){job->tether, POLLIN, 0}, 1, 0) > 0) {
+        long length = line_reader_fill(&job->heard, job->tether, LONGEST_RESULT);
 
-        if (length == -EAGAIN)
-            return;
         if (length <= 0) {
             close_descriptor(&job->tether);
             job->forms.tether = -1;
         }
-        for (const char *at = chunk, *end = chunk + MAX(length, 0); at < end;) {
-            const char *newline = memchr(at, '\n', (size_t)(end - at));
-
-            buffer_add(&job->heard, at, (size_t)((newline ?: end) - at));
-            if (!newline)
-                break;
-            take_line(job, (struct span){buffer_text(&job->heard), job->heard.length});
-            buffer_truncate(&job->heard, 0);
-            at = newline + 1;
-        }
+        for (struct span line; line_reader_next(&job->heard, &line);)
+            if (line.length <= LONGEST_RESULT)
+                take_line(job, line);
     }
 }
 
@@ -290,7 +280,7 @@ void jobs_sweep(void)
         child_free(&job->child);
         child_free(&job->diff);
         close_descriptor(&job->tether);
-        buffer_free(&job->heard);
+        line_reader_free(&job->heard);
         json_decref(job->forms.waiting);
         json_decref(job->result);
         free(job);

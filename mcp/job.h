@@ -2,6 +2,7 @@
 #pragma once
 
 #include "audit/store.h"
+#include "base/line_reader.h"
 #include "mcp/child.h"
 #include "mcp/elicit.h"
 
@@ -27,7 +28,7 @@ struct job {
     struct run_id id; /* empty until the run is ready */
     int64_t time_limit;
     int tether;
-    struct buffer heard; /* from the tether, and not yet a whole line */
+    struct line_reader heard; /* from the tether */
     struct forms forms;
     bool other_rules; /* it was called off, because its rules are not those of the server's start */
     bool stopped;     /* by the server */

@@ -7,18 +7,19 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/line_reader.h"
 #include "supervisor/prompt/decider_protocol.h"
 
 enum {
-    CHUNK_SIZE = 16 << 10,
-    FLOOD_PAUSE_MS = 5,
+    FLOOD_PAUSE_MS = 5
 };
 
 struct dialogue {
     const struct partner *partner;
     struct buffer out;
     size_t written;
-    struct buffer reply;           /* the line so far */
+    struct line_reader replies;
+    bool refused;                  /* the unfinished line is too long, and has been dealt with */
     uint64_t open[MOST_QUESTIONS]; /* put, and not yet answered */
     size_t open_count;
     uint64_t last_put;
@@ -49,10 +50,9 @@ static struct span trimmed(struct span line)
 }
 
 /* A malformed reply that names no question could have been meant for any of them. */
-static void take_reply(struct dialogue *dialogue)
+static void take_reply(struct dialogue *dialogue, struct span line)
 {
     const struct partner *partner = dialogue->partner;
-    struct span line = {buffer_text(&dialogue->reply), dialogue->reply.length};
     struct answer answer = {CHOICE_DENY, .by = partner->name};
     uint64_t id;
 
@@ -71,39 +71,33 @@ static void take_reply(struct dialogue *dialogue)
 }
 
 /* A line that is too long is refused as soon as it is, and the rest of it is dropped. */
-static void take_bytes(struct dialogue *dialogue, const char *at, const char *end)
+static void take_replies(struct dialogue *dialogue)
 {
-    struct buffer *reply = &dialogue->reply;
+    struct span line;
 
-    while (at < end) {
-        const char *newline = memchr(at, '\n', (size_t)(end - at));
-
-        if (reply->length <= REPLY_LIMIT) {
-            buffer_add(reply, at, (size_t)((newline ? newline : end) - at));
-            if (newline || reply->length > REPLY_LIMIT)
-                take_reply(dialogue);
-        }
-        if (!newline)
-            return;
-        buffer_truncate(reply, 0);
-        at = newline + 1;
+    for (; line_reader_next(&dialogue->replies, &line); dialogue->refused = false)
+        if (!dialogue->refused)
+            take_reply(dialogue, line);
+    line = line_reader_rest(&dialogue->replies);
+    if (line.length > REPLY_LIMIT && !dialogue->refused) {
+        dialogue->refused = true;
+        take_reply(dialogue, line);
     }
 }
 
 /* False at the end. The pause keeps a flood from taking the CPU that the run needs. */
 static bool receive(struct dialogue *dialogue, int fd)
 {
-    char chunk[CHUNK_SIZE];
     size_t open_before = dialogue->open_count;
-    long length = or_errno_long(read(fd, chunk, sizeof chunk));
+    long length = line_reader_fill(&dialogue->replies, fd, REPLY_LIMIT);
 
-    if (length == -EAGAIN || length == -EINTR)
+    if (length == -EAGAIN)
         return true;
     if (length <= 0) {
-        take_reply(dialogue);
+        take_reply(dialogue, line_reader_rest(&dialogue->replies));
         return false;
     }
-    take_bytes(dialogue, chunk, chunk + length);
+    take_replies(dialogue);
     if (dialogue->open_count == open_before)
         poll(NULL, 0, FLOOD_PAUSE_MS);
     return true;
@@ -174,5 +168,5 @@ void dialogue_hold(const struct partner *partner, int bell, int questions, int r
             talking = false;
     }
     buffer_free(&dialogue.out);
-    buffer_free(&dialogue.reply);
+    line_reader_free(&dialogue.replies);
 }
