@@ -1,8 +1,6 @@
 /* The distinct denials of a run. */
 #include "supervisor/gate/denials.h"
 
-#include <sys/param.h>
-
 #include "audit/mask.h"
 #include "base/buffer.h"
 #include "base/clock.h"
@@ -11,11 +9,10 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "supervisor/gate/notice_allowance.h"
 #include "supervisor/limits/output.h"
 
 enum {
-    NOTICE_BURST = 10,
-    NOTICE_MILLISECONDS = 2000, /* between notices, once the burst is spent */
     LONGEST_SHOWN = 300,
     LONGEST_KEPT = 4096,
 };
@@ -26,7 +23,7 @@ static struct {
     pthread_mutex_t lock;
     struct map distinct;
     const struct denial *in_order[MOST_DENIALS];
-    int64_t spent_until; /* when the allowance of notices will be whole again */
+    struct notice_allowance allowance;
     bool hushed;
     uint64_t total;
 } denials = {.lock = PTHREAD_MUTEX_INITIALIZER, .distinct.value_size = sizeof(struct denial)};
@@ -76,16 +73,6 @@ char *denial_describe(const struct denial *denial)
     return buffer_take(&text);
 }
 
-static bool may_notice(void)
-{
-    int64_t now = clock_milliseconds();
-
-    if (denials.spent_until - now > (int64_t)(NOTICE_BURST - 1) * NOTICE_MILLISECONDS)
-        return false;
-    denials.spent_until = MAX(denials.spent_until, now) + NOTICE_MILLISECONDS;
-    return true;
-}
-
 /* It is shown beside the command's output, so it is redacted as that is, before any cut. */
 static char *keep(const char *text)
 {
@@ -131,7 +118,7 @@ static char *count_denial(const struct denial *denial)
     if (!denials.notices || !denial->enforced)
         return NULL;
 
-    kept->noticed = may_notice();
+    kept->noticed = notice_allowance_take(&denials.allowance, clock_milliseconds());
     if (kept->noticed) {
         AUTO_FREE char *description = denial_describe(kept);
         return must_format("denied %s", description);

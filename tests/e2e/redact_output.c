@@ -39,11 +39,11 @@ Test(redact, a_credential_that_the_rules_set_is_masked)
 
 Test(redact, notices_and_the_result_are_masked_too)
 {
-    const char *line = "cd; touch $(seq -f %g.AKIA$(echo IOSFODNN7EXAMPLE) 50)";
+    const char *line = "for i in $(seq 12); do touch ~/$i.AKIA$(echo IOSFODNN7EXAMPLE); done";
     struct process *run = supervised("--redact --result ~/result", "%s", line);
 
     expect_contains(run->err, "denied write ~/1.[masked]");
-    expect_contains(run->err, "also write ~/");
+    expect_contains(run->err, "also write ~/12.[masked]");
     expect_lacks(run->err, "AKIA");
     expect_lacks(read_file("~/result"), "AKIA");
 }
