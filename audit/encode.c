@@ -7,6 +7,7 @@
 #include "audit/scan.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 enum {
@@ -174,8 +175,8 @@ static void copy_command(struct buffer *out, const struct mask *mask, struct spa
         scan_text(element, &list);
     mask_arguments(mask, &list, folder);
     json_begin_array(out, NULL);
-    for (size_t at = 0; at < list.length; at += strlen(list.data + at) + 1)
-        json_add_text(out, NULL, list.data + at);
+    FOR_EACH_STRING(each, &list)
+        json_add_text(out, NULL, each);
     json_end_array(out);
 }
 

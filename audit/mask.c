@@ -6,6 +6,7 @@
 #include "audit/credential/seen.h"
 #include "base/array.h"
 #include "base/json.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 static void add_secret(struct secret_set *set, const char *value, size_t length)
@@ -193,8 +194,8 @@ void mask_rule(struct buffer *text)
 
 void mask_note_variables(const struct mask *mask, struct span variables)
 {
-    for (size_t at = 0; at < variables.length; at += strlen(variables.start + at) + 1)
-        credential_note_variable(mask->seen, variables.start + at);
+    FOR_EACH_STRING_IN(variable, variables.start, variables.length)
+        credential_note_variable(mask->seen, variable);
 }
 
 /* Steps over a whole escape, as a mask that began inside one would break it. */

@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 enum field {
@@ -121,7 +122,7 @@ void mount_table_twins(const char *path, struct buffer *out)
         AUTO_FREE char *twin = rest ? join(other->point, rest) : NULL;
 
         if (twin && !text_equal(twin, path) && mount_table_find(twin) == other)
-            buffer_add(out, twin, strlen(twin) + 1);
+            string_list_add(out, twin);
     }
 }
 
@@ -137,7 +138,7 @@ static void add_parts(const struct mount *own, const char *folder, struct buffer
 {
     for (const struct mount *other = mounts; own->overlaps && other < mounts + mount_count; other++)
         if (overlap(own, other) && lies_beneath(other->root, folder))
-            buffer_add(out, other->point, strlen(other->point) + 1);
+            string_list_add(out, other->point);
 }
 
 void mount_table_twins_beneath(const char *path, struct buffer *out)

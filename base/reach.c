@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/open.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 /* Root is seldom held back by a mode, so the kernel is asked before one is changed. */
@@ -162,7 +163,7 @@ static int read_entries(const char *path, struct buffer *entries)
             continue;
         buffer_add(entries, &entry->d_ino, sizeof entry->d_ino);
         buffer_add_byte(entries, is_folder(fd, entry) ? 'd' : '-');
-        buffer_add(entries, entry->d_name, strlen(entry->d_name) + 1);
+        string_list_add(entries, entry->d_name);
     }
     return entries->overflowed || !listing ? -ENOMEM : 0;
 }

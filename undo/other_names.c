@@ -2,6 +2,7 @@
 #include "undo/other_names.h"
 
 #include "base/reach.h"
+#include "base/string_list.h"
 
 void other_names_want(struct other_names *strays, const struct item *item)
 {
@@ -60,7 +61,7 @@ static int find(const struct sighting *sighting, void *context)
     struct stray *stray = recognize(context, sighting, &found);
 
     if (stray && stray->usable)
-        buffer_add(&stray->paths, sighting->path, strlen(sighting->path) + 1);
+        string_list_add(&stray->paths, sighting->path);
     return 1;
 }
 
@@ -77,10 +78,11 @@ const char *other_names_path(const struct other_names *strays, const struct item
         map_find(&strays->by_inode, &item->before.inode, sizeof item->before.inode);
     AUTO_STATE struct state found = {0};
 
-    for (size_t at = 0; stray && at < stray->paths.length; at += strlen(stray->paths.data + at) + 1)
-        if (state_read_path(stray->paths.data + at, &found) == 0 &&
-            state_same_file(&found, &item->before))
-            return stray->paths.data + at;
+    if (!stray)
+        return NULL;
+    FOR_EACH_STRING(path, &stray->paths)
+        if (state_read_path(path, &found) == 0 && state_same_file(&found, &item->before))
+            return path;
     return NULL;
 }
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 enum {
@@ -144,8 +145,10 @@ static bool is_covered(const struct search *search)
 
 static bool holds(const struct buffer *once, const char *key)
 {
-    for (size_t at = 0; once && at < once->length; at += strlen(once->data + at) + 1)
-        if (text_equal(once->data + at, key))
+    if (!once)
+        return false;
+    FOR_EACH_STRING(each, once)
+        if (text_equal(each, key))
             return true;
     return false;
 }
@@ -196,7 +199,7 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
         key_of(kind, search->ruling, request ? search->pid : 0, text, strlen(text));
 
     if (brief && !request) {
-        buffer_add(once, key, strlen(key) + 1);
+        string_list_add(once, key);
         return true;
     }
     return keep(key, &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/mutex.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 enum {
@@ -47,10 +48,10 @@ static void put_first(struct names *names, const char *name)
 {
     AUTO_BUFFER struct buffer list = {.limit = NAMES_SIZE};
 
-    buffer_add(&list, name, strlen(name) + 1);
-    for (size_t at = 0; at < names->length; at += strlen(names->bytes + at) + 1)
-        if (!text_equal(names->bytes + at, name))
-            buffer_add(&list, names->bytes + at, strlen(names->bytes + at) + 1);
+    string_list_add(&list, name);
+    FOR_EACH_STRING_IN(each, names->bytes ?: "", names->length)
+        if (!text_equal(each, name))
+            string_list_add(&list, each);
     free(names->bytes);
     names->length = list.length;
     names->bytes = buffer_take(&list);

@@ -9,6 +9,7 @@
 #include "base/home.h"
 #include "base/mount_table.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/resolve/name.h"
@@ -199,8 +200,8 @@ static const char *check_each(const struct self_protection *guard, const char *p
 {
     const char *reason = check_path(guard, path, least, holders_too);
 
-    for (size_t at = 0; !reason && at < twins->length; at += strlen(twins->data + at) + 1)
-        reason = check_path(guard, twins->data + at, least, holders_too);
+    FOR_EACH_STRING(twin, twins)
+        reason = reason ?: check_path(guard, twin, least, holders_too);
     return reason;
 }
 

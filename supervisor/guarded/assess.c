@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/links.h"
 #include "supervisor/guarded/git_layout.h"
@@ -165,7 +166,7 @@ static char *line_of(const struct file_setting *setting)
 static void add_identity(struct buffer *out, const struct file_setting *setting)
 {
     buffer_truncate(out, 0);
-    buffer_add(out, setting->key, strlen(setting->key) + 1);
+    string_list_add(out, setting->key);
     buffer_add_text(out, setting->value);
 }
 
@@ -200,7 +201,7 @@ static bool has_harmless_settings(const struct trial *trial, const char *format)
             continue;
 
         AUTO_FREE char *line = line_of(&setting);
-        buffer_add(objections, line, strlen(line) + 1);
+        string_list_add(objections, line);
     }
     return !objections->length && !objections->overflowed;
 }

@@ -8,6 +8,7 @@
 #include "base/mutex.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "supervisor/tracee/identity.h"
 
 struct entry {
@@ -131,7 +132,7 @@ static bool list_if_moved(void *value, void *context)
     const char *rest = path_beneath(path, carried->move->from);
 
     if (rest && *rest)
-        buffer_add(&carried->paths, path, strlen(path) + 1);
+        string_list_add(&carried->paths, path);
     return true;
 }
 
@@ -142,8 +143,7 @@ void holding_follow(const struct relocation *move, struct buffer *moved_paths)
     HOLD(&lock);
 
     map_sweep(&holding.entries, list_if_moved, &carried);
-    for (size_t at = 0; at < carried.paths.length; at += strlen(carried.paths.data + at) + 1) {
-        const char *path = carried.paths.data + at;
+    FOR_EACH_STRING(path, &carried.paths) {
         AUTO_FREE char *moved = path_join(move->to, path_beneath(path, move->from));
         AUTO_VERSION struct version old = {0}, new = {0};
 
@@ -152,7 +152,7 @@ void holding_follow(const struct relocation *move, struct buffer *moved_paths)
             continue;
         discard(find(path));
         map_remove(&holding.entries, path, strlen(path));
-        buffer_add(moved_paths, moved, strlen(moved) + 1);
+        string_list_add(moved_paths, moved);
     }
     buffer_free(&carried.paths);
 }

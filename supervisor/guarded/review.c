@@ -6,6 +6,7 @@
 #include "base/mutex.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
@@ -121,9 +122,9 @@ static char *state_objection(const struct gate *gate, const struct assessment *a
 
     if (!assessment->objections.length || text_after(first, "it cannot"))
         return first ? must_copy(first) : NULL;
-    for (size_t at = 0; at < assessment->objections.length; at += strlen(first + at) + 1)
+    FOR_EACH_STRING(each, &assessment->objections)
         count++;
-    buffer_add(&masked, first, strlen(first) + 1);
+    string_list_add(&masked, first);
     shown_arguments(&masked, gate->audit);
 
     AUTO_FREE char *more = count > 1 ? must_format(" and %zu more", count - 1) : must_copy("");
@@ -139,15 +140,15 @@ static char *describe_change(const struct proposal *proposal, const struct asses
     AUTO_VERSION struct version old = {0};
     bool parsed = objections->length && proposal->guarded.kind >= GUARDED_SETTINGS;
 
-    for (size_t at = 0; at < objections->length; at += strlen(objections->data + at) + 1)
-        parsed &= !text_after(objections->data + at, "it cannot");
-    for (size_t at = 0; parsed && at < objections->length;
-         at += strlen(objections->data + at) + 1) {
-        buffer_add_byte(&change, '+');
-        text_escape(&change, objections->data + at);
-        buffer_add_byte(&change, '\n');
-    }
-    if (!parsed) {
+    FOR_EACH_STRING(each, objections)
+        parsed &= !text_after(each, "it cannot");
+    if (parsed) {
+        FOR_EACH_STRING(each, objections) {
+            buffer_add_byte(&change, '+');
+            text_escape(&change, each);
+            buffer_add_byte(&change, '\n');
+        }
+    } else {
         proposal_find_old(proposal, &old);
         version_diff(&change, &old, &proposal->version);
     }

@@ -11,21 +11,10 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "supervisor/tracee/status.h"
 #include "supervisor/tracee/tree.h"
 
 #define SECOND INT64_C(1000000000)
-
-/* Of /proc/PID/stat, numbered as in proc(5). */
-enum field {
-    FIELD_PARENT = 4,
-    FIELD_CHILDREN_USER = 16,
-    FIELD_CHILDREN_SYSTEM = 17,
-    FIELD_THREADS = 20,
-    FIELD_START = 22,
-    FIELD_MAPPED = 23,
-    FIELD_RESIDENT = 24,
-    FIELD_COUNT,
-};
 
 struct entry {
     struct member member;
@@ -42,22 +31,6 @@ static uint64_t round_number;
 /* Two ways to add up CPU time. A parent that ignores SIGCHLD hides its children from the first. */
 static int64_t accounted_time, witnessed_time;
 
-static int read_fields(pid_t pid, char *state, int64_t *fields)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    char path[32];
-
-    snprintf(path, sizeof path, "/proc/%d/stat", pid);
-    char *cursor = file_read(AT_FDCWD, path, &text) < 0 ? NULL : strrchr(buffer_text(&text), ')');
-    if (!cursor || strlen(cursor) < 4)
-        return -ESRCH;
-    *state = cursor[2];
-    cursor += 3;
-    for (int field = FIELD_PARENT; field < FIELD_COUNT; field++)
-        fields[field] = strtoll(cursor, &cursor, 10);
-    return 0;
-}
-
 static int64_t own_time(pid_t pid)
 {
     struct timespec time;
@@ -71,28 +44,28 @@ static int64_t own_time(pid_t pid)
 static bool refresh(struct entry *entry, pid_t pid)
 {
     struct member *member = &entry->member;
-    int64_t fields[FIELD_COUNT];
-    char state;
+    struct stat_fields found;
+    const int64_t *fields = found.numbers;
 
-    if (read_fields(pid, &state, fields) < 0)
+    if (status_read_stat(pid, &found) < 0)
         return false;
-    if (!member->pid || entry->start != fields[FIELD_START]) {
+    if (!member->pid || entry->start != fields[STAT_START]) {
         *member = (struct member){.pid = pid};
-        entry->start = fields[FIELD_START];
+        entry->start = fields[STAT_START];
         census.seen++;
     }
-    member->state = state;
-    member->ppid = (pid_t)fields[FIELD_PARENT];
-    member->threads = fields[FIELD_THREADS];
-    member->mapped = fields[FIELD_MAPPED];
-    member->resident = fields[FIELD_RESIDENT];
+    member->state = found.state;
+    member->ppid = (pid_t)fields[STAT_PARENT];
+    member->threads = fields[STAT_THREADS];
+    member->mapped = fields[STAT_MAPPED];
+    member->resident = fields[STAT_RESIDENT];
 
     int64_t used = own_time(pid) - member->cpu_time;
     member->recent_cpu_time = MAX(used, 0);
     member->cpu_time += member->recent_cpu_time;
     witnessed_time += member->recent_cpu_time;
     accounted_time +=
-        member->cpu_time + (fields[FIELD_CHILDREN_USER] + fields[FIELD_CHILDREN_SYSTEM]) *
+        member->cpu_time + (fields[STAT_CHILDREN_USER] + fields[STAT_CHILDREN_SYSTEM]) *
                                (SECOND / sysconf(_SC_CLK_TCK));
     return true;
 }

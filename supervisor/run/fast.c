@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/mount_table.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/resolve/view.h"
@@ -36,9 +37,9 @@ static const char *find_special(const struct survey *survey, const char *path)
 {
     const struct buffer *list = &survey->special;
 
-    for (size_t at = 0; at < list->length; at += strlen(list->data + at) + 1)
-        if (path_beneath(path, list->data + at) || path_beneath(list->data + at, path))
-            return list->data + at;
+    FOR_EACH_STRING(each, list)
+        if (path_beneath(path, each) || path_beneath(each, path))
+            return each;
     return NULL;
 }
 
@@ -49,7 +50,7 @@ static bool list_special(struct buffer *list)
     buffer_add(list, "/dev", sizeof "/dev");
     for (const struct mntent *mount; mounts && (mount = getmntent(mounts));)
         if (text_equal(mount->mnt_type, "proc") || text_equal(mount->mnt_type, "devpts"))
-            buffer_add(list, mount->mnt_dir, strlen(mount->mnt_dir) + 1);
+            string_list_add(list, mount->mnt_dir);
     return mounts;
 }
 

@@ -6,7 +6,7 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
-#include "base/file.h"
+#include "base/error.h"
 #include "supervisor/tracee/status.h"
 
 /* The kernel's struct pidfd_info, which older headers lack. */
@@ -22,8 +22,6 @@ struct pidfd_facts {
 enum {
     FACT_IDS = 1 << 0,
     FACT_EXIT = 1 << 3,
-    STATUS_FIELD = 52, /* of /proc/PID/stat */
-    NAME_FIELD = 2,
 };
 
 static bool read_reaped(int pidfd, int *status)
@@ -38,25 +36,19 @@ static bool read_reaped(int pidfd, int *status)
 
 static bool read_zombie(pid_t pid, int pidfd, int *status)
 {
-    AUTO_BUFFER struct buffer text = {0};
+    struct stat_fields fields;
     char path[32];
 
-    snprintf(path, sizeof path, "/proc/%d", pid);
-    AUTO_CLOSE int proc = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    snprintf(path, sizeof path, "/proc/%d/exe", pid);
     /* To whoever may not look into the process the field reads 0, and this link gives EACCES. */
-    if (proc < 0 || (readlinkat(proc, "exe", path, sizeof path) < 0 && errno != ENOENT) ||
-        file_read(proc, "stat", &text) < 0)
+    if ((readlink(path, &(char){0}, 1) < 0 && errno != ENOENT) ||
+        status_read_stat(pid, &fields) < 0)
         return false;
     /* Only until it is reaped is the number its own. */
     if (syscall(SYS_pidfd_send_signal, pidfd, 0, NULL, 0) < 0 && errno != EPERM)
         return false;
-
-    const char *field = strrchr(buffer_text(&text), ')');
-    for (int number = NAME_FIELD; field && number < STATUS_FIELD; number++)
-        field = strchr(field + 1, ' ');
-    if (field)
-        *status = (int)strtol(field, NULL, 10);
-    return field;
+    *status = (int)fields.numbers[STAT_EXIT_STATUS];
+    return true;
 }
 
 /* It can be reaped between the first two. */

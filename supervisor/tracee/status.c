@@ -2,6 +2,7 @@
 #include "supervisor/tracee/status.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 
 #include "base/array.h"
@@ -79,9 +80,9 @@ int status_read(int proc, struct status *status, struct identity *identity)
     return 0;
 }
 
-int status_lineage(pid_t pid, struct lineage *lineage)
+int status_read_stat(pid_t pid, struct stat_fields *out)
 {
-    char text[512];
+    char text[STAT_FIELD_COUNT * sizeof "-9223372036854775808" + NAME_MAX];
 
     snprintf(text, sizeof text, "/proc/%d/stat", pid);
     AUTO_CLOSE int fd = open(text, O_RDONLY | O_CLOEXEC);
@@ -94,13 +95,25 @@ int status_lineage(pid_t pid, struct lineage *lineage)
     char *cursor = strrchr(text, ')');
     if (!cursor || strlen(cursor) < 4)
         return -EIO;
-    lineage->state = cursor[2];
+    out->state = cursor[2];
     cursor += 3;
-    lineage->ppid = (pid_t)next_number(&cursor);
-    lineage->group = (pid_t)next_number(&cursor);
-    lineage->session = (pid_t)next_number(&cursor);
-    lineage->terminal = next_number(&cursor);
-    for (int position = 8; position <= 22; position++)
-        lineage->started = next_number(&cursor);
+    for (int field = STAT_PARENT; field < STAT_FIELD_COUNT; field++)
+        out->numbers[field] = (int64_t)strtoull(cursor, &cursor, 10);
     return 0;
+}
+
+int status_lineage(pid_t pid, struct lineage *lineage)
+{
+    struct stat_fields fields = {0};
+    const int64_t *numbers = fields.numbers;
+    int result = status_read_stat(pid, &fields);
+
+    if (result == 0)
+        *lineage = (struct lineage){fields.state,
+                                    (pid_t)numbers[STAT_PARENT],
+                                    (pid_t)numbers[STAT_GROUP],
+                                    (pid_t)numbers[STAT_SESSION],
+                                    (dev_t)numbers[STAT_TERMINAL],
+                                    (uint64_t)numbers[STAT_START]};
+    return result;
 }

@@ -33,3 +33,27 @@ struct lineage {
 };
 
 int status_lineage(pid_t pid, struct lineage *lineage);
+
+/* The numbers of /proc/PID/stat, by their places in proc(5). */
+enum stat_field {
+    STAT_PARENT = 4,
+    STAT_GROUP = 5,
+    STAT_SESSION = 6,
+    STAT_TERMINAL = 7,
+    STAT_CHILDREN_USER = 16,
+    STAT_CHILDREN_SYSTEM = 17,
+    STAT_THREADS = 20,
+    STAT_START = 22,
+    STAT_MAPPED = 23,
+    STAT_RESIDENT = 24,
+    STAT_EXIT_STATUS = 52,
+    STAT_FIELD_COUNT,
+};
+
+struct stat_fields {
+    char state;
+    int64_t numbers[STAT_FIELD_COUNT];
+};
+
+/* -ESRCH if the process is gone. */
+int status_read_stat(pid_t pid, struct stat_fields *out);

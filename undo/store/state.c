@@ -12,6 +12,7 @@
 #include "base/open.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "base/text.h"
 
 /* The system gives every file its label, and seldom lets a user choose another. */
@@ -44,7 +45,7 @@ static int read_xattrs(const char *handle, char **out)
     size_t count = 0;
     int result = 0;
 
-    for (const char *name = list; name - list < length; name += strlen(name) + 1) {
+    FOR_EACH_STRING_IN(name, list, length > 0 ? length : 0) {
         names = array_grow(names, count, sizeof *names);
         names[count++] = name;
     }

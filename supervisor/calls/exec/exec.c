@@ -10,6 +10,7 @@
 #include "audit/writer.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/exec/format.h"
 #include "supervisor/calls/exec/hash.h"
@@ -74,10 +75,10 @@ static void prepend_interpreter(struct plan *plan, const struct format *format, 
     struct buffer longer = {0};
     size_t first = strlen(plan->arguments.data) + 1;
 
-    buffer_add(&longer, format->interpreter, strlen(format->interpreter) + 1);
+    string_list_add(&longer, format->interpreter);
     if (format->argument)
-        buffer_add(&longer, format->argument, strlen(format->argument) + 1);
-    buffer_add(&longer, script, strlen(script) + 1);
+        string_list_add(&longer, format->argument);
+    string_list_add(&longer, script);
     buffer_add(&longer, plan->arguments.data + first, plan->arguments.length - first);
     buffer_free(&plan->arguments);
     plan->arguments = longer;

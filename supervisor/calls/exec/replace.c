@@ -5,6 +5,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "supervisor/resolve/cache.h"
 
 static void add_words(struct buffer *out, char *const *words)
@@ -65,8 +66,9 @@ long replace_exec(struct call *call, const struct plan *plan)
         return result;
     }
 
-    for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1)
-        buffer_add(&block, &(uint64_t){start + table + at}, sizeof(uint64_t));
+    FOR_EACH_STRING(word, words)
+        buffer_add(&block, &(uint64_t){start + table + (size_t)(word - words->data)},
+                   sizeof(uint64_t));
     buffer_add(&block, &(uint64_t){0}, sizeof(uint64_t));
     buffer_add(&block, words->data, words->length);
     buffer_add(&block, path->data, path->length + 1);

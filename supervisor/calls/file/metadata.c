@@ -86,8 +86,10 @@ long handle_chmod(struct call *call)
     const struct resolved_path *resolved = &call->resolved[0];
     mode_t mode = call_word(call, ROLE_MODE) & ALLPERMS;
     int result = metadata_find(call, KIND_WRITE);
+    char digits[sizeof "7777"];
 
-    buffer_format(&call->inquiry.more, "\"mode\":\"%04o\"", mode);
+    snprintf(digits, sizeof digits, "%04o", mode & ALLPERMS);
+    json_add_text(&call->inquiry.more, "mode", digits);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, resolved,
                            metadata_locks_out(&resolved->status, mode) ? ACT_LOCKS_OUT : 0);

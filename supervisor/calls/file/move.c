@@ -1,4 +1,5 @@
 /* rename and link. */
+#include "base/json.h"
 #include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/hard_links.h"
 #include "supervisor/calls/file/names.h"
@@ -54,7 +55,7 @@ long handle_rename(struct call *call)
         (flags & RENAME_EXCHANGE && flags != RENAME_EXCHANGE))
         return -EINVAL;
     if (flags & RENAME_EXCHANGE)
-        buffer_add_text(&call->inquiry.more, "\"exchange\":true");
+        json_add_boolean(&call->inquiry.more, "exchange", true);
 
     names_lock(HOLD_ALONE);
     int result = call_resolve(call, 0, WALK_NAME, KIND_WRITE);

@@ -259,7 +259,7 @@ static long open_file(struct call *call, struct opening *opening)
     if (opening->resolved->missing || flags & TMPFILE_BIT)
         opening->mode = set_id_strip(call, opening->mode);
     if (opening->resolved->missing)
-        buffer_add_text(&call->inquiry.more, "\"created\":true");
+        json_add_boolean(&call->inquiry.more, "created", true);
     call->lingering_matters =
         flags & O_CREAT || writes(opening) ||
         !(resolved_is(opening->resolved, S_IFREG) || resolved_is(opening->resolved, S_IFDIR));

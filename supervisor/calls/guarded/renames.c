@@ -1,5 +1,6 @@
 /* Renames that bear on guarded files, and calls on files that are held and so seem missing. */
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/calls/guarded/arrivals.h"
 #include "supervisor/calls/guarded/drafts.h"
@@ -75,8 +76,7 @@ static void carry_held(struct arrivals *arrivals, const struct relocation *move)
     AUTO_BUFFER struct buffer paths = {0};
 
     holding_follow(move, &paths);
-    for (size_t at = 0; at < paths.length; at += strlen(paths.data + at) + 1) {
-        const char *path = paths.data + at;
+    FOR_EACH_STRING(path, &paths) {
         AUTO_VERSION struct version version = {0};
         struct guarded guarded = {0};
         int result = holding_get(path, &version) ? 0 : -ENOENT;

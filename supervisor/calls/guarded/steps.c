@@ -3,6 +3,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "supervisor/calls/guarded/arrivals.h"
 #include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/gate/settle.h"
@@ -78,9 +79,9 @@ int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t
         trusted_commits_watch(git_folder);
 
     int result = guarded_find_path(call, resolved_text(resolved), type, out);
-    for (size_t at = 0; result == 0 && !out->kind && at < resolved->aliases.length;
-         at += strlen(resolved->aliases.data + at) + 1)
-        result = guarded_find_path(call, resolved->aliases.data + at, type, out);
+    FOR_EACH_STRING(alias, &resolved->aliases)
+        if (result == 0 && !out->kind)
+            result = guarded_find_path(call, alias, type, out);
     return result;
 }
 

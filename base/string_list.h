@@ -1,0 +1,17 @@
+/* A buffer as a list of strings, each with its NUL. */
+#pragma once
+
+#include "base/buffer.h"
+
+/* The list must not grow meanwhile. */
+#define FOR_EACH_STRING(name, list) FOR_EACH_STRING_IN(name, buffer_text(list), (list)->length)
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared
+#define FOR_EACH_STRING_IN(name, start, length)                                        \
+    for (const char *name = (start), *name##_end = name + (length); name < name##_end; \
+         name += strlen(name) + 1)
+// NOLINTEND(bugprone-macro-parentheses)
+
+static inline void string_list_add(struct buffer *list, const char *text)
+{
+    buffer_add(list, text, strlen(text) + 1);
+}
