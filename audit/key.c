@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 
 #include "base/file.h"
 
@@ -70,6 +71,21 @@ void key_release(struct key **key)
         return;
     sodium_memzero(*key, sizeof **key);
     munmap(take_pointer(key), sizeof **key);
+}
+
+int key_send(const struct key *key, int socket)
+{
+    return send(socket, key, sizeof *key, MSG_NOSIGNAL) == sizeof *key ? 0 : -EPIPE;
+}
+
+int key_receive(int socket, struct key **out)
+{
+    AUTO_KEY struct key *key = allocate();
+
+    if (!key || recv(socket, key, sizeof *key, MSG_WAITALL) != sizeof *key)
+        return -EPIPE;
+    *out = take_pointer(&key);
+    return 0;
 }
 
 int key_read(int fd, struct key **out, struct error *error)

@@ -35,6 +35,9 @@ int key_generate(const char *path, const char *public_path, struct public_key *o
  */
 int key_read(int fd, struct key **out, struct error *error);
 int key_decode(struct key *key, struct error *error);
+/* Passes a decoded key on a stream socket, from those pages straight to the like. */
+int key_send(const struct key *key, int socket);
+int key_receive(int socket, struct key **out);
 void key_release(struct key **key);
 
 bool key_is_private(const struct key *key);

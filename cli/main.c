@@ -15,6 +15,7 @@
 #include "helpers/tty/protocol.h"
 #include "helpers/unwind/protocol.h"
 #include "helpers/unwind/unwinder.h"
+#include "undo/reverter.h"
 
 static const struct command *const commands[] = {
     &command_run,        &command_observe, &command_attach, &command_runs,   &command_log,
@@ -96,6 +97,8 @@ int main(int argc, char **argv)
 {
     if (argc == 1 && text_equal(argv[0], UNWINDER_NAME))
         return unwinder_main();
+    if (argc == 1 && text_equal(argv[0], REVERTER_NAME))
+        return reverter_main();
     if (argc == 1 && text_equal(argv[0], READER_NAME))
         return reader_main();
     if (argc == 1 && text_equal(argv[0], FOLLOWER_NAME))

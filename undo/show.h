@@ -1,13 +1,8 @@
-/* Changes and the steps that undo them, for people and as JSON. */
+/* The steps of an undo, for people and as JSON. */
 #pragma once
 
 #include "undo/plan.h"
-
-/* From "./" if it is in the workspace, and safe for a terminal. */
-void show_path(struct buffer *out, const struct changes *changes, const char *path);
-
-/* Adds one line, with its newline. */
-void show_change(struct buffer *out, const struct changes *changes, const struct change *change);
+#include "undo/store/show_change.h"
 
 enum shown {
     SHOW_ALL,
@@ -19,6 +14,5 @@ enum shown {
 void show_plan(const struct undo_plan *plan, enum shown shown,
                void (*print)(const char *line, void *context), void *context);
 
-/* Each adds one object. */
-void show_change_json(struct buffer *out, const struct change *change);
+/* Adds one object. */
 void show_step_json(struct buffer *out, const struct step *step);

@@ -8,18 +8,15 @@
 #include "base/clock.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/gate/settle.h"
-#include "supervisor/limits/output.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/run/revert.h"
 #include "supervisor/run/unsaved.h"
 #include "supervisor/snapshot/prune.h"
-#include "undo/show.h"
 #include "undo/store/progress.h"
-#include "undo/undo.h"
 
 enum {
     /* For comparing files when the run is to end at once. Most runs need far less. */
     HASTY_MILLISECONDS = 500,
-    MOST_NAMED = 8,
 };
 
 /* Never freed: a worker that is stuck in the kernel may yet come to it. */
@@ -114,6 +111,8 @@ void undo_store_seal(const struct run *run)
     int result = prune_and_seal(&changes);
     if (result < 0 && !failure)
         failure = strerror(-result);
+    if (run->options->undo.reverts)
+        journal_unlock(&changes.journal);
 }
 
 void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t room)
@@ -121,74 +120,14 @@ void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t ro
     unsaved_add_json(out, &run->gate, &changes, failure, room);
 }
 
-/* Once, so that the end record and the result tell of the very revert that follows. */
-static struct undo_plan *plan_revert(const struct run *run, bool failed)
+static bool calls_for_revert(const struct run *run, bool failed)
 {
-    static struct undo_plan plan;
-
-    if (!failed || !run->options->undo.reverts || !changes.count || changes.journal.ledger.stopped)
-        return NULL;
-    if (!plan.changes)
-        undo_plan_make(&plan, &changes, &(struct plan_options){.paths = (char *[]){NULL}});
-    return &plan;
-}
-
-struct obstacles {
-    const struct gate *gate;
-    size_t count;
-};
-
-static void name_obstacle(const char *line, void *context)
-{
-    struct obstacles *obstacles = context;
-
-    if (++obstacles->count > MOST_NAMED)
-        return;
-
-    AUTO_FREE char *masked = gate_masked(obstacles->gate, line);
-    AUTO_FREE char *text = output_filtered(masked);
-    say("  %.*s", (int)strlen(text) - 1, text);
-}
-
-/* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
-static void explain_staying(const struct run *run, const struct undo_plan *plan, const char *what)
-{
-    say("the command failed, but %s was reverted, as not all of it could be:", what);
-    show_plan(plan, SHOW_OBSTACLES, name_obstacle, &(struct obstacles){&run->gate, 0});
-    say("to see the whole plan, and how to go on: sysgate undo --dry-run %s",
-        audit_id(run->gate.audit));
-}
-
-static void revert(const struct run *run, struct undo_plan *plan)
-{
-    const struct undo_logging logging = {run->options->version, audit_secrets(run->gate.audit),
-                                         evidence_key()};
-    struct run_id own, undo;
-    struct error error;
-
-    snprintf(own.text, sizeof own.text, "%s", audit_id(run->gate.audit));
-    umask(S_IRWXG | S_IRWXO);
-
-    bool works = !undo_is_blocked(plan) && undo_has_work(plan);
-    if (works && undo_perform(plan, &own, &logging, &undo, &error) < 0) {
-        say("cannot revert: %s", error.text);
-        return;
-    }
-
-    struct undo_tally tally = undo_count(plan);
-    if (tally.left)
-        explain_staying(run, plan, works && !plan->rolled_back ? "only a part" : "nothing");
-    else if (works && tally.due && !run->options->quiet)
-        say("the command failed, so %zu change%s reverted; to have %s back: sysgate undo %s",
-            tally.due, tally.due == 1 ? " was" : "s were", tally.due == 1 ? "it" : "them",
-            undo.text);
+    return failed && run->options->undo.reverts && changes.count && !changes.journal.ledger.stopped;
 }
 
 bool undo_store_reverts(const struct run *run, bool failed)
 {
-    const struct undo_plan *plan = plan_revert(run, failed);
-
-    return plan && !undo_is_blocked(plan);
+    return calls_for_revert(run, failed) && revert_is_possible(run);
 }
 
 void undo_store_end(const struct run *run, bool failed)
@@ -201,6 +140,6 @@ void undo_store_end(const struct run *run, bool failed)
         say("nothing was reverted, as that could destroy what was not saved; to see what would be: "
             "sysgate undo --dry-run %s",
             audit_id(run->gate.audit));
-    if (plan_revert(run, failed))
-        revert(run, plan_revert(run, failed));
+    if (calls_for_revert(run, failed))
+        revert_perform(run);
 }

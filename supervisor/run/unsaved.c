@@ -4,7 +4,7 @@
 #include "base/json.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/limits/output.h"
-#include "undo/show.h"
+#include "undo/store/show_change.h"
 
 enum {
     MOST_NAMED = 8,

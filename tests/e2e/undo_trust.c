@@ -241,3 +241,16 @@ Test(undo_trust, the_journal_counts_towards_the_total)
         supervised("--allow-unsaved --undo-max-total 8K", "touch $(seq 200); : >f")->err,
         "not saved: the store is full");
 }
+
+Test(undo_trust, a_revert_is_not_carried_out_by_the_supervising_process)
+{
+    struct process *run = finish(
+        start(.line = "exec sysgate run --revert-on-failure -- sh -c 'echo x > new; exit 1'"));
+
+    expect_true(!exists("new"));
+    expect_text(shell("sysgate log --json $(sysgate runs --json | jq -r last.id) | "
+                      "jq 'select(.op == \"undo\") | .pid != %d'",
+                      run->pid)
+                    ->out,
+                "true\n");
+}

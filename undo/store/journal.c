@@ -153,6 +153,12 @@ void journal_close(struct journal *journal)
     close_descriptor(&journal->folder);
 }
 
+void journal_unlock(struct journal *journal)
+{
+    close_descriptor(&journal->fd);
+    close_descriptor(&journal->folder);
+}
+
 bool journal_note(struct journal *journal, struct note note)
 {
     size_t start = journal->unwritten.length;

@@ -30,6 +30,8 @@ struct journal {
 
 void journal_init(struct journal *journal);
 void journal_close(struct journal *journal);
+/* Lets another process have the store. The ledger can still be read. */
+void journal_unlock(struct journal *journal);
 
 /* Makes the store in a run's folder, and locks it. */
 int journal_create(struct journal *journal, const char *run_folder, const char *workspace);

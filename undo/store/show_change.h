@@ -1,0 +1,17 @@
+/* A change, for people and as JSON. All text is safe for a terminal. */
+#pragma once
+
+#include "undo/store/changes.h"
+
+/* From "./" if it is in the workspace. */
+void show_path(struct buffer *out, const struct changes *changes, const char *path);
+/* Adds one line, with its newline. */
+void show_change(struct buffer *out, const struct changes *changes, const struct change *change);
+/* Adds one object. */
+void show_change_json(struct buffer *out, const struct change *change);
+
+/* The parts of those. `backwards` is for undoing the change. A remark may be NULL. */
+void show_change_paths(struct buffer *out, const struct changes *changes,
+                       const struct change *change, bool backwards);
+void show_remark(struct buffer *out, const char *start, const char *remark);
+void show_change_members(struct buffer *out, const struct change *change);
