@@ -41,7 +41,7 @@ static bool was_cloned(const struct clones *clones, const char *folder)
 
 static bool was_cleared(const struct clones *clones, const char *folder)
 {
-    return folder_is_marked(MARK_EMPTIED, folder) ||
+    return path_depth(folder) > DEEPEST_MARK || folder_is_marked(MARK_EMPTIED, folder) ||
            folder_is_marked_above(MARK_MOVED, folder, clones->workspace);
 }
 
@@ -73,7 +73,7 @@ static bool has_room_for_clone(const struct clones *clones, const char *top)
     const char *workspace = path_beneath(clones->workspace, top);
 
     return clones->tops.count + clones->begun.count < MOST_CLONES && !(workspace && *workspace) &&
-           strlen(top) <= LONGEST_REPOSITORY && !was_cleared(clones, top);
+           !was_cleared(clones, top);
 }
 
 void clones_note_start(struct clones *clones, const char *top, pid_t pid)
@@ -100,7 +100,7 @@ char *clones_note_remote(struct clones *clones, pid_t pid)
 
 void clones_note_removal(const struct clones *clones, const char *folder)
 {
-    if (!was_cloned(clones, folder))
+    if (path_depth(folder) <= DEEPEST_MARK && !was_cloned(clones, folder))
         folder_mark_add(MARK_EMPTIED, folder);
 }
 

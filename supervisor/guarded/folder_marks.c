@@ -53,6 +53,9 @@ static bool are_set(int filter, struct cells cells)
 
 void folder_mark_add(enum folder_mark mark, const char *folder)
 {
+    if (path_depth(folder) > DEEPEST_MARK)
+        return;
+
     AUTO_CLOSE int filter = open_filter(O_WRONLY | O_CREAT);
     struct cells cells = cells_of(mark, folder, strlen(folder));
 
@@ -73,7 +76,7 @@ bool folder_is_marked_above(enum folder_mark mark, const char *folder, const cha
     AUTO_CLOSE int filter = open_filter(O_RDONLY);
     const char *end = path_beneath(folder, stop) ? folder + strlen(stop) : folder;
 
-    while (filter >= 0 && *end && end - folder <= LONGEST_REPOSITORY) {
+    for (int depth = 0; filter >= 0 && *end && depth < DEEPEST_MARK; depth++) {
         end = strchrnul(end + 1, '/');
         if (are_set(filter, cells_of(mark, folder, (size_t)(end - folder))))
             return true;

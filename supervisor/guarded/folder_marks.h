@@ -7,6 +7,10 @@
 
 #include <stdbool.h>
 
+enum {
+    DEEPEST_MARK = 40 /* components; a folder that lies deeper is given none */
+};
+
 enum folder_mark {
     MARK_EMPTIED, /* something was taken out of it */
     MARK_MOVED,
