@@ -24,6 +24,17 @@ char *home_folder(void)
     return home && home[0] == '/' ? normal(must_copy(home)) : NULL;
 }
 
+char *home_user_name(void)
+{
+    AUTO_FCLOSE FILE *accounts = fopen("/etc/passwd", "re");
+    const struct passwd *account = NULL;
+    uid_t own = getuid();
+
+    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != own)
+        continue;
+    return account ? must_copy(account->pw_name) : must_format("%u", own);
+}
+
 char *home_state_folder(void)
 {
     const char *state = getenv("XDG_STATE_HOME");

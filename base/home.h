@@ -1,8 +1,11 @@
-/* Where the user's home and sysgate's state are. Results are absolute; the caller frees them. */
+/* Where the user's home and sysgate's state are. Folders are absolute. The caller frees each
+ * result. */
 #pragma once
 
 /* $HOME, or the account's home if that is unset or not absolute; NULL if there is neither. */
 char *home_folder(void);
+/* By /etc/passwd, or else the number. Loading a name service would slow every start. */
+char *home_user_name(void);
 /* $XDG_STATE_HOME/sysgate, by default ~/.local/state/sysgate; NULL if there is no home. */
 char *home_state_folder(void);
 

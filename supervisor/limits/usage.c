@@ -95,7 +95,7 @@ unsigned usage_hits(void)
     return shared->hits;
 }
 
-enum limit ledger_outcome(void)
+enum limit usage_outcome(void)
 {
     return (enum limit)(shared->fatal < LIMIT_COUNT ? shared->fatal : shared->first);
 }

@@ -38,7 +38,7 @@ int usage_bell(void);
 /* A bit for each limit that has been hit. */
 unsigned usage_hits(void);
 /* The limit that ended the run, or else the first that was hit, or else LIMIT_COUNT. */
-enum limit ledger_outcome(void);
+enum limit usage_outcome(void);
 /* Whether the run is to be killed now, with no grace. */
 bool usage_is_halted(void);
 

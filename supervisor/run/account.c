@@ -2,7 +2,6 @@
 #include "supervisor/run/account.h"
 
 #include <inttypes.h>
-#include <pwd.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -55,16 +54,10 @@ static void add_cgroup(struct buffer *out)
 /* From the file alone: the name service would load modules and open sockets, on every start. */
 static void add_user(struct buffer *out)
 {
-    AUTO_FCLOSE FILE *accounts = fopen("/etc/passwd", "re");
-    const struct passwd *account = NULL;
-    uid_t own = getuid();
-    char number[16];
+    AUTO_FREE char *name = home_user_name();
 
-    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != own)
-        continue;
-    snprintf(number, sizeof number, "%u", own);
-    json_add_text(out, "user", account ? account->pw_name : number);
-    json_add_integer(out, "uid", own);
+    json_add_text(out, "user", name);
+    json_add_integer(out, "uid", getuid());
 }
 
 void account_draft(struct run *run)
@@ -115,7 +108,7 @@ int account_start(struct run *run, const char *cwd)
 
 int account_status(const struct run *run)
 {
-    int for_limit = limit_exit_status(ledger_outcome());
+    int for_limit = limit_exit_status(usage_outcome());
 
     if (for_limit)
         return for_limit;
@@ -145,7 +138,7 @@ static void add_usage(struct buffer *out, const struct run *run)
 
 static void add_outcome(struct buffer *out, const struct run *run, const char *failure)
 {
-    enum limit limit = ledger_outcome();
+    enum limit limit = usage_outcome();
 
     json_add_integer(out, "exit", failure ? EXIT_OWN_FAILURE : account_status(run));
     if (WIFSIGNALED(run->status))

@@ -2,9 +2,9 @@
 #include "supervisor/run/own_tmpdir.h"
 
 #include <fcntl.h>
-#include <pwd.h>
 
 #include "base/array.h"
+#include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/load.h"
@@ -24,20 +24,20 @@ static bool may_write(const struct policy *policy, const char *folder, bool fore
 }
 
 /* As Python finds it. */
-static const char *user_name(void)
+static char *user_name(void)
 {
     const char *name = getenv("LOGNAME") ?: getenv("USER");
-    const struct passwd *account = name ? NULL : getpwuid(getuid());
 
-    return name ? name : account ? account->pw_name : "unknown";
+    return name ? must_copy(name) : home_user_name();
 }
 
 /* Even a folder that a run made counts: the tool will have added to it outside, or will do. */
 static bool has_tool_folder(const struct policy *policy, const char *temp)
 {
     AUTO_FREE char *number = must_format("%u", getuid());
+    AUTO_FREE char *name = user_name();
     const char *const folders[][2] = {
-        {"pytest-of-", user_name()},
+        {"pytest-of-", name},
         {"claude-", number},
         {"v8-compile-cache-", number},
         {"node-compile-cache", ""},

@@ -11,6 +11,7 @@
 #include "base/mount_table.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
+#include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
@@ -173,6 +174,7 @@ static int prepare_to_serve(struct run *run, struct error *error)
     if (result < 0)
         return error_system(error, result, "cannot start a worker");
     control_open(run->gate.audit);
+    preload_prepare();
     account_draft(run);
     return 0;
 }

@@ -148,7 +148,7 @@ static void await_last_reviews(const struct run *run, int signals)
     struct signalfd_siginfo info = {0};
 
     drafts_close();
-    if (was_interrupted(run->status) || ledger_outcome() < LIMIT_COUNT)
+    if (was_interrupted(run->status) || usage_outcome() < LIMIT_COUNT)
         return;
     while (!drafts_are_settled() && prompt_queue_is_attended()) {
         if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||

@@ -98,5 +98,5 @@ Test(limits_filter, the_limit_cuts_what_the_filter_has_made)
     cr_assert_not(usage_is_halted());
     stream_end(&stream, &out);
     cr_assert_str_eq(out.data, "ABC<e");
-    cr_assert_eq(ledger_outcome(), LIMIT_OUTPUT);
+    cr_assert_eq(usage_outcome(), LIMIT_OUTPUT);
 }

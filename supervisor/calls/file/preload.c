@@ -17,7 +17,7 @@ EMBED(preload_bytes, PRELOAD_LIBRARY);
 
 static int library;
 
-static void seal_library(void)
+void preload_prepare(void)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create(PRELOAD_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
@@ -33,9 +33,7 @@ static void seal_library(void)
 
 int preload_open(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     AS_SUPERVISOR;
 
-    pthread_once(&once, seal_library);
     return library < 0 ? library : reopen(library, O_RDONLY, 0);
 }

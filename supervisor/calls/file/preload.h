@@ -6,3 +6,5 @@
 
 /* A new read-only descriptor of the library, or a negative errno. */
 int preload_open(void);
+/* Before that, once the caches are known. */
+void preload_prepare(void);
