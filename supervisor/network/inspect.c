@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "supervisor/network/first_message.h"
+#include "helpers/net/first_message.h"
 
 static int refuse(const struct inspection *inspection, const char *reason)
 {

@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "supervisor/network/first_message.h"
+#include "helpers/net/first_message.h"
 #include "supervisor/workers/apart.h"
 
 enum {

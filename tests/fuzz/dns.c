@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "supervisor/network/dns.h"
+#include "helpers/net/dns.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 

@@ -1,5 +1,5 @@
 /* Fuzzes the reading of greetings, and checks that where packets end never changes the outcome. */
-#include "supervisor/network/first_message.h"
+#include "helpers/net/first_message.h"
 #include "base/memory.h"
 #include "base/text.h"
 

@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "supervisor/network/dns.h"
+#include "helpers/net/dns.h"
 
 /* Escapes are octal: a hex one would swallow the letters after it. */
 #define BYTES(literal)                                  \

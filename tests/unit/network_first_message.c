@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "base/buffer.h"
-#include "supervisor/network/first_message.h"
+#include "helpers/net/first_message.h"
 
 /* Escapes are octal: a hex one would swallow the letters after it. */
 #define BYTES(literal)               \

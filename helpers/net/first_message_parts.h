@@ -1,8 +1,8 @@
 /* What the readers behind first_message_read() share. */
 #pragma once
 
-#include "supervisor/network/cursor.h"
-#include "supervisor/network/first_message.h"
+#include "helpers/net/cursor.h"
+#include "helpers/net/first_message.h"
 
 enum {
     FIRST_MESSAGE_HOST_SIZE = sizeof(((struct first_message *)0)->host)

@@ -1,13 +1,13 @@
 /* Picks the reader for a first message, and gives each host that one names a single spelling. */
-#include "supervisor/network/first_message.h"
+#include "helpers/net/first_message.h"
 
 #include <arpa/inet.h>
 #include <arpa/nameser.h>
 #include <ctype.h>
 #include <string.h>
 
-#include "supervisor/network/dns.h"
-#include "supervisor/network/first_message_parts.h"
+#include "helpers/net/dns.h"
+#include "helpers/net/first_message_parts.h"
 
 bool first_message_name_or_ipv4(struct cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
 {

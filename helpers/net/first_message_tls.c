@@ -1,6 +1,6 @@
 /* Finds the server name in a TLS ClientHello (RFC 8446 and RFC 6066). */
 #include "base/buffer.h"
-#include "supervisor/network/first_message_parts.h"
+#include "helpers/net/first_message_parts.h"
 
 enum {
     RECORD_CHANGE_CIPHER = 20,

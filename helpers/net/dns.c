@@ -1,5 +1,5 @@
 /* Reads and makes DNS messages (RFC 1035, and RFC 6891 for EDNS). */
-#include "supervisor/network/dns.h"
+#include "helpers/net/dns.h"
 
 #include <arpa/nameser.h>
 #include <ctype.h>
@@ -9,7 +9,7 @@
 #include <strings.h>
 
 #include "base/array.h"
-#include "supervisor/network/cursor.h"
+#include "helpers/net/cursor.h"
 
 enum {
     FLAG_RESPONSE = 0x8000,
