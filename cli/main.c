@@ -11,6 +11,7 @@
 #include "cli/options.h"
 #include "cli/shell.h"
 #include "helpers/exchange.h"
+#include "helpers/net/protocol.h"
 #include "helpers/reader/protocol.h"
 #include "helpers/tty/protocol.h"
 #include "helpers/unwind/protocol.h"
@@ -105,6 +106,8 @@ int main(int argc, char **argv)
         return helper_serve(FOLLOWER_NAME, follower_work);
     if (argc == 1 && text_equal(argv[0], TOKEN_FINDER_NAME))
         return helper_serve(TOKEN_FINDER_NAME, token_finder_work);
+    if (argc == 1 && text_equal(argv[0], NET_HELPER_NAME))
+        return helper_serve(NET_HELPER_NAME, net_helper_work);
     if (argc > 0 && shell_is_invoked(argv[0]))
         return shell_main(argv);
     if (argc < 2) {

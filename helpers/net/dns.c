@@ -1,4 +1,4 @@
-/* Reads and makes DNS messages (RFC 1035, and RFC 6891 for EDNS). */
+/* Reads DNS messages (RFC 1035, and RFC 6891 for EDNS). */
 #include "helpers/net/dns.h"
 
 #include <arpa/nameser.h>
@@ -8,19 +8,10 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/array.h"
 #include "helpers/net/cursor.h"
 
 enum {
-    FLAG_RESPONSE = 0x8000,
-    FLAG_OPCODE = 0x7800,
-    FLAG_TRUNCATED = 0x0200,
-    FLAG_RECURSION_DESIRED = 0x0100,
-    FLAG_RECURSION_AVAILABLE = 0x0080,
-    FLAG_RCODE = 0x000f,
-
     EDNS_VERSION = 0x00ff0000, /* within the time to live of an OPT record */
-    EDNS_OWN_SIZE = 1232,      /* crosses any IPv6 path whole */
     MOST_ALIASES = 32,
 };
 
@@ -89,41 +80,6 @@ static bool take_record(struct cursor *cursor, struct record *record)
     return !cursor->failed;
 }
 
-static uint8_t *put_16(uint8_t *out, unsigned value)
-{
-    out[0] = (uint8_t)(value >> 8);
-    out[1] = (uint8_t)value;
-    return out + 2;
-}
-
-/* Writes a message that holds only `question`, if that is not empty, and an OPT record if `edns`.
- */
-static size_t put_message(uint8_t *out, uint16_t id, unsigned flags, struct cursor question,
-                          bool edns)
-{
-    static const uint8_t option[] = {
-        0, 0, ns_t_opt, EDNS_OWN_SIZE >> 8, EDNS_OWN_SIZE & 0xff, 0, 0, 0, 0, 0, 0};
-    const unsigned header[] = {id, flags, question.left > 0, 0, 0, edns};
-    uint8_t *end = out;
-
-    for (size_t i = 0; i < COUNT_OF(header); i++)
-        end = put_16(end, header[i]);
-    end = mempcpy(end, question.at, question.left);
-    if (edns)
-        end = mempcpy(end, option, sizeof(option));
-    return (size_t)(end - out);
-}
-
-static struct cursor question_of(const struct dns_query *query)
-{
-    return cursor_over(query->question, query->question_length);
-}
-
-static unsigned recursion_flag(const struct dns_query *query)
-{
-    return query->recursion ? FLAG_RECURSION_DESIRED : 0;
-}
-
 /* A compression pointer reads as an overlong label: the first name has nothing to point at. */
 static bool take_plain_name(struct cursor *cursor, char name[DNS_NAME_SIZE])
 {
@@ -159,10 +115,10 @@ int dns_parse_query(const uint8_t *message, size_t length, struct dns_query *que
 {
     struct cursor cursor = cursor_over(message, length);
     struct header header = take_header(&cursor);
-    struct dns_query parsed = {.id = header.id, .recursion = header.flags & FLAG_RECURSION_DESIRED};
+    struct dns_query parsed = {.id = header.id, .recursion = header.flags & DNS_RECURSION_DESIRED};
 
     *query = parsed;
-    if ((header.flags & (FLAG_RESPONSE | FLAG_OPCODE | FLAG_TRUNCATED)) || header.questions != 1 ||
+    if ((header.flags & (DNS_RESPONSE | DNS_OPCODE | DNS_TRUNCATED)) || header.questions != 1 ||
         header.answers != 0 || header.authorities != 0 || header.additionals > 1)
         return -EBADMSG;
 
@@ -181,32 +137,6 @@ int dns_parse_query(const uint8_t *message, size_t length, struct dns_query *que
         return -EBADMSG;
     *query = parsed;
     return 0;
-}
-
-size_t dns_build_query(const struct dns_query *query, uint16_t id, uint8_t out[DNS_QUERY_SIZE])
-{
-    uint8_t question[sizeof(query->question)];
-    uint8_t *end = question;
-
-    for (const char *label = query->name; *label;) {
-        size_t length = strcspn(label, ".");
-
-        *end++ = (uint8_t)length;
-        end = mempcpy(end, label, length);
-        label += length + (label[length] == '.');
-    }
-    *end++ = 0;
-    end = put_16(put_16(end, query->type), ns_c_in);
-    return put_message(out, id, FLAG_RECURSION_DESIRED,
-                       cursor_over(question, (size_t)(end - question)), query->edns_size > 0);
-}
-
-size_t dns_build_refusal(const struct dns_query *query, int rcode, uint8_t out[DNS_QUERY_SIZE])
-{
-    unsigned flags = FLAG_RESPONSE | FLAG_RECURSION_AVAILABLE | recursion_flag(query) |
-                     ((unsigned)rcode & FLAG_RCODE);
-
-    return put_message(out, query->id, flags, question_of(query), query->edns_size > 0);
 }
 
 /* Length bytes are below any letter, so the whole name can be compared without regard to case. */
@@ -321,16 +251,16 @@ int dns_read_answer(const struct dns_query *query, const uint8_t *answer, size_t
     struct cursor cursor = cursor_over(answer, length);
     struct answer surveyed = {.message = cursor};
     struct header header = take_header(&cursor);
-    int rcode = header.flags & FLAG_RCODE;
+    int rcode = header.flags & DNS_RCODE;
     struct chain chain;
     struct record record;
 
-    if ((header.flags & (FLAG_RESPONSE | FLAG_OPCODE)) != FLAG_RESPONSE || header.questions != 1 ||
+    if ((header.flags & (DNS_RESPONSE | DNS_OPCODE)) != DNS_RESPONSE || header.questions != 1 ||
         !take_same_question(&cursor, query))
         return -EBADMSG;
     /* Some servers truncate in the middle of a record. The program will ask again over TCP. */
     if (!survey_records(&surveyed, &header, cursor))
-        return header.flags & FLAG_TRUNCATED ? rcode : -EBADMSG;
+        return header.flags & DNS_TRUNCATED ? rcode : -EBADMSG;
     if (rcode != ns_r_noerror)
         return rcode;
     if (!follow_chain(&surveyed, query->name, &chain))
@@ -347,17 +277,17 @@ int dns_read_answer(const struct dns_query *query, const uint8_t *answer, size_t
     return rcode;
 }
 
-size_t dns_adapt_answer(const struct dns_query *query, uint8_t *answer, size_t length, bool udp)
+enum answer_use dns_answer_use(const struct dns_query *query, const uint8_t *answer, size_t length)
 {
     struct cursor cursor = cursor_over(answer, length);
-    unsigned flags = take_header(&cursor).flags;
-    size_t room = query->edns_size ? query->edns_size : NS_PACKETSZ;
+    struct header header = take_header(&cursor);
+    int rcode = header.flags & DNS_RCODE;
+    bool refers = rcode == ns_r_noerror && header.answers == 0 && header.additionals == 0 &&
+                  !(header.flags & (DNS_AUTHORITATIVE | DNS_RECURSION_AVAILABLE));
 
-    flags = (flags & ~(unsigned)FLAG_RECURSION_DESIRED) | recursion_flag(query);
-    if (udp && length > room)
-        return put_message(answer, query->id, flags | FLAG_TRUNCATED, question_of(query),
-                           query->edns_size > 0);
-    put_16(put_16(answer, query->id), flags);
-    memcpy(answer + NS_HFIXEDSZ, query->question, query->question_length);
-    return length;
+    if (header.questions != 1 || !take_same_question(&cursor, query))
+        return ANSWER_STRAY;
+    if (refers || rcode == ns_r_servfail || rcode == ns_r_notimpl || rcode == ns_r_refused)
+        return ANSWER_DECLINED;
+    return header.flags & DNS_TRUNCATED ? ANSWER_TRUNCATED : ANSWER_FINAL;
 }

@@ -6,7 +6,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "helpers/net/dns.h"
+#include "helpers/net/dns_format.h"
 #include "helpers/net/first_message_parts.h"
 
 bool first_message_name_or_ipv4(struct cursor text, char host[FIRST_MESSAGE_HOST_SIZE])

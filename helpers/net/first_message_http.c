@@ -317,3 +317,8 @@ enum first_message_result first_message_read_http(struct cursor input, struct fi
         return read_head(input, parsed);
     return is_versionless_request(method, line) ? FIRST_MESSAGE_MALFORMED : FIRST_MESSAGE_OTHER;
 }
+
+bool first_message_grants_tunnel(const uint8_t *bytes, size_t length)
+{
+    return length > 9 && memcmp(bytes, "HTTP/1.", 7) == 0 && bytes[9] == '2';
+}

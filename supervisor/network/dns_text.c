@@ -4,7 +4,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
-#include "helpers/net/dns.h"
+#include "supervisor/network/dns.h"
 
 static bool reverse_ipv4(const char *name, struct in6_addr *address)
 {

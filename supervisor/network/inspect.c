@@ -3,7 +3,7 @@
 
 #include "base/json.h"
 #include "base/text.h"
-#include "helpers/net/first_message.h"
+#include "supervisor/network/parser.h"
 
 static int refuse(const struct inspection *inspection, const char *reason)
 {
@@ -105,26 +105,36 @@ static int inspect_first_message(struct inspection *inspection, enum first_messa
 
 int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, bool ended)
 {
-    struct first_message parsed;
-    enum first_message_result result = first_message_read(bytes, length, &parsed);
+    struct first_reading reading;
+    struct error error;
 
+    if (parser_read_first_message(bytes, length, &reading, &error) < 0)
+        return refuse(inspection, error.text);
+
+    enum first_message_result result = reading.result;
     if (result == FIRST_MESSAGE_INCOMPLETE && !ended)
         return 0;
 
     /* Half a first message and then the end could still be enough for a lenient server. */
     bool web = inspection->proxy || inspection->target_port == 80 || inspection->target_port == 443;
     if (result == FIRST_MESSAGE_INCOMPLETE)
-        result = web || memchr(bytes, '\n', length) ? FIRST_MESSAGE_MALFORMED : FIRST_MESSAGE_OTHER;
-    if (inspection->gate->observing && (result != FIRST_MESSAGE_NAMED || parsed.body < 0)) {
+        result = web || reading.has_line ? FIRST_MESSAGE_MALFORMED : FIRST_MESSAGE_OTHER;
+    if (inspection->gate->observing &&
+        (result != FIRST_MESSAGE_NAMED || reading.message.body < 0)) {
         inspection->cleared = UINT64_MAX;
         return 0;
     }
-    return inspect_first_message(inspection, result, &parsed);
+    return inspect_first_message(inspection, result, &reading.message);
 }
 
-void inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)
+int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)
 {
-    if (inspection->tunnel_asked)
-        inspection->tunnel = length > 9 && memcmp(bytes, "HTTP/1.", 7) == 0 && bytes[9] == '2';
+    struct error error;
+    bool granted;
+
     inspection->tunnel_asked = false;
+    if (parser_read_tunnel_reply(bytes, length, &granted, &error) < 0)
+        return refuse(inspection, error.text);
+    inspection->tunnel = granted;
+    return 0;
 }

@@ -19,5 +19,8 @@ struct inspection {
  * fails with a record. With `ended`, no more will come.
  */
 int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, bool ended);
-/* For what the peer sends: a proxy that turns a tunnel down goes on taking requests. */
-void inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length);
+/*
+ * For the first bytes that the peer sends while `tunnel_asked`: a proxy that turns a tunnel down
+ * goes on taking requests. It fails with a record.
+ */
+int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length);

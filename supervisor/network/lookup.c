@@ -3,7 +3,6 @@
 
 #include <resolv.h>
 #include <sys/queue.h>
-#include <sys/random.h>
 #include <sys/utsname.h>
 
 #include "base/array.h"
@@ -11,12 +10,16 @@
 #include "base/mutex.h"
 #include "base/text.h"
 #include "supervisor/gate/host_names.h"
+#include "supervisor/network/parser.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/redirect.h"
+#include "supervisor/network/upstream.h"
 
 struct lookup {
     LIST_ENTRY(lookup) link;
     bool listed;
+    struct gate *gate;
+    const struct connection *from;
     struct connection_record report;
     struct __res_state resolver;
     struct dns_query query;
@@ -73,9 +76,8 @@ static int permit(struct lookup *lookup)
     return gate_contact(inquiry, KIND_CONNECT, &contact);
 }
 
-static void note_address(const struct in6_addr *address, void *context)
+static void note_address(struct lookup *lookup, const struct in6_addr *address)
 {
-    struct lookup *lookup = context;
     char text[INET6_ADDRSTRLEN];
 
     host_names_add(address, lookup->query.name);
@@ -124,32 +126,46 @@ static size_t refuse(struct lookup *lookup, int rcode, int result, uint8_t *mess
                : dns_build_refusal(&lookup->query, rcode, message);
 }
 
-static size_t ask_upstream(struct lookup *lookup, uint8_t *message, bool datagram)
+/* This is a record of its own, since a query that has gone out is recorded as allowed. */
+static int record_helper_failure(const struct lookup *lookup, const char *host,
+                                 const struct error *error)
+{
+    struct connection_record report;
+
+    connection_record_begin(&report, lookup->gate, lookup->from, "dns");
+    report.inquiry.record.host = host;
+    json_add_text(&report.inquiry.more, "rcode", rcode_name(ns_r_servfail));
+    return connection_record_end(&report,
+                                 gate_refuse(&report.inquiry, EIO, RULE_REFUSED, error->text));
+}
+
+static int record_answer(struct lookup *lookup, int rcode, const struct buffer *addresses)
 {
     struct buffer *more = &lookup->report.inquiry.more;
-    uint8_t request[DNS_QUERY_SIZE];
-    uint16_t id = 0;
-
-    if (getrandom(&id, sizeof id, 0) < 0)
-        return 0;
-    if (!enlist(lookup))
-        return refuse(lookup, ns_r_servfail, -ECANCELED, message);
-    int length =
-        res_nsend(&lookup->resolver, request, (int)dns_build_query(&lookup->query, id, request),
-                  message, DNS_MESSAGE_SIZE);
-    if (!delist(lookup))
-        return 0;
 
     json_begin_array(more, "answers");
-    int rcode =
-        length < 0 ? -EHOSTUNREACH
-                   : dns_read_answer(&lookup->query, message, (size_t)length, note_address, lookup);
+    for (size_t at = 0; at < addresses->length; at += sizeof(struct in6_addr))
+        note_address(lookup, (const void *)(addresses->data + at));
     json_end_array(more);
     json_add_text(more, "rcode", rcode_name(rcode < 0 ? ns_r_servfail : rcode));
-    if (connection_record_end(&lookup->report, rcode < 0 ? rcode : 0) < 0)
+    return connection_record_end(&lookup->report, rcode < 0 ? rcode : 0);
+}
+
+static size_t ask_upstream(struct lookup *lookup, uint8_t *message)
+{
+    const struct dns_query *query = &lookup->query;
+    AUTO_BUFFER struct buffer addresses = {0};
+    struct upstream_answer answer = {message, .addresses = &addresses};
+    struct error error;
+
+    if (!enlist(lookup))
+        return refuse(lookup, ns_r_servfail, -ECANCELED, message);
+    int rcode = upstream_ask(&lookup->resolver, query, &answer, &error);
+    if (!delist(lookup) || record_answer(lookup, rcode, &addresses) < 0 ||
+        (rcode == -EIO && record_helper_failure(lookup, query->name, &error) < 0))
         return 0;
-    return rcode < 0 ? dns_build_refusal(&lookup->query, ns_r_servfail, message)
-                     : dns_adapt_answer(&lookup->query, message, (size_t)length, datagram);
+    return rcode < 0 ? dns_build_refusal(query, ns_r_servfail, message)
+                     : dns_adapt_answer(query, message, answer.length, lookup->from->datagram);
 }
 
 /* The made-up address is IPv4, so any other type of record just does not exist. */
@@ -167,7 +183,7 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
     if (plain.type == ns_t_a) {
         struct in6_addr address = redirect_make_up(plain.name);
 
-        note_address(&address, lookup);
+        note_address(lookup, &address);
         message[7] = 1; /* the number of answers */
         memcpy(mempcpy(message + length, start, sizeof start), &address.s6_addr32[3], 4);
         length += sizeof start + 4;
@@ -195,11 +211,15 @@ static bool betrays_rewrite(struct lookup *lookup)
 size_t lookup_answer(struct gate *gate, const struct connection *from, uint8_t *message,
                      size_t length)
 {
-    struct lookup lookup = {0};
+    struct lookup lookup = {.gate = gate, .from = from};
     struct inquiry *inquiry = &lookup.report.inquiry;
+    struct error error;
 
+    if (parser_read_query(message, length, &lookup.query, &error) < 0)
+        return record_helper_failure(&lookup, NULL, &error) < 0 ? 0
+                                                                : dns_fail_unread(message, length);
     connection_record_begin(&lookup.report, gate, from, "dns");
-    if (dns_parse_query(message, length, &lookup.query) < 0)
+    if (lookup.query.question_length == 0)
         return refuse(&lookup, ns_r_formerr,
                       gate_refuse(inquiry, EBADMSG, RULE_REFUSED, "it is not a plain DNS query"),
                       message);
@@ -216,7 +236,7 @@ size_t lookup_answer(struct gate *gate, const struct connection *from, uint8_t *
     int result = withheld ? 0 : permit(&lookup);
     inquiry->record.host = lookup.query.name;
     length = withheld || result < 0 ? refuse(&lookup, ns_r_nxdomain, result, message)
-                                    : ask_upstream(&lookup, message, from->datagram);
+                                    : ask_upstream(&lookup, message);
     res_nclose(&lookup.resolver);
     buffer_free(&lookup.short_names);
     return length;

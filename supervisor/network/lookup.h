@@ -1,8 +1,8 @@
 /* Judges a DNS query, and answers it from the system's resolvers if a rule permits its name. */
 #pragma once
 
-#include "helpers/net/dns.h"
 #include "supervisor/network/connection.h"
+#include "supervisor/network/dns.h"
 
 /*
  * Replaces the query in `message`, which has room for DNS_MESSAGE_SIZE bytes, with its reply, and

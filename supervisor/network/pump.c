@@ -7,7 +7,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "helpers/net/first_message.h"
+#include "helpers/net/protocol.h"
 #include "supervisor/workers/apart.h"
 
 enum {
@@ -69,30 +69,7 @@ static void prepare_for_bulk(struct flow *flow)
         setsockopt(flow->from, SOL_SOCKET, SO_RCVBUF, &(int){NEARBY_WINDOW}, sizeof(int));
 }
 
-static int fill(struct flow *flow)
-{
-    ssize_t length;
-
-    if (flow->bulk && flow->pipe[0] < 0 && cleared(flow) == UINT64_MAX)
-        prepare_for_bulk(flow);
-    if (flow->pipe[0] >= 0) {
-        length = splice(flow->from, NULL, flow->pipe[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
-    } else {
-        memmove(flow->bytes, flow->bytes + flow->start, flow->waiting);
-        flow->start = 0;
-        length =
-            recv(flow->from, flow->bytes + flow->waiting, LONGEST_FIRST_MESSAGE - flow->waiting, 0);
-        flow->bulk = length >= BULK && !(flow->replies && flow->replies->tunnel_asked);
-        if (flow->replies && length > 0)
-            inspect_reply(flow->replies, flow->bytes + flow->waiting, (size_t)length);
-    }
-    if (length < 0)
-        return errno == EAGAIN ? 0 : negative_errno();
-    flow->waiting += (size_t)length;
-    flow->ended = length == 0;
-    return 0;
-}
-
+/* Inspecting takes the helper and the log, which a relay that runs apart has to send back for. */
 struct review {
     const struct flow *flow;
     int result;
@@ -102,20 +79,51 @@ static void review_waiting(void *context)
 {
     struct review *review = context;
     const struct flow *flow = review->flow;
+    const uint8_t *bytes = flow->bytes + flow->start;
 
-    review->result =
-        inspect(flow->inspection, flow->bytes + flow->start, flow->waiting, flow->ended);
+    review->result = flow->inspection ? inspect(flow->inspection, bytes, flow->waiting, flow->ended)
+                                      : inspect_reply(flow->replies, bytes, flow->waiting);
+}
+
+static int review(const struct flow *flow)
+{
+    struct review errand = {flow, 0};
+
+    apart_send_back(review_waiting, &errand);
+    return errand.result;
+}
+
+static int fill(struct flow *flow)
+{
+    ssize_t length;
+
+    if (flow->bulk && flow->pipe[0] < 0 && cleared(flow) == UINT64_MAX)
+        prepare_for_bulk(flow);
+
+    bool answers_tunnel = flow->replies && flow->replies->tunnel_asked && flow->pipe[0] < 0;
+    if (flow->pipe[0] >= 0) {
+        length = splice(flow->from, NULL, flow->pipe[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
+    } else {
+        memmove(flow->bytes, flow->bytes + flow->start, flow->waiting);
+        flow->start = 0;
+        length =
+            recv(flow->from, flow->bytes + flow->waiting, LONGEST_FIRST_MESSAGE - flow->waiting, 0);
+        flow->bulk = length >= BULK && !answers_tunnel;
+    }
+    if (length < 0)
+        return errno == EAGAIN ? 0 : negative_errno();
+    flow->waiting += (size_t)length;
+    flow->ended = length == 0;
+    return answers_tunnel && length > 0 ? review(flow) : 0;
 }
 
 static int drain(struct flow *flow)
 {
     while (flow->waiting > 0) {
-        struct review review = {flow, 0};
+        int result = cleared(flow) ? 0 : review(flow);
 
-        if (!cleared(flow))
-            apart_send_back(review_waiting, &review);
-        if (review.result < 0 || !cleared(flow))
-            return review.result;
+        if (result < 0 || !cleared(flow))
+            return result;
 
         size_t wanted = MIN(flow->waiting, cleared(flow));
         ssize_t length =

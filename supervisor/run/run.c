@@ -19,6 +19,7 @@
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/gate/process_log.h"
 #include "supervisor/gate/stacks.h"
+#include "supervisor/network/parser.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
@@ -255,6 +256,7 @@ static int finish(struct run *run, int result, struct error *error)
     fast_reads_collect(&run->gate);
     relays_stop();
     stubs_stop();
+    parsers_stop();
     processes_settle(run->status);
     gate_close(&run->gate);
     undo_store_seal(run);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "helpers/net/dns.h"
+#include "supervisor/network/dns.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 

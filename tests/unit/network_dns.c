@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "base/buffer.h"
 #include "helpers/net/dns.h"
+#include "supervisor/network/dns.h"
 
 /* Escapes are octal: a hex one would swallow the letters after it. */
 #define BYTES(literal)                                  \
