@@ -29,8 +29,10 @@ static void *spawn(void *context)
     sigemptyset(&none);
     sigfillset(&all);
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    /* A group of its own keeps the terminal's signals away. A session would also be scheduled
+     * apart. */
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
+                                              POSIX_SPAWN_SETSIGDEF);
     posix_spawnattr_setsigmask(&attributes, &none);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawn_file_actions_init(&actions);
@@ -91,7 +93,7 @@ int helper_confine(void)
         SCMP_SYS(lseek),     SCMP_SYS(close),      SCMP_SYS(mmap),           SCMP_SYS(munmap),
         SCMP_SYS(mremap),    SCMP_SYS(brk),        SCMP_SYS(rt_sigprocmask), SCMP_SYS(futex),
         SCMP_SYS(getrandom), SCMP_SYS(sysinfo),    SCMP_SYS(setitimer),      SCMP_SYS(sendmsg),
-        SCMP_SYS(madvise),   SCMP_SYS(exit_group),
+        SCMP_SYS(madvise),   SCMP_SYS(exit_group), SCMP_SYS(ppoll),
     };
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ERRNO(EPERM));
     int result = filter ? or_errno(prctl(PR_SET_DUMPABLE, 0)) : -ENOMEM;

@@ -66,6 +66,13 @@ int parser_read_query(const uint8_t *message, size_t length, struct dns_query *o
     return result == 0 && parser_check_query(&parser->reply, out) ? 0 : fail(parser, result, error);
 }
 
+void parser_expect_answer(void)
+{
+    HOLD(&of_servers.lock);
+
+    helper_summon(&of_servers.helper, NET_HELPER_NAME, PATIENCE_SECONDS);
+}
+
 int parser_read_answer(const struct dns_query *query, const uint8_t *answer, size_t length,
                        struct answer_reading *out, struct buffer *addresses, struct error *error)
 {

@@ -13,6 +13,8 @@
 /* A query that is malformed has a `question_length` of 0. */
 int parser_read_query(const uint8_t *message, size_t length, struct dns_query *out,
                       struct error *error);
+/* Lets the helper start while a query is on its way. A failure shows when the answer is read. */
+void parser_expect_answer(void);
 /* Replaces `addresses` with an array of struct in6_addr: those of the name that was asked for. */
 int parser_read_answer(const struct dns_query *query, const uint8_t *answer, size_t length,
                        struct answer_reading *out, struct buffer *addresses, struct error *error);

@@ -116,6 +116,7 @@ static int ask_server(const struct __res_state *settings, int index, struct atte
         clock_milliseconds() + (attempt->stream ? STREAM_MILLISECONDS : MAX(seconds, 1) * 1000);
     if (fd < 0 || !send_request(fd, attempt))
         return ANSWER_DECLINED;
+    parser_expect_answer();
     while ((answer->length = receive_message(fd, attempt)) >= NS_HFIXEDSZ) {
         if (memcmp(answer->message, attempt->framed + LENGTH_SIZE, ID_SIZE) != 0)
             continue;
