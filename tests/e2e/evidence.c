@@ -2,9 +2,14 @@
 #include "tests/e2e/evidence.h"
 
 #include <poll.h>
+#include <stdint.h>
+#include <sys/uio.h>
+
+#include "base/memory.h"
 
 enum {
-    PAUSE_MS = 20
+    PAUSE_MS = 20,
+    LARGEST_MAPPING = 16 << 20, /* a sanitizer's shadow is larger */
 };
 
 __asm__(".pushsection .rodata\n"
@@ -34,4 +39,24 @@ void wait_for_text(const char *path, const char *text)
          left -= PAUSE_MS)
         poll(NULL, 0, PAUSE_MS);
     expect_contains(read_file(path), text);
+}
+
+bool memory_holds(pid_t pid, const void *bytes, size_t length)
+{
+    AUTO_FREE char *copy = must_allocate(1, LARGEST_MAPPING);
+    const char *line = read_file(formatted("/proc/%d/maps", pid));
+
+    for (; *line; line = strchr(line, '\n') + 1) {
+        char *rest;
+        uintptr_t first = strtoul(line, &rest, 16), size = strtoul(rest + 1, &rest, 16) - first;
+        struct iovec there = {(void *)first, size}; // NOLINT(performance-no-int-to-ptr)
+
+        if (size > LARGEST_MAPPING || rest[2] != 'w')
+            continue;
+
+        ssize_t got = process_vm_readv(pid, &(struct iovec){copy, size}, 1, &there, 1, 0);
+        if (got > 0 && memmem(copy, (size_t)got, bytes, length))
+            return true;
+    }
+    return false;
 }

@@ -9,3 +9,5 @@
 /* The fenced example of docs/evidence.md that holds this text. */
 const char *manual_example(const char *text);
 void wait_for_text(const char *path, const char *text);
+/* Whether the process's writable memory has these bytes. For an ISOLATED_SUITE. */
+bool memory_holds(pid_t pid, const void *bytes, size_t length);

@@ -1,15 +1,12 @@
 /* The signing key stays out of the run's reach. */
 #include <sodium.h>
-#include <sys/uio.h>
 
-#include "base/memory.h"
 #include "tests/e2e/evidence.h"
 
 /* In a namespace of its own an ordinary user's test may read a process that is not dumpable. */
 ISOLATED_SUITE(evidence_key);
 
 enum {
-    LARGEST_MAPPING = 16 << 20, /* a sanitizer's shadow is larger */
     SEED_OFFSET = 16,
     SEED_SIZE = 32,
 };
@@ -58,26 +55,6 @@ Test(evidence_key, it_may_come_through_a_pipe)
     expect_status(run, 0);
     expect_text(run->out, "");
     prepare("sysgate verify --key ~/key.pub");
-}
-
-static bool memory_holds(pid_t pid, const void *bytes, size_t length)
-{
-    AUTO_FREE char *copy = must_allocate(1, LARGEST_MAPPING);
-    const char *line = read_file(formatted("/proc/%d/maps", pid));
-
-    for (; *line; line = strchr(line, '\n') + 1) {
-        char *rest;
-        uintptr_t first = strtoul(line, &rest, 16), size = strtoul(rest + 1, &rest, 16) - first;
-        struct iovec there = {(void *)first, size}; // NOLINT(performance-no-int-to-ptr)
-
-        if (size > LARGEST_MAPPING || rest[2] != 'w')
-            continue;
-
-        ssize_t got = process_vm_readv(pid, &(struct iovec){copy, size}, 1, &there, 1, 0);
-        if (got > 0 && memmem(copy, (size_t)got, bytes, length))
-            return true;
-    }
-    return false;
 }
 
 static pid_t parent_of(pid_t pid)
