@@ -1,4 +1,7 @@
-/* Moves a relayed connection's bytes both ways. */
+/*
+ * Moves a relayed connection's bytes both ways, and reads none of them. It stays in the supervisor
+ * because whoever holds the far socket can send on it: here, no byte leaves before its verdict.
+ */
 #include "supervisor/network/pump.h"
 
 #include <fcntl.h>

@@ -1,4 +1,22 @@
-/* Relayed connections. */
+/*
+ * Relayed connections. Three sockets take part: the program's own (`client`), and the supervisor's
+ * `near` and `far`.
+ *
+ *     program                      supervisor                       server
+ *     client --SYN--> the hole, which drops it   far ---SYN--------->
+ *     (its connect is under way)                 far <--SYN-ACK------
+ *     client <--SYN-- near, from the hole's port
+ *     client <======> near <------ pump() -----> far <==============>
+ *
+ * A plain listener would not do. The kernel completes a handshake before accept(), so the program
+ * would be connected at once to a server that may yet refuse or never answer, and a client that
+ * tries several addresses would settle on a dead one.
+ *
+ * So `client` is left in SYN_SENT. A socket in that state which gets a SYN from the very address
+ * and port that it is calling takes it for a simultaneous open (RFC 9293, 3.5), and both ends are
+ * connected with no listener involved. If `far` fails instead, shutdown() ends the program's wait,
+ * and calls/net/connect.c gives it the real error.
+ */
 #include "supervisor/network/relay.h"
 
 #include <fcntl.h>
@@ -65,6 +83,11 @@ static int open_at(const struct endpoint *endpoint)
     return take_descriptor(&fd);
 }
 
+/*
+ * The hole has to listen, since a port that is only bound answers a SYN with a reset. Its minimum
+ * hop limit applies to that socket alone: once `near` has connected, the client's packets match
+ * `near` more closely, and go there.
+ */
 static int find_hole(const struct connection *connection, struct endpoint *out)
 {
     HOLD(&lock);
@@ -91,6 +114,7 @@ static int find_hole(const struct connection *connection, struct endpoint *out)
     return 0;
 }
 
+/* Without blocking, whatever the program's mode: this thread may be the one that has to join it. */
 static int aim_at(const struct endpoint *hole, const struct connection *connection, int fd)
 {
     struct address address =
@@ -119,6 +143,7 @@ static int await(int fd, int milliseconds)
     return failure == ECONNRESET || failure == EPIPE ? 0 : -failure;
 }
 
+/* The second half of the simultaneous open. aim_at() has given the client its port by now. */
 static int join(struct relay *relay)
 {
     struct address client = address_of_socket(relay->client);

@@ -1,10 +1,7 @@
 /*
  * Relayed connections. A write is not trapped, so to see a connection's first bytes the supervisor
- * must be its other end, and connect to the real peer itself.
- *
- * The program's connect must stay under way for just as long as the real one does. So its socket is
- * aimed at a hole, a loopback port that drops every packet; and once the peer has answered, the
- * supervisor connects from that port to the program's, and TCP's simultaneous open joins the two.
+ * must be its other end, and connect to the real peer itself. The program's connect stays under way
+ * for just as long as the real one does; relay.c says how.
  */
 #pragma once
 

@@ -1,4 +1,26 @@
-/* Judges where a connect or a send is going, and chooses the way there. */
+/*
+ * Judges where a connect or a send is going, and chooses the way there. A unix socket is judged and
+ * reached directly. For an internet address, the first row that fits is the outcome:
+ *
+ *     the destination                       the call                  recorded
+ *     a rewritten host, but not port 53     TCP: WAY_RELAY, unread    now, with the target
+ *                                           UDP: WAY_DIRECT
+ *     any other port of a made-up address   ECONNREFUSED              now
+ *     port 53, whatever the rules say       WAY_STUB                  each query, by lookup.c
+ *     a UDP connect that is not allowed,    WAY_SINK                  each datagram, by stub.c
+ *       but may be a resolver's sorting;
+ *       or to port 443 by a name rule
+ *     the other loopback address of the     ECONNREFUSED, as natively now, as no denial
+ *       run's own server
+ *     denied, or asked about and refused    the gate's error          now
+ *     a UDP send to port 443 by a name      EACCES                    now
+ *     TCP that only a name allows, or to    WAY_RELAY                 now; inspect.c adds what
+ *       the environment's proxy                                       the first bytes name
+ *     anything else                         WAY_DIRECT                now
+ *
+ * A stub and the sink make the call succeed with no verdict, because nothing has left yet: the
+ * verdict falls on what is then sent. Under `observe` nothing goes to the sink.
+ */
 #include "supervisor/calls/net/destination.h"
 
 #include "base/memory.h"
@@ -115,6 +137,7 @@ static int check_route(struct destination *destination)
     return 0;
 }
 
+/* Points `address` at a stub or the sink, and withdraws the call's record: they write their own. */
 static int divert(struct call *call, const struct socket *socket, struct address *address,
                   struct destination *destination, enum way way)
 {
@@ -200,6 +223,7 @@ static int refuse_made_up(struct call *call, struct contact *contact, const char
     return gate_refuse(&call->inquiry, ECONNREFUSED, rule, LOST_PORT_REASON);
 }
 
+/* Its tests come in the order of the table at the top. */
 static int permit_address(struct call *call, const struct socket *socket, struct address *address,
                           enum purpose purpose, struct destination *destination)
 {
@@ -223,6 +247,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
     contact->proxy = !contact->datagram && proxy_is_at(&contact->endpoint);
 
     if (contact->endpoint.port == DNS_PORT || (contact->datagram && purpose == PURPOSE_CONNECT)) {
+        /* This also fills in the contact's `host` and `by_name`, which divert() goes by. */
         struct ruling ruling = gate_preview(&call->inquiry, contact);
 
         if (contact->endpoint.port == DNS_PORT)
