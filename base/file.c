@@ -110,3 +110,18 @@ char *file_own_name(void)
         name = *program_invocation_name == '/' ? program_invocation_name : NULL;
     return name ? file_absolute(name) : NULL;
 }
+
+char *file_find_program(const char *name, bool absolute_only)
+{
+    AUTO_FREE char *folders = must_copy(getenv("PATH") ?: "/bin:/usr/bin");
+    struct stat status;
+
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO_FREE char *path = must_format("%s/%s", *folder ? folder : ".", name);
+
+        if ((*path == '/' || !absolute_only) && stat(path, &status) == 0 &&
+            S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return take_pointer(&path);
+    }
+    return NULL;
+}

@@ -23,3 +23,5 @@ int file_make_folders(const char *path, mode_t mode);
 char *file_absolute(const char *path);
 /* The absolute name that this program was started by, links and all, or NULL. */
 char *file_own_name(void);
+/* The path that a shell would run for a name with no slash, or NULL. The caller frees it. */
+char *file_find_program(const char *name, bool absolute_only);

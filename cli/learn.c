@@ -57,7 +57,7 @@ static void name_run(struct buffer *out, const struct entry *start)
 static int study(const struct invocation *invocation, size_t index, struct rules *rules,
                  struct learner **learner, struct buffer *out)
 {
-    AUTO_RECALL struct recall recall = RECALL_CLOSED;
+    AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED};
     struct error error;
 
     if (recall_open(&recall, invocation->operands[index], &invocation->rules, rules, &error) < 0 ||

@@ -119,12 +119,6 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
 /* Whether the deciding rule is on addresses, so that the host's name had no part in it. */
 bool ruling_goes_by_address(const struct ruling *ruling);
 
-/*
- * If only the default asks about writing `path`: the user's allow on listening that names that
- * socket and nothing else, and so lets its file be made. Else NULL.
- */
-const char *policy_allow_for_socket(const struct policy *policy, const char *path);
-
 /* Adds the pattern that names `endpoint`: its address, if `ruling` (or NULL) went by that. */
 void policy_endpoint_pattern(const struct policy *policy, const struct ruling *ruling,
                              const struct endpoint *endpoint, struct buffer *out);

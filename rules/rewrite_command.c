@@ -1,7 +1,6 @@
 /* Compiles and matches command rewrites. */
-#include <sys/stat.h>
-
 #include "base/array.h"
+#include "base/file.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/rewrite_parts.h"
@@ -15,28 +14,11 @@ enum {
 /* A walk that overflowed could miss a rewrite, and the real command would run. */
 _Static_assert(MOST_WORDS + MOST_WILD_WORDS < MOST_LIVE_NODES, "every walk must fit");
 
-static bool is_program(const char *path)
-{
-    struct stat status;
-
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
 /* Relative folders are passed over: what they hold depends on where sysgate was started. */
 static char *search_path(const char *name)
 {
-    const char *search = getenv("PATH");
-    AUTO_FREE char *folders = must_copy(search ? search : "/bin:/usr/bin");
-
-    for (char *rest = folders; rest;) {
-        const char *folder = strsep(&rest, ":");
-        AUTO_FREE char *path = must_format("%s/%s", folder, name);
-
-        if (*folder == '/' && is_program(path))
-            return take_pointer(&path);
-    }
     /* The rewrite must hold all the same, so that its exec fails and the original does not run. */
-    return must_format("/usr/bin/%s", name);
+    return file_find_program(name, true) ?: must_format("/usr/bin/%s", name);
 }
 
 static char *locate(const struct ruleset *ruleset, const char *word, bool from_home)

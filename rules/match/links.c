@@ -145,28 +145,25 @@ static char *spell(const char *start, const char *rest)
     return path;
 }
 
-void links_follow(struct links *links, const char *path, struct route *out)
+char *links_walk(const char *path, link_reader *read, void *context)
 {
     AUTO_BUFFER struct buffer real = {0};
     AUTO_FREE char *pending = must_copy(path);
     char target[PATH_MAX];
     struct name name;
 
-    *out = (struct route){0};
     for (const char *rest = pending; name_next_component(&rest, &name);) {
         if (name.length <= 2 && memcmp(name.bytes, "..", name.length) == 0) {
-            if (name.length == 2)
+            if (name.length == 2 && real.length) {
+                read(&real, rest, NULL, context);
                 drop_last_name(&real);
+            }
             continue;
         }
         buffer_add_byte(&real, '/');
         buffer_add(&real, name.bytes, name.length);
-        if (!links_lie_on(links, real.data) || !read_link(real.data, target))
+        if (!read(&real, rest, target, context))
             continue;
-        if (out->link_count == MOST_LINKS)
-            return;
-        out->spellings[out->link_count] = spell(real.data, rest);
-        out->links[out->link_count++] = must_copy(real.data);
 
         char *spliced = must_format("%s%s", target, rest);
         free(pending);
@@ -176,7 +173,35 @@ void links_follow(struct links *links, const char *path, struct route *out)
         else
             drop_last_name(&real);
     }
-    out->spellings[out->link_count] = spell(buffer_text(&real), "");
+    return must_copy(real.length ? real.data : "/");
+}
+
+struct tracing {
+    struct links *links;
+    struct route *route;
+    bool endless;
+};
+
+static bool trace_link(struct buffer *real, const char *rest, char *target, void *context)
+{
+    struct tracing *tracing = context;
+    struct route *route = tracing->route;
+
+    if (!target || !links_lie_on(tracing->links, real->data) || !read_link(real->data, target) ||
+        (tracing->endless = route->link_count == MOST_LINKS))
+        return false;
+    route->spellings[route->link_count] = spell(real->data, rest);
+    route->links[route->link_count++] = must_copy(real->data);
+    return true;
+}
+
+void links_follow(struct links *links, const char *path, struct route *out)
+{
+    struct tracing tracing = {links, out, false};
+
+    *out = (struct route){0};
+    AUTO_FREE char *real = links_walk(path, trace_link, &tracing);
+    out->spellings[out->link_count] = tracing.endless ? NULL : take_pointer(&real);
 }
 
 bool links_out_of_reach(const char *path)

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/buffer.h"
 #include "rules/match/names.h"
 
 enum {
@@ -32,6 +33,13 @@ struct route {
 /* Paths are absolute and normal, and need not exist. */
 bool links_lie_on(struct links *links, const char *path);
 void links_follow(struct links *links, const char *path, struct route *out);
+/*
+ * Called with the real path at each name. To have it followed, puts its `target` (of PATH_MAX) and
+ * returns true, which it must not do without end. `target` is NULL at a folder that ".." leaves.
+ */
+typedef bool link_reader(struct buffer *real, const char *rest, char *target, void *context);
+/* Returns where the absolute `path` leads, for the caller to free. */
+char *links_walk(const char *path, link_reader *read, void *context);
 /* Whether file permissions keep this user from replacing `path` and every folder above it. */
 bool links_out_of_reach(const char *path);
 

@@ -93,22 +93,6 @@ void policy_endpoint_pattern(const struct policy *policy, const struct ruling *r
     endpoint_format(out, &escaped);
 }
 
-const char *policy_allow_for_socket(const struct policy *policy, const char *path)
-{
-    const struct endpoint socket = {.type = ENDPOINT_UNIX, .name = path};
-    struct ruling ruling = policy_judge_endpoint(policy, KIND_LISTEN, &socket, false);
-    struct ruling making =
-        policy_judge_path(policy, KIND_WRITE, &(struct path_subject){.path = path});
-    AUTO_BUFFER struct buffer pattern = {0};
-
-    if (!making.by_default || making.verdict != VERDICT_ASK)
-        return NULL;
-    if (ruling.verdict != VERDICT_ALLOW || ruling.by_default || ruling.built_in)
-        return NULL;
-    policy_endpoint_pattern(policy, NULL, &socket, &pattern);
-    return text_equal(ruling.statement->pattern, buffer_text(&pattern)) ? ruling.rule : NULL;
-}
-
 static void add_flag(struct buffer *out, enum verdict section, enum kind kind, const char *sign,
                      const char *pattern)
 {

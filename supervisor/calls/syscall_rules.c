@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "rules/syscalls.h"
 #include "supervisor/calls/call.h"
-#include "supervisor/gate/judge_syscall.h"
+#include "supervisor/gate/gate.h"
 
 /* A C library or runtime tries these first, and turns to an older call only on ENOSYS. */
 static const char *const with_fallback[] = {

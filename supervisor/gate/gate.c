@@ -57,11 +57,16 @@ int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char 
     return -code;
 }
 
-int settle_guarded(struct inquiry *inquiry, enum kind kind, const char *path, const char *reason)
+int settle_refusal(struct inquiry *inquiry, const struct decision *decision)
 {
-    gate_refuse(inquiry, EACCES, RULE_PROTECTED, reason);
-    inquiry->record.kind = kind_name(kind);
-    name_denial(inquiry, path, NULL);
+    const struct ruling *ruling = &decision->ruling;
+
+    inquiry->probing |= ruling->quiet;
+    gate_refuse(inquiry, EACCES, ruling->rule, decision->reason);
+    if (strcmp(ruling->rule, RULE_PROTECTED) == 0) {
+        inquiry->record.kind = kind_name(ruling->kind);
+        name_denial(inquiry, decision->name, NULL);
+    }
     return -EACCES;
 }
 

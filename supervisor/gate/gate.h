@@ -1,15 +1,14 @@
 /*
- * The one gate. A handler brings each thing that a call would touch; the gate applies the guard,
- * the rules and the grants, and at the end writes the call's record. Every judging function returns
- * 0 to go on, or the negative errno that the call must fail with.
+ * The one gate. A handler brings each thing that a call would touch; the gate gathers the facts,
+ * has policy_decide() rule on them, puts any question, and at the end writes the call's record.
+ * Every judging function returns 0 to go on, or the negative errno that the call must fail with.
  */
 #pragma once
 
 #include <stdatomic.h>
 
 #include "audit/writer.h"
-#include "rules/policy.h"
-#include "rules/rewrite.h"
+#include "rules/decision.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
@@ -68,16 +67,6 @@ struct inquiry {
 /* Makes the inquiry ready for another record. */
 void inquiry_clear(struct inquiry *inquiry);
 
-enum act {
-    ACT_NAMES = 1 << 0,     /* makes, moves or removes the name */
-    ACT_REMOVES = 1 << 1,   /* only takes the name away */
-    ACT_MKDIR = 1 << 2,     /* makes a folder there */
-    ACT_FOLDER = 1 << 3,    /* makes something in the folder, or a folder at the name */
-    ACT_OPENS = 1 << 4,     /* which an inherited descriptor may grant */
-    ACT_LOCKS_OUT = 1 << 5, /* changes who may enter the folder */
-    ACT_BINDS = 1 << 6,     /* makes a socket, at which the gate has let the run listen */
-};
-
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
               unsigned acts);
 /* The rule that allows reading the resolved path, if one does and nothing else has a say; else
@@ -90,6 +79,11 @@ int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
               const struct resolved_path *to, bool leaves);
 int gate_command(struct inquiry *inquiry, const char *program, const char *invoked,
                  char *const *argv);
+/* Records the process's first such call. Returns -code; or 0, if the run is only observed. */
+int gate_syscall(struct gate *gate, struct thread *thread, const char *name,
+                 const struct ruling *ruling, int code);
+/* Asks, or with nobody to ask denies. `reason` must last until the call is recorded. */
+int gate_unsaved(struct inquiry *inquiry, enum kind kind, const char *path, const char *reason);
 
 enum {
     HOST_NAME_SIZE = 254

@@ -5,9 +5,6 @@
 #include <stddef.h>
 #include <sys/stat.h>
 
-#define RULE_INHERITED "sysgate:inherited"
-#define RULE_OWN "sysgate:own"
-
 enum {
     GRANT_READ = 1 << 0,
     GRANT_WRITE = 1 << 1,

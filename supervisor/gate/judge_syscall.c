@@ -1,6 +1,4 @@
 /* The gate for a system call that the rules deny. */
-#include "supervisor/gate/judge_syscall.h"
-
 #include "base/map.h"
 #include "base/mutex.h"
 #include "supervisor/gate/settle.h"

@@ -1,6 +1,4 @@
 /* The gate for a call that would destroy what undo cannot save. */
-#include "supervisor/gate/judge_unsaved.h"
-
 #include "base/memory.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/prompt/question.h"

@@ -11,12 +11,9 @@
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "rules/match/links.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/resolve/name.h"
-
-enum {
-    MOST_LINKS = 40
-};
 
 enum cover {
     COVER_NAME,     /* it cannot be made, moved or removed */
@@ -45,45 +42,41 @@ static void add(struct self_protection *guard, const char *path, enum cover cove
     guard->items[guard->count++] = (struct guarded){must_copy(path), cover, reason};
 }
 
+struct pinning {
+    struct self_protection *guard;
+    const char *reason;
+    int links;
+    bool piped; /* it leads into /proc/self: a pipe given as /dev/fd/N */
+};
+
+static bool pin_step(struct buffer *real, const char *rest, char *target, void *context)
+{
+    struct pinning *way = context;
+
+    (void)rest;
+    caseless_lengthen(real);
+    way->piped |= path_beneath(real->data, "/proc/self") != NULL;
+    if (way->piped)
+        return false;
+
+    ssize_t size =
+        target && way->links < MOST_LINKS ? readlink(real->data, target, PATH_MAX - 1) : -1;
+    if (size > 0 || !target)
+        add(way->guard, real->data, COVER_NAME, way->reason);
+    if (size <= 0)
+        return false;
+    target[size] = '\0';
+    way->links++;
+    return true;
+}
+
 /* Replacing any link on the way would change what the path means. Returns where it leads. */
 static char *add_links(struct self_protection *guard, const char *path, const char *reason)
 {
-    AUTO_BUFFER struct buffer real = {0};
-    AUTO_FREE char *text = must_copy(path);
-    const char *rest = text;
+    struct pinning way = {guard, .reason = reason};
+    AUTO_FREE char *real = links_walk(path, pin_step, &way);
 
-    buffer_add_byte(&real, '/');
-    for (int links = 0; *(rest += strspn(rest, "/"));) {
-        const char *name = rest;
-        size_t length = strcspn(name, "/");
-        char target[PATH_MAX];
-
-        rest += length;
-        if (length == 2 && text_after(name, "..")) {
-            add(guard, real.data, COVER_NAME, reason);
-            name_pop(&real);
-        }
-        if (length <= 2 && strspn(name, ".") == length)
-            continue;
-        name_push(&real, name, length);
-        caseless_lengthen(&real);
-        if (path_beneath(real.data, "/proc/self"))
-            return NULL; /* a pipe given as /dev/fd/N */
-
-        ssize_t size = links < MOST_LINKS ? readlink(real.data, target, sizeof target) : -1;
-        if (size <= 0)
-            continue;
-        links++;
-        add(guard, real.data, COVER_NAME, reason);
-        name_pop(&real);
-        if (target[0] == '/')
-            buffer_truncate(&real, 1);
-
-        char *spliced = must_format("%.*s%s", (int)size, target, rest);
-        free(text);
-        rest = text = spliced;
-    }
-    return buffer_take(&real);
+    return way.piped ? NULL : take_pointer(&real);
 }
 
 static void add_route(struct self_protection *guard, const char *path, enum cover cover,

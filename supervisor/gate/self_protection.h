@@ -1,9 +1,8 @@
 /* Self-protection: what no rule can open to a run, because the rules or the evidence rest on it. */
 #pragma once
 
-#include "rules/policy.h"
+#include "rules/decision.h"
 
-#define RULE_PROTECTED "sysgate:protected"
 /* Of the copy that sysgate makes beside a guarded file, to rename it into place. */
 #define SPARE_NAME_PREFIX ".sysgate-copy-"
 #define PRELOAD_MEMFD_NAME "sysgate-preload"

@@ -35,8 +35,8 @@ int settle_endpoint(struct inquiry *inquiry, enum kind kind, const struct endpoi
 void settle_note_foreign(struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For moving a temp folder of the run's own, in which other programs may have put things. */
 int settle_temp_contents(struct inquiry *inquiry, const struct resolved_path *folder);
-/* For what the guard objects to. */
-int settle_guarded(struct inquiry *inquiry, enum kind kind, const char *path, const char *reason);
+/* For a decision that has a reason. */
+int settle_refusal(struct inquiry *inquiry, const struct decision *decision);
 
 /* Denies writing the path, for a reason that no line of the rules gives. Takes the last two. */
 int settle_objection(struct inquiry *inquiry, const char *path, const char *rule, char *reason,

@@ -69,19 +69,20 @@ bool caches_name(const char *path)
     return cache_innermost(all, named_count, path);
 }
 
-bool cache_is_bypassed(const struct resolved_path *resolved, const struct ruling *ruling,
-                       const char *workspace)
+bool caches_leave_out(const struct resolved_path *resolved)
+{
+    return !resolved->layer && count_in_force && !caches_name(resolved_text(resolved));
+}
+
+bool cache_is_miscased(const struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved);
 
-    if (resolved->layer || !count_in_force || caches_name(path))
-        return false;
     for (size_t i = 0; resolved->ignores_case && i < count_in_force; i++)
         if (strncasecmp(path, all[i].path, all[i].length) == 0 &&
             (all[i].open_ended || strchr("/", path[all[i].length])))
             return true;
-    return ruling->statement && ruling->statement->marks & MARK_CACHE &&
-           !path_beneath(path, workspace);
+    return false;
 }
 
 bool caches_lie_beneath(const char *path)
@@ -276,14 +277,4 @@ bool cache_is_unchanged(const struct resolved_path *resolved)
         return resolved->missing;
     return !resolved->missing && now.layer == resolved->layer &&
            same_file(&now.status, &resolved->status);
-}
-
-ssize_t cache_read_link(const char *path, char *out, size_t room)
-{
-    AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
-
-    if (!cache_of(path))
-        return readlink(path, out, room);
-    return cache_find(path, &resolved) < 0 ? -1
-                                           : readlinkat(resolved.parent, resolved.name, out, room);
 }

@@ -28,9 +28,10 @@ const char *caches_folder_path(void);
 const struct cache *cache_of(const char *path);
 /* Whether the path lies in any cache of the rules, in force or not. */
 bool caches_name(const char *path);
-/* Whether an allowed write would reach a real cache by a spelling that the walk does not know. */
-bool cache_is_bypassed(const struct resolved_path *resolved, const struct ruling *ruling,
-                       const char *workspace);
+/* Whether caches are in force, and the resolved path lies in none by the name that it has. */
+bool caches_leave_out(const struct resolved_path *resolved);
+/* Whether such a path reaches a real cache all the same, on a mount that ignores case. */
+bool cache_is_miscased(const struct resolved_path *resolved);
 /* Whether a cache in force lies beneath the path, by either of its names. */
 bool caches_lie_beneath(const char *path);
 
@@ -61,5 +62,3 @@ void cache_look(struct resolved_path *resolved);
 int cache_find(const char *path, struct resolved_path *resolved);
 /* Whether that would still find what the resolved path has. */
 bool cache_is_unchanged(const struct resolved_path *resolved);
-/* readlink(), in whichever layer has the path; or as usual, outside a cache. */
-ssize_t cache_read_link(const char *path, char *out, size_t room);

@@ -199,6 +199,12 @@ int scratch_prepare(const struct gate *gate, const struct login *user,
     return result < 0 ? error_system(error, result, "cannot give %s to %s", base, user->name) : 0;
 }
 
+int scratch_preview(const struct gate *gate, struct self_protection *guard, struct error *error)
+{
+    for_other_user = true;
+    return make_views(gate, guard, error);
+}
+
 void scratch_remove(void)
 {
     if (!base)

@@ -7,5 +7,7 @@
 /* `user` is that of --user, or NULL. */
 int scratch_prepare(const struct gate *gate, const struct login *user,
                     struct self_protection *guard, struct error *error);
+/* The same for `explain`, which leaves the state folder alone and so makes them in /tmp. */
+int scratch_preview(const struct gate *gate, struct self_protection *guard, struct error *error);
 /* Once nothing of the run is left alive. */
 void scratch_remove(void);

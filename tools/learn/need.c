@@ -1,4 +1,4 @@
-/* Judges a recorded need as a run's gate would. */
+/* Puts a recorded need to the decision that a run makes. */
 #include "tools/learn/need.h"
 
 #include <ctype.h>
@@ -11,43 +11,30 @@ bool need_is_folder(const char *path)
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-/* A log does not say whether an open was of a folder, and few rules care. */
-static struct ruling judge_path(const struct policy *policy, const struct need *need)
-{
-    struct path_subject subject = {.path = need->path,
-                                   .directory = need->directory,
-                                   .removal = need->removes && !need->renames,
-                                   .foreign = need->foreign};
-    struct ruling ruling = policy_judge_path(policy, need->kind, &subject);
-
-    if (need->directory && need->creates && ruling.by_default && ruling.verdict != VERDICT_ALLOW) {
-        const char *beneath = policy_write_allow_beneath(policy, need->path);
-
-        return beneath ? (struct ruling){.kind = need->kind, .rule = beneath} : ruling;
-    }
-    if (need->directory || need->kind == KIND_EXEC)
-        return ruling;
-    subject.directory = true;
-
-    struct ruling as_folder = policy_judge_path(policy, need->kind, &subject);
-    return as_folder.verdict != ruling.verdict && need_is_folder(need->path) ? as_folder : ruling;
-}
-
 struct ruling need_judge(const struct policy *policy, const struct need *need)
 {
-    if (need->kind == KIND_COMMAND)
-        return policy_judge_command(policy, need->path, need->argv[0], need->argv);
-    if (need->kind == KIND_ENV)
-        return policy_judge_variable(policy, need->name);
-    if (need->kind == KIND_SYSCALL)
-        return policy_judge_syscall(policy, need->name);
-    if (need->kind != KIND_CONNECT && need->kind != KIND_LISTEN)
-        return judge_path(policy, need);
+    struct facts facts = {
+        .kind = need->kind,
+        .acts = (need->removes && !need->renames ? ACT_REMOVES : 0) |
+                (need->creates && need->directory ? ACT_MKDIR : 0) | (need->binds ? ACT_BINDS : 0),
+        .name = need->path ?: need->name,
+        .own = need->own,
+        .directory = need->directory,
+        .foreign = need->foreign,
+        .endpoint = need->endpoint,
+        .invoked = need->argv ? need->argv[0] : NULL,
+        .argv = need->argv,
+    };
+    struct ruling ruling = policy_decide(policy, &facts).ruling;
 
-    struct ruling ruling = policy_judge_endpoint(policy, need->kind, &need->endpoint, false);
-    if (need->own && (ruling.by_default || ruling.verdict == VERDICT_ASK))
-        ruling.verdict = VERDICT_ALLOW;
-    return ruling;
+    if (need->directory ||
+        (need->kind != KIND_READ && need->kind != KIND_WRITE && need->kind != KIND_DELETE))
+        return ruling;
+
+    /* A log does not say whether an open was of a folder, and few rules care. */
+    facts.directory = true;
+    struct ruling as_folder = policy_decide(policy, &facts).ruling;
+    return as_folder.verdict != ruling.verdict && need_is_folder(need->path) ? as_folder : ruling;
 }
 
 static void add_name(struct buffer *out, const char *name)

@@ -1,7 +1,7 @@
 /* One thing that a recorded call needed leave for, which can be judged again by other rules. */
 #pragma once
 
-#include "rules/policy.h"
+#include "rules/decision.h"
 
 struct need {
     enum kind kind;
@@ -12,6 +12,7 @@ struct need {
     const char *program;      /* the base name of what made the call */
     bool directory;           /* known to be one; if not, the disk is asked where it matters */
     bool creates;             /* the call makes the name */
+    bool binds;               /* for a socket, and the approval of that may cover it */
     bool removes;             /* the call takes the name away */
     bool renames;             /* and does so by moving it */
     bool foreign;             /* the path is another program's, in a temp folder */

@@ -1,15 +1,18 @@
 /* Reads recorded runs back as needs. The table of operations mirrors what each handler judges. */
 #include "tools/learn/recall.h"
 
+#include <fcntl.h>
+#include <sys/stat.h>
+
 #include "base/array.h"
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/guarded.h"
 #include "rules/syscalls.h"
+#include "supervisor/calls/exec/format.h"
 #include "supervisor/guarded/guarded.h"
 #include "supervisor/network/address.h"
-#include "tools/explain/subject.h"
 #include "tools/learn/learn.h"
 
 struct old_rule {
@@ -137,10 +140,15 @@ static const char *interpreter_of(struct recall *recall, const char *program)
     char **known = map_find(&recall->interpreters, program, strlen(program));
 
     if (!known && recall->interpreters.count < MOST_SUBJECTS) {
-        AUTO_FREE char *named = subject_interpreter(program);
+        struct stat status;
+        struct format format;
+        AUTO_CLOSE int fd = stat(program, &status) == 0 && S_ISREG(status.st_mode)
+                                ? open(program, O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+                                : -1;
+        bool names_one = fd >= 0 && format_read(fd, &format) == 0 && format.interpreter[0] == '/';
 
         known = map_add(&recall->interpreters, program, strlen(program));
-        *known = named && named[0] == '/' ? realpath(named, NULL) : NULL;
+        *known = names_one ? realpath(format.interpreter, NULL) : NULL;
     }
     return known ? *known : NULL;
 }
@@ -238,6 +246,7 @@ static void read_contact(struct reading *reading)
     const char *path = endpoint->type == ENDPOINT_UNIX ? endpoint->name : NULL;
     if (path && kind == KIND_LISTEN && !(reading->operation->effects & CREATES))
         return;
+    common->binds = recall->as_run && kind == KIND_LISTEN;
     if (path && kind == KIND_LISTEN)
         add_need(reading, KIND_WRITE, path)->creates = true;
 
@@ -364,7 +373,7 @@ static void read_record(struct recall *recall, const struct entry *entry, struct
     read_text(entry, "rule", &recall->rule);
     const char *rule = buffer_text(&recall->rule);
     reading.common.own = reading.operation->kind == KIND_CONNECT &&
-                         (text_equal(rule, "sysgate:own") || text_equal(rule, "sysgate:proxy"));
+                         (text_equal(rule, RULE_OWN) || text_equal(rule, "sysgate:proxy"));
     /* No rule of the user's has a say in a review, so for the rules the write was allowed. */
     bool is_guarded = text_after(rule, GUARDED_PROFILE ":") || text_equal(rule, RULE_GIT);
     if (!reading.common.own && !is_guarded && text_after(rule, "sysgate:") &&

@@ -30,14 +30,11 @@ struct recall {
     struct buffer path, to, exe, host, address, rule, words;
     char **argv;
     uint64_t rewritten; /* calls that a rewrite decided, which are passed over */
+    bool as_run;        /* the rules will stay as they are, so one approval may cover another */
     bool limited;       /* the run reached a limit */
 };
 
 #define AUTO_RECALL CLEANUP(recall_close)
-#define RECALL_CLOSED                 \
-    {                                 \
-        .traversal = TRAVERSAL_CLOSED \
-    }
 
 /* Loads `*rules` if that is still zeroed: by default, for the workspace that the run had. */
 int recall_open(struct recall *recall, const char *run, const struct rule_request *request,

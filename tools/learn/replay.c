@@ -184,7 +184,7 @@ int check_replay(const char *run, const struct rule_request *request, bool json,
                  struct error *error)
 {
     AUTO_RULES struct rules rules = {0};
-    AUTO_RECALL struct recall recall = RECALL_CLOSED;
+    AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED, .as_run = true};
     AUTO_BUFFER struct buffer out = {0};
     int result = recall_open(&recall, run, request, &rules, error);
 

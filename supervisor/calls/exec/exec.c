@@ -23,10 +23,6 @@
 #include "supervisor/tracee/memory.h"
 #include "supervisor/workers/pool.h"
 
-enum {
-    MOST_SCRIPTS = 5 /* that may interpret one another */
-};
-
 static void end_plan(void *plan)
 {
     plan_free(plan);
@@ -110,9 +106,7 @@ static int permit_loader(struct call *call, const char *path, struct resolved_pa
     int result = permit_interpreter(call, path, resolved);
 
     if (result == 0 && view_rule(resolved))
-        return gate_refuse(
-            &call->inquiry, EACCES, view_rule(resolved),
-            "the kernel opens a program's loader itself, so that cannot be rewritten");
+        return gate_refuse(&call->inquiry, EACCES, view_rule(resolved), REWRITTEN_LOADER_REASON);
     return result;
 }
 
@@ -137,12 +131,8 @@ static int read_format(struct call *call, const struct resolved_path *resolved,
 
     if (result == -ENOEXEC && is_being_written(fd))
         return -ETXTBSY;
-    if (fd == -EACCES)
-        return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
-                           "a program that cannot be read cannot be supervised");
-    if (fd >= 0 && result == -EPERM)
-        return gate_refuse(&call->inquiry, EPERM, RULE_REFUSED,
-                           "32-bit programs cannot be supervised");
+    if (format_refusal(fd, result))
+        return gate_refuse(&call->inquiry, -result, RULE_REFUSED, format_refusal(fd, result));
     return result;
 }
 

@@ -87,3 +87,10 @@ int format_read(int fd, struct format *format)
     return memcmp(header.bytes, ELFMAG, SELFMAG) == 0 ? read_elf(fd, &header.elf, format)
                                                       : -ENOEXEC;
 }
+
+const char *format_refusal(int fd, int result)
+{
+    if (fd == -EACCES)
+        return "a program that cannot be read cannot be supervised";
+    return fd >= 0 && result == -EPERM ? "32-bit programs cannot be supervised" : NULL;
+}

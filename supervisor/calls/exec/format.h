@@ -4,6 +4,13 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#define REWRITTEN_LOADER_REASON \
+    "the kernel opens a program's loader itself, so that cannot be rewritten"
+
+enum {
+    MOST_SCRIPTS = 5 /* that may interpret one another */
+};
+
 struct format {
     bool script;
     char interpreter[PATH_MAX]; /* of a script, or an ELF file's loader; empty if it is static */
@@ -12,3 +19,5 @@ struct format {
 
 /* -ENOEXEC if it is neither a script nor a native ELF file; -EPERM for a 32-bit one. */
 int format_read(int fd, struct format *format);
+/* Why a run refuses the program, given what opening and then reading it came to; or NULL. */
+const char *format_refusal(int fd, int result);

@@ -1,7 +1,7 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
-#include "supervisor/gate/judge_unsaved.h"
+#include "supervisor/gate/gate.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"

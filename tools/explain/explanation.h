@@ -1,13 +1,15 @@
 /* Puts one act to the rules, as a run would, without doing it. */
 #pragma once
 
-#include "supervisor/gate/self_protection.h"
+#include "supervisor/gate/gate.h"
 #include "tools/ruleset/view.h"
 
 /* One act takes several checks. The finding is the first of those with the strictest verdict. */
-struct inquiry {
+struct explanation {
     struct rules rules;
     struct self_protection *guard;
+    struct gate gate;     /* that of a run, with no log and nobody to ask */
+    struct thread caller; /* this process, which stands in for the run's */
     struct error error;
     struct buffer subject; /* as resolved */
 
@@ -23,9 +25,11 @@ struct inquiry {
 
     const char *rewritten_by; /* the rule, if one redirects the subject */
     struct buffer to;
-    const char *granted_by; /* set while a host's target is checked, which needs no allow */
 };
 
-/* Makes the finding, once `rules` and `guard` are set. */
-int inquiry_check(struct inquiry *inquiry, enum kind kind, char **words);
-void inquiry_free(struct inquiry *inquiry);
+/* Makes the finding, once `rules` is set. Only once in a process. */
+int explanation_find(struct explanation *explanation, enum kind kind, char **words);
+/* Takes the decision as the finding if it is the strictest yet. The caller then adds `pattern`. */
+bool explanation_consider(struct explanation *explanation, enum kind kind,
+                          struct decision decision);
+void explanation_free(struct explanation *explanation);

@@ -1,0 +1,214 @@
+/* The one decision. Self-protection comes first, then the rules, then what needs no rule. */
+#include "rules/decision.h"
+
+#include "base/path.h"
+#include "base/string_list.h"
+#include "base/text.h"
+#include "rules/match/compiled.h"
+#include "rules/match/host.h"
+
+void facts_free(struct facts *facts)
+{
+    free(facts->seen);
+    free(facts->host);
+    buffer_free(&facts->short_names);
+}
+
+static struct decision grant(const struct facts *facts, const char *rule)
+{
+    return (struct decision){{.kind = facts->kind, .rule = rule}, .name = facts->name};
+}
+
+static struct decision refuse(const struct facts *facts, const char *rule, const char *reason)
+{
+    return (struct decision){
+        {VERDICT_DENY, facts->kind, rule, .quiet = facts->routine}, facts->name, .reason = reason};
+}
+
+static void keep_stricter(struct decision *decision, struct ruling ruling, const char *name)
+{
+    if (ruling.verdict > decision->ruling.verdict)
+        *decision = (struct decision){ruling, .name = name};
+}
+
+static struct decision judge_names(const struct policy *policy, const struct facts *facts)
+{
+    struct path_subject subject = {
+        .path = facts->name,
+        .directory = facts->directory || facts->acts & (ACT_MKDIR | ACT_FOLDER),
+        .removal = facts->acts & ACT_REMOVES,
+        .ignores_case = facts->ignores_case,
+        .foreign = facts->foreign,
+    };
+    struct decision decision = {policy_judge_path(policy, facts->kind, &subject),
+                                .name = facts->name};
+
+    subject.alias = true;
+    subject.ignores_case = false;
+    FOR_EACH_STRING(alias, &facts->aliases) {
+        subject.path = alias;
+        keep_stricter(&decision, policy_judge_path(policy, facts->kind, &subject), alias);
+    }
+    return decision;
+}
+
+/* An empty stand-in or a scratch folder is the run's alone, so no rule on its real path applies. */
+static struct decision decide_stand_in(const struct policy *policy, const struct facts *facts)
+{
+    const struct path_subject seen = {.path = facts->seen};
+
+    if (facts->kind == KIND_EXEC)
+        return (struct decision){policy_judge_path(policy, KIND_EXEC, &seen), .name = seen.path};
+    if (facts->kind == KIND_READ ||
+        (facts->target == TARGET_SCRATCH && !(facts->top && facts->acts & ACT_NAMES)))
+        return grant(facts, facts->granted_by);
+    return refuse(facts, facts->granted_by, "a rewrite stands in for it, and cannot be changed");
+}
+
+/* Whoever approved this very socket, by an answer or by its rule, meant its file to be made. */
+static const char *approval_of_socket(const struct policy *policy, const char *path)
+{
+    const struct endpoint socket = {.type = ENDPOINT_UNIX, .name = path};
+    struct ruling ruling = policy_judge_endpoint(policy, KIND_LISTEN, &socket, false);
+    AUTO_BUFFER struct buffer pattern = {0};
+
+    if (ruling.verdict == VERDICT_ASK)
+        return ruling.rule;
+    /* The rule must be the user's, and the folder no other program's under a rule on temp folders.
+     */
+    if (ruling.verdict != VERDICT_ALLOW || ruling.by_default || ruling.built_in ||
+        !policy_judge_path(policy, KIND_WRITE, &(struct path_subject){.path = path}).by_default)
+        return NULL;
+    policy_endpoint_pattern(policy, NULL, &socket, &pattern);
+    return text_equal(ruling.statement->pattern, buffer_text(&pattern)) ? ruling.rule : NULL;
+}
+
+/* What lets an act through when only the default objects to it, or NULL. */
+static const char *exemption(const struct policy *policy, const struct facts *facts,
+                             enum verdict verdict)
+{
+    if (facts->kind == KIND_READ && facts->granted_by)
+        return facts->granted_by;
+    if (facts->own)
+        return RULE_OWN;
+    /* An allow on ~/.cache/pip would be no use where ~/.cache cannot be made. */
+    if (facts->acts & ACT_MKDIR)
+        return policy_write_allow_beneath(policy, facts->name);
+    if (facts->acts & ACT_BINDS && verdict == VERDICT_ASK)
+        return approval_of_socket(policy, facts->name);
+    return NULL;
+}
+
+static struct decision decide_path(const struct policy *policy, const struct facts *facts)
+{
+    const char *workspace = policy->ruleset->workspace;
+
+    if (facts->nameless)
+        return facts->own || facts->inherited
+                   ? grant(facts, facts->own ? RULE_OWN : RULE_INHERITED)
+                   : refuse(facts, RULE_PROTECTED,
+                            "a pipe or memory that the run was not given in this way");
+    if (facts->seen)
+        return decide_stand_in(policy, facts);
+
+    struct decision decision = judge_names(policy, facts);
+    struct ruling *ruling = &decision.ruling;
+
+    if (facts->kind == KIND_WRITE && facts->outside_caches && ruling->statement &&
+        ruling->statement->marks & MARK_CACHE && !path_beneath(facts->name, workspace))
+        return refuse(facts, RULE_PROTECTED, MISNAMED_CACHE_REASON);
+    if (ruling->verdict == VERDICT_ALLOW)
+        return decision;
+    if (facts->acts & ACT_OPENS && facts->inherited)
+        return grant(facts, RULE_INHERITED);
+    if (!ruling->by_default)
+        return decision;
+
+    const char *rule = exemption(policy, facts, ruling->verdict);
+    /* Many tools list every folder above them in search of their settings. */
+    ruling->quiet |= facts->kind == KIND_READ && path_beneath(workspace, facts->name);
+    return rule ? grant(facts, rule) : decision;
+}
+
+/* Whether a rule picked the host out by name, and for a look-up, on every port. */
+static bool singles_out(const struct ruling *ruling, const struct endpoint *endpoint)
+{
+    struct host_pattern host;
+    struct error error;
+
+    return !ruling->by_default && ruling->statement &&
+           host_parse(ruling->statement->pattern, &host, &error) == 0 &&
+           (host.type == HOST_NAME || host.type == HOST_SUBDOMAINS) &&
+           (endpoint->port >= 0 || ports_are_all(host.ports));
+}
+
+static struct decision decide_endpoint(const struct policy *policy, const struct facts *facts)
+{
+    if (facts->target == TARGET_SCRATCH)
+        return grant(facts, facts->granted_by);
+
+    struct endpoint other = facts->endpoint;
+    struct decision decision = {policy_judge_endpoint(policy, facts->kind, &other, false),
+                                .name = other.name};
+    struct ruling *ruling = &decision.ruling;
+
+    FOR_EACH_STRING(alias, &facts->aliases) {
+        other.name = alias;
+        keep_stricter(&decision, policy_judge_endpoint(policy, facts->kind, &other, true), alias);
+    }
+    /* A deny or ask on "wiki" holds with a search domain added. */
+    FOR_EACH_STRING(name, &facts->short_names) {
+        other.name = name;
+
+        struct ruling shorter = policy_judge_endpoint(policy, facts->kind, &other, false);
+
+        if (singles_out(&shorter, &other))
+            keep_stricter(&decision, shorter, other.name);
+    }
+
+    bool yields = facts->kind == KIND_CONNECT && ruling->verdict != VERDICT_ALLOW &&
+                  (ruling->by_default || ruling->verdict == VERDICT_ASK);
+    if (yields && (facts->granted_by || facts->own))
+        *ruling = grant(facts, facts->granted_by ?: RULE_OWN).ruling;
+    else
+        decision.yields = yields;
+    return decision;
+}
+
+/*
+ * argv[0] is whatever the caller likes, so an objection names what the rule went by. Where no rule
+ * matched, a link's name will do if the program is told it too: busybox acts by that.
+ */
+static struct decision decide_command(const struct policy *policy, const struct facts *facts)
+{
+    const char *program = facts->name, *invoked = facts->invoked, *told = facts->argv[0];
+    struct ruling ruling = policy_judge_command(policy, program, invoked, facts->argv);
+    bool by_link = false;
+
+    if (ruling.by_default)
+        by_link = told && *invoked && text_equal(path_base_name(told), path_base_name(invoked));
+    else if (ruling.verdict != VERDICT_ALLOW)
+        by_link = policy_judge_command(policy, program, program, facts->argv).statement !=
+                  ruling.statement;
+    return (struct decision){ruling, .name = by_link ? invoked : program};
+}
+
+struct decision policy_decide(const struct policy *policy, const struct facts *facts)
+{
+    if (facts->protection)
+        return refuse(facts, RULE_PROTECTED, facts->protection);
+
+    switch (facts->kind) {
+    case KIND_CONNECT:
+    case KIND_LISTEN:
+        return decide_endpoint(policy, facts);
+    case KIND_COMMAND:
+        return decide_command(policy, facts);
+    case KIND_ENV:
+        return (struct decision){policy_judge_variable(policy, facts->name), .name = facts->name};
+    case KIND_SYSCALL:
+        return (struct decision){policy_judge_syscall(policy, facts->name), .name = facts->name};
+    default:
+        return decide_path(policy, facts);
+    }
+}

@@ -1,0 +1,167 @@
+/* Gathers the facts that policy_decide() needs. */
+#include "supervisor/gate/facts.h"
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/string_list.h"
+#include "base/text.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/gate/host_names.h"
+#include "supervisor/limits/core_dumps.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/temp.h"
+#include "supervisor/resolve/view.h"
+
+#define RULE_PROXY "sysgate:proxy"
+
+static const char elsewhere_reason[] = "another mount namespace";
+
+/* Each would look names up for the program, unseen. The C library falls back to DNS. */
+static const char *const resolver_sockets[] = {
+    "/run/nscd/socket",
+    "/var/run/nscd/socket",
+    "/run/systemd/resolve/io.systemd.Resolve",
+    "/run/avahi-daemon/socket",
+};
+
+static const char *protection_of(const struct gate *gate, const struct resolved_path *resolved,
+                                 const struct facts *facts)
+{
+    if (resolved->foreign)
+        return "a process outside the run";
+    if (resolved->ambiguous)
+        return "a short name whose file cannot be told";
+    if (facts->routine)
+        return "the run's memory to a collector of crashes";
+    if (facts->nameless)
+        return facts->kind != KIND_READ && text_equal(facts->name, "/memfd:" PRELOAD_MEMFD_NAME)
+                   ? "sysgate's own library"
+                   : NULL;
+    if (resolved->elsewhere && !resolved->nameless &&
+        !(facts->acts & ACT_OPENS && facts->inherited))
+        return elsewhere_reason;
+    if (facts->seen)
+        return NULL; /* stand-ins lie in the state folder */
+
+    const char *reason = self_protection_check(gate->guard, facts->kind, facts->name,
+                                               facts->acts & (ACT_NAMES | ACT_LOCKS_OUT));
+    return !reason && facts->outside_caches && cache_is_miscased(resolved) ? MISNAMED_CACHE_REASON
+                                                                           : reason;
+}
+
+static void add_view(struct facts *facts, const struct view *view)
+{
+    const char *inside = path_beneath(facts->name, view->to);
+
+    facts->granted_by = view->rule;
+    facts->target = view->target;
+    facts->top = !*inside;
+    if (view->target != TARGET_PATH)
+        facts->seen = must_format("%s%s%s", view->from, *inside ? "/" : "", inside);
+}
+
+struct facts facts_of_path(const struct gate *gate, enum kind kind,
+                           const struct resolved_path *resolved, unsigned acts)
+{
+    const char *path = resolved_text(resolved);
+    const struct view *view = view_holding(path);
+    unsigned grants =
+        resolved->missing || resolved->presumed ? 0 : grants_inherited(&resolved->status);
+    bool handed_over = grants & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
+    struct facts facts = {
+        .kind = kind,
+        .acts = acts,
+        .name = path,
+        .aliases = resolved->aliases,
+        /* Every Java program tries. */
+        .routine = kind == KIND_WRITE && !resolved->foreign && core_dumps_depend_on(resolved),
+        .inherited = handed_over && (resolved->held || grants & GRANT_TERMINAL),
+        .directory = resolved_is(resolved, S_IFDIR),
+        .ignores_case = resolved->ignores_case,
+        .nameless = resolved->nameless && kind != KIND_EXEC,
+        .outside_caches = kind == KIND_WRITE && caches_leave_out(resolved),
+    };
+
+    if (view)
+        add_view(&facts, view);
+    facts.own = facts.nameless
+                    ? resolved->held && !grants
+                    : resolved_is(resolved, S_IFCHR) && grants_own_file(&resolved->status);
+    /* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
+    facts.foreign = !facts.seen && !(acts & ACT_OPENS && handed_over) &&
+                    temp_is_foreign(resolved->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
+    facts.protection = protection_of(gate, resolved, &facts);
+    return facts;
+}
+
+static void add_socket_file(struct facts *facts, const struct gate *gate,
+                            const struct resolved_path *resolved)
+{
+    const struct view *scratch = view_scratch(facts->endpoint.name);
+
+    facts->name = resolved_text(resolved);
+    facts->aliases = resolved->aliases;
+    if (scratch) {
+        facts->granted_by = scratch->rule;
+        facts->target = TARGET_SCRATCH;
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(resolver_sockets) && !gate->observing; i++)
+        facts->routine |= text_equal(facts->name, resolver_sockets[i]);
+    facts->protection = facts->routine ? "a resolver that would look names up unseen"
+                        : resolved->elsewhere
+                            ? elsewhere_reason
+                            : self_protection_check(gate->guard, facts->kind, facts->name, false);
+}
+
+static struct facts facts_of_host(struct endpoint endpoint, const char *name)
+{
+    struct facts facts = {KIND_CONNECT, .endpoint = endpoint, .host = must_copy(name)};
+
+    facts.endpoint.name = facts.host;
+    host_names_shorten(name, &facts.short_names);
+    return facts;
+}
+
+/* Which name the program meant is not known yet, so any that a rule allows will do. */
+static int preference(const struct ruling *ruling)
+{
+    return ruling->by_default ? 0 : ruling->verdict == VERDICT_ALLOW ? 2 : 1;
+}
+
+static struct facts facts_of_address(const struct policy *policy, struct contact *contact)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    struct facts chosen = {KIND_CONNECT, .endpoint = contact->endpoint};
+    struct ruling bare = policy_decide(policy, &chosen).ruling, best = bare;
+
+    host_names_of(&contact->endpoint.address, &names);
+    FOR_EACH_STRING(name, &names) {
+        struct facts named = facts_of_host(contact->endpoint, name);
+        struct ruling ruling = policy_decide(policy, &named).ruling;
+        bool better = !chosen.host || preference(&ruling) > preference(&best);
+
+        facts_free(better ? &chosen : &named);
+        if (better) {
+            chosen = named;
+            best = ruling;
+        }
+    }
+    contact->by_name = best.verdict == VERDICT_ALLOW && bare.verdict != VERDICT_ALLOW;
+    return chosen;
+}
+
+struct facts facts_of_contact(const struct gate *gate, enum kind kind, struct contact *contact)
+{
+    const struct endpoint *endpoint = &contact->endpoint;
+    struct facts facts = {kind, .endpoint = *endpoint};
+
+    if (kind == KIND_CONNECT &&
+        (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))
+        facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name)
+                               : facts_of_address(gate->policy, contact);
+    facts.granted_by = contact->granted_by ?: contact->proxy ? RULE_PROXY : NULL;
+    if (contact->resolved)
+        add_socket_file(&facts, gate, contact->resolved);
+    return facts;
+}

@@ -1,0 +1,466 @@
+/* Puts one act to the rules, as a run would, without doing it. */
+#include "tools/explain/explanation.h"
+
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/home.h"
+#include "base/memory.h"
+#include "base/mount_table.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "supervisor/calls/exec/format.h"
+#include "supervisor/gate/facts.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/guarded/survey.h"
+#include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/temp.h"
+#include "supervisor/resolve/view.h"
+#include "supervisor/resolve/walk.h"
+#include "supervisor/run/caches.h"
+#include "supervisor/run/scratch.h"
+#include "tools/explain/name.h"
+#include "tools/explain/subject.h"
+
+void explanation_free(struct explanation *explanation)
+{
+    if (explanation->guard)
+        self_protection_free(explanation->guard);
+    view_close(&explanation->rules);
+    buffer_free(&explanation->subject);
+    buffer_free(&explanation->object);
+    buffer_free(&explanation->pattern);
+    buffer_free(&explanation->to);
+    buffer_free(&explanation->note);
+    buffer_free(&explanation->guarded_by);
+}
+
+bool explanation_consider(struct explanation *explanation, enum kind kind, struct decision decision)
+{
+    if (!explanation->subject.length)
+        buffer_add_text(&explanation->subject, decision.name);
+    if (explanation->ruling.rule && decision.ruling.verdict <= explanation->ruling.verdict)
+        return false;
+    explanation->ruling = decision.ruling;
+    explanation->checked = kind;
+    explanation->reason = decision.reason;
+    buffer_truncate(&explanation->object, 0);
+    buffer_truncate(&explanation->pattern, 0);
+    buffer_add_text(&explanation->object, decision.name);
+    return true;
+}
+
+static void refuse(struct explanation *explanation, enum kind kind, const char *object,
+                   const char *rule, const char *reason)
+{
+    explanation_consider(
+        explanation, kind,
+        (struct decision){{VERDICT_DENY, kind, .rule = rule}, object, .reason = reason});
+}
+
+/* Only the first rewrite is shown, and only if it is of the subject itself. */
+static void note_rewrite(struct explanation *explanation, const char *rule, const char *from,
+                         const char *to)
+{
+    if (explanation->subject.length)
+        return;
+    explanation->rewritten_by = rule;
+    buffer_add_text(&explanation->subject, from);
+    buffer_add_text(&explanation->to, to);
+}
+
+/*
+ * The walk of a run, but that what is missing is judged as if it were there. It goes without
+ * WALK_NAME and WALK_CREATE, which make folders in a cache's mirror.
+ */
+static int resolve(struct explanation *explanation, const char *typed, unsigned flags,
+                   struct resolved_path *file)
+{
+    bool from_home = text_equal(typed, "~") || text_after(typed, "~/");
+    AUTO_FREE char *home = from_home ? home_folder() : NULL;
+    AUTO_FREE char *text = must_format("%s%s", home ?: "", typed + from_home);
+
+    for (char *end = strchr(text, '\0'); end > text + 1 && end[-1] == '/';)
+        *--end = '\0';
+
+    int result = walk_once(&explanation->caller, &(struct route){AT_FDCWD, text, flags, 0}, file);
+    if (result == -ENOENT && !file->hidden_by && strstr(text, "..")) {
+        AUTO_BUFFER struct buffer seen = {0};
+
+        /* That may have led back out of what is missing. */
+        view_seen_path(file, &seen);
+        resolved_clear(file);
+        result = walk_once(&explanation->caller,
+                           &(struct route){AT_FDCWD, buffer_text(&seen), flags, 0}, file);
+    }
+    if ((from_home && !home) || !file->path.length)
+        return error_set(&explanation->error, ENOENT, "cannot tell which folder %s starts from",
+                         typed);
+    if (result == -ELOOP || file->path.overflowed)
+        return error_system(&explanation->error, result, "cannot resolve %s", typed);
+    file->missing = result;
+    file->standing = temp_standing_of(resolved_text(file));
+    return 0;
+}
+
+static bool is_stand_in(const struct resolved_path *file)
+{
+    return file->hidden_by || (file->view && file->view->target != TARGET_PATH);
+}
+
+/* `from` is what to show as rewritten, or NULL for the path as the program knows it. */
+static void note_view(struct explanation *explanation, const struct resolved_path *file,
+                      const char *from)
+{
+    const char *rule = file->hidden_by ?: view_rule(file);
+    AUTO_BUFFER struct buffer seen = {0};
+
+    view_seen_path(file, &seen);
+    if (rule)
+        note_rewrite(explanation, rule, from ?: buffer_text(&seen),
+                     !is_stand_in(file)
+                         ? resolved_text(file)
+                         : target_name(file->hidden_by ? TARGET_MISSING : file->view->target));
+}
+
+/* A stand-in's real path means nothing to the user, so `name` gets the one that it stands for. */
+static struct decision decide(const struct explanation *explanation, const struct facts *facts,
+                              const struct resolved_path *file, struct buffer *name)
+{
+    struct decision decision = policy_decide(explanation->rules.policy, facts);
+
+    if (file && is_stand_in(file)) {
+        view_seen_path(file, name);
+        decision.name = name->data;
+    }
+    if (file && file->hidden_by)
+        return (struct decision){{.rule = file->hidden_by}, .name = decision.name};
+    return decision;
+}
+
+static void check_file(struct explanation *explanation, enum kind kind,
+                       const struct resolved_path *file, unsigned acts)
+{
+    AUTO_BUFFER struct buffer name = {0};
+    AUTO_FACTS struct facts facts = facts_of_path(&explanation->gate, kind, file, acts);
+    struct decision decision = decide(explanation, &facts, file, &name);
+
+    note_view(explanation, file, NULL);
+    if (!explanation->subject.length)
+        buffer_add_text(&explanation->subject, resolved_text(file));
+    if (explanation_consider(explanation, kind, decision))
+        policy_path_pattern(explanation->rules.policy, decision.name, &explanation->pattern);
+}
+
+/* What a change to a guarded file comes to depends on its content, so at worst it is a question. */
+static int check_guarded(struct explanation *explanation, const char *path)
+{
+    struct survey *survey = survey_create(explanation->rules.ruleset, explanation->rules.policy);
+    struct guarded guarded = {0};
+    int result = survey_find(survey, &(struct survey_query){.subject.path = path}, &guarded,
+                             &explanation->error);
+
+    if (guarded.kind && explanation->ruling.verdict == VERDICT_ALLOW) {
+        buffer_add_text(&explanation->guarded_by, guarded.rule);
+        explanation_consider(
+            explanation, KIND_WRITE,
+            (struct decision){{VERDICT_ASK, KIND_WRITE, .rule = explanation->guarded_by.data},
+                              .name = path});
+        policy_path_pattern(explanation->rules.policy, path, &explanation->pattern);
+        explanation->note_label = "guarded";
+        buffer_format(&explanation->note, "%s; content that is known or harmless lands unasked",
+                      guarded.reason);
+    }
+    survey_destroy(survey);
+    return result;
+}
+
+/* As an open, a mkdir or an unlink would be judged. */
+static int explain_path(struct explanation *explanation, enum kind kind, char **words)
+{
+    AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
+    int result = resolve(explanation, words[0], kind == KIND_DELETE ? 0 : WALK_FOLLOW, &file);
+    bool folder = file.missing ? !*path_base_name(words[0]) : resolved_is(&file, S_IFDIR);
+    unsigned acts =
+        (kind == KIND_DELETE ? ACT_NAMES | ACT_REMOVES : ACT_OPENS) | (folder ? ACT_FOLDER : 0);
+
+    if (result < 0)
+        return result;
+    if (kind == KIND_WRITE && file.missing)
+        acts |= ACT_NAMES | (folder ? ACT_MKDIR : 0);
+    if (kind == KIND_DELETE)
+        check_file(explanation, KIND_WRITE, &file, acts);
+    check_file(explanation, kind, &file, acts);
+    if (kind == KIND_READ || is_stand_in(&file) || file.nameless)
+        return 0;
+    if (!cache_of(resolved_text(&file)))
+        return kind == KIND_WRITE && !folder ? check_guarded(explanation, resolved_text(&file)) : 0;
+    if (explanation->ruling.verdict == VERDICT_ALLOW) {
+        explanation->note_label = "cache";
+        buffer_add_text(&explanation->note, "the change is made in this project's own copy");
+    }
+    return 0;
+}
+
+/* The program, and all else that the kernel would load to run it. */
+static int check_program(struct explanation *explanation, const char *invoked)
+{
+    struct format format = {.script = true};
+
+    for (int depth = 0; *invoked && depth <= MOST_SCRIPTS + 1; depth++) {
+        AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
+        int result = resolve(explanation, invoked, WALK_FOLLOW, &file);
+
+        if (result < 0)
+            return result;
+        check_file(explanation, KIND_EXEC, &file, 0);
+        if (!format.script && view_rule(&file))
+            refuse(explanation, KIND_EXEC, invoked, view_rule(&file), REWRITTEN_LOADER_REASON);
+        if (!format.script || !resolved_is(&file, S_IFREG))
+            break;
+
+        AUTO_CLOSE int fd = resolved_open(&file, O_RDONLY | O_NONBLOCK, 0);
+        result = fd < 0 ? fd : format_read(fd, &format);
+        if (format_refusal(fd, result))
+            refuse(explanation, KIND_EXEC, resolved_text(&file), RULE_REFUSED,
+                   format_refusal(fd, result));
+        invoked = result < 0 ? "" : format.interpreter;
+    }
+    return 0;
+}
+
+static void add_words(struct buffer *line, char *const *argv)
+{
+    for (char *const *word = argv; *word; word++) {
+        buffer_add_text(line, word == argv ? "" : " ");
+        text_quote(line, *word);
+    }
+}
+
+/* `invoked` is NULL for a program that is not installed, which is judged by its name alone. */
+static void check_command(struct explanation *explanation, const struct resolved_path *program,
+                          const char *invoked, char **argv)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    char *typed = argv[0];
+    const struct facts facts = {KIND_COMMAND, .name = program->path.data ?: typed,
+                                .invoked = invoked ?: typed, .argv = argv};
+    struct decision decision = policy_decide(explanation->rules.policy, &facts);
+
+    add_words(&line, argv);
+    note_view(explanation, program, buffer_text(&line));
+    argv[0] = (char *)decision.name;
+    decision.name = buffer_text(&line);
+    if (explanation_consider(explanation, KIND_COMMAND, decision))
+        policy_command_pattern(argv, &explanation->pattern);
+    argv[0] = typed;
+}
+
+static size_t count_words(char *const *words)
+{
+    size_t count = 0;
+
+    while (words[count])
+        count++;
+    return count;
+}
+
+/* The caller frees the list, and not its words. */
+static char **replace_words(struct explanation *explanation, const struct command_rewrite *rewrite,
+                            char **argv, size_t matched)
+{
+    size_t start = count_words(rewrite->words), rest = count_words(argv + matched);
+    char **words = must_allocate(start + rest + 1, sizeof *words);
+    AUTO_BUFFER struct buffer from = {0};
+    AUTO_BUFFER struct buffer to = {0};
+
+    memcpy(words, rewrite->words, start * sizeof *words);
+    memcpy(words + start, argv + matched, rest * sizeof *words);
+    add_words(&from, argv);
+    add_words(&to, words);
+    note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
+    return words;
+}
+
+/* Both kinds make both checks, each its own first. */
+static int explain_exec(struct explanation *explanation, enum kind kind, char **argv)
+{
+    AUTO_RESOLVED_PATH struct resolved_path program = RESOLVED_PATH_EMPTY;
+    AUTO_FREE char *found =
+        strchr(argv[0], '/') ? must_copy(argv[0]) : file_find_program(argv[0], false);
+    const char *invoked = found || kind == KIND_COMMAND ? found : argv[0];
+    int result = invoked ? resolve(explanation, invoked, WALK_FOLLOW, &program) : 0;
+    size_t matched;
+
+    if (result < 0)
+        return result;
+
+    const struct command_rewrite *rewrite = rewrites_match_command(
+        explanation->rules.rewrites, program.path.data, invoked ?: argv[0], argv, &matched);
+    AUTO_FREE char **replaced = rewrite ? replace_words(explanation, rewrite, argv, matched) : NULL;
+    if (rewrite) {
+        resolved_clear(&program);
+        result = resolve(explanation, invoked = rewrite->program, WALK_FOLLOW, &program);
+    } else if (kind == KIND_EXEC) {
+        result = check_program(explanation, invoked);
+    }
+    if (result < 0)
+        return result;
+    check_command(explanation, &program, invoked, replaced ?: argv);
+    return invoked && (rewrite || kind == KIND_COMMAND) ? check_program(explanation, invoked) : 0;
+}
+
+static int explain_command(struct explanation *explanation, enum kind kind, char **words)
+{
+    AUTO_FREE char *line = must_copy(words[0]);
+    AUTO_FREE char **split = NULL;
+    int result = words[1] ? 0 : subject_split_words(line, &split, &explanation->error);
+
+    return result < 0 ? result : explain_exec(explanation, kind, split ?: words);
+}
+
+static void check_contact(struct explanation *explanation, enum kind kind, struct contact *contact)
+{
+    AUTO_BUFFER struct buffer shown = {0};
+    AUTO_FACTS struct facts facts = facts_of_contact(&explanation->gate, kind, contact);
+    struct decision decision = decide(explanation, &facts, contact->resolved, &shown);
+    struct endpoint judged = contact->endpoint;
+
+    if (!explanation->subject.length && contact->resolved)
+        buffer_add_text(&explanation->subject, judged.name);
+    else if (!explanation->subject.length)
+        endpoint_format(&explanation->subject, &judged);
+
+    /* An address gets its names from /etc/hosts, but "localhost" says no more than it did. */
+    if (judged.name || (decision.name && !text_equal(decision.name, "localhost")))
+        judged.name = decision.name;
+    if (!contact->resolved) {
+        endpoint_format(&shown, &judged);
+        decision.name = buffer_text(&shown);
+    }
+    if (explanation_consider(explanation, kind, decision))
+        policy_endpoint_pattern(explanation->rules.policy, &decision.ruling, &judged,
+                                &explanation->pattern);
+}
+
+/* `granted_by` is the rewrite that leads there, or NULL. It grants nothing beyond a link. */
+static int check_socket(struct explanation *explanation, enum kind kind, const char *path,
+                        const char *granted_by)
+{
+    AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
+    unsigned flags = (kind == KIND_CONNECT ? WALK_FOLLOW : 0) | (granted_by ? WALK_TARGET : 0);
+    int result = resolve(explanation, path, flags, &file);
+
+    if (result < 0)
+        return result;
+    note_view(explanation, &file, NULL);
+    check_contact(
+        explanation, kind,
+        &(struct contact){{.type = ENDPOINT_UNIX, .name = resolved_text(&file)},
+                          .granted_by = text_equal(resolved_text(&file), path) ? granted_by : NULL,
+                          .resolved = &file});
+    if (kind == KIND_LISTEN)
+        check_file(explanation, KIND_WRITE, &file, ACT_NAMES | ACT_BINDS);
+    return 0;
+}
+
+static int check_redirection(struct explanation *explanation, const struct endpoint *endpoint,
+                             const struct host_rewrite *rewrite)
+{
+    struct contact target = {rewrite->to, .granted_by = rewrite->rule};
+    AUTO_BUFFER struct buffer from = {0};
+    AUTO_BUFFER struct buffer to = {0};
+
+    if (target.endpoint.port < 0)
+        target.endpoint.port = endpoint->port;
+    endpoint_format(&from, endpoint);
+    endpoint_format(&to, &target.endpoint);
+    note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
+    if (target.endpoint.type == ENDPOINT_UNIX)
+        return check_socket(explanation, KIND_CONNECT, target.endpoint.name, rewrite->rule);
+    check_contact(explanation, KIND_CONNECT, &target);
+    return 0;
+}
+
+/* A rewritten name is never looked up, so the ports that no rewrite covers lead nowhere. */
+static bool check_lost_port(struct explanation *explanation, const struct endpoint *endpoint)
+{
+    struct endpoint any_port = {.type = ENDPOINT_NAME, .port = -1, .name = endpoint->name};
+    const struct host_rewrite *rewrite =
+        endpoint->type == ENDPOINT_NAME
+            ? rewrites_match_host(explanation->rules.rewrites, &any_port)
+            : NULL;
+    AUTO_BUFFER struct buffer shown = {0};
+
+    if (!rewrite)
+        return false;
+    endpoint_format(&shown, endpoint);
+    refuse(explanation, KIND_CONNECT, buffer_text(&shown), rewrite->rule, LOST_PORT_REASON);
+    return true;
+}
+
+static int explain_endpoint(struct explanation *explanation, enum kind kind, char **words)
+{
+    AUTO_FREE char *text = must_copy(words[0]);
+    struct endpoint endpoint = {.type = ENDPOINT_ABSTRACT, .name = text_after(text, "unix:@")};
+
+    if (!endpoint.name && text_after(text, "unix:"))
+        return check_socket(explanation, kind, text + strlen("unix:"), NULL);
+
+    int result = endpoint.name ? 0 : subject_parse_host(text, &endpoint, &explanation->error);
+    if (result < 0)
+        return result;
+
+    const struct host_rewrite *rewrite =
+        kind == KIND_CONNECT ? rewrites_match_host(explanation->rules.rewrites, &endpoint) : NULL;
+    if (rewrite)
+        return check_redirection(explanation, &endpoint, rewrite);
+    if (kind != KIND_CONNECT || !check_lost_port(explanation, &endpoint))
+        check_contact(explanation, kind, &(struct contact){.endpoint = endpoint});
+    return 0;
+}
+
+static int (*const explainers[KIND_COUNT])(struct explanation *, enum kind, char **) = {
+    [KIND_READ] = explain_path,       [KIND_WRITE] = explain_path,
+    [KIND_DELETE] = explain_path,     [KIND_EXEC] = explain_exec,
+    [KIND_COMMAND] = explain_command, [KIND_CONNECT] = explain_endpoint,
+    [KIND_LISTEN] = explain_endpoint, [KIND_ENV] = explain_variable,
+    [KIND_SYSCALL] = explain_syscall,
+};
+
+/* Puts in force what bears on a verdict, as the start of a run does. */
+static int prepare(struct explanation *explanation)
+{
+    const struct rules *rules = &explanation->rules;
+    const struct setting *path = ruleset_setting(rules->ruleset, "PATH");
+
+    mount_table_load();
+    identity_note_own();
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        grants_inherit(fd);
+    temp_prepare(rules->ruleset, rules->policy);
+    caches_preview(rules->ruleset, rules->policy);
+    explanation->guard = self_protection_create(rules->ruleset, rules->policy);
+    explanation->gate =
+        (struct gate){rules->ruleset, rules->policy, rules->rewrites, .guard = explanation->guard};
+    explanation->caller = (struct thread){.tid = getpid(), .pid = getpid()};
+
+    if (rules->ruleset->starters_home)
+        setenv("HOME", rules->ruleset->home, true);
+    /* A run looks for its program where the command would. */
+    if (path)
+        setenv("PATH", path->value, true);
+    return scratch_preview(&explanation->gate, explanation->guard, &explanation->error);
+}
+
+int explanation_find(struct explanation *explanation, enum kind kind, char **words)
+{
+    int result = prepare(explanation);
+    AUTO_CLOSE int proc = open("/proc/self", O_PATH | O_CLOEXEC);
+
+    explanation->caller.proc = proc;
+    if (result == 0)
+        result = explainers[kind](explanation, kind, words);
+    scratch_remove();
+    return result;
+}
