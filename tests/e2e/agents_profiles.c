@@ -33,6 +33,21 @@ Test(agents_profiles, codex_keeps_its_state_and_leaves_no_code_for_later)
     expect_writable("codex", open, shut);
 }
 
+Test(agents_profiles, the_path_of_a_codex_outside_is_left_alone)
+{
+    const char *line = "mkdir -p $D; ln -s $PWD $D/../link; mv $D $D.old; ln -s $PWD $D;"
+                       "mkdir $D/own && touch $D/own/.lock && rm -r $D/own && echo works;"
+                       "echo x > $D/live/git; ln -sf $PWD/x $D/live/apply_patch; mv $D/live $D/b";
+
+    setenv("D", absolute("~/.codex/tmp/arg0-linux"), true);
+    prepare("mkdir -p ${D%%/*}");
+    expect_status(supervised("--include codex", "ln -s $PWD $D"), 1);
+    prepare("mkdir -p $D/live; ln -s codex $D/live/apply_patch");
+    expect_text(supervised("--include codex", "%s", line)->out, "works\n");
+    expect_text(shell("cd $D; ls ..; ls live; readlink live/*")->out,
+                "arg0-linux\napply_patch\ncodex\n");
+}
+
 Test(agents_profiles, claude_code_keeps_its_state_and_leaves_no_code_for_later)
 {
     static const char open[] = "$D/.credentials.json $D/projects/a/b.jsonl $D/history.jsonl "
