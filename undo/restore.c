@@ -57,6 +57,8 @@ static const char *reason_for(const struct undo_plan *plan, int failure)
         return "what is there now could not be saved first; --force goes on without";
     return failure == -ENOBUFS   ? "what is there now could not be saved first"
            : failure == -EBADMSG ? "the saved content is damaged"
+           : failure == -ENOLINK ? "another file has its name, and a change would reach that "
+                                   "file's other hard links"
            : failure == -ENOKEY  ? "its content may not be the old one, so it does not get the old "
                                    "owner, mode and attributes"
                                  : strerror(-failure);
@@ -171,6 +173,11 @@ static int mend_in_place(struct undoing *undoing, const struct step *step, const
     /* Whoever put another file here may still have it open. */
     if (lends && item_is_saved(item) && !state_same_file(&step->found, &item->before))
         return restore_file(&undoing->restorer, change->from, path, NULL);
+    /* A later run can have linked any file here, such as one of a real cache. */
+    if (step->forced && state_is(&step->found, S_IFREG) && step->found.links > 1 &&
+        !state_same_file(&step->found, &item->before))
+        return item_is_saved(item) ? restore_file(&undoing->restorer, change->from, path, NULL)
+                                   : -ENOLINK;
 
     int result = item_is_saved(item) ? restore_content(&undoing->restorer, item, path) : 0;
     /* A program that is running can be replaced, though not written. */

@@ -167,3 +167,20 @@ Test(hard_links, undo_takes_the_copy_for_the_runs_own_work)
     expect_status(sysgate("undo", "-y"), 0);
     expect_text(shell("ls -A; stat -c %%a inside; cat inside")->out, "inside\n644\nold\n");
 }
+
+Test(hard_links, a_forced_undo_does_not_reach_a_file_that_was_linked_in_since)
+{
+    write_file("~/.npm/lent", "real\n");
+
+    const char *before = survey_of("~/.npm");
+    for (const char *const *change = WORDS("chmod 600 f", "echo new > f"); *change; change++) {
+        prepare("rm -rf f ~/.local/state/sysgate; echo old > f; chmod 777 f");
+        expect_run("", *change, "");
+
+        const char *id = shell("ls ~/.local/state/sysgate/runs")->out;
+        expect_run("", "rm f; ln ~/.npm/lent f", "");
+        expect_contains(shell("sysgate undo -y --force 2>&1 %s", id)->out, "./f");
+        expect_text(survey_of("~/.npm"), before);
+    }
+    expect_text(read_file("f"), "old\n");
+}
