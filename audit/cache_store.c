@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/memory.h"
+#include "base/project.h"
 
 enum {
     ID_LENGTH = 16,
@@ -62,6 +63,23 @@ char *cache_store_name(const char *state, const char *project)
                                       status.stx_btime.tv_nsec, project);
     chain_hash(key, strlen(key), &id);
     return must_format("%s/" CACHE_STORE "/%.*s", state, ID_LENGTH, id.hex);
+}
+
+/* Else a run could remove its .git, and the next would write for the repository around it. */
+char *cache_store_project(const char *state, const char *workspace)
+{
+    char *project = project_of(workspace);
+    AUTO_FREE char *folder = must_copy(workspace);
+
+    for (; state && strlen(folder) > strlen(project); *strrchr(folder, '/') = '\0') {
+        AUTO_FREE char *named = cache_store_name(state, folder);
+
+        if (access(named, F_OK) == 0) {
+            free(project);
+            return take_pointer(&folder);
+        }
+    }
+    return project;
 }
 
 int cache_store_open(const char *state, const char *project, char **path)

@@ -146,14 +146,20 @@ int cache_open_real(const char *path)
     return open_resolving(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
 }
 
+bool cache_is_fresh(const char *path)
+{
+    const struct cache *cache = cache_of(path);
+
+    return cache && cache->statement->marks & MARK_FRESH;
+}
+
 /* The mark is a file, so one on a folder above the path shows as ENOTDIR. */
 bool cache_is_removed(const char *path)
 {
     AUTO_FREE char *mark = must_format(CACHE_REMOVED "%s", path);
-    const struct cache *cache = cache_of(path);
     struct stat status;
 
-    if (cache && cache->statement->marks & MARK_FRESH)
+    if (cache_is_fresh(path))
         return true;
     return store >= 0 &&
            (fstatat(store, mark, &status, AT_SYMLINK_NOFOLLOW) == 0 ? S_ISREG(status.st_mode)

@@ -51,6 +51,8 @@ int cache_open_real(const char *path);
 /* The same in whichever layer has it, which it tells. No link may lie on the way. */
 int cache_open_folder(const char *path, enum layer *layer);
 
+/* Whether the path lies in a cache that never shows the real one's contents. */
+bool cache_is_fresh(const char *path);
 /* Whether the run is not to see the real cache's entry. */
 bool cache_is_removed(const char *path);
 /* Whether the symlink `name`, at `path` in the mirror, only stands for the real cache's entry. */

@@ -97,9 +97,14 @@ static int make_like_real(int parent, const char *name, const char *path)
     struct stat real;
     mode_t mode = lstat(path, &real) == 0 && S_ISDIR(real.st_mode) ? real.st_mode & ACCESSPERMS : 0;
 
-    if (mkdirat(parent, name, S_IRWXU) < 0 || fchmodat(parent, name, mode | S_IRWXU, 0) < 0)
+    if (mkdirat(parent, name, S_IRWXU) < 0)
         return negative_errno();
-    return open_resolving(parent, name, FOLDER_FLAGS, 0, RESOLVE_NO_SYMLINKS);
+
+    /* Not by name, which another run may have given to a symlink by now. */
+    AUTO_CLOSE int folder = open_resolving(parent, name, FOLDER_FLAGS, 0, RESOLVE_NO_SYMLINKS);
+    if (folder >= 0 && chmod(handle_of(folder).path, mode | S_IRWXU) < 0)
+        return negative_errno();
+    return take_descriptor(&folder);
 }
 
 /*

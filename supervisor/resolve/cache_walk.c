@@ -79,6 +79,16 @@ int cache_step_back(struct resolved_path *resolved)
     return stand_in(resolved, folder, layer);
 }
 
+/* The kernel gives anyone an O_PATH descriptor, or a working directory, in the real cache. */
+int cache_arrive_at_object(struct resolved_path *resolved)
+{
+    if (resolved->layer != LAYER_LENT || !cache_is_fresh(resolved_text(resolved)))
+        return 0;
+    if (resolved_is(resolved, S_IFDIR))
+        return cache_step_back(resolved);
+    return resolved->held ? 0 : -ENOENT;
+}
+
 int cache_arrive(struct resolved_path *resolved, bool changes_name)
 {
     resolved->redirected |= resolved->layer == LAYER_OWN && !resolved->by_mirror;

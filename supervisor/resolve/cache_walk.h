@@ -16,3 +16,5 @@ int cache_step_back(struct resolved_path *resolved);
  * no handler can make, move or remove anything in a real cache.
  */
 int cache_arrive(struct resolved_path *resolved, bool changes_name);
+/* When it ends at an object: keeps from it what a fresh cache does not show. Fails if negative. */
+int cache_arrive_at_object(struct resolved_path *resolved);

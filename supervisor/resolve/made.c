@@ -11,13 +11,13 @@
 #include <sys/sysmacros.h>
 #include <time.h>
 
+#include "audit/cache_store.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/mutex.h"
-#include "base/project.h"
 #include "supervisor/tracee/identity.h"
 
 enum {
@@ -106,7 +106,8 @@ const char *made_project_tag(void)
     if (*tag)
         return tag;
 
-    AUTO_FREE char *project = project_of(own_workspace);
+    AUTO_FREE char *state = home_state_folder();
+    AUTO_FREE char *project = cache_store_project(state, own_workspace);
     crypto_generichash(hash, sizeof hash, (unsigned char *)project, strlen(project), NULL, 0);
     return sodium_bin2hex(tag, sizeof tag, hash, sizeof hash);
 }

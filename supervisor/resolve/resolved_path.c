@@ -79,9 +79,13 @@ int resolved_pin(struct resolved_path *resolved)
 
     if (resolved->missing)
         return resolved->missing;
-    if (resolved->object < 0)
-        resolved->object = open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0,
-                                          RESOLVE_NO_SYMLINKS);
+    if (resolved->object >= 0)
+        return resolved->object;
+    resolved->object = open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0,
+                                      RESOLVE_NO_SYMLINKS);
+    /* Any look-up may have put a hard link to the real file in place of an outdated one. */
+    if (resolved->object >= 0 && resolved->layer == LAYER_OWN)
+        fstat(resolved->object, &resolved->status);
     return resolved->object;
 }
 

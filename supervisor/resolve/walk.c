@@ -381,9 +381,10 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
 static int arrive_at_object(struct walker *walker)
 {
     struct resolved_path *resolved = walker->resolved;
+    int result = cache_arrive_at_object(resolved);
 
-    if (here(walker) < 0)
-        return resolved->object;
+    if (result < 0 || (result = here(walker)) < 0)
+        return result;
     if (fstat(resolved->object, &resolved->status) < 0)
         return negative_errno();
     resolved->dots = walker->route->flags & WALK_NAME;

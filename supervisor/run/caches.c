@@ -9,7 +9,6 @@
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/project.h"
 #include "base/text.h"
 #include "rules/load.h"
 #include "supervisor/resolve/cache.h"
@@ -94,7 +93,18 @@ static void make_way_to_shared(const struct cache *caches, size_t count)
         *strrchr(above, '/') = '\0';
         if (cache_of(above))
             file_make_folders(above, ACCESSPERMS);
+
+        int shown = cache_is_fresh(above) ? mirror_folder(above) : -1; /* the real one is not */
+        close_descriptor(&shown);
     }
+}
+
+/* With a folder in place of such a link, tools outside would find a cache that is not lent. */
+static void pin_links(struct self_protection *guard, const struct cache *caches, size_t count)
+{
+    for (const struct cache *cache = caches; cache < caches + count; cache++)
+        if (!cache->shared && !text_equal(cache->named, cache->path))
+            guard_pin_links(guard, cache->named, "the way to a package cache");
 }
 
 /* A user such as nobody has no home to keep anything in, and still has caches in /tmp. */
@@ -113,7 +123,7 @@ static void put_in_force(struct run *run, struct self_protection *guard, const c
 {
     size_t count;
     const struct cache *caches = policy_caches(run->gate.policy, &count);
-    AUTO_FREE char *project = project_of(run->gate.ruleset->workspace);
+    AUTO_FREE char *project = cache_store_project(state, run->gate.ruleset->workspace);
     AUTO_FREE char *path = NULL;
 
     /* The descriptor is never closed: its lock keeps gc away for as long as the run lasts. */
@@ -156,6 +166,7 @@ int caches_prepare(struct run *run, struct self_protection *guard, struct error 
         return 0;
 
     AUTO_FREE char *state = state_for(run->gate.ruleset);
+    pin_links(guard, caches, count);
     if (run->gate.ruleset->starters_home)
         self_protection_hide(guard, state, "sysgate's logs and trust list");
     if (!user || !user->is_other) {
@@ -178,7 +189,7 @@ void caches_preview(const struct ruleset *ruleset, const struct policy *policy)
     size_t count;
     const struct cache *caches = policy_caches(policy, &count);
     AUTO_FREE char *state = state_for(ruleset);
-    AUTO_FREE char *project = project_of(ruleset->workspace);
+    AUTO_FREE char *project = cache_store_project(state, ruleset->workspace);
     AUTO_FREE char *named = state ? cache_store_name(state, project) : NULL;
     AUTO_FREE char *path = named ? realpath(named, NULL) : NULL;
 

@@ -62,3 +62,66 @@ Test(caches_mirror, a_ref_in_a_cache_can_be_linked)
                "x.lock; ln x.lock x",
                "");
 }
+
+Test(caches_mirror, no_descriptor_shows_what_a_fresh_cache_hides)
+{
+    write_file("~/.gradle/daemon/9/registry.bin", SECRET);
+    for (const char *const *use =
+             WORDS("openat AT_FDCWD /proc/self/fd/3 O_RDONLY",
+                   "linkat AT_FDCWD /proc/self/fd/3 AT_FDCWD taken AT_SYMLINK_FOLLOW",
+                   "linkat %1 '' AT_FDCWD taken AT_EMPTY_PATH");
+         *use; use++) {
+        struct process *run = supervised(
+            "", "call-static openat AT_FDCWD ~/.gradle/daemon/9/registry.bin O_PATH , %s", *use);
+
+        expect_text(run->out, "3\nENOENT\n");
+    }
+    expect_run("",
+               "not call-static chdir ~/.gradle/daemon/9 , openat AT_FDCWD /proc/self/cwd O_RDONLY",
+               "0\nENOENT\n");
+
+    prepare("sysgate run -- sh -c 'echo given > /dev/stdout' > ~/.gradle/daemon/log");
+    expect_text(read_file("~/.gradle/daemon/log"), "given\n");
+}
+
+Test(caches_mirror, the_way_to_a_workspace_inside_a_fresh_cache_is_there)
+{
+    struct process *run =
+        shell("mkdir -p $TMPDIR/phpstan/src; cd $TMPDIR/phpstan/src; touch ../other;"
+              "sysgate run -- sh -ec 'mkdir -p $PWD/a/b; touch ../src/f; test ! -e ../other'");
+
+    expect_status(run, 0);
+    expect_text(run->err, "");
+    prepare("cd $TMPDIR/phpstan/src; test -d a/b -a -f f");
+}
+
+Test(caches_mirror, no_link_on_the_way_to_a_cache_can_be_replaced)
+{
+    prepare("cd; mkdir -p disk/npm disk/yarn/berry; ln -s disk hop; ln -s hop/npm .npm;"
+            "ln -s disk/yarn .yarn; ln -s disk other");
+    for (const char *const *options = WORDS("--allow write=~", "--workspace ~"); *options;
+         options++)
+        expect_run(*options,
+                   "cd; for link in .npm .yarn hop; do not unlink $link; not call rename $link x;"
+                   "done > /dev/null; touch .npm/f .yarn/berry/f; unlink other; ln -s disk other",
+                   "");
+    expect_text(shell("find ~/disk -type f")->out, "");
+}
+
+Test(caches_mirror, a_run_cannot_make_its_project_part_of_the_one_around_it)
+{
+    prepare("git init -q; git init -q inner; mkdir inner/deep");
+    expect_run("", "echo outer > $TMPDIR/made; chmod 600 $TMPDIR/made", "");
+    prepare("cd inner; sysgate run -- mv .git gone");
+    prepare("cd inner; sysgate run -- sh -c 'mkdir ~/.npm; echo inner > ~/.npm/f'");
+
+    expect_run("", "not test -e ~/.npm/f", "");
+    expect_text(shell("cd inner/deep; sysgate run -- cat ~/.npm/f $TMPDIR/made")->out, "inner\n");
+}
+
+Test(caches_mirror, node_modules_is_a_cache_in_every_temp_folder)
+{
+    for (const char *const *folder = WORDS("/tmp", "/var/tmp", "/dev/shm"); *folder; folder++)
+        expect_contains(sysgate("explain", "write", formatted("%s/node_modules/a", *folder))->out,
+                        "this project's own");
+}

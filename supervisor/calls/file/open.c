@@ -136,8 +136,11 @@ static int disarm(struct call *call, const struct opening *opening, int opened)
     return result < 0 ? result : take_descriptor(&fd);
 }
 
-/* Another program may take a name in a temp folder first, and that file is not the run's. */
-static int create_in_temp(const struct opening *opening)
+/*
+ * Another program may take a name in a temp folder first, and that file is not the run's. Nor is
+ * one that a real cache has gained, and lent, since the walk.
+ */
+static int create_exclusively(const struct opening *opening)
 {
     struct opening exclusive = *opening;
 
@@ -145,14 +148,18 @@ static int create_in_temp(const struct opening *opening)
     int fd = (int)attempt(&exclusive);
     if (fd != -EEXIST || opening->flags & O_EXCL)
         return fd;
+    /* A stale loan that cannot be removed would be met every time. */
+    if (opening->resolved->layer && faccessat(opening->resolved->parent, ".", W_OK, AT_EACCESS) < 0)
+        return negative_errno();
     names_unlock();
     return WALK_AGAIN;
 }
 
 static int perform(struct call *call, struct opening *opening)
 {
-    if (opening->resolved->missing && opening->resolved->standing != STANDING_NONE)
-        return create_in_temp(opening);
+    if (opening->resolved->missing &&
+        (opening->resolved->standing != STANDING_NONE || opening->resolved->layer))
+        return create_exclusively(opening);
     if (resolved_is(opening->resolved, S_IFCHR) && terminal_is_special(opening->resolved))
         return terminal_open(call, opening->resolved, opening->flags);
     int result = may_wait(opening) ? -EWOULDBLOCK : attempt_at_once(opening);

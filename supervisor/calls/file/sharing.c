@@ -178,12 +178,16 @@ int sharing_end(struct call *call, enum change_kind change)
     struct resolved_path *resolved = &call->resolved[0];
     AUTO_RESOLVED_PATH struct resolved_path named = RESOLVED_PATH_EMPTY;
 
+    /* In the mirror no lock keeps a name from being given to the real file meanwhile. */
+    int result = resolved->layer == LAYER_OWN && !resolved->missing ? resolved_pin(resolved) : 0;
+    if (result < 0)
+        return result == -ENOENT ? start_again() : result;
     if (is_exempt(call, change))
         return 0;
     if (resolved_is(resolved, S_IFDIR))
         return own_folder(resolved);
 
-    int result = resolved_pin(resolved);
+    result = resolved_pin(resolved);
     if (result < 0)
         return result;
 
