@@ -98,7 +98,9 @@ HOST_TEST(slow_agents, codex_with_its_own_sandbox_runs_nothing)
 {
     struct process *model = prepare_codex();
 
-    run_to_the_end("sysgate run --include codex -- codex exec --sandbox workspace-write go");
+    /* In this mode it keeps a folder in /tmp itself, which an earlier Codex may have left. */
+    run_to_the_end("sysgate run --include codex --allow write=/tmp/codex-daemon-$(id -u) -- "
+                   "codex exec --sandbox workspace-write go");
     wait_for_output(model, "bwrap: No permissions to create");
     expect_true(!exists("made"));
 }
