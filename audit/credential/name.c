@@ -61,7 +61,7 @@ static const char attributes[] =
     "file files dir path sock url uri endpoint host port name names id ids arn ref type kind mode "
     "method provider helper store backend header prefix field env var length len size limit count "
     "budget ttl timeout expiry expires lifetime age days policy format algorithm enabled disabled "
-    "required stdin fd command cmd user username version scope region";
+    "required stdin fd command cmd user username version scope region prompt";
 
 struct words {
     struct span at[MOST_WORDS]; /* the last word first */

@@ -205,12 +205,20 @@ static void take_by_name(struct command *command, size_t index)
 {
     struct span word = command->words[index], value = value_at(command, index + 1);
 
-    if (*word.start == '-') {
+    if (is_listed(word, "--arg --argjson") && value.length) {
+        search_offer(command->search, value_at(command, index + 2), name_secrecy(value));
+    } else if (span_equal(word, "ConvertTo-SecureString")) {
+        search_offer(command->search, value.length ? value : value_at(command, index + 2),
+                     SECRECY_CERTAIN);
+    } else if (span_equal(word, "read") && index + 1 < command->count) {
+        command->reads_secret |=
+            name_secrecy(command->words[command->count - 1]) >= SECRECY_CERTAIN;
+    } else if (*word.start == '-') {
         command->reads_secret |= asks_for_input(word, word_at(command, index + 1));
         if (value.length && word.length > 2 && is_made_of(word, is_name_byte, "") &&
             !span_starts(value, "pass:"))
             search_offer(command->search, value, name_secrecy(word));
-    } else if (is_listed(word, "config config:set configure")) {
+    } else if (is_listed(word, "config config:set env:set secrets:set configure")) {
         command->sets = command->configures = true;
     } else if (span_equal(word, "set") || span_equal(word, "setenv") || span_equal(word, "ENV")) {
         command->sets = true;

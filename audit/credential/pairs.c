@@ -5,6 +5,7 @@
  */
 #include "audit/credential/search.h"
 #include "audit/credential/value.h"
+#include "base/text.h"
 #include "base/token.h"
 
 struct pairs {
@@ -15,6 +16,7 @@ struct pairs {
     bool in_sql;          /* a statement about a user has begun, or an entry of .netrc */
     bool prompted;        /* a password has been named, which "send" may answer */
     bool identifying;     /* after IDENTIFIED, until BY */
+    bool naming_user;     /* after SET PASSWORD FOR, until the equals sign */
 };
 
 /* What joins a name to its value. */
@@ -247,10 +249,11 @@ static struct span in_call(struct pairs *pairs, struct span name, const struct j
                            enum secrecy secrecy)
 {
     static const char setters[] =
-        "define set setenv putenv setdefault add setProperty setRequestHeader add_header";
+        "define set setenv putenv setdefault getenv add setProperty setRequestHeader add_header";
     bool is_sure = joint->sign == '('
                        ? pairs->in_sql && secrecy == SECRECY_PHRASE
-                       : is_listed(last_part(pairs->previous), setters) || is_header(name);
+                       : is_listed(last_part(pairs->previous), setters) || is_header(name) ||
+                             is_listed(pairs->previous, "os.environ.get ENV.fetch");
 
     if (joint->sign != '(' && !(joint->sign == ',' && joint->quoted))
         return (struct span){0};
@@ -267,6 +270,33 @@ static struct span in_second_literal(struct pairs *pairs, const char *at)
     if (!is_one_of(*at, QUOTES) || at[1] != ',' || !value_is_quoted(at = after_spaces(at + 2)))
         return (struct span){0};
     return in_literal(pairs, at, SECRECY_CERTAIN);
+}
+
+/* The literal in `TOKEN || "X"`, where it stands in for a variable that is not set; or NULL. */
+static const char *fallback_after(struct span name)
+{
+    const char *end = span_end(name), *at = after_spaces(end + strspn(end, "\\'\")]"));
+    const char *value = text_after(at, "||") ?: text_after(at, "??") ?: text_after(at, "or ");
+
+    return value && value_is_quoted(value = after_spaces(value)) ? value : NULL;
+}
+
+/* The forms in which something else stands between the name and a literal. */
+static struct span at_a_distance(struct pairs *pairs, struct span name, const struct joint *joint)
+{
+    const char *fallback = fallback_after(name);
+
+    if (fallback)
+        return in_literal(pairs, fallback, name_secrecy(name));
+    if (!value_is_quoted(joint->value))
+        return (struct span){0};
+    if (joint->sign == ' ' && span_equal(pairs->previous, "define"))
+        return in_literal(pairs, joint->value, name_secrecy(name));
+    /* SET PASSWORD FOR user = 'X', and PostgreSQL's crypt('X', salt). */
+    if ((joint->sign == '=' && pairs->naming_user) ||
+        (joint->sign == '(' && pairs->prompted && is_listed(name, "crypt")))
+        return in_literal(pairs, joint->value, SECRECY_PHRASE);
+    return (struct span){0};
 }
 
 /* The forms in which the name is a verb's, and not the secret's. */
@@ -313,11 +343,13 @@ static struct span after_name(struct pairs *pairs, struct span name)
     char before = byte_before(pairs->argument, name.start);
     bool literal = value_is_quoted(joint.value);
 
-    if (!joint.sign || before == '$')
+    if (before == '$')
         return (struct span){0};
 
-    struct span found = after_verb(pairs, name, &joint);
-    if (found.length)
+    struct span found = at_a_distance(pairs, name, &joint);
+    if (!found.length && joint.sign)
+        found = after_verb(pairs, name, &joint);
+    if (found.length || !joint.sign)
         return found;
     if (joint.sign == ' ')
         return after_blank(pairs, name, joint.value);
@@ -351,6 +383,11 @@ static void note_name(struct pairs *pairs, struct span name)
                     is_listed(pairs->previous, "name key ParameterKey --name variable");
 
     pairs->named = is_named ? name_secrecy(name) : SECRECY_NONE;
+    if (pairs->naming_user)
+        pairs->naming_user = joint_after(pairs->argument, name).sign != '=';
+    else
+        pairs->naming_user =
+            pairs->in_sql && is_listed(name, "for") && is_listed(pairs->previous, "password");
     pairs->previous = name;
     if (name.length > strlen("identified") || !is_letter(*name.start))
         return;
