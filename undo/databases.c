@@ -8,24 +8,10 @@
 #include "base/path.h"
 #include "base/reach.h"
 #include "base/text.h"
+#include "undo/store/database_name.h"
 #include "undo/units.h"
 
-/* SQLite makes this index of its log afresh whenever nobody has the database open. */
-#define SHARED_MEMORY "-shm"
-
-static const char *const suffixes[] = {"-journal", "-wal", ".wal", SHARED_MEMORY};
 static const char binding[] = "a database goes back with its journal or not at all";
-
-static size_t database_name_length(const char *name)
-{
-    size_t length = strlen(name);
-
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++)
-        if (length > strlen(suffixes[i]) &&
-            text_equal(name + length - strlen(suffixes[i]), suffixes[i]))
-            return length - strlen(suffixes[i]);
-    return length;
-}
 
 static char *key_of(const struct slot *slot)
 {
@@ -123,9 +109,9 @@ static char *find_foreign_part(const struct undo_plan *plan, const struct step *
 
     if (reach_parent(&reach, database, S_IXUSR) < 0)
         return NULL;
-    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
-        bool is_main = text_equal(suffixes[i], SHARED_MEMORY);
-        AUTO_FREE char *path = must_format("%s%s", database, is_main ? "" : suffixes[i]);
+    for (size_t i = 0; i < COUNT_OF(database_suffixes); i++) {
+        bool is_main = text_equal(database_suffixes[i], SHARED_MEMORY);
+        AUTO_FREE char *path = must_format("%s%s", database, is_main ? "" : database_suffixes[i]);
         struct stat status;
 
         if ((!is_main || *suffix_of(step)) &&

@@ -54,6 +54,23 @@ static bool stages_the_same(const struct undo_plan *plan, const struct step *ste
     return found && text_equal(found, staged);
 }
 
+bool step_is_linked_since(const struct step *step)
+{
+    const struct change *change = step->change;
+
+    return state_is(&step->found, S_IFREG) && step->found.links > 1 && change->to &&
+           change->to->after.links == 1 && (!change->item || change->item->before.links == 1);
+}
+
+/* A new link changes the ctime too. The step must then be one that leaves the other names alone. */
+static bool link_excuses_ctime(const struct step *step)
+{
+    const struct change *change = step->change;
+
+    return step_is_linked_since(step) && state_same_file(&step->found, &change->to->after) &&
+           (!change->differences || item_is_saved(change->item));
+}
+
 /* A new ctime gives away even an edit that kept the size and the mtime. */
 static bool is_as_left(const struct undo_plan *plan, const struct step *step)
 {
@@ -67,7 +84,8 @@ static bool is_as_left(const struct undo_plan *plan, const struct step *step)
         state_same_shape(found, after) && state_same_time(found, after))
         return true;
     return (state_same(found, after) &&
-            (found->ctime_us == after->ctime_us || plan_excuses_ctime(plan, found))) ||
+            (found->ctime_us == after->ctime_us || plan_excuses_ctime(plan, found) ||
+             link_excuses_ctime(step))) ||
            stages_the_same(plan, step);
 }
 

@@ -94,6 +94,8 @@ bool plan_is_restored(const struct undo_plan *plan, const struct item *item, con
 bool plan_excuses_ctime(const struct undo_plan *plan, const struct state *found);
 /* Whether the step is worth showing: listed, chosen, and not done before this undo. */
 bool step_is_notable(const struct step *step);
+/* Whether the file has been given its other names since the run, as by a backup with "cp -al". */
+bool step_is_linked_since(const struct step *step);
 
 static inline bool step_is_listed(const struct step *step)
 {

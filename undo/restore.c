@@ -201,8 +201,9 @@ static bool survives(const struct step *step)
     if (!state_is(before, S_IFREG))
         return state_same_shape(&step->found, before);
     /* Writing into a file that someone has linked here since would change its other names too. */
-    return !(step->forced && item_is_saved(change->item) && step->found.links > 1 &&
-             !state_same_file(&step->found, &change->to->after));
+    bool is_anothers =
+        step->forced && step->found.links > 1 && !state_same_file(&step->found, &change->to->after);
+    return !(item_is_saved(change->item) && (is_anothers || step_is_linked_since(step)));
 }
 
 /* Only moves it, or makes it if it is a folder. The step stays due unless that fails. */

@@ -25,5 +25,7 @@ void outsiders_check_file(struct saver *saver, struct intent *intent, struct spo
 void outsiders_check_copy(struct saver *saver, const struct intent *intent, struct spot *spot,
                           const struct item *item);
 void outsiders_conclude(struct saver *saver, struct intent *intent, long result);
+/* Whether another program is known to have written there, and not merely could have unseen. */
+bool outsiders_had_a_hand(const struct slot *slot);
 
 extern const struct journal_review outsiders_review;

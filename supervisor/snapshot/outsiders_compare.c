@@ -41,6 +41,11 @@ void outsiders_note_shared(struct journal *journal, const struct slot *slot, con
                      (struct note){NOTE_SHARED, .slot = slot->id, .text = must_copy(reason)});
 }
 
+bool outsiders_had_a_hand(const struct slot *slot)
+{
+    return slot->shared && !tracker_is_mere_doubt(slot->shared);
+}
+
 /* What an editor's "git status" does: a new index that stages just what the old one did. */
 static bool was_only_refreshed(const struct slot *slot, int folder)
 {

@@ -149,9 +149,20 @@ static int save(struct saver *saver, struct intent *intent, const struct slot *s
                               path_base_name(spot->path), doomed);
 }
 
-static int save_doomed(struct saver *saver, struct intent *intent, const struct slot *slot,
+static int save_departing_file(struct saver *saver, struct intent *intent, struct slot *slot,
+                               struct spot *spot)
+{
+    if (slot)
+        saver_adopt(saver, slot, spot);
+    return save(saver, intent, slot, spot, false);
+}
+
+static int save_doomed(struct saver *saver, struct intent *intent, struct slot *slot,
                        struct spot *spot)
 {
+    if (slot)
+        saver_adopt(saver, slot, spot);
+
     struct item *item = slot && slot->now && !item_is_saved(slot->now) ? slot->now : NULL;
     int result = save(saver, intent, slot, spot, true);
 
@@ -263,10 +274,10 @@ static int save_departing(const struct sighting *sighting, void *context)
     if (fstatat(spot.folder, path_base_name(spot.path), &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
 
-    const struct slot *slot = saver_claim(saver, crossing->intent, &spot);
+    struct slot *slot = saver_claim(saver, crossing->intent, &spot);
     if (saver->failure)
         return -ECANCELED;
-    return save(saver, crossing->intent, slot, &spot, false) ?: 1;
+    return save_departing_file(saver, crossing->intent, slot, &spot) ?: 1;
 }
 
 static int note_arrived(const struct sighting *sighting, void *context)
@@ -320,11 +331,10 @@ static int save_beneath(struct saver *saver, struct intent *intent, const char *
  * A change with only one side in the scope. What `departs` for a temp folder is as good as removed,
  * with all beneath it; otherwise what is at the spot is destroyed.
  */
-static int move_across(struct saver *saver, struct intent *intent, const struct slot *slot,
+static int move_across(struct saver *saver, struct intent *intent, struct slot *slot,
                        struct spot *spot, bool departs)
 {
-    int result =
-        departs ? save(saver, intent, slot, spot, false) : save_doomed(saver, intent, slot, spot);
+    int result = (departs ? save_departing_file : save_doomed)(saver, intent, slot, spot);
 
     if (result == 0 && slot && departs && S_ISDIR(spot->status->st_mode))
         result = save_beneath(saver, intent, spot->path);
@@ -337,7 +347,7 @@ static int move_within(struct saver *saver, struct intent *intent, enum note_op 
                        struct spot *from, struct spot *to)
 {
     const struct slot *source = saver_claim(saver, intent, from);
-    const struct slot *target = saver_claim(saver, intent, to);
+    struct slot *target = saver_claim(saver, intent, to);
     int result = op == NOTE_RENAME ? save_doomed(saver, intent, target, to) : 0;
 
     /* The file can be changed by its new name from now on. */
@@ -380,7 +390,7 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
         return move_within(saver, intent, op, &source, &target);
 
     struct spot *inside = from_held ? &source : &target, *outside = from_held ? &target : &source;
-    const struct slot *slot = saver_claim(saver, intent, inside);
+    struct slot *slot = saver_claim(saver, intent, inside);
     bool arrives = to_held || op == NOTE_EXCHANGE;
 
     if (arrives)

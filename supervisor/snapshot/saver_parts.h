@@ -66,6 +66,11 @@ struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot
 /* Marks the slot, which may be NULL, if the intent's maker may not read what is at the spot. */
 void saver_judge_reading(struct saver *saver, const struct intent *intent, const struct slot *slot,
                          const struct spot *spot);
+/*
+ * Before the file at a claimed slot is destroyed. If the run made it and another program has
+ * written it since, it counts from now on as having been there before the run, and so gets saved.
+ */
+void saver_adopt(struct saver *saver, struct slot *slot, struct spot *spot);
 /* Gives a claimed slot, which may be NULL, to the actor at work. */
 void saver_touch(struct saver *saver, const struct slot *slot);
 void saver_settle_claims(struct saver *saver, const struct claims *claims, long result);

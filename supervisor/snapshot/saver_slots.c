@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/snapshot/outsiders.h"
+#include "undo/store/database_name.h"
 
 int spot_folder(struct spot *spot)
 {
@@ -195,6 +196,23 @@ struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot
         !state_is(&slot->now->before, spot->status ? spot->status->st_mode & S_IFMT : 0))
         journal_note(&saver->journal, (struct note){NOTE_REMOVE, .slot = slot->id});
     return slot;
+}
+
+/* Whether an old copy of the file, put back by itself, could spoil a repository or a database. */
+static bool is_part_of_a_whole(const char *path)
+{
+    return strstr(path, ".git/") || path[database_name_length(path)];
+}
+
+void saver_adopt(struct saver *saver, struct slot *slot, struct spot *spot)
+{
+    if (slot->before || slot->now || slot->claims != 1 || !outsiders_had_a_hand(slot) ||
+        !spot->status || !S_ISREG(spot->status->st_mode) || !ledger_can_predate(slot->folder) ||
+        is_part_of_a_whole(spot->path))
+        return;
+    journal_note(&saver->journal, (struct note){NOTE_REFUSED, .slot = slot->id});
+    look_again(saver, slot, spot);
+    saver_touch(saver, slot);
 }
 
 void saver_touch(struct saver *saver, const struct slot *slot)

@@ -29,6 +29,11 @@ struct folder_watch {
     size_t files;
 };
 
+bool tracker_is_mere_doubt(const char *outsider)
+{
+    return strcmp(outsider, not_watched) == 0 || strcmp(outsider, no_inotify) == 0;
+}
+
 void tracker_init(struct tracker *tracker)
 {
     *tracker = (struct tracker){.events = -1,

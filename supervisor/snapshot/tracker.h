@@ -86,6 +86,8 @@ size_t tracker_hear(struct tracker *tracker);
 struct tracked *tracker_next_closed(struct tracker *tracker);
 /* `pin` is O_PATH. Does nothing if that is another file, or if anybody has it open for writing. */
 void tracker_settle(struct tracker *tracker, struct tracked *file, int pin);
+/* Whether such an `outsider` says only that the file could not be watched. */
+bool tracker_is_mere_doubt(const char *outsider);
 
 struct state tracker_stamp_of(const struct stat *status);
 /* Whether the file is as the run's own doings would have left it. */

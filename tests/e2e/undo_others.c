@@ -81,6 +81,54 @@ Test(undo_others, every_way_of_writing_during_the_run_is_a_conflict_and_not_the_
     }
 }
 
+Test(undo_others, what_another_wrote_to_the_runs_file_is_saved_before_the_run_removes_it)
+{
+    static const char *const ways[][2] = {
+        {"echo mine >>d/f", "rm d/f"},
+        {"echo mine >>d/f", "rm -r d"},
+        {"echo mine >>d/f", "gzip d/f"},
+        {"echo mine >>d/f", "mv d $TMPDIR"},
+        {"echo mine >>d/f", "sed -i s/new/newer/ d/f; mv d/f g"},
+        {"sed -i '$a mine' d/f", "echo other >g; mv g d/f"},
+    };
+
+    for (size_t i = 0; i < sizeof ways / sizeof *ways; i++) {
+        prepare("rm -rf d");
+        with_interlude("", formatted("mkdir d; echo new >d/f" INTERLUDE "%s", ways[i][1]),
+                       ways[i][0]);
+
+        expect_refused("conflict ./d/f: another program ");
+        expect_status(sysgate("undo", "--yes", "--force"), 0);
+        expect_text(shell("find . -type f; cat d/f")->out, "./d/f\nnew\nmine\n");
+    }
+}
+
+Test(undo_others, but_a_journal_is_not_brought_back_without_its_database)
+{
+    with_interlude("", ": >made; echo new >db-wal" INTERLUDE "rm db-wal", "echo mine >>db-wal");
+
+    expect_text(sysgate("undo", "--yes", "--force")->out, "remove   ./made\n");
+}
+
+Test(undo_others, a_backup_by_hard_links_is_no_conflict_and_keeps_its_content)
+{
+    prepare("echo old | tee written replaced moved");
+    const char *before = tree();
+
+    supervised("", "echo new | tee written made; sed -i s/old/new/ replaced; mv moved there");
+    prepare("cp -al . ~/backup");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(shell("cd ~/backup; cat made replaced written; rm -r $PWD")->out,
+                "new\nnew\nnew\n");
+    expect_text(tree(), before);
+
+    supervised("", "echo new >written");
+    prepare("ln written ~/link; echo mine >>written");
+    expect_refused("conflict ./written: it has changed since the run");
+    expect_status(sysgate("undo", "--yes", "--force"), 0);
+    expect_text(shell("cat written ~/link")->out, "old\nnew\nmine\n");
+}
+
 Test(undo_others, so_it_is_among_more_files_than_can_be_watched)
 {
     with_interlude("", "for i in $(seq 4300); do echo >$i; done" INTERLUDE,
