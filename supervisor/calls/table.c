@@ -148,7 +148,8 @@ const struct row syscall_table[] = {
     {CALL(execve),        LOGS(exec, "exec", PATH, ARGS, VALUE)},
     {CALL(execveat),      LOGS(exec, "exec", AT, PATH, ARGS, VALUE, FLAGS)},
 
-    /* Every sendmsg is performed: its address is behind a pointer, and its socket can be swapped. */
+    /* Every sendmsg is performed: its address is behind a pointer, and its socket can be swapped.
+     * Making a plain TCP socket is not trapped: see notify/filter.c. */
     {CALL(socket),        DOES(socket, VALUE, MODE, VALUE2), .when = {IS_NOT(0, AF_UNIX)}},
     {CALL(socketpair),    DOES(socket, VALUE, MODE, VALUE2), .when = {IS_NOT(0, AF_UNIX)}},
     {CALL(connect),       LOGS(connect, "connect", FD, ARGS, ARGS_SIZE)},

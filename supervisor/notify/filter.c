@@ -1,6 +1,7 @@
 /* The seccomp filter, built from the system call table. */
 #include "supervisor/notify/filter.h"
 
+#include <netinet/in.h>
 #include <sys/ioctl.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -42,6 +43,25 @@ static const struct sock_filter fast_lane[] = {
     LOAD(args[2]),
     BPF_STMT(BPF_ALU | BPF_AND | BPF_K, BEYOND_READING | O_NOFOLLOW),
     JUMP(BPF_JEQ, O_NOFOLLOW, 0, 1),
+    BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+};
+
+/*
+ * A TCP socket reaches nothing until a connect or a listen, which are trapped. handle_socket()
+ * would only let the call continue, and a row cannot say "all but these".
+ */
+static const struct sock_filter tcp_lane[] = {
+    LOAD(nr),
+    JUMP(BPF_JEQ, SYS_socket, 0, 10),
+    LOAD(args[0]),
+    JUMP(BPF_JEQ, AF_INET, 1, 0),
+    JUMP(BPF_JEQ, AF_INET6, 0, 7),
+    LOAD(args[1]),
+    BPF_STMT(BPF_ALU | BPF_AND | BPF_K, ~(uint32_t)(SOCK_CLOEXEC | SOCK_NONBLOCK)),
+    JUMP(BPF_JEQ, SOCK_STREAM, 0, 4),
+    LOAD(args[2]),
+    JUMP(BPF_JEQ, 0, 1, 0),
+    JUMP(BPF_JEQ, IPPROTO_TCP, 0, 1),
     BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
 };
 
@@ -158,6 +178,7 @@ int filter_build(struct sock_fprog *program, bool fast, struct error *error)
     buffer_add(&code, prologue, sizeof prologue);
     if (fast)
         buffer_add(&code, fast_lane, sizeof fast_lane);
+    buffer_add(&code, tcp_lane, sizeof tcp_lane);
     add_ioctl_list(&code);
 
     int result = add_table(&code);

@@ -163,3 +163,20 @@ Test(syscall_rules, bad_rules_are_refused_with_the_reason)
     }
     expect_text(shell("sysgate check --deny syscall=socketcall --allow 'syscall=*'")->err, "");
 }
+
+Test(syscall_rules, a_tcp_socket_skips_the_supervisor_but_no_rule_and_nothing_like_it_does)
+{
+    for (const char *const *tcp =
+             WORDS("AF_INET SOCK_STREAM 0", "AF_INET6 SOCK_STREAM+SOCK_NONBLOCK 6");
+         *tcp; tcp++) {
+        expect_status(supervised("", "call socket %s", *tcp), 0);
+        expect_text(supervised("--deny syscall=socket", "call socket %s", *tcp)->out, "EPERM\n");
+    }
+    /* SCTP, MPTCP, vsock, and TCP's number on a raw socket. */
+    for (const char *const *other = WORDS("AF_INET SOCK_STREAM 132", "AF_INET6 SOCK_STREAM 262",
+                                          "40 SOCK_STREAM 0", "AF_INET SOCK_RAW 6");
+         *other; other++) {
+        expect_text(supervised("", "call socket %s", *other)->out, "EPERM\n");
+        expect_record("op=syscall", "name=socket", "verdict=deny");
+    }
+}
