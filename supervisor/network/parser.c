@@ -1,6 +1,7 @@
 /* The asking side of the network helper. */
 #include "supervisor/network/parser.h"
 
+#include <sched.h>
 #include <sys/wait.h>
 
 #include "base/mutex.h"
@@ -15,6 +16,7 @@ enum {
 struct parser {
     pthread_mutex_t lock; /* held until the reply is checked, so that a liar gets no further job */
     struct helper helper;
+    int processor; /* that the helper is confined to, or -1 */
     struct buffer job, reply;
 };
 
@@ -36,11 +38,35 @@ static void begin_job(struct parser *parser, const char *kind, const uint8_t *by
     message_add(&parser->job, bytes, length);
 }
 
+/*
+ * Waking another processor takes longer than a job does. This thread is about to wait, so
+ * the helper is given its processor.
+ */
+static void bring_here(struct parser *parser)
+{
+    int processor = sched_getcpu();
+    cpu_set_t only;
+
+    if (processor < 0 || processor == parser->processor)
+        return;
+    CPU_ZERO(&only);
+    CPU_SET((size_t)processor, &only);
+    sched_setaffinity(parser->helper.pid, sizeof only, &only);
+    parser->processor = processor;
+}
+
 static int exchange(struct parser *parser)
 {
+    bool is_new = !parser->helper.pid;
     int result = helper_summon(&parser->helper, NET_HELPER_NAME, PATIENCE_SECONDS);
 
-    return result < 0 ? result : helper_exchange(&parser->helper, &parser->job, &parser->reply);
+    if (result < 0)
+        return result;
+    if (is_new)
+        parser->processor = -1;
+    else
+        bring_here(parser);
+    return helper_exchange(&parser->helper, &parser->job, &parser->reply);
 }
 
 /* `result` is the exchange's; if that is 0, the reply has failed its check. */
