@@ -27,7 +27,7 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
     };
     struct ruling ruling = policy_decide(policy, &facts).ruling;
 
-    if (need->directory ||
+    if (!need->path || need->directory ||
         (need->kind != KIND_READ && need->kind != KIND_WRITE && need->kind != KIND_DELETE))
         return ruling;
 
