@@ -102,7 +102,7 @@ static mode_t type_at(const char *path)
 
 static void plant_trees(void)
 {
-    prepare("rm -rf t ~/t ~/.local/state/sysgate/runs && mkdir -p t/a ~/t/a");
+    prepare("rm -rf t ~/t && mkdir -p t/a ~/t/a");
     for (int i = 0; i < 30; i++) {
         const char *path = random_path(), *other = random_path();
         const char *const makers[] = {
@@ -205,7 +205,9 @@ static const char *compare(const struct act *act, const char *subject, unsigned 
         sysgate("explain", "--json", "-r", "rules.ini", act->kind, filled(act->subject, subject));
 
     setenv("YES", yes, true);
-    shell("sysgate run -r rules.ini --decider \"$YES\" -- call-static %s",
+    /* Finding the latest log means reading them all. */
+    shell("rm -rf ~/.local/state/sysgate/runs;"
+          "sysgate run -r rules.ini --decider \"$YES\" -- call-static %s",
           filled(act->call, subject));
 
     json_t *records = find_records(formatted("op=%s", act->op), "exe=*/call-static");
