@@ -32,7 +32,7 @@ lint:
 	@$(MAKE) $(PARALLEL) --keep-going --output-sync lint-checks
 	@$(MAKE) $(PARALLEL) count-trusted SANITIZE=
 
-count-trusted: $(ARCHIVE)
+count-trusted: $(OUT)/sysgate
 	@scripts/count-trusted $(OUT)
 
 lint-checks: lint-layers lint-scripts lint-python $(BUILD)/lint/javascript $(BUILD)/lint/node \
