@@ -55,7 +55,7 @@ test-thread:
 	@$(MAKE) $(PARALLEL) test-e2e SANITIZE=thread TEST_USERS=ordinary FILTER='@($(THREADED_SUITES))/*'
 
 test-fuzz:
-	@$(MAKE) $(PARALLEL) fuzz FUZZ_FLAGS='-seed=1 -runs=5000 -verbosity=0' FUZZ_SECONDS=10
+	@$(MAKE) $(PARALLEL) fuzz FUZZ_FLAGS='-seed=1 -runs=5000 -verbosity=0 -print_funcs=0' FUZZ_SECONDS=10
 
 test-slow:
 	@$(MAKE) test-e2e TEST_SUITES=slow

@@ -19,7 +19,8 @@ struct position {
 /* NULL if there are not so many left. */
 static inline const uint8_t *take_bytes(struct position *position, uint64_t count)
 {
-    if (position->at > position->bytes.length || count > position->bytes.length - position->at)
+    if (!position->bytes.data || position->at > position->bytes.length ||
+        count > position->bytes.length - position->at)
         position->failed = true;
     if (position->failed)
         return NULL;
