@@ -271,3 +271,13 @@ Test(later_ordinary, a_clone_of_an_earlier_run_is_cloned_again)
     expect_unnoticed("rm -rf c && git clone -qb topic upstream c");
     expect_unnoticed("git clone -q upstream new && rm -rf c && mv new c");
 }
+
+Test(later_ordinary, branches_are_rebased_while_a_path_is_rewritten)
+{
+    keep_ptrace();
+    prepare(BRANCHES " && mkdir ~/target");
+    expect_status(supervised("--rewrite 'path=~/seen -> ~/target'",
+                             "git checkout -q topic && git rebase -q main"),
+                  0);
+    expect_clean_topic();
+}

@@ -388,8 +388,10 @@ long handle_draft_stat(struct call *call)
         let_go(draft);
     if (landed)
         return memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status);
-    /* Nothing was decided: where no path is rewritten, stat is not judged. */
-    return !is_of_descriptor && views_exist() ? handle_stat(call) : call_continue(call);
+    /* An empty path can be swapped for another, so only the registers may let the call continue. */
+    if (has_path && call_word(call, ROLE_PATH) && views_exist())
+        return handle_stat(call);
+    return call_continue(call);
 }
 
 /* The writer's own calls, a new program, and whatever names the file or could move its folder. */
