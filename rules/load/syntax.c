@@ -1,14 +1,15 @@
 /*
- * The lines of a rules file, fed to inih by a reader that lets none go astray.
+ * The lines of a rules file. inih parses keys, values and the lines that continue them.
  *
- * Left to itself inih cuts long lines, takes an indented key for a value, ignores what follows a
- * header, and knows neither quotes nor line numbers. So it is shown only the outline of each
- * line ("[deny]", "read=", an indent), and the value goes round it, whole.
+ * The reader that feeds it makes up for what inih would lose without a word. It knows no quotes, so
+ * comments are cut first. It takes an indented key for a value, so that loses its indent. And it
+ * neither reports a header nor looks at what follows one, so headers are read here.
  */
 #include "rules/load/syntax.h"
 
 #include <ctype.h>
 #include <ini.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -16,16 +17,20 @@
 #define BLANKS " \t"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Ends what inih is given, so that it trims no blank that belongs to the value. */
+#define END_MARK '$'
+
 enum {
-    LONGEST_NAME = 48, /* inih keeps 49 bytes of a section or key */
-    OUTLINE_SIZE = LONGEST_NAME + sizeof "[]",
+    LONGEST_NAME = 48 /* inih keeps 49 bytes of a key */
 };
 
 struct reader {
     char *next; /* the unread text, which is cut into lines in place */
     unsigned line;
-    const char *value;      /* of the line that inih is looking at */
-    bool after_header;      /* inih has seen a header that the visitor has not */
+    const char *section;
+    const char *pending;    /* the line that inih has been given and has not yet understood */
+    const char *tail;       /* the end of that line, which inih would have cut off */
+    bool continues;         /* that line adds a value to the key above */
     bool has_key;           /* an indented value has a key to belong to */
     unsigned bare_key_line; /* a key that still waits for its first value, or 0 */
     entry_visitor *visit;
@@ -117,7 +122,16 @@ static bool resembles_header(const char *text)
     return !*text || is_blank(*text) || *text == ';' || *text == '#';
 }
 
-static int outline_header(struct reader *reader, char *text, char *outline)
+/* "read: x" is a key in other dialects, and localhost:80 is a value in this one. */
+static bool resembles_key(const char *text)
+{
+    size_t length = word_length(text);
+    const char *sign = text + length + strspn(text + length, BLANKS);
+
+    return length && (*sign == '=' || (*sign == ':' && (!sign[1] || is_blank(sign[1]))));
+}
+
+static int take_header(struct reader *reader, char *text)
 {
     char *end = strchr(text, ']');
 
@@ -133,86 +147,78 @@ static int outline_header(struct reader *reader, char *text, char *outline)
     const char *name = syntax_trim(text + 1);
     if (!*name || name[word_length(name)] || strlen(name) > LONGEST_NAME)
         return error_set(reader->error, EINVAL, "[%.60s] is not the name of a section", name);
-    snprintf(outline, OUTLINE_SIZE, "[%s]", name);
-    reader->after_header = true;
+    reader->section = name;
     reader->has_key = false;
-    return close_key(reader);
+    return close_key(reader)
+               ?: reader->visit(reader->context,
+                                &(struct ini_entry){.section = name, .line = reader->line});
 }
 
-static int outline_key(struct reader *reader, const char *text, const char *value, char *outline)
+static int refuse_pending(struct reader *reader)
 {
-    size_t length = word_length(text);
-    int result = close_key(reader);
-
-    if (result < 0)
-        return result;
-    if (length > LONGEST_NAME)
-        return error_set(reader->error, EINVAL, "'%.60s' is not a key", text);
-    memcpy(mempcpy(outline, text, length), "=", sizeof "=");
-    reader->value = value + strspn(value, BLANKS);
-    reader->has_key = true;
-    reader->bare_key_line = *reader->value ? 0 : reader->line;
-    return 0;
+    return error_set(reader->error, EINVAL, "expected KEY = VALUE or [SECTION], not '%.60s'%s",
+                     reader->pending,
+                     reader->has_key ? "; indent it to add it to the key above" : "");
 }
 
-/* Leaves `outline` empty for a line that says nothing. */
-static int outline_line(struct reader *reader, char *line, char *outline)
+/* Leaves the line pending if it is one for inih. */
+static int sort_line(struct reader *reader, char *line)
 {
-    bool continues = is_blank(*line) && reader->has_key;
+    bool indented = is_blank(*line) && reader->has_key;
 
     cut_comment(line);
 
     char *text = syntax_trim(line);
-    const char *after_word = text + word_length(text);
-    const char *sign = after_word + strspn(after_word, BLANKS);
-
-    if (!*text)
-        return 0;
-    if (continues ? resembles_header(text) : *text == '[')
-        return outline_header(reader, text, outline);
-    if (after_word > text && *sign == '=')
-        return outline_key(reader, text, sign + 1, outline);
-    /* "read: x" is a key in other dialects, and localhost:80 is a value in this one. */
-    if (after_word > text && *sign == ':' && (!continues || !sign[1] || is_blank(sign[1])))
-        return outline_key(reader, text, sign + 1, outline);
-    if (!continues)
-        return error_set(reader->error, EINVAL, "expected KEY = VALUE or [SECTION], not '%.60s'%s",
-                         text, reader->has_key ? "; indent it to add it to the key above" : "");
-    memcpy(outline, " +", sizeof " +");
-    reader->value = text;
-    reader->bare_key_line = 0;
+    if (indented ? resembles_header(text) : *text == '[')
+        return take_header(reader, text);
+    reader->pending = *text ? text : NULL;
+    reader->continues = indented && !resembles_key(text);
     return 0;
 }
 
-static char *read_outline(char *outline, int size, void *context)
+/* inih's fgets. It asks for the next line without a word if it could make nothing of the last. */
+static char *give_line(char *line, int size, void *context)
 {
     struct reader *reader = context;
 
-    if (size < OUTLINE_SIZE)
-        reader->result = error_set(reader->error, ENOBUFS, "inih's line buffer is too small");
-    if (reader->result < 0)
+    if (reader->pending)
+        reader->result = refuse_pending(reader);
+    while (reader->result == 0 && !reader->pending && *reader->next)
+        reader->result = sort_line(reader, take_line(reader));
+    if (reader->result != 0 || !reader->pending)
         return NULL;
-    /* inih reports a section only along with a key, so a nameless one follows each header. */
-    if (reader->after_header) {
-        reader->after_header = false;
-        return memcpy(outline, "=", sizeof "=");
-    }
-    for (*outline = '\0'; !*outline && *reader->next && reader->result == 0;)
-        reader->result = outline_line(reader, take_line(reader), outline);
-    return *outline && reader->result == 0 ? outline : NULL;
+
+    /* It has room for 200 bytes, and would take these characters for a comment or for blanks. */
+    int length = (int)MIN(strcspn(reader->pending, ";\f\v"), (size_t)size - sizeof " $\n");
+    snprintf(line, (size_t)size, "%s%.*s%c", reader->continues ? " " : "", length, reader->pending,
+             END_MARK);
+    reader->tail = reader->pending + length;
+    return line;
 }
 
-static int receive(void *context, const char *section, const char *key, const char *outline)
+static int open_key(struct reader *reader, const char *key)
+{
+    if (!*key || key[word_length(key)])
+        return refuse_pending(reader);
+
+    int result = close_key(reader);
+    if (result == 0 && strlen(key) > LONGEST_NAME)
+        return error_set(reader->error, EINVAL, "'%.60s' is not a key", reader->pending);
+    reader->has_key = true;
+    return result;
+}
+
+static int take_value(void *context, const char *no_section, const char *key, const char *value)
 {
     struct reader *reader = context;
-    struct ini_entry entry = {.section = section, .line = reader->line};
+    AUTO_FREE char *whole = must_format("%.*s%s", (int)strlen(value) - 1, value, reader->tail);
+    struct ini_entry entry = {reader->section, key, whole + strspn(whole, BLANKS), reader->line};
 
-    (void)outline;
-    if (*key) {
-        entry.key = key;
-        entry.value = reader->value;
-    }
-    if (!entry.key || *entry.value)
+    (void)no_section;
+    reader->result = reader->continues ? 0 : open_key(reader, key);
+    reader->pending = NULL;
+    reader->bare_key_line = *entry.value ? 0 : reader->line;
+    if (reader->result == 0 && *entry.value)
         reader->result = reader->visit(reader->context, &entry);
     return reader->result == 0;
 }
@@ -240,9 +246,10 @@ int syntax_parse(const char *text, size_t length, entry_visitor *visit, void *co
         return result;
 
     AUTO_FREE char *copy = must_copy_bytes(text, length);
-    struct reader reader = {.next = copy, .visit = visit, .context = context, .error = error};
+    struct reader reader = {
+        .next = copy, .section = "", .visit = visit, .context = context, .error = error};
 
-    if (ini_parse_stream(read_outline, &reader, receive, &reader) != 0 && reader.result == 0)
+    if (ini_parse_stream(give_line, &reader, take_value, &reader) != 0 && reader.result == 0)
         reader.result = error_set(error, EINVAL, "inih could not parse the file");
     if (reader.result == 0)
         reader.result = close_key(&reader);

@@ -63,6 +63,18 @@ Test(load_text, a_long_line_is_kept_whole)
     expect_rules(load_text(text), wanted);
 }
 
+Test(load_text, a_value_is_whole_wherever_the_line_buffer_ends_in_it)
+{
+    for (int width = 180; width < 205; width++) {
+        AUTO_FREE char *text =
+            must_format("[deny]\nread = %0*d  $;b\n  %0*d  $\\ \n", width, 1, width, 2);
+        AUTO_FREE char *wanted =
+            must_format("r:2 deny read %0*d  $;b\nr:3 deny read %0*d  $\\ \n", width, 1, width, 2);
+
+        expect_rules(load_text(text), wanted);
+    }
+}
+
 Test(load_text, a_variable_is_literal)
 {
     setenv("DATA", "/a*/{b} #c\n", 1);
