@@ -2,17 +2,17 @@
 #include "audit/encode.h"
 
 #include <sodium.h>
+#include <sys/stat.h>
 
 #include "audit/credential/seen.h"
-#include "audit/scan.h"
+#include "audit/encode_summary.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 #include "base/text.h"
 
 enum {
-    CLOSING_ROOM = 4096, /* for `cut`, a seal and `prev` */
-    LONGEST_KEY = 32,
+    LONGEST_KEY = 32
 };
 
 static void add_hex(struct buffer *out, const char *key, const char *bytes)
@@ -81,14 +81,33 @@ static void add_number(struct buffer *out, const char *key, int64_t number)
         json_add_integer(out, key, number);
 }
 
+static void add_flag(struct buffer *out, const char *key, bool is_set)
+{
+    if (is_set)
+        json_add_boolean(out, key, true);
+}
+
+static void add_stated_number(struct buffer *out, const char *key, struct stated number)
+{
+    if (number.is_set)
+        json_add_integer(out, key, number.value);
+}
+
+static void add_stated_flag(struct buffer *out, const char *key, struct stated flag)
+{
+    if (flag.is_set)
+        json_add_boolean(out, key, flag.value);
+}
+
 /* Returns false if a byte was replaced. Both forms of one list are cut at the same place. */
-static bool add_list(struct encoder *encoder, const struct buffer *masked, bool in_hex)
+static bool add_list(struct encoder *encoder, const char *key, const struct buffer *masked,
+                     bool in_hex)
 {
     size_t room = AUDIT_ARGV_LIMIT, at = 0;
     bool shortened = false;
     bool exact = true;
 
-    json_begin_array(&encoder->line, in_hex ? "argv_hex" : "argv");
+    json_begin_array(&encoder->line, key);
     for (; at < masked->length && room > 0; at += strlen(masked->data + at) + 1) {
         room--;
         const char *text = shorten(encoder, masked->data + at, &room, &shortened);
@@ -100,20 +119,28 @@ static bool add_list(struct encoder *encoder, const struct buffer *masked, bool 
     }
     json_end_array(&encoder->line);
     if ((shortened || at < masked->length) && !in_hex)
-        json_add_text(&encoder->cut, NULL, "argv");
+        json_add_text(&encoder->cut, NULL, key);
     return exact;
+}
+
+static struct buffer masked_arguments(const struct mask *mask, char *const *argv,
+                                      const char *folder)
+{
+    struct buffer list = {0};
+
+    for (; *argv; argv++)
+        string_list_add(&list, *argv);
+    mask_arguments(mask, &list, folder);
+    return list;
 }
 
 static void add_arguments(struct encoder *encoder, const struct mask *mask,
                           const struct record *record)
 {
-    AUTO_BUFFER struct buffer list = {0};
+    AUTO_BUFFER struct buffer list = masked_arguments(mask, record->argv, record->cwd);
 
-    for (char *const *argument = record->argv; *argument; argument++)
-        buffer_add(&list, *argument, strlen(*argument) + 1);
-    mask_arguments(mask, &list, record->cwd);
-    if (!add_list(encoder, &list, false))
-        add_list(encoder, &list, true);
+    if (!add_list(encoder, "argv", &list, false))
+        add_list(encoder, "argv_hex", &list, true);
 }
 
 static void add_error(struct buffer *out, int error)
@@ -126,129 +153,6 @@ static void add_error(struct buffer *out, int error)
         name = number;
     }
     json_add_text(out, "error", name);
-}
-
-static bool fits(const struct buffer *line, size_t length)
-{
-    return line->length + length < AUDIT_LINE_LIMIT - CLOSING_ROOM;
-}
-
-/* Leaves out only the members that are too long, so a start record keeps its format and id. */
-static void add_what_fits(struct encoder *encoder, const char *more)
-{
-    struct cursor cursor = scan_members((struct span){more, strlen(more)});
-
-    for (struct member member; scan_next_member(&cursor, &member);) {
-        const char *start = member.key.start - 1;
-        size_t length = (size_t)(cursor.next - start);
-
-        if (fits(&encoder->line, length)) {
-            buffer_add_byte(&encoder->line, ',');
-            buffer_add(&encoder->line, start, length);
-        } else {
-            AUTO_FREE char *key = must_copy_bytes(member.key.start, member.key.length);
-            json_add_text(&encoder->cut, NULL, key);
-        }
-    }
-    if (cursor.failed)
-        json_add_text(&encoder->cut, NULL, "more");
-}
-
-static void add_more(struct encoder *encoder, const struct mask *mask, const char *more)
-{
-    more = mask_json(mask, more, &encoder->scratch);
-    if (encoder->scratch.overflowed)
-        json_add_text(&encoder->cut, NULL, "more");
-    else if (fits(&encoder->line, strlen(more)))
-        json_add_raw(&encoder->line, NULL, more);
-    else
-        add_what_fits(encoder, more);
-}
-
-static void copy_command(struct buffer *out, const struct mask *mask, struct span array,
-                         const char *folder)
-{
-    AUTO_BUFFER struct buffer list = {0};
-    struct cursor cursor = scan_array(array);
-
-    for (struct span element; scan_next_element(&cursor, &element); buffer_add_byte(&list, '\0'))
-        scan_text(element, &list);
-    mask_arguments(mask, &list, folder);
-    json_begin_array(out, NULL);
-    FOR_EACH_STRING(each, &list)
-        json_add_text(out, NULL, each);
-    json_end_array(out);
-}
-
-static void copy_rule(struct buffer *out, struct span rule)
-{
-    struct cursor cursor = scan_object(rule);
-    const char *done = rule.start;
-
-    for (struct member member; scan_next_member(&cursor, &member);) {
-        AUTO_BUFFER struct buffer text = {0}, json = {0};
-
-        if (!(span_equal(member.key, "text") || span_equal(member.key, "pattern") ||
-              span_equal(member.key, "to")) ||
-            !scan_text(member.value, &text))
-            continue;
-        mask_rule(&text);
-        json_add_text(&json, NULL, buffer_text(&text));
-        buffer_add(out, done, (size_t)(member.value.start - done));
-        buffer_add(out, json.data, json.length);
-        done = member.value.start + member.value.length;
-    }
-    buffer_add(out, done, (size_t)(rule.start + rule.length - done));
-}
-
-/*
- * There may be megabytes of rules, so those about commands are sought as text. A quote inside a
- * string is escaped, so neither of these can be part of one.
- */
-static void copy_rules(struct buffer *out, const char *rest)
-{
-    static const char opening[] = "{\"rule\":";
-    const char *end = rest + strlen(rest);
-
-    for (const char *kind; (kind = strstr(rest, "\"kind\":\"command\""));) {
-        const char *start = kind;
-        struct span rule = {kind, 1};
-
-        while (start > rest && !text_after(start, opening))
-            start--;
-
-        struct cursor cursor = {.next = start, .end = end};
-        if (!text_after(start, opening) || !scan_next_element(&cursor, &rule))
-            break;
-        buffer_add(out, rest, (size_t)(rule.start - rest));
-        copy_rule(out, rule);
-        rest = rule.start + rule.length;
-    }
-    buffer_add_text(out, rest);
-}
-
-/* A record with `argv` may hold a second argument list, and then rules that name commands. */
-static void add_more_with_commands(struct encoder *encoder, const struct mask *mask,
-                                   const struct record *record)
-{
-    AUTO_BUFFER struct buffer copy = {0};
-    const char *rest = record->more;
-    struct cursor cursor = scan_members((struct span){rest, strlen(rest)});
-
-    for (struct member member; scan_next_member(&cursor, &member);) {
-        if (member.value.start[0] != '[' ||
-            !(span_equal(member.key, "command") || span_equal(member.key, "to_argv")))
-            continue;
-        buffer_add(&copy, rest, (size_t)(member.value.start - rest));
-        copy_command(&copy, mask, member.value, record->cwd);
-        rest = member.value.start + member.value.length;
-        break;
-    }
-    copy_rules(&copy, rest);
-    if (copy.overflowed)
-        json_add_text(&encoder->cut, NULL, "more");
-    else
-        add_more(encoder, mask, copy.data);
 }
 
 /*
@@ -293,10 +197,85 @@ static void add_outcome(struct encoder *encoder, const struct mask *mask,
     add_text(encoder, mask, "asked", record->asked);
     add_text(encoder, mask, "guard", record->guard);
     add_text(encoder, mask, "reason", record->reason);
-    if (record->probe)
-        json_add_boolean(&encoder->line, "probe", true);
+    add_flag(&encoder->line, "probe", record->probe);
     if (record->error)
         add_error(&encoder->line, record->error);
+}
+
+static void add_file_details(struct encoder *encoder, const struct mask *mask,
+                             const struct record *record)
+{
+    struct buffer *line = &encoder->line;
+
+    add_text(encoder, mask, "seen", record->seen);
+    add_text(encoder, mask, "seen_to", record->seen_to);
+    add_text(encoder, mask, "target", record->target);
+    add_stated_number(line, "size", record->size);
+    if (record->mode.is_set) {
+        char digits[sizeof "7777"];
+
+        snprintf(digits, sizeof digits, "%04o", (unsigned)record->mode.value & ALLPERMS);
+        add_word(line, "mode", digits);
+    }
+    add_flag(line, "directory", record->directory);
+    add_flag(line, "created", record->created);
+    add_flag(line, "exchange", record->exchange);
+    add_flag(line, "draft", record->draft);
+    add_flag(line, "foreign", record->foreign);
+    add_flag(line, "to_foreign", record->to_foreign);
+    add_word(line, "via", record->via);
+}
+
+static void add_process_details(struct encoder *encoder, const struct mask *mask,
+                                const struct record *record)
+{
+    struct buffer *line = &encoder->line;
+
+    if (record->to_argv) {
+        AUTO_BUFFER struct buffer list = masked_arguments(mask, record->to_argv, record->cwd);
+
+        add_list(encoder, "to_argv", &list, false);
+    }
+    add_stated_flag(line, "confirmed", record->confirmed);
+    add_word(line, "exe_hash", record->exe_hash);
+    add_text(encoder, mask, "interpreter", record->interpreter);
+    add_word(line, "interpreter_hash", record->interpreter_hash);
+    if (record->ppid_unknown)
+        json_add_boolean(line, "ppid_known", false);
+    add_number(line, "ancestor", record->ancestor);
+    add_stated_number(line, "target_pid", record->target_pid);
+    add_stated_number(line, "exit", record->exit);
+    add_stated_number(line, "signal", record->signal);
+}
+
+static void add_network_details(struct buffer *line, const struct record *record)
+{
+    add_stated_flag(line, "connected", record->connected);
+    add_stated_number(line, "proxy_port", record->proxy_port);
+    add_stated_number(line, "sent", record->sent);
+    add_stated_number(line, "received", record->received);
+    add_word(line, "type", record->type);
+    if (record->answers) {
+        json_begin_array(line, "answers");
+        FOR_EACH_STRING(address, record->answers)
+            json_add_text(line, NULL, address);
+        json_end_array(line);
+    }
+    add_word(line, "rcode", record->rcode);
+}
+
+static void add_details(struct encoder *encoder, const struct mask *mask,
+                        const struct record *record)
+{
+    add_file_details(encoder, mask, record);
+    add_process_details(encoder, mask, record);
+    add_network_details(&encoder->line, record);
+    add_word(&encoder->line, "answer", record->answer);
+    add_word(&encoder->line, "scope", record->scope);
+    add_stated_number(&encoder->line, "waited_ms", record->waited_ms);
+    add_word(&encoder->line, "value", record->value);
+    if (record->stack)
+        json_add_raw(&encoder->line, "stack", record->stack);
 }
 
 void encode_record(struct encoder *encoder, const struct mask *mask, const struct record *record)
@@ -310,10 +289,9 @@ void encode_record(struct encoder *encoder, const struct mask *mask, const struc
     add_text(encoder, mask, "exe", record->exe);
     add_subject(encoder, mask, record);
     add_outcome(encoder, mask, record);
-    if (record->more && *record->more && record->argv)
-        add_more_with_commands(encoder, mask, record);
-    else if (record->more && *record->more)
-        add_more(encoder, mask, record->more);
+    add_details(encoder, mask, record);
+    if (record->summary && *record->summary)
+        encode_summary(encoder, mask, record);
     if (encoder->cut.length) {
         json_begin_array(&encoder->line, "cut");
         json_add_raw(&encoder->line, NULL, encoder->cut.data);

@@ -2,7 +2,10 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
+
+#include "base/buffer.h"
 
 enum {
     AUDIT_FORMAT = 1,
@@ -10,6 +13,17 @@ enum {
     AUDIT_TEXT_LIMIT = 64 << 10, /* bytes of one path or name, before escaping */
     AUDIT_ARGV_LIMIT = 2 << 20,  /* bytes of an argument list, with a NUL after each */
 };
+
+/* For a member whose 0 or false is worth writing. */
+struct stated {
+    bool is_set;
+    int64_t value;
+};
+
+static inline struct stated stated(int64_t value)
+{
+    return (struct stated){true, value};
+}
 
 struct record {
     const char *op;
@@ -35,5 +49,36 @@ struct record {
     const char *reason; /* why sysgate itself refused, in words */
     bool probe;         /* a routine denial, which got no notice */
     int error;          /* an errno, positive */
-    const char *more;   /* further members as JSON, without braces: "mode":"0644" */
+
+    /* Of a file call. */
+    const char *seen, *seen_to; /* `path` and `to` before a rewrite */
+    const char *target;         /* of a symlink */
+    struct stated size, mode;
+    bool directory, created, exchange;
+    bool draft;               /* the change went to a draft of a guarded file */
+    bool foreign, to_foreign; /* another program's, in a temp folder */
+    const char *via;          /* who reported a read that the supervisor did not see */
+
+    /* Of a process. */
+    char *const *to_argv; /* after a rewrite */
+    const char *interpreter;
+    const char *exe_hash, *interpreter_hash;
+    struct stated confirmed;
+    bool ppid_unknown;
+    pid_t ancestor;
+    struct stated target_pid, exit, signal;
+
+    /* Of a connection or a look-up. */
+    struct stated connected, proxy_port, sent, received;
+    const char *type, *rcode;
+    const struct buffer *answers; /* a string list */
+
+    /* Of a question. */
+    const char *answer, *scope;
+    struct stated waited_ms;
+
+    const char *value; /* of a limit */
+    const char *stack; /* the JSON array that questions show too */
+    /* Of a start or an end, which describe a whole run: members as JSON, without braces. */
+    const char *summary;
 };

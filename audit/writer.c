@@ -316,10 +316,9 @@ const char *audit_digest(struct audit_writer *writer)
 
 uint64_t audit_count(struct audit_writer *writer)
 {
-    pthread_mutex_lock(&writer->lock);
-    uint64_t count = writer->count;
-    pthread_mutex_unlock(&writer->lock);
-    return count;
+    HOLD(&writer->lock);
+
+    return writer->count;
 }
 
 uint64_t audit_size(const struct audit_writer *writer)

@@ -81,7 +81,8 @@ static int write_start(struct audit_writer *audit, const struct undo_plan *plan,
     json_add_texts(&more, "command", command);
     json_add_text(&more, "workspace", plan->changes->journal.ledger.workspace);
     json_add_integer(&more, "uid", getuid());
-    return audit_append(audit, &(struct record){.op = "start", .argv = command, .more = more.data});
+    return audit_append(audit,
+                        &(struct record){.op = "start", .argv = command, .summary = more.data});
 }
 
 static int write_end(struct audit_writer *audit, const struct undo_plan *plan, int64_t started)
@@ -104,7 +105,7 @@ static int write_end(struct audit_writer *audit, const struct undo_plan *plan, i
     json_begin_object(&more, "usage");
     json_add_integer(&more, "wall_ms", clock_milliseconds() - started);
     json_end_object(&more);
-    return audit_append(audit, &(struct record){.op = "end", .more = more.data});
+    return audit_append(audit, &(struct record){.op = "end", .summary = more.data});
 }
 
 /* No caps: whatever an undo destroys may be the only copy of a day's work. */

@@ -3,7 +3,6 @@
 
 #include <limits.h>
 
-#include "base/json.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/temp_notes.h"
 #include "supervisor/calls/guarded/drafts.h"
@@ -142,7 +141,7 @@ static void note_rewrite(struct call *call, int which)
     buffer_truncate(seen, 0);
     view_seen_path(resolved, seen);
     if (call->row->handle == handle_rename || call->row->handle == handle_link) {
-        json_add_text(&call->inquiry.more, which ? "seen_to" : "seen", seen->data);
+        *(which ? &record->seen_to : &record->seen) = seen->data;
     } else {
         record->to = record->path;
         record->path = seen->data;

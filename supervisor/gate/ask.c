@@ -2,7 +2,6 @@
 #include "audit/mask.h"
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/kernel.h"
 #include "base/text.h"
 #include "rules/amend.h"

@@ -2,8 +2,8 @@
 #include "supervisor/gate/gate.h"
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "base/path.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/process_log.h"
@@ -17,7 +17,6 @@ static const char unreadable_reason[] =
 
 void inquiry_clear(struct inquiry *inquiry)
 {
-    buffer_free(&inquiry->more);
     buffer_free(&inquiry->approval.once);
     asking_free(inquiry->pending);
     free(inquiry->host);
@@ -166,23 +165,38 @@ static void report_denial(const struct inquiry *inquiry)
     });
 }
 
-static int append(struct gate *gate, const struct record *record, bool denied)
+static void count(struct gate *gate, const struct record *record)
 {
-    pthread_rwlock_rdlock(&gate->closing);
-    int result = gate->closed ? -ESHUTDOWN : audit_append(gate->audit, record);
+    bool denied = record->verdict == verdict_name(VERDICT_DENY);
 
-    if (result == 0) {
-        ++*(denied ? &gate->denied : &gate->allowed);
-        if (denied && record->probe)
-            gate->probes++;
-        if (record->would && !record->probe)
-            gate->unenforced++;
-    } else if (!gate->closed) {
+    ++*(denied ? &gate->denied : &gate->allowed);
+    if (denied && record->probe)
+        gate->probes++;
+    if (record->would && !record->probe)
+        gate->unenforced++;
+}
+
+/* Returns -ESHUTDOWN once the gate is closed. */
+static int append(struct gate *gate, const struct record *record, bool counts)
+{
+    HOLD_TO_READ(&gate->closing);
+
+    if (gate->closed)
+        return -ESHUTDOWN;
+
+    int result = audit_append(gate->audit, record);
+    if (result < 0) {
         gate->failure = result;
         pool_ring();
+    } else if (counts) {
+        count(gate, record);
     }
-    pthread_rwlock_unlock(&gate->closing);
     return result;
+}
+
+void gate_record_event(struct gate *gate, const struct record *record)
+{
+    append(gate, record, false);
 }
 
 static void add_approval(struct inquiry *inquiry)
@@ -192,9 +206,9 @@ static void add_approval(struct inquiry *inquiry)
     inquiry->record.asked = approval->by;
     if (!approval->answer)
         return;
-    json_add_text(&inquiry->more, "answer", approval->answer);
-    json_add_text(&inquiry->more, "scope", approval->scope);
-    json_add_integer(&inquiry->more, "waited_ms", approval->waited);
+    inquiry->record.answer = approval->answer;
+    inquiry->record.scope = approval->scope;
+    inquiry->record.waited_ms = stated(approval->waited);
 }
 
 /* The call itself went through, so this is a denial of its own. */
@@ -233,11 +247,10 @@ int gate_record(struct inquiry *inquiry, long result)
     if (!inquiry->outcome_known)
         record->error = result < 0 ? (int)-result : 0;
     add_approval(inquiry);
-    stacks_record(inquiry);
+    record->stack = stacks_trace(inquiry);
     bool first = process_log_introduce(inquiry);
-    record->more = inquiry->more.data;
 
-    int failure = append(inquiry->gate, record, denied);
+    int failure = append(inquiry->gate, record, true);
     if (first) {
         process_introduced(thread->process);
         inquiry->gate->processes++;
@@ -269,15 +282,15 @@ void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const c
                         : RULE_REPORTED,
         .guard = !allowed && error && !ruling.by_default ? ruling.rule : NULL,
         .error = error,
-        .more = "\"via\":\"preload\"",
+        .via = "preload",
     };
 
-    append(gate, &record, false);
+    append(gate, &record, true);
 }
 
 void gate_close(struct gate *gate)
 {
-    pthread_rwlock_wrlock(&gate->closing);
+    HOLD_TO_WRITE(&gate->closing);
+
     gate->closed = true;
-    pthread_rwlock_unlock(&gate->closing);
 }

@@ -47,14 +47,12 @@ struct inquiry {
     struct gate *gate;
     struct thread *thread;
     struct record record; /* the handler says what the call is about, the gate what came of it */
-    struct buffer more;   /* members of the record that struct record has no place for */
     bool probing;         /* the call only asks whether it could, so a denial gets no notice */
     bool outcome_known;   /* `record.error` is set already, and is not the call's own result */
     const char *rewritten_by;  /* the rule, if one has redirected the call */
     const char *mode_withheld; /* why the call's file has less of a mode than it would natively */
     bool never_asks;
     bool ends_run;
-    bool foreign_noted[2];  /* of the record's `path`, and of its `to` */
     struct asking *pending; /* a question that could not be put under the names lock */
     struct approval approval;
     char *host;
@@ -127,6 +125,8 @@ void gate_excuse(struct inquiry *inquiry, enum kind kind, const char *path);
  * names lock must not be held. On failure the call must never return to the program.
  */
 int gate_record(struct inquiry *inquiry, long result);
+/* Records what is no call, and so is not counted. */
+void gate_record_event(struct gate *gate, const struct record *record);
 /* Records a read that the process says it has made. */
 void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const char *path,
                           int error);

@@ -1,18 +1,16 @@
 /* The gate for other programs' files in temp folders. */
-#include "base/json.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/resolve/temp.h"
 
 /* So that `learn` and `check --replay` judge the record as the run did. */
 void settle_note_foreign(struct inquiry *inquiry, const struct resolved_path *resolved)
 {
-    bool second = inquiry->record.to == resolved_text(resolved);
-    bool *noted = &inquiry->foreign_noted[second];
+    struct record *record = &inquiry->record;
 
-    if (!*noted && (second || inquiry->record.path == resolved_text(resolved))) {
-        json_add_boolean(&inquiry->more, second ? "to_foreign" : "foreign", true);
-        *noted = true;
-    }
+    if (record->to == resolved_text(resolved))
+        record->to_foreign = true;
+    else if (record->path == resolved_text(resolved))
+        record->foreign = true;
 }
 
 struct departure {

@@ -3,52 +3,34 @@
 
 #include <sys/wait.h>
 
-#include "base/json.h"
 #include "supervisor/gate/fast_reads.h"
-#include "supervisor/workers/pool.h"
 #include "supervisor/workers/task.h"
 
-static void add_descent(const struct descent *descent, struct record *record, struct buffer *more)
+static void add_descent(const struct descent *descent, struct record *record)
 {
     record->ppid = descent->ppid;
-    if (!descent->ppid)
-        json_add_boolean(more, "ppid_known", false);
-    if (descent->ancestor)
-        json_add_integer(more, "ancestor", descent->ancestor);
-}
-
-static void append_uncounted(struct gate *gate, const struct record *record)
-{
-    pthread_rwlock_rdlock(&gate->closing);
-    int result = gate->closed ? 0 : audit_append(gate->audit, record);
-
-    if (result < 0) {
-        gate->failure = result;
-        pool_ring();
-    }
-    pthread_rwlock_unlock(&gate->closing);
+    record->ppid_unknown = !descent->ppid;
+    record->ancestor = descent->ancestor;
 }
 
 static void record_fork(const struct descent *descent, const char *exe, void *gate)
 {
-    AUTO_BUFFER struct buffer more = {0};
     struct record record = {.op = "fork", .pid = descent->pid, .exe = exe};
 
-    add_descent(descent, &record, &more);
-    record.more = more.data;
+    add_descent(descent, &record);
     ((struct gate *)gate)->processes++;
-    append_uncounted(gate, &record);
+    gate_record_event(gate, &record);
 }
 
 static void record_exit(pid_t pid, const char *exe, int status, void *gate)
 {
-    AUTO_BUFFER struct buffer more = {0};
+    struct record record = {.op = "exit", .pid = pid, .exe = exe};
 
     if (WIFSIGNALED(status))
-        json_add_integer(&more, "signal", WTERMSIG(status));
+        record.signal = stated(WTERMSIG(status));
     else
-        json_add_integer(&more, "exit", WEXITSTATUS(status));
-    append_uncounted(gate, &(struct record){"exit", pid, .exe = exe, .more = more.data});
+        record.exit = stated(WEXITSTATUS(status));
+    gate_record_event(gate, &record);
 }
 
 static void catch_up(void *gate)
@@ -68,6 +50,6 @@ bool process_log_introduce(struct inquiry *inquiry)
     const struct descent *descent = process_introduce(inquiry->thread->process);
 
     if (descent)
-        add_descent(descent, &inquiry->record, &inquiry->more);
+        add_descent(descent, &inquiry->record);
     return descent;
 }

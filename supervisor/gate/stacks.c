@@ -104,11 +104,3 @@ const char *stacks_trace(const struct inquiry *inquiry)
                ? stacks_trace_for_question(inquiry)
                : NULL;
 }
-
-void stacks_record(struct inquiry *inquiry)
-{
-    const char *stack = stacks_trace(inquiry);
-
-    if (stack)
-        json_add_raw(&inquiry->more, "stack", stack);
-}

@@ -20,5 +20,3 @@ enum stacks stacks_mode(void);
 const char *stacks_trace(const struct inquiry *inquiry);
 /* The same for a call that is about to be asked about. */
 const char *stacks_trace_for_question(const struct inquiry *inquiry);
-/* Adds it to the record. */
-void stacks_record(struct inquiry *inquiry);

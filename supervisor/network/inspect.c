@@ -1,7 +1,6 @@
 /* Judges the host that a client names on a relayed connection. */
 #include "supervisor/network/inspect.h"
 
-#include "base/json.h"
 #include "base/text.h"
 #include "supervisor/network/parser.h"
 
@@ -50,7 +49,7 @@ static int permit(struct inspection *inspection, const char *host, int port)
     int result = judge(&report.inquiry, &contact);
     report.inquiry.record.host = host;
     if (inspection->proxy) {
-        json_add_integer(&report.inquiry.more, "proxy_port", report.inquiry.record.port);
+        report.inquiry.record.proxy_port = stated(report.inquiry.record.port);
         report.inquiry.record.port = port;
     }
     if (result == 0 && text_equal(host, connection->host) && port == inspection->target_port &&

@@ -6,8 +6,8 @@
 #include <sys/utsname.h>
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/mutex.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/host_names.h"
 #include "supervisor/network/parser.h"
@@ -76,7 +76,8 @@ static int permit(struct lookup *lookup)
     return gate_contact(inquiry, KIND_CONNECT, &contact);
 }
 
-static void note_address(struct lookup *lookup, const struct in6_addr *address)
+static void note_address(struct lookup *lookup, const struct in6_addr *address,
+                         struct buffer *answers)
 {
     char text[INET6_ADDRSTRLEN];
 
@@ -84,7 +85,7 @@ static void note_address(struct lookup *lookup, const struct in6_addr *address)
     if (lookup->expanded)
         host_names_add(address, lookup->short_names.data);
     address_format(address, text);
-    json_add_text(&lookup->report.inquiry.more, NULL, text);
+    string_list_add(answers, text);
 }
 
 static const char *rcode_name(int rcode)
@@ -120,7 +121,7 @@ static bool delist(struct lookup *lookup)
 
 static size_t refuse(struct lookup *lookup, int rcode, int result, uint8_t *message)
 {
-    json_add_text(&lookup->report.inquiry.more, "rcode", rcode_name(rcode));
+    lookup->report.inquiry.record.rcode = rcode_name(rcode);
     return connection_record_end(&lookup->report, result) < 0
                ? 0
                : dns_build_refusal(&lookup->query, rcode, message);
@@ -134,20 +135,20 @@ static int record_helper_failure(const struct lookup *lookup, const char *host,
 
     connection_record_begin(&report, lookup->gate, lookup->from, "dns");
     report.inquiry.record.host = host;
-    json_add_text(&report.inquiry.more, "rcode", rcode_name(ns_r_servfail));
+    report.inquiry.record.rcode = rcode_name(ns_r_servfail);
     return connection_record_end(&report,
                                  gate_refuse(&report.inquiry, EIO, RULE_REFUSED, error->text));
 }
 
 static int record_answer(struct lookup *lookup, int rcode, const struct buffer *addresses)
 {
-    struct buffer *more = &lookup->report.inquiry.more;
+    struct record *record = &lookup->report.inquiry.record;
+    AUTO_BUFFER struct buffer answers = {0};
 
-    json_begin_array(more, "answers");
     for (size_t at = 0; at < addresses->length; at += sizeof(struct in6_addr))
-        note_address(lookup, (const void *)(addresses->data + at));
-    json_end_array(more);
-    json_add_text(more, "rcode", rcode_name(rcode < 0 ? ns_r_servfail : rcode));
+        note_address(lookup, (const void *)(addresses->data + at), &answers);
+    record->answers = &answers;
+    record->rcode = rcode_name(rcode < 0 ? ns_r_servfail : rcode);
     return connection_record_end(&lookup->report, rcode < 0 ? rcode : 0);
 }
 
@@ -173,23 +174,23 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
 {
     struct inquiry *inquiry = &lookup->report.inquiry;
     struct dns_query plain = lookup->query;
+    AUTO_BUFFER struct buffer answers = {0};
     /* The question's name, type A, class IN, a minute to live, four bytes. */
     static const uint8_t start[] = {0xc0, NS_HFIXEDSZ, 0, ns_t_a, 0, ns_c_in, 0, 0, 0, 60, 0, 4};
 
     plain.edns_size = 0;
     size_t length = dns_build_refusal(&plain, ns_r_noerror, message);
     inquiry->record.host = lookup->query.name;
-    json_begin_array(&inquiry->more, "answers");
+    inquiry->record.answers = &answers;
     if (plain.type == ns_t_a) {
         struct in6_addr address = redirect_make_up(plain.name);
 
-        note_address(lookup, &address);
+        note_address(lookup, &address, &answers);
         message[7] = 1; /* the number of answers */
         memcpy(mempcpy(message + length, start, sizeof start), &address.s6_addr32[3], 4);
         length += sizeof start + 4;
     }
-    json_end_array(&inquiry->more);
-    json_add_text(&inquiry->more, "rcode", rcode_name(ns_r_noerror));
+    inquiry->record.rcode = rcode_name(ns_r_noerror);
     return connection_record_end(&lookup->report, 0) < 0 ? 0 : length;
 }
 
@@ -223,7 +224,7 @@ size_t lookup_answer(struct gate *gate, const struct connection *from, uint8_t *
         return refuse(&lookup, ns_r_formerr,
                       gate_refuse(inquiry, EBADMSG, RULE_REFUSED, "it is not a plain DNS query"),
                       message);
-    json_add_text(&inquiry->more, "type", dns_type_name(lookup.query.type));
+    inquiry->record.type = dns_type_name(lookup.query.type);
     inquiry->rewritten_by = redirect_rule(gate, lookup.query.name);
     if (inquiry->rewritten_by)
         return answer_rewritten(&lookup, message);

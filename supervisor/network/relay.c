@@ -27,7 +27,6 @@
 
 #include "base/array.h"
 #include "base/clock.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "supervisor/network/pump.h"
@@ -204,7 +203,7 @@ static void report_outcome(void *context)
 
     connection_record_begin(&report, relay->gate, &relay->connection, "connect");
     gate_grant(&report.inquiry, relay->connection.rule);
-    json_add_boolean(&report.inquiry.more, "connected", relay->result == 0);
+    report.inquiry.record.connected = stated(relay->result == 0);
     connection_record_end(&report, relay->result);
 }
 
@@ -215,8 +214,8 @@ static void report_transfer(void *context)
 
     connection_record_begin(&report, relay->gate, &relay->connection, "transfer");
     gate_grant(&report.inquiry, relay->connection.rule);
-    json_add_integer(&report.inquiry.more, "sent", (int64_t)relay->traffic.sent);
-    json_add_integer(&report.inquiry.more, "received", (int64_t)relay->traffic.received);
+    report.inquiry.record.sent = stated((int64_t)relay->traffic.sent);
+    report.inquiry.record.received = stated((int64_t)relay->traffic.received);
     connection_record_end(&report, relay->result);
 }
 

@@ -99,7 +99,7 @@ void account_draft(struct run *run)
 int account_start(struct run *run, const char *cwd)
 {
     const struct record record = {
-        .op = "start", .argv = run->options->command, .cwd = cwd, .more = run->draft.data};
+        .op = "start", .argv = run->options->command, .cwd = cwd, .summary = run->draft.data};
     int result = audit_append(run->gate.audit, &record);
 
     buffer_free(&run->draft);
@@ -168,7 +168,7 @@ int account_end(const struct run *run, const char *failure)
     json_add_integer(&more, "denied", (int64_t)run->gate.denied);
     json_end_object(&more);
     audit_tend(run->gate.audit, false);
-    return audit_append(run->gate.audit, &(struct record){.op = "end", .more = more.data});
+    return audit_append(run->gate.audit, &(struct record){.op = "end", .summary = more.data});
 }
 
 static void add_denial(struct buffer *out, const struct denial *denial)

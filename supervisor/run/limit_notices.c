@@ -1,7 +1,6 @@
 /* What a run says of the limits that it hits. */
 #include "supervisor/run/limit_notices.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "supervisor/limits/usage.h"
 
@@ -35,14 +34,12 @@ void limit_notices_record(const struct run *run)
 
         AUTO_FREE char *place = place_of(run->gate.ruleset, limit);
         AUTO_BUFFER struct buffer value = {0};
-        AUTO_BUFFER struct buffer more = {0};
 
         limit_format(&value, run->gate.ruleset, limit);
-        json_add_text(&more, "value", buffer_text(&value));
         audit_append(run->gate.audit, &(struct record){.op = "limit",
                                                        .name = limit_name(limit),
                                                        .rule = place,
-                                                       .more = more.data});
+                                                       .value = buffer_text(&value)});
     }
 }
 

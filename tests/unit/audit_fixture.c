@@ -34,7 +34,7 @@ struct audit_writer *begin_log(const char *path)
     cr_assert_eq(audit_create(path, &writer, &error), 0, "%s", error.text);
 
     AUTO_FREE char *more = must_format("\"format\":1,\"id\":\"%s\"", audit_id(writer));
-    APPEND(writer, .op = "start", .more = more);
+    APPEND(writer, .op = "start", .summary = more);
     return writer;
 }
 

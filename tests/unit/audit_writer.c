@@ -33,7 +33,7 @@ Test(audit_writer, a_record_has_its_members_and_no_others)
     struct digest first = verified("log").digest;
 
     cr_assert_str_eq(audit_digest(writer), first.hex);
-    APPEND(writer, .op = "bind", .pid = 7, .addr = "::", .error = EACCES, .more = "\"mode\":1");
+    APPEND(writer, .op = "bind", .pid = 7, .addr = "::", .error = EACCES, .summary = "\"mode\":1");
     APPEND(writer, .op = "bind", .addr = "unix:@a");
     end_log(writer);
 
@@ -73,7 +73,8 @@ Test(audit_writer, a_record_says_what_was_cut)
     AUTO_FREE char *filler = repeated('x', AUDIT_LINE_LIMIT);
     AUTO_FREE char *more = must_format("\"rules\":\"%s\",\"mode\":\"run\"", filler);
 
-    APPEND(writer, .op = "exec", .path = text, .argv = (char *[]){text, "b", NULL}, .more = more);
+    APPEND(writer, .op = "exec", .path = text, .argv = (char *[]){text, "b", NULL},
+           .summary = more);
     end_log(writer);
 
     AUTO_JSON json_t *record = parsed_line("log", 2);
@@ -89,14 +90,15 @@ Test(audit_writer, a_record_says_what_was_cut)
 Test(audit_writer, a_secret_is_masked_in_every_member_and_in_hex)
 {
     struct audit_writer *writer = begin_log("log");
-    const char *keys[] = {"exe",  "path", "to",   "cwd",    "host",
-                          "addr", "name", "rule", "reason", "target"};
+    const char *keys[] = {"exe",  "path", "to",     "cwd",    "host", "addr",
+                          "name", "rule", "reason", "target", "user"};
     char text[] = "<se\"cret>";
 
     audit_mask(writer, "se\"cret");
     APPEND(writer, .op = "exec", .exe = text, .path = text, .to = text, .cwd = text, .host = text,
            .addr = text, .name = text, .rule = text, .reason = text,
-           .argv = (char *[]){"\xffse\"cret", NULL}, .more = "\"target\":\"<se\\\"cret>\"");
+           .argv = (char *[]){"\xffse\"cret", NULL}, .target = text,
+           .summary = "\"user\":\"<se\\\"cret>\"");
     end_log(writer);
 
     AUTO_JSON json_t *record = parsed_line("log", 2);

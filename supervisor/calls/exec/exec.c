@@ -8,7 +8,6 @@
 
 #include "audit/mask.h"
 #include "audit/writer.h"
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 #include "supervisor/calls/call.h"
@@ -204,28 +203,28 @@ static int permit(struct call *call, struct plan *plan)
     return result;
 }
 
-static void add_hash(struct call *call, const char *key, const struct resolved_path *resolved,
-                     bool is_open)
+static const char *hash(const struct resolved_path *resolved, bool is_open, struct digest *out)
 {
     AUTO_CLOSE int opened = is_open ? -1 : resolved_open(resolved, O_RDONLY | O_NONBLOCK, 0);
-    struct digest digest;
 
-    if (hash_program(is_open ? resolved->object : opened, &digest))
-        json_add_text(&call->inquiry.more, key, digest.hex);
+    return hash_program(is_open ? resolved->object : opened, out) ? out->hex : NULL;
 }
 
 /* Where the exec was watched, the image is the one that the process has, which nobody can write. */
-static void add_hashes(struct call *call, const struct plan *plan)
+static void add_hashes(struct call *call, struct plan *plan)
 {
     AS_SUPERVISOR;
+    struct record *record = &call->inquiry.record;
     bool watched = call->trace.execed;
+    const char *image = hash(watched ? &plan->loaded : &plan->image, watched, &plan->image_hash);
 
     if (plan->scripted) {
-        add_hash(call, "exe_hash", &call->resolved[0], false);
-        json_add_text(&call->inquiry.more, "interpreter", resolved_text(&plan->image));
+        record->exe_hash = hash(&call->resolved[0], false, &plan->script_hash);
+        record->interpreter = resolved_text(&plan->image);
+        record->interpreter_hash = image;
+    } else {
+        record->exe_hash = image;
     }
-    add_hash(call, plan->scripted ? "interpreter_hash" : "exe_hash",
-             watched ? &plan->loaded : &plan->image, watched);
 }
 
 /* A second thread that execs takes the id of the first, and so its folder. */
@@ -249,7 +248,7 @@ static void conclude(struct call *call, long result)
         bool named = plan->loaded.status.st_nlink && !plan->loaded.nameless;
 
         thread_note_exec(call->thread, named ? resolved_text(&plan->loaded) : NULL);
-        json_add_boolean(&call->inquiry.more, "confirmed", !problem);
+        call->inquiry.record.confirmed = stated(!problem);
     }
     if (problem)
         result = gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, problem);
@@ -316,7 +315,7 @@ long handle_exec(struct call *call)
     } else {
         plan_keep(call->state);
         thread_note_unconfirmed_exec();
-        json_add_boolean(&call->inquiry.more, "confirmed", false);
+        call->inquiry.record.confirmed = stated(false);
         add_hashes(call, call->state);
     }
     return call_continue(call);

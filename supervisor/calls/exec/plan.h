@@ -1,6 +1,7 @@
 /* What an exec was permitted to load, and whether that is what it did load. */
 #pragma once
 
+#include "audit/chain.h"
 #include "supervisor/resolve/resolved_path.h"
 
 struct plan {
@@ -16,6 +17,7 @@ struct plan {
     struct resolved_path loader;
     struct resolved_path cwd;
     struct resolved_path loaded; /* the image that the process turned out to have */
+    struct digest image_hash, script_hash;
 };
 
 struct plan *plan_create(void);

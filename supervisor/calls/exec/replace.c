@@ -3,7 +3,6 @@
 
 #include <sys/syscall.h>
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 #include "supervisor/resolve/cache.h"
@@ -31,7 +30,7 @@ bool replace_command(struct call *call, struct plan *plan, bool found)
     add_words(&plan->arguments, rewrite->words);
     add_words(&plan->arguments, plan->argv + matched);
     plan->replaced = plan_list(&plan->replacement, &plan->arguments);
-    json_add_texts(&call->inquiry.more, "to_argv", plan->replaced);
+    record->to_argv = plan->replaced;
 
     buffer_add_text(&call->name, record->path ? record->path : buffer_text(&call->paths[0]));
     buffer_truncate(&call->paths[0], 0);

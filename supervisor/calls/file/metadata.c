@@ -6,7 +6,6 @@
 #include <sys/ioctl.h>
 #include <sys/xattr.h>
 
-#include "base/json.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/file/sharing.h"
@@ -61,7 +60,7 @@ long handle_truncate(struct call *call)
         return guarding_result(result);
 
     struct handle handle = handle_of(resolved->object);
-    json_add_integer(&call->inquiry.more, "size", size);
+    call->inquiry.record.size = stated(size);
     if (resolved_is(resolved, S_IFREG) && size > resolved->status.st_size &&
         !rlimits_admit_size(call->thread->tid, size) &&
         faccessat(AT_FDCWD, handle.path, W_OK, AT_EACCESS) == 0) {
@@ -86,10 +85,8 @@ long handle_chmod(struct call *call)
     const struct resolved_path *resolved = &call->resolved[0];
     mode_t mode = call_word(call, ROLE_MODE) & ALLPERMS;
     int result = metadata_find(call, KIND_WRITE);
-    char digits[sizeof "7777"];
 
-    snprintf(digits, sizeof digits, "%04o", mode & ALLPERMS);
-    json_add_text(&call->inquiry.more, "mode", digits);
+    call->inquiry.record.mode = stated(mode);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, resolved,
                            metadata_locks_out(&resolved->status, mode) ? ACT_LOCKS_OUT : 0);

@@ -1,5 +1,4 @@
 /* rename and link. */
-#include "base/json.h"
 #include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/hard_links.h"
 #include "supervisor/calls/file/names.h"
@@ -55,7 +54,7 @@ long handle_rename(struct call *call)
         (flags & RENAME_EXCHANGE && flags != RENAME_EXCHANGE))
         return -EINVAL;
     if (flags & RENAME_EXCHANGE)
-        json_add_boolean(&call->inquiry.more, "exchange", true);
+        call->inquiry.record.exchange = true;
 
     names_lock(HOLD_ALONE);
     int result = call_resolve(call, 0, WALK_NAME, KIND_WRITE);

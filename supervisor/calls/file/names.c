@@ -1,7 +1,6 @@
 /* Making and removing names: mkdir, mknod, symlink, unlink and rmdir. */
 #include <sys/syscall.h>
 
-#include "base/json.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/names.h"
@@ -69,7 +68,7 @@ long handle_symlink(struct call *call)
 
     if (call->path_errors[1] || !*target)
         return call->path_errors[1] ? call->path_errors[1] : -ENOENT;
-    json_add_text(&call->inquiry.more, "target", target);
+    call->inquiry.record.target = target;
 
     names_lock(HOLD_ALONE);
     int result = names_resolve_new(call, 0, false);

@@ -2,7 +2,6 @@
 #include <linux/openat2.h>
 #include <sys/sysmacros.h>
 
-#include "base/json.h"
 #include "base/text.h"
 #include "preload/protocol.h"
 #include "preload/ring.h"
@@ -241,7 +240,7 @@ static long open_file(struct call *call, struct opening *opening)
         return call_give(call, fast_reads_share(), flags & O_CLOEXEC);
     }
     if (flags & O_DIRECTORY && !writes(opening) && !(flags & O_CREAT))
-        json_add_boolean(&call->inquiry.more, "directory", true);
+        call->inquiry.record.directory = true;
 
     long direct;
     if (open_directly(call, opening, &route, &direct))
@@ -266,7 +265,7 @@ static long open_file(struct call *call, struct opening *opening)
     if (opening->resolved->missing || flags & TMPFILE_BIT)
         opening->mode = set_id_strip(call, opening->mode);
     if (opening->resolved->missing)
-        json_add_boolean(&call->inquiry.more, "created", true);
+        call->inquiry.record.created = true;
     call->lingering_matters =
         flags & O_CREAT || writes(opening) ||
         !(resolved_is(opening->resolved, S_IFREG) || resolved_is(opening->resolved, S_IFDIR));

@@ -1,7 +1,6 @@
 /* Calls that open, make, remove or change a guarded file. */
 #include "supervisor/calls/guarded/guarding.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -40,7 +39,7 @@ int guarding_open(struct call *call, int flags, mode_t mode)
         return result;
 
     call->lingering_matters = true;
-    json_add_boolean(&call->inquiry.more, "draft", true);
+    call->inquiry.record.draft = true;
     result = (int)call_give(call, draft_open(call, guarded_survey(), &guarded, flags, mode),
                             flags & O_CLOEXEC);
     return result < 0 ? result : GUARDING_DONE;

@@ -1,7 +1,6 @@
 /* The steps that every call on a guarded file shares. */
 #include "supervisor/calls/guarded/steps.h"
 
-#include "base/json.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 #include "supervisor/calls/guarded/arrivals.h"
@@ -147,7 +146,7 @@ int guarded_propose(struct call *call, const char *path, const struct guarded *g
     if (result == 0)
         result = landing_settle(&arrivals.author, &arrivals.items->proposal, arrivals.items->fate);
     if (result == 0)
-        json_add_boolean(&call->inquiry.more, "draft", true);
+        call->inquiry.record.draft = true;
     return result < 0 ? result : GUARDING_DONE;
 }
 

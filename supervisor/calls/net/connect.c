@@ -5,7 +5,6 @@
 #include <sys/time.h>
 
 #include "base/clock.h"
-#include "base/json.h"
 #include "supervisor/calls/net/destination.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/tracee/memory.h"
@@ -35,7 +34,7 @@ static bool is_under_way(int state)
 /* The record tells how the connection went, whatever the call itself returns. */
 static void note_outcome(struct call *call, long outcome)
 {
-    json_add_boolean(&call->inquiry.more, "connected", outcome == 0);
+    call->inquiry.record.connected = stated(outcome == 0);
     call->inquiry.record.error = (int)-outcome;
     call->inquiry.outcome_known = true;
 }
@@ -280,7 +279,7 @@ static int report_direct(struct call *call, const struct socket *socket,
                 (!failure && socket_state(socket) != TCP_CLOSE);
     connection_record_begin(&report, call->inquiry.gate, connection, "connect");
     gate_grant(&report.inquiry, connection->rule);
-    json_add_boolean(&report.inquiry.more, "connected", made);
+    report.inquiry.record.connected = stated(made);
     connection_record_end(&report, made ? 0 : -failure);
     return failure;
 }

@@ -4,7 +4,6 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "base/json.h"
 #include "supervisor/calls/call.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
@@ -24,7 +23,7 @@ struct crowd {
 
 static long refuse_outsider(struct call *call, pid_t pid)
 {
-    json_add_integer(&call->inquiry.more, "target_pid", pid);
+    call->inquiry.record.target_pid = stated(pid);
     return call_refuse(call, EPERM, "its target is a process outside the run");
 }
 
