@@ -72,45 +72,48 @@ void call_begin_again(struct call *call)
     call->needs_lock_alone = needs_lock_alone;
 }
 
-static long handle_once(struct call *call)
+static struct outcome handle_once(struct call *call)
 {
-    long result = saving_conclude(call, call->row->handle(call));
+    struct outcome outcome = call->row->handle(call);
 
-    return result == -ENOENT ? guarding_excuse_missing(call) : result;
+    saving_conclude(call, outcome.result);
+    return outcome.result == -ENOENT ? outcome_of(guarding_excuse_missing(call)) : outcome;
 }
 
-long call_handle(struct call *call)
+struct outcome call_handle(struct call *call)
 {
-    long result = drafts_await(call);
+    NAMES_SCOPE;
+    int waited = drafts_await(call);
+    struct outcome outcome;
 
-    if (result < 0) {
+    if (waited < 0) {
         call->inquiry.record.op = NULL; /* it has not begun */
-        return result;
+        return outcome_of(waited);
     }
-    while ((result = handle_once(call)) == SAVER_AGAIN || result == WALK_AGAIN)
+    while ((outcome = handle_once(call)).type == OUTCOME_AGAIN)
         call_begin_again(call);
-    return temp_notes_conclude(call, result);
+    temp_notes_conclude(call, outcome.result);
+    return outcome;
 }
 
 int call_record(struct call *call, long result)
 {
+    struct outcome outcome = outcome_of(result);
     /* A call that is to be made again has not happened yet. */
-    int failure = result == -ERESTARTNOINTR
-                      ? 0
-                      : gate_record(&call->inquiry, result == -ERESTARTSYS ? -EINTR : result);
+    bool is_over = outcome.type != OUTCOME_STOP && outcome.type != OUTCOME_AGAIN;
+    int failure = is_over ? gate_record(&call->inquiry, outcome.result) : 0;
 
     inquiry_clear(&call->inquiry);
     return failure;
 }
 
-long call_give(struct call *call, int fd, bool close_on_exec)
+struct outcome call_give(struct call *call, int fd, bool close_on_exec)
 {
     if (fd < 0)
-        return fd;
-    call->reply = REPLY_DESCRIPTOR;
+        return outcome_of(fd);
     call->descriptor = fd;
     call->close_on_exec = close_on_exec;
-    return 0;
+    return (struct outcome){OUTCOME_DESCRIPTOR, 0};
 }
 
 long call_refuse(struct call *call, int code, const char *reason)

@@ -1,6 +1,7 @@
 /*
  * A trapped call, as its handler sees it. It flows once through: decode, resolve, decide, perform,
  * record, reply. The handler does the middle three, as the caller's user; it never replies.
+ * It may return with the names lock held, which belongs to the scope in call_handle().
  */
 #pragma once
 
@@ -12,12 +13,6 @@
 #include "supervisor/resolve/walk.h"
 #include "supervisor/snapshot/intent.h"
 #include "supervisor/tracee/trace.h"
-
-enum reply {
-    REPLY_RESULT,     /* what the handler returned */
-    REPLY_DESCRIPTOR, /* a copy of `descriptor` */
-    REPLY_CONTINUE,   /* the kernel performs the call */
-};
 
 struct call {
     const struct row *row;
@@ -39,14 +34,13 @@ struct call {
     bool writes_content;  /* and that is of an open or a truncation */
     uid_t file_user;      /* whose rights it is made with */
 
-    enum reply reply;
     int descriptor;
     int descriptor_number; /* that the caller is to have it as, or 0 for the lowest */
     bool close_on_exec;
     bool lingering_matters; /* the supervisor's copy must be closed before the caller goes on */
     int signal;             /* that the call raises in its caller */
 
-    /* Runs with the caller stopped under `trace`: after a result of -ERESTARTNOINTR, or once it has
+    /* Runs with the caller stopped under `trace`: after OUTCOME_STOP, or once it has
      * the descriptor as number `given`. */
     void (*follow_up)(struct call *call);
     int given;
@@ -64,7 +58,7 @@ void call_begin(struct call *call, struct gate *gate, struct thread *thread);
 /* Decodes it anew, keeping only what came of its questions. */
 void call_begin_again(struct call *call);
 /* Runs its handler, again each time that saving has let go of the lock, and tells the saver. */
-long call_handle(struct call *call);
+struct outcome call_handle(struct call *call);
 void call_end(struct call *call);
 
 static inline bool call_has(const struct call *call, enum role role)
@@ -82,20 +76,10 @@ static inline int call_int(const struct call *call, enum role role)
     return (int)call->arguments[role];
 }
 
-/*
- * Lets the kernel perform the call. Only for a decision made on register values alone, or one that
- * a sequel confirms: anything behind a pointer or a descriptor can have changed by then.
- */
-static inline long call_continue(struct call *call)
-{
-    call->reply = REPLY_CONTINUE;
-    return 0;
-}
-
 /* Writes the record that the handler has been filling in, if any, and starts an empty one. */
 int call_record(struct call *call, long result);
-/* Replies with `fd`, which it takes; or passes on a negative errno. */
-long call_give(struct call *call, int fd, bool close_on_exec);
+/* The outcome of replying with `fd`, which it takes; or that of a negative result. */
+struct outcome call_give(struct call *call, int fd, bool close_on_exec);
 /* Refuses the call as a system call, with a record. */
 long call_refuse(struct call *call, int code, const char *reason);
 

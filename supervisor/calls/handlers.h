@@ -17,7 +17,7 @@ handler handle_getcwd, handle_enter;
 /* exec/ */
 handler handle_exec;
 /* Judges what a thread is running after an exec that nobody could watch; kills it if need be. */
-handler handle_unchecked_program;
+int exec_check_unwatched(struct call *call);
 
 /* net/ */
 handler handle_socket, handle_connect, handle_bind, handle_listen;

@@ -98,7 +98,8 @@ long syscall_rules_apply(struct call *call)
     return result;
 }
 
-long handle_unlisted(struct call *call)
+struct outcome handle_unlisted(struct call *call)
 {
-    return call_continue(call);
+    (void)call;
+    return outcome_continue();
 }

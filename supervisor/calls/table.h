@@ -1,6 +1,7 @@
 /* The system call table. The filter and the dispatcher both derive from it. */
 #pragma once
 
+#include "supervisor/calls/outcome.h"
 #include <linux/seccomp.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -59,8 +60,7 @@ enum need {
 };
 
 struct call;
-/* Returns the call's result, or a negative errno. */
-typedef long handler(struct call *call);
+typedef struct outcome handler(struct call *call);
 
 struct row {
     const char *name;

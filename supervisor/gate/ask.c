@@ -2,6 +2,7 @@
 #include "audit/mask.h"
 #include "base/array.h"
 #include "base/clock.h"
+#include "base/detour.h"
 #include "base/kernel.h"
 #include "base/text.h"
 #include "rules/amend.h"
@@ -238,6 +239,5 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
     asking_free(inquiry->pending);
     inquiry->pending = asking;
 
-    /* Under the lock the call fails for now, and is handled afresh once there is an answer. */
-    return names_are_locked() ? -EACCES : gate_ask(inquiry);
+    return names_are_locked() ? DETOUR_ASK : gate_ask(inquiry);
 }

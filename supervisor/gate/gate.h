@@ -1,7 +1,8 @@
 /*
  * The one gate. A handler brings each thing that a call would touch; the gate gathers the facts,
  * has policy_decide() rule on them, puts any question, and at the end writes the call's record.
- * Every judging function returns 0 to go on, or the negative errno that the call must fail with.
+ * Every judging function returns 0 to go on, the negative errno that the call must fail with, or
+ * under the names lock DETOUR_ASK.
  */
 #pragma once
 

@@ -22,7 +22,7 @@ enum {
     LONGEST_SETTING = 300,     /* in a notice or a record */
 };
 
-struct outcome {
+struct conclusion {
     enum fate fate;
     bool approved;
     char *objection; /* of a refusal */
@@ -30,7 +30,7 @@ struct outcome {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map outcomes = {.value_size = sizeof(struct outcome)};
+static struct map conclusions = {.value_size = sizeof(struct conclusion)};
 static struct map idle_husky_folders = {.value_size = sizeof(bool)};
 static atomic_uint notices;
 
@@ -42,25 +42,25 @@ static struct fingerprint key_of(const char *path, const struct version *version
 static bool forget(void *value, void *context)
 {
     (void)context;
-    free(((struct outcome *)value)->objection);
+    free(((struct conclusion *)value)->objection);
     return false;
 }
 
-static void remember(const struct proposal *proposal, struct outcome outcome)
+static void remember(const struct proposal *proposal, struct conclusion conclusion)
 {
     struct fingerprint key = key_of(proposal->path, &proposal->version);
     HOLD(&lock);
 
-    if (outcomes.count >= MOST_OUTCOMES)
-        map_sweep(&outcomes, forget, NULL);
+    if (conclusions.count >= MOST_OUTCOMES)
+        map_sweep(&conclusions, forget, NULL);
 
-    struct outcome *kept = map_add(&outcomes, &key, sizeof key);
+    struct conclusion *kept = map_add(&conclusions, &key, sizeof key);
     free(kept->objection);
-    *kept = outcome;
+    *kept = conclusion;
 }
 
 static void refuse(struct inquiry *inquiry, const struct proposal *proposal,
-                   const struct outcome *outcome)
+                   const struct conclusion *conclusion)
 {
     AUTO_BUFFER struct buffer pattern = {0};
     struct buffer remedy = {0};
@@ -68,13 +68,13 @@ static void refuse(struct inquiry *inquiry, const struct proposal *proposal,
     policy_path_pattern(inquiry->gate->policy, proposal->path, &pattern);
     policy_remedy(inquiry->gate->policy, &(struct ruling){.kind = KIND_WRITE}, KIND_WRITE,
                   buffer_text(&pattern), &remedy);
-    settle_objection(inquiry, proposal->path, proposal->guarded.rule, must_copy(outcome->objection),
-                     remedy.data);
-    if (outcome->approval.by && !inquiry->approval.by) {
-        inquiry->approval.by = outcome->approval.by;
-        inquiry->approval.answer = outcome->approval.answer;
-        inquiry->approval.scope = outcome->approval.scope;
-        inquiry->approval.waited = outcome->approval.waited;
+    settle_objection(inquiry, proposal->path, proposal->guarded.rule,
+                     must_copy(conclusion->objection), remedy.data);
+    if (conclusion->approval.by && !inquiry->approval.by) {
+        inquiry->approval.by = conclusion->approval.by;
+        inquiry->approval.answer = conclusion->approval.answer;
+        inquiry->approval.scope = conclusion->approval.scope;
+        inquiry->approval.waited = conclusion->approval.waited;
     }
 }
 
@@ -82,22 +82,22 @@ enum fate review_recall(const struct proposal *proposal, struct inquiry *inquiry
 {
     struct fingerprint key = key_of(proposal->path, &proposal->version);
     HOLD(&lock);
-    const struct outcome *outcome = map_find(&outcomes, &key, sizeof key);
+    const struct conclusion *conclusion = map_find(&conclusions, &key, sizeof key);
 
-    if (outcome && outcome->fate == FATE_REFUSED && !inquiry)
+    if (conclusion && conclusion->fate == FATE_REFUSED && !inquiry)
         return FATE_UNKNOWN;
-    if (outcome && outcome->fate == FATE_REFUSED)
-        refuse(inquiry, proposal, outcome);
-    return outcome ? outcome->fate : FATE_UNKNOWN;
+    if (conclusion && conclusion->fate == FATE_REFUSED)
+        refuse(inquiry, proposal, conclusion);
+    return conclusion ? conclusion->fate : FATE_UNKNOWN;
 }
 
 bool review_was_approved(const char *path, const struct version *version)
 {
     struct fingerprint key = key_of(path, version);
     HOLD(&lock);
-    const struct outcome *outcome = map_find(&outcomes, &key, sizeof key);
+    const struct conclusion *conclusion = map_find(&conclusions, &key, sizeof key);
 
-    return outcome && outcome->approved;
+    return conclusion && conclusion->approved;
 }
 
 /* Husky installs over a dozen hooks at once. They are held together, for one `sysgate apply`. */
@@ -216,8 +216,8 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
                  : goes_unnoticed   ? -EACCES
                                     : put_question(reviewer, &inquiry, proposal, &assessment);
     AUTO_FREE char *objection = state_objection(reviewer->gate, &assessment);
-    struct outcome outcome = {result == 0 ? FATE_LANDS : FATE_HELD,
-                              .approved = result == 0 && !assessment.grounds};
+    struct conclusion conclusion = {result == 0 ? FATE_LANDS : FATE_HELD,
+                                    .approved = result == 0 && !assessment.grounds};
     buffer_free(&assessment.objections);
     if (result < 0 && result != -EACCES)
         return result;
@@ -225,17 +225,17 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
     /* Git takes the failure of its rename well, and a setting that it reports as made must be. */
     if (result < 0 && objection && reviewer->can_refuse && !inquiry.ends_run && !goes_unnoticed &&
         proposal->guarded.kind >= GUARDED_SETTINGS) {
-        outcome = (struct outcome){FATE_REFUSED, .objection = take_pointer(&objection),
-                                   .approval = inquiry.approval};
-        remember(proposal, outcome);
+        conclusion = (struct conclusion){FATE_REFUSED, .objection = take_pointer(&objection),
+                                         .approval = inquiry.approval};
+        remember(proposal, conclusion);
         return FATE_REFUSED;
     }
-    remember(proposal, outcome);
+    remember(proposal, conclusion);
     inquiry.record.rule = proposal->guarded.rule;
     inquiry.record.verdict = result < 0 ? VERDICT_HOLD : NULL;
     inquiry.record.reason = assessment.grounds ?: objection ?: proposal->guarded.reason;
     if (result < 0 && !goes_unnoticed)
         give_notice(reviewer->gate, proposal, inquiry.record.reason);
     result = gate_record(&inquiry, 0);
-    return result < 0 ? result : (int)outcome.fate;
+    return result < 0 ? result : (int)conclusion.fate;
 }

@@ -56,7 +56,7 @@ static void keep_undelivered(struct call *call, long result)
                                  take_descriptor(&call->descriptor), call->close_on_exec};
 }
 
-bool reply_recall(struct call *call, long *result)
+bool reply_recall(struct call *call, struct outcome *outcome)
 {
     struct undelivered *kept = &call->thread->undelivered;
 
@@ -67,9 +67,9 @@ bool reply_recall(struct call *call, long *result)
     if (fresh && kept->fingerprint != fingerprint(call))
         return false; /* the signal handler's own call */
     kept->fingerprint = 0;
-    *result = kept->result;
-    if (fresh)
-        call_give(call, take_descriptor(&kept->descriptor), kept->close_on_exec);
+    *outcome = outcome_of(kept->result);
+    if (fresh && kept->descriptor >= 0)
+        *outcome = call_give(call, take_descriptor(&kept->descriptor), kept->close_on_exec);
     close_descriptor(&kept->descriptor);
     return fresh;
 }
@@ -175,22 +175,28 @@ static void reply_result(struct call *call, long result)
         thread_signal(call->thread, call->signal);
 }
 
-void reply(struct call *call, long result)
+static void reply_stop(struct call *call)
 {
-    if (result == -ERESTARTNOINTR) {
-        if (!stop_with(call, result))
-            return;
-        if (call->follow_up)
-            call->follow_up(call);
-        else
-            lend_collect(&call->trace);
-    } else if (result == -ERESTARTSYS) {
-        reply_interrupted(call);
-    } else if (result >= 0 && call->reply == REPLY_CONTINUE) {
-        reply_continue(call);
-    } else if (result >= 0 && call->reply == REPLY_DESCRIPTOR) {
-        reply_descriptor(call);
-    } else {
-        reply_result(call, result);
+    if (!stop_with(call, -ERESTARTNOINTR))
+        return;
+    if (call->follow_up)
+        call->follow_up(call);
+    else
+        lend_collect(&call->trace);
+}
+
+void reply(struct call *call, struct outcome outcome)
+{
+    switch (outcome.type) {
+    case OUTCOME_DESCRIPTOR:
+        return reply_descriptor(call);
+    case OUTCOME_CONTINUE:
+        return reply_continue(call);
+    case OUTCOME_STOP:
+        return reply_stop(call);
+    case OUTCOME_INTERRUPTED:
+        return reply_interrupted(call);
+    default:
+        return reply_result(call, outcome.result);
     }
 }

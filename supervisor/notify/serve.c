@@ -15,13 +15,14 @@ enum {
     MOST_LOAN_PAUSES = 300, /* since a lender that was stopped keeps its turn */
 };
 
-static long attempt(struct call *call)
+static struct outcome attempt(struct call *call)
 {
+    if (snapshot_before(call))
+        return outcome_stop();
     identity_assume(&call->thread->identity);
-    long result = row_is_in_kernel(call->row) ? call_handle(call) : -ENOSYS;
-    names_unlock();
+    struct outcome outcome = row_is_in_kernel(call->row) ? call_handle(call) : outcome_of(-ENOSYS);
     identity_assume(NULL);
-    return result;
+    return snapshot_after(call, outcome.result) ? outcome_stop() : outcome;
 }
 
 /* A loan is held until its call comes again, which is after all those that are queued. */
@@ -35,52 +36,58 @@ static void await_turn_to_lend(struct thread *thread)
  * An answer is about a path, and nothing is held while it is awaited. So the call starts again, and
  * goes through only if it still leads to what was approved.
  */
-static long handle(struct call *call)
+static struct outcome handle_and_ask(struct call *call)
 {
-    long result = call->thread->unchecked ? handle_unchecked_program(call) : 0;
+    struct outcome outcome = attempt(call);
 
-    if (result == 0)
-        result = syscall_rules_apply(call);
-    for (int asked = 0; result == 0; asked++) {
-        if (snapshot_before(call))
-            return -ERESTARTNOINTR;
-        result = attempt(call);
-        if (snapshot_after(call, result))
-            return -ERESTARTNOINTR;
-        if (!call->inquiry.pending || asked == MOST_QUESTIONS)
-            break;
-        result = gate_ask(&call->inquiry);
-        if (result == 0)
-            call_begin_again(call);
+    for (int asked = 0; outcome.type == OUTCOME_ASK; asked++) {
+        int answer = asked < MOST_QUESTIONS ? gate_ask(&call->inquiry) : -EACCES;
+
+        if (answer < 0)
+            return outcome_of(answer);
+        call_begin_again(call);
+        outcome = attempt(call);
     }
-    if (result == -ERESTARTNOINTR)
+    return outcome;
+}
+
+static struct outcome handle(struct call *call)
+{
+    long refusal = call->thread->unchecked ? exec_check_unwatched(call) : 0;
+
+    if (refusal == 0)
+        refusal = syscall_rules_apply(call);
+
+    struct outcome outcome = refusal ? outcome_of(refusal) : handle_and_ask(call);
+    if (outcome.type == OUTCOME_STOP) {
         await_turn_to_lend(call->thread);
-    if (result == -ERESTARTNOINTR && reply_seize(call) < 0)
-        result = call_refuse(call, EPERM,
-                             "it needs ptrace, which is refused here or in use by the program");
-    if (result != -ERESTARTNOINTR)
-        thread_drop_loans(call->thread);
-    return result;
+        if (reply_seize(call) == 0)
+            return outcome;
+        outcome = outcome_of(call_refuse(
+            call, EPERM, "it needs ptrace, which is refused here or in use by the program"));
+    }
+    thread_drop_loans(call->thread);
+    return outcome;
 }
 
 static void serve_call(struct call *call)
 {
     const struct gate *gate = call->inquiry.gate;
-    long result;
+    struct outcome outcome;
 
     /* The thread was found by id, which a dead caller leaves to a stranger. Reading a path checks
      * that. */
     if ((!call->paths[0].length || call->path_errors[0]) && !thread_is_waiting(call->thread))
         return;
-    if (!reply_recall(call, &result)) {
-        result = handle(call);
-        if (!call->sequel && !(call->follow_up && result == -ERESTARTNOINTR))
-            call_record(call, result);
+    if (!reply_recall(call, &outcome)) {
+        outcome = handle(call);
+        if (!call->sequel && outcome.type != OUTCOME_STOP)
+            call_record(call, outcome.result);
     }
 
     /* What is not in the log must not return to the program. The run is about to be killed. */
     if (!gate->failure)
-        reply(call, result);
+        reply(call, outcome);
     else
         trace_kill(&call->trace);
 }

@@ -3,7 +3,7 @@
  * them, and one that waits for its answer cannot stop. So a call that has changed nothing is sent
  * back, the thread stops on its way, and the trace is taken when the same call comes again.
  *
- * If either function returns true, the call's result must be -ERESTARTNOINTR.
+ * If either function returns true, the call's outcome must be OUTCOME_STOP.
  */
 #pragma once
 

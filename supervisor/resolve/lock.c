@@ -54,6 +54,12 @@ void names_unlock(void)
     held = false;
 }
 
+enum detour names_let_go(void)
+{
+    names_unlock();
+    return DETOUR_AGAIN;
+}
+
 bool names_are_locked(void)
 {
     return held;

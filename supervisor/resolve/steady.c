@@ -127,7 +127,7 @@ int walk(struct thread *thread, const struct route *route, struct resolved_path 
             names_unlock();
         resolved->contended = !pause_for(thread, outcome);
         if (resolved->contended || starts_again)
-            return resolved->contended ? -EBUSY : WALK_AGAIN;
+            return resolved->contended ? -EBUSY : DETOUR_AGAIN;
         resolved_clear(resolved);
     }
 }

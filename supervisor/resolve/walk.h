@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/detour.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
 
@@ -20,10 +21,6 @@ struct route {
     const char *text;
     unsigned flags;
     unsigned resolve; /* openat2's RESOLVE_ flags */
-};
-
-enum {
-    WALK_AGAIN = -4001 /* the names lock has been let go, so the call must be handled afresh */
 };
 
 /* Fills an empty place. With WALK_NAME or WALK_CREATE, 0 does not mean that anything is there. */

@@ -14,7 +14,7 @@ struct intent {
     bool discards;  /* what it destroys is not to be saved, for want of room */
     bool inherited; /* it is told of before the command is forked, so no thread may be started */
 
-    /* With SAVER_UNSAVED: the path of one of its places, and why. */
+    /* With DETOUR_UNSAVED: the path of one of its places, and why. */
     const char *unsaved, *unsaved_reason;
 
     /* The saver's own; zeroed to begin with, and again by saver_conclude(). */

@@ -299,7 +299,7 @@ static void follow_success(struct outsiders *outsiders, const struct claims *cla
 
 static void follow_failure(struct outsiders *outsiders, struct slot *slot, long result)
 {
-    if (result != SAVER_AGAIN && slot && !slot->actor && !slot->claims) {
+    if (result != DETOUR_AGAIN && slot && !slot->actor && !slot->claims) {
         outsiders_remember(outsiders, slot, 0, NULL);
         slot->left.known = false;
     }

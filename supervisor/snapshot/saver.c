@@ -313,12 +313,12 @@ static int save_beneath(struct saver *saver, struct intent *intent, const char *
     size_t first = intent->claims.count;
     int result = reach_walk(path, save_departing, &(struct crossing){saver, intent});
 
-    if (result == SAVER_AGAIN || result == SAVER_UNSAVED ||
+    if (result == DETOUR_AGAIN || result == DETOUR_UNSAVED ||
         (result == -ECANCELED && !saver->failure))
         return result;
     if (result < 0 && intent->insists) {
         intent->unsaved_reason = saver->failure ? saver->failure : "not all of it could be listed";
-        return SAVER_UNSAVED;
+        return DETOUR_UNSAVED;
     }
     for (size_t i = first; i < intent->claims.count; i++)
         saver_touch(saver, intent->claims.slots[i]);

@@ -4,20 +4,11 @@
  */
 #pragma once
 
+#include "base/detour.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/snapshot/intent.h"
 #include "supervisor/snapshot/options.h"
 #include "undo/store/journal.h"
-
-enum {
-    /*
-     * A long copy was made or awaited with the names lock let go, so whatever was resolved under it
-     * must be resolved again. No system call has this errno.
-     */
-    SAVER_AGAIN = -4000,
-    /* The change insists, and must not be made. Nothing has been noted as lost. */
-    SAVER_UNSAVED = -4001,
-};
 
 struct saver;
 

@@ -29,7 +29,7 @@ static void drop_link(struct saver *saver, const struct item *item)
 static int object(struct intent *intent, const char *reason)
 {
     intent->unsaved_reason = reason;
-    return SAVER_UNSAVED;
+    return DETOUR_UNSAVED;
 }
 
 static int lose(struct saver *saver, struct intent *intent, const struct item *item,
@@ -74,7 +74,7 @@ static int fail_copy(struct saver *saver, struct intent *intent, struct item *it
         item->copy_failure = reason;
     else
         lose(saver, intent, item, reason);
-    return SAVER_AGAIN;
+    return DETOUR_AGAIN;
 }
 
 static int copy(struct saver *saver, struct intent *intent, struct item *item, int fd,
@@ -105,7 +105,7 @@ static int copy(struct saver *saver, struct intent *intent, struct item *item, i
         return fail_copy(saver, intent, item, (int)size, lets_go);
     }
     journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
-    return lets_go ? SAVER_AGAIN : 0;
+    return lets_go ? DETOUR_AGAIN : 0;
 }
 
 static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct item *item, int fd,
@@ -122,7 +122,7 @@ static int await_copy(struct saver *saver)
 {
     names_unlock();
     pthread_cond_wait(&saver->copied, &saver->mutex);
-    return SAVER_AGAIN;
+    return DETOUR_AGAIN;
 }
 
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,

@@ -84,7 +84,7 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
 /* Before a file that the store may hold by link is written or linked. Returns likewise. */
 int saver_detach(struct saver *saver, struct intent *intent, struct item *item);
 /*
- * For a change that is going ahead though the journal has not got it: SAVER_UNSAVED if it destroys
+ * For a change that is going ahead though the journal has not got it: DETOUR_UNSAVED if it destroys
  * what is at the resolved path, and that is neither saved nor the run's own.
  */
 int saver_check_unrecorded(struct saver *saver, struct intent *intent,

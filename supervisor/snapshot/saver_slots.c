@@ -232,7 +232,7 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
 
         if (--slot->claims || result >= 0)
             continue;
-        slot->stale = !proven && result != SAVER_AGAIN;
+        slot->stale = !proven && result != DETOUR_AGAIN;
         if (slot->actor != proven)
             journal_note(&saver->journal,
                          (struct note){NOTE_REFUSED, .pid = proven ? proven->pid : 0,

@@ -177,7 +177,7 @@ static int permit(struct call *call, struct plan *plan)
     struct resolved_path *program = &call->resolved[0];
     int unreadable = read_arguments(call, plan);
 
-    names_lock(HOLD_SHARED);
+    HOLD_NAMES(HOLD_SHARED);
     if (name_working_folder(call->thread, &plan->cwd))
         call->inquiry.record.cwd = resolved_text(&plan->cwd);
 
@@ -199,7 +199,6 @@ static int permit(struct call *call, struct plan *plan)
                               plan->rule ? plan->replaced : plan->argv);
     if (result == 0)
         result = permit_chain(call, plan);
-    names_unlock();
     return result;
 }
 
@@ -284,10 +283,10 @@ static long refuse_flags(const struct call *call)
     return call->path_errors[0] ?: empty ? -ENOENT : -EINVAL;
 }
 
-long handle_exec(struct call *call)
+struct outcome handle_exec(struct call *call)
 {
     if (call_int(call, ROLE_FLAGS) & ~(AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW | AT_EXECVE_CHECK))
-        return refuse_flags(call);
+        return outcome_of(refuse_flags(call));
     call->state = plan_create();
     call->end_state = end_plan;
 
@@ -296,20 +295,20 @@ long handle_exec(struct call *call)
         stacks_trace(&call->inquiry); /* by the time of the record, that stack is gone */
     /* Only a cache's own file comes to this, and the preload library then tries its real path. */
     if (result == 0 && ((struct plan *)call->state)->redirected && !features.ptrace)
-        return -ENOENT;
+        return outcome_of(-ENOENT);
     if (result == 0 && ((struct plan *)call->state)->redirected) {
         call->follow_up = exec_instead;
-        return call_int(call, ROLE_FLAGS) & AT_EXECVE_CHECK ? 0 : -ERESTARTNOINTR;
+        return call_int(call, ROLE_FLAGS) & AT_EXECVE_CHECK ? outcome_of(0) : outcome_stop();
     }
     if (result == 0 && pool_is_in_demand())
         result = pool_step_aside();
     if (result < 0)
-        return result;
+        return outcome_of(result);
 
     AS_SUPERVISOR;
     result = trace_seize(&call->trace, call->thread);
     if (result == -ESRCH)
-        return result;
+        return outcome_of(result);
     if (result == 0) {
         call->sequel = confirm;
     } else {
@@ -318,10 +317,10 @@ long handle_exec(struct call *call)
         call->inquiry.record.confirmed = stated(false);
         add_hashes(call, call->state);
     }
-    return call_continue(call);
+    return outcome_continue();
 }
 
-long handle_unchecked_program(struct call *call)
+int exec_check_unwatched(struct call *call)
 {
     struct thread *thread = call->thread;
     struct inquiry inquiry = {.gate = call->inquiry.gate, .thread = thread, .record.op = "exec"};

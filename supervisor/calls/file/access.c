@@ -52,27 +52,27 @@ static int check_access(struct call *call, int mode)
     return result < 0 ? result : gate_grant(&call->inquiry, RULE_METADATA);
 }
 
-long handle_access(struct call *call)
+struct outcome handle_access(struct call *call)
 {
     int mode = call_int(call, ROLE_MODE), flags = call_int(call, ROLE_FLAGS);
 
     if (mode & ~(R_OK | W_OK | X_OK) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     call->inquiry.probing = true;
     call->inquiry.record.access = !(mode & W_OK) ? "read" : mode & R_OK ? "read-write" : "write";
-    return access_as_asked(call, check_access, mode);
+    return outcome_of(access_as_asked(call, check_access, mode));
 }
 
-long handle_watch(struct call *call)
+struct outcome handle_watch(struct call *call)
 {
     uint32_t mask = (uint32_t)call_word(call, ROLE_MODE);
     AUTO_CLOSE int inotify = descriptor_borrow(call->thread, call_int(call, ROLE_VALUE));
 
     if (inotify < 0)
-        return inotify;
+        return outcome_of(inotify);
     /* The mask and the descriptor are checked before the path. */
     if (inotify_add_watch(inotify, "", mask) < 0 && errno != ENOENT)
-        return negative_errno();
+        return outcome_of(negative_errno());
 
     call->arguments[ROLE_FLAGS] = mask & IN_DONT_FOLLOW ? AT_SYMLINK_NOFOLLOW : 0;
     names_lock(HOLD_SHARED);
@@ -80,8 +80,8 @@ long handle_watch(struct call *call)
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_READ, &call->resolved[0], 0);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     /* IN_ISDIR means nothing here, and keeps a mask of IN_DONT_FOLLOW alone from becoming empty. */
-    return or_errno(inotify_add_watch(inotify, handle_of(call->resolved[0].object).path,
-                                      (mask & ~(uint32_t)IN_DONT_FOLLOW) | IN_ISDIR));
+    return outcome_of(or_errno(inotify_add_watch(inotify, handle_of(call->resolved[0].object).path,
+                                                 (mask & ~(uint32_t)IN_DONT_FOLLOW) | IN_ISDIR)));
 }

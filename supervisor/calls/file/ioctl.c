@@ -22,7 +22,7 @@ static bool is_special_device(const struct stat *status)
  * descriptor may be a file's. So a request that any known file system could take never does, and
  * the rest only for a run that has been allowed a device.
  */
-long handle_unlisted_ioctl(struct call *call)
+struct outcome handle_unlisted_ioctl(struct call *call)
 {
     uint32_t request = (uint32_t)call_int(call, ROLE_VALUE);
     AUTO_CLOSE int fd = descriptor_pin_open(call->thread, call_int(call, ROLE_FD));
@@ -30,12 +30,12 @@ long handle_unlisted_ioctl(struct call *call)
     struct stat status;
 
     if (fd < 0 || fstat(fd, &status) < 0)
-        return fd < 0 ? fd : negative_errno();
+        return outcome_of(fd < 0 ? fd : negative_errno());
     if (!changes_files && is_special_device(&status))
-        return call_continue(call);
+        return outcome_continue();
 
     buffer_format(&call->name, "ioctl %#x is not known to leave files as they are", request);
     /* Where the request means nothing, the kernel says ENOTTY, and programs try that freely. */
     changes_files &= S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
-    return call_refuse(call, changes_files ? EPERM : ENOTTY, call->name.data);
+    return outcome_of(call_refuse(call, changes_files ? EPERM : ENOTTY, call->name.data));
 }

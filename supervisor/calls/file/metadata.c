@@ -44,7 +44,7 @@ int metadata_permit(struct call *call, enum kind kind)
                               : gate_path(&call->inquiry, kind, &call->resolved[0], 0);
 }
 
-long handle_truncate(struct call *call)
+struct outcome handle_truncate(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     off_t size = (off_t)call_word(call, ROLE_SIZE);
@@ -57,7 +57,7 @@ long handle_truncate(struct call *call)
     if (result == 0)
         result = saving_content(call);
     if (result != 0)
-        return guarding_result(result);
+        return outcome_of(guarding_result(result));
 
     struct handle handle = handle_of(resolved->object);
     call->inquiry.record.size = stated(size);
@@ -65,12 +65,12 @@ long handle_truncate(struct call *call)
         !rlimits_admit_size(call->thread->tid, size) &&
         faccessat(AT_FDCWD, handle.path, W_OK, AT_EACCESS) == 0) {
         call->signal = SIGXFSZ;
-        return -EFBIG;
+        return outcome_of(-EFBIG);
     }
     names_unlock(); /* it may have to wait for a lease to be broken */
     result = or_errno(truncate(handle.path, size));
     growth_revisit(resolved);
-    return result < 0 ? result : set_id_disarm(call, resolved->object);
+    return outcome_of(result < 0 ? result : set_id_disarm(call, resolved->object));
 }
 
 /* tar and rsync set the mode of the folder they fill, so the harmless changes must go through. */
@@ -80,7 +80,7 @@ bool metadata_locks_out(const struct stat *status, mode_t mode)
            (status->st_mode & ~mode & (S_IRWXU | S_ISVTX) || mode & ~status->st_mode & S_IWOTH);
 }
 
-long handle_chmod(struct call *call)
+struct outcome handle_chmod(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     mode_t mode = call_word(call, ROLE_MODE) & ALLPERMS;
@@ -93,17 +93,18 @@ long handle_chmod(struct call *call)
     if (result == 0)
         result = guarding_chmod(call, mode) ?: sharing_end(call, CHANGE_METADATA);
     if (result != 0)
-        return guarding_result(result);
+        return outcome_of(guarding_result(result));
     saving_note(call);
     if (set_id_is_unchanged(call, mode))
-        return 0;
+        return outcome_of(0);
     if (resolved_is(resolved, S_IFREG))
         mode = set_id_strip(call, mode);
-    return resolved_is(resolved, S_IFLNK) ? -EOPNOTSUPP
-                                          : or_errno(chmod(handle_of(resolved->object).path, mode));
+    return outcome_of(resolved_is(resolved, S_IFLNK)
+                          ? -EOPNOTSUPP
+                          : or_errno(chmod(handle_of(resolved->object).path, mode)));
 }
 
-long handle_chown(struct call *call)
+struct outcome handle_chown(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     uid_t user = (uid_t)call_word(call, ROLE_VALUE);
@@ -120,11 +121,11 @@ long handle_chown(struct call *call)
         result = idle ? gate_path(&call->inquiry, KIND_WRITE, resolved, 0)
                       : metadata_permit_change(call, gives_away ? ACT_LOCKS_OUT : 0);
 
-    return result < 0 ? result
-                      : or_errno(fchownat(resolved->object, "", user, group, AT_EMPTY_PATH));
+    return outcome_of(
+        result < 0 ? result : or_errno(fchownat(resolved->object, "", user, group, AT_EMPTY_PATH)));
 }
 
-long handle_chattr(struct call *call)
+struct outcome handle_chattr(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     unsigned request = (unsigned)call_int(call, ROLE_VALUE);
@@ -133,11 +134,11 @@ long handle_chattr(struct call *call)
     names_lock(HOLD_SHARED);
     int result = call_adopt(call, descriptor_borrow(call->thread, call_int(call, ROLE_FD)));
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (fcntl(resolved->object, F_GETFL) & O_PATH)
-        return -EBADF;
+        return outcome_of(-EBADF);
     if (!resolved_is(resolved, S_IFREG) && !resolved_is(resolved, S_IFDIR))
-        return -ENOTTY;
+        return outcome_of(-ENOTTY);
 
     result = memory_read(call->thread, call_word(call, ROLE_DATA), &argument,
                          request == FS_IOC_FSSETXATTR ? sizeof argument : sizeof(int));
@@ -145,5 +146,5 @@ long handle_chattr(struct call *call)
         result = gate_path(&call->inquiry, KIND_WRITE, resolved, 0);
     if (result == 0)
         result = sharing_end(call, CHANGE_METADATA);
-    return result < 0 ? result : or_errno(ioctl(resolved->object, request, &argument));
+    return outcome_of(result < 0 ? result : or_errno(ioctl(resolved->object, request, &argument)));
 }

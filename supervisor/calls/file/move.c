@@ -45,14 +45,14 @@ static long perform_rename(struct call *call, unsigned flags)
     return saving_conclude(call, result ?: cache_names_moved(from, to));
 }
 
-long handle_rename(struct call *call)
+struct outcome handle_rename(struct call *call)
 {
     const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     unsigned flags = (unsigned)call_int(call, ROLE_FLAGS);
 
     if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE | RENAME_WHITEOUT) ||
         (flags & RENAME_EXCHANGE && flags != RENAME_EXCHANGE))
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     if (flags & RENAME_EXCHANGE)
         call->inquiry.record.exchange = true;
 
@@ -72,16 +72,16 @@ long handle_rename(struct call *call)
         result = gate_move(&call->inquiry, to, from, true);
     if (result == 0)
         result = cache_names_check_move(call);
-    return result < 0 ? result : guarding_rename(call, flags, perform_rename);
+    return outcome_of(result < 0 ? result : guarding_rename(call, flags, perform_rename));
 }
 
-long handle_link(struct call *call)
+struct outcome handle_link(struct call *call)
 {
     struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     int flags = call_int(call, ROLE_FLAGS);
 
     if (flags & ~(AT_SYMLINK_FOLLOW | AT_EMPTY_PATH))
-        return -EINVAL;
+        return outcome_of(-EINVAL);
 
     names_lock(HOLD_ALONE);
     int result = call_resolve(call, 0,
@@ -91,9 +91,9 @@ long handle_link(struct call *call)
     if (result == 0)
         result = names_resolve_new(call, 1, false);
     if (result < 0 || (result = resolved_pin(from)) < 0)
-        return result;
+        return outcome_of(result);
     if (mount_of(from->object, "") != mount_of(to->parent, ""))
-        return is_removed(to->parent) ? -ENOENT : -EXDEV;
+        return outcome_of(is_removed(to->parent) ? -ENOENT : -EXDEV);
 
     /* No folder can be linked; the kernel is left to say so, with whichever error comes first. */
     result = resolved_is(from, S_IFDIR) ? 0 : gate_move(&call->inquiry, from, to, false);
@@ -104,8 +104,8 @@ long handle_link(struct call *call)
     if (result == 0)
         result = guarding_link(call) ?: saving_move(call, NOTE_LINK);
     if (result != 0)
-        return guarding_result(result);
+        return outcome_of(guarding_result(result));
     hard_links_note(from, to);
-    return or_errno(
-        linkat(AT_FDCWD, handle_of(from->object).path, to->parent, to->name, AT_SYMLINK_FOLLOW));
+    return outcome_of(or_errno(
+        linkat(AT_FDCWD, handle_of(from->object).path, to->parent, to->name, AT_SYMLINK_FOLLOW)));
 }

@@ -22,7 +22,7 @@ int names_resolve_new(struct call *call, int which, bool folder)
     return !folder && strchr(resolved->name, '/') ? -ENOENT : 0;
 }
 
-long handle_mkdir(struct call *call)
+struct outcome handle_mkdir(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     int result = call_lock_to_create(call, HOLD_SHARED);
@@ -34,12 +34,13 @@ long handle_mkdir(struct call *call)
     if (result == 0)
         result = guarding_make(call, S_IFDIR, NULL);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     saving_note(call);
-    return or_errno(mkdirat(resolved->parent, resolved->name, (mode_t)call_int(call, ROLE_MODE)));
+    return outcome_of(
+        or_errno(mkdirat(resolved->parent, resolved->name, (mode_t)call_int(call, ROLE_MODE))));
 }
 
-long handle_mknod(struct call *call)
+struct outcome handle_mknod(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     int mode = call_int(call, ROLE_MODE), device = call_int(call, ROLE_VALUE);
@@ -55,19 +56,20 @@ long handle_mknod(struct call *call)
     if (result == 0)
         result = guarding_make(call, (mode_t)mode & S_IFMT ?: S_IFREG, NULL);
     if (result != 0)
-        return guarding_result(result);
+        return outcome_of(guarding_result(result));
     saving_note(call);
     mode = (int)set_id_strip(call, (mode_t)mode);
-    return or_errno((int)syscall(SYS_mknodat, resolved->parent, resolved->name, mode, device));
+    return outcome_of(
+        or_errno((int)syscall(SYS_mknodat, resolved->parent, resolved->name, mode, device)));
 }
 
-long handle_symlink(struct call *call)
+struct outcome handle_symlink(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     const char *target = buffer_text(&call->paths[1]);
 
     if (call->path_errors[1] || !*target)
-        return call->path_errors[1] ? call->path_errors[1] : -ENOENT;
+        return outcome_of(call->path_errors[1] ? call->path_errors[1] : -ENOENT);
     call->inquiry.record.target = target;
 
     names_lock(HOLD_ALONE);
@@ -79,39 +81,39 @@ long handle_symlink(struct call *call)
     if (result == 0)
         result = guarding_make(call, S_IFLNK, target);
     if (result != 0)
-        return guarding_result(result);
+        return outcome_of(guarding_result(result));
     saving_note(call);
-    return or_errno(symlinkat(target, resolved->parent, resolved->name));
+    return outcome_of(or_errno(symlinkat(target, resolved->parent, resolved->name)));
 }
 
-long handle_unlink(struct call *call)
+struct outcome handle_unlink(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     int flags = call_int(call, ROLE_FLAGS);
 
     if (flags & ~AT_REMOVEDIR)
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     if (flags)
         call->inquiry.record.op = "rmdir";
 
     names_lock(HOLD_ALONE);
     int result = call_resolve(call, 0, WALK_NAME, KIND_WRITE);
     if (result < 0 || resolved->missing)
-        return result < 0 ? result : resolved->missing;
+        return outcome_of(result < 0 ? result : resolved->missing);
     /* Only a process itself may get as far as these errors in its /proc/PID/fd. */
     if (resolved->own_proc && strstr(resolved_text(resolved), "/fd/") && !resolved->dots)
-        return flags || strchr(resolved->name, '/') ? -ENOTDIR : -EPERM;
+        return outcome_of(flags || strchr(resolved->name, '/') ? -ENOTDIR : -EPERM);
     if (resolved->dots)
-        return or_errno(unlinkat(resolved->parent, resolved->name, flags));
+        return outcome_of(or_errno(unlinkat(resolved->parent, resolved->name, flags)));
 
     result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_NAMES | ACT_REMOVES);
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_DELETE, resolved, ACT_NAMES | ACT_REMOVES);
     if (result == 0 && resolved->layer)
-        return cache_names_remove(resolved, flags);
+        return outcome_of(cache_names_remove(resolved, flags));
     if (result == 0)
         result = guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)
-        return result;
-    return or_errno(unlinkat(resolved->parent, resolved->name, flags));
+        return outcome_of(result);
+    return outcome_of(or_errno(unlinkat(resolved->parent, resolved->name, flags)));
 }

@@ -88,9 +88,15 @@ static int judge(struct call *call, const struct opening *opening)
     return result;
 }
 
-static int prepare_write(struct call *call, const struct opening *opening)
+/* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
+static int prepare_read(struct call *call, const struct opening *opening, int *stand_in)
 {
-    int result = guarding_open(call, opening->flags, opening->mode);
+    return guarding_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
+}
+
+static int prepare_write(struct call *call, const struct opening *opening, int *stand_in)
+{
+    int result = guarding_open(call, opening->flags, opening->mode, stand_in);
 
     if (result == 0)
         result = sharing_end(call, CHANGE_CONTENT);
@@ -150,8 +156,7 @@ static int create_exclusively(const struct opening *opening)
     /* A stale loan that cannot be removed would be met every time. */
     if (opening->resolved->layer && faccessat(opening->resolved->parent, ".", W_OK, AT_EACCESS) < 0)
         return negative_errno();
-    names_unlock();
-    return WALK_AGAIN;
+    return names_let_go();
 }
 
 static int perform(struct call *call, struct opening *opening)
@@ -191,19 +196,18 @@ static int lock_for(struct call *call, const struct opening *opening)
 
 /* Returns false, with nothing done, unless the read is plainly allowed. */
 static bool open_directly(struct call *call, struct opening *opening, const struct route *route,
-                          long *result)
+                          struct outcome *outcome)
 {
     struct resolved_path *resolved = opening->resolved;
     struct inquiry *inquiry = &call->inquiry;
 
     if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text))
         return false;
-    names_lock(HOLD_SHARED);
+    HOLD_NAMES(HOLD_SHARED);
     const char *rule = direct_guess(call->thread, route, opening->flags, resolved)
                            ? gate_plain_read(inquiry->gate, resolved)
                            : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
-    names_unlock();
     if (fd < 0 ? fd != -ENOENT : !direct_confirm(resolved, fd)) {
         resolved_clear(resolved);
         return false;
@@ -212,11 +216,11 @@ static bool open_directly(struct call *call, struct opening *opening, const stru
     inquiry->record.path = resolved_text(resolved);
     inquiry->record.access = "read";
     gate_grant(inquiry, rule);
-    *result = call_give(call, take_descriptor(&fd), opening->flags & O_CLOEXEC);
+    *outcome = call_give(call, take_descriptor(&fd), opening->flags & O_CLOEXEC);
     return true;
 }
 
-static long open_file(struct call *call, struct opening *opening)
+static struct outcome open_file(struct call *call, struct opening *opening)
 {
     int flags = opening->flags;
     bool exclusive = flags & O_CREAT && flags & O_EXCL;
@@ -229,7 +233,7 @@ static long open_file(struct call *call, struct opening *opening)
     };
 
     if (call->path_errors[0])
-        return call->path_errors[0];
+        return outcome_of(call->path_errors[0]);
     if (!writes(opening) && text_equal(route.text, PRELOAD_PATH)) {
         call->inquiry.record.op = NULL;
         return call_give(call, preload_open(), flags & O_CLOEXEC);
@@ -242,11 +246,11 @@ static long open_file(struct call *call, struct opening *opening)
     if (flags & O_DIRECTORY && !writes(opening) && !(flags & O_CREAT))
         call->inquiry.record.directory = true;
 
-    long direct;
+    struct outcome direct;
     if (open_directly(call, opening, &route, &direct))
         return direct;
 
-    int result = lock_for(call, opening);
+    int stand_in = -1, result = lock_for(call, opening);
     if (result == 0)
         result =
             call_walk(call, 0, &route, writes(opening) || flags & O_CREAT ? KIND_WRITE : KIND_READ);
@@ -258,9 +262,10 @@ static long open_file(struct call *call, struct opening *opening)
     if (result == 0)
         result = judge(call, opening);
     if (result == 0)
-        result = writes(opening) ? prepare_write(call, opening) : guarding_read(call, flags) ?: cache_names_show(opening->resolved);
+        result = writes(opening) ? prepare_write(call, opening, &stand_in)
+                                 : prepare_read(call, opening, &stand_in);
     if (result != 0)
-        return guarding_result(result);
+        return call_give(call, result == GUARDING_DONE ? stand_in : result, flags & O_CLOEXEC);
 
     if (opening->resolved->missing || flags & TMPFILE_BIT)
         opening->mode = set_id_strip(call, opening->mode);
@@ -279,7 +284,7 @@ static long open_file(struct call *call, struct opening *opening)
     return call_give(call, fd, flags & O_CLOEXEC);
 }
 
-long handle_open(struct call *call)
+struct outcome handle_open(struct call *call)
 {
     int flags = call_int(call, ROLE_FLAGS) & KNOWN_FLAGS;
     struct opening opening = {
@@ -290,27 +295,28 @@ long handle_open(struct call *call)
     bool doubtful = flags & TMPFILE_BIT || (flags & O_CREAT && flags & O_DIRECTORY);
     int result = doubtful ? check_flags(&opening) : 0;
 
-    return result < 0 ? result : open_file(call, &opening);
+    return result < 0 ? outcome_of(result) : open_file(call, &opening);
 }
 
-long handle_openat2(struct call *call)
+struct outcome handle_openat2(struct call *call)
 {
     struct open_how how;
     int result = memory_read_struct(call->thread, call_word(call, ROLE_ARGS),
                                     call_word(call, ROLE_ARGS_SIZE), &how, sizeof how);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (how.flags & ~(uint64_t)KNOWN_FLAGS || how.mode & ~(uint64_t)ALLPERMS ||
         how.resolve & ~(uint64_t)KNOWN_RESOLVE)
-        return -EINVAL;
+        return outcome_of(-EINVAL);
 
     struct opening opening = {&call->resolved[0], (int)how.flags, (mode_t)how.mode,
                               (unsigned)how.resolve};
     result = check_flags(&opening);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (how.flags & O_PATH)
-        return call_refuse(call, ENOSYS, "an O_PATH descriptor can be had only from openat");
+        return outcome_of(
+            call_refuse(call, ENOSYS, "an O_PATH descriptor can be had only from openat"));
     return open_file(call, &opening);
 }

@@ -104,7 +104,7 @@ static int save_or_ask(struct call *call, enum note_op op)
 {
     int result = tell_saver(call, op, manner.insists);
 
-    if (result != SAVER_UNSAVED)
+    if (result != DETOUR_UNSAVED)
         return result;
     saver_conclude(run_saver, &call->intent, -EACCES);
     buffer_truncate(&call->name, 0);
@@ -156,8 +156,8 @@ static bool has_left_a_mark(const struct resolved_path *resolved, long failure)
 {
     struct stat now;
 
-    if (failure == SAVER_AGAIN || failure == WALK_AGAIN || failure == -EACCES ||
-        failure == -EPERM || failure == -EROFS || failure == -EEXIST ||
+    if (failure == DETOUR_AGAIN || failure == -EACCES || failure == -EPERM || failure == -EROFS ||
+        failure == -EEXIST ||
         (resolved->object >= 0
              ? fstat(resolved->object, &now)
              : fstatat(resolved->parent, resolved->name, &now, AT_SYMLINK_NOFOLLOW)) < 0)
@@ -169,10 +169,11 @@ long saving_conclude(struct call *call, long result)
 {
     if (!call->intent.claims.actor && !call->intent.claims.visits)
         return result;
-    if (call->reply == REPLY_DESCRIPTOR)
+    if (call->descriptor >= 0)
         call->intent.claims.opened = &call->descriptor;
 
-    bool marked = result < 0 && call->writes_content && has_left_a_mark(&call->resolved[0], result);
+    bool marked = result < 0 && call->writes_content &&
+                  has_left_a_mark(&call->resolved[0], outcome_of(result).result);
     saver_conclude(run_saver, &call->intent, marked ? 0 : result);
     return result;
 }

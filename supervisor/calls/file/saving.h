@@ -1,6 +1,6 @@
 /*
  * Tells the run's saver of a change that a call is about to make, once the gate has allowed it. A
- * handler returns a negative result as it is: after SAVER_AGAIN, the call is handled afresh.
+ * handler returns a negative result as it is: after DETOUR_AGAIN, the call is handled afresh.
  */
 #pragma once
 

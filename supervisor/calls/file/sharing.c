@@ -77,12 +77,6 @@ static int turn_to(struct resolved_path *resolved, struct resolved_path *named)
     return 0;
 }
 
-static int start_again(void)
-{
-    names_unlock();
-    return SAVER_AGAIN;
-}
-
 /* Without killable waits any signal takes the call away, and it would be made again and again. */
 static bool is_unwanted(void *call)
 {
@@ -122,7 +116,7 @@ static int replace(struct call *call, const struct resolved_path *named, enum ch
 
     result = find_by_name(call, &now);
     if (result < 0 || !same_file(&now.status, &named->status))
-        return now.contended ? result : start_again();
+        return now.contended ? result : names_let_go();
 
     result = install(call, &replica, named);
     if (result < 0)
@@ -134,7 +128,7 @@ static int replace(struct call *call, const struct resolved_path *named, enum ch
         temp_note_made(named, replica.file);
     if (change == CHANGE_CONTENT && !named->layer)
         note_written(named);
-    return start_again();
+    return names_let_go();
 }
 
 static int own_folder(struct resolved_path *resolved)
@@ -181,7 +175,7 @@ int sharing_end(struct call *call, enum change_kind change)
     /* In the mirror no lock keeps a name from being given to the real file meanwhile. */
     int result = resolved->layer == LAYER_OWN && !resolved->missing ? resolved_pin(resolved) : 0;
     if (result < 0)
-        return result == -ENOENT ? start_again() : result;
+        return result == -ENOENT ? names_let_go() : result;
     if (is_exempt(call, change))
         return 0;
     if (resolved_is(resolved, S_IFDIR))
@@ -201,11 +195,11 @@ int sharing_end(struct call *call, enum change_kind change)
         names_unlock();
         names_lock(HOLD_ALONE);
         hard_links_search(call, resolved);
-        return start_again();
+        return names_let_go();
     }
 
     result = find_by_name(call, &named);
-    if (result == WALK_AGAIN || named.contended)
+    if (result == DETOUR_AGAIN || named.contended)
         return result;
     if (result >= 0 && same_file(&named.status, &resolved->status))
         return replace(call, &named, change);

@@ -13,7 +13,7 @@ enum change_kind {
 
 /*
  * Before the first place is changed, once the gate has allowed that. It may put another object in
- * the place, or let go of the names lock and return SAVER_AGAIN, to have the call handled afresh.
+ * the place, or let go of the names lock and return DETOUR_AGAIN, to have the call handled afresh.
  */
 int sharing_end(struct call *call, enum change_kind change);
 /* Says which files were written apart from their other names. */

@@ -19,9 +19,8 @@
 static int find(struct call *call, int flags)
 {
     call->arguments[ROLE_FLAGS] = (unsigned)flags;
-    names_lock(HOLD_SHARED);
+    HOLD_NAMES(HOLD_SHARED);
     int result = call_resolve_object(call, KIND_READ);
-    names_unlock();
 
     if (!call->inquiry.rewritten_by)
         call->inquiry.record.op = NULL;
@@ -54,15 +53,16 @@ static int find_to_stat(struct call *call)
     return result < 0 ? result : take_descriptor(&call->resolved[0].object);
 }
 
-long handle_stat(struct call *call)
+struct outcome handle_stat(struct call *call)
 {
     AUTO_CLOSE int fd = find_to_stat(call);
     struct stat status;
 
-    return give(call, fd < 0 ? fd : or_errno(fstat(fd, &status)), &status, sizeof status);
+    return outcome_of(
+        give(call, fd < 0 ? fd : or_errno(fstat(fd, &status)), &status, sizeof status));
 }
 
-long handle_statx(struct call *call)
+struct outcome handle_statx(struct call *call)
 {
     AUTO_CLOSE int fd = find_to_stat(call);
     struct statx status;
@@ -70,26 +70,26 @@ long handle_statx(struct call *call)
                         : or_errno(statx(fd, "", call_int(call, ROLE_FLAGS) | AT_EMPTY_PATH,
                                          (unsigned)call_int(call, ROLE_MODE), &status));
 
-    return give(call, result, &status, sizeof status);
+    return outcome_of(give(call, result, &status, sizeof status));
 }
 
-long handle_statfs(struct call *call)
+struct outcome handle_statfs(struct call *call)
 {
     struct statfs status;
     int result = find(call, 0);
 
     if (result == 0)
         result = or_errno(fstatfs(call->resolved[0].object, &status));
-    return give(call, result, &status, sizeof status);
+    return outcome_of(give(call, result, &status, sizeof status));
 }
 
-long handle_exists(struct call *call)
+struct outcome handle_exists(struct call *call)
 {
     int flags = call_int(call, ROLE_FLAGS);
 
-    return flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
-               ? -EINVAL
-               : access_as_asked(call, find, flags);
+    return outcome_of(flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH)
+                          ? -EINVAL
+                          : access_as_asked(call, find, flags));
 }
 
 /* A process's links in /proc hold real paths. */
@@ -111,7 +111,7 @@ static int read_link(const struct call *call, const struct resolved_path *resolv
     return 0;
 }
 
-long handle_readlink(struct call *call)
+struct outcome handle_readlink(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     AUTO_BUFFER struct buffer text = {0};
@@ -119,14 +119,14 @@ long handle_readlink(struct call *call)
     int result = room <= 0 ? -EINVAL : find(call, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (!resolved_is(resolved, S_IFLNK))
-        return call->paths[0].length ? -EINVAL : -ENOENT;
+        return outcome_of(call->paths[0].length ? -EINVAL : -ENOENT);
     result = read_link(call, resolved, &text);
 
     size_t length = MIN(text.length, (size_t)room);
     result = (int)give(call, result, buffer_text(&text), length);
-    return result < 0 ? result : (long)length;
+    return outcome_of(result < 0 ? result : (long)length);
 }
 
 /* Some file systems count no links at all. */
@@ -138,7 +138,7 @@ static bool is_removed_folder(const struct resolved_path *resolved)
            !(lstat(resolved_text(resolved), &found) == 0 && same_file(&found, &resolved->status));
 }
 
-long handle_getcwd(struct call *call)
+struct outcome handle_getcwd(struct call *call)
 {
     struct resolved_path *resolved = &call->resolved[0];
     AUTO_BUFFER struct buffer seen = {0};
@@ -146,20 +146,20 @@ long handle_getcwd(struct call *call)
     long result = cwd < 0 ? cwd : resolved_adopt(resolved, cwd);
 
     if (is_removed_folder(resolved))
-        return -ENOENT;
+        return outcome_of(-ENOENT);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     view_adopt(resolved);
     if (!view_rule(resolved) && !resolved->layer)
-        return call_continue(call);
+        return outcome_continue();
 
     view_seen_path(resolved, &seen);
     size_t size = seen.length + 1;
     if (size > PATH_MAX || size > call_word(call, ROLE_SIZE))
-        return size > PATH_MAX ? -ENAMETOOLONG : -ERANGE;
+        return outcome_of(size > PATH_MAX ? -ENAMETOOLONG : -ERANGE);
 
     result = give(call, 0, seen.data, size);
-    return result < 0 ? result : (long)size;
+    return outcome_of(result < 0 ? result : (long)size);
 }
 
 /* Only the caller can do these, so it is made to, by the real path. */
@@ -189,16 +189,16 @@ static void repeat_with_real_path(struct call *call)
  * Should the path be swapped before the kernel reads it, the caller stands in or points at the real
  * FROM. That gives it nothing, since every use of that is walked through the rewrite again.
  */
-long handle_enter(struct call *call)
+struct outcome handle_enter(struct call *call)
 {
     int flags = call_int(call, ROLE_VALUE);
     int result = find(call, flags & O_NOFOLLOW ? AT_SYMLINK_NOFOLLOW : 0);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     view_note_entry(&call->resolved[0]);
     if (!call->resolved[0].redirected)
-        return call_continue(call);
+        return outcome_continue();
     call->follow_up = repeat_with_real_path;
-    return -ERESTARTNOINTR;
+    return outcome_stop();
 }

@@ -15,13 +15,13 @@ static void note_rename(const struct resolved_path *from, const struct resolved_
     temp_note_arrival(from, to);
 }
 
-long temp_notes_conclude(struct call *call, long result)
+void temp_notes_conclude(struct call *call, long result)
 {
     const struct resolved_path *first = &call->resolved[0], *second = &call->resolved[1];
-    long (*handle)(struct call *) = call->row->handle;
+    handler *handle = call->row->handle;
 
     if (result < 0 || (first->standing == STANDING_NONE && second->standing == STANDING_NONE))
-        return result;
+        return;
     if (handle == handle_rename)
         note_rename(first, second, call_int(call, ROLE_FLAGS));
     else if (handle == handle_link)
@@ -30,5 +30,4 @@ long temp_notes_conclude(struct call *call, long result)
         temp_note_removal(first);
     else if (first->missing == -ENOENT)
         temp_note_made(first, call->descriptor);
-    return result;
 }

@@ -3,5 +3,5 @@
 
 #include "supervisor/calls/call.h"
 
-/* After any handler, with the names lock still held. Returns its result. */
-long temp_notes_conclude(struct call *call, long result);
+/* After any handler, with the names lock still held. */
+void temp_notes_conclude(struct call *call, long result);

@@ -35,41 +35,41 @@ static int read_times(struct call *call, void *out, size_t size)
     return address ? memory_read(call->thread, address, out, size) : 0;
 }
 
-long handle_utime(struct call *call)
+struct outcome handle_utime(struct call *call)
 {
     struct utimbuf given = {0};
     int result = read_times(call, &given, sizeof given);
     const struct timespec times[2] = {{.tv_sec = given.actime}, {.tv_sec = given.modtime}};
 
-    return result < 0 ? result : set_times(call, times);
+    return outcome_of(result < 0 ? result : set_times(call, times));
 }
 
-long handle_utimes(struct call *call)
+struct outcome handle_utimes(struct call *call)
 {
     struct timeval given[2] = {{0}};
     struct timespec times[2];
     int result = read_times(call, given, sizeof given);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     for (int i = 0; i < 2; i++) {
         if (given[i].tv_usec < 0 || given[i].tv_usec >= 1000000)
-            return -EINVAL;
+            return outcome_of(-EINVAL);
         TIMEVAL_TO_TIMESPEC(&given[i], &times[i]);
     }
-    return set_times(call, times);
+    return outcome_of(set_times(call, times));
 }
 
-long handle_utimensat(struct call *call)
+struct outcome handle_utimensat(struct call *call)
 {
     struct timespec times[2] = {{0}};
     int result = read_times(call, times, sizeof times);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (times[0].tv_nsec == UTIME_OMIT && times[1].tv_nsec == UTIME_OMIT) {
         call->inquiry.record.op = NULL; /* the kernel does not even look at the path */
-        return 0;
+        return outcome_of(0);
     }
-    return set_times(call, times);
+    return outcome_of(set_times(call, times));
 }

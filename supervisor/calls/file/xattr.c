@@ -109,7 +109,7 @@ static long fetch(struct call *call, const struct value *value)
     return result < 0 ? result : length;
 }
 
-long handle_getxattr(struct call *call)
+struct outcome handle_getxattr(struct call *call)
 {
     struct value value;
     int result = decode_value(call, &value);
@@ -117,16 +117,17 @@ long handle_getxattr(struct call *call)
     if (result == 0)
         result = value.flags ? -EINVAL : decode_name(call);
     if (result < 0)
-        return refuse_arguments(call, KIND_READ, result, or_errno_long(getxattr("", "", NULL, 0)));
-    return fetch(call, &value);
+        return outcome_of(
+            refuse_arguments(call, KIND_READ, result, or_errno_long(getxattr("", "", NULL, 0))));
+    return outcome_of(fetch(call, &value));
 }
 
-long handle_listxattr(struct call *call)
+struct outcome handle_listxattr(struct call *call)
 {
     struct value value;
     int result = decode_value(call, &value);
 
-    return result < 0 ? result : fetch(call, &value);
+    return outcome_of(result < 0 ? result : fetch(call, &value));
 }
 
 /* An access ACL sets the mode as well. A user or group that it names counts as "others". */
@@ -149,7 +150,7 @@ static bool locks_out(const struct call *call, const char *bytes, size_t size)
     return metadata_locks_out(status, mode);
 }
 
-long handle_setxattr(struct call *call)
+struct outcome handle_setxattr(struct call *call)
 {
     struct value value;
     int result = decode_value(call, &value);
@@ -164,7 +165,8 @@ long handle_setxattr(struct call *call)
     if (result == 0)
         result = memory_read(call->thread, value.address, bytes, value.size);
     if (result < 0)
-        return refuse_arguments(call, KIND_WRITE, result, or_errno(setxattr("", "", "", 0, 0)));
+        return outcome_of(
+            refuse_arguments(call, KIND_WRITE, result, or_errno(setxattr("", "", "", 0, 0))));
 
     result = metadata_find(call, KIND_WRITE);
     if (result == 0)
@@ -175,24 +177,25 @@ long handle_setxattr(struct call *call)
     if (result == 0 && text_equal(call->name.data, "system.posix_acl_access"))
         result = guarding_set_acl(call);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     result = or_errno(setxattr(handle_of(call->resolved[0].object).path, call->name.data, bytes,
                                value.size, (int)value.flags));
-    return result < 0 ? result : set_id_after_attribute(call);
+    return outcome_of(result < 0 ? result : set_id_after_attribute(call));
 }
 
-long handle_removexattr(struct call *call)
+struct outcome handle_removexattr(struct call *call)
 {
     int result = decode_place(call);
 
     if (result == 0)
         result = decode_name(call);
     if (result < 0)
-        return refuse_arguments(call, KIND_WRITE, result, or_errno(removexattr("", "")));
+        return outcome_of(
+            refuse_arguments(call, KIND_WRITE, result, or_errno(removexattr("", ""))));
 
     result = metadata_permit(call, KIND_WRITE);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     result = or_errno(removexattr(handle_of(call->resolved[0].object).path, call->name.data));
-    return result < 0 ? result : set_id_after_attribute(call);
+    return outcome_of(result < 0 ? result : set_id_after_attribute(call));
 }

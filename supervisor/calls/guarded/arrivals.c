@@ -155,7 +155,7 @@ int arrivals_review(struct arrivals *arrivals, bool can_refuse)
     int result = pool_step_aside();
     for (const struct arrival *each = arrivals->items; result >= 0 && each < end; each++)
         result = each->fate ? 0 : review(&reviewer, &each->proposal);
-    return result < 0 ? result : SAVER_AGAIN;
+    return result < 0 ? result : DETOUR_AGAIN;
 }
 
 int arrivals_secure(struct arrivals *arrivals)

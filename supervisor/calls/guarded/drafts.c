@@ -124,13 +124,12 @@ static int settle_as_writer(struct draft *draft, const struct proposal *proposal
 
     do {
         identity_assume(&draft->writer.identity);
-        names_lock(HOLD_ALONE);
+        HOLD_NAMES(HOLD_ALONE);
         result = fate == FATE_LANDS ? landing_claim(proposal->path) : 0;
         if (result == 0)
             result = landing_settle(&draft->author, proposal, fate);
-        names_unlock();
         identity_assume(NULL);
-    } while (result == SAVER_AGAIN);
+    } while (result == DETOUR_AGAIN);
     return result;
 }
 
@@ -373,7 +372,7 @@ static bool land_early(struct draft *draft, struct stat *out)
     return lstat(proposal.path, out) == 0;
 }
 
-long handle_draft_stat(struct call *call)
+struct outcome handle_draft_stat(struct call *call)
 {
     bool has_path = call_has(call, ROLE_PATH);
     bool is_of_descriptor =
@@ -387,11 +386,12 @@ long handle_draft_stat(struct call *call)
     if (draft)
         let_go(draft);
     if (landed)
-        return memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status);
+        return outcome_of(
+            memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status));
     /* An empty path can be swapped for another, so only the registers may let the call continue. */
     if (has_path && call_word(call, ROLE_PATH) && views_exist())
         return handle_stat(call);
-    return call_continue(call);
+    return outcome_continue();
 }
 
 /* The writer's own calls, a new program, and whatever names the file or could move its folder. */

@@ -24,7 +24,7 @@ bool guarding_covers(const char *path)
            guarded.kind;
 }
 
-int guarding_open(struct call *call, int flags, mode_t mode)
+int guarding_open(struct call *call, int flags, mode_t mode, int *draft)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     struct guarded guarded = {0};
@@ -40,9 +40,8 @@ int guarding_open(struct call *call, int flags, mode_t mode)
 
     call->lingering_matters = true;
     call->inquiry.record.draft = true;
-    result = (int)call_give(call, draft_open(call, guarded_survey(), &guarded, flags, mode),
-                            flags & O_CLOEXEC);
-    return result < 0 ? result : GUARDING_DONE;
+    *draft = draft_open(call, guarded_survey(), &guarded, flags, mode);
+    return *draft < 0 ? *draft : GUARDING_DONE;
 }
 
 bool guarding_may_stand_in(const char *path)
@@ -50,7 +49,7 @@ bool guarding_may_stand_in(const char *path)
     return !holding_is_empty() && text_equal(path_base_name(path), "git-rebase-todo");
 }
 
-int guarding_read(struct call *call, int flags)
+int guarding_read(struct call *call, int flags, int *copy)
 {
     const char *path = resolved_text(&call->resolved[0]);
     AUTO_VERSION struct version held = {0};
@@ -59,8 +58,8 @@ int guarding_read(struct call *call, int flags)
         return 0;
 
     AUTO_CLOSE int own = -1;
-    int result = (int)call_give(call, memory_file_make(&held, flags, &own), flags & O_CLOEXEC);
-    return result < 0 ? result : GUARDING_DONE;
+    *copy = memory_file_make(&held, flags, &own);
+    return *copy < 0 ? *copy : GUARDING_DONE;
 }
 
 int guarding_make(struct call *call, mode_t type, const char *target)
@@ -102,8 +101,7 @@ static int find_alone(struct call *call, struct guarded *out)
     if (result < 0 || !out->kind || call->needs_lock_alone)
         return result;
     call->needs_lock_alone = true;
-    names_unlock();
-    return SAVER_AGAIN;
+    return names_let_go();
 }
 
 int guarding_truncate(struct call *call, off_t size)

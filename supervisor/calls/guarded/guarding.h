@@ -25,11 +25,11 @@ void guarding_finish(struct held_list *out);
 /* Whether a change to the file at this real path would be reviewed. It asks and records nothing. */
 bool guarding_covers(const char *path);
 
-/* For an open that writes. With GUARDING_DONE the reply is set: it is a draft. */
-int guarding_open(struct call *call, int flags, mode_t mode);
+/* For an open that writes. With GUARDING_DONE the caller is to have `draft`. */
+int guarding_open(struct call *call, int flags, mode_t mode, int *draft);
 /* For an open that only reads: a rebase goes on with its steps, though they are held. */
 bool guarding_may_stand_in(const char *path);
-int guarding_read(struct call *call, int flags);
+int guarding_read(struct call *call, int flags, int *copy);
 /* Before the first place is made, as something of that type; `target` is a symlink's. */
 int guarding_make(struct call *call, mode_t type, const char *target);
 int guarding_remove(struct call *call);

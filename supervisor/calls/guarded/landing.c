@@ -80,7 +80,7 @@ int landing_claim(const char *path)
         return outcome == CLAIM_TAKEN ? 0 : -EBUSY;
     names_unlock();
     usleep(CLAIM_MICROSECONDS);
-    return SAVER_AGAIN;
+    return DETOUR_AGAIN;
 }
 
 int landing_permit(const struct author *author, const char *path)
@@ -115,11 +115,11 @@ static int install(const struct author *author, const char *copy, const char *pa
 {
     int result = replace(author, copy, path);
 
-    if (result == SAVER_AGAIN)
+    if (result == DETOUR_AGAIN)
         names_lock(HOLD_ALONE);
     if (result < 0)
         landing_remove(author, copy);
-    if (result == SAVER_AGAIN)
+    if (result == DETOUR_AGAIN)
         names_unlock();
     return result;
 }

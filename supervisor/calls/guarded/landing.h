@@ -1,6 +1,6 @@
 /*
  * The supervisor's own changes to guarded files, which undo follows as it does the run's. The names
- * lock must be held alone. After SAVER_AGAIN it has been let go, and nothing has changed.
+ * lock must be held alone. After DETOUR_AGAIN it has been let go, and nothing has changed.
  */
 #pragma once
 

@@ -87,7 +87,7 @@ static void carry_held(struct arrivals *arrivals, const struct relocation *move)
         }
         if (result == 0 && !guarded.kind && landing_permit(&arrivals->author, path) == 0)
             result = landing_put(&arrivals->author, path, &version) ?: holding_drop(path);
-        if (result == SAVER_AGAIN)
+        if (result == DETOUR_AGAIN)
             names_lock(HOLD_ALONE);
     }
 }
@@ -122,10 +122,10 @@ static long rename_folder(struct call *call, unsigned flags,
         note_move(&move);
     if (result == 0 && !holding_is_empty())
         carry_held(&arrivals, &move);
-    if (result == SAVER_AGAIN)
+    if (result == DETOUR_AGAIN)
         names_lock(HOLD_ALONE);
     arrivals_conclude(&arrivals, result == 0);
-    if (result == SAVER_AGAIN)
+    if (result == DETOUR_AGAIN)
         names_unlock();
     return result;
 }

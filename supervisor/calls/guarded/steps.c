@@ -114,8 +114,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
     /* Else a second name, or a writer of what is being judged, could slip in meanwhile. */
     if (!call->needs_lock_alone) {
         call->needs_lock_alone = true;
-        names_unlock();
-        return SAVER_AGAIN;
+        return names_let_go();
     }
 
     AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);

@@ -201,7 +201,7 @@ static bool is_being_relayed(const struct socket *socket, const struct address *
            (connection.failure || socket_state(socket) != TCP_CLOSE);
 }
 
-long handle_connect(struct call *call)
+struct outcome handle_connect(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     struct destination destination = {0};
@@ -215,51 +215,52 @@ long handle_connect(struct call *call)
         socket_begin_move(&socket);
     if (result == 0 && is_being_relayed(&socket, &address)) {
         call->inquiry.record.op = NULL;
-        return follow_relay(call, &socket);
+        return outcome_of(follow_relay(call, &socket));
     }
     if (result == 0)
         result = destination_permit(call, &socket, &address, PURPOSE_CONNECT, &destination);
     if (result < 0)
-        return result;
-    return destination.way == WAY_RELAY ? connect_by_relay(call, &socket, &address, &destination)
-                                        : connect_directly(call, &socket, &address, &destination);
+        return outcome_of(result);
+    return outcome_of(destination.way == WAY_RELAY
+                          ? connect_by_relay(call, &socket, &address, &destination)
+                          : connect_directly(call, &socket, &address, &destination));
 }
 
 /* getpeername and getsockname, which would otherwise show loopback for a diverted socket. */
-static long give_address(struct call *call, bool own)
+static struct outcome give_address(struct call *call, bool own)
 {
     AUTO_CONNECTION struct connection connection = {0};
     AUTO_SOCKET struct socket socket = {.fd = -1};
     struct address address = {.length = sizeof address.storage};
 
     if (!socket_recall(call, &connection))
-        return call_continue(call);
+        return outcome_continue();
     if (own && connection.way == WAY_ALIAS)
-        return socket_write_address(call, &connection.peer, call_word(call, ROLE_ARGS),
-                                    call_word(call, ROLE_ARGS_SIZE));
+        return outcome_of(socket_write_address(call, &connection.peer, call_word(call, ROLE_ARGS),
+                                               call_word(call, ROLE_ARGS_SIZE)));
     if (connection.way == WAY_DIRECT || connection.way == WAY_ALIAS ||
         (own && IN6_IS_ADDR_UNSPECIFIED(&connection.source)))
-        return call_continue(call);
+        return outcome_continue();
 
     int result = socket_take(call, &socket);
     if (result == 0)
         result = or_errno(own ? getsockname(socket.fd, &address.any, &address.length)
                               : getpeername(socket.fd, &address.any, &address.length));
     if (result < 0)
-        return result;
+        return outcome_of(result);
 
     struct endpoint real = address_endpoint(own ? &address : &connection.peer);
     address = address_encode(socket.domain, own ? &connection.source : &real.address, real.port);
-    return socket_write_address(call, &address, call_word(call, ROLE_ARGS),
-                                call_word(call, ROLE_ARGS_SIZE));
+    return outcome_of(socket_write_address(call, &address, call_word(call, ROLE_ARGS),
+                                           call_word(call, ROLE_ARGS_SIZE)));
 }
 
-long handle_peer_name(struct call *call)
+struct outcome handle_peer_name(struct call *call)
 {
     return give_address(call, false);
 }
 
-long handle_own_name(struct call *call)
+struct outcome handle_own_name(struct call *call)
 {
     return give_address(call, true);
 }
@@ -284,7 +285,7 @@ static int report_direct(struct call *call, const struct socket *socket,
     return failure;
 }
 
-long handle_socket_error(struct call *call)
+struct outcome handle_socket_error(struct call *call)
 {
     AUTO_CONNECTION struct connection connection = {0};
     AUTO_SOCKET struct socket socket = {.fd = -1};
@@ -292,17 +293,18 @@ long handle_socket_error(struct call *call)
     int size = 0;
 
     if (!socket_recall(call, &connection) || (connection.way != WAY_DIRECT && !connection.failure))
-        return call_continue(call);
+        return outcome_continue();
 
     int result = socket_take(call, &socket);
     if (result == 0)
         result = memory_read(call->thread, size_address, &size, sizeof size);
     if (result < 0 || size < 0)
-        return result < 0 ? result : -EINVAL;
+        return outcome_of(result < 0 ? result : -EINVAL);
 
     int failure = connection.way == WAY_DIRECT ? report_direct(call, &socket, &connection)
                                                : -take_failure(&socket, &connection);
     size = MIN(size, (int)sizeof failure);
     result = memory_write(call->thread, call_word(call, ROLE_DATA), &failure, (size_t)size);
-    return result < 0 ? result : memory_write(call->thread, size_address, &size, sizeof size);
+    return outcome_of(result < 0 ? result
+                                 : memory_write(call->thread, size_address, &size, sizeof size));
 }

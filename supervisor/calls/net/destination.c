@@ -35,6 +35,16 @@ enum {
     QUIC_PORT = 443
 };
 
+static int pin_socket_file(struct call *call, const struct route *route)
+{
+    HOLD_NAMES(HOLD_SHARED);
+
+    resolved_clear(&call->resolved[0]);
+
+    int result = call_walk(call, 0, route, KIND_CONNECT);
+    return result ?: resolved_pin(&call->resolved[0]);
+}
+
 /* The socket file is pinned, and reached through the pin, so its name can change freely after. */
 static int permit_path(struct call *call, const struct socket *socket, struct contact *contact,
                        struct address *address)
@@ -43,12 +53,7 @@ static int permit_path(struct call *call, const struct socket *socket, struct co
     const struct route route = {AT_FDCWD, contact->endpoint.name,
                                 WALK_FOLLOW | (contact->granted_by ? WALK_TARGET : 0), 0};
 
-    resolved_clear(resolved);
-    names_lock(HOLD_SHARED);
-    int result = call_walk(call, 0, &route, KIND_CONNECT);
-    if (result == 0)
-        result = resolved_pin(resolved);
-    names_unlock();
+    int result = pin_socket_file(call, &route);
     if (result < 0)
         return result;
 

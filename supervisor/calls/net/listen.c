@@ -110,7 +110,7 @@ static int bind_path(struct call *call, const struct socket *socket, const struc
     return result;
 }
 
-long handle_bind(struct call *call)
+struct outcome handle_bind(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     struct address address = {0};
@@ -124,7 +124,7 @@ long handle_bind(struct call *call)
     if (result == 0)
         result = socket_decode(call, &socket, &address, PURPOSE_BIND, &contact.endpoint, name);
     if (result == ADDRESS_NAMED && contact.endpoint.type == ENDPOINT_UNIX)
-        return bind_path(call, &socket, &address, &contact);
+        return outcome_of(bind_path(call, &socket, &address, &contact));
 
     /* Clients bind to port 0 as well. If it turns out to be a server, listen() is judged. */
     if (result == ADDRESS_NAMED)
@@ -138,7 +138,7 @@ long handle_bind(struct call *call)
     }
     if (result == 0)
         adopt_socket(&socket);
-    return result;
+    return outcome_of(result);
 }
 
 static int permit_listening(struct call *call, const struct socket *socket,
@@ -154,9 +154,8 @@ static int permit_listening(struct call *call, const struct socket *socket,
         return gate_contact(&call->inquiry, KIND_LISTEN, &contact);
 
     /* Its real path was judged when it was bound; this is only to name it in the record. */
-    names_lock(HOLD_SHARED);
+    HOLD_NAMES(HOLD_SHARED);
     call_walk(call, 0, &(struct route){AT_FDCWD, name, 0, 0}, KIND_CONNECT);
-    names_unlock();
     return gate_grant(&call->inquiry, RULE_OWN);
 }
 
@@ -223,15 +222,15 @@ static int listen_as_judged(void *context)
     return 0;
 }
 
-long handle_listen(struct call *call)
+struct outcome handle_listen(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     int result = socket_take(call, &socket);
 
     if (result < 0 || socket.type == SOCK_DGRAM)
-        return result < 0 ? result : -EOPNOTSUPP;
+        return outcome_of(result < 0 ? result : -EOPNOTSUPP);
     if (!is_unconnected(&socket))
-        return -EINVAL;
+        return outcome_of(-EINVAL);
 
     struct listening listening = {call, &socket, settle_address(&socket)};
     result = permit_listening(call, &socket, &listening.judged);
@@ -239,5 +238,5 @@ long handle_listen(struct call *call)
         result = socket_hold_still(&socket, listen_as_judged, &listening);
     if (result == 0)
         adopt_socket(&socket);
-    return result;
+    return outcome_of(result);
 }

@@ -41,7 +41,7 @@ static struct address group_of(const struct call *call, const union membership *
 
 /* A join is announced on the network and brings in what others send, so it is judged as listening.
  */
-long handle_membership(struct call *call)
+struct outcome handle_membership(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     union membership request = {0};
@@ -54,9 +54,9 @@ long handle_membership(struct call *call)
         result = length < 0 ? -EINVAL
                             : memory_read(call->thread, call_word(call, ROLE_DATA), &request, size);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (!socket_is_internet(&socket))
-        return set_option(call, &socket, &request, size);
+        return outcome_of(set_option(call, &socket, &request, size));
 
     struct address group = group_of(call, &request);
     group.v4.sin_port = address_of_socket(socket.fd).v4.sin_port;
@@ -65,7 +65,7 @@ long handle_membership(struct call *call)
         result = gate_contact(&call->inquiry, KIND_LISTEN, &contact);
     if (result == 0)
         result = set_option(call, &socket, &request, size);
-    return result < 0 ? result : senders_admit_to(socket.fd, &contact.endpoint.address);
+    return outcome_of(result < 0 ? result : senders_admit_to(socket.fd, &contact.endpoint.address));
 }
 
 static int attach_filter(struct call *call, const struct socket *socket)
@@ -86,19 +86,20 @@ static int attach_filter(struct call *call, const struct socket *socket)
 }
 
 /* A socket is restricted from birth or never, so the answer cannot change before it is acted on. */
-long handle_packet_filter(struct call *call)
+struct outcome handle_packet_filter(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     int value, result = socket_take(call, &socket);
 
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (senders_are_restricted(socket.fd))
-        return call_refuse(call, EPERM, "sysgate's own filter keeps this socket from listening");
+        return outcome_of(
+            call_refuse(call, EPERM, "sysgate's own filter keeps this socket from listening"));
     if (call_int(call, ROLE_NAME) == SO_ATTACH_FILTER)
-        return attach_filter(call, &socket);
+        return outcome_of(attach_filter(call, &socket));
     result = call_int(call, ROLE_SIZE) < (int)sizeof value
                  ? -EINVAL
                  : memory_read(call->thread, call_word(call, ROLE_DATA), &value, sizeof value);
-    return result < 0 ? result : set_option(call, &socket, &value, sizeof value);
+    return outcome_of(result < 0 ? result : set_option(call, &socket, &value, sizeof value));
 }

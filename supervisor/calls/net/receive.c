@@ -82,13 +82,13 @@ static bool is_diverted(struct call *call, struct connection *connection)
     return socket_recall(call, connection) && connection->way == WAY_STUB && connection->datagram;
 }
 
-long handle_recvfrom(struct call *call)
+struct outcome handle_recvfrom(struct call *call)
 {
     AUTO_CONNECTION struct connection connection = {0};
     AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1};
 
     if (!is_diverted(call, &connection))
-        return call_continue(call);
+        return outcome_continue();
     spans_of_one(&receipt.spans, call_word(call, ROLE_DATA), call_word(call, ROLE_SIZE));
 
     long length = receive(call, &connection, &receipt, 0);
@@ -96,10 +96,10 @@ long handle_recvfrom(struct call *call)
                      ? 0
                      : socket_write_address(call, &receipt.source, call_word(call, ROLE_ARGS),
                                             call_word(call, ROLE_ARGS_SIZE));
-    return result < 0 ? result : length;
+    return outcome_of(result < 0 ? result : length);
 }
 
-long handle_recvmsg(struct call *call)
+struct outcome handle_recvmsg(struct call *call)
 {
     AUTO_CONNECTION struct connection connection = {0};
     AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1};
@@ -107,7 +107,7 @@ long handle_recvmsg(struct call *call)
     struct msghdr theirs;
 
     if (!is_diverted(call, &connection))
-        return call_continue(call);
+        return outcome_continue();
 
     int result = memory_read(call->thread, pointer, &theirs, sizeof theirs);
     if (result == 0)
@@ -115,7 +115,7 @@ long handle_recvmsg(struct call *call)
 
     long length = result < 0 ? result : receive(call, &connection, &receipt, theirs.msg_controllen);
     if (length < 0)
-        return length;
+        return outcome_of(length);
 
     if (theirs.msg_name) {
         result = memory_write(call->thread, (uintptr_t)theirs.msg_name, &receipt.source.storage,
@@ -129,5 +129,5 @@ long handle_recvmsg(struct call *call)
                               theirs.msg_controllen);
     if (result == 0)
         result = memory_write(call->thread, pointer, &theirs, sizeof theirs);
-    return result < 0 ? result : length;
+    return outcome_of(result < 0 ? result : length);
 }

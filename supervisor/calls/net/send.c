@@ -130,7 +130,7 @@ static long send_message(struct message *message)
     return result;
 }
 
-long handle_sendto(struct call *call)
+struct outcome handle_sendto(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     AUTO_MESSAGE struct message message = {.call = call, .socket = &socket};
@@ -140,10 +140,10 @@ long handle_sendto(struct call *call)
         result = socket_read_address(call, call_word(call, ROLE_ARGS),
                                      call_int(call, ROLE_ARGS_SIZE), &message.address);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     message.flags = call_int(call, ROLE_FLAGS);
     spans_of_one(&message.spans, call_word(call, ROLE_DATA), call_word(call, ROLE_SIZE));
-    return send_message(&message);
+    return outcome_of(send_message(&message));
 }
 
 /* `*whole` says whether all of it went. */
@@ -169,16 +169,17 @@ static long send_described(struct call *call, struct socket *socket, uint64_t po
     return result;
 }
 
-long handle_sendmsg(struct call *call)
+struct outcome handle_sendmsg(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     int result = socket_take(call, &socket);
     bool whole;
 
-    return result < 0 ? result : send_described(call, &socket, call_word(call, ROLE_ARGS), &whole);
+    return outcome_of(
+        result < 0 ? result : send_described(call, &socket, call_word(call, ROLE_ARGS), &whole));
 }
 
-long handle_sendmmsg(struct call *call)
+struct outcome handle_sendmmsg(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
     unsigned count = MIN((unsigned)call_word(call, ROLE_SIZE), IOV_MAX), sent = 0;
@@ -190,12 +191,12 @@ long handle_sendmmsg(struct call *call)
         result = send_described(call, &socket, pointer, &whole);
         /* Each message has a destination, and so a record, of its own. */
         if (call_record(call, result) < 0)
-            return -EIO;
+            return outcome_of(-EIO);
 
         unsigned length = (unsigned)result;
         if (result >= 0)
             result = memory_write(call->thread, pointer + offsetof(struct mmsghdr, msg_len),
                                   &length, sizeof length);
     }
-    return sent ? (long)sent : result;
+    return outcome_of(sent ? (long)sent : result);
 }

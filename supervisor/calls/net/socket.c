@@ -25,7 +25,7 @@ static bool is_judged(int domain, int type, int protocol)
     return domain == AF_UNIX || (domain == AF_NETLINK && protocol == NETLINK_ROUTE);
 }
 
-long handle_socket(struct call *call)
+struct outcome handle_socket(struct call *call)
 {
     int domain = call_int(call, ROLE_VALUE), protocol = call_int(call, ROLE_VALUE2);
     int type = call_int(call, ROLE_MODE) & ~(SOCK_CLOEXEC | SOCK_NONBLOCK);
@@ -33,10 +33,10 @@ long handle_socket(struct call *call)
 
     if (is_judged(domain, type, protocol))
         return is_udp && call->row->number == SYS_socket ? udp_create(call, domain)
-                                                         : call_continue(call);
+                                                         : outcome_continue();
     /* Libraries try these on the off chance, for auditing, devices or a faster TCP. */
     call->inquiry.probing = domain == AF_NETLINK || protocol == IPPROTO_MPTCP;
-    return call_refuse(call, EPERM, unjudged);
+    return outcome_of(call_refuse(call, EPERM, unjudged));
 }
 
 static int option_of(int fd, int name)

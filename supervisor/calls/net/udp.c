@@ -19,19 +19,20 @@ static bool may_listen(const struct gate *gate, const struct in6_addr *address)
            VERDICT_ALLOW;
 }
 
-long udp_create(struct call *call, int domain)
+struct outcome udp_create(struct call *call, int domain)
 {
     const struct gate *gate = call->inquiry.gate;
     int type = call_int(call, ROLE_MODE);
 
     if (gate->observing || may_listen(gate, domain == AF_INET ? &ipv4_any : &in6addr_any))
-        return call_continue(call);
+        return outcome_continue();
 
     AUTO_CLOSE int fd = or_errno(socket(domain, type | SOCK_CLOEXEC, 0));
     int result = fd < 0 ? fd : senders_restrict(fd);
 
     call->lingering_matters = true;
-    return result < 0 ? result : call_give(call, take_descriptor(&fd), type & SOCK_CLOEXEC);
+    return result < 0 ? outcome_of(result)
+                      : call_give(call, take_descriptor(&fd), type & SOCK_CLOEXEC);
 }
 
 int udp_bind(struct call *call, const struct socket *socket, const struct address *address)

@@ -12,7 +12,7 @@ static inline bool socket_is_udp(const struct socket *socket)
 }
 
 /* Replies to socket(). */
-long udp_create(struct call *call, int domain);
+struct outcome udp_create(struct call *call, int domain);
 /* Binds to an address that has been permitted, or to port 0. */
 int udp_bind(struct call *call, const struct socket *socket, const struct address *address);
 /* For a connect or a send that has been permitted, and will really go to `address`. */

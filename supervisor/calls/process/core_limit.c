@@ -5,24 +5,25 @@
 #include "supervisor/tracee/memory.h"
 
 /* Programs lower the limit in order to have no dumps, so they are told that they have. */
-long handle_core_limit(struct call *call)
+struct outcome handle_core_limit(struct call *call)
 {
     const struct rlimit kept = {core_dumps_limit(), core_dumps_limit()};
     struct rlimit wanted;
-    long result = handle_other_process(call);
+    struct outcome permitted = handle_other_process(call);
 
-    if (result < 0)
-        return result;
+    if (permitted.type != OUTCOME_CONTINUE)
+        return permitted;
 
-    call->reply = REPLY_RESULT; /* the target is the run's, but the call must not continue */
-    result = memory_read(call->thread, call_word(call, ROLE_DATA), &wanted, sizeof wanted);
+    /* The target is the run's, but the call must not continue. */
+    int result = memory_read(call->thread, call_word(call, ROLE_DATA), &wanted, sizeof wanted);
     if (result < 0)
-        return result;
+        return outcome_of(result);
     if (wanted.rlim_cur > wanted.rlim_max)
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     if (wanted.rlim_max > kept.rlim_max)
-        return -EPERM;
-    return call_word(call, ROLE_ARGS)
-               ? memory_write(call->thread, call_word(call, ROLE_ARGS), &kept, sizeof kept)
-               : 0;
+        return outcome_of(-EPERM);
+    return outcome_of(
+        call_word(call, ROLE_ARGS)
+            ? memory_write(call->thread, call_word(call, ROLE_ARGS), &kept, sizeof kept)
+            : 0);
 }

@@ -23,7 +23,7 @@ static int get(const struct call *call, int flags)
                               : syscall(number, key, flags)));
 }
 
-long handle_ipc_get(struct call *call)
+struct outcome handle_ipc_get(struct call *call)
 {
     enum creation creation = call->row->implied;
     int flags = call_int(call, ROLE_MODE), id = -EEXIST;
@@ -36,24 +36,24 @@ long handle_ipc_get(struct call *call)
     if (id >= 0)
         grants_adopt(creation, &id, sizeof id);
     if (id != -EEXIST || (flags & IPC_CREAT && flags & IPC_EXCL))
-        return id;
+        return outcome_of(id);
 
     id = get(call, flags & ~IPC_CREAT);
-    return id < 0 || grants_own(creation, &id, sizeof id) ? id : refuse_foreign(call);
+    return outcome_of(id < 0 || grants_own(creation, &id, sizeof id) ? id : refuse_foreign(call));
 }
 
-long handle_ipc_use(struct call *call)
+struct outcome handle_ipc_use(struct call *call)
 {
     int id = call_int(call, ROLE_NAME);
 
     if (id < 0)
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     /* The commands that take an index rather than an id only show what /proc/sysvipc does. */
-    return grants_own(call->row->implied, &id, sizeof id) ? call_continue(call)
-                                                          : refuse_foreign(call);
+    return grants_own(call->row->implied, &id, sizeof id) ? outcome_continue()
+                                                          : outcome_of(refuse_foreign(call));
 }
 
-long handle_queue_open(struct call *call)
+struct outcome handle_queue_open(struct call *call)
 {
     const struct buffer *name = &call->paths[0];
     uint64_t attributes_address = call_word(call, ROLE_DATA);
@@ -65,7 +65,7 @@ long handle_queue_open(struct call *call)
     if (result == 0)
         result = call_lock_to_create(call, HOLD_ALONE);
     if (result < 0)
-        return result;
+        return outcome_of(result);
 
     bool own = grants_own(CREATION_QUEUE, buffer_text(name), name->length);
     int fd = or_errno((int)syscall(
@@ -73,26 +73,26 @@ long handle_queue_open(struct call *call)
         call_int(call, ROLE_MODE), attributes_address ? &attributes : NULL));
     if (!own && (flags & O_CREAT ? fd == -EEXIST && !(flags & O_EXCL) : fd >= 0)) {
         close_descriptor(&fd);
-        return refuse_foreign(call);
+        return outcome_of(refuse_foreign(call));
     }
     if (fd >= 0)
         grants_adopt(CREATION_QUEUE, name->data, name->length);
     return call_give(call, fd, true);
 }
 
-long handle_queue_unlink(struct call *call)
+struct outcome handle_queue_unlink(struct call *call)
 {
     const struct buffer *name = &call->paths[0];
 
     if (call->path_errors[0])
-        return call->path_errors[0];
+        return outcome_of(call->path_errors[0]);
 
     names_lock(HOLD_ALONE);
     if (!grants_own(CREATION_QUEUE, buffer_text(name), name->length)) {
         AUTO_CLOSE int fd =
             or_errno((int)syscall(SYS_mq_open, buffer_text(name), O_RDONLY, 0, NULL));
-        return fd < 0 ? fd : refuse_foreign(call);
+        return outcome_of(fd < 0 ? fd : refuse_foreign(call));
     }
     grants_forget(CREATION_QUEUE, name->data, name->length);
-    return or_errno_long(syscall(SYS_mq_unlink, name->data));
+    return outcome_of(or_errno_long(syscall(SYS_mq_unlink, name->data)));
 }

@@ -6,16 +6,16 @@
 #include "supervisor/limits/growth.h"
 #include "supervisor/tracee/descriptor.h"
 
-long handle_fork(struct call *call)
+struct outcome handle_fork(struct call *call)
 {
-    return forks_admit(call->thread) ? call_continue(call) : -EAGAIN;
+    return forks_admit(call->thread) ? outcome_continue() : outcome_of(-EAGAIN);
 }
 
 /*
  * One call could take the whole disk between two readings. A descriptor that is swapped after this
  * look gains only that much: the next reading catches it.
  */
-long handle_fallocate(struct call *call)
+struct outcome handle_fallocate(struct call *call)
 {
     const int frees = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_COLLAPSE_RANGE | FALLOC_FL_INSERT_RANGE;
     int64_t length = (int64_t)call_word(call, ROLE_SIZE);
@@ -23,8 +23,8 @@ long handle_fallocate(struct call *call)
     struct stat status;
 
     if (file < 0 || fstat(file, &status) < 0)
-        return file < 0 ? file : negative_errno();
+        return outcome_of(file < 0 ? file : negative_errno());
     if (length <= 0 || call_int(call, ROLE_MODE) & frees || growth_admits(&status, length))
-        return call_continue(call);
-    return -EDQUOT;
+        return outcome_continue();
+    return outcome_of(-EDQUOT);
 }

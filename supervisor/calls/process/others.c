@@ -63,42 +63,43 @@ static bool group_is_inside(pid_t group)
            (crowd.inside > 0 || (kill(-group, 0) < 0 && errno == ESRCH));
 }
 
-long handle_other_process(struct call *call)
+struct outcome handle_other_process(struct call *call)
 {
     long result = permit_process(call, call_int(call, ROLE_PID));
 
     if (result == 0)
         result = permit_process(call, call_int(call, ROLE_PID2));
-    return result < 0 ? result : call_continue(call);
+    return result < 0 ? outcome_of(result) : outcome_continue();
 }
 
-long handle_priority(struct call *call)
+struct outcome handle_priority(struct call *call)
 {
     int which = call_int(call, ROLE_MODE) - (int)call->row->implied;
     pid_t who = call_int(call, ROLE_PID);
 
     if (which != PRIO_PGRP)
-        return which == PRIO_USER ? refuse_outsider(call, who) : handle_other_process(call);
+        return which == PRIO_USER ? outcome_of(refuse_outsider(call, who))
+                                  : handle_other_process(call);
 
     /* Performed, since another thread could change which group is the caller's own. */
     const __u64 *given = call->thread->call.args;
     who = group_of(call, who);
     if (!group_is_inside(who))
-        return refuse_outsider(call, -who);
-    return or_errno_long(syscall(call->row->number, given[0], who, given[2]));
+        return outcome_of(refuse_outsider(call, -who));
+    return outcome_of(or_errno_long(syscall(call->row->number, given[0], who, given[2])));
 }
 
 /* A terminal stops a whole group when one member reads it from the background. */
-long handle_join_group(struct call *call)
+struct outcome handle_join_group(struct call *call)
 {
     pid_t group = call_int(call, ROLE_PID);
 
     if (group <= 0 || group == getpgrp() || tree_contains(group) == 1 || group_is_inside(group))
-        return call_continue(call);
-    return refuse_outsider(call, -group);
+        return outcome_continue();
+    return outcome_of(refuse_outsider(call, -group));
 }
 
-long handle_kill(struct call *call)
+struct outcome handle_kill(struct call *call)
 {
     pid_t pid = call_int(call, ROLE_PID);
     int signal_number = call_int(call, ROLE_VALUE);
@@ -106,21 +107,21 @@ long handle_kill(struct call *call)
     if (pid > 0)
         return handle_other_process(call);
     if (pid == INT32_MIN || signal_number < 0 || signal_number > SIGRTMAX)
-        return pid == INT32_MIN ? -ESRCH : -EINVAL;
+        return outcome_of(pid == INT32_MIN ? -ESRCH : -EINVAL);
 
     struct crowd crowd = {
         pid == -1 ? 0 : group_of(call, -pid), call->thread->pid, signal_number, 0, 0, 0};
     if (pid < -1 && group_is_inside(crowd.group))
-        return call_continue(call);
+        return outcome_continue();
 
     /* The command starts out in sysgate's own group, and "kill 0" must still reach its part. */
     tree_survey(count_member, &crowd);
     if (crowd.inside == 0 && crowd.outside > 0)
-        return refuse_outsider(call, pid);
-    return crowd.signalled ? 0 : crowd.inside ? -EPERM : -ESRCH;
+        return outcome_of(refuse_outsider(call, pid));
+    return outcome_of(crowd.signalled ? 0 : crowd.inside ? -EPERM : -ESRCH);
 }
 
-long handle_pidfd_signal(struct call *call)
+struct outcome handle_pidfd_signal(struct call *call)
 {
     AUTO_CLOSE int pidfd = descriptor_borrow(call->thread, call_int(call, ROLE_FD));
     uint64_t details_address = call_word(call, ROLE_DATA);
@@ -129,21 +130,22 @@ long handle_pidfd_signal(struct call *call)
     siginfo_t details;
     long result = pidfd < 0 ? pidfd : descriptor_describe_own(pidfd, &info);
     if (result < 0 || info.pid <= 0)
-        return result < 0 ? result : info.pid < 0 ? -ESRCH : -EBADF;
+        return outcome_of(result < 0 ? result : info.pid < 0 ? -ESRCH : -EBADF);
     if (flags & PIDFD_SIGNAL_PROCESS_GROUP_FLAG && !group_is_inside(info.pid))
-        return refuse_outsider(call, -info.pid);
+        return outcome_of(refuse_outsider(call, -info.pid));
 
     result = permit_process(call, info.pid);
     if (result == 0 && details_address)
         result = memory_read(call->thread, details_address, &details, sizeof details);
     if (result < 0)
-        return result;
-    return or_errno_long(syscall(SYS_pidfd_send_signal, pidfd, call_int(call, ROLE_VALUE),
-                                 details_address ? &details : NULL, flags));
+        return outcome_of(result);
+    return outcome_of(
+        or_errno_long(syscall(SYS_pidfd_send_signal, pidfd, call_int(call, ROLE_VALUE),
+                              details_address ? &details : NULL, flags)));
 }
 
 /* The owner of a descriptor gets a signal of the program's choosing whenever there is input. */
-long handle_set_owner(struct call *call)
+struct outcome handle_set_owner(struct call *call)
 {
     AUTO_CLOSE int fd = descriptor_borrow(call->thread, call_int(call, ROLE_FD));
     int request = call_int(call, ROLE_VALUE);
@@ -156,19 +158,19 @@ long handle_set_owner(struct call *call)
         result =
             memory_read(call->thread, call_word(call, ROLE_DATA), &owner.pid, sizeof owner.pid);
     if (result < 0 || owner.pid == INT32_MIN)
-        return result < 0 ? result : -EINVAL;
+        return outcome_of(result < 0 ? result : -EINVAL);
     if (request != F_SETOWN_EX && owner.pid < 0)
         owner = (struct f_owner_ex){F_OWNER_PGRP, -owner.pid};
 
     names_lock(HOLD_ALONE); /* against handle_async() */
     if (owner.type == F_OWNER_PGRP && owner.pid && !group_is_inside(owner.pid))
-        return refuse_outsider(call, -owner.pid);
+        return outcome_of(refuse_outsider(call, -owner.pid));
     result = owner.type == F_OWNER_PGRP ? 0 : permit_process(call, owner.pid);
-    return result < 0 ? result : or_errno(fcntl(fd, F_SETOWN_EX, &owner));
+    return outcome_of(result < 0 ? result : or_errno(fcntl(fd, F_SETOWN_EX, &owner)));
 }
 
 /* A terminal with no owner takes its foreground group for one, and the program can choose that. */
-long handle_async(struct call *call)
+struct outcome handle_async(struct call *call)
 {
     AUTO_CLOSE int fd = descriptor_borrow(call->thread, call_int(call, ROLE_FD));
     bool by_flags = call_int(call, ROLE_VALUE) == F_SETFL;
@@ -178,11 +180,11 @@ long handle_async(struct call *call)
     if (result == 0 && !by_flags)
         result = memory_read(call->thread, call_word(call, ROLE_DATA), &value, sizeof value);
     if (result < 0)
-        return result;
+        return outcome_of(result);
 
     names_lock(HOLD_ALONE);
     if (isatty(fd) && (fcntl(fd, F_GETOWN_EX, &owner) < 0 ||
                        (owner.pid == 0 && fcntl(fd, F_SETOWN, call->thread->pid) < 0)))
-        return negative_errno();
-    return or_errno(by_flags ? fcntl(fd, F_SETFL, value) : ioctl(fd, FIOASYNC, &value));
+        return outcome_of(negative_errno());
+    return outcome_of(or_errno(by_flags ? fcntl(fd, F_SETFL, value) : ioctl(fd, FIOASYNC, &value)));
 }

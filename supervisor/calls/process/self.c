@@ -7,12 +7,12 @@
 #include "supervisor/tracee/registers.h"
 #include "supervisor/tracee/traits.h"
 
-long handle_refused(struct call *call)
+struct outcome handle_refused(struct call *call)
 {
-    return call_refuse(call, call->row->error, call->row->reason);
+    return outcome_of(call_refuse(call, call->row->error, call->row->reason));
 }
 
-long handle_unknown(struct call *call)
+struct outcome handle_unknown(struct call *call)
 {
     const struct seccomp_data *data = &call->thread->call;
 
@@ -23,46 +23,47 @@ long handle_unknown(struct call *call)
 }
 
 /* Each thread has its own identity, and makes no further call until this one is over. */
-long handle_identity(struct call *call)
+struct outcome handle_identity(struct call *call)
 {
     traits_note_identity_call();
     call->thread->stale = true;
-    return call_continue(call);
+    return outcome_continue();
 }
 
-long handle_umask(struct call *call)
+struct outcome handle_umask(struct call *call)
 {
+    (void)call;
     traits_note_umask_call();
-    return call_continue(call);
+    return outcome_continue();
 }
 
 /* The supervisor could not read a caller that is not dumpable. No core is dumped in any case. */
-long handle_dumpable(struct call *call)
+struct outcome handle_dumpable(struct call *call)
 {
     call->inquiry.record.name = "prctl";
     call->inquiry.record.reason = "PR_SET_DUMPABLE 0 is acknowledged but not applied";
-    return gate_grant(&call->inquiry, RULE_METADATA);
+    return outcome_of(gate_grant(&call->inquiry, RULE_METADATA));
 }
 
-long handle_adopter(struct call *call)
+struct outcome handle_adopter(struct call *call)
 {
     process_note_adopter(call->thread->process);
-    return call_continue(call);
+    return outcome_continue();
 }
 
-long handle_question(struct call *call)
+struct outcome handle_question(struct call *call)
 {
     switch (call_int(call, ROLE_VALUE)) {
     case SYSGATE_PRESENT:
-        return 1;
+        return outcome_of(1);
     case SYSGATE_WAS_WAITING:
-        return call->was_waiting;
+        return outcome_of(call->was_waiting);
     case SYSGATE_FORKED:
         /* This only says where to look: the kernel says whose child it is. */
         process_release(process_meet(call_int(call, ROLE_PID)));
-        return 0;
+        return outcome_of(0);
     default:
-        return -EINVAL;
+        return outcome_of(-EINVAL);
     }
 }
 
@@ -82,13 +83,13 @@ static void close_around_channel(struct call *call)
 }
 
 /* ENOSYS would not do: closefrom() then tries to close the channel by hand, for ever. */
-long handle_close_range(struct call *call)
+struct outcome handle_close_range(struct call *call)
 {
     unsigned channel = (unsigned)lend_channel();
 
     if ((unsigned)call_int(call, ROLE_VALUE) > channel ||
         (unsigned)call_int(call, ROLE_VALUE2) < channel)
-        return call_continue(call);
+        return outcome_continue();
     call->follow_up = close_around_channel;
-    return -ERESTARTNOINTR;
+    return outcome_stop();
 }
