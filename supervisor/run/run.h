@@ -6,6 +6,7 @@
 #include "audit/chain.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/guarded/held.h"
+#include "supervisor/run/command.h"
 #include "supervisor/run/environment.h"
 #include "supervisor/run/evidence.h"
 #include "supervisor/snapshot/options.h"
@@ -34,6 +35,10 @@ struct run_options {
 struct run {
     const struct run_options *options;
     struct gate gate;
+    struct self_protection *guard; /* the gate's, which is added to until the command starts */
+    struct inheritance inheritance;
+    char *cwd; /* or NULL */
+    int wire;  /* to the keeper */
     struct environment environment;
     bool may_ask;    /* on the terminal, if there is one */
     int result_file; /* or -1 */
