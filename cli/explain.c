@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "rules/advice.h"
 #include "supervisor/run/user.h"
 #include "tools/explain/explanation.h"
 
@@ -35,6 +36,19 @@ static void add_rule_text(struct buffer *out, const struct explanation *explanat
     }
 }
 
+static const char *reason_of(const struct explanation *explanation)
+{
+    return explanation->ruling.statement ? explanation->ruling.statement->reason : NULL;
+}
+
+static const char *warning_of(const struct explanation *explanation, enum kind kind)
+{
+    const char *subject = buffer_text(&explanation->subject);
+    AUTO_FREE char *endpoint = must_format("%s%s", *subject == '/' ? "unix:" : "", subject);
+
+    return kind == KIND_CONNECT ? advice_warning(endpoint) : NULL;
+}
+
 static void add_detail(struct buffer *out, const char *label, const char *text)
 {
     buffer_format(out, "  %s: ", label);
@@ -58,6 +72,10 @@ static void add_text(struct buffer *out, const struct explanation *explanation, 
         !text_equal(object, buffer_text(&explanation->to)))
         add_detail(out, "by way of", object);
     add_detail(out, "rule", rule);
+    if (reason_of(explanation))
+        add_detail(out, "reason", reason_of(explanation));
+    if (warning_of(explanation, kind))
+        add_detail(out, "warning", warning_of(explanation, kind));
     if (explanation->note_label)
         add_detail(out, explanation->note_label, buffer_text(&explanation->note));
     if (remedy)
@@ -75,6 +93,8 @@ static void add_json(struct buffer *out, const struct explanation *explanation, 
     json_add_text(out, "matched", buffer_text(&explanation->object));
     json_add_text(out, "rule", explanation->ruling.rule);
     json_add_text(out, "text", rule_text);
+    json_add_text(out, "reason", reason_of(explanation));
+    json_add_text(out, "warning", warning_of(explanation, kind));
     json_add_text(out, "remedy", remedy);
     if (explanation->note_label)
         json_add_text(out, explanation->note_label, buffer_text(&explanation->note));

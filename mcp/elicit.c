@@ -51,8 +51,15 @@ static json_t *message_of(const struct question *question)
                   kind_name(question->kind), question->shown, question->lineage, question->rule);
     if (text_equal(question->rule, RULE_UNSAVED))
         buffer_add_text(&text, "Warning: " UNSAVED_WARNING "\n");
-    if (question->change)
+    if (question->warning)
+        buffer_format(&text, "Warning: %s\n", question->warning);
+    if (question->change) {
         add_change(&text, question);
+    } else if (question->reason) {
+        buffer_add_text(&text, "Why it asks: ");
+        text_escape(&text, question->reason);
+        buffer_add_byte(&text, '\n');
+    }
     if (question->earlier)
         buffer_format(&text, "Earlier it was denied: %s\n", question->earlier);
     if (question->width_count)

@@ -39,6 +39,9 @@ void ruleset_free(struct ruleset *ruleset)
         free(ruleset->settings[i].name);
         free(ruleset->settings[i].value);
     }
+    for (size_t i = 0; i < ruleset->reason_count; i++)
+        free(ruleset->reasons[i]);
+    free(ruleset->reasons);
     free(ruleset->settings);
     free(ruleset->rewrites);
     free(ruleset->sources);

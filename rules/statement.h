@@ -40,7 +40,8 @@ struct statement {
      * ${NAME} has been replaced by its value, escaped so that it is literal. NULL for a default.
      */
     char *pattern;
-    char *variable; /* of ".cache.NAME": that which tells a tool where its cache is; or NULL */
+    char *variable;     /* of ".cache.NAME": that which tells a tool where its cache is; or NULL */
+    const char *reason; /* from the "reason" line above it, or NULL; one of the ruleset's */
 };
 
 enum rewrite_kind {
@@ -98,6 +99,8 @@ struct ruleset {
     bool has_project_rules; /* the first source is the workspace's trusted sysgate.ini */
     struct statement *rules;
     size_t rule_count;
+    char **reasons;
+    size_t reason_count;
     struct rewrite_statement *rewrites;
     size_t rewrite_count;
     struct setting *settings;

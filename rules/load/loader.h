@@ -38,6 +38,7 @@ struct loader {
     size_t pattern_size;
     const struct profile *base; /* NULL until a line chooses one */
     char *base_place;
+    struct statement reasoned; /* the "reason" line in force: its source, section and text */
     /* The base is read last, once it is known, yet its defaults yield to all others. */
     bool reading_base;
     size_t first_base_source;

@@ -14,6 +14,10 @@ enum {
     MARK_OPTIONAL = 1 << 15,
 };
 
+enum {
+    LONGEST_REASON = 200
+};
+
 struct section {
     const char *name;
     int (*take)(const struct reading *reading, const struct section *section,
@@ -193,6 +197,27 @@ static bool base_has(const struct loader *loader, enum trait trait)
     return loader->reading_base && loader->base && loader->base->traits & trait;
 }
 
+/* Prose, so it is taken as it stands, but for quotes around all of it. */
+static int take_reason(const struct reading *reading, enum verdict section, const char *text)
+{
+    struct loader *loader = reading->loader;
+    struct ruleset *set = loader->ruleset;
+    size_t length = strlen(text);
+    size_t quoted = length >= 2 && strchr("\"'", *text) && text[length - 1] == *text;
+
+    if (length > LONGEST_REASON)
+        return error_set(loader->error, E2BIG, "a reason has at most %d bytes", LONGEST_REASON);
+    if (set->reason_count == RULE_LIMIT)
+        return error_set(loader->error, E2BIG, "too many reasons: the limit is %d", RULE_LIMIT);
+
+    char *reason = length > 2 * quoted ? must_copy_bytes(text + quoted, length - 2 * quoted) : NULL;
+    set->reasons = array_grow(set->reasons, set->reason_count, sizeof *set->reasons);
+    set->reasons[set->reason_count++] = reason;
+    loader->reasoned =
+        (struct statement){.source = reading->source, .verdict = section, .reason = reason};
+    return 0;
+}
+
 static int take_rule(const struct reading *reading, const struct section *section,
                      const struct ini_entry *entry)
 {
@@ -200,6 +225,12 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     struct statement rule = {
         .source = reading->source, .line = entry->line, .verdict = section->verdict};
     AUTO_FREE char *variable = NULL;
+
+    if (same_word(entry->key, "reason"))
+        return take_reason(reading, section->verdict, entry->value);
+    if (loader->reasoned.source == rule.source && loader->reasoned.verdict == rule.verdict)
+        rule.reason = loader->reasoned.reason;
+
     int result = parse_key(&rule, entry->key, &variable, loader->error);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
@@ -430,8 +461,10 @@ int loader_take_entry(const struct reading *reading, const struct ini_entry *ent
         return index;
 
     const struct section *section = &sections[index];
-    if (!entry->key)
+    if (!entry->key) {
+        reading->loader->reasoned.reason = NULL;
         return 0;
+    }
     for (size_t i = 0; i < COUNT_OF(opening_keys); i++)
         if ((section->keeps_case ? text_equal : same_word)(entry->key, opening_keys[i].name))
             return error_set(error, EINVAL, "'%s' belongs at the top, before the first section",

@@ -62,8 +62,10 @@ static int take_written_entry(void *context, const struct ini_entry *entry)
 {
     const struct reading *reading = context;
     bool words = entry->key && strcasestr(entry->key, kind_name(KIND_COMMAND));
-    int result =
-        entry->key ? value_check_characters(entry->value, words, reading->loader->error) : 0;
+    bool prose = entry->key && strcasecmp(entry->key, "reason") == 0;
+    int result = entry->key && !prose
+                     ? value_check_characters(entry->value, words, reading->loader->error)
+                     : 0;
 
     return result < 0 ? result : loader_take_entry(reading, entry);
 }

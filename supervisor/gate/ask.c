@@ -5,6 +5,7 @@
 #include "base/detour.h"
 #include "base/kernel.h"
 #include "base/text.h"
+#include "rules/advice.h"
 #include "rules/amend.h"
 #include "supervisor/gate/answers.h"
 #include "supervisor/gate/denials.h"
@@ -80,6 +81,18 @@ struct question *ask_describe_caller(const struct inquiry *inquiry)
     return question;
 }
 
+static void add_advice(const struct asking *asking, struct question *question)
+{
+    const struct matter *matter = &asking->matter;
+    const char *reason = matter->proposed            ? matter->proposed->reason
+                         : asking->ruling.by_default ? NULL
+                                                     : advice_reason(&asking->ruling);
+    const char *warning = matter->kind == KIND_CONNECT ? advice_warning(matter->subject) : NULL;
+
+    question->reason = reason ? must_copy(reason) : NULL;
+    question->warning = warning ? must_copy(warning) : NULL;
+}
+
 static void compose(struct asking *asking)
 {
     const struct gate *gate = asking->inquiry->gate;
@@ -99,7 +112,7 @@ static void compose(struct asking *asking)
     question->may_keep = !proposed && amend_is_possible(gate->policy, &asking->ruling, matter->kind,
                                                         matter->pattern);
     question->change = proposed ? gate_masked(gate, proposed->change) : NULL;
-    question->reason = proposed ? must_copy(proposed->reason) : NULL;
+    add_advice(asking, question);
 
     answers_covers(matter, &covers);
     for (size_t i = 0; i < covers.count && (i == 0 || may_widen(asking, covers.texts[i])); i++) {

@@ -9,6 +9,8 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/text.h"
+#include "rules/advice.h"
 #include "supervisor/gate/notice_allowance.h"
 #include "supervisor/limits/output.h"
 
@@ -65,7 +67,8 @@ char *denial_describe(const struct denial *denial)
     struct buffer text = {0};
 
     add_attempt(&text, denial);
-    buffer_format(&text, " (%s) for %s", denial->rule, denial->program);
+    buffer_format(&text, " (%s%s%s) for %s", denial->rule, denial->why ? ", " : "",
+                  denial->why ?: "", denial->program);
     if (denial->reason)
         buffer_format(&text, "; %s", denial->reason);
     if (denial->remedy)
@@ -107,6 +110,7 @@ static char *count_denial(const struct denial *denial)
         .kind = denial->kind,
         .subject = subject,
         .rule = denial->rule,
+        .why = denial->why,
         .program = keep(denial->program),
         .remedy = has_remedy ? keep(denial->remedy) : NULL,
         .reason = denial->reason ? keep(denial->reason) : NULL,
@@ -129,9 +133,29 @@ static char *count_denial(const struct denial *denial)
     return must_copy("too many denials to show each; the log has them all");
 }
 
+/* Puts a safer remedy in the place of the plain one, or says what the plain one would do. */
+static struct denial advise(struct denial denial)
+{
+    if (!denial.remedy || denial.reason)
+        return denial;
+    /* ssh tries every key that it finds, whether the server wants it or not. */
+    if (text_equal(denial.kind, kind_name(KIND_READ)) && advice_is_ssh_key(denial.subject) &&
+        text_equal(denial.program, "ssh")) {
+        denial.reason = "ssh needs no key file if your ssh agent has the key";
+        denial.remedy = "--allow env=SSH_AUTH_SOCK --allow \"connect=unix:$SSH_AUTH_SOCK\"";
+    } else if (text_equal(denial.kind, kind_name(KIND_CONNECT))) {
+        denial.reason = advice_warning(denial.subject);
+    }
+    if (!denial.reason &&
+        (text_after(denial.remedy, "--deny ") || text_after(denial.remedy, "--ask ")))
+        denial.reason = "a \"!\" makes an exception to that rule";
+    return denial;
+}
+
 void denials_add(const struct denial *denial)
 {
-    AUTO_FREE char *line = count_denial(denial);
+    const struct denial advised = advise(*denial);
+    AUTO_FREE char *line = count_denial(&advised);
 
     if (line)
         say("%s", line);

@@ -14,9 +14,10 @@ struct denial {
     const char *kind;    /* "read", or "syscall" */
     const char *subject; /* a path is absolute */
     const char *rule;
+    const char *why; /* the rule's own reason, or NULL; it must outlive the run */
     const char *program;
     const char *remedy; /* what would permit it, or NULL */
-    const char *reason; /* why, where the rule does not say; or NULL */
+    const char *reason; /* why, where no rule says, or what to know of the remedy; or NULL */
     bool enforced;
     bool noticed;
     uint64_t count;
@@ -32,7 +33,8 @@ void denials_add(const struct denial *denial);
 
 /* In order of first occurrence, or NULL past the last. For when the run is over. */
 const struct denial *denials_at(size_t index);
-/* "read ./.env (default:14) for node; to permit it: ...". The caller frees it. */
+/* "read ./.env (default:14, it may hold secrets) for node; to permit it: ...". The caller frees it.
+ */
 char *denial_describe(const struct denial *denial);
 /* The subject, with the workspace as "./" and home as "~/". The caller frees it. */
 char *denials_shorten(const char *subject);

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "rules/advice.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/process_log.h"
 #include "supervisor/gate/settle.h"
@@ -49,7 +50,7 @@ int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char 
     record->verdict = verdict_name(VERDICT_DENY);
     record->rule = rule;
     record->reason = reason;
-    record->would = record->kind = NULL;
+    record->would = record->kind = inquiry->why = NULL;
     record->probe = inquiry->probing;
     free(take_pointer(&inquiry->subject));
     free(take_pointer(&inquiry->remedy));
@@ -100,6 +101,7 @@ int settle(struct inquiry *inquiry, const struct matter *matter, const struct ru
     }
 
     record->kind = kind_name(matter->kind);
+    inquiry->why = advice_reason(ruling);
     const char *shown = matter->kind == KIND_COMMAND ? inquiry->command : NULL;
     policy_remedy(gate->policy, ruling, matter->kind, shown ? shown : matter->pattern, &remedy);
     name_denial(inquiry, shown ? shown : matter->subject, remedy.data);
@@ -157,6 +159,7 @@ static void report_denial(const struct inquiry *inquiry)
         .kind = record->kind ? record->kind : record->op,
         .subject = subject ? subject : "",
         .rule = record->rule,
+        .why = inquiry->why,
         .program = *inquiry->thread->exe ? path_base_name(inquiry->thread->exe) : "a process",
         .remedy = remedy,
         .reason = reason,

@@ -60,7 +60,8 @@ struct inquiry {
     char *command; /* that was objected to, as it may be shown */
     char *subject; /* of the denial */
     char *remedy;
-    char *reason; /* that the record points to, where that is not static */
+    const char *why; /* what the objecting rule gives as its reason */
+    char *reason;    /* that the record points to, where that is not static */
 };
 
 /* Makes the inquiry ready for another record. */

@@ -1,5 +1,7 @@
 /* The gate for paths and commands. */
 #include "base/memory.h"
+#include "base/text.h"
+#include "rules/advice.h"
 #include "supervisor/gate/facts.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/shown.h"
@@ -18,6 +20,18 @@ int settle_path(struct inquiry *inquiry, enum kind kind, const char *path,
                   ruling);
 }
 
+/* The next run would make another name, so a rule on this one would be no use. */
+static void advise_on_new_name(struct inquiry *inquiry, const struct decision *decision)
+{
+    struct buffer remedy = {0};
+
+    if (inquiry->remedy && text_equal(inquiry->subject, decision->name) &&
+        advice_for_temp_name(inquiry->gate->policy, &decision->ruling, decision->name, &remedy)) {
+        free(inquiry->remedy);
+        inquiry->remedy = remedy.data;
+    }
+}
+
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
               unsigned acts)
 {
@@ -32,7 +46,11 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     /* SQLite opens the folder of its journal to sync it, and does without. */
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)
         ruling->quiet |= caches_have_journal_in(facts.name);
-    return settle_path(inquiry, kind, decision.name, ruling);
+
+    int result = settle_path(inquiry, kind, decision.name, ruling);
+    if (kind == KIND_WRITE && resolved->missing && ruling->verdict != VERDICT_ALLOW)
+        advise_on_new_name(inquiry, &decision);
+    return result;
 }
 
 const char *gate_plain_read(const struct gate *gate, const struct resolved_path *resolved)

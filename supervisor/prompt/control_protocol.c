@@ -90,6 +90,8 @@ struct question *control_parse_question(struct span line)
     struct span earlier = scan_find(line, "earlier");
     struct span stack = scan_find(core, "stack");
     struct span change = scan_find(core, "change");
+    struct span reason = scan_find(core, "reason");
+    struct span warning = scan_find(core, "warning");
     enum kind kind = 0;
 
     while (kind < KIND_COUNT && !scan_is_text(scan_find(core, "kind"), kind_name(kind)))
@@ -112,7 +114,8 @@ struct question *control_parse_question(struct span line)
         .earlier = earlier.start ? copy_text(earlier) : NULL,
         .stack = stack.start ? must_copy_bytes(stack.start, stack.length) : NULL,
         .change = change.start ? copy_text(change) : NULL,
-        .reason = change.start ? copy_text(scan_find(core, "reason")) : NULL,
+        .reason = change.start || reason.start ? copy_text(reason) : NULL,
+        .warning = warning.start ? copy_text(warning) : NULL,
         .may_keep = span_equal(scan_find(line, "may_keep"), "true"),
     };
 

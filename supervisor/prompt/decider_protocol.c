@@ -28,10 +28,12 @@ void decider_add_question(struct buffer *out, const char *key, const struct ques
     json_add_integer(out, "pid", question->pid);
     json_add_texts(out, "argv", question->argv);
     json_add_text(out, "rule", question->rule);
-    if (question->change) {
+    if (question->change)
         json_add_text(out, "change", question->change);
+    if (question->reason)
         json_add_text(out, "reason", question->reason);
-    }
+    if (question->warning)
+        json_add_text(out, "warning", question->warning);
     if (question->stack)
         json_add_raw(out, "stack", question->stack);
     json_end_object(out);

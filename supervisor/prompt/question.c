@@ -37,6 +37,7 @@ struct question *question_copy(const struct question *question)
     copy->stack = copy_if_any(question->stack);
     copy->change = copy_if_any(question->change);
     copy->reason = copy_if_any(question->reason);
+    copy->warning = copy_if_any(question->warning);
     for (size_t i = 0; i < question->width_count; i++)
         copy->widths[i] = copy_if_any(question->widths[i]);
     return copy;
@@ -57,6 +58,7 @@ void question_free(struct question *question)
     free(question->stack);
     free(question->change);
     free(question->reason);
+    free(question->warning);
     for (size_t i = 0; i < question->width_count; i++)
         free(question->widths[i]);
     free(question);

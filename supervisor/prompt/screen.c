@@ -244,6 +244,11 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
         add_wrapped(&page, BOLD, UNSAVED_WARNING);
     if (question->change)
         add_change(&page, question);
+    else if (question->reason)
+        add_sentence(&page, NULL, RULE_LINES, "why it asks: ", question->reason, "");
+    if (question->warning)
+        add_sentence(&page, YELLOW, RULE_LINES, "careful: ", question->warning,
+                     question->may_keep ? ", and [a] lets every later run" : "");
     if (question->stack)
         add_stack(&page, question->stack);
     if (question->earlier)

@@ -173,6 +173,8 @@ int account_end(const struct run *run, const char *failure)
 
 static void add_denial(struct buffer *out, const struct denial *denial)
 {
+    AUTO_FREE char *both = must_format("%s; %s", denial->why ?: "", denial->reason ?: "");
+
     json_begin_object(out, NULL);
     json_add_text(out, "kind", denial->kind);
     json_add_text(out, "subject", denial->subject);
@@ -180,7 +182,7 @@ static void add_denial(struct buffer *out, const struct denial *denial)
     json_add_text(out, "program", denial->program);
     json_add_integer(out, "count", (int64_t)denial->count);
     json_add_text(out, "remedy", denial->remedy);
-    json_add_text(out, "reason", denial->reason);
+    json_add_text(out, "reason", denial->reason && denial->why ? both : denial->reason ?: denial->why);
     json_end_object(out);
 }
 

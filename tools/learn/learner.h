@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/temp_name.h"
 #include "rules/guarded.h"
 #include "tools/learn/learn.h"
 
@@ -89,15 +90,6 @@ void hosts_take(struct learner *learner, const struct need *need);
 void hosts_finish(struct learner *learner);
 
 /* temporary.c */
-
-/* A name that will be another next time: a literal start, and a glob for the rest. */
-struct shape {
-    size_t stem;
-    char glob[16];
-};
-
-/* `removed` says that the run took the name away again. With `tight`, its length is fixed. */
-bool temporary_shape(const char *name, bool removed, bool tight, struct shape *out);
 /* Whether the name could be the one with which Python tries a temp folder out. */
 bool temporary_is_trial(const char *name);
 bool temporary_is_folder(const char *path);

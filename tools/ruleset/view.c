@@ -195,6 +195,15 @@ static void add_settings(struct buffer *out, const struct ruleset *ruleset, bool
     }
 }
 
+static void add_reason(struct buffer *out, const char *reason)
+{
+    const char *quote = !*reason || strpbrk(reason, ";#") ? "\"" : "";
+
+    buffer_format(out, "reason = %s", quote);
+    text_escape(out, reason);
+    buffer_format(out, "%s\n", quote);
+}
+
 void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
 {
     const struct statement *last = NULL;
@@ -204,9 +213,13 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
 
         if (!with_built_in && ruleset->sources[statement->source].built_in)
             continue;
-        if (!last || !text_equal(view_section(last), view_section(statement)) ||
-            (statement->pattern && last->source != statement->source))
+
+        bool opens = !last || !text_equal(view_section(last), view_section(statement)) ||
+                     (statement->pattern && last->source != statement->source);
+        if (opens)
             buffer_format(out, "%s[%s]\n", last ? "\n" : "", view_section(statement));
+        if (statement->reason != (opens ? NULL : last->reason))
+            add_reason(out, statement->reason ?: "");
         add_line(out, ruleset, statement);
         last = statement;
     }

@@ -1,0 +1,125 @@
+/* What a person should know about an objection. None of this bears on a verdict. */
+#include "rules/advice.h"
+
+#include <ctype.h>
+#include <fnmatch.h>
+
+#include "base/array.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/temp_name.h"
+#include "base/text.h"
+
+enum {
+    MKSTEMP_LENGTH = 6,
+    SHORTEST_STEM = 3,
+};
+
+static const char runs_commands[] = "whoever connects there can run any command outside sysgate";
+
+static const struct {
+    const char *glob, *warning;
+} hazards[] = {
+    {"unix:*@(docker|podman|containerd|crio|buildkit|libvirt|snapd|lxd|incus)*", runs_commands},
+    {"unix:*@(/bus|dbus*|/systemd/private|/io.systemd.Manager)", runs_commands},
+    {"unix:*@(/tmux-|/screen/|/.screen/|/zellij|/kitty|/wezterm/)*", runs_commands},
+    {"unix:*@(/nvim|/emacs|/vscode-ipc-|/sway-ipc|/i3/ipc|/hypr/|/.X11-unix/)*", runs_commands},
+    /* Docker, and the debuggers of Chrome and Node. */
+    {"!(unix:*):@(2375|2376|9222|9229)", runs_commands},
+    {"unix:*@(/ssh-*/agent.|ssh-agent|/.ssh/agent/|gpg-agent|/keyring/ssh|/gcr/ssh|openssh_agent)*",
+     "whoever connects there can sign and log in with your keys"},
+};
+
+static bool matches(const char *glob, const char *text)
+{
+    return fnmatch(glob, text, FNM_EXTMATCH) == 0;
+}
+
+const char *advice_reason(const struct ruling *ruling)
+{
+    if (ruling->by_default)
+        return "no rule allows it";
+    return ruling->statement ? ruling->statement->reason : NULL;
+}
+
+const char *advice_warning(const char *endpoint)
+{
+    for (size_t i = 0; i < COUNT_OF(hazards); i++)
+        if (matches(hazards[i].glob, endpoint))
+            return hazards[i].warning;
+    return NULL;
+}
+
+bool advice_is_ssh_key(const char *path)
+{
+    return strstr(path, "/.ssh/") && !strstr(path, "/.ssh/conf") &&
+           !matches("@(*.pub|*.conf|*config|known_hosts*|authorized_keys*|allowed_signers)",
+                    path_base_name(path));
+}
+
+/* A date or a capital inside a name does not make it a temp file's. */
+static bool find_random_part(const char *name, struct shape *shape)
+{
+    const char *last = strrchr(name, '.');
+    bool labelled = strcasestr(name, "tmp") || matches("*temp[!a-z]*", name);
+    bool templated = last && strlen(last + 1) == MKSTEMP_LENGTH && !matches(".+([a-z])", last);
+
+    if (!temporary_shape(name, labelled || templated, false, shape))
+        return false;
+    if (!labelled && strpbrk(name + shape->stem, ".-"))
+        return false;
+    /* Words that underscores join to it are not random. */
+    for (size_t at = shape->stem; islower((unsigned char)name[at]) || name[at] == '_'; at++)
+        if (name[at] == '_' && strlen(name + at) > MKSTEMP_LENGTH)
+            shape->stem = at + 1;
+    return true;
+}
+
+/* In "a.json.tmp.4711", the length of "a.json", to which it will be renamed; 0 in "tmp.4711". */
+static size_t final_name_length(const char *name, size_t stem)
+{
+    while (stem && strchr(".-_", name[stem - 1]))
+        stem--;
+    if (stem >= strlen("tmp") &&
+        strncasecmp(name + stem - strlen("tmp"), "tmp", strlen("tmp")) == 0)
+        return final_name_length(name, stem - strlen("tmp"));
+    return stem > SHORTEST_STEM && strchr(".-_", name[stem]) ? stem : 0;
+}
+
+/* One that holds the files of many programs, and so is never to be opened whole. */
+static bool is_shared_folder(const char *pattern)
+{
+    return matches("@(~|~/.@(cache|config|local|local/share|local/state))", pattern) ||
+           (*pattern == '/' && !strchr(pattern + 1, '/')) ||
+           matches("@(/var/*|/dev/*|/home/*|/run/user/*)", pattern);
+}
+
+bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruling,
+                          const char *path, struct buffer *out)
+{
+    const char *name = path_base_name(path);
+    size_t start = (size_t)(name - path);
+    AUTO_BUFFER struct buffer pattern = {0};
+    struct ruling objection = *ruling;
+    struct shape shape;
+
+    if (start <= 1 || !find_random_part(name, &shape))
+        return false;
+
+    size_t kept = final_name_length(name, shape.stem);
+    AUTO_FREE char *folder = must_copy_bytes(path, start - 1);
+    AUTO_FREE char *stem = must_copy_bytes(path, start + (kept ?: shape.stem));
+
+    policy_path_pattern(policy, folder, &pattern);
+    if (kept || !ruling->by_default || is_shared_folder(buffer_text(&pattern))) {
+        /* A wildcard with no stem would match all else there. */
+        if (shape.stem <= strspn(name, ".-_"))
+            return true;
+        buffer_truncate(&pattern, 0);
+        policy_path_pattern(policy, stem, &pattern);
+        buffer_add_text(&pattern, kept || strchr(".-_", name[shape.stem - 1]) ? "*" : shape.glob);
+        objection.on_the_way = true; /* a wildcard lifts no built-in rule; an exception does */
+    }
+    policy_remedy(policy, &objection, KIND_WRITE, buffer_text(&pattern), out);
+    return true;
+}

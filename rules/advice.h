@@ -1,0 +1,20 @@
+/* What a person should know about an objection: why, what permitting risks, and the safest way. */
+#pragma once
+
+#include "rules/policy.h"
+
+/* "a private key", in the words of the deciding rule; or NULL if it gives none. */
+const char *advice_reason(const struct ruling *ruling);
+
+/* What connecting to this endpoint, as endpoint_format() gives it, would hand over; or NULL. */
+const char *advice_warning(const char *endpoint);
+
+/* Whether ssh would take the file at this path for a private key. */
+bool advice_is_ssh_key(const char *path);
+
+/*
+ * As policy_remedy(), for making `path`, if its name is a random one that the next run will not
+ * use. Otherwise returns false. It adds nothing if no rule would be safe.
+ */
+bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruling,
+                          const char *path, struct buffer *out);
