@@ -59,6 +59,8 @@ static struct outcome handle(struct call *call)
         refusal = syscall_rules_apply(call);
 
     struct outcome outcome = refusal ? outcome_of(refusal) : handle_and_ask(call);
+    if (outcome.type == OUTCOME_STOP && call->trace.thread)
+        return outcome; /* for a stack trace, which has seized the caller already */
     if (outcome.type == OUTCOME_STOP) {
         await_turn_to_lend(call->thread);
         if (reply_seize(call) == 0)
