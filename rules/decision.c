@@ -99,6 +99,13 @@ static const char *exemption(const struct policy *policy, const struct facts *fa
     return NULL;
 }
 
+/* Where the default denies exec, Landlock holds a run to the trees that were known at launch. */
+static bool could_be_followed(const struct policy *policy, enum kind kind, enum verdict verdict)
+{
+    return policy->follows_settings &&
+           (kind == KIND_READ || (kind == KIND_EXEC && verdict == VERDICT_ASK));
+}
+
 static struct decision decide_path(const struct policy *policy, const struct facts *facts)
 {
     const char *workspace = policy->ruleset->workspace;
@@ -127,6 +134,9 @@ static struct decision decide_path(const struct policy *policy, const struct fac
     const char *rule = exemption(policy, facts, ruling->verdict);
     /* Many tools list every folder above them in search of their settings. */
     ruling->quiet |= facts->kind == KIND_READ && path_beneath(workspace, facts->name);
+    decision.yields = !ruling->quiet && could_be_followed(policy, facts->kind, ruling->verdict);
+    if (!rule && decision.yields && facts->followed)
+        rule = RULE_FOLLOWED;
     return rule ? grant(facts, rule) : decision;
 }
 
@@ -140,6 +150,20 @@ static bool singles_out(const struct ruling *ruling, const struct endpoint *endp
            host_parse(ruling->statement->pattern, &host, &error) == 0 &&
            (host.type == HOST_NAME || host.type == HOST_SUBDOMAINS) &&
            (endpoint->port >= 0 || ports_are_all(host.ports));
+}
+
+/* Nobody elsewhere can know a port that the kernel chose, so such a server is for this machine. */
+static bool is_local_server(const struct policy *policy, const struct facts *facts)
+{
+    static const struct in6_addr any_ipv4 = {.s6_addr = {[10] = 0xff, 0xff}};
+    struct endpoint ipv4 = facts->endpoint, own = facts->endpoint;
+
+    if (!facts->any_port || !address_is_unspecified(&own.address))
+        return false;
+    ipv4.address = address_loopback(&any_ipv4);
+    own.address = address_loopback(&own.address);
+    return policy_judge_endpoint(policy, KIND_LISTEN, &ipv4, false).verdict == VERDICT_ALLOW &&
+           policy_judge_endpoint(policy, KIND_LISTEN, &own, false).verdict == VERDICT_ALLOW;
 }
 
 static struct decision decide_endpoint(const struct policy *policy, const struct facts *facts)
@@ -165,6 +189,9 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
         if (singles_out(&shorter, &other))
             keep_stricter(&decision, shorter, other.name);
     }
+
+    if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && is_local_server(policy, facts))
+        return (struct decision){grant(facts, RULE_LOOPBACK).ruling, .loopback_only = true};
 
     bool yields = facts->kind == KIND_CONNECT && ruling->verdict != VERDICT_ALLOW &&
                   (ruling->by_default || ruling->verdict == VERDICT_ASK);

@@ -11,6 +11,8 @@
 #define RULE_PROTECTED "sysgate:protected"
 #define RULE_INHERITED "sysgate:inherited"
 #define RULE_OWN "sysgate:own"
+#define RULE_FOLLOWED "sysgate:followed"
+#define RULE_LOOPBACK "sysgate:loopback"
 #define MISNAMED_CACHE_REASON "a package cache, by another name than its own"
 
 enum act {
@@ -34,6 +36,7 @@ struct facts {
     bool routine;           /* programs try that as a matter of course, and do without */
     bool own;               /* the run made this pipe, terminal or server */
     bool inherited;         /* the run was started with a descriptor that gives as much */
+    bool followed;          /* the user's own settings name it */
 
     bool directory, ignores_case, foreign; /* as in struct path_subject */
     bool nameless;                         /* a pipe or memory, which no rule can match */
@@ -45,6 +48,7 @@ struct facts {
     bool top;               /* it is the stand-in itself */
 
     struct endpoint endpoint;  /* for connect and listen */
+    bool any_port;             /* the kernel chose the port of a TCP server */
     char *host;                /* holds the endpoint's name, if nothing else does */
     struct buffer short_names; /* that name without each search domain, each with its NUL */
 
@@ -60,7 +64,8 @@ struct decision {
     struct ruling ruling;
     const char *name;   /* which of the subject's names the ruling is on; it lies in the facts */
     const char *reason; /* of a denial that holds whatever the rules and the mode; else NULL */
-    bool yields;        /* a connection that would be allowed if the server were the run's own */
+    bool yields;        /* it would be allowed if it were `own` (a server) or `followed` (a file) */
+    bool loopback_only; /* a server on every address, which must be kept to loopback */
 };
 
 struct decision policy_decide(const struct policy *policy, const struct facts *facts);

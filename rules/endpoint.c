@@ -58,3 +58,10 @@ void endpoint_format(struct buffer *out, const struct endpoint *endpoint)
     if (endpoint->port >= 0)
         buffer_format(out, ":%d", endpoint->port);
 }
+
+struct in6_addr address_loopback(const struct in6_addr *like)
+{
+    const struct in6_addr v4 = {.s6_addr = {[10] = 0xff, 0xff, 127, 0, 0, 1}};
+
+    return IN6_IS_ADDR_V4MAPPED(like) ? v4 : in6addr_loopback;
+}

@@ -27,3 +27,5 @@ bool address_is_loopback(const struct in6_addr *address);
 bool address_is_unspecified(const struct in6_addr *address);
 /* 169.254.0.0/16 or fe80::/10 */
 bool address_is_link_local(const struct in6_addr *address);
+/* 127.0.0.1 or ::1, whichever is of the family of `like`. */
+struct in6_addr address_loopback(const struct in6_addr *like);

@@ -141,9 +141,24 @@ static int add_name(struct policy *policy, const struct statement *statement, st
                       : add_words(policy, statement, FAMILY_NAME, statement->pattern, error);
 }
 
+static int add_followed(struct policy *policy, const struct statement *statement,
+                        struct error *error)
+{
+    AUTO_PATTERN struct pattern pattern = {0};
+    int result = pattern_parse_word(&pattern, statement->pattern, error);
+
+    policy->follows_settings = true;
+    if (result == 0 && (statement->kind != KIND_READ || statement->exception || !pattern.outright))
+        return error_set(error, EINVAL,
+                         "this mark belongs on 'read', with one path and no wildcard or '!'");
+    return result;
+}
+
 static int add_statement(struct path_compiler *paths, const struct statement *statement,
                          struct error *error)
 {
+    if (statement->marks & MARKS_FOLLOWED)
+        return add_followed(paths->policy, statement, error);
     if (kind_goes_by_name(statement->kind))
         return add_name(paths->policy, statement, error);
     if (statement->kind == KIND_COMMAND)

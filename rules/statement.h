@@ -20,6 +20,12 @@ enum mark {
     MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */
+
+    /* With these the line matches nothing. It names one path for gate/followed.c to start from. */
+    MARK_GIT_SETTINGS = 1 << 20,
+    MARK_TOOL_SETTINGS = 1 << 21,
+    MARK_CERTIFICATES = 1 << 22,
+    MARKS_FOLLOWED = MARK_GIT_SETTINGS | MARK_TOOL_SETTINGS | MARK_CERTIFICATES,
 };
 
 /* A rules file, a built-in profile, or all the flags. */

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include "helpers/message.h"
+
 /* Started under this name with no arguments, sysgate is the reader. */
 #define READER_NAME "sysgate-reader"
 
@@ -41,6 +43,9 @@
 #define FORMAT_GIT_INDEX "git-index"
 #define FORMAT_GIT_TODO "git-rebase-todo"
 #define FORMAT_GIT_STRATEGY "strategy"
+/* For these two the reply has, in place of that, each file that the settings send their tool to. */
+#define FORMAT_GIT_NAMES "git-names"
+#define FORMAT_TOOL_NAMES "tool-names"
 /* The other formats go by the file's own name: ".npmrc", "pyvenv.cfg". */
 
 /* The last words of git's keys whose values are commands. */
@@ -68,6 +73,27 @@ enum setting_role {
     SETTING_WORK_TREE = 'w', /* where git checks files out */
     SETTING_LIBRARY = 'l',   /* a folder that an interpreter loads its library from */
     SETTING_MENTION = 'm',   /* no setting of its own, but a file that one's command names */
+    SETTING_FILE = 'f',      /* a file that the tool reads */
+    SETTING_PROGRAM = 'p',
+    SETTING_CERTIFICATES = 'c', /* a file or a folder of them */
 };
+
+/* One of a reply to JOB_SETTINGS. Its texts lie in the reply. */
+struct file_setting {
+    enum setting_role role;
+    const char *key, *value;
+};
+
+static inline bool reader_next_setting(const struct buffer *reply, size_t *at,
+                                       struct file_setting *out)
+{
+    struct field role, key, value;
+
+    if (!message_next(reply, at, &role) || !message_next(reply, at, &key) ||
+        !message_next(reply, at, &value))
+        return false;
+    *out = (struct file_setting){(enum setting_role)role.data[0], key.data, value.data};
+    return true;
+}
 
 int reader_main(void);

@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "helpers/settings/settings.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct parser {
     const char *next, *end;
     bool ended;

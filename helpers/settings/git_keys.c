@@ -61,6 +61,12 @@ static bool is_nowhere(const char *value)
     return text_equal(value, "/dev/null");
 }
 
+/* Any other path in the user's own settings would open that file to later runs. */
+static bool is_relative(const char *value)
+{
+    return !*value || !strchr("/~$%:", *value);
+}
+
 static bool is_empty(const char *value)
 {
     return !*value;
@@ -97,8 +103,9 @@ static const struct keys harmless[] = {
      "precomposeunicode autocrlf eol safecrlf whitespace quotepath abbrev commentchar longpaths "
      "sparsecheckout sparsecheckoutcone untrackedcache splitindex preloadindex commitgraph "
      "multipackindex compression loosecompression bigfilethreshold trustctime checkstat fsync "
-     "fsyncmethod fsyncobjectfiles excludesfile warnambiguousrefs ",
+     "fsyncmethod fsyncobjectfiles warnambiguousrefs ",
      NULL},
+    {"core", " excludesfile ", is_relative},
     {"core", " fsmonitor ", is_boolean},
     {"core", " editor pager ", does_nothing},
     {"core", " hookspath ", is_nowhere},
@@ -133,7 +140,8 @@ static const struct keys harmless[] = {
     {"add", " ignoreerrors ", NULL},
     {"advice", NULL, NULL},
     {"apply", " whitespace ignorewhitespace ", NULL},
-    {"blame", " ignorerevsfile markignoredlines markunblamablelines date ", NULL},
+    {"blame", " ignorerevsfile ", is_relative},
+    {"blame", " markignoredlines markunblamablelines date ", NULL},
     {"checkout", " defaultremote guess workers ", git_is_plain_word},
     {"color", NULL, NULL},
     {"color.*", NULL, NULL},
@@ -189,9 +197,10 @@ static const struct {
     const char *pattern;
     enum setting_role role;
 } places[] = {
-    {"core.hookspath", SETTING_HOOKS},    {"init.templatedir", SETTING_HOOKS},
-    {"include.path", SETTING_INCLUDE},    {"includeif.*.path", SETTING_INCLUDE},
-    {"core.worktree", SETTING_WORK_TREE},
+    {"core.hookspath", SETTING_HOOKS},      {"init.templatedir", SETTING_HOOKS},
+    {"include.path", SETTING_INCLUDE},      {"includeif.*.path", SETTING_INCLUDE},
+    {"core.worktree", SETTING_WORK_TREE},   {"core.excludesfile", SETTING_FILE},
+    {"blame.ignorerevsfile", SETTING_FILE},
 };
 
 static bool is_harmless(const char *key, const char *value)

@@ -139,15 +139,23 @@ static void review_index(struct field index, struct buffer *out)
         settings_report(out, SETTING_UNKNOWN, "the path of a staged file", stray);
 }
 
+static const struct {
+    const char *format;
+    void (*review)(struct field text, struct buffer *out);
+} whole_formats[] = {
+    {FORMAT_GIT_CONFIG, git_config_review},
+    {FORMAT_GIT_INDEX, review_index},
+    {FORMAT_GIT_NAMES, git_config_name_files},
+    {FORMAT_TOOL_NAMES, tool_settings_name_files},
+};
+
 void settings_review(const char *format, struct field text, struct buffer *out)
 {
-    if (text_equal(format, FORMAT_GIT_CONFIG)) {
-        git_config_review(text, out);
-        return;
-    }
-    if (text_equal(format, FORMAT_GIT_INDEX)) {
-        review_index(text, out);
-        return;
+    for (size_t i = 0; i < COUNT_OF(whole_formats); i++) {
+        if (text_equal(format, whole_formats[i].format)) {
+            whole_formats[i].review(text, out);
+            return;
+        }
     }
     if (!is_known(format) || strlen(text.data) != text.length) {
         settings_report(out, SETTING_UNPARSED, "", "it is not text of a known kind");

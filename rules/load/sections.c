@@ -31,12 +31,20 @@ static const struct {
     unsigned bit;
     bool narrows_allow_only;
 } marks[] = {
-    {"quiet", MARK_QUIET, false},         {"file", MARK_FILE, false},
-    {"removable", MARK_REMOVABLE, false}, {"temp", MARK_TEMP, true},
-    {"optional", MARK_OPTIONAL, false},   {"slow", MARK_SLOW, false},
-    {"volatile", MARK_VOLATILE, true},    {"lifts", MARK_LIFTS, true},
-    {"foreign", MARK_FOREIGN, false},     {"fresh", MARK_FRESH, true},
+    {"quiet", MARK_QUIET, false},
+    {"file", MARK_FILE, false},
+    {"removable", MARK_REMOVABLE, false},
+    {"temp", MARK_TEMP, true},
+    {"optional", MARK_OPTIONAL, false},
+    {"slow", MARK_SLOW, false},
+    {"volatile", MARK_VOLATILE, true},
+    {"lifts", MARK_LIFTS, true},
+    {"foreign", MARK_FOREIGN, false},
+    {"fresh", MARK_FRESH, true},
     {"cache", MARK_CACHE, true},
+    {"git-settings", MARK_GIT_SETTINGS, true},
+    {"tool-settings", MARK_TOOL_SETTINGS, true},
+    {"certificates", MARK_CERTIFICATES, true},
 };
 
 static bool same_word(const char *a, const char *b)

@@ -55,6 +55,7 @@ struct guard {
 
 struct policy {
     const struct ruleset *ruleset;
+    bool follows_settings;
     char *real_home; /* may be NULL */
     struct trie tries[TRIE_COUNT];
     struct entry *entries;

@@ -154,7 +154,7 @@ static struct facts facts_of_address(const struct policy *policy, struct contact
 struct facts facts_of_contact(const struct gate *gate, enum kind kind, struct contact *contact)
 {
     const struct endpoint *endpoint = &contact->endpoint;
-    struct facts facts = {kind, .endpoint = *endpoint};
+    struct facts facts = {kind, .endpoint = *endpoint, .any_port = contact->any_port};
 
     if (kind == KIND_CONNECT &&
         (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))

@@ -10,6 +10,7 @@
 
 #include "audit/writer.h"
 #include "rules/decision.h"
+#include "supervisor/gate/followed.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
@@ -27,6 +28,8 @@ struct gate {
     struct audit_writer *audit;
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
+    struct followed followed;
+    atomic_bool kept_to_loopback; /* a server has been, and the user was told */
 
     atomic_ullong allowed, denied, probes, unenforced;
     atomic_llong processes;
@@ -93,6 +96,7 @@ enum {
 struct contact {
     struct endpoint endpoint;
     bool datagram;
+    bool any_port;          /* of a TCP server: the kernel chose it */
     bool proxy;             /* the one that the environment names, which needs no rule */
     bool beyond_proxy;      /* a proxy's target, for which loopback may be another machine's */
     const char *granted_by; /* a rewrite that leads here, which needs no other rule */
@@ -105,7 +109,8 @@ struct contact {
 
     /* Filled in by the gate. */
     char host[HOST_NAME_SIZE]; /* the name that it was judged by, or "" */
-    bool by_name; /* only that name lets it through, and others may share the address */
+    bool by_name;       /* only that name lets it through, and others may share the address */
+    bool loopback_only; /* the server is let through only if nothing else can reach it */
 };
 
 int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact);

@@ -27,6 +27,7 @@ bool grants_own_file(const struct stat *object);
 enum creation {
     CREATION_SOCKET,    /* its inode number */
     CREATION_PORT_HOLD, /* the same, of a socket by which the supervisor keeps a port for the run */
+    CREATION_PORT,      /* the number of a TCP port that the kernel chose for it */
     CREATION_SHARED_MEMORY,
     CREATION_SEMAPHORES,
     CREATION_MESSAGES,

@@ -28,6 +28,7 @@ static struct decision judge(const struct gate *gate, enum kind kind, struct con
     snprintf(contact->host, sizeof contact->host, "%s", facts.host ? decision.name : "");
     if (facts.host)
         decision.name = contact->host;
+    contact->loopback_only = decision.loopback_only;
     *judged = contact->endpoint;
     judged->name = decision.name;
     return decision;

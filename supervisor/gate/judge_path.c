@@ -39,6 +39,9 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     struct decision decision = policy_decide(inquiry->gate->policy, &facts);
     struct ruling *ruling = &decision.ruling;
 
+    facts.followed = decision.yields && followed_find(inquiry->gate, &facts);
+    if (facts.followed)
+        decision = policy_decide(inquiry->gate->policy, &facts);
     if (decision.reason)
         return settle_refusal(inquiry, &decision);
     if (facts.foreign)

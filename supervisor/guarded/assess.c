@@ -144,6 +144,8 @@ static bool is_excused(const struct trial *trial, const struct file_setting *set
     switch (setting->role) {
     case SETTING_MENTION:
         return true;
+    case SETTING_FILE: /* a repository's settings open nothing to a run */
+        return strstr(trial->path, "/.git/");
     case SETTING_WORK_TREE:
         return is_own_work_tree(trial, setting->value);
     case SETTING_LIBRARY:

@@ -37,14 +37,3 @@ int reader_list_settings(const char *format, const struct buffer *text, struct b
     message_add(&job, buffer_text(text), text->length);
     return reader_ask(&job, -1, reply);
 }
-
-bool reader_next_setting(const struct buffer *reply, size_t *at, struct file_setting *out)
-{
-    struct field role, key, value;
-
-    if (!message_next(reply, at, &role) || !message_next(reply, at, &key) ||
-        !message_next(reply, at, &value))
-        return false;
-    *out = (struct file_setting){(enum setting_role)role.data[0], key.data, value.data};
-    return true;
-}

@@ -120,13 +120,6 @@ struct address address_of_path(const char *path)
     return address;
 }
 
-struct in6_addr address_loopback(const struct in6_addr *like)
-{
-    const struct in6_addr v4 = {.s6_addr = {[10] = 0xff, 0xff, 127, 0, 0, 1}};
-
-    return IN6_IS_ADDR_V4MAPPED(like) ? v4 : in6addr_loopback;
-}
-
 struct address address_of_socket(int fd)
 {
     struct address address = {.length = sizeof address.storage};

@@ -45,8 +45,6 @@ void address_format(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
 /* Reads an address in any spelling that the C library would take for one. */
 bool address_parse(const char *text, struct in6_addr *address);
 struct address address_of_path(const char *path);
-/* 127.0.0.1 or ::1, whichever is of the family of `like`. */
-struct in6_addr address_loopback(const struct in6_addr *like);
 
 /* Where the socket is bound; of length 0 if that cannot be had. */
 struct address address_of_socket(int fd);

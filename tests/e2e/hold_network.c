@@ -229,13 +229,13 @@ WAY(hold_network, an_abstract_name_that_the_run_holds_for_another_type, TO(abstr
 /* Listening. */
 
 WAY(hold_network, listening_without_bind,
-    .attempt = TCP "listen %1 1",
+    .rules = "--deny listen=0.0.0.0", .attempt = TCP "listen %1 1",
     .error = "EACCES", .denied = "op=listen", .permit = "--default listen=allow");
 WAY(hold_network, listening_without_bind_on_ipv6,
-    .attempt = TCP6 "listen %1 1",
+    .rules = "--deny 'listen=[::]'", .attempt = TCP6 "listen %1 1",
     .error = "EACCES", .denied = "op=listen", .permit = "--default listen=allow");
 WAY(hold_network, listening_on_a_port_that_the_kernel_picks,
-    .attempt = TCP "bind %1 address:0.0.0.0:0 , listen %1 1",
+    .rules = "--deny listen=0.0.0.0", .attempt = TCP "bind %1 address:0.0.0.0:0 , listen %1 1",
     .error = "EACCES", .permit = "--default listen=allow");
 WAY(hold_network, receiving_datagrams_on_every_address,
     .attempt = UDP "bind %1 address:0.0.0.0:4000",

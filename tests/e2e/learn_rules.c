@@ -115,7 +115,8 @@ HOST_TEST(learn, hosts_listeners_and_sockets_pass)
     expect_contains(rules, formatted("\nconnect = localhost:%d ", local->port));
     expect_contains(rules, "\nconnect = unix:~/outside/db.sock ");
     expect_contains(rules, "\nlisten = 0.0.0.0:3000 ");
-    expect_contains(rules, "\nlisten = 0.0.0.0:32768-60999 ");
+    expect_lacks(rules, "32768");
+    expect_contains(sysgate("learn", "--base", "none")->out, "\nlisten = 0.0.0.0:32768-60999 ");
     expect_number(count_occurrences(rules, "connect = "), 4);
     expect_contains(expect_work_passes()->out, SERVED);
     expect_closed("connect", "neighbour.test:80");

@@ -75,7 +75,7 @@ Test(net_listening, a_socket_that_is_moved_all_the_time_never_listens_elsewhere)
                           "    listened += 1\n"
                           "    assert s.getsockname()[0] == '127.0.0.1'\n"
                           "done = True; mover.join(); print(listened)\n");
-    struct process *run = supervised("", "python3 -S race.py");
+    struct process *run = supervised("--deny listen=0.0.0.0", "python3 -S race.py");
 
     expect_status(run, 0);
     expect_true(strtol(run->out, NULL, 10) > 0);

@@ -26,6 +26,7 @@ void explanation_free(struct explanation *explanation)
 {
     if (explanation->guard)
         self_protection_free(explanation->guard);
+    followed_free(&explanation->gate.followed);
     view_close(&explanation->rules);
     buffer_free(&explanation->subject);
     buffer_free(&explanation->object);
@@ -144,7 +145,16 @@ static void check_file(struct explanation *explanation, enum kind kind,
     AUTO_BUFFER struct buffer name = {0};
     AUTO_FACTS struct facts facts = facts_of_path(&explanation->gate, kind, file, acts);
     struct decision decision = decide(explanation, &facts, file, &name);
+    const struct followed_path *followed =
+        decision.yields ? followed_find(&explanation->gate, &facts) : NULL;
 
+    facts.followed = followed;
+    if (followed)
+        decision = policy_decide(explanation->rules.policy, &facts);
+    if (followed && !explanation->note.length) {
+        explanation->note_label = "followed";
+        buffer_format(&explanation->note, "named by %s", followed->named_by);
+    }
     note_view(explanation, file, NULL);
     if (!explanation->subject.length)
         buffer_add_text(&explanation->subject, resolved_text(file));
@@ -326,6 +336,10 @@ static void check_contact(struct explanation *explanation, enum kind kind, struc
     struct decision decision = decide(explanation, &facts, contact->resolved, &shown);
     struct endpoint judged = contact->endpoint;
 
+    if (decision.loopback_only) {
+        explanation->note_label = "loopback";
+        buffer_add_text(&explanation->note, "only this machine can reach the server");
+    }
     if (!explanation->subject.length && contact->resolved)
         buffer_add_text(&explanation->subject, judged.name);
     else if (!explanation->subject.length)
@@ -416,7 +430,10 @@ static int explain_endpoint(struct explanation *explanation, enum kind kind, cha
     if (rewrite)
         return check_redirection(explanation, &endpoint, rewrite);
     if (kind != KIND_CONNECT || !check_lost_port(explanation, &endpoint))
-        check_contact(explanation, kind, &(struct contact){.endpoint = endpoint});
+        check_contact(explanation, kind,
+                      &(struct contact){endpoint, .any_port = kind == KIND_LISTEN &&
+                                                              endpoint.type == ENDPOINT_ADDRESS &&
+                                                              endpoint.port == 0});
     return 0;
 }
 

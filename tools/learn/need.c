@@ -19,6 +19,8 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
                 (need->creates && need->directory ? ACT_MKDIR : 0) | (need->binds ? ACT_BINDS : 0),
         .name = need->path ?: need->name,
         .own = need->own,
+        .followed = need->followed,
+        .any_port = need->any_port && !need->datagram,
         .directory = need->directory,
         .foreign = need->foreign,
         .endpoint = need->endpoint,

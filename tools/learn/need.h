@@ -19,6 +19,7 @@ struct need {
     bool datagram;
     bool any_port;   /* the kernel chose the port, and will choose another next time */
     bool own;        /* the run's own server or its proxy, which only a deny closes */
+    bool followed;   /* the user's own settings name the file */
     bool probe;      /* the call only asked whether it could, or does without */
     bool unanswered; /* the call was let through to a unix socket, and failed */
     bool refused;    /* in the run, a rule or a person said no to this very thing */

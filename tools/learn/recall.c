@@ -259,7 +259,7 @@ static void read_contact(struct reading *reading)
         need->own |= address_is_loopback(&endpoint->address) && is_bound(recall, need);
         return;
     }
-    need->any_port = !(reading->operation->effects & CREATES) && !is_bound(recall, need);
+    need->any_port |= !(reading->operation->effects & CREATES) && !is_bound(recall, need);
     if (!entry_get(reading->entry, "error").start)
         map_add(&recall->ports, (int[]){endpoint->port, need->datagram}, 2 * sizeof(int));
 }
@@ -376,8 +376,10 @@ static void read_record(struct recall *recall, const struct entry *entry, struct
                          (text_equal(rule, RULE_OWN) || text_equal(rule, "sysgate:proxy"));
     /* No rule of the user's has a say in a review, so for the rules the write was allowed. */
     bool is_guarded = text_after(rule, GUARDED_PROFILE ":") || text_equal(rule, RULE_GIT);
-    if (!reading.common.own && !is_guarded && text_after(rule, "sysgate:") &&
-        !strpbrk(rule, "0123456789"))
+    reading.common.followed = text_equal(rule, RULE_FOLLOWED);
+    reading.common.any_port = text_equal(rule, RULE_LOOPBACK);
+    if (!reading.common.own && !reading.common.followed && !reading.common.any_port &&
+        !is_guarded && text_after(rule, "sysgate:") && !strpbrk(rule, "0123456789"))
         return;
 
     const char *exe = read_text(entry, "exe", &recall->exe);

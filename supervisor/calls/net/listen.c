@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/calls/net/local_server.h"
 #include "supervisor/calls/net/udp.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/resolve/name.h"
@@ -14,7 +15,11 @@
 
 static int bind_to(const struct socket *socket, const struct address *address)
 {
-    return or_errno(bind(socket->fd, &address->any, address->length));
+    int result = or_errno(bind(socket->fd, &address->any, address->length));
+
+    if (result == 0 && socket_is_internet(socket) && address->v4.sin_port == 0)
+        local_server_note_port(socket);
+    return result;
 }
 
 static void adopt_socket(const struct socket *socket)
@@ -126,6 +131,8 @@ struct outcome handle_bind(struct call *call)
     if (result == ADDRESS_NAMED && contact.endpoint.type == ENDPOINT_UNIX)
         return outcome_of(bind_path(call, &socket, &address, &contact));
 
+    contact.any_port = local_server_may_be(&socket, &contact.endpoint);
+
     /* Clients bind to port 0 as well. If it turns out to be a server, listen() is judged. */
     if (result == ADDRESS_NAMED)
         result = contact.endpoint.type == ENDPOINT_ADDRESS && contact.endpoint.port == 0
@@ -141,17 +148,29 @@ struct outcome handle_bind(struct call *call)
     return outcome_of(result);
 }
 
-static int permit_listening(struct call *call, const struct socket *socket,
-                            const struct address *address)
+struct listening {
+    struct call *call;
+    const struct socket *socket;
+    struct address judged;
+    bool loopback_only;
+};
+
+static int permit_listening(struct listening *listening)
 {
+    struct call *call = listening->call;
     struct contact contact = {0};
     char name[UNIX_NAME_SIZE];
-    int result = socket_decode(call, socket, address, PURPOSE_BIND, &contact.endpoint, name);
+    int result = socket_decode(call, listening->socket, &listening->judged, PURPOSE_BIND,
+                               &contact.endpoint, name);
 
     if (result != ADDRESS_NAMED)
         return result;
-    if (contact.endpoint.type != ENDPOINT_UNIX)
-        return gate_contact(&call->inquiry, KIND_LISTEN, &contact);
+    if (contact.endpoint.type != ENDPOINT_UNIX) {
+        contact.any_port = local_server_may_be(listening->socket, &contact.endpoint);
+        result = gate_contact(&call->inquiry, KIND_LISTEN, &contact);
+        listening->loopback_only = contact.loopback_only && !call->inquiry.gate->observing;
+        return result;
+    }
 
     /* Its real path was judged when it was bound; this is only to name it in the record. */
     HOLD_NAMES(HOLD_SHARED);
@@ -184,12 +203,6 @@ static bool is_unconnected(const struct socket *socket)
     return state == TCP_CLOSE || state == TCP_LISTEN;
 }
 
-struct listening {
-    struct call *call;
-    const struct socket *socket;
-    struct address judged;
-};
-
 /*
  * shutdown() is not trapped, and takes away a port that the kernel chose. A further listen() would
  * then choose another, so it is made only where that one would be permitted as well.
@@ -216,6 +229,10 @@ static int listen_as_judged(void *context)
     if (!unconnected || memcmp(&now.storage, &listening->judged.storage, sizeof now.storage) != 0)
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "the socket's address changed while it was being judged");
+    if (listening->loopback_only && !local_server_confine(socket))
+        return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
+                           "the socket cannot be kept to loopback; a rule on listen would open it "
+                           "to other machines");
     if (!only_backlog)
         return or_errno(listen(socket->fd, call_int(call, ROLE_SIZE)));
     call->inquiry.record.reason = "the socket listens already, and keeps its backlog";
@@ -232,11 +249,13 @@ struct outcome handle_listen(struct call *call)
     if (!is_unconnected(&socket))
         return outcome_of(-EINVAL);
 
-    struct listening listening = {call, &socket, settle_address(&socket)};
-    result = permit_listening(call, &socket, &listening.judged);
+    struct listening listening = {call, &socket, .judged = settle_address(&socket)};
+    result = permit_listening(&listening);
     if (result == 0)
         result = socket_hold_still(&socket, listen_as_judged, &listening);
     if (result == 0)
         adopt_socket(&socket);
+    if (result == 0 && listening.loopback_only)
+        local_server_announce(call);
     return outcome_of(result);
 }
