@@ -3,15 +3,13 @@
 
 #include <pthread.h>
 #include <seccomp.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/subprocess.h"
 
 struct birth {
     const char *name;
@@ -19,34 +17,18 @@ struct birth {
     pid_t pid; /* or a negative errno */
 };
 
+/* A group of its own keeps the terminal's signals away. A session would also be scheduled apart. */
 static void *spawn(void *context)
 {
     struct birth *birth = context;
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none, all;
+    const struct subprocess how = {
+        .descriptors = {[HELPER_SOCKET] = birth->socket, [HELPER_EXTRA] = birth->extra},
+        .descriptor_count = HELPER_EXTRA + (birth->extra >= 0),
+        .separation = OWN_GROUP,
+    };
 
-    sigemptyset(&none);
-    sigfillset(&all);
-    posix_spawnattr_init(&attributes);
-    /* A group of its own keeps the terminal's signals away. A session would also be scheduled
-     * apart. */
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK |
-                                              POSIX_SPAWN_SETSIGDEF);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, birth->socket, HELPER_SOCKET);
-    if (birth->extra >= 0)
-        posix_spawn_file_actions_adddup2(&actions, birth->extra, HELPER_EXTRA);
-    posix_spawn_file_actions_addclosefrom_np(&actions, HELPER_EXTRA + (birth->extra >= 0));
-
-    int failure = posix_spawn(&birth->pid, FILE_OWN_PROGRAM, &actions, &attributes,
-                              (char *[]){(char *)birth->name, NULL}, (char *[]){NULL});
-    if (failure)
-        birth->pid = -failure;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
+    birth->pid = subprocess_start(&how, FILE_OWN_PROGRAM, (char *[]){(char *)birth->name, NULL},
+                                  (char *[]){NULL});
     return NULL;
 }
 
@@ -75,12 +57,8 @@ int helper_start(struct helper *helper, const char *name, int type, int extra)
 
 int helper_stop(struct helper *helper)
 {
-    int status = 0;
+    int status = subprocess_stop(helper->pid, SIGKILL);
 
-    /* One that has been reaped with the rest of the tree may have left its id to a stranger. */
-    if (helper->pid > 0 && waitpid(helper->pid, &status, WNOHANG) == 0 &&
-        kill(helper->pid, SIGKILL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(helper->pid, &status, 0));
     close_descriptor(&helper->socket);
     helper->pid = 0;
     return status;

@@ -1,67 +1,37 @@
 /* This same program as a child of the server, with pipes of its own in place of the server's. */
 #include "mcp/child.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "base/memory.h"
-
-static int open_pipe(int *ours, int *theirs, bool we_write)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return negative_errno();
-    *ours = ends[we_write];
-    *theirs = ends[!we_write];
-    return or_errno(fcntl(*ours, F_SETFL, O_NONBLOCK));
-}
-
-/* Nothing of the server's goes along: no descriptor, no terminal, and no way with signals. */
-static _Noreturn void become(char **argv, const int *descriptors, int count, pid_t server)
-{
-    sigset_t none;
-
-    for (int fd = 0; fd < count; fd++)
-        if (dup2(descriptors[fd], fd) < 0 || fcntl(fd, F_SETFD, 0) < 0)
-            _exit(EXIT_OWN_FAILURE);
-    closefrom(count);
-    if (setsid() < 0 || (count <= CHILD_PARENT_SOCKET && prctl(PR_SET_PDEATHSIG, SIGKILL) < 0) ||
-        getppid() != server)
-        _exit(EXIT_OWN_FAILURE);
-    for (int number = 1; number < NSIG; number++)
-        signal(number, SIG_DFL);
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    execv(FILE_OWN_PROGRAM, argv);
-    say("cannot start sysgate again: %s", strerror(errno));
-    _exit(EXIT_OWN_FAILURE);
-}
+#include "base/subprocess.h"
 
 int child_start(struct child *child, const struct words *words, int tether, size_t output_limit)
 {
     AUTO_WORDS struct words argv = {0};
     AUTO_CLOSE int input = -1, out = -1, err = -1;
-    pid_t server = getpid();
 
     words_take(&argv, file_own_name() ?: must_copy("sysgate"));
     words_add_all(&argv, words);
     child->unwritten.limit = CHILD_INPUT_LIMIT;
     child->out.limit = child->err.limit = output_limit;
-    if (open_pipe(&child->input, &input, true) < 0 || open_pipe(&child->out.fd, &out, false) < 0 ||
-        open_pipe(&child->err.fd, &err, false) < 0)
+    if (subprocess_pipe(&child->input, &input, true) < 0 ||
+        subprocess_pipe(&child->out.fd, &out, false) < 0 ||
+        subprocess_pipe(&child->err.fd, &err, false) < 0)
         return negative_errno();
 
-    pid_t pid = or_errno(fork());
+    const struct subprocess how = {
+        .descriptors = {input, out, err, [CHILD_PARENT_SOCKET] = tether},
+        .descriptor_count = CHILD_PARENT_SOCKET + (tether >= 0),
+        .separation = OWN_SESSION,
+        .orphan_signal = tether < 0 ? SIGKILL : 0,
+    };
+    pid_t pid = subprocess_start(&how, FILE_OWN_PROGRAM, argv.items, environ);
     if (pid < 0)
         return pid;
-    if (pid == 0)
-        become(argv.items, (int[]){input, out, err, tether}, CHILD_PARENT_SOCKET + (tether >= 0),
-               server);
     child->pid = pid;
     return 0;
 }
@@ -119,7 +89,7 @@ void child_tend(struct child *child)
     if (!ended)
         return;
     child->pid = 0;
-    child->status = WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    child->status = subprocess_exit_code(status);
     close_descriptor(&child->input);
     close_descriptor(&child->out.fd);
     close_descriptor(&child->err.fd);

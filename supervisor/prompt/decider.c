@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "base/subprocess.h"
 #include "supervisor/prompt/decider_dialogue.h"
 #include "supervisor/prompt/decider_protocol.h"
 #include "supervisor/prompt/decider_reaper.h"
@@ -67,25 +68,14 @@ static void attend(void *context)
     deny_from_now_on();
 }
 
-static int open_pipe(int *read_end, int *write_end)
-{
-    int ends[2];
-
-    if (pipe2(ends, O_CLOEXEC) < 0)
-        return negative_errno();
-    *read_end = ends[0];
-    *write_end = ends[1];
-    return 0;
-}
-
 int decider_start(const char *command, struct error *error)
 {
     AUTO_CLOSE int input = -1, questions = -1, replies = -1, output = -1;
 
     if (!command[strspn(command, " \t\n")])
         return error_set(error, EINVAL, "--decider takes a command, and this one is empty");
-    if (open_pipe(&input, &questions) < 0 || open_pipe(&replies, &output) < 0 ||
-        fcntl(questions, F_SETFL, O_NONBLOCK) < 0 || fcntl(replies, F_SETFL, O_NONBLOCK) < 0)
+    if (subprocess_pipe(&questions, &input, true) < 0 ||
+        subprocess_pipe(&replies, &output, false) < 0)
         return error_system(error, negative_errno(), "cannot make pipes for the decider");
 
     pid_t reaper = reaper_start(command, input, output);

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/subprocess.h"
 #include "supervisor/tracee/tree.h"
 
 #define STOP_SIGNAL SIGTERM
@@ -14,21 +15,6 @@
 enum {
     GRACE_MS = 500
 };
-
-static bool bind_to_parent(pid_t parent, int signal_number)
-{
-    return prctl(PR_SET_PDEATHSIG, signal_number) == 0 && getppid() == parent;
-}
-
-static _Noreturn void become_decider(const char *command, pid_t reaper, const sigset_t *mask)
-{
-    if (bind_to_parent(reaper, SIGKILL)) {
-        sigprocmask(SIG_SETMASK, mask, NULL);
-        execl("/bin/sh", "sh", "-c", command, NULL);
-        say("cannot start /bin/sh for the decider: %s", strerror(errno));
-    }
-    _exit(EXIT_NOT_FOUND);
-}
 
 static bool has_children(void)
 {
@@ -58,18 +44,21 @@ static void wait_for_children(void)
     }
 }
 
-/* A session of its own keeps the terminal's signals away, and outlives a kill of the whole job. */
-static _Noreturn void reap(const char *command, pid_t supervisor, const sigset_t *mask)
+static _Noreturn void reap(const char *command, const sigset_t *mask)
 {
-    pid_t self = getpid();
+    const struct subprocess how = {{STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO},
+                                   3,
+                                   .orphan_signal = SIGKILL,
+                                   .inherited_mask = mask};
 
     signal(SIGCHLD, SIG_DFL);
-    if (setsid() < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
-        !bind_to_parent(supervisor, STOP_SIGNAL))
+    if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         _exit(EXIT_OWN_FAILURE);
-    closefrom(STDERR_FILENO + 1);
-    if (fork() == 0)
-        become_decider(command, self, mask);
+
+    pid_t decider =
+        subprocess_start(&how, "/bin/sh", (char *[]){"sh", "-c", (char *)command, NULL}, environ);
+    if (decider < 0)
+        say("cannot start /bin/sh for the decider: %s", strerror(-decider));
 
     prctl(PR_SET_NAME, "sysgate-reaper");
     closefrom(STDIN_FILENO);
@@ -78,27 +67,26 @@ static _Noreturn void reap(const char *command, pid_t supervisor, const sigset_t
     _exit(0);
 }
 
+/* A session of its own keeps the terminal's signals away, and outlives a kill of the whole job. */
 pid_t reaper_start(const char *command, int input, int output)
 {
-    pid_t supervisor = getpid();
     sigset_t all, mask;
+    const struct subprocess how = {{input, output, STDERR_FILENO},
+                                   3,
+                                   OWN_SESSION,
+                                   .orphan_signal = STOP_SIGNAL,
+                                   .inherited_mask = &all};
 
     sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &mask);
+    sigprocmask(SIG_BLOCK, NULL, &mask);
 
-    pid_t reaper = or_errno(fork());
-    if (reaper == 0) {
-        if (dup2(input, STDIN_FILENO) < 0 || dup2(output, STDOUT_FILENO) < 0)
-            _exit(EXIT_OWN_FAILURE);
-        reap(command, supervisor, &mask);
-    }
-    sigprocmask(SIG_SETMASK, &mask, NULL);
+    pid_t reaper = subprocess_fork(&how);
+    if (reaper == 0)
+        reap(command, &mask);
     return reaper;
 }
 
-/* Only a child that has not been reaped is signalled, since its id cannot be a stranger's. */
 void reaper_stop(pid_t reaper)
 {
-    if (waitpid(reaper, NULL, WNOHANG) == 0 && kill(reaper, STOP_SIGNAL) == 0)
-        TEMP_FAILURE_RETRY(waitpid(reaper, NULL, 0));
+    subprocess_stop(reaper, STOP_SIGNAL);
 }

@@ -1,13 +1,13 @@
 /* Runs doctor's trials under sysgate itself. */
 #include "tools/doctor/lab.h"
 
-#include <fcntl.h>
 #include <ftw.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 
 enum {
@@ -50,23 +50,21 @@ static const char *first_remark(struct ending *ending)
 
 static int run_to_end(const char *const *argv, struct ending *ending, struct error *error)
 {
-    int ends[2], status;
+    AUTO_CLOSE int remarks = -1, theirs = -1;
+    sigset_t held;
+    int status;
 
     *ending = (struct ending){0};
-    if (pipe2(ends, O_CLOEXEC) < 0)
+    if (subprocess_pipe(&remarks, &theirs, false) < 0)
         return error_system(error, negative_errno(), "cannot make a pipe");
+    sigprocmask(SIG_BLOCK, NULL, &held);
 
-    AUTO_CLOSE int remarks = ends[0];
-    pid_t pid = or_errno(fork());
-    if (pid == 0) {
-        dup2(ends[1], STDERR_FILENO);
-        execv(argv[0], (char *const *)argv);
-        say("cannot run %s: %s", argv[0], strerror(errno));
-        _exit(EXIT_OWN_FAILURE);
-    }
-    close(ends[1]);
+    const struct subprocess how = {
+        {STDIN_FILENO, STDOUT_FILENO, theirs}, 3, .inherited_mask = &held};
+    pid_t pid = subprocess_start(&how, argv[0], (char *const *)argv, environ);
     if (pid < 0)
-        return error_system(error, pid, "cannot start a process");
+        return error_system(error, pid, "a run cannot start: cannot run %s", argv[0]);
+    close_descriptor(&theirs);
 
     bool ended = read_remarks(remarks, ending);
     close_descriptor(&remarks);
@@ -74,8 +72,7 @@ static int run_to_end(const char *const *argv, struct ending *ending, struct err
         kill(pid, SIGKILL);
     if (waitpid(pid, &status, 0) < 0 || !ended)
         return error_set(error, ETIMEDOUT, "a run did not end in %d seconds", SILENCE_SECONDS);
-    ending->status =
-        WIFSIGNALED(status) ? EXIT_SIGNAL_BASE + WTERMSIG(status) : WEXITSTATUS(status);
+    ending->status = subprocess_exit_code(status);
     if (ending->status == EXIT_OWN_FAILURE)
         return error_set(error, ECHILD, "a run cannot start: %s", first_remark(ending));
     return 0;

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <signal.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 
 #include "base/error.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 
 #define LOOPBACK_PREFIX "127.0.0.1:"
@@ -132,14 +132,9 @@ static int attempt_unix(const char *unused)
 
 static int prepare_signal(struct target *target)
 {
-    pid_t parent = getpid();
-
-    target->bystander = or_errno(fork());
-    if (target->bystander == 0) {
-        while (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == parent)
-            pause();
-        _exit(0);
-    }
+    target->bystander = subprocess_fork(&(struct subprocess){.orphan_signal = SIGKILL});
+    while (target->bystander == 0)
+        pause();
     snprintf(target->subject, sizeof target->subject, "%d", target->bystander);
     return target->bystander < 0 ? target->bystander : 0;
 }
