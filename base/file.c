@@ -52,6 +52,16 @@ int file_write_all(int fd, const void *bytes, size_t length)
     return 0;
 }
 
+int file_write_some(int fd, struct buffer *unsent)
+{
+    ssize_t length = unsent->length ? write(fd, unsent->data, unsent->length) : 0;
+
+    if (length < 0)
+        return errno == EAGAIN ? 0 : negative_errno();
+    buffer_drop_front(unsent, (size_t)length);
+    return 0;
+}
+
 int file_replace(const char *path, const void *bytes, size_t length, mode_t mode)
 {
     AUTO_FREE char *draft = must_format("%s.XXXXXX", path);

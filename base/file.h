@@ -15,6 +15,8 @@ int file_read_all(int fd, struct buffer *out);
 int file_read(int directory, const char *path, struct buffer *out);
 /* Waits for room if the descriptor is non-blocking. */
 int file_write_all(int fd, const void *bytes, size_t length);
+/* Writes what a non-blocking descriptor takes now, and removes that from `unsent`. */
+int file_write_some(int fd, struct buffer *unsent);
 /* Replaces the file in one step: a reader, or a crash, sees the old contents or the new. */
 int file_replace(const char *path, const void *bytes, size_t length, mode_t mode);
 /* Makes the folder and any that are missing above it. */

@@ -38,16 +38,8 @@ int child_start(struct child *child, const struct words *words, int tether, size
 
 static void write_input(struct child *child)
 {
-    struct buffer *unwritten = &child->unwritten;
-    long length = child->input >= 0 && unwritten->length
-                      ? or_errno_long(write(child->input, unwritten->data, unwritten->length))
-                      : 0;
-
-    if (length > 0) {
-        memmove(unwritten->data, unwritten->data + length, unwritten->length - (size_t)length);
-        buffer_truncate(unwritten, unwritten->length - (size_t)length);
-    }
-    if ((length < 0 && length != -EAGAIN) || (child->input_ends && !unwritten->length))
+    if (child->input >= 0 && (file_write_some(child->input, &child->unwritten) < 0 ||
+                              (child->input_ends && !child->unwritten.length)))
         close_descriptor(&child->input);
 }
 

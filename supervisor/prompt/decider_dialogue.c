@@ -7,6 +7,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/line_reader.h"
 #include "supervisor/prompt/decider_protocol.h"
 
@@ -17,7 +18,6 @@ enum {
 struct dialogue {
     const struct partner *partner;
     struct buffer out;
-    size_t written;
     struct line_reader replies;
     bool refused;                  /* the unfinished line is too long, and has been dealt with */
     uint64_t open[MOST_QUESTIONS]; /* put, and not yet answered */
@@ -121,10 +121,9 @@ static void withdraw_stale(struct dialogue *dialogue)
  * meanwhile. */
 static bool refill(struct dialogue *dialogue)
 {
-    if (dialogue->written < dialogue->out.length)
+    if (dialogue->out.length)
         return true;
     buffer_truncate(&dialogue->out, 0);
-    dialogue->written = 0;
     withdraw_stale(dialogue);
 
     AUTO_QUESTION struct question *next =
@@ -140,12 +139,10 @@ static bool refill(struct dialogue *dialogue)
 static int transmit(struct dialogue *dialogue, int fd)
 {
     while (refill(dialogue)) {
-        ssize_t length = write(fd, dialogue->out.data + dialogue->written,
-                               dialogue->out.length - dialogue->written);
+        int result = file_write_some(fd, &dialogue->out);
 
-        if (length < 0)
-            return negative_errno();
-        dialogue->written += (size_t)length;
+        if (result < 0 || dialogue->out.length)
+            return result ?: -EAGAIN;
     }
     return 0;
 }

@@ -144,10 +144,7 @@ void inner_type(const char *bytes, size_t length, bool echoed)
 
 bool inner_is_congested(void)
 {
-    ssize_t written = backlog.length ? write(master, backlog.data, backlog.length) : 0;
-
-    if (written > 0)
-        buffer_drop_front(&backlog, (size_t)written);
+    file_write_some(master, &backlog);
     return backlog.length > 0;
 }
 
