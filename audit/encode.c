@@ -103,14 +103,18 @@ static void add_stated_flag(struct buffer *out, const char *key, struct stated f
 static bool add_list(struct encoder *encoder, const char *key, const struct buffer *masked,
                      bool in_hex)
 {
-    size_t room = AUDIT_ARGV_LIMIT, at = 0;
+    size_t room = AUDIT_ARGV_LIMIT;
     bool shortened = false;
     bool exact = true;
 
     json_begin_array(&encoder->line, key);
-    for (; at < masked->length && room > 0; at += strlen(masked->data + at) + 1) {
+    FOR_EACH_STRING(argument, masked) {
+        if (room == 0) {
+            shortened = true;
+            break;
+        }
         room--;
-        const char *text = shorten(encoder, masked->data + at, &room, &shortened);
+        const char *text = shorten(encoder, argument, &room, &shortened);
 
         if (in_hex)
             add_hex(&encoder->line, NULL, text);
@@ -118,7 +122,7 @@ static bool add_list(struct encoder *encoder, const char *key, const struct buff
             exact = false;
     }
     json_end_array(&encoder->line);
-    if ((shortened || at < masked->length) && !in_hex)
+    if (shortened && !in_hex)
         json_add_text(&encoder->cut, NULL, key);
     return exact;
 }

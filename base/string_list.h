@@ -15,3 +15,8 @@ static inline void string_list_add(struct buffer *list, const char *text)
 {
     buffer_add(list, text, strlen(text) + 1);
 }
+
+/* Adds each of `words`, up to their NULL. */
+void string_list_add_all(struct buffer *list, char *const *words);
+/* Pointers into the list, and a NULL after them. The caller frees the array. */
+char **string_list_words(const struct buffer *list);

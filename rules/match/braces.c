@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/string_list.h"
 #include "rules/match/glob.h"
 
 enum {
@@ -79,7 +80,7 @@ int braces_expand(const char *glob, struct buffer *out, struct error *error)
     AUTO_BUFFER struct buffer current = {0};
     size_t count = 1;
 
-    buffer_add(&pending, glob, strlen(glob) + 1);
+    string_list_add(&pending, glob);
     for (size_t at = 0; at < pending.length; at += current.length + 1) {
         const char *group = NULL;
 

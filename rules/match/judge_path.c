@@ -2,6 +2,7 @@
 #include "rules/match/judge_path.h"
 
 #include "base/mount_table.h"
+#include "base/string_list.h"
 #include "rules/match/paths.h"
 
 struct path_query {
@@ -88,8 +89,8 @@ struct ruling judge_twins(const struct policy *policy, const struct matches *own
     struct path_subject twin = *subject;
 
     mount_table_twins(subject->path, &twins);
-    for (size_t at = 0; at < twins.length; at += strlen(twin.path) + 1) {
-        twin.path = twins.data + at;
+    FOR_EACH_STRING(path, &twins) {
+        twin.path = path;
         ruling = stricter(ruling, judge_twin(policy, own, &twin));
     }
     return ruling;
@@ -168,8 +169,8 @@ struct ruling policy_judge_symlink(const struct policy *policy, const char *path
     struct ruling ruling = judge_symlink(policy, path);
 
     mount_table_twins(path, &twins);
-    for (size_t at = 0; at < twins.length; at += strlen(twins.data + at) + 1)
-        ruling = stricter(ruling, judge_symlink(policy, twins.data + at));
+    FOR_EACH_STRING(twin, &twins)
+        ruling = stricter(ruling, judge_symlink(policy, twin));
     return ruling;
 }
 
@@ -282,8 +283,10 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
     mount_table_twins(path, &twins);
     mount_table_twins_beneath(path, &twins);
     subject.alias = true;
-    for (size_t at = 0; !rule && at < twins.length; at += strlen(subject.path) + 1) {
-        subject.path = twins.data + at;
+    FOR_EACH_STRING(twin, &twins) {
+        if (rule)
+            break;
+        subject.path = twin;
 
         struct ruling other = policy_judge_path(policy, KIND_READ, &subject);
         rule = other.verdict == VERDICT_ALLOW ? obstacle_beneath(policy, subject.path) : other.rule;

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/braces.h"
 #include "rules/match/glob.h"
@@ -57,7 +58,7 @@ static void add_choice(struct pattern *pattern, enum step_type type, const char 
         buffer_add_byte(&pattern->choices, escape[1]);
         glob = escape + 2;
     }
-    buffer_add(&pattern->choices, glob, strlen(glob) + 1);
+    string_list_add(&pattern->choices, glob);
     pattern->outright &= type == STEP_LITERAL;
 }
 
@@ -84,9 +85,10 @@ static int add_alternatives(struct pattern *pattern, const char *glob, struct er
     int result = braces_expand(glob, &all, error);
     if (result < 0)
         return result;
-    for (size_t at = 0; at < all.length; at += strlen(all.data + at) + 1, count++)
-        add_choice(pattern, glob_check(all.data + at, error) ? STEP_GLOB : STEP_LITERAL,
-                   all.data + at);
+    FOR_EACH_STRING(choice, &all) {
+        add_choice(pattern, glob_check(choice, error) ? STEP_GLOB : STEP_LITERAL, choice);
+        count++;
+    }
     pattern->form_count *= count;
     if (pattern->form_count > MOST_ALTERNATIVES || pattern->choices.overflowed)
         return braces_too_many(error);

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/compiled.h"
 #include "rules/match/glob.h"
@@ -43,7 +44,7 @@ static bool add_sample(struct buffer *out, const struct step *step, size_t fille
         return true;
     }
     if (step->type == STEP_LITERAL) {
-        buffer_add(out, step->text, strlen(step->text) + 1);
+        string_list_add(out, step->text);
         return true;
     }
     for (const char *glob = step->text; *glob; glob = glob_skip(glob)) {
@@ -66,8 +67,8 @@ static void try_path(struct trial *trial, const char *prefix, const struct buffe
     enum kind kind = trial->statement->kind;
 
     buffer_add_text(&path, prefix);
-    for (size_t at = 0; at < names->length; at += strlen(names->data + at) + 1)
-        buffer_format(&path, "%s%s", path.length > 1 ? "/" : "", names->data + at);
+    FOR_EACH_STRING(name, names)
+        buffer_format(&path, "%s%s", path.length > 1 ? "/" : "", name);
 
     struct path_subject subject = {.path = buffer_text(&path), .directory = directory};
     weigh(trial, policy_judge_path(trial->policy, kind, &subject));
@@ -75,12 +76,9 @@ static void try_path(struct trial *trial, const char *prefix, const struct buffe
 
 static void try_command(struct trial *trial, const struct buffer *words)
 {
-    AUTO_FREE char **argv = must_allocate(words->length + 1, sizeof(*argv));
-    size_t count = 0;
+    AUTO_FREE char **argv = string_list_words(words);
 
-    for (size_t at = 0; at < words->length; at += strlen(words->data + at) + 1)
-        argv[count++] = words->data + at;
-    if (count)
+    if (argv[0])
         weigh(trial, policy_judge_command(trial->policy, argv[0], argv[0], argv));
 }
 

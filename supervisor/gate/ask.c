@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/detour.h"
 #include "base/kernel.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/advice.h"
 #include "rules/amend.h"
@@ -52,16 +53,12 @@ static void describe_process(const struct inquiry *inquiry, struct question *que
 {
     AUTO_BUFFER struct buffer text = {0};
     struct ancestry ancestry;
-    size_t count = 0;
 
     question->pid = inquiry->thread->pid;
     ancestry_arguments(question->pid, shown_arguments, inquiry->gate->audit, &text);
-    for (size_t at = 0;; at += strlen(text.data + at) + 1) {
-        question->argv = array_grow(question->argv, count, sizeof *question->argv);
-        question->argv[count++] = at < text.length ? must_copy(text.data + at) : NULL;
-        if (at >= text.length)
-            break;
-    }
+    question->argv = string_list_words(&text);
+    for (char **word = question->argv; *word; word++)
+        *word = must_copy(*word);
 
     buffer_truncate(&text, 0);
     ancestry_read(question->pid, &ancestry);

@@ -4,6 +4,7 @@
 #include "audit/mask.h"
 #include "audit/writer.h"
 #include "base/array.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/policy.h"
 
@@ -25,15 +26,11 @@ static char *with_plain_masks(const char *pattern)
 char *shown_command(const struct audit_writer *audit, char *const *argv, const char *folder)
 {
     AUTO_BUFFER struct buffer arguments = {0}, pattern = {0};
-    size_t count = 0;
 
-    for (; argv[count]; count++)
-        buffer_add(&arguments, argv[count], strlen(argv[count]) + 1);
+    string_list_add_all(&arguments, argv);
     mask_arguments(audit_secrets(audit), &arguments, folder);
 
-    AUTO_FREE char **masked = must_allocate(count + 1, sizeof *masked);
-    for (size_t i = 0, at = 0; i < count && at < arguments.length; at += strlen(masked[i++]) + 1)
-        masked[i] = arguments.data + at;
+    AUTO_FREE char **masked = string_list_words(&arguments);
     policy_command_pattern(masked, &pattern);
     return with_plain_masks(buffer_text(&pattern));
 }

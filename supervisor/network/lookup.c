@@ -198,14 +198,13 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
 static bool betrays_rewrite(struct lookup *lookup)
 {
     struct inquiry *inquiry = &lookup->report.inquiry;
-    const struct buffer *names = &lookup->short_names;
     struct in6_addr address;
 
     if (dns_reverse_address(lookup->query.name, &address))
         inquiry->rewritten_by = redirect_made_up(inquiry->gate, &address);
-    for (size_t at = 0; at < names->length && !inquiry->rewritten_by;
-         at += strlen(names->data + at) + 1)
-        inquiry->rewritten_by = redirect_rule(inquiry->gate, names->data + at);
+    FOR_EACH_STRING(name, &lookup->short_names)
+        if (!inquiry->rewritten_by)
+            inquiry->rewritten_by = redirect_rule(inquiry->gate, name);
     return inquiry->rewritten_by;
 }
 

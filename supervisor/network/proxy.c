@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/array.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/host_names.h"
 #include "supervisor/network/address.h"
@@ -65,8 +66,8 @@ static bool leads_to(const char *host, const struct in6_addr *address)
     if (address_parse(host, &literal))
         return IN6_ARE_ADDR_EQUAL(&literal, address);
     host_names_of(address, &names);
-    for (size_t at = 0; at < names.length; at += strlen(names.data + at) + 1)
-        if (text_equal(names.data + at, host))
+    FOR_EACH_STRING(name, &names)
+        if (text_equal(name, host))
             return true;
     return text_equal(host, "localhost") && address_is_loopback(address);
 }

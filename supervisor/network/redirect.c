@@ -4,6 +4,7 @@
 #include <sodium.h>
 
 #include "base/mutex.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/host_names.h"
 
@@ -50,8 +51,8 @@ const struct host_rewrite *redirect_find(const struct gate *gate, struct contact
     if (!gate->rewrites)
         return NULL;
     host_names_of(&named.address, &names);
-    for (size_t at = 0; at < names.length; at += strlen(named.name) + 1) {
-        named.name = names.data + at;
+    FOR_EACH_STRING(name, &names) {
+        named.name = name;
 
         const struct host_rewrite *rewrite = rewrites_match_host(gate->rewrites, &named);
         if (rewrite) {

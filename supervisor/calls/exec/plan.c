@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/mutex.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/name.h"
@@ -30,15 +31,8 @@ struct plan *plan_create(void)
 
 char **plan_list(struct buffer *store, const struct buffer *words)
 {
-    char **list = NULL;
-
     buffer_add(store, words->data, words->length);
-    for (size_t count = 0, at = 0;; at += strlen(store->data + at) + 1) {
-        list = array_grow(list, count, sizeof *list);
-        list[count++] = at < store->length ? store->data + at : NULL;
-        if (at >= store->length)
-            return list;
-    }
+    return string_list_words(store);
 }
 
 void plan_free(struct plan *plan)

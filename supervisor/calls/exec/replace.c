@@ -7,12 +7,6 @@
 #include "base/string_list.h"
 #include "supervisor/resolve/cache.h"
 
-static void add_words(struct buffer *out, char *const *words)
-{
-    for (; *words; words++)
-        buffer_add(out, *words, strlen(*words) + 1);
-}
-
 bool replace_command(struct call *call, struct plan *plan, bool found)
 {
     const struct rewrites *rewrites = call->inquiry.gate->rewrites;
@@ -27,8 +21,8 @@ bool replace_command(struct call *call, struct plan *plan, bool found)
     if (!rewrite)
         return false;
     buffer_truncate(&plan->arguments, 0);
-    add_words(&plan->arguments, rewrite->words);
-    add_words(&plan->arguments, plan->argv + matched);
+    string_list_add_all(&plan->arguments, rewrite->words);
+    string_list_add_all(&plan->arguments, plan->argv + matched);
     plan->replaced = plan_list(&plan->replacement, &plan->arguments);
     record->to_argv = plan->replaced;
 

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
@@ -26,7 +27,7 @@ static void copy_attributes(int from, int to)
     names = must_allocate((size_t)length + 1, 1);
     value = must_allocate(XATTR_SIZE_MAX, 1);
     length = flistxattr(from, names, (size_t)length);
-    for (const char *name = names; name < names + length; name += strlen(name) + 1) {
+    FOR_EACH_STRING_IN(name, names, length) {
         ssize_t size = fgetxattr(from, name, value, XATTR_SIZE_MAX);
 
         if (size >= 0 && !text_equal(name, "security.capability"))
