@@ -27,6 +27,7 @@ static pthread_mutex_t deep_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct deep_name {
     int parent;
     char *name;
+    struct stat file; /* that had the name when the folder was last about to be shut */
 } deep_names[DEEP_NAMES];
 static size_t deep_count;
 
@@ -134,14 +135,47 @@ void name_remember(int parent, const char *name)
     if (oldest->name)
         close_descriptor(&oldest->parent);
     free(oldest->name);
-    *oldest = (struct deep_name){fcntl(parent, F_DUPFD_CLOEXEC, 0), must_copy(name)};
+    *oldest = (struct deep_name){fcntl(parent, F_DUPFD_CLOEXEC, 0), .name = must_copy(name)};
+}
+
+/* A folder that is shut already keeps what it had, since no name in it can have changed. */
+static void note_file(struct deep_name *deep)
+{
+    AUTO_BUFFER struct buffer path = {.limit = LONGEST_PATH};
+    struct stat found;
+
+    if (fstatat(deep->parent, deep->name, &found, AT_SYMLINK_NOFOLLOW) == 0)
+        deep->file = found;
+    else if (errno != EACCES)
+        deep->file = (struct stat){0};
+    if (ask_kernel(deep->parent, &path) == -ENAMETOOLONG)
+        climb(deep->parent, &path); /* while its ".." can still be opened */
+}
+
+void name_before_shutting(const struct stat *folder)
+{
+    AS_SUPERVISOR;
+    HOLD(&deep_lock);
+    struct stat parent;
+
+    for (size_t i = 0; i < DEEP_NAMES && i < deep_count; i++)
+        if (fstat(deep_names[i].parent, &parent) == 0 && same_file(&parent, folder))
+            note_file(&deep_names[i]);
+}
+
+static bool leads_to(const struct deep_name *deep, const struct stat *status)
+{
+    struct stat found;
+
+    if (fstatat(deep->parent, deep->name, &found, AT_SYMLINK_NOFOLLOW) == 0)
+        return same_file(status, &found);
+    return errno == EACCES && same_file(status, &deep->file);
 }
 
 static int recall(const struct stat *status, struct buffer *path)
 {
     AS_SUPERVISOR;
     HOLD(&deep_lock);
-    struct stat found;
 
     if (status->st_nlink == 0) {
         buffer_add_text(path, "a removed file");
@@ -150,8 +184,7 @@ static int recall(const struct stat *status, struct buffer *path)
     for (size_t i = 0; i < DEEP_NAMES && i < deep_count; i++) {
         const struct deep_name *deep = &deep_names[i];
 
-        if (fstatat(deep->parent, deep->name, &found, AT_SYMLINK_NOFOLLOW) < 0 ||
-            !same_file(status, &found))
+        if (!leads_to(deep, status))
             continue;
 
         int result = ask_kernel(deep->parent, path);

@@ -17,6 +17,8 @@ int name_own_descriptors(void);
 
 /* Notes a name that lies deeper than PATH_MAX, where the kernel can name no file. */
 void name_remember(int parent, const char *name);
+/* Before a folder may lose its search permission, after which such names cannot be looked up. */
+void name_before_shutting(const struct stat *folder);
 
 /* Adds one component to an absolute path, or takes the last one off. */
 void name_push(struct buffer *path, const char *component, size_t length);

@@ -206,3 +206,23 @@ Test(native_descriptors, a_lock_ends_when_its_descriptor_is_closed)
                          "print('free')\n"),
                   "free\n");
 }
+
+Test(native_descriptors, a_file_past_the_longest_path_can_be_changed_after_its_folder_is_shut)
+{
+    expect_native(python("import os, shutil, struct\n"
+                         "top = os.getcwd()\n"
+                         "for _ in range(21): os.mkdir('n' * 200); os.chdir('n' * 200)\n"
+                         "acl = struct.pack('<I' + 'HHi' * 3, 2, 1, 0, -1, 4, 0, -1, 32, 0, -1)\n"
+                         "def by_acl(name): os.setxattr(name, 'system.posix_acl_access', acl)\n"
+                         "for name, shut in ('a', lambda name: os.chmod(name, 0)), ('b', by_acl):\n"
+                         "    os.mkdir(name)\n"
+                         "    fd = os.open(name + '/first', os.O_CREAT | os.O_WRONLY)\n"
+                         "    os.rename(name + '/first', name + '/second')\n"
+                         "    shut(name)\n"
+                         "    os.fchmod(fd, 0o604)\n"
+                         "    print(oct(os.fstat(fd).st_mode))\n"
+                         "    os.chmod(name, 0o700)\n"
+                         "os.chdir(top)\n"
+                         "shutil.rmtree('n' * 200)\n"),
+                  "0o100604\n0o100604\n");
+}

@@ -12,6 +12,7 @@
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/rlimits.h"
+#include "supervisor/resolve/name.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
 
@@ -31,6 +32,8 @@ int metadata_permit_change(struct call *call, unsigned acts)
         result = sharing_end(call, CHANGE_METADATA);
     if (result == 0)
         saving_note(call);
+    if (result == 0 && acts & ACT_LOCKS_OUT)
+        name_before_shutting(&call->resolved[0].status);
     return result;
 }
 
@@ -95,6 +98,8 @@ struct outcome handle_chmod(struct call *call)
     if (result != 0)
         return outcome_of(guarding_result(result));
     saving_note(call);
+    if (metadata_locks_out(&resolved->status, mode))
+        name_before_shutting(&resolved->status);
     if (set_id_is_unchanged(call, mode))
         return outcome_of(0);
     if (resolved_is(resolved, S_IFREG))
