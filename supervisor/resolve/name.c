@@ -59,6 +59,19 @@ void name_pop(struct buffer *path)
         buffer_truncate(path, slash == path->data ? 1 : (size_t)(slash - path->data));
 }
 
+void name_extend(struct buffer *path, const char *text, const char *end)
+{
+    for (text += strspn(text, "/"); text < end; text += strspn(text, "/")) {
+        size_t length = strcspn(text, "/");
+
+        if (length == 2 && text[0] == '.' && text[1] == '.')
+            name_pop(path);
+        else if (length != 1 || text[0] != '.')
+            name_push(path, text, length);
+        text += length;
+    }
+}
+
 static int ask_kernel(int fd, struct buffer *path)
 {
     char number[16], text[PATH_MAX];

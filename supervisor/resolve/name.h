@@ -23,6 +23,8 @@ void name_before_shutting(const struct stat *folder);
 /* Adds one component to an absolute path, or takes the last one off. */
 void name_push(struct buffer *path, const char *component, size_t length);
 void name_pop(struct buffer *path);
+/* Extends a path by text that holds no link, so that ".." just takes a component off. */
+void name_extend(struct buffer *path, const char *text, const char *end);
 
 static inline bool same_file(const struct stat *a, const struct stat *b)
 {

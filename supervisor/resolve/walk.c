@@ -6,42 +6,19 @@
 #include <linux/openat2.h>
 #include <sys/param.h>
 
-#include "base/caseless.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "supervisor/resolve/cache_walk.h"
 #include "supervisor/resolve/mounts.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/procfs.h"
 #include "supervisor/resolve/view.h"
+#include "supervisor/resolve/walker.h"
 #include "supervisor/tracee/descriptor.h"
 
 enum {
-    MOST_LINKS = 40,
-    SCOPED = RESOLVE_BENEATH | RESOLVE_IN_ROOT,
     ARRIVED = 1, /* beside 0, to go on, and negative errnos */
-};
-
-/*
- * The folder reached so far is place->object, and place->path is its real path. While the walk is
- * at "/" the descriptor may be -1, which saves opening the root for every absolute path.
- */
-struct walker {
-    struct thread *thread;
-    const struct route *route;
-    struct resolved_path *resolved;
-    char *text;
-    char *rest; /* what is left of the text */
-    int links;
-    bool stepping;              /* a link lies ahead, so go one component at a time */
-    unsigned resolve;           /* the route's flags, less those that do not bind a detour */
-    size_t detour_tail;         /* how much of the text is left when that ends */
-    uint64_t mount;             /* that RESOLVE_NO_XDEV confines to, once a detour has left it */
-    struct resolved_path scope; /* the folder that RESOLVE_BENEATH or RESOLVE_IN_ROOT confines to */
-    struct crossing crossing;
 };
 
 static void walker_clear(struct walker *walker)
@@ -69,20 +46,6 @@ static void move_to(struct walker *walker, int fd)
     walker->resolved->object = fd;
 }
 
-/* Extends a path by text that holds no link, so that ".." just takes a component off. */
-static void extend(struct buffer *path, const char *text, const char *end)
-{
-    for (text += strspn(text, "/"); text < end; text += strspn(text, "/")) {
-        size_t length = strcspn(text, "/");
-
-        if (length == 2 && text[0] == '.' && text[1] == '.')
-            name_pop(path);
-        else if (length != 1 || text[0] != '.')
-            name_push(path, text, length);
-        text += length;
-    }
-}
-
 static int go_to_root(struct walker *walker)
 {
     struct buffer *path = &walker->resolved->path;
@@ -105,7 +68,7 @@ static int go_to_root(struct walker *walker)
     return 0;
 }
 
-static int continue_with(struct walker *walker, struct buffer *text)
+int walker_continue_with(struct walker *walker, struct buffer *text)
 {
     free(walker->text);
     walker->text = walker->rest = buffer_take(text);
@@ -124,7 +87,7 @@ static int redirect(struct walker *walker, struct buffer *text, size_t tail, boo
     walker->detour_tail = under_way ? MIN(tail, walker->detour_tail) : tail;
     walker->resolved->redirected |= moves;
     walker->resolved->held = walker->stepping = false;
-    return continue_with(walker, text);
+    return walker_continue_with(walker, text);
 }
 
 static bool is_at_scope(const struct walker *walker)
@@ -137,7 +100,7 @@ static bool is_at_scope(const struct walker *walker)
  * A descriptor can be of something that a rewrite hides, and then only its name counts. A file that
  * is open already gives nothing new, but a folder is "held" by merely standing in it.
  */
-static int enter_view(struct walker *walker)
+int walker_enter_view(struct walker *walker)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -168,7 +131,7 @@ static int begin(struct walker *walker)
         view_adopt(resolved);
         result = resolved_copy(&walker->scope, resolved);
     }
-    return result < 0 ? result : enter_view(walker);
+    return result < 0 ? result : walker_enter_view(walker);
 }
 
 /* Crosses all the folders before the last component in one call, if none of them is a link. */
@@ -186,7 +149,7 @@ static int leap(struct walker *walker)
 
     AUTO_BUFFER struct buffer goal = {.limit = LONGEST_PATH};
     buffer_add(&goal, resolved->path.data, resolved->path.length);
-    extend(&goal, walker->rest, last);
+    name_extend(&goal, walker->rest, last);
     if (cache_lies_on_way(resolved, &goal)) {
         walker->stepping = strstr(walker->rest, "..") || !cache_leap(resolved, &goal);
         walker->rest = walker->stepping ? walker->rest : last;
@@ -209,7 +172,7 @@ static int leap(struct walker *walker)
         return 0;
     }
     move_to(walker, fd);
-    extend(&resolved->path, walker->rest, last);
+    name_extend(&resolved->path, walker->rest, last);
     walker->rest = last;
     return 0;
 }
@@ -235,96 +198,6 @@ static int step_to_dots(struct walker *walker, const char *name)
     if ((fd = cache_step_back(resolved)) < 0)
         return fd;
     return walker->mount && crosses_mount(walker, fd, "") ? -EXDEV : 0;
-}
-
-/* fs.protected_symlinks: a stranger's link in a folder like /tmp is not followed at a path's end.
- */
-static bool is_protected_link(int folder, const struct stat *link)
-{
-    AUTO_BUFFER struct buffer setting = {0};
-    struct stat status;
-
-    if (link->st_uid == identity_file_user() || fstat(folder, &status) < 0 ||
-        (status.st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH) ||
-        status.st_uid == link->st_uid)
-        return false;
-
-    AS_SUPERVISOR;
-    file_read(AT_FDCWD, "/proc/sys/fs/protected_symlinks", &setting);
-    return buffer_text(&setting)[0] != '0';
-}
-
-static void note_alias(struct walker *walker)
-{
-    struct resolved_path *resolved = walker->resolved;
-    AUTO_BUFFER struct buffer alias = {.limit = LONGEST_PATH};
-
-    buffer_add(&alias, resolved->path.data, resolved->path.length);
-    extend(&alias, walker->rest, strchr(walker->rest, '\0'));
-    caseless_lengthen(&alias);
-    if (!alias.overflowed && !path_beneath(alias.data, "/proc"))
-        buffer_add(&resolved->aliases, alias.data, alias.length + 1);
-}
-
-/* Follows a link like /proc/PID/fd/3, which leads to an object and not to a name. */
-static int jump(struct walker *walker, const char *name)
-{
-    struct resolved_path *resolved = walker->resolved;
-    AUTO_FREE char *link = must_copy(resolved_text(resolved));
-
-    if (walker->resolve & (RESOLVE_NO_MAGICLINKS | SCOPED))
-        return walker->resolve & RESOLVE_NO_MAGICLINKS ? -ELOOP : -EXDEV;
-
-    int fd = open_resolving(resolved->object, name, O_PATH, 0, walker->resolve & RESOLVE_NO_XDEV);
-    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
-    if (result < 0)
-        return result;
-    if (*walker->rest && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
-        return -ENOTDIR;
-    resolved->held = !*walker->rest && procfs_link_is_held(link, resolved->object);
-    return enter_view(walker);
-}
-
-static int splice_target(struct walker *walker, const char *name)
-{
-    struct resolved_path *resolved = walker->resolved;
-    AUTO_BUFFER struct buffer target = {0};
-
-    if (!procfs_read_self(walker->thread, resolved_text(resolved), &target)) {
-        char text[PATH_MAX];
-        ssize_t length = readlinkat(resolved->object, name, text, sizeof text);
-
-        if (length <= 0)
-            return length < 0 ? negative_errno() : -ENOENT;
-        buffer_add(&target, text, (size_t)length);
-    }
-    buffer_add_text(&target, walker->rest);
-    name_pop(&resolved->path);
-
-    int result = cache_step_back(resolved);
-    return result < 0 ? result : continue_with(walker, &target);
-}
-
-static int follow(struct walker *walker, const char *name, bool last)
-{
-    struct resolved_path *resolved = walker->resolved;
-    const char *entry;
-
-    if (++walker->links > MOST_LINKS)
-        return -ELOOP;
-    if (last && is_protected_link(resolved->object, &resolved->status))
-        return -EACCES;
-    if (walker->resolve & RESOLVE_NO_SYMLINKS)
-        return -ELOOP;
-    resolved->foreign = procfs_is_foreign(walker->thread, resolved_text(resolved),
-                                          &resolved->status, resolved->object);
-    if (resolved->foreign)
-        return -EACCES;
-
-    walker->stepping = false;
-    note_alias(walker);
-    return procfs_owner(resolved_text(resolved), &entry) ? jump(walker, name)
-                                                         : splice_target(walker, name);
 }
 
 static int arrive_at_name(struct walker *walker, const char *name)
@@ -365,7 +238,7 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
     if (crosses_mount(walker, resolved->object, name))
         return -EXDEV;
     if (resolved_is(resolved, S_IFLNK) && (slashed || flags & WALK_FOLLOW))
-        return follow(walker, name, last);
+        return walker_follow(walker, name, last);
     if (slashed && !resolved_is(resolved, S_IFDIR))
         return -ENOTDIR;
     if (last)
@@ -485,10 +358,10 @@ int walk_once(struct thread *thread, const struct route *route, struct resolved_
                            : walker.rest;
     bool completes = result < 0 && resolved->path.length && !resolved->nameless;
     if (completes)
-        extend(&resolved->path, walker.rest, tail);
+        name_extend(&resolved->path, walker.rest, tail);
     view_arrive(resolved, &walker.crossing);
     if (completes)
-        extend(&resolved->path, tail, end);
+        name_extend(&resolved->path, tail, end);
     resolved_spell_out(resolved);
     if (result >= 0 && (walker.links || !(route->flags & WALK_TARGET)))
         result = view_confine(resolved);

@@ -21,7 +21,7 @@ enum {
     SHORT_JOURNAL = 16 << 10, /* that the reserve alone has room for */
 };
 
-static struct spot spot_of(const struct resolved_path *resolved)
+struct spot spot_of(const struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved);
     const char *rest = resolved->parent >= 0 && resolved->name && !resolved->dots && !resolved->held
@@ -99,7 +99,7 @@ static void prepare_room(struct saver *saver)
 }
 
 /* Lines that find the disk full wait in memory, and are tried again with the next. */
-static void flush(struct saver *saver)
+void saver_flush(struct saver *saver)
 {
     if (saver->journal.fd < 0)
         return;
@@ -112,7 +112,7 @@ static void flush(struct saver *saver)
         saver_give_up(saver, must_format("cannot write the journal: %s", strerror(-result)));
 }
 
-static bool begin(struct saver *saver, struct intent *intent)
+bool saver_begin(struct saver *saver, struct intent *intent)
 {
     const struct ledger *ledger = &saver->journal.ledger;
 
@@ -140,35 +140,13 @@ static bool begin(struct saver *saver, struct intent *intent)
     return true;
 }
 
-static int save(struct saver *saver, struct intent *intent, const struct slot *slot,
-                struct spot *spot, bool doomed)
+int saver_save(struct saver *saver, struct intent *intent, const struct slot *slot,
+               struct spot *spot, bool doomed)
 {
     if (!slot || !slot->now || slot->now->content != CONTENT_UNTOUCHED)
         return 0;
     return saver_save_content(saver, intent, slot->now, spot_folder(spot),
                               path_base_name(spot->path), doomed);
-}
-
-static int save_departing_file(struct saver *saver, struct intent *intent, struct slot *slot,
-                               struct spot *spot)
-{
-    if (slot)
-        saver_adopt(saver, slot, spot);
-    return save(saver, intent, slot, spot, false);
-}
-
-static int save_doomed(struct saver *saver, struct intent *intent, struct slot *slot,
-                       struct spot *spot)
-{
-    if (slot)
-        saver_adopt(saver, slot, spot);
-
-    struct item *item = slot && slot->now && !item_is_saved(slot->now) ? slot->now : NULL;
-    int result = save(saver, intent, slot, spot, true);
-
-    if (item && item->content == CONTENT_LINKED)
-        intent->claims.linked = item;
-    return result;
 }
 
 /* For a file that is reached by a name which the ledger does not know it by, or by none. */
@@ -195,7 +173,7 @@ static int save_by_inode(struct saver *saver, struct intent *intent, struct item
     return 0;
 }
 
-static bool holds(struct saver *saver, const char *path)
+bool saver_covers(struct saver *saver, const char *path)
 {
     return scope_holds(&saver->scope, path) || scope_has_admitted(&saver->scope, path) ||
            origins_follow(&saver->origins, path);
@@ -216,7 +194,7 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
 {
     scope_admit(&saver->scope, resolved, NULL);
 
-    bool in_scope = !resolved->nameless && holds(saver, resolved_text(resolved));
+    bool in_scope = !resolved->nameless && saver_covers(saver, resolved_text(resolved));
 
     if (resolved->missing)
         note_making(saver);
@@ -238,13 +216,13 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
     outsiders_begin(intent, resolved, NULL, false);
     if (!in_scope)
         outsiders_check_file(saver, intent, &spot, content);
-    if (result == 0 && (in_scope || known) && begin(saver, intent)) {
+    if (result == 0 && (in_scope || known) && saver_begin(saver, intent)) {
         const struct slot *slot = in_scope ? saver_claim(saver, intent, &spot) : NULL;
 
         if (in_scope)
             outsiders_check_file(saver, intent, &spot, content);
         if (content && slot && slot->now)
-            result = save(saver, intent, slot, &spot, false);
+            result = saver_save(saver, intent, slot, &spot, false);
         else if (content && known)
             result = save_by_inode(saver, intent, known, &spot);
         if (result == 0 && slot)
@@ -252,157 +230,10 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
         if (result == 0)
             saver_touch(saver, slot);
     }
-    flush(saver);
+    saver_flush(saver);
     intent->unsaved = resolved_text(resolved);
     if (result == 0 && content && (in_scope || known))
         return saver_check_unrecorded(saver, intent, resolved);
-    return result;
-}
-
-struct crossing {
-    struct saver *saver;
-    struct intent *intent;
-};
-
-static int save_departing(const struct sighting *sighting, void *context)
-{
-    const struct crossing *crossing = context;
-    struct saver *saver = crossing->saver;
-    struct stat status;
-    AUTO_SPOT struct spot spot = {sighting->path, &status, sighting->folder, REACH_EMPTY};
-
-    if (fstatat(spot.folder, path_base_name(spot.path), &status, AT_SYMLINK_NOFOLLOW) < 0)
-        return 0;
-
-    struct slot *slot = saver_claim(saver, crossing->intent, &spot);
-    if (saver->failure)
-        return -ECANCELED;
-    return save_departing_file(saver, crossing->intent, slot, &spot) ?: 1;
-}
-
-static int note_arrived(const struct sighting *sighting, void *context)
-{
-    const struct crossing *crossing = context;
-    struct stat status;
-    bool found = fstatat(sighting->folder, path_base_name(sighting->path), &status,
-                         AT_SYMLINK_NOFOLLOW) == 0;
-    bool predates = found && crossing->intent->claims.returns;
-    AUTO_SPOT struct spot spot = {sighting->path, predates ? &status : NULL, sighting->folder,
-                                  REACH_EMPTY};
-    const struct slot *slot = saver_claim(crossing->saver, crossing->intent, &spot);
-
-    if (found && !predates) {
-        spot.status = &status;
-        saver_judge_reading(crossing->saver, crossing->intent, slot, &spot);
-    }
-    saver_touch(crossing->saver, slot);
-    return crossing->saver->failure ? -ECANCELED : 1;
-}
-
-static bool note_move(struct saver *saver, enum note_op op, const struct slot *from,
-                      const struct slot *to, const struct stat *status)
-{
-    return journal_note(
-        &saver->journal,
-        (struct note){op, .slot = from->id, .to = to ? to->id : 0,
-                      .state.inode = status && op != NOTE_LINK ? state_inode(status->st_ino) : 0});
-}
-
-static int save_beneath(struct saver *saver, struct intent *intent, const char *path)
-{
-    size_t first = intent->claims.count;
-    int result = reach_walk(path, save_departing, &(struct crossing){saver, intent});
-
-    if (result == DETOUR_AGAIN || result == DETOUR_UNSAVED ||
-        (result == -ECANCELED && !saver->failure))
-        return result;
-    if (result < 0 && intent->insists) {
-        intent->unsaved_reason = saver->failure ? saver->failure : "not all of it could be listed";
-        return DETOUR_UNSAVED;
-    }
-    for (size_t i = first; i < intent->claims.count; i++)
-        saver_touch(saver, intent->claims.slots[i]);
-    if (result < 0)
-        saver_give_up(saver, must_format("cannot list all of %s: %s", path, strerror(-result)));
-    return 0;
-}
-
-/*
- * A change with only one side in the scope. What `departs` for a temp folder is as good as removed,
- * with all beneath it; otherwise what is at the spot is destroyed.
- */
-static int move_across(struct saver *saver, struct intent *intent, struct slot *slot,
-                       struct spot *spot, bool departs)
-{
-    int result = (departs ? save_departing_file : save_doomed)(saver, intent, slot, spot);
-
-    if (result == 0 && slot && departs && S_ISDIR(spot->status->st_mode))
-        result = save_beneath(saver, intent, spot->path);
-    if (result == 0 && slot)
-        intent->claims.moving = note_move(saver, NOTE_REMOVE, slot, NULL, spot->status);
-    return result;
-}
-
-static int move_within(struct saver *saver, struct intent *intent, enum note_op op,
-                       struct spot *from, struct spot *to)
-{
-    const struct slot *source = saver_claim(saver, intent, from);
-    struct slot *target = saver_claim(saver, intent, to);
-    int result = op == NOTE_RENAME ? save_doomed(saver, intent, target, to) : 0;
-
-    /* The file can be changed by its new name from now on. */
-    if (op == NOTE_LINK)
-        saver_touch(saver, source);
-    if (result == 0 && source && target)
-        intent->claims.moving = note_move(saver, op, source, target, from->status);
-    /* What a folder from a temp folder holds is new to the workspace, so a patch must know it. */
-    if (intent->claims.moving && op == NOTE_RENAME && S_ISDIR(from->status->st_mode) &&
-        !scope_holds(&saver->scope, from->path)) {
-        intent->claims.arrival = must_copy(to->path);
-        intent->claims.returns = true;
-    }
-    return result;
-}
-
-static int move(struct saver *saver, struct intent *intent, enum note_op op,
-                const struct resolved_path *from, const struct resolved_path *to)
-{
-    AUTO_SPOT struct spot source = spot_of(from);
-    AUTO_SPOT struct spot target = spot_of(to ? to : from);
-    struct item *known = op == NOTE_LINK ? saver_item_with_inode(saver, source.status) : NULL;
-    int result = known ? saver_detach(saver, intent, known) : 0;
-
-    if (result < 0)
-        return result;
-
-    scope_admit(&saver->scope, from, to);
-    if (to)
-        scope_admit(&saver->scope, to, op == NOTE_EXCHANGE ? from : NULL);
-
-    bool from_held = holds(saver, source.path) && spot_is_named(&source);
-    bool to_held = to && holds(saver, target.path);
-    if (to && !to_held)
-        origins_note(&saver->origins, from_held || op == NOTE_LINK ? NULL : source.path,
-                     target.path);
-    if ((!from_held && !to_held) || !begin(saver, intent))
-        return 0;
-    if (from_held && to_held)
-        return move_within(saver, intent, op, &source, &target);
-
-    struct spot *inside = from_held ? &source : &target, *outside = from_held ? &target : &source;
-    struct slot *slot = saver_claim(saver, intent, inside);
-    bool arrives = to_held || op == NOTE_EXCHANGE;
-
-    if (arrives)
-        saver_judge_reading(saver, intent, slot, outside);
-    if (op == NOTE_LINK) {
-        saver_touch(saver, slot);
-        return 0;
-    }
-
-    result = move_across(saver, intent, slot, inside, to && (from_held || op == NOTE_EXCHANGE));
-    if (result == 0 && arrives && outside->status && S_ISDIR(outside->status->st_mode))
-        intent->claims.arrival = must_copy(inside->path);
     return result;
 }
 
@@ -414,53 +245,6 @@ bool saver_holds_by_link(struct saver *saver, const struct stat *status)
     return item && item->content == CONTENT_LINKED;
 }
 
-void saver_expect_move(struct saver *saver, const struct resolved_path *from,
-                       const struct resolved_path *to)
-{
-    const char *path = resolved_text(from), *state = saver->scope.state;
-
-    if (!from->missing && !from->dots && !holds(saver, path) && holds(saver, resolved_text(to)) &&
-        !(state && path_beneath(path, state)))
-        origins_note_leaving(&saver->origins, path);
-}
-
-/* Where the move takes content out of reach, or NULL. Only an empty folder can be destroyed. */
-static const struct resolved_path *victim_of(struct saver *saver, enum note_op op,
-                                             const struct resolved_path *from,
-                                             const struct resolved_path *to)
-{
-    bool from_held = holds(saver, resolved_text(from)),
-         to_held = to && holds(saver, resolved_text(to));
-    const struct resolved_path *inside = to_held ? to : from_held ? from : NULL;
-    bool departs = to && from_held != to_held && (from_held || op == NOTE_EXCHANGE);
-
-    if (op == NOTE_LINK || departs)
-        return departs && op != NOTE_LINK ? inside : NULL;
-    return inside && op != NOTE_EXCHANGE && resolved_is(inside, S_IFREG) ? inside : NULL;
-}
-
-int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
-               const struct resolved_path *from, const struct resolved_path *to)
-{
-    AS_SUPERVISOR;
-    HOLD(&saver->mutex);
-
-    /* Renaming one name of a file to another does nothing at all. */
-    if (saver->finished || (to && !to->missing && same_file(&from->status, &to->status)))
-        return 0;
-
-    outsiders_begin(intent, from, to, true);
-
-    int result = move(saver, intent, op, from, to);
-    flush(saver);
-    if (result == 0 && !saver->failure && !saver->journal.unwritten.length)
-        return 0;
-
-    const struct resolved_path *victim = victim_of(saver, op, from, to);
-    intent->unsaved = resolved_text(victim ? victim : from);
-    return result == 0 && victim ? saver_check_unrecorded(saver, intent, victim) : result;
-}
-
 static void conclude(struct saver *saver, struct intent *intent, long result)
 {
     const struct claims *claims = &intent->claims;
@@ -469,15 +253,15 @@ static void conclude(struct saver *saver, struct intent *intent, long result)
 
     if (saver->finished)
         return;
-    if (result >= 0 && claims->arrival && begin(saver, intent))
-        reach_walk(claims->arrival, note_arrived, &(struct crossing){saver, intent});
+    if (result >= 0 && claims->arrival && saver_begin(saver, intent))
+        saver_note_arrival(saver, intent);
     if (result < 0 && claims->moving)
         journal_note(&saver->journal, (struct note){.op = NOTE_CANCEL});
     if (result < 0 && claims->linked)
         saver_release(saver, claims->linked);
     saver_settle_claims(saver, claims, result);
     outsiders_conclude(saver, intent, result);
-    flush(saver);
+    saver_flush(saver);
 }
 
 void saver_conclude(struct saver *saver, struct intent *intent, long result)

@@ -53,10 +53,18 @@ static inline void spot_end(struct spot *spot)
     reach_end(&spot->reach);
 }
 
+struct spot spot_of(const struct resolved_path *resolved);
 int spot_folder(struct spot *spot);
 /* The path of a descriptor may be a name that its file has lost since. */
 bool spot_is_named(const struct spot *spot);
 
+/* Whether changes at the path are recorded. */
+bool saver_covers(struct saver *saver, const char *path);
+/* Readies the journal for the intent's notes. False if nothing is recorded any more. */
+bool saver_begin(struct saver *saver, struct intent *intent);
+void saver_flush(struct saver *saver);
+/* Claims all that lies in the folder which the intent has moved into the scope. */
+void saver_note_arrival(struct saver *saver, struct intent *intent);
 /* Takes `reason`. */
 void saver_give_up(struct saver *saver, char *reason);
 struct item *saver_item_with_inode(struct saver *saver, const struct stat *status);
@@ -81,6 +89,9 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
  */
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
                        const char *name, bool doomed);
+/* The same for what is in a slot, which may be NULL. */
+int saver_save(struct saver *saver, struct intent *intent, const struct slot *slot,
+               struct spot *spot, bool doomed);
 /* Before a file that the store may hold by link is written or linked. Returns likewise. */
 int saver_detach(struct saver *saver, struct intent *intent, struct item *item);
 /*
