@@ -4,13 +4,52 @@
 #include <fcntl.h>
 #include <sys/param.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "audit/appender.h"
 #include "audit/record.h"
+#include "base/array.h"
+#include "base/text.h"
 
 enum {
     BLOCK = 4 << 10
 };
+
+static int open_compressed(struct reader *reader, const char *path, struct error *error)
+{
+    static const struct {
+        const char *magic, *tool;
+    } others[] = {{"\xfd"
+                   "7zXZ",
+                   "xzcat"},
+                  {"\x28\xb5\x2f\xfd", "zstdcat"},
+                  {"BZh", "bzcat"},
+                  {"\x04\x22\x4d\x18", "lz4cat"},
+                  {"PK\x03\x04", "funzip"}};
+    char start[8] = "";
+
+    if (pread(reader->fd, start, sizeof start - 1, 0) < 0)
+        return 0;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (text_after(start, others[i].magic))
+            return error_set(error, EINVAL, "%s is compressed; give it as <(%s FILE)", path,
+                             others[i].tool);
+    if (!text_after(start, "\x1f\x8b"))
+        return 0;
+
+    AUTO_CLOSE int copy = or_errno(fcntl(reader->fd, F_DUPFD_CLOEXEC, 0));
+    if (copy < 0 || !(reader->gzip = gzdopen(copy, "r")))
+        return error_system(error, copy < 0 ? copy : -ENOMEM, "cannot read %s", path);
+    take_descriptor(&copy);
+    return 0;
+}
+
+static long get_inflated(void *gzip, void *room, size_t size)
+{
+    int length = gzread(gzip, room, (unsigned)size);
+
+    return length < 0 ? -EBADMSG : length;
+}
 
 int reader_open(struct reader *reader, const char *path, struct error *error)
 {
@@ -22,11 +61,17 @@ int reader_open(struct reader *reader, const char *path, struct error *error)
     if (!S_ISREG(status.st_mode) && !S_ISFIFO(status.st_mode))
         return error_set(error, EINVAL, "%s is not a sysgate log: it is not a file", path);
     *reader = (struct reader){.fd = take_descriptor(&fd)};
-    return 0;
+
+    int result = open_compressed(reader, path, error);
+    if (result < 0)
+        reader_close(reader);
+    return result;
 }
 
 void reader_close(struct reader *reader)
 {
+    if (reader->gzip)
+        gzclose(take_pointer(&reader->gzip));
     close_descriptor(&reader->fd);
     line_reader_free(&reader->lines);
 }
@@ -49,6 +94,8 @@ static void squeeze_nuls(struct line_reader *lines)
 static long read_written(struct reader *reader)
 {
     squeeze_nuls(&reader->lines);
+    if (reader->gzip)
+        return line_reader_fill_from(&reader->lines, get_inflated, reader->gzip, AUDIT_LINE_LIMIT);
     for (;;) {
         long length = line_reader_fill(&reader->lines, reader->fd, AUDIT_LINE_LIMIT);
         if (length <= 0 || reader->settled)
@@ -113,6 +160,8 @@ int reader_seek_last(struct reader *reader, off_t length)
 {
     struct stat status;
 
+    if (reader->gzip)
+        return -ESPIPE;
     if (fstat(reader->fd, &status) < 0 ||
         lseek(reader->fd, MAX(end_of_lines(reader->fd, status.st_size) - length, 0), SEEK_SET) < 0)
         return negative_errno();

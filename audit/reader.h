@@ -7,6 +7,7 @@
 
 struct reader {
     int fd;
+    struct gzFile_s *gzip; /* if the file is compressed */
     struct line_reader lines;
     uint64_t line_number; /* of the line last returned, from 1 */
     bool settled;         /* it is known that no run is writing the file */
@@ -25,7 +26,7 @@ enum tail {
         .fd = -1      \
     }
 
-/* Takes a regular file or a pipe. */
+/* Takes a regular file, which may be gzipped, or a pipe. */
 int reader_open(struct reader *reader, const char *path, struct error *error);
 void reader_close(struct reader *reader);
 

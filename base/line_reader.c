@@ -10,7 +10,19 @@ enum {
     BLOCK = 64 << 10,
 };
 
+static long get_from_descriptor(void *fd, void *room, size_t size)
+{
+    return or_errno_long(TEMP_FAILURE_RETRY(read(*(int *)fd, room, size)));
+}
+
 long line_reader_fill(struct line_reader *reader, int fd, size_t longest)
+{
+    return line_reader_fill_from(reader, get_from_descriptor, &fd, longest);
+}
+
+long line_reader_fill_from(struct line_reader *reader,
+                           long (*get)(void *source, void *room, size_t size), void *source,
+                           size_t longest)
 {
     struct buffer *window = &reader->window;
     size_t block = window->data ? BLOCK : FIRST_BLOCK;
@@ -21,7 +33,7 @@ long line_reader_fill(struct line_reader *reader, int fd, size_t longest)
     reader->searched = window->length;
     window->limit = longest + 1 + BLOCK;
 
-    long length = or_errno_long(TEMP_FAILURE_RETRY(read(fd, buffer_reserve(window, block), block)));
+    long length = get(source, buffer_reserve(window, block), block);
     if (length > 0)
         buffer_advance(window, (size_t)length);
     return length;

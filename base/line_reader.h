@@ -20,6 +20,10 @@ struct line_reader {
  * a negative errno.
  */
 long line_reader_fill(struct line_reader *reader, int fd, size_t longest);
+/* The same from a source of another kind, which `get` reads as read() would, but for -errno. */
+long line_reader_fill_from(struct line_reader *reader,
+                           long (*get)(void *source, void *room, size_t size), void *source,
+                           size_t longest);
 /* Takes the next whole line, without its newline. False if there is none yet. */
 bool line_reader_next(struct line_reader *reader, struct span *line);
 /* After that has given false: the line that has no newline yet. */
