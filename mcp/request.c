@@ -12,7 +12,9 @@ enum {
 
 static void respond(struct request *request, const char *key, json_t *value)
 {
-    json_t *response = json_pack("{ss sO so}", "jsonrpc", "2.0", "id", request->id, key, value);
+    /* Unlike JSON-RPC, MCP allows no null for an id that could not be told. */
+    json_t *id = json_is_null(request->id) ? NULL : request->id;
+    json_t *response = json_pack("{ss sO* so}", "jsonrpc", "2.0", "id", id, key, value);
 
     if (request->batch)
         json_array_append_new(request->batch->responses, response);

@@ -116,7 +116,7 @@ Test(mcp_bounds, calls_run_side_by_side_and_tell_of_their_progress)
     int waiting = mcp_request("tools/call", "'name':'run','arguments':{'command':'cat gate'},"
                                             "'_meta':{'progressToken':'p'}");
     mcp_send("{'jsonrpc':'2.0','id':%d,'method':'ping'}", waiting);
-    expect_json(mcp_await("'error':"), "id=null", "error.code=-32600");
+    expect_json(mcp_await("'error':"), "!id", "error.code=-32600");
     expect_json(mcp_await("notifications/progress"), "params.progressToken=p",
                 "params.progress=[1-9]*");
 

@@ -61,15 +61,15 @@ Test(mcp_protocol, an_old_client_gets_batches_and_only_text)
 Test(mcp_protocol, each_bad_message_gets_its_error_and_the_server_goes_on)
 {
     static const char *const cases[][3] = {
-        {"nonsense", "-32700", "null"},
+        {"nonsense", "-32700", NULL},
         {"{'jsonrpc':'2.0','id':'cut','method':'ping','params':{", "-32700", "cut"},
         {"{'jsonrpc':'2.0','id':'x','method':'ping','a':'\xff'}", "-32700", "x"},
         {"{'jsonrpc':'2.0','id':'x','method':'ping','a':1,'a':2}", "-32700", "x"},
-        {"7", "-32600", "null"},
-        {"[{'jsonrpc':'2.0','id':'x','method':'ping'}]", "-32600", "null"},
+        {"7", "-32600", NULL},
+        {"[{'jsonrpc':'2.0','id':'x','method':'ping'}]", "-32600", NULL},
         {"{'id':'x','method':'ping'}", "-32600", "x"},
-        {"{'jsonrpc':'2.0','id':null,'method':'ping'}", "-32600", "null"},
-        {"{'jsonrpc':'2.0','id':{},'method':'ping'}", "-32600", "null"},
+        {"{'jsonrpc':'2.0','id':null,'method':'ping'}", "-32600", NULL},
+        {"{'jsonrpc':'2.0','id':{},'method':'ping'}", "-32600", NULL},
         {"{'jsonrpc':'2.0','id':'x','method':'ping\\u0000'}", "-32600", "x"},
         {"{'jsonrpc':'2.0','id':'x','method':'initialize'}", "-32600", "x"},
         {"{'jsonrpc':'2.0','id':'x','method':'prompts/list'}", "-32601", "x"},
@@ -85,7 +85,7 @@ Test(mcp_protocol, each_bad_message_gets_its_error_and_the_server_goes_on)
     for (size_t i = 0; i < count; i++) {
         mcp_send("%s", cases[i][0]);
         expect_json(mcp_await("'error':"), formatted("error.code=%s", cases[i][1]),
-                    formatted("id=%s", cases[i][2]));
+                    cases[i][2] ? formatted("id=%s", cases[i][2]) : "!id");
     }
     mcp_send("\r\n{'jsonrpc':'2.0','method':'unknown'}\n{'jsonrpc':'2.0','id':'z','result':{}}\n"
              "{'jsonrpc':'2.0','method':'notifications/cancelled'}");
