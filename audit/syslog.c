@@ -35,29 +35,51 @@ static struct span unquoted(struct span value)
 }
 
 /* Each message is UTF-8 by itself, and the last has the whole link, by which it can be told. */
-static size_t piece_length(struct span rest)
+static size_t piece_length(struct span rest, size_t most)
 {
-    if (rest.length <= SYSLOG_PIECE)
+    if (rest.length <= most)
         return rest.length;
 
-    size_t length = MIN(SYSLOG_PIECE, rest.length - LINK_LENGTH);
+    size_t length = MIN(most, rest.length - LINK_LENGTH);
     for (int back = 1; back < LONGEST_CHARACTER && (rest.start[length] & 0xc0) == 0x80; back++)
         length--;
     return length;
 }
 
+/* Parses the line into `entry` on the way. */
+static int priority_of(struct span line, struct entry *entry)
+{
+    if (!entry_parse(line, entry))
+        entry->member_count = 0;
+
+    bool denied = entry_is(entry, "verdict", "deny") || entry_is(entry, "would", "deny");
+    return LOG_AUTHPRIV | (denied ? LOG_WARNING : LOG_INFO);
+}
+
+void syslog_add_journal_messages(struct buffer *out, pid_t pid, struct span line)
+{
+    struct entry entry;
+    int priority = priority_of(line, &entry);
+
+    while (line.length) {
+        size_t length = piece_length(line, JOURNAL_PIECE);
+
+        buffer_format(out, "<%d>sysgate[%d]: ", priority, pid);
+        buffer_add(out, line.start, length);
+        buffer_add_byte(out, '\n');
+        line = (struct span){line.start + length, line.length - length};
+    }
+}
+
 void syslog_add_messages(struct buffer *out, const char *host, const char *run, struct span line)
 {
     struct entry entry;
+    int priority = priority_of(line, &entry);
 
-    if (!entry_parse(line, &entry))
-        entry.member_count = 0;
-
-    bool denied = entry_is(&entry, "verdict", "deny") || entry_is(&entry, "would", "deny");
     for (struct span id = unquoted(entry_get(&entry, "op")); line.length; id = span_of("more")) {
-        size_t length = piece_length(line);
+        size_t length = piece_length(line, SYSLOG_PIECE);
 
-        buffer_format(out, "<%d>1 ", LOG_AUTHPRIV | (denied ? LOG_WARNING : LOG_INFO));
+        buffer_format(out, "<%d>1 ", priority);
         add_field(out, unquoted(entry_get(&entry, "time")), LONGEST_WORD);
         add_field(out, span_of(host), LONGEST_HOST);
         buffer_add_text(out, "sysgate ");

@@ -211,7 +211,10 @@ static int send_to_syslog(struct log_follower *feed, struct span line)
 
     (void)feed;
     buffer_truncate(messages, 0);
-    syslog_add_messages(messages, copying.system.nodename, copying.run, line);
+    if (copying.collector.journal)
+        syslog_add_journal_messages(messages, getpid(), line);
+    else
+        syslog_add_messages(messages, copying.system.nodename, copying.run, line);
     return syslog_client_send(&copying.collector,
                               (struct span){buffer_text(messages), messages->length});
 }

@@ -5,6 +5,7 @@
 #include <poll.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "supervisor/network/address.h"
 
@@ -19,6 +20,10 @@ static int parse_path(const char *path, const char *cwd, struct syslog_client *o
     if (strlen(out->path) >= sizeof((struct sockaddr_un *)NULL)->sun_path)
         return error_set(error, ENAMETOOLONG, "--syslog: %s is too long for a socket's path",
                          out->path);
+
+    /* Under systemd /dev/log is a link to this, which is /run/systemd/journal/dev-log. */
+    AUTO_FREE char *real = realpath(out->path, NULL);
+    out->journal = text_equal(path_base_name(real ?: out->path), "dev-log");
     return 0;
 }
 

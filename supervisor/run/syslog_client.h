@@ -10,6 +10,7 @@ struct syslog_client {
     char *path;        /* of a unix socket, absolute; or NULL, */
     char *host, *port; /* and then it is TCP */
     int fd;
+    bool journal; /* the socket is journald's */
     bool datagrams;
     bool used;          /* something has gone into this connection */
     atomic_uint breaks; /* of used connections, each of which may have lost what was on its way */

@@ -76,6 +76,26 @@ Test(evidence_syslog, rsyslog_holds_an_exact_copy_over_each_transport)
     }
 }
 
+Test(evidence_syslog, journalds_socket_gets_whole_records_in_the_form_that_it_parses)
+{
+    struct process *journal =
+        start(.argv = WORDS(
+                  "python3", "-BSuc",
+                  "import re, socket\n"
+                  "s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM); s.bind('dev-log')\n"
+                  "print('ready')\n"
+                  "with open('copy', 'wb') as copy:\n"
+                  "    while m := re.fullmatch(rb'<8[46]>sysgate\\[\\d+]: (.*)', s.recv(99999)):\n"
+                  "        copy.write(m[1] + b'\\n')\n"
+                  "        if b'\"op\":\"end\"' in m[1]: break\n"));
+
+    wait_for_output(journal, "ready");
+    prepare("ln -s dev-log log");
+    supervised("--syslog ./log", "cat ~/outside/file");
+    expect_status(finish(journal), 0);
+    expect_text(read_file("copy"), read_file(log_path()));
+}
+
 Test(evidence_syslog, a_collector_that_starts_late_misses_nothing)
 {
     struct process *run =
