@@ -21,7 +21,8 @@ int exec_check_unwatched(struct call *call);
 
 /* net/ */
 handler handle_socket, handle_connect, handle_bind, handle_listen;
-handler handle_peer_name, handle_own_name, handle_socket_error, handle_recvfrom, handle_recvmsg;
+handler handle_peer_name, handle_own_name, handle_socket_error;
+handler handle_recvfrom, handle_recvmsg, handle_recvmmsg;
 handler handle_sendto, handle_sendmsg, handle_sendmmsg;
 handler handle_membership, handle_packet_filter;
 

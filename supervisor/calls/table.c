@@ -164,6 +164,7 @@ const struct row syscall_table[] = {
     {CALL(getsockopt),    DOES(socket_error, FD, ANY, ANY, DATA, SIZE), .when = {IS(1, SOL_SOCKET), IS(2, SO_ERROR)}},
     {CALL(recvfrom),      DOES(recvfrom, FD, DATA, SIZE, FLAGS, ARGS, ARGS_SIZE), .when = {IS_NOT(4, 0)}},
     {CALL(recvmsg),       DOES(recvmsg, FD, ARGS, FLAGS)},
+    {CALL(recvmmsg),      DOES(recvmmsg, FD, ARGS, SIZE, FLAGS, DATA)},
     /* A source route sends a packet first to an address that nobody judged. */
     {OPTION(IPPROTO_IP, IP_OPTIONS),                 REFUSED(EPERM, remaps)},
     {OPTION(IPPROTO_IPV6, FLOW_LABELS),              REFUSED(EPERM, remaps)},

@@ -64,6 +64,9 @@ static int permit(struct lookup *lookup)
         if (lookup->query.type == ns_t_ptr && host_names_of(&other.endpoint.address, &known))
             return gate_grant(inquiry, RULE_METADATA);
         inquiry->probing = true;
+    } else if (lookup->query.type == ns_t_soa && text_equal(name, "local")) {
+        /* Before each name in it, nss-mdns asks whether DNS has this zone. */
+        inquiry->probing = true;
     } else if (*short_name && !strchr(short_name, '.') && !is_this_machine(short_name)) {
         ruling = gate_preview(inquiry, &other);
         lookup->expanded = ruling.verdict == VERDICT_ALLOW;

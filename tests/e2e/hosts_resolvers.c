@@ -109,3 +109,36 @@ HOST_TEST(hosts_resolvers, one_may_have_an_ipv6_address)
     expect_text(client(GOOD, ASK), "NOERROR 1\n");
     expect_contains(read_file(log), "query[A] good.test");
 }
+
+HOST_TEST_TWICE(hosts_resolvers, recvmmsg_shows_the_server_that_was_asked)
+{
+    const char *statements =
+        "import ctypes as c\n"
+        "s = socket.socket(type=socket.SOCK_DGRAM)\n"
+        "room = c.create_string_buffer(3000); at = c.addressof(room)\n"
+        "pieces = c.create_string_buffer(struct.pack('PN', at + 1000, 999))\n"
+        "one = lambda i: struct.pack('PIPNPNiI0PI0P', at + 16 * i, 16, c.addressof(pieces), 1, 0, "
+        "0, 0, 0, 0)\n"
+        "for count, flags in (2, 0), (1, 0x10000):\n"
+        "    for _ in range(count): s.sendto(query('good.test'), (RESOLVER, 53))\n"
+        "    headers = c.create_string_buffer(one(0) + one(1))\n"
+        "    for i in range(c.CDLL(None).recvmmsg(s.fileno(), headers, 2, flags, None)):\n"
+        "        port, address = struct.unpack_from('!2xH4s', room, 16 * i)\n"
+        "        print(socket.inet_ntoa(address), port, struct.unpack_from('I', headers, 64 * i + "
+        "56))\n";
+    const char *natively = native_client(statements);
+
+    expect_number(count_occurrences(natively, "192.0.2.53 53 "), 3);
+    expect_text(client(GOOD, statements), natively);
+}
+
+HOST_TEST(hosts_resolvers, asking_whether_there_is_a_zone_local_is_a_routine_probe)
+{
+    publish_names("192.0.2.10 printer.local\n");
+
+    expect_text(client("--allow connect=printer.local",
+                       "exchange_udp(query('local', 6)); show(addresses, 'printer.local')\n"),
+                "192.0.2.10\n");
+    expect_record("op=dns", "host=local", "verdict=deny", "probe=true");
+    expect_no_record("verdict=deny", "!probe");
+}

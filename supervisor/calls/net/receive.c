@@ -1,10 +1,12 @@
 /*
- * recvfrom and recvmsg. Some resolvers drop a reply that does not come from the server they asked,
- * so on a socket that was diverted to a stub the call is performed, and the source put right.
- * Nothing is decided here, which is why every other socket's call can simply continue.
+ * recvfrom, recvmsg and recvmmsg. Some resolvers drop a reply that does not come from the server
+ * they asked, so on a socket that was diverted to a stub the call is performed, and the source put
+ * right. Nothing is decided here, which is why every other socket's call can simply continue.
  */
+#include <limits.h>
 #include <sys/param.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "supervisor/calls/net/destination.h"
 #include "supervisor/calls/net/spans.h"
@@ -62,9 +64,11 @@ static long receive(struct call *call, const struct connection *connection, stru
         .msg_control = receipt->control,
         .msg_controllen = MIN(control_room, LONGEST_CONTROL),
     };
-    receipt->flags = call_int(call, ROLE_FLAGS) | MSG_DONTWAIT;
+    int flags = receipt->flags;
+
+    receipt->flags |= MSG_DONTWAIT;
     result = try_receive(receipt);
-    receipt->flags = call_int(call, ROLE_FLAGS);
+    receipt->flags = flags;
     if (result == -EAGAIN && !(receipt->flags & MSG_DONTWAIT) && socket_blocks(&receipt->socket))
         result = wait_for(call->thread, try_receive, receipt);
     receipt->header.msg_iov = NULL;
@@ -85,7 +89,7 @@ static bool is_diverted(struct call *call, struct connection *connection)
 struct outcome handle_recvfrom(struct call *call)
 {
     AUTO_CONNECTION struct connection connection = {0};
-    AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1};
+    AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1, .flags = call_int(call, ROLE_FLAGS)};
 
     if (!is_diverted(call, &connection))
         return outcome_continue();
@@ -99,23 +103,20 @@ struct outcome handle_recvfrom(struct call *call)
     return outcome_of(result < 0 ? result : length);
 }
 
-struct outcome handle_recvmsg(struct call *call)
+/* `pointer` is that of the caller's struct msghdr. */
+static long receive_described(struct call *call, const struct connection *connection,
+                              uint64_t pointer, int flags)
 {
-    AUTO_CONNECTION struct connection connection = {0};
-    AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1};
-    uint64_t pointer = call_word(call, ROLE_ARGS);
+    AUTO_RECEIPT struct receipt receipt = {.socket.fd = -1, .flags = flags};
     struct msghdr theirs;
-
-    if (!is_diverted(call, &connection))
-        return outcome_continue();
 
     int result = memory_read(call->thread, pointer, &theirs, sizeof theirs);
     if (result == 0)
         result = spans_read(call->thread, &theirs, &receipt.spans);
 
-    long length = result < 0 ? result : receive(call, &connection, &receipt, theirs.msg_controllen);
+    long length = result < 0 ? result : receive(call, connection, &receipt, theirs.msg_controllen);
     if (length < 0)
-        return outcome_of(length);
+        return length;
 
     if (theirs.msg_name) {
         result = memory_write(call->thread, (uintptr_t)theirs.msg_name, &receipt.source.storage,
@@ -129,5 +130,56 @@ struct outcome handle_recvmsg(struct call *call)
                               theirs.msg_controllen);
     if (result == 0)
         result = memory_write(call->thread, pointer, &theirs, sizeof theirs);
-    return outcome_of(result < 0 ? result : length);
+    return result < 0 ? result : length;
+}
+
+struct outcome handle_recvmsg(struct call *call)
+{
+    AUTO_CONNECTION struct connection connection = {0};
+
+    if (!is_diverted(call, &connection))
+        return outcome_continue();
+    return outcome_of(receive_described(call, &connection, call_word(call, ROLE_ARGS),
+                                        call_int(call, ROLE_FLAGS)));
+}
+
+/* When the timeout of recvmmsg ends, by clock_milliseconds(). */
+static int64_t read_deadline(struct call *call)
+{
+    struct timespec timeout;
+
+    if (!call_word(call, ROLE_DATA))
+        return INT64_MAX;
+    if (memory_read(call->thread, call_word(call, ROLE_DATA), &timeout, sizeof timeout) < 0)
+        return -EFAULT;
+    if (timeout.tv_sec < 0 || timeout.tv_nsec < 0 || timeout.tv_nsec >= 1000000000)
+        return -EINVAL;
+    return clock_milliseconds() + MIN(timeout.tv_sec, INT32_MAX) * 1000 + timeout.tv_nsec / 1000000;
+}
+
+/* As in the kernel, the timeout is looked at only after each datagram. */
+struct outcome handle_recvmmsg(struct call *call)
+{
+    AUTO_CONNECTION struct connection connection = {0};
+    unsigned count = MIN((unsigned)call_word(call, ROLE_SIZE), IOV_MAX), received = 0;
+    int flags = call_int(call, ROLE_FLAGS);
+
+    if (!is_diverted(call, &connection))
+        return outcome_continue();
+
+    int64_t deadline = read_deadline(call);
+    long result = MIN(deadline, 0);
+    while (result == 0 && received < count && (!received || clock_milliseconds() < deadline)) {
+        uint64_t pointer = call_word(call, ROLE_ARGS) + received * sizeof(struct mmsghdr);
+        int hurry = received && flags & MSG_WAITFORONE ? MSG_DONTWAIT : 0;
+
+        result = receive_described(call, &connection, pointer, (flags & ~MSG_WAITFORONE) | hurry);
+
+        unsigned length = (unsigned)result;
+        if (result >= 0)
+            result = memory_write(call->thread, pointer + offsetof(struct mmsghdr, msg_len),
+                                  &length, sizeof length);
+        received += result == 0;
+    }
+    return outcome_of(received ? (long)received : result);
 }
