@@ -207,10 +207,9 @@ static int take_listener(int wire, struct error *error)
         return error_system(
             error, listener,
             "cannot look into the command's process (is kernel.yama.ptrace_scope above 1?)");
-    int result = listener_adopt(listener);
+    int result = listener_adopt(listener, error);
     if (result < 0)
-        return error_system(
-            error, result, "this kernel cannot open a file for another process, as Linux 5.14 can");
+        return result;
     wire_send(wire, &(struct dispatch){.news = NEWS_ADOPTED});
     return 0;
 }

@@ -2,9 +2,10 @@
 #include "supervisor/tracee/listener.h"
 
 #include <poll.h>
+#include <string.h>
 #include <sys/ioctl.h>
 
-#include "base/error.h"
+#include "base/array.h"
 #include "base/kernel.h"
 
 static int listener = -1;
@@ -27,14 +28,51 @@ void listener_wake_nearby(bool nearby)
           nearby ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0UL);
 }
 
-int listener_adopt(int fd)
+/*
+ * A filter or a security module around sysgate gives one answer to a request, whatever its
+ * argument. The kernel tells a missing argument from one that is merely wrong.
+ */
+static int check_requests(struct error *error)
+{
+    static const struct {
+        unsigned long number;
+        const char *name;
+    } requests[] = {
+        {SECCOMP_IOCTL_NOTIF_RECV, "RECV"},
+        {SECCOMP_IOCTL_NOTIF_SEND, "SEND"},
+        {SECCOMP_IOCTL_NOTIF_ID_VALID, "ID_VALID"},
+        {SECCOMP_IOCTL_NOTIF_ADDFD, "ADDFD"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(requests); i++) {
+        struct seccomp_notif wrong;
+
+        memset(&wrong, 0xff, sizeof wrong);
+        int result = or_errno(ioctl(listener, requests[i].number, NULL));
+        if (result != -EFAULT || (result = request(requests[i].number, &wrong)) == -EFAULT)
+            return error_set(error, EPERM,
+                             "the ioctl SECCOMP_IOCTL_NOTIF_%s is refused here (%s), so no call "
+                             "could be judged; allow it in the container's seccomp profile or the "
+                             "security module's policy",
+                             requests[i].name, strerror(-result));
+    }
+    return 0;
+}
+
+int listener_adopt(int fd, struct error *error)
 {
     listener = fd;
     listener_wake_nearby(true);
+    if (check_requests(error) < 0)
+        return -EPERM;
 
     /* The flags are checked before the descriptor. */
     int result = listener_inject(0, -1, 0, false, true);
-    return result == -EBADF ? 0 : result;
+    return result == -EBADF
+               ? 0
+               : error_system(
+                     error, result,
+                     "this kernel cannot open a file for another process, as Linux 5.14 can");
 }
 
 bool listener_receive(struct seccomp_notif *notification)

@@ -5,8 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Takes the descriptor. Fails if the kernel is too old to hand descriptors to a caller. */
-int listener_adopt(int fd);
+#include "base/error.h"
+
+/* Takes the descriptor. Fails if the kernel is too old, or a request that is needed is refused. */
+int listener_adopt(int fd, struct error *error);
 /* Waits for a call; false once no process is left to make one. */
 bool listener_receive(struct seccomp_notif *notification);
 /* While this holds, the thread id of the notification still names the caller. */

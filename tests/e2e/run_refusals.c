@@ -1,6 +1,8 @@
 /* System calls that cannot be judged. Their arguments are such that a native call does no harm. */
 #include "base/array.h"
 #include "base/text.h"
+#include <errno.h>
+
 #include "tests/e2e/harness.h"
 
 SUITE(run_refusals);
@@ -84,3 +86,27 @@ Test(run_refusals, the_32_bit_entry_is_closed)
     expect_true(run->status == 1 || run->status > 128);
 }
 #endif
+
+Test(run_refusals, a_refused_request_of_the_listener_is_named_and_nothing_runs)
+{
+    static const char *const names[] = {"RECV", "SEND", "ID_VALID", "ADDFD"};
+    static const int errors[] = {EPERM, ENOENT, EINTR, EFAULT, 0};
+
+    for (size_t request = 0; request < sizeof names / sizeof *names; request++) {
+        const char *cause = formatted("SECCOMP_IOCTL_NOTIF_%s is refused", names[request]);
+
+        for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
+            wrap_sysgate(formatted("outer no-ioctl %zu %d", request, errors[i]));
+            struct process *run = supervised("", ": > ran");
+
+            expect_status(run, 125);
+            expect_contains(run->err, cause);
+        }
+
+        struct process *doctor = sysgate("doctor");
+        expect_status(doctor, 125);
+        expect_contains(formatted("%s%s", doctor->out, doctor->err), cause);
+    }
+    expect_true(!exists("ran"));
+    expect_number(count_survivors(), 0);
+}

@@ -2,6 +2,7 @@
  * Runs a command in surroundings that lack something, by way of a seccomp filter of its own.
  *
  *     outer fast SYSGATE run ARGUMENT...     adds --fast, and --base fast if no base is named
+ *     outer no-ioctl NUMBER ERRNO COMMAND... refuses that request of a seccomp listener
  *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|old-ioctls|listener COMMAND...
  */
 #include <err.h>
@@ -187,10 +188,25 @@ static void run_fast(int count, char **words)
     err(EXIT_TROUBLE, "cannot run %s", longer[0]);
 }
 
+static void run_without_ioctl(char **words)
+{
+    scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
+    scmp_datum_t request = SECCOMP_IOC_MAGIC << 8 | strtoul(words[0], NULL, 10);
+
+    must(seccomp_rule_add(filter, SCMP_ACT_ERRNO((unsigned)strtoul(words[1], NULL, 10)), SYS_ioctl,
+                          1, SCMP_A1(SCMP_CMP_MASKED_EQ, 0xffff, request)),
+         "refuse an ioctl");
+    load(filter);
+    execvp(words[2], words + 2);
+    err(EXIT_TROUBLE, "cannot run %s", words[2]);
+}
+
 int main(int argc, char **argv)
 {
     if (argc > 2 && text_equal(argv[1], "fast"))
         run_fast(argc - 2, argv + 2);
+    if (argc > 4 && text_equal(argv[1], "no-ioctl"))
+        run_without_ioctl(argv + 2);
     for (size_t i = 0; argc > 2 && i < COUNT_OF(surroundings); i++) {
         if (!text_equal(argv[1], surroundings[i].name))
             continue;
