@@ -7,21 +7,14 @@
 #include "audit/key.h"
 #include "audit/scan.h"
 
+#define SEAL_OPENING ",\"signature\":\""
+
 enum {
     SEAL_EVERY = 1000, /* the most records in a row without one; verifiers rely on it */
     SEAL_LENGTH = sizeof ",\"signature\":\"\"" - 1 + 2 * SIGNATURE_SIZE,
-};
-
-enum seal {
-    SEAL_ABSENT,
-    SEAL_FALSE,
-    SEAL_TRUE,
 };
 
 /* Whether records of this operation are sealed in a signed log. */
 bool seal_is_due(struct span op);
 /* Lengthens a line by SEAL_LENGTH, for which it has room. The newline moves, but is not counted. */
 void seal_add(const struct key *key, char *line, size_t length);
-enum seal seal_check(const struct public_key *key, struct span line);
-/* Reads the value of a start record's `public_key`. */
-bool seal_read_key(struct span value, struct public_key *out);

@@ -13,6 +13,9 @@
 #define STORE_LOG_NAME "audit.jsonl"
 #define STORE_UNDOES_NAME "undoes" /* in the folder of an undo: a symlink to the run it undid */
 
+/* Crockford's base 32, which leaves out the letters that look like digits. */
+#define RUN_ID_DIGITS "0123456789abcdefghjkmnpqrstvwxyz"
+
 enum {
     RUN_ID_LENGTH = 10
 };
@@ -31,6 +34,9 @@ struct run_list {
 #define AUTO_RUN_LIST CLEANUP(run_list_free)
 
 struct run_id store_new_id(void);
+bool store_is_id(const char *text);
+/* The folder that holds the runs' folders; NULL, and why, if there is no state folder. */
+char *store_runs_folder(struct error *error);
 /* Makes the folder for a new run, and changes `*id` if that is taken. The caller frees the path. */
 int store_add(struct run_id *id, char **folder, struct error *error);
 /* 1 if the folder is in use, or may be about to be; 0 if not; a negative errno if there is no

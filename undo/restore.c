@@ -15,6 +15,7 @@
 #include "base/reach.h"
 #include "undo/other_names.h"
 #include "undo/restore_parts.h"
+#include "undo/state_apply.h"
 #include "undo/store/progress.h"
 
 enum {

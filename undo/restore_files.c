@@ -5,7 +5,9 @@
 #include "base/disk.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "undo/overwrite.h"
 #include "undo/restore_parts.h"
+#include "undo/state_apply.h"
 #include "undo/store/content.h"
 
 #define CHANGING (S_IWUSR | S_IXUSR)

@@ -6,6 +6,7 @@
 
 #include "audit/entry.h"
 #include "audit/seal.h"
+#include "tools/log/seal_check.h"
 
 /* What the chain needs of one line, copied so that it outlives the line. */
 struct link {

@@ -10,7 +10,6 @@
 #include "base/text.h"
 #include "helpers/reader/client.h"
 #include "undo/store/content.h"
-#include "undo/store/crash.h"
 #include "undo/store/git_index.h"
 #include "undo/store/seal.h"
 
@@ -314,28 +313,6 @@ void changes_list(struct changes *changes)
     reader_dismiss();
     if (changes->count)
         qsort(changes->all, changes->count, sizeof *changes->all, compare_changes);
-}
-
-int changes_load(const char *run_folder, bool for_undo, struct changes *out, struct error *error)
-{
-    journal_init(&out->journal);
-    if (for_undo)
-        crash_await_keeper(run_folder);
-
-    int result = journal_open(&out->journal, run_folder, for_undo, error);
-
-    if (result == 0 && out->journal.fd >= 0 && !out->journal.ledger.workspace)
-        out->journal.ledger.stopped = must_copy("its journal is empty");
-    if (result < 0 || !out->journal.ledger.workspace)
-        return result;
-    if (!out->journal.ledger.ended_us) {
-        out->crashed_us = crash_time_us(&out->journal);
-        seal_settle(&out->journal, for_undo);
-    } else if (out->journal.ledger.late) {
-        out->crashed_us = out->journal.ledger.ended_us;
-    }
-    changes_list(out);
-    return 0;
 }
 
 int changes_seal(struct changes *changes)

@@ -9,7 +9,3 @@
 /* A descriptor for the keeper to hold while the run has processes; negative if there is none. */
 int crash_guard(const char *run_folder);
 void crash_mark(int guard);
-/* For a run that is over: waits a little for its keeper to be gone too. */
-void crash_await_keeper(const char *run_folder);
-/* The last moment at which the run is known to have been alive. */
-int64_t crash_time_us(const struct journal *journal);

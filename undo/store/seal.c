@@ -64,44 +64,6 @@ void seal_observe(struct journal *journal)
         journal->review->rest(journal);
 }
 
-/* A content is stored before its note is written. A stray link would share a file with the tree. */
-static void remove_strays(const struct journal *journal)
-{
-    const struct ledger *ledger = &journal->ledger;
-    int fd = openat(journal->folder, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
-
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        size_t id = strtoul(entry->d_name, NULL, 10);
-
-        if (id && (id > ledger->item_count || !item_is_saved(ledger->items[id - 1])))
-            unlinkat(fd, entry->d_name, 0);
-    }
-}
-
-/* Returns the item that the move would have destroyed, if it is taken back. */
-static const struct item *cancel_unmade_move(struct journal *journal)
-{
-    const struct move move = journal->ledger.move;
-    AUTO_FREE char *path = move.inode ? ledger_path(&journal->ledger, move.slots[0]) : NULL;
-    AUTO_STATE struct state found = {0};
-
-    if (!move.inode || (path && (state_read_path(path, &found) < 0 || found.inode != move.inode)))
-        return NULL;
-    journal_note(journal, (struct note){.op = NOTE_CANCEL});
-    return move.items[1];
-}
-
-void seal_settle(struct journal *journal, bool tidying)
-{
-    const struct item *spared = cancel_unmade_move(journal);
-
-    if (spared && spared->content == CONTENT_LINKED)
-        journal_note(journal, (struct note){NOTE_RELEASED, .item = spared->id});
-    if (tidying)
-        remove_strays(journal);
-}
-
 /*
  * Older kernels stamp files with a clock that ticks every few milliseconds. Until it has moved on,
  * a file could be changed and keep the very times that were taken down.

@@ -5,10 +5,5 @@
 
 /* Fills in `after` for every slot. */
 void seal_observe(struct journal *journal);
-/*
- * For a run that was killed: takes back a last move that it noted and never made. With `tidying`,
- * it also clears the store of what no note accounts for.
- */
-void seal_settle(struct journal *journal, bool tidying);
 /* Writes the end of the journal. `crashed_us` is 0 unless the run has been over since then. */
 int seal_write(struct journal *journal, int64_t crashed_us);

@@ -23,9 +23,6 @@ int state_read(int folder, const char *name, struct state *out);
 int state_read_path(const char *path, struct state *out);
 void state_free(struct state *state);
 
-/* Gives the file the owner, attributes and mode of `wanted`, and with `times` its times. */
-int state_apply(int folder, const char *name, const struct state *wanted, bool times);
-
 static inline bool state_is(const struct state *state, mode_t type)
 {
     return (state->mode & S_IFMT) == type;
@@ -64,7 +61,5 @@ bool state_same_xattrs(const struct state *a, const struct state *b);
 bool state_same_access(const struct state *a, const struct state *b);
 /* Type, size, device number and a symlink's target. */
 bool state_same_shape(const struct state *a, const struct state *b);
-/* Whether making `found` as `wanted` would give it another owner, set-id bits or capabilities. */
-bool state_lends_rights(const struct state *found, const struct state *wanted);
 /* Access, shape and time. */
 bool state_same(const struct state *a, const struct state *b);
