@@ -4,30 +4,13 @@
 
 #include "base/caseless.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "supervisor/resolve/cache_walk.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/procfs.h"
+#include "supervisor/resolve/sticky.h"
 #include "supervisor/resolve/walker.h"
-
-/* fs.protected_symlinks: a stranger's link in a folder like /tmp is not followed at a path's end.
- */
-static bool is_protected_link(int folder, const struct stat *link)
-{
-    AUTO_BUFFER struct buffer setting = {0};
-    struct stat status;
-
-    if (link->st_uid == identity_file_user() || fstat(folder, &status) < 0 ||
-        (status.st_mode & (S_ISVTX | S_IWOTH)) != (S_ISVTX | S_IWOTH) ||
-        status.st_uid == link->st_uid)
-        return false;
-
-    AS_SUPERVISOR;
-    file_read(AT_FDCWD, "/proc/sys/fs/protected_symlinks", &setting);
-    return buffer_text(&setting)[0] != '0';
-}
 
 static void note_alias(struct walker *walker)
 {
@@ -87,7 +70,7 @@ int walker_follow(struct walker *walker, const char *name, bool last)
 
     if (++walker->links > MOST_LINKS)
         return -ELOOP;
-    if (last && is_protected_link(resolved->object, &resolved->status))
+    if (last && sticky_forbids_following(resolved->object, &resolved->status))
         return -EACCES;
     if (walker->resolve & RESOLVE_NO_SYMLINKS)
         return -ELOOP;

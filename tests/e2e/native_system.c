@@ -95,3 +95,17 @@ Test(native_system, strace_follows_children_and_rules_still_hold)
     expect_status(run, 1);
     expect_record("op=open", "path=~/.ssh/id_ed25519", "verdict=deny");
 }
+
+Test(root_native_system, creating_over_a_strangers_link_in_a_sticky_folder_is_refused)
+{
+    require("root");
+    expect_native(python("import errno, os, shutil\n"
+                         "os.mkdir('shared'); os.symlink('nowhere', 'shared/link')\n"
+                         "os.lchown('shared/link', 4321, -1)\n"
+                         "for mode in 0o777, 0o1777:\n"
+                         "    os.chmod('shared', mode)\n"
+                         "    try: os.open('shared/link', os.O_CREAT | os.O_NOFOLLOW)\n"
+                         "    except OSError as error: print(errno.errorcode[error.errno])\n"
+                         "shutil.rmtree('shared')\n"),
+                  "ELOOP\nEACCES\n");
+}

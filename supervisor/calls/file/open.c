@@ -16,6 +16,7 @@
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/resolve/direct.h"
+#include "supervisor/resolve/sticky.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/descriptor.h"
@@ -71,6 +72,8 @@ static int check_type(const struct opening *opening)
         return -EEXIST;
     if (resolved_is(resolved, S_IFDIR))
         return flags & O_CREAT || (writes(opening) && !(flags & TMPFILE_BIT)) ? -EISDIR : 0;
+    if (flags & O_CREAT && sticky_forbids_creating(resolved->parent, &resolved->status))
+        return -EACCES;
     if (flags & O_DIRECTORY)
         return -ENOTDIR;
     return resolved_is(resolved, S_IFLNK) ? -ELOOP : 0;
