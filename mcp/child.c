@@ -9,7 +9,7 @@
 #include "base/memory.h"
 #include "base/subprocess.h"
 
-int child_start(struct child *child, const struct words *words, int tether, size_t output_limit)
+int child_start(struct child *child, const struct words *words, int socket, size_t output_limit)
 {
     AUTO_WORDS struct words argv = {0};
     AUTO_CLOSE int input = -1, out = -1, err = -1;
@@ -24,10 +24,10 @@ int child_start(struct child *child, const struct words *words, int tether, size
         return negative_errno();
 
     const struct subprocess how = {
-        .descriptors = {input, out, err, [CHILD_PARENT_SOCKET] = tether},
-        .descriptor_count = CHILD_PARENT_SOCKET + (tether >= 0),
+        .descriptors = {input, out, err, [CHILD_PARENT_SOCKET] = socket},
+        .descriptor_count = CHILD_PARENT_SOCKET + (socket >= 0),
         .separation = OWN_SESSION,
-        .orphan_signal = tether < 0 ? SIGKILL : 0,
+        .orphan_signal = socket < 0 ? SIGKILL : 0,
     };
     pid_t pid = subprocess_start(&how, FILE_OWN_PROGRAM, argv.items, environ);
     if (pid < 0)

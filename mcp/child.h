@@ -9,7 +9,7 @@
 #include "mcp/words.h"
 
 enum {
-    CHILD_PARENT_SOCKET = 3, /* the descriptor that it has its tether on */
+    CHILD_PARENT_SOCKET = 3, /* the descriptor that it has its socket to the server on */
     CHILD_INPUT_LIMIT = 1 << 20,
 };
 
@@ -24,8 +24,8 @@ struct child {
 
 #define CHILD_NONE ((struct child){.input = -1, .out.fd = -1, .err.fd = -1})
 
-/* `words` follow the program's name. Without a `tether` (-1), it is killed if the server is. */
-int child_start(struct child *child, const struct words *words, int tether, size_t output_limit);
+/* `words` follow the program's name. Without a `socket` (-1), it is killed if the server is. */
+int child_start(struct child *child, const struct words *words, int socket, size_t output_limit);
 /* -EPIPE if its input is closed, and -ENOBUFS if it has too much to read already. */
 int child_feed(struct child *child, struct span bytes, bool last);
 void child_signal(const struct child *child, int signal_number);

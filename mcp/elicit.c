@@ -133,7 +133,7 @@ void forms_answer(struct forms *forms, const char *key, const json_t *result)
         return;
     decider_add_reply(&reply, strtoull(strrchr(key, '-') + 1, NULL, 10), answer_in(result));
     buffer_add_byte(&reply, '\n');
-    send(forms->tether, reply.data, reply.length, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(forms->socket, reply.data, reply.length, MSG_DONTWAIT | MSG_NOSIGNAL);
     json_object_del(forms->waiting, key);
 }
 

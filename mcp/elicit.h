@@ -14,11 +14,11 @@ enum elicit_way {
 struct forms {
     enum elicit_way way;
     const char *run;
-    int tether;      /* where answers go; not owned */
+    int socket;      /* where answers go; not owned */
     json_t *waiting; /* an elicitation/create for each, by its key */
 };
 
-/* Takes a line from the tether, if it is a question or withdraws one. */
+/* Takes a line from the run's socket, if it is a question or withdraws one. */
 bool forms_take_line(struct forms *forms, struct span line);
 /* Anything but a form that was accepted with a known answer denies. An unknown key is ignored. */
 void forms_answer(struct forms *forms, const char *key, const json_t *result);

@@ -60,8 +60,8 @@ static struct job *start(enum job_kind kind, const struct words *words, struct e
         .next = jobs,
         .kind = kind,
         .child = CHILD_NONE,
-        .tether = ends[0],
-        .forms = {.run = job->id.text, .tether = ends[0], .waiting = json_object()},
+        .socket = ends[0],
+        .forms = {.run = job->id.text, .socket = ends[0], .waiting = json_object()},
         .cut_at = NEVER,
         .diff = CHILD_NONE,
     };
@@ -131,8 +131,8 @@ void job_kill(struct job *job)
     job->cut_at = NEVER;
     if (job->kind == JOB_LOOKUP)
         child_signal(&job->child, SIGKILL);
-    else if (job->tether >= 0)
-        shutdown(job->tether, SHUT_WR);
+    else if (job->socket >= 0)
+        shutdown(job->socket, SHUT_WR);
 }
 
 struct job *job_find_process(const char *id)
@@ -163,15 +163,15 @@ char *job_log_path(const char *run)
 }
 
 /* Each run reads the rules anew, so it is what it has read that is compared, with no gap after. */
-static void take_greeting(struct job *job, const json_t *greeting)
+static void take_announcement(struct job *job, const json_t *announcement)
 {
     char order = job->forms.way == ELICIT_NEVER ? PARENT_SOCKET_START : PARENT_SOCKET_START_ASKING;
 
-    snprintf(job->id.text, sizeof job->id.text, "%s", value_text(greeting, "run"));
-    job->other_rules = !value_is(greeting, "rules", mcp_settings.rules_digest.hex);
+    snprintf(job->id.text, sizeof job->id.text, "%s", value_text(announcement, "run"));
+    job->other_rules = !value_is(announcement, "rules", mcp_settings.rules_digest.hex);
     if (job->other_rules || job->kind == JOB_TRIAL)
         job_kill(job);
-    else if (send(job->tether, &order, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1)
+    else if (send(job->socket, &order, 1, MSG_DONTWAIT | MSG_NOSIGNAL) == 1)
         started[started_count++ % REMEMBERED_RUNS] = job->id;
 }
 
@@ -182,19 +182,19 @@ static void take_line(struct job *job, struct span line)
 
     AUTO_JSON json_t *object = json_loadb(line.start, line.length, 0, NULL);
     if (value_text(object, "run"))
-        take_greeting(job, object);
+        take_announcement(job, object);
     else if (json_object_get(object, "exit") && !job->result)
         job->result = take_pointer(&object);
 }
 
 static void hear(struct job *job)
 {
-    while (job->tether >= 0 && poll(&(struct pollfd){job->tether, POLLIN, 0}, 1, 0) > 0) {
-        long length = line_reader_fill(&job->heard, job->tether, LONGEST_RESULT);
+    while (job->socket >= 0 && poll(&(struct pollfd){job->socket, POLLIN, 0}, 1, 0) > 0) {
+        long length = line_reader_fill(&job->heard, job->socket, LONGEST_RESULT);
 
         if (length <= 0) {
-            close_descriptor(&job->tether);
-            job->forms.tether = -1;
+            close_descriptor(&job->socket);
+            job->forms.socket = -1;
         }
         for (struct span line; line_reader_next(&job->heard, &line);)
             if (line.length <= LONGEST_RESULT)
@@ -258,7 +258,7 @@ void jobs_watch(struct watch *watch)
     for (const struct job *job = jobs; job; job = job->next) {
         child_watch(&job->child, watch);
         child_watch(&job->diff, watch);
-        watch_descriptor(watch, job->tether, POLLIN);
+        watch_descriptor(watch, job->socket, POLLIN);
         watch_time(watch, job->cut_at);
     }
 }
@@ -279,7 +279,7 @@ void jobs_sweep(void)
         *link = job->next;
         child_free(&job->child);
         child_free(&job->diff);
-        close_descriptor(&job->tether);
+        close_descriptor(&job->socket);
         line_reader_free(&job->heard);
         json_decref(job->forms.waiting);
         json_decref(job->result);

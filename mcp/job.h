@@ -27,8 +27,8 @@ struct job {
 
     struct run_id id; /* empty until the run is ready */
     int64_t time_limit;
-    int tether;
-    struct line_reader heard; /* from the tether */
+    int socket;
+    struct line_reader heard; /* from the socket */
     struct forms forms;
     bool other_rules; /* it was called off, because its rules are not those of the server's start */
     bool stopped;     /* by the server */

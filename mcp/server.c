@@ -109,7 +109,7 @@ static bool take_turn(int64_t until)
     return present && !ending_signal && !channel_is_broken();
 }
 
-/* A run that takes longer to tidy up has had its tether cut, and ends without the server. */
+/* A run that takes longer to tidy up has had its socket closed, and ends without the server. */
 static void say_farewell(void)
 {
     int64_t until = clock_milliseconds() + FAREWELL_MS;

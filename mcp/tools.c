@@ -259,7 +259,7 @@ static const struct tool tools[] = {
          {"subject", ARGUMENT_TEXT, PATH_MAX, true,
           "A path, a command line, HOST:PORT or a name, to suit the kind."},
          {0}},
-     .only_looks = true, .begin = explain},
+     .read_only = true, .begin = explain},
     {"report", "Report on a run",
      "Say what one of this server's runs did: findings, then its processes with their files and "
      "hosts.",
@@ -267,7 +267,7 @@ static const struct tool tools[] = {
          {"run", ARGUMENT_TEXT, LONGEST_NAME, false, "Its id; by default the latest."},
          {"all", ARGUMENT_SWITCH, 0, false, "Every finding and name, not just one screenful."},
          {0}},
-     .only_looks = true, .begin = report},
+     .read_only = true, .begin = report},
 };
 
 const struct tool *tool_find(const char *name)
@@ -287,9 +287,9 @@ json_t *tools_describe(const struct revision *revision)
             list, json_pack("{ss ss ss so so* s{sb sb}}", "name", tool->name, "title", tool->title,
                             "description", tool->description, "inputSchema",
                             arguments_schema(tool->arguments), "outputSchema",
-                            revision->structured && !tool->only_looks ? outcome_schema() : NULL,
-                            "annotations", "readOnlyHint", tool->only_looks, "openWorldHint",
-                            !tool->only_looks));
+                            revision->structured && !tool->read_only ? outcome_schema() : NULL,
+                            "annotations", "readOnlyHint", tool->read_only, "openWorldHint",
+                            !tool->read_only));
     return list;
 }
 

@@ -18,7 +18,7 @@ struct tool {
     const char *title;
     const char *description;
     const struct argument *arguments;
-    bool only_looks;
+    bool read_only;
     /* The arguments have been checked against the table. */
     int (*begin)(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
 };

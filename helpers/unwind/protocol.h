@@ -16,7 +16,7 @@
 
 enum {
     UNWINDER_SOCKET = HELPER_SOCKET,
-    UNWINDER_FINDINGS = HELPER_EXTRA,
+    UNWINDER_TRACE = HELPER_EXTRA,
 
     MOST_FRAMES = 64,
     FUNCTION_SIZE = 256,
@@ -49,15 +49,15 @@ struct code {
     uint64_t base;   /* if no file comes with it, where the file's start is mapped; or 0 */
 };
 
-struct stack_trace {
+struct found_frame {
     uint64_t address; /* inside the instruction that made the call */
     uint64_t offset;
     char function[FUNCTION_SIZE];
 };
 
-struct findings {
+struct backtrace {
     _Atomic uint32_t count;
-    struct stack_trace frames[MOST_FRAMES];
+    struct found_frame frames[MOST_FRAMES];
 };
 
 /* Room for one descriptor in a message. */

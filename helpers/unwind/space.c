@@ -51,7 +51,7 @@ static int ask(const struct request *request, void *answer, size_t size)
     return fd;
 }
 
-static bool look_through(uint64_t start, uint64_t length, const void *bytes, uint64_t address)
+static bool window_on(uint64_t start, uint64_t length, const void *bytes, uint64_t address)
 {
     if (address - start >= length)
         return false;
@@ -59,12 +59,12 @@ static bool look_through(uint64_t start, uint64_t length, const void *bytes, uin
     return true;
 }
 
-static bool look_in_process(uint64_t address)
+static bool window_on_process(uint64_t address)
 {
     uint64_t page = address - address % MEMORY_PAGE;
 
     for (size_t i = 0; i < piece_count; i++)
-        if (look_through(piece_starts[i], pieces[i].length, pieces[i].bytes, address))
+        if (window_on(piece_starts[i], pieces[i].length, pieces[i].bytes, address))
             return true;
     if (piece_count == MOST_PIECES)
         return false;
@@ -72,45 +72,45 @@ static bool look_in_process(uint64_t address)
     struct piece *piece = &pieces[piece_count];
     piece_starts[piece_count++] = page;
     ask(&(struct request){REQUEST_MEMORY, page}, piece, sizeof *piece);
-    return look_through(page, piece->length, piece->bytes, address);
+    return window_on(page, piece->length, piece->bytes, address);
 }
 
 /* What the process cannot write is as it is in the file, which saves asking for it. */
-static bool look_in_image(const struct region *region, uint64_t address)
+static bool window_on_image(const struct region *region, uint64_t address)
 {
     const struct image *image = region->image;
 
     if (image->descriptions &&
-        look_through(region->table, region->table_length * sizeof *image->descriptions,
-                     image->descriptions, address))
+        window_on(region->table, region->table_length * sizeof *image->descriptions,
+                  image->descriptions, address))
         return true;
     for (size_t i = 0; i < region->segment_count; i++) {
         const Elf64_Phdr *segment = &region->segments[i];
 
         if (segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) &&
             segment->p_offset < image->size &&
-            look_through(region->bias + segment->p_vaddr,
-                         MIN(segment->p_filesz, image->size - segment->p_offset),
-                         image->bytes + segment->p_offset, address))
+            window_on(region->bias + segment->p_vaddr,
+                      MIN(segment->p_filesz, image->size - segment->p_offset),
+                      image->bytes + segment->p_offset, address))
             return true;
     }
     return false;
 }
 
-static bool look_at(uint64_t address)
+static bool move_window(uint64_t address)
 {
     if (address - window.start < window.length)
         return true;
     for (size_t i = 0; i < region_count; i++)
-        if (regions[i].image && look_in_image(&regions[i], address))
+        if (regions[i].image && window_on_image(&regions[i], address))
             return true;
-    return look_in_process(address);
+    return window_on_process(address);
 }
 
 bool space_read(uint64_t address, void *out, size_t length)
 {
     for (size_t done = 0, part; done < length; done += part) {
-        if (++reads > MOST_READS || !look_at(address + done))
+        if (++reads > MOST_READS || !move_window(address + done))
             return false;
 
         uint64_t within = address + done - window.start;

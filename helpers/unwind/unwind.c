@@ -128,24 +128,24 @@ static void study(const struct region *region)
 }
 
 /* `address` is that of the instruction after the call, which may be in the next function. */
-static bool add_frame(struct findings *findings, uint64_t address)
+static bool add_frame(struct backtrace *trace, uint64_t address)
 {
     const struct region *region = space_region(address - 1);
-    struct stack_trace *frame = &findings->frames[findings->count];
+    struct found_frame *frame = &trace->frames[trace->count];
     uint64_t start = 0;
 
     if (!region)
         return false;
     study(region);
-    *frame = (struct stack_trace){.address = address - 1};
+    *frame = (struct found_frame){.address = address - 1};
     if (region->image)
         image_function(region->image, frame->address - region->bias, frame->function,
                        sizeof frame->function, &start);
     frame->offset = address - region->bias - start;
-    return ++findings->count < MOST_FRAMES;
+    return ++trace->count < MOST_FRAMES;
 }
 
-void unwind(struct frame_registers *registers, struct findings *findings)
+void unwind(struct frame_registers *registers, struct backtrace *trace)
 {
     unw_word_t address, stack, last_address = 0, last_stack = 0;
     unw_cursor_t cursor;
@@ -155,7 +155,7 @@ void unwind(struct frame_registers *registers, struct findings *findings)
         return;
     while (library.get_reg(&cursor, UNW_REG_IP, &address) == 0 &&
            library.get_reg(&cursor, UNW_REG_SP, &stack) == 0 &&
-           (address != last_address || stack != last_stack) && add_frame(findings, address) &&
+           (address != last_address || stack != last_stack) && add_frame(trace, address) &&
            library.step(&cursor) > 0) {
         last_address = address;
         last_stack = stack;

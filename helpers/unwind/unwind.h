@@ -5,4 +5,4 @@
 
 /* Loads the library, which no other part of sysgate pays for. */
 int unwind_prepare(struct error *error);
-void unwind(struct frame_registers *registers, struct findings *findings);
+void unwind(struct frame_registers *registers, struct backtrace *trace);

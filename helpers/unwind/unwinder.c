@@ -16,14 +16,14 @@ static void end_after(time_t seconds)
 
 int unwinder_main(void)
 {
-    struct findings *findings =
-        mmap(NULL, sizeof *findings, PROT_READ | PROT_WRITE, MAP_SHARED, UNWINDER_FINDINGS, 0);
+    struct backtrace *trace =
+        mmap(NULL, sizeof *trace, PROT_READ | PROT_WRITE, MAP_SHARED, UNWINDER_TRACE, 0);
     struct frame_registers registers;
     struct error error = {""};
 
-    if (findings == MAP_FAILED)
+    if (trace == MAP_FAILED)
         return EXIT_OWN_FAILURE;
-    close(UNWINDER_FINDINGS);
+    close(UNWINDER_TRACE);
     prctl(PR_SET_NAME, "sysgate-unwind");
 
     int result = unwind_prepare(&error);
@@ -34,7 +34,7 @@ int unwinder_main(void)
 
     while (read(UNWINDER_SOCKET, &registers, sizeof registers) == sizeof registers) {
         end_after(2 * UNWIND_SECONDS);
-        unwind(&registers, findings);
+        unwind(&registers, trace);
         end_after(0);
         if (write(UNWINDER_SOCKET, &(struct request){.type = REQUEST_DONE},
                   sizeof(struct request)) < 0)

@@ -20,8 +20,8 @@ struct member {
     int64_t recent_cpu_time;  /* the part of that since the census before */
 
     /* The throttle's. */
-    unsigned hold;       /* 0, or how late among those held it was stopped */
-    unsigned held_looks; /* how many censuses have found it held */
+    unsigned hold;         /* 0, or how late among those held it was stopped */
+    unsigned held_samples; /* how many censuses have found it held */
 };
 
 struct census {

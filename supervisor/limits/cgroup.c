@@ -324,7 +324,7 @@ bool cgroup_was_hit(enum limit limit)
 static void remove_group(const char *path)
 {
     for (int tries = 0; rmdir(path) < 0 && errno == EBUSY && tries < MOST_REMOVALS; tries++)
-        usleep(LOOK_MILLISECONDS * 1000);
+        usleep(SAMPLE_MILLISECONDS * 1000);
 }
 
 void cgroup_remove(void)

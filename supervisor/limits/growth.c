@@ -308,7 +308,7 @@ static void keep_measuring(void *unused)
 {
     (void)unused;
     for (;;) {
-        usleep(LOOK_MILLISECONDS * 1000);
+        usleep(SAMPLE_MILLISECONDS * 1000);
 
         HOLD(&lock);
         /* The keeper counts on hearing soon that a file in memory has gone. */

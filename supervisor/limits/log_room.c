@@ -20,7 +20,7 @@ enum {
     MOST_LEFT = 1 << 30,
 };
 
-static atomic_llong next_look = 2 * SHORTEST_STRETCH;
+static atomic_llong next_check = 2 * SHORTEST_STRETCH;
 
 void log_room_reserve(struct audit_writer *audit)
 {
@@ -32,12 +32,12 @@ bool log_room_runs_out(struct audit_writer *audit)
 {
     int64_t size = (int64_t)audit_size(audit);
 
-    if (size < next_look)
+    if (size < next_check)
         return false;
 
     AUTO_CLOSE int fd = open(audit_path(audit), O_PATH | O_CLOEXEC);
     const struct disk disk = disk_measure(fd);
-    next_look = size + MAX(MIN(disk.free / 8, LONGEST_STRETCH), SHORTEST_STRETCH);
+    next_check = size + MAX(MIN(disk.free / 8, LONGEST_STRETCH), SHORTEST_STRETCH);
     return disk.free < MIN(size, MAX(MIN(disk.size / 20, MOST_LEFT), LEAST_LEFT));
 }
 

@@ -26,8 +26,8 @@ enum {
 };
 
 enum {
-    LEISURELY_LOOK_MILLISECONDS = 50, /* while every limit is far off */
-    LONGEST_LOOK_MILLISECONDS = 250,
+    LEISURELY_SAMPLE_MILLISECONDS = 50, /* while every limit is far off */
+    LONGEST_SAMPLE_MILLISECONDS = 250,
     MOST_BYTES_A_MILLISECOND = 4 << 20, /* of fresh memory, for one processor */
     FIRST_PEAK_MILLISECONDS = 100,
     /* How much unused share can be saved up, and how much must be before a pause ends. */
@@ -40,7 +40,7 @@ static struct {
     bool saw_command;
     int io;
     int64_t processors;
-    int64_t next_look, next_peak;
+    int64_t next_sample, next_peak;
     int64_t grace_ends; /* or 0 */
 
     int64_t credit; /* nanoseconds of CPU time, as of these two readings: */
@@ -147,13 +147,13 @@ static void check_cpu_time(int64_t used)
         usage_hit(LIMIT_CPU);
 }
 
-static void look(int64_t now)
+static void sample(int64_t now)
 {
     static bool was_unwatched;
     bool unwatched = is_unwatched();
     bool urgent =
         unwatched || was_unwatched || cgroup_leaves(LIMIT_CPU) || cgroup_leaves(LIMIT_CPUS);
-    int64_t before = work_done(), leisure = urgent ? 0 : LEISURELY_LOOK_MILLISECONDS;
+    int64_t before = work_done(), leisure = urgent ? 0 : LEISURELY_SAMPLE_MILLISECONDS;
     int64_t margin = check_cgroup();
 
     leisure = MIN(leisure, margin);
@@ -171,7 +171,7 @@ static void look(int64_t now)
 
     int64_t pause = pause_after(before, PAUSE_FOR_LIMITS);
     pause = MAX(pause, leisure);
-    meter.next_look = now + MAX(LOOK_MILLISECONDS, MIN(pause, LONGEST_LOOK_MILLISECONDS));
+    meter.next_sample = now + MAX(SAMPLE_MILLISECONDS, MIN(pause, LONGEST_SAMPLE_MILLISECONDS));
 }
 
 static void sample_peak(int64_t now)
@@ -184,7 +184,7 @@ static void sample_peak(int64_t now)
         raise_to(peak, footprint_exact(census));
 
     int64_t pause = pause_after(before, PAUSE_FOR_PEAK);
-    meter.next_peak = now + MAX(LONGEST_LOOK_MILLISECONDS, pause);
+    meter.next_peak = now + MAX(LONGEST_SAMPLE_MILLISECONDS, pause);
 }
 
 /* What is stopped, for whatever reason, must run to hear it. */
@@ -204,15 +204,15 @@ static void call_time(int64_t now)
 
 int meter_start(pid_t supervisor)
 {
-    bool looks = usage_limit(LIMIT_CPU) || usage_limit(LIMIT_MEMORY) || usage_limit(LIMIT_DISK) ||
-                 cgroup_leaves(LIMIT_CPUS) || cgroup_holds(LIMIT_PROCESSES);
+    bool samples = usage_limit(LIMIT_CPU) || usage_limit(LIMIT_MEMORY) || usage_limit(LIMIT_DISK) ||
+                   cgroup_leaves(LIMIT_CPUS) || cgroup_holds(LIMIT_PROCESSES);
 
     if (cgroup_leaves(LIMIT_MEMORY))
         shmem_start();
     meter.supervisor = supervisor;
-    meter.processors = looks ? get_nprocs() : 1;
+    meter.processors = samples ? get_nprocs() : 1;
     meter.clock = clock_milliseconds();
-    meter.next_look = looks ? meter.clock + LOOK_MILLISECONDS : INT64_MAX;
+    meter.next_sample = samples ? meter.clock + SAMPLE_MILLISECONDS : INT64_MAX;
     meter.next_peak = meter.clock + FIRST_PEAK_MILLISECONDS;
     /* What a process wrote is added to the figures of the one that reaps it. */
     meter.io = open("/proc/self/io", O_RDONLY | O_CLOEXEC);
@@ -230,13 +230,13 @@ int meter_tend(void)
 
     if (!meter.grace_ends && now >= usage_deadline())
         call_time(now);
-    if (now >= meter.next_look)
-        look(now);
+    if (now >= meter.next_sample)
+        sample(now);
     if (now >= meter.next_peak)
         sample_peak(now);
 
     int64_t end = meter.grace_ends ? meter.grace_ends : usage_deadline();
-    int64_t left = MIN(end, MIN(meter.next_look, meter.next_peak)) - clock_milliseconds();
+    int64_t left = MIN(end, MIN(meter.next_sample, meter.next_peak)) - clock_milliseconds();
     return (int)MAX(left, 0);
 }
 

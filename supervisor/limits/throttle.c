@@ -94,7 +94,7 @@ bool throttle_hold(const struct census *census)
     for (size_t i = 0; i < census->count; i++) {
         struct member *member = census->members[i];
 
-        if (member->hold && member->held_looks++ > 0)
+        if (member->hold && member->held_samples++ > 0)
             defiance += member->recent_cpu_time;
         if (!member->hold || !member->recent_cpu_time || member->state == 'T')
             continue;
@@ -125,7 +125,7 @@ void throttle_release(const struct census *census)
     qsort(census->members, census->count, sizeof(struct member *), latest_first);
     for (size_t i = 0; i < census->count && census->members[i]->hold; i++) {
         resume(census->members[i], deadline);
-        census->members[i]->hold = census->members[i]->held_looks = 0;
+        census->members[i]->hold = census->members[i]->held_samples = 0;
     }
     holds = 0;
     defiance = 0;

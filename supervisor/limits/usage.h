@@ -11,7 +11,7 @@
 
 enum {
     /* How often a limit is measured that the kernel does not hold by itself. */
-    LOOK_MILLISECONDS = 10,
+    SAMPLE_MILLISECONDS = 10,
     /* From TERM to KILL, when the time is up. */
     GRACE_MILLISECONDS = 2000,
 };

@@ -29,7 +29,7 @@ static int run_folder = -1;
 static const struct partner partner = {ATTENDANT_ATTACHED, "attach", control_add_question,
                                        control_add_withdrawal, control_add_complaint};
 
-static void greet(int connection, const char *seat)
+static void send_seat(int connection, const char *seat)
 {
     AUTO_FREE char *line = must_format("{\"seat\":\"%s\"}\n", seat);
 
@@ -42,7 +42,7 @@ static void attend(void *context)
     AUTO_FREE struct attachment *attachment = context;
     AUTO_CLOSE int connection = attachment->connection;
 
-    greet(connection, SEAT_YOURS);
+    send_seat(connection, SEAT_YOURS);
     dialogue_hold(&partner, attachment->bell, connection, connection);
     prompt_queue_leave(ATTENDANT_ATTACHED);
 }
@@ -56,7 +56,7 @@ static bool is_owner_outside(int connection)
            peer.uid == geteuid() && peer.pid != getpid() && tree_contains(peer.pid) != 1;
 }
 
-/* Returns NULL if the connection now belongs to a thread of its own, or else the greeting. */
+/* Returns NULL if the connection now belongs to a thread of its own, or else why not. */
 static const char *seat(int connection)
 {
     if (!is_owner_outside(connection))
@@ -90,7 +90,7 @@ static void accept_attachers(void *context)
 
         const char *refusal = seat(connection);
         if (refusal) {
-            greet(connection, refusal);
+            send_seat(connection, refusal);
             close(connection);
         }
     }

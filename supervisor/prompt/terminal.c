@@ -29,7 +29,7 @@ enum source {
     SOURCE_OUTER,
     SOURCE_MASTER,
     SOURCE_MODES,
-    SOURCE_DESK,
+    SOURCE_QUEUE,
     SOURCE_BELL,
     SOURCE_COUNT,
 };
@@ -144,10 +144,10 @@ static void serve_sources(const struct pollfd *sources)
         inner_modes_seen();
     if (atomic_exchange(&relay.resized, false))
         dialog_resize();
-    if (sources[SOURCE_DESK].revents && eventfd_read(relay.queue, &count) == 0)
+    if (sources[SOURCE_QUEUE].revents && eventfd_read(relay.queue, &count) == 0)
         dialog_refresh();
     if (dialog_stage() == STAGE_IDLE)
-        show_output(sources[SOURCE_DESK].revents ? MOST_CHUNKS : 1);
+        show_output(sources[SOURCE_QUEUE].revents ? MOST_CHUNKS : 1);
     adjust_input();
 
     relay.declined = false;
@@ -181,7 +181,7 @@ static int plan(struct pollfd *sources)
     sources[SOURCE_OUTER] = (struct pollfd){outer_descriptor(), keys, 0};
     sources[SOURCE_MASTER] = (struct pollfd){inner_master(), output, 0};
     sources[SOURCE_MODES] = (struct pollfd){inner_modes_bell(), POLLIN, 0};
-    sources[SOURCE_DESK] = (struct pollfd){relay.queue, POLLIN, 0};
+    sources[SOURCE_QUEUE] = (struct pollfd){relay.queue, POLLIN, 0};
     if (congested)
         sources[SOURCE_MASTER].events |= POLLOUT;
     if (!relay.foreground)

@@ -31,7 +31,7 @@ static struct {
     struct question *question; /* the oldest that waits, or NULL */
     struct pressed pressed;
     bool warning; /* the question is not on the panel yet, and no key counts */
-    struct display_report display;
+    struct display_state display;
     struct panel panel;
     int64_t seconds_shown;
     bool exposed, announced;
@@ -121,7 +121,7 @@ static void paint(bool whole)
 /* Behind a pipe there may be a pager, whose screen must not be switched. */
 static void warn(void)
 {
-    if (!follower_report(&dialog.display))
+    if (!follower_state(&dialog.display))
         return;
     dialog.pressed = (struct pressed){.answer.by = "terminal"};
     dialog.warning = true;

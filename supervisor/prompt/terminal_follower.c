@@ -86,32 +86,32 @@ bool follower_is_key(char byte)
     return text_equal(answer.data, REPLY_KEY);
 }
 
-bool follower_parse_report(const struct buffer *reply, struct display_report *report)
+bool follower_parse_state(const struct buffer *reply, struct display_state *state)
 {
     struct field flags, region, unfinished;
     size_t at = 0;
 
     if (!message_next(reply, &at, &flags) || flags.length != 1 ||
-        !message_next(reply, &at, &region) || region.length >= sizeof report->region ||
+        !message_next(reply, &at, &region) || region.length >= sizeof state->region ||
         strspn(region.data, "0123456789;") != region.length ||
-        !message_next(reply, &at, &unfinished) || unfinished.length > sizeof report->unfinished ||
+        !message_next(reply, &at, &unfinished) || unfinished.length > sizeof state->unfinished ||
         memchr(unfinished.data, ENQUIRY, unfinished.length))
         return false;
-    *report = (struct display_report){
+    *state = (struct display_state){
         .alternate = *flags.data & DISPLAY_ALTERNATE,
         .recoloured = *flags.data & DISPLAY_RECOLOURED,
         .coded_keys = *flags.data & DISPLAY_CODED_KEYS,
         .unfinished_length = unfinished.length,
     };
-    memcpy(report->region, region.data, region.length);
-    memcpy(report->unfinished, unfinished.data, unfinished.length);
+    memcpy(state->region, region.data, region.length);
+    memcpy(state->unfinished, unfinished.data, unfinished.length);
     return true;
 }
 
-bool follower_report(struct display_report *report)
+bool follower_state(struct display_state *state)
 {
     AUTO_BUFFER struct buffer reply = {.limit = LONGEST_REPLY};
 
     return add_event(EVENT_DISPLAY, "", 0, &reply) &&
-           (follower_parse_report(&reply, report) || fail(-EBADMSG));
+           (follower_parse_state(&reply, state) || fail(-EBADMSG));
 }

@@ -10,7 +10,7 @@
 #include "helpers/tty/protocol.h"
 
 /* What must be put back after a question. The program can mislead it. */
-struct display_report {
+struct display_state {
     bool alternate, recoloured, coded_keys;
     char region[LONGEST_SEQUENCE]; /* the parameters of the scroll region, or "" */
     char unfinished[LONGEST_SEQUENCE];
@@ -30,6 +30,6 @@ void follower_note_input(const char *bytes, size_t length);
 bool follower_is_key(char byte);
 
 /* False if the helper has failed. */
-bool follower_report(struct display_report *report);
+bool follower_state(struct display_state *state);
 /* Checks the helper's reply. Nothing that passes is more than the program could have printed. */
-bool follower_parse_report(const struct buffer *reply, struct display_report *report);
+bool follower_parse_state(const struct buffer *reply, struct display_state *state);

@@ -33,7 +33,7 @@ static struct winsize known_size(void)
     return size.ws_row && size.ws_col ? size : (struct winsize){USUAL_ROWS, USUAL_COLUMNS, 0, 0};
 }
 
-void panel_open(struct panel *panel, const struct display_report *display, bool prints_lines)
+void panel_open(struct panel *panel, const struct display_state *display, bool prints_lines)
 {
     static const char *const openings[] = {
         [PLACED_BELOW] = SAVE,
@@ -109,7 +109,7 @@ void panel_paint(struct panel *panel, const struct question *question, size_t wi
 
 void panel_close(const struct panel *panel)
 {
-    const struct display_report *display = panel->display;
+    const struct display_state *display = panel->display;
     AUTO_BUFFER struct buffer out = {0};
 
     if (panel->placement == PLACED_BELOW)

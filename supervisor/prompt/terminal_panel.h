@@ -12,12 +12,12 @@ enum placement {
 };
 
 struct panel {
-    const struct display_report *display;
+    const struct display_state *display;
     enum placement placement;
     size_t top; /* the highest row that has been drawn over */
 };
 
-void panel_open(struct panel *panel, const struct display_report *display, bool prints_lines);
+void panel_open(struct panel *panel, const struct display_state *display, bool prints_lines);
 /* Says that a question is coming. */
 void panel_warn(struct panel *panel);
 /* Paints the `whole` question, or only the line with the countdown. */

@@ -184,20 +184,20 @@ bool cache_is_loan(int folder, const char *name, const char *path)
 }
 
 /* What one layer has at a path. */
-struct sighting {
+struct layer_entry {
     int folder;
     int missing;
     struct stat status;
 };
 
-static void sighting_clear(struct sighting *sighting)
+static void layer_entry_clear(struct layer_entry *layer_entry)
 {
-    close_descriptor(&sighting->folder);
+    close_descriptor(&layer_entry->folder);
 }
 
-static struct sighting look_in(int folder, const char *name)
+static struct layer_entry stat_in(int folder, const char *name)
 {
-    struct sighting found = {.folder = folder, .missing = folder};
+    struct layer_entry found = {.folder = folder, .missing = folder};
 
     if (folder >= 0)
         found.missing = or_errno(fstatat(folder, name, &found.status, AT_SYMLINK_NOFOLLOW));
@@ -221,7 +221,8 @@ static int64_t time_of_writing(int folder, const char *name)
 }
 
 /* A change made outside while this run goes on must not take away a file that it has open. */
-static bool is_outdated(const struct sighting *own, const struct sighting *real, const char *name)
+static bool is_outdated(const struct layer_entry *own, const struct layer_entry *real,
+                        const char *name)
 {
     if (S_ISDIR(own->status.st_mode) || S_ISDIR(real->status.st_mode))
         return false;
@@ -231,15 +232,15 @@ static bool is_outdated(const struct sighting *own, const struct sighting *real,
            changed < nanoseconds(launched.tv_sec, launched.tv_nsec);
 }
 
-void cache_look(struct resolved_path *resolved)
+void cache_lookup(struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved), *name = path_base_name(path);
     AUTO_FREE char *above = must_copy_bytes(path, (size_t)MAX(name - path - 1, 1));
 
     mirror_catch_up();
 
-    CLEANUP(sighting_clear) struct sighting own = look_in(cache_open_own(above), name);
-    CLEANUP(sighting_clear) struct sighting real = look_in(cache_open_real(above), name);
+    CLEANUP(layer_entry_clear) struct layer_entry own = stat_in(cache_open_own(above), name);
+    CLEANUP(layer_entry_clear) struct layer_entry real = stat_in(cache_open_real(above), name);
     bool lends = !real.missing && !cache_is_removed(path);
     bool loan =
         !own.missing && S_ISLNK(own.status.st_mode) && cache_is_loan(own.folder, name, path);
@@ -251,7 +252,7 @@ void cache_look(struct resolved_path *resolved)
         own.missing = -ENOENT;
     }
 
-    struct sighting *found = loan || own.missing ? &real : &own;
+    struct layer_entry *found = loan || own.missing ? &real : &own;
     bool is_final = found == &own || lends || real.missing == -ENAMETOOLONG ||
                     (real.missing == -EACCES && own.folder < 0);
 
@@ -269,7 +270,7 @@ void cache_look(struct resolved_path *resolved)
 int cache_find(const char *path, struct resolved_path *resolved)
 {
     buffer_add_text(&resolved->path, path);
-    cache_look(resolved);
+    cache_lookup(resolved);
     resolved->parent = take_descriptor(&resolved->object);
     resolved->name = must_copy(path_base_name(path));
     return resolved->missing;

@@ -59,7 +59,7 @@ bool cache_is_removed(const char *path);
 bool cache_is_loan(int folder, const char *name, const char *path);
 /* Looks up the resolved path's path: sets `missing`, `status` and `layer`, and `object` to its
  * folder. */
-void cache_look(struct resolved_path *resolved);
+void cache_lookup(struct resolved_path *resolved);
 /* Fills an empty place for a path in a cache, as a walk that follows no link would. */
 int cache_find(const char *path, struct resolved_path *resolved);
 /* Whether that would still find what the resolved path has. */

@@ -52,7 +52,7 @@ bool cache_step(struct resolved_path *resolved)
 {
     resolved->by_mirror |= cache_unmirror(&resolved->path);
     if (cache_of(resolved_text(resolved))) {
-        cache_look(resolved);
+        cache_lookup(resolved);
         return true;
     }
     if (!resolved->layer)

@@ -21,7 +21,7 @@ static struct {
     char order;
     atomic_bool released;
     sem_t quiet; /* posted once the thread will write no more */
-} tether;
+} parent;
 
 static const struct partner partner = {ATTENDANT_DECIDER, "decider", control_add_question,
                                        control_add_withdrawal, control_add_complaint};
@@ -45,7 +45,7 @@ int parent_socket_claim(const struct run_options *options, struct error *error)
         return error_set(error, EBADF,
                          "--tether takes the descriptor of a stream socket, from 3 up, not \"%s\"",
                          number);
-    tether.socket = (int)fd;
+    parent.socket = (int)fd;
     return 0;
 }
 
@@ -56,9 +56,9 @@ int parent_socket_await_start(const struct run *run, struct error *error)
 
     AUTO_FREE char *line = must_format("{\"run\":\"%s\",\"rules\":\"%s\"}\n",
                                        audit_id(run->gate.audit), run->options->rules_digest.hex);
-    if (file_write_all(tether.socket, line, strlen(line)) < 0 ||
-        TEMP_FAILURE_RETRY(read(tether.socket, &tether.order, 1)) != 1 ||
-        (tether.order != PARENT_SOCKET_START && tether.order != PARENT_SOCKET_START_ASKING))
+    if (file_write_all(parent.socket, line, strlen(line)) < 0 ||
+        TEMP_FAILURE_RETRY(read(parent.socket, &parent.order, 1)) != 1 ||
+        (parent.order != PARENT_SOCKET_START && parent.order != PARENT_SOCKET_START_ASKING))
         return error_set(error, ECANCELED, "the run was called off before it started");
     return 0;
 }
@@ -66,25 +66,25 @@ int parent_socket_await_start(const struct run *run, struct error *error)
 static void hold(void *context)
 {
     (void)context;
-    if (tether.bell >= 0)
-        dialogue_hold(&partner, tether.bell, tether.socket, tether.socket);
+    if (parent.bell >= 0)
+        dialogue_hold(&partner, parent.bell, parent.socket, parent.socket);
     else
-        while (poll(&(struct pollfd){tether.socket, POLLRDHUP, 0}, 1, -1) != 1)
+        while (poll(&(struct pollfd){parent.socket, POLLRDHUP, 0}, 1, -1) != 1)
             continue;
-    if (!tether.released)
+    if (!parent.released)
         tree_kill_all();
-    sem_post(&tether.quiet);
+    sem_post(&parent.quiet);
 }
 
 int parent_socket_hold(const struct run *run)
 {
     if (!run->options->tether)
         return 0;
-    tether.bell = -1;
-    if (tether.order == PARENT_SOCKET_START_ASKING &&
-        (tether.bell = prompt_queue_attend(partner.attendant)) < 0)
-        return tether.bell;
-    if (fcntl(tether.socket, F_SETFL, O_NONBLOCK) < 0 || sem_init(&tether.quiet, 0, 0) < 0)
+    parent.bell = -1;
+    if (parent.order == PARENT_SOCKET_START_ASKING &&
+        (parent.bell = prompt_queue_attend(partner.attendant)) < 0)
+        return parent.bell;
+    if (fcntl(parent.socket, F_SETFL, O_NONBLOCK) < 0 || sem_init(&parent.quiet, 0, 0) < 0)
         return negative_errno();
     return task_start(hold, NULL);
 }
@@ -93,10 +93,10 @@ void parent_socket_release(struct run *run)
 {
     if (!run->options->tether)
         return;
-    tether.released = true;
-    shutdown(tether.socket, SHUT_RD);
-    TEMP_FAILURE_RETRY(sem_wait(&tether.quiet));
+    parent.released = true;
+    shutdown(parent.socket, SHUT_RD);
+    TEMP_FAILURE_RETRY(sem_wait(&parent.quiet));
     /* A question may have been cut off in the middle of its line. */
-    file_write_all(tether.socket, "\n", 1);
-    run->result_file = tether.socket;
+    file_write_all(parent.socket, "\n", 1);
+    run->result_file = parent.socket;
 }

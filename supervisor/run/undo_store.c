@@ -64,7 +64,7 @@ void undo_store_begin(const struct run *run, const struct inheritance *inheritan
         return;
     saver =
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
-    saver_look_out(saver);
+    saver_track_outsiders(saver);
     saving_use(saver, (struct saving_manner){!options->may_lose && !run->options->observing,
                                              !run->options->quiet});
     for (size_t i = 0; i < inheritance->count; i++)

@@ -67,7 +67,7 @@ static void remember_found(struct outsiders *outsiders, struct slot *slot, int f
     outsiders_remember(outsiders, slot, found->st_mode & S_IFMT, file);
 }
 
-static void look(int folder, const char *name, struct stat *out)
+static void stat_name(int folder, const char *name, struct stat *out)
 {
     if (fstatat(folder, name, out, AT_SYMLINK_NOFOLLOW) < 0)
         *out = (struct stat){0};
@@ -94,7 +94,7 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
         return false;
     tracker_hear(&outsiders->tracker);
     if (slot->left.known && !slot->claims && !is_as_remembered(slot, &found)) {
-        look(spot_folder(spot), slot->name, &found);
+        stat_name(spot_folder(spot), slot->name, &found);
 
         const struct state stamp = tracker_stamp_of(&found);
         given_up = outsiders_compare(outsiders, &saver->journal, slot, &stamp, spot->folder);
@@ -127,10 +127,10 @@ static void watch(struct tracker *tracker, const struct visit *visit, struct tra
         tracker_watch_folder(tracker, file, visit->slot->folder, visit->folder);
 }
 
-static void look_at_place(const struct resolved_path *resolved, struct stat *out)
+static void stat_resolved(const struct resolved_path *resolved, struct stat *out)
 {
     if (resolved->object < 0)
-        look(resolved->parent, resolved->name, out);
+        stat_name(resolved->parent, resolved->name, out);
     else if (fstat(resolved->object, out) < 0)
         *out = (struct stat){0};
 }
@@ -140,7 +140,7 @@ static bool was_written_meanwhile(const struct tracked *file, const struct resol
 {
     struct stat status;
 
-    look_at_place(resolved, &status);
+    stat_resolved(resolved, &status);
 
     const struct state found = tracker_stamp_of(&status);
     return file->calls == 1 && file_key_is(&file->key, &status) &&
@@ -181,7 +181,7 @@ static bool is_amid_transaction(struct spot *spot)
     AUTO_FREE char *journal = must_format("%s-journal", name);
     struct stat status;
 
-    look(spot_folder(spot), journal, &status);
+    stat_name(spot_folder(spot), journal, &status);
     if (!status.st_size)
         return false;
 
@@ -230,7 +230,7 @@ static void follow_name(struct outsiders *outsiders, const struct claims *claims
     int folder = path && reach_parent(&reach, path, S_IXUSR) == 0 ? reach.fd : visit->folder;
     struct stat found;
 
-    look(folder, slot->name, &found);
+    stat_name(folder, slot->name, &found);
     if (claims->moves && visit->resolved && found.st_mode && !is_of_the_call(claims, &found) &&
         !is_on_overlay(folder)) {
         /* An outsider was quick. The next comparison finds that out. */
@@ -255,7 +255,7 @@ static void follow_file(struct outsiders *outsiders, const struct visit *visit, 
     if (opened >= 0)
         fstat(opened, &status);
     else
-        look_at_place(visit->resolved, &status);
+        stat_resolved(visit->resolved, &status);
     if (!file_key_is(&file->key, &status)) {
         if (!status.st_mode || !is_on_overlay(opened >= 0 ? opened : visit->resolved->object)) {
             file->outsider = replaced_outside;

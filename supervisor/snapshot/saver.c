@@ -49,7 +49,7 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
     return saver;
 }
 
-void saver_look_out(struct saver *saver)
+void saver_track_outsiders(struct saver *saver)
 {
     saver->journal.outsiders = outsiders_create(saver);
     saver->journal.review = &outsiders_review;

@@ -15,7 +15,7 @@ struct saver;
 /* Touches no file until there is something to save. `run_folder` may be NULL. */
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps);
 /* Has it tell the run's changes from those of other programs. It can then never be freed. */
-void saver_look_out(struct saver *saver);
+void saver_track_outsiders(struct saver *saver);
 void saver_free(struct saver *saver);
 /*
  * Before an undo's first change. It then saves in temp and cache folders too, and goes on in memory

@@ -40,8 +40,8 @@ struct item *saver_item_with_inode(struct saver *saver, const struct stat *statu
 }
 
 /* Every name that the run makes has its slot first, so what is found before that is not new. */
-static void look(struct saver *saver, const struct item *folder, struct spot *spot,
-                 struct state *out)
+static void read_state(struct saver *saver, const struct item *folder, struct spot *spot,
+                       struct state *out)
 {
     int result = spot->status && ledger_can_predate(folder)
                      ? state_read(spot_folder(spot), path_base_name(spot->path), out)
@@ -77,7 +77,7 @@ static struct slot *add_slot(struct saver *saver, struct item *folder, struct sp
     const struct ledger *ledger = &saver->journal.ledger;
     struct note note = {NOTE_NAME, .to = folder->id, .text = must_copy(path_base_name(spot->path))};
 
-    look(saver, folder, spot, &note.state);
+    read_state(saver, folder, spot, &note.state);
     note.time_us = state_is(&note.state, S_IFDIR) ? clock_calendar_us() : 0;
     if (note_found(saver, note, spot, NULL))
         return ledger->slots[ledger->slot_count - 1];
@@ -87,13 +87,13 @@ static struct slot *add_slot(struct saver *saver, struct item *folder, struct sp
 }
 
 /* What others did to a name after the run was refused it is no part of the run. */
-static void look_again(struct saver *saver, struct slot *slot, struct spot *spot)
+static void restat(struct saver *saver, struct slot *slot, struct spot *spot)
 {
     const struct state *old = slot->before ? &slot->before->before : NULL;
     struct note note = {NOTE_AGAIN, .slot = slot->id};
 
     slot->stale = false;
-    look(saver, slot->folder, spot, &note.state);
+    read_state(saver, slot->folder, spot, &note.state);
     if (old ? state_same_file(old, &note.state) && state_same(old, &note.state) : !note.state.mode)
         state_free(&note.state);
     else
@@ -104,8 +104,8 @@ static struct slot *slot_in(struct saver *saver, struct item *folder, struct spo
 {
     struct slot *slot = ledger_find(&saver->journal.ledger, folder, path_base_name(spot->path));
 
-    if (slot && slot->stale && !slot->claims && ledger_can_look_again(slot))
-        look_again(saver, slot, spot);
+    if (slot && slot->stale && !slot->claims && ledger_can_restat(slot))
+        restat(saver, slot, spot);
     return slot ? slot : add_slot(saver, folder, spot);
 }
 
@@ -184,7 +184,7 @@ struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot
     if (!slot)
         return NULL;
     if (outsiders_check_slot(saver, intent, slot, spot))
-        look_again(saver, slot, spot);
+        restat(saver, slot, spot);
     if (slot->claims++ == 0)
         slot->proven = slot->actor;
     claims->slots = array_grow(claims->slots, claims->count, sizeof(struct slot *));
@@ -211,7 +211,7 @@ void saver_adopt(struct saver *saver, struct slot *slot, struct spot *spot)
         is_part_of_a_whole(spot->path))
         return;
     journal_note(&saver->journal, (struct note){NOTE_REFUSED, .slot = slot->id});
-    look_again(saver, slot, spot);
+    restat(saver, slot, spot);
     saver_touch(saver, slot);
 }
 

@@ -85,7 +85,8 @@ int memory_read_text(struct thread *thread, uint64_t address, size_t size, struc
 }
 
 /* Returns how many bytes can be read at `*bytes`, at least one. */
-static int look(struct thread *thread, struct window *window, uint64_t address, const char **bytes)
+static int read_window(struct thread *thread, struct window *window, uint64_t address,
+                       const char **bytes)
 {
     size_t offset = address % PAGE;
 
@@ -105,7 +106,7 @@ static int read_argument(struct thread *thread, struct window *window, uint64_t 
 {
     for (size_t done = 0; done < LONGEST_ARGUMENT;) {
         const char *bytes;
-        int available = look(thread, window, address + done, &bytes);
+        int available = read_window(thread, window, address + done, &bytes);
         if (available < 0)
             return available;
 
@@ -127,7 +128,7 @@ int memory_read_list(struct thread *thread, uint64_t address, struct buffer *out
     for (int count = 0; address; count++, address += sizeof address) {
         const char *bytes;
         uint64_t string = 0;
-        int result = look(thread, &pointers, address, &bytes);
+        int result = read_window(thread, &pointers, address, &bytes);
 
         if (result >= (int)sizeof string)
             memcpy(&string, bytes, sizeof string);

@@ -21,7 +21,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct {
     struct helper helper;
     int memory; /* that holds the findings; -1 once there is to be no unwinder */
-    struct findings *findings;
+    struct backtrace *trace;
 } unwinder = {.helper.socket = -1, .memory = -1};
 
 static bool receive(void *message, size_t size, int64_t deadline)
@@ -49,9 +49,9 @@ static int start_unwinder(struct error *error)
 int stack_prepare(struct error *error)
 {
     unwinder.memory = memfd_create("findings", MFD_CLOEXEC);
-    if (unwinder.memory < 0 || ftruncate(unwinder.memory, sizeof *unwinder.findings) < 0 ||
-        (unwinder.findings = mmap(NULL, sizeof *unwinder.findings, PROT_READ | PROT_WRITE,
-                                  MAP_SHARED, unwinder.memory, 0)) == MAP_FAILED)
+    if (unwinder.memory < 0 || ftruncate(unwinder.memory, sizeof *unwinder.trace) < 0 ||
+        (unwinder.trace = mmap(NULL, sizeof *unwinder.trace, PROT_READ | PROT_WRITE, MAP_SHARED,
+                               unwinder.memory, 0)) == MAP_FAILED)
         return error_system(error, negative_errno(), "cannot share memory with the unwinder");
     return start_unwinder(error);
 }
@@ -143,16 +143,16 @@ static bool converse(struct thread *thread, struct code_map *atlas,
 
 static void take_frames(struct code_map *atlas, const struct stack_reader *reader)
 {
-    uint32_t count = unwinder.findings->count;
+    uint32_t count = unwinder.trace->count;
 
     for (size_t i = 0; i < MIN(count, MOST_FRAMES); i++) {
-        struct stack_trace finding = unwinder.findings->frames[i];
-        const struct mapping *mapping = code_map_find(atlas, finding.address);
+        struct found_frame found = unwinder.trace->frames[i];
+        const struct mapping *mapping = code_map_find(atlas, found.address);
 
         if (!mapping)
             return;
-        finding.function[FUNCTION_SIZE - 1] = '\0';
-        reader->take(&(struct frame){finding.function, finding.offset & UINT32_MAX,
+        found.function[FUNCTION_SIZE - 1] = '\0';
+        reader->take(&(struct frame){found.function, found.offset & UINT32_MAX,
                                      *mapping->path ? mapping->path : "[anonymous]"},
                      reader->context);
     }
@@ -164,7 +164,7 @@ static bool begin_job(const struct frame_registers *registers)
 
     if (unwinder.memory < 0)
         return false;
-    unwinder.findings->count = 0;
+    unwinder.trace->count = 0;
     if (tell(registers, sizeof *registers, -1))
         return true;
     helper_stop(&unwinder.helper);

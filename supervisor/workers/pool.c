@@ -239,18 +239,18 @@ static void adjust_seats(void)
 int pool_tend(void)
 {
     static unsigned long last_received;
-    static int64_t next_look;
+    static int64_t next_check;
     int64_t now = clock_milliseconds();
     eventfd_t rung;
 
     eventfd_read(pool.bell, &rung);
-    if (now < next_look)
-        return (int)(next_look - now);
+    if (now < next_check)
+        return (int)(next_check - now);
 
     replace_the_stuck();
     adjust_seats();
     int pause = TICK_MILLISECONDS + wait_tend() / WAITS_PER_MILLISECOND;
-    next_look = now + pause;
+    next_check = now + pause;
 
     /* Set first: a call that arrives from here on either is counted below or rings. */
     pool.dozing = true;

@@ -1,4 +1,5 @@
-/* Fuzzes the reading of greetings, and checks that where packets end never changes the outcome. */
+/* Fuzzes the reading of first messages, and checks that where packets end never changes the
+ * outcome. */
 #include "helpers/net/first_message.h"
 #include "base/memory.h"
 #include "base/text.h"

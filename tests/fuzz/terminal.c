@@ -24,7 +24,7 @@ static void add_event(struct buffer *job, const char *event, struct field bytes)
 static void follow(void)
 {
     AUTO_BUFFER struct buffer job = {0}, reply = {0}, shown = {0};
-    struct display_report report;
+    struct display_state report;
 
     for (size_t i = 0; i < input.length; i++)
         buffer_add(&shown, input.data + i, input.data[i] != ENQUIRY);
@@ -32,7 +32,7 @@ static void follow(void)
     add_event(&job, EVENT_INPUT, input);
     add_event(&job, EVENT_DISPLAY, (struct field){"", 0});
     follower_work(&job, &reply);
-    if (!follower_parse_report(&reply, &report))
+    if (!follower_parse_state(&reply, &report))
         abort();
 }
 
@@ -89,12 +89,12 @@ static void redact_every_way(void)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     AUTO_FREE char *text = must_copy_bytes(bytes, length);
-    struct display_report report;
+    struct display_state report;
 
     input = (struct field){text, length};
     follow();
     redact_every_way();
-    if (follower_parse_report(&(struct buffer){.data = text, .length = length}, &report) &&
+    if (follower_parse_state(&(struct buffer){.data = text, .length = length}, &report) &&
         report.region[strspn(report.region, "0123456789;")])
         abort();
     return 0;

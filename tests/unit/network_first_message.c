@@ -105,7 +105,7 @@ static void expect_server_name(struct bytes name, enum first_message_result want
     expect_hello((struct bytes){extension.data, extension.length}, wanted);
 }
 
-Test(network_greeting, a_hello_gives_its_name_however_it_is_split)
+Test(network_first_message, a_hello_gives_its_name_however_it_is_split)
 {
     for (size_t step = 1; step < 80; step++) {
         AUTO_BUFFER struct buffer hello =
@@ -119,14 +119,14 @@ Test(network_greeting, a_hello_gives_its_name_however_it_is_split)
     }
 }
 
-Test(network_greeting, a_hello_may_have_no_name)
+Test(network_first_message, a_hello_may_have_no_name)
 {
     expect_hello((struct bytes){0}, FIRST_MESSAGE_NAMELESS);
     expect_hello((struct bytes)BYTES(""), FIRST_MESSAGE_NAMELESS);
     expect_hello((struct bytes)BYTES(OTHER_EXTENSION), FIRST_MESSAGE_NAMELESS);
 }
 
-Test(network_greeting, a_hello_with_two_names_or_a_wrong_length_is_malformed)
+Test(network_first_message, a_hello_with_two_names_or_a_wrong_length_is_malformed)
 {
     static const struct bytes cases[] = {
         BYTES(SERVER_NAME OTHER_EXTENSION SERVER_NAME),
@@ -145,7 +145,7 @@ Test(network_greeting, a_hello_with_two_names_or_a_wrong_length_is_malformed)
     }
 }
 
-Test(network_greeting, a_server_name_has_one_spelling_and_no_odd_byte)
+Test(network_first_message, a_server_name_has_one_spelling_and_no_odd_byte)
 {
     static const struct bytes odd[] = {
         BYTES(""),         BYTES("."),        BYTES("a.test\0.b.test"), BYTES("a..test"),
@@ -159,7 +159,7 @@ Test(network_greeting, a_server_name_has_one_spelling_and_no_odd_byte)
     cr_expect_str_eq(parsed.host, "a_1-b.test");
 }
 
-Test(network_greeting, names_and_labels_have_their_limits)
+Test(network_first_message, names_and_labels_have_their_limits)
 {
     char name[254];
 
@@ -170,7 +170,7 @@ Test(network_greeting, names_and_labels_have_their_limits)
     expect_server_name((struct bytes){name, 254}, FIRST_MESSAGE_MALFORMED);
 }
 
-Test(network_greeting, odd_records_do_not_pass_as_another_protocol)
+Test(network_first_message, odd_records_do_not_pass_as_another_protocol)
 {
     static const struct bytes cases[] = {
         BYTES("\25\3\1\0\2\1\132"),            /* a warning first */
@@ -187,7 +187,7 @@ Test(network_greeting, odd_records_do_not_pass_as_another_protocol)
         expect_bytes(cases[i].at, cases[i].length, FIRST_MESSAGE_MALFORMED);
 }
 
-Test(network_greeting, an_odd_record_version_hides_no_name)
+Test(network_first_message, an_odd_record_version_hides_no_name)
 {
     AUTO_BUFFER struct buffer hello = hello_with((struct bytes)BYTES(SERVER_NAME), 1 << 14);
 
@@ -195,7 +195,7 @@ Test(network_greeting, an_odd_record_version_hides_no_name)
     expect_bytes(hello.data, hello.length, FIRST_MESSAGE_NAMED);
 }
 
-Test(network_greeting, nothing_may_follow_the_hello_in_its_record)
+Test(network_first_message, nothing_may_follow_the_hello_in_its_record)
 {
     AUTO_BUFFER struct buffer hello = hello_with((struct bytes)BYTES(SERVER_NAME), 1 << 14);
 
@@ -204,7 +204,7 @@ Test(network_greeting, nothing_may_follow_the_hello_in_its_record)
     expect_bytes(hello.data, hello.length, FIRST_MESSAGE_MALFORMED);
 }
 
-Test(network_greeting, a_request_names_its_target_or_else_its_host)
+Test(network_first_message, a_request_names_its_target_or_else_its_host)
 {
     static const struct {
         const char *text;
@@ -234,7 +234,7 @@ Test(network_greeting, a_request_names_its_target_or_else_its_host)
     }
 }
 
-Test(network_greeting, a_request_says_where_it_ends)
+Test(network_first_message, a_request_says_where_it_ends)
 {
     expect_text(GET(HOST "Content-Length: 7\r\ncontent-length: 7\r\n") "Host: b",
                 FIRST_MESSAGE_NAMED);
@@ -244,13 +244,13 @@ Test(network_greeting, a_request_says_where_it_ends)
     cr_expect_eq(parsed.body, -1);
 }
 
-Test(network_greeting, a_request_may_have_no_name)
+Test(network_first_message, a_request_may_have_no_name)
 {
     expect_each(FIRST_MESSAGE_NAMELESS, "GET / HTTP/1.0\r\n\r\n", GET("Host:\r\n"), GET("") HOST,
                 "PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n");
 }
 
-Test(network_greeting, fields_that_servers_read_differently_are_malformed)
+Test(network_first_message, fields_that_servers_read_differently_are_malformed)
 {
     expect_each(FIRST_MESSAGE_MALFORMED, GET(HOST HOST), GET("Host:\r\n" HOST),
                 GET(HOST " b.test\r\n"), GET("X: y\r\n\t" HOST), GET("Host : a.test\r\n"),
@@ -259,7 +259,7 @@ Test(network_greeting, fields_that_servers_read_differently_are_malformed)
     expect_bytes(GET(HOST "X: \0\r\n"), sizeof(GET(HOST "X: \0\r\n")) - 1, FIRST_MESSAGE_MALFORMED);
 }
 
-Test(network_greeting, hosts_that_servers_read_differently_are_malformed)
+Test(network_first_message, hosts_that_servers_read_differently_are_malformed)
 {
     expect_each(FIRST_MESSAGE_MALFORMED, GET("Host: a.test, b.test\r\n"), GET("Host: b@a.test\r\n"),
                 GET("Host: a.test:80:80\r\n"), GET("Host: a.test:65536\r\n"), GET("Host: :80\r\n"),
@@ -268,7 +268,7 @@ Test(network_greeting, hosts_that_servers_read_differently_are_malformed)
                 GET("Host: [::1]b\r\n"), GET("Host: [fe80::1%lo]\r\n"));
 }
 
-Test(network_greeting, an_unclear_body_length_is_malformed)
+Test(network_first_message, an_unclear_body_length_is_malformed)
 {
     expect_each(FIRST_MESSAGE_MALFORMED, GET(HOST "Content-Length: 1\r\nContent-Length: 2\r\n"),
                 GET(HOST "Content-Length: 1, 1\r\n"), GET(HOST "Content-Length: +1\r\n"),
@@ -277,7 +277,7 @@ Test(network_greeting, an_unclear_body_length_is_malformed)
                 GET(HOST "Content-Length: 1\r\nTransfer-Encoding: chunked\r\n"));
 }
 
-Test(network_greeting, an_unclear_target_is_malformed)
+Test(network_first_message, an_unclear_target_is_malformed)
 {
     expect_each(FIRST_MESSAGE_MALFORMED, "GET http://b.test/ HTTP/1.1\r\n" HOST "\r\n",
                 "GET http://a.test/ HTTP/1.1\r\nHost: a.test:81\r\n\r\n",
@@ -289,7 +289,7 @@ Test(network_greeting, an_unclear_target_is_malformed)
                 "GET @b.test/ HTTP/1.1\r\n", "GET b.test:80 HTTP/1.1\r\n");
 }
 
-Test(network_greeting, a_request_line_that_only_a_lenient_server_takes_is_malformed)
+Test(network_first_message, a_request_line_that_only_a_lenient_server_takes_is_malformed)
 {
     expect_each(FIRST_MESSAGE_MALFORMED, "GET / HTTP/1.1\n", "\n" GET(HOST), "\r" GET(HOST),
                 " " GET(HOST), "GET  / HTTP/1.1\r\n", "GET\t/\tHTTP/1.1\r\n", "GET\r/ HTTP/1.1\r\n",
@@ -298,7 +298,7 @@ Test(network_greeting, a_request_line_that_only_a_lenient_server_takes_is_malfor
                 "GET /\r\n", "GET http://a.test/\r\n", "CONNECT a.test:443\r\n");
 }
 
-Test(network_greeting, other_protocols_are_known_before_their_clients_wait)
+Test(network_first_message, other_protocols_are_known_before_their_clients_wait)
 {
     static const struct bytes binary[] = {
         BYTES("\0\0\0\10\4\322\26\57"), /* PostgreSQL's SSLRequest */
@@ -316,7 +316,7 @@ Test(network_greeting, other_protocols_are_known_before_their_clients_wait)
                 "OPTIONS * RTSP/1.0\r\n", "{", "<?xml");
 }
 
-Test(network_greeting, a_greeting_must_end_within_the_limit)
+Test(network_first_message, a_first_message_must_end_within_the_limit)
 {
     static const char *const starts[] = {"", "GET /", "GET / HTTP/1.1\r\n" HOST "X: "};
     static char text[LONGEST_FIRST_MESSAGE + 8];

@@ -178,7 +178,7 @@ static bool apply_name(struct ledger *ledger, struct note *note)
     return true;
 }
 
-bool ledger_can_look_again(const struct slot *slot)
+bool ledger_can_restat(const struct slot *slot)
 {
     return !slot->actor && slot->now == slot->before && !item_is_folder(slot->now) &&
            (!slot->now || slot->now->homes == 1);
@@ -188,7 +188,7 @@ static bool apply_again(struct ledger *ledger, struct note *note)
 {
     struct slot *slot = slot_numbered(ledger, note->slot);
 
-    if (!slot || !ledger_can_look_again(slot) || !is_plausible(ledger, slot->folder, note))
+    if (!slot || !ledger_can_restat(slot) || !is_plausible(ledger, slot->folder, note))
         return false;
     if (slot->before)
         slot->before->homes--;

@@ -135,7 +135,7 @@ bool ledger_apply(struct ledger *ledger, struct note *note);
 
 struct slot *ledger_find(const struct ledger *ledger, const struct item *folder, const char *name);
 /* Whether the slot holds nothing that the run has changed, or that another slot accounts for. */
-bool ledger_can_look_again(const struct slot *slot);
+bool ledger_can_restat(const struct slot *slot);
 /* Whether something found in the folder can be said to have been there before the run. */
 bool ledger_can_predate(const struct item *folder);
 /* Where the slot is now; NULL if its folder is gone. The caller frees it. */
