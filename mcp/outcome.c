@@ -110,6 +110,19 @@ static void add_status(struct outcome *outcome, const struct job *job)
     buffer_add_text(words, ".\n");
 }
 
+static void add_leftovers(struct outcome *outcome, const json_t *result)
+{
+    json_t *count = json_object_get(result, "background_ended");
+
+    if (!count)
+        return;
+    json_object_set(outcome->data, "background_ended", count);
+    buffer_format(&outcome->words,
+                  "Background processes that were ended with it: %lld. To keep one running, give "
+                  "it to start_process, without \"&\".\n",
+                  json_integer_value(count));
+}
+
 static void say_rest(struct outcome *outcome, const char *key, size_t count, size_t shown)
 {
     json_object_set_new(outcome->data, key, json_integer((json_int_t)count));
@@ -291,6 +304,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
 
     if (over) {
         add_status(&outcome, job);
+        add_leftovers(&outcome, job->result);
         add_denials(&outcome, json_object_get(job->result, "denied"));
         add_held(&outcome, job);
         add_losses(&outcome, job->result);
@@ -339,6 +353,7 @@ json_t *outcome_schema(void)
         {"exit", "integer", false},
         {"signal", "integer", true},
         {"limit", "string", true},
+        {"background_ended", "integer", false},
         {"denied", "array", false},
         {"denied_count", "integer", false},
         {"changed", "array", false},

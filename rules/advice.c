@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/memory.h"
@@ -91,7 +92,24 @@ static bool is_shared_folder(const char *pattern)
 {
     return matches("@(~|~/.@(cache|config|local|local/share|local/state))", pattern) ||
            (*pattern == '/' && !strchr(pattern + 1, '/')) ||
-           matches("@(/var/*|/dev/*|/home/*|/run/user/*)", pattern);
+           matches("@(/var|/dev|/home|/run/user)/+([!/])", pattern);
+}
+
+/* "config.lock" beside "config" is written first, and then takes its place. */
+static bool add_with_original(const struct policy *policy, const char *path, struct buffer *pattern)
+{
+    if (!matches("?*.@(lock|tmp|new)", path_base_name(path)))
+        return false;
+
+    const char *suffix = strrchr(path, '.');
+    AUTO_FREE char *original = must_copy_bytes(path, (size_t)(suffix - path));
+    struct stat status;
+
+    if (stat(original, &status) < 0 || !S_ISREG(status.st_mode))
+        return false;
+    policy_path_pattern(policy, original, pattern);
+    buffer_format(pattern, "{,%s}", suffix);
+    return true;
 }
 
 bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruling,
@@ -103,6 +121,10 @@ bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruli
     struct ruling objection = *ruling;
     struct shape shape;
 
+    if (ruling->by_default && add_with_original(policy, path, &pattern)) {
+        policy_remedy(policy, ruling, KIND_WRITE, buffer_text(&pattern), out);
+        return true;
+    }
     if (start <= 1 || !find_random_part(name, &shape))
         return false;
 

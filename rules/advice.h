@@ -13,8 +13,8 @@ const char *advice_warning(const char *endpoint);
 bool advice_is_ssh_key(const char *path);
 
 /*
- * As policy_remedy(), for making `path`, if its name is a random one that the next run will not
- * use. Otherwise returns false. It adds nothing if no rule would be safe.
+ * As policy_remedy(), for making `path`, if its name is a passing one, on which a rule would be
+ * no use. Otherwise returns false. It adds nothing if no rule would be safe.
  */
 bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruling,
                           const char *path, struct buffer *out);

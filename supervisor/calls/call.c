@@ -1,5 +1,7 @@
 /* Decodes a trapped call, and resolves what it names. */
 #include "supervisor/calls/call.h"
+#include "base/text.h"
+#include "supervisor/tracee/tree.h"
 
 #include <limits.h>
 
@@ -124,7 +126,7 @@ long call_refuse(struct call *call, int code, const char *reason)
     if (!record->name)
         record->name = call->row->name;
     /* A program takes anything but EPERM to mean an older kernel, and does without. */
-    call->inquiry.probing |= code != EPERM;
+    call->inquiry.probing |= code != EPERM && !call->row->noticed;
     return gate_refuse(&call->inquiry, code, RULE_REFUSED, reason);
 }
 
@@ -151,6 +153,18 @@ static void note_rewrite(struct call *call, int which)
     }
 }
 
+/*
+ * ps and its like try every process, so one notice stands for all. Many programs look at init or at
+ * their parent only to learn where they are running.
+ */
+static bool is_first_hidden(const struct call *call, const struct resolved_path *resolved)
+{
+    pid_t pid = (pid_t)strtol(text_after(resolved_text(resolved), "/proc/") ?: "", NULL, 10);
+
+    return pid != 1 && pid != getpid() && !tree_is_keeper(pid) &&
+           !atomic_exchange(&call->inquiry.gate->hid_process, true);
+}
+
 int call_walk(struct call *call, int which, const struct route *route, enum kind kind)
 {
     struct resolved_path *resolved = &call->resolved[which];
@@ -163,7 +177,7 @@ int call_walk(struct call *call, int which, const struct route *route, enum kind
         return gate_refuse(&call->inquiry, EBUSY, RULE_REFUSED,
                            "another run is stopped or stuck in a call on this path");
     if (resolved->foreign) {
-        call->inquiry.probing = kind == KIND_READ; /* ps and its like try every process */
+        call->inquiry.probing = kind == KIND_READ && !is_first_hidden(call, resolved);
         return gate_path(&call->inquiry, kind, resolved, 0);
     }
     if (result < 0 && kind != KIND_CONNECT && !resolved->hidden_by &&

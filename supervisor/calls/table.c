@@ -220,8 +220,9 @@ const struct row syscall_table[] = {
     {CALL(setpriority),        DOES(priority, MODE, PID)},
     {CALL(ioprio_set),         DOES(priority, MODE, PID), .implied = 1}, /* it counts kinds from 1 */
 
-    {CALL(ptrace),             DOES(other_process, ANY, PID), .when = {IS(0, PTRACE_ATTACH)}, .need = NEED_NO_LANDLOCK},
-    {CALL(ptrace),             DOES(other_process, ANY, PID), .when = {IS(0, PTRACE_SEIZE)}, .need = NEED_NO_LANDLOCK},
+    /* Landlock would refuse these two as well, but with no word. */
+    {CALL(ptrace),             DOES(other_process, ANY, PID), .when = {IS(0, PTRACE_ATTACH)}},
+    {CALL(ptrace),             DOES(other_process, ANY, PID), .when = {IS(0, PTRACE_SEIZE)}},
     {CALL(process_vm_readv),   DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
     {CALL(process_vm_writev),  DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
     {CALL(get_robust_list),    DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
@@ -231,6 +232,8 @@ const struct row syscall_table[] = {
     {CALL(pidfd_getfd),        REFUSED(EPERM, escapes), .need = NEED_NO_LANDLOCK},
 
     {CALL(kill),               DOES(kill, PID, VALUE), .need = NEED_NO_SIGNAL_SCOPE},
+    /* So would its scope for signals, and this is the one that a person sends. */
+    {CALL(kill),               DOES(other_process, PID), .when = {LACKS(0, 1U << 31), IS_NOT(1, 0)}},
     {CALL(tkill),              DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},
     {CALL(tgkill),             DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},
     {CALL(rt_sigqueueinfo),    DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},
@@ -279,7 +282,9 @@ const struct row syscall_table[] = {
     {CALL(fsmount),       REFUSED(EPERM, remaps)},
     {CALL(fspick),        REFUSED(EPERM, remaps)},
 
-    {CALL(io_uring_setup),     REFUSED(ENOSYS, unseen)},
+    /* libuv asks for a ring of this size as each loop starts, and falls back to epoll_ctl. */
+    {CALL(io_uring_setup),     REFUSED(ENOSYS, unseen), .when = {IS(0, 256)}},
+    {CALL(io_uring_setup),     REFUSED(ENOSYS, unseen), .noticed = true},
     {CALL(io_uring_enter),     REFUSED(ENOSYS, unseen)},
     {CALL(io_uring_register),  REFUSED(ENOSYS, unseen)},
     {CALL(uselib),             REFUSED(ENOSYS, unseen)},
@@ -287,7 +292,7 @@ const struct row syscall_table[] = {
     {CALL(open_by_handle_at),  REFUSED(EPERM, unseen)},
     {CALL(fanotify_init),      REFUSED(EPERM, unseen)},
     {CALL(fanotify_mark),      REFUSED(EPERM, unseen)},
-    {CALL(userfaultfd),        REFUSED(ENOSYS, "it could stall sysgate in the middle of a call")},
+    {CALL(userfaultfd),        REFUSED(ENOSYS, "it could stall sysgate in the middle of a call"), .noticed = true},
 
     {CALL(landlock_create_ruleset), REFUSED(EOPNOTSUPP, voided)},
     {CALL(landlock_add_rule),       REFUSED(EOPNOTSUPP, voided)},
@@ -299,9 +304,9 @@ const struct row syscall_table[] = {
 
     {CALL(ioctl),         REFUSED(EPERM, escapes), .when = {IS(1, TIOCSTI)}},
     {CALL(ioctl),         REFUSED(EPERM, escapes), .when = {IS(1, TIOCLINUX)}},
-    {CALL(add_key),       REFUSED(ENOSYS, escapes)},
-    {CALL(request_key),   REFUSED(ENOSYS, escapes)},
-    {CALL(keyctl),        REFUSED(ENOSYS, escapes)},
+    {CALL(add_key),       REFUSED(ENOSYS, escapes), .noticed = true},
+    {CALL(request_key),   REFUSED(ENOSYS, escapes), .noticed = true},
+    {CALL(keyctl),        REFUSED(ENOSYS, escapes), .noticed = true},
     {CALL(perf_event_open), REFUSED(EPERM, escapes)},
 
     {CALL(bpf),             REFUSED(EPERM, system_wide)},

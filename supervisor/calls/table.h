@@ -74,6 +74,7 @@ struct row {
     uint8_t roles[6];
     unsigned implied;
     enum need need;
+    bool noticed; /* its refusal gets a notice, though the error is that of an older kernel */
 };
 
 extern const struct row syscall_table[];

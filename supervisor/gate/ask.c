@@ -235,6 +235,8 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
     }
     if (ruling->quiet || inquiry->probing || inquiry->never_asks || !prompt_queue_is_attended())
         return -EACCES;
+    if (inquiry->only_checks)
+        return gate_grant(inquiry, RULE_METADATA);
 
     struct asking *asking = must_allocate(1, sizeof *asking);
     *asking = (struct asking){inquiry,

@@ -17,6 +17,8 @@
 enum {
     LONGEST_SHOWN = 300,
     LONGEST_KEPT = 4096,
+    MOST_PROBES = 3,
+    LAST_CALLS = 32, /* room for a program to look up its error message, and exit */
 };
 
 static struct {
@@ -28,6 +30,8 @@ static struct {
     struct notice_allowance allowance;
     bool hushed;
     uint64_t total;
+    struct denial probes[MOST_PROBES]; /* a ring */
+    size_t probe_count;
 } denials = {.lock = PTHREAD_MUTEX_INITIALIZER, .distinct.value_size = sizeof(struct denial)};
 
 void denials_prepare(const char *workspace, const char *home, bool notices)
@@ -145,6 +149,9 @@ static struct denial advise(struct denial denial)
         denial.remedy = "--allow env=SSH_AUTH_SOCK --allow \"connect=unix:$SSH_AUTH_SOCK\"";
     } else if (text_equal(denial.kind, kind_name(KIND_CONNECT))) {
         denial.reason = advice_warning(denial.subject);
+    } else if (*denial.subject == '/' && (path_beneath(denials.workspace, denial.subject) ||
+                                          path_beneath(denials.home ?: "/", denial.subject))) {
+        denial.reason = "a rule on this folder would cover all that is in it";
     }
     if (!denial.reason &&
         (text_after(denial.remedy, "--deny ") || text_after(denial.remedy, "--ask ")))
@@ -159,6 +166,53 @@ void denials_add(const struct denial *denial)
 
     if (line)
         say("%s", line);
+}
+
+static char *copy_if_any(const char *text)
+{
+    return text ? must_copy(text) : NULL;
+}
+
+static void probe_clear(const struct denial *probe)
+{
+    free((char *)probe->subject);
+    free((char *)probe->program);
+    free((char *)probe->remedy);
+    free((char *)probe->reason);
+}
+
+void denials_add_probe(const struct denial *denial)
+{
+    HOLD(&denials.lock);
+    struct denial *slot = &denials.probes[denials.probe_count++ % MOST_PROBES];
+
+    probe_clear(slot);
+    *slot = *denial;
+    slot->subject = must_copy(denial->subject);
+    slot->program = must_copy(denial->program);
+    slot->remedy = copy_if_any(denial->remedy);
+    slot->reason = copy_if_any(denial->reason);
+}
+
+void denials_blame_probes(uint64_t calls)
+{
+    struct denial latest[MOST_PROBES];
+    size_t count;
+
+    {
+        HOLD(&denials.lock);
+
+        count = denials.probe_count;
+        memcpy(latest, denials.probes, sizeof latest);
+        memset(denials.probes, 0, sizeof latest);
+    }
+    for (size_t i = 0; i < MOST_PROBES; i++) {
+        struct denial *probe = &latest[(count + i) % MOST_PROBES];
+
+        if (probe->subject && probe->call + LAST_CALLS >= calls)
+            denials_add(probe);
+        probe_clear(probe);
+    }
 }
 
 const struct denial *denials_at(size_t index)

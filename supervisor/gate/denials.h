@@ -23,6 +23,7 @@ struct denial {
     uint64_t count;
     pid_t pid;      /* that met it last */
     uint64_t order; /* of that, among all denials */
+    uint64_t call;  /* how many calls the run had made by then */
 };
 
 /* Paths beneath the workspace and home are shown short. Both must outlive the run. */
@@ -30,6 +31,10 @@ void denials_prepare(const char *workspace, const char *home, bool notices);
 bool denials_are_noticed(void);
 /* Copies the denial, and prints a notice if it is new and there have not just been many. */
 void denials_add(const struct denial *denial);
+/* Keeps a copy of a routine probe's denial, while it is among the latest. */
+void denials_add_probe(const struct denial *denial);
+/* The run has failed after so many calls: the probes among its last ones become denials. */
+void denials_blame_probes(uint64_t calls);
 
 /* In order of first occurrence, or NULL past the last. For when the run is over. */
 const struct denial *denials_at(size_t index);

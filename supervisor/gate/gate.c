@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/text.h"
 #include "rules/advice.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/process_log.h"
@@ -94,7 +95,8 @@ int settle(struct inquiry *inquiry, const struct matter *matter, const struct ru
     record->probe = ruling->quiet || inquiry->probing;
     int result =
         ruling->verdict == VERDICT_ASK && !gate->observing ? ask(inquiry, matter, ruling) : -EACCES;
-    record->rule = ruling->rule;
+    if (result < 0 || !inquiry->only_checks || inquiry->approval.by)
+        record->rule = ruling->rule;
     if (result == 0) {
         record->probe = false;
         return 0;
@@ -143,6 +145,13 @@ static const char *subject_of(const struct record *record)
     return "of something unknown";
 }
 
+/* Libraries make these whatever the program is about, so they explain no failure. */
+static bool is_background_noise(const struct record *record)
+{
+    return text_equal(record->op, "dns") || text_equal(record->rule, RULE_PROTECTED) ||
+           text_equal(record->name ?: "", "io_uring_setup") || record->asked;
+}
+
 static void report_denial(const struct inquiry *inquiry)
 {
     const struct record *record = &inquiry->record;
@@ -155,7 +164,7 @@ static void report_denial(const struct inquiry *inquiry)
                                  ? must_format("no rule can expose %s", record->reason)
                                  : must_copy(record->reason);
 
-    denials_add(&(struct denial){
+    (record->probe ? denials_add_probe : denials_add)(&(struct denial){
         .kind = record->kind ? record->kind : record->op,
         .subject = subject ? subject : "",
         .rule = record->rule,
@@ -165,6 +174,7 @@ static void report_denial(const struct inquiry *inquiry)
         .reason = reason,
         .enforced = !record->would,
         .pid = record->pid,
+        .call = inquiry->gate->allowed + inquiry->gate->denied,
     });
 }
 
@@ -258,7 +268,8 @@ int gate_record(struct inquiry *inquiry, long result)
         process_introduced(thread->process);
         inquiry->gate->processes++;
     }
-    if (failure == 0 && (denied || record->would) && !record->probe)
+    if (failure == 0 &&
+        (record->probe ? denied && !is_background_noise(record) : denied || record->would))
         report_denial(inquiry);
     if (failure == 0 && inquiry->mode_withheld && result >= 0)
         failure = record_withheld_mode(inquiry);

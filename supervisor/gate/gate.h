@@ -33,7 +33,8 @@ struct gate {
 
     atomic_ullong allowed, denied, probes, unenforced;
     atomic_llong processes;
-    atomic_int failure; /* of the log, as a negative errno; the run must stop */
+    atomic_bool hid_process; /* a notice has said that other processes are hidden */
+    atomic_int failure;      /* of the log, as a negative errno; the run must stop */
     pthread_rwlock_t closing;
     bool closed;
 };
@@ -51,7 +52,8 @@ struct inquiry {
     struct gate *gate;
     struct thread *thread;
     struct record record; /* the handler says what the call is about, the gate what came of it */
-    bool probing;         /* the call only asks whether it could, so a denial gets no notice */
+    bool probing;         /* programs try this and do without, so a denial gets no notice at once */
+    bool only_checks;     /* the call asks whether it could, so a question can wait for the act */
     bool outcome_known;   /* `record.error` is set already, and is not the call's own result */
     const char *rewritten_by;  /* the rule, if one has redirected the call */
     const char *mode_withheld; /* why the call's file has less of a mode than it would natively */

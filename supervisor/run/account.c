@@ -116,6 +116,14 @@ int account_status(const struct run *run)
                                     : WEXITSTATUS(run->status);
 }
 
+bool account_has_failed(const struct run *run)
+{
+    int number = WIFSIGNALED(run->status) ? WTERMSIG(run->status) : 0;
+
+    return run->status != 0 && !limit_exit_status(usage_outcome()) && number != SIGHUP &&
+           number != SIGINT && number != SIGTERM && number != SIGKILL && number != SIGPIPE;
+}
+
 static int64_t milliseconds(struct timeval time)
 {
     return time.tv_sec * 1000 + time.tv_usec / 1000;
@@ -148,6 +156,8 @@ static void add_outcome(struct buffer *out, const struct run *run, const char *f
     json_add_text(out, "limit", limit < LIMIT_COUNT ? limit_name(limit) : NULL);
     if (failure)
         json_add_text(out, "failure", failure);
+    if (run->leftovers.count)
+        json_add_integer(out, "background_ended", run->leftovers.count);
     if (undo_store_reverts(run, failure || account_status(run) != 0))
         json_add_boolean(out, "reverts", true);
     add_usage(out, run);
@@ -276,25 +286,41 @@ static void list_held(const struct run *run)
             audit_id(run->gate.audit));
 }
 
+static void mention_leftovers(const struct run *run)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    if (!run->leftovers.count)
+        return;
+    leftovers_describe(&run->leftovers, &text);
+
+    AUTO_FREE char *masked = gate_masked(&run->gate, text.data);
+    AUTO_FREE char *filtered = output_filtered(masked);
+    say("ended %s, since nothing outlives the command", filtered);
+}
+
 void account_summary(const struct run *run)
 {
     const struct gate *gate = &run->gate;
     const char *id = audit_id(gate->audit);
     uint64_t calls = gate->allowed + gate->denied, denied = gate->denied - gate->probes;
+    bool names_withheld = run->environment.withheld[0] && account_has_failed(run);
     AUTO_BUFFER struct buffer counts = {0};
 
     if (denied)
         buffer_format(&counts, ", %" PRIu64 " denied", denied);
     if (gate->unenforced)
         buffer_format(&counts, ", %llu that the rules would stop", gate->unenforced);
-    if (run->environment.withheld[0])
+    if (names_withheld) {
         buffer_add_text(&counts, ", ");
-    environment_describe(&run->environment, gate->policy, &counts);
+        environment_describe(&run->environment, gate->policy, &counts);
+    }
     if (counts.length || isatty(STDERR_FILENO))
         say("%" PRIu64 " call%s%s; to see %s: sysgate log %s%s", calls, calls == 1 ? "" : "s",
-            buffer_text(&counts), run->environment.withheld[0] ? "the calls" : "them",
-            denied ? "--denied " : "", id);
+            buffer_text(&counts), names_withheld ? "the calls" : "them", denied ? "--denied " : "",
+            id);
     list_unnoticed();
+    mention_leftovers(run);
     mention_state_size();
     list_held(run);
 }

@@ -12,3 +12,5 @@ int account_result(const struct run *run, const char *failure);
 void account_summary(const struct run *run);
 /* The exit status that stands for the way the command ended, or the limit that ended it. */
 int account_status(const struct run *run);
+/* Whether the command gave up by itself, and was not stopped by a person or a limit. */
+bool account_has_failed(const struct run *run);

@@ -210,8 +210,14 @@ void keeper_run(const struct launch *launch)
     meter_note_command(keeper.command);
     prctl(PR_SET_NAME, "sysgate-keeper");
     keep_only(kept, COUNT_OF(kept));
-    if (!watch(&keeper) && keeper.terminal >= 0)
+
+    bool supervised = watch(&keeper);
+    if (!supervised && keeper.terminal >= 0)
         outer_rescue();
+    /* Whoever stopped the command, by a signal or a limit, meant all of it to stop. */
+    if (supervised && keeper.ended && WIFEXITED(keeper.status) &&
+        !limit_exit_status(usage_outcome()))
+        leftovers_find(&last.leftovers);
     meter_kill_run();
     tree_end_descendants();
     /* The supervisor may be killed yet, before it has taken down how the run left its files. */

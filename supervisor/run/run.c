@@ -9,6 +9,7 @@
 #include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/gate/denials.h"
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/gate/process_log.h"
 #include "supervisor/network/parser.h"
@@ -168,6 +169,8 @@ static const struct part {
 static int conclude(struct run *run, int result, struct error *error)
 {
     run->ended = clock_milliseconds();
+    if (result == 0 && account_has_failed(run))
+        denials_blame_probes(run->gate.allowed + run->gate.denied);
 
     int written = account_end(run, result < 0 ? error->text : NULL);
     if (written < 0)

@@ -9,6 +9,7 @@
 #include "supervisor/run/command.h"
 #include "supervisor/run/environment.h"
 #include "supervisor/run/evidence.h"
+#include "supervisor/run/leftovers.h"
 #include "supervisor/snapshot/options.h"
 
 struct run_options {
@@ -48,6 +49,7 @@ struct run {
     int64_t started, ended;
     int status; /* the command's, as from wait() */
     struct rusage usage;
+    struct leftovers leftovers;
     struct held_list held; /* once it has ended */
 };
 

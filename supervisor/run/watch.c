@@ -192,6 +192,7 @@ static int watch(struct run *run, int wire, struct error *error)
         if (dispatch.news == NEWS_ENDED) {
             run->status = dispatch.value;
             run->usage = dispatch.usage;
+            run->leftovers = dispatch.leftovers;
             await_last_reviews(run, signals);
             break;
         }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "supervisor/run/leftovers.h"
 
 enum news {
     NEWS_CONFINED,   /* from the command's process: `value` is its listener */
@@ -27,6 +28,7 @@ struct dispatch {
     pid_t pid;
     int value;
     struct rusage usage;
+    struct leftovers leftovers;
     struct error error;
 };
 

@@ -19,7 +19,7 @@ Test(env_rules, credentials_are_withheld_and_what_tools_need_is_not)
         setenv(withheld[i], SECRET, true);
     for (size_t i = 0; i < COUNT_OF(kept); i++)
         setenv(kept[i], "plain", true);
-    struct process *run = sysgate("run", "--", "env");
+    struct process *run = supervised("", "env; false");
 
     expect_lacks(run->out, SECRET);
     expect_number(count_occurrences(run->out, "=plain\n"), COUNT_OF(kept));
@@ -44,7 +44,7 @@ Test(env_rules, the_manuals_example)
     expect_text(shell("sysgate run -r rules.ini --allow exec=~/tools -- show")->out,
                 "|passed||north|true|localhost,127.0.0.1\n");
     expect_contains(shell("sysgate explain -r rules.ini exec show")->out, "/tools/show");
-    expect_contains(sysgate("run", "--allow", "env=NPM_TOKEN", "--", "true")->err,
+    expect_contains(sysgate("run", "--allow", "env=NPM_TOKEN", "--", "false")->err,
                     "withheld GITHUB_TOKEN (to pass it: --allow env=GITHUB_TOKEN)");
 }
 
@@ -160,7 +160,9 @@ Test(env_rules, explain_gives_the_rule_and_the_remedy)
     struct process *explained = sysgate("explain", "env", "GITHUB_TOKEN");
 
     expect_status(explained, 1);
-    expect_contains(explained->out, "env = @credentials\n  to permit it: --allow env=GITHUB_TOKEN");
+    expect_contains(
+        explained->out,
+        "env = @credentials\n  reason: a credential\n  to permit it: --allow env=GITHUB_TOKEN");
     expect_json(sysgate("explain", "--json", "--env", "CI=1", "env", "CI")->out, "verdict=allow",
                 "set=*flags:1*");
 }

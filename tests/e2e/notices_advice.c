@@ -78,6 +78,8 @@ Test(notices_advice, the_remedy_for_a_random_name_works_next_time)
         {"f=~/.tool.json.tmp.$$; : > $f && mv $f ~/.tool.json", "--allow 'write=~/.tool.json*'"},
         {": > ~/_tmp_$$_9f86d081884c", "--allow 'write=~/_tmp_*'"},
         {": > ~/.nvm/alias.tmp$$", "--deny 'write=!~/.nvm/alias*' --allow 'write=~/.nvm/alias*'"},
+        {"cd ~/outside; : > file.lock && mv file.lock file",
+         "--allow 'write=~/outside/file{,.lock}'"},
         {": > ~/outside/report-2026.txt", "--allow 'write=~/outside/report-2026.txt'"},
     };
 
@@ -105,4 +107,9 @@ Test(notices_advice, a_deny_that_permits_is_explained)
 
     expect_contains(supervised("--deny read=private", "cat private/a")->err,
                     "makes an exception to that rule; to permit it: --deny 'read=!private/a'");
+}
+
+Test(notices_advice, a_remedy_that_opens_the_whole_home_folder_says_so)
+{
+    expect_contains(supervised("", "ls ~")->err, "would cover all that is in it; to permit it:");
 }

@@ -12,7 +12,8 @@ Test(syscall_rules, a_denied_call_fails_and_is_recorded_once_for_each_process)
     struct process *run = supervised("--deny syscall=uname", "uname; uname");
 
     expect_status(run, 1);
-    expect_number(count_occurrences(run->err, "denied syscall uname (flags:1) for uname; to permit "
+    expect_number(count_occurrences(run->err, "denied syscall uname (flags:1) for uname; a \"!\" "
+                                              "makes an exception to that rule; to permit "
                                               "it: --deny 'syscall=!uname'"),
                   1);
     expect_number(

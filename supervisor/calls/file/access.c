@@ -29,7 +29,10 @@ int access_as_asked(struct call *call, int (*check)(struct call *call, int argum
     return result;
 }
 
-/* The answer must agree with what open or exec would then do: git dies if it does not. */
+/*
+ * The answer must agree with what open or exec would then do: git dies if it does not. Where that
+ * would put a question, the answer is yes, so that the program goes on to it.
+ */
 static int check_access(struct call *call, int mode)
 {
     const struct resolved_path *resolved = &call->resolved[0];
@@ -58,7 +61,9 @@ struct outcome handle_access(struct call *call)
 
     if (mode & ~(R_OK | W_OK | X_OK) || flags & ~(AT_EACCESS | AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH))
         return outcome_of(-EINVAL);
-    call->inquiry.probing = true;
+    call->inquiry.only_checks = true;
+    /* An observed program is told yes, and what it does next is recorded. */
+    call->inquiry.probing = call->inquiry.gate->observing;
     call->inquiry.record.access = !(mode & W_OK) ? "read" : mode & R_OK ? "read-write" : "write";
     return outcome_of(access_as_asked(call, check_access, mode));
 }
