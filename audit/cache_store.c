@@ -10,7 +10,6 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/memory.h"
-#include "base/project.h"
 
 enum {
     ID_LENGTH = 16,
@@ -66,20 +65,17 @@ char *cache_store_name(const char *state, const char *project)
 }
 
 /* Else a run could remove its .git, and the next would write for the repository around it. */
-char *cache_store_project(const char *state, const char *workspace)
+char *cache_store_project(const char *state, const char *workspace, const char *project)
 {
-    char *project = project_of(workspace);
     AUTO_FREE char *folder = must_copy(workspace);
 
     for (; state && strlen(folder) > strlen(project); *strrchr(folder, '/') = '\0') {
         AUTO_FREE char *named = cache_store_name(state, folder);
 
-        if (access(named, F_OK) == 0) {
-            free(project);
+        if (access(named, F_OK) == 0)
             return take_pointer(&folder);
-        }
     }
-    return project;
+    return must_copy(project);
 }
 
 int cache_store_open(const char *state, const char *project, char **path)

@@ -19,7 +19,7 @@
  * The workspace's project, or a nearer folder that has been one and still has its files. `state`
  * may be NULL. The caller frees it.
  */
-char *cache_store_project(const char *state, const char *workspace);
+char *cache_store_project(const char *state, const char *workspace, const char *project);
 /* The path of the project's folder, which need not exist. The caller frees it. */
 char *cache_store_name(const char *state, const char *project);
 /* Returns the project's folder, made if need be and locked. The caller frees `*path`, a real one.

@@ -45,3 +45,14 @@ char *home_state_folder(void)
     AUTO_FREE char *home = home_folder();
     return home ? normal(must_format("%s/.local/state/sysgate", home)) : NULL;
 }
+
+char *home_settings_folder(void)
+{
+    const char *settings = getenv("XDG_CONFIG_HOME");
+
+    if (settings && settings[0] == '/')
+        return normal(must_format("%s/sysgate", settings));
+
+    AUTO_FREE char *home = home_folder();
+    return home ? path_join(home, HOME_USUAL_SETTINGS) : NULL;
+}

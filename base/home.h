@@ -8,6 +8,9 @@ char *home_folder(void);
 char *home_user_name(void);
 /* $XDG_STATE_HOME/sysgate, by default ~/.local/state/sysgate; NULL if there is no home. */
 char *home_state_folder(void);
+/* $XDG_CONFIG_HOME/sysgate, by default this beneath the home; NULL if there is no home. */
+#define HOME_USUAL_SETTINGS ".config/sysgate"
+char *home_settings_folder(void);
 
 /* In the state folder, PREFIX + a project's hash holds the list of what it made in temp folders. */
 #define HOME_TEMP_LIST_PREFIX "temp-list."

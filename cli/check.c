@@ -68,6 +68,7 @@ static void add_json(struct buffer *out, const struct rules *rules, bool with_ru
     json_begin_object(out, NULL);
     json_add_boolean(out, "ok", true);
     json_add_text(out, "workspace", rules->ruleset->workspace);
+    json_add_text(out, "project", rules->ruleset->project);
     view_sources_json(out, rules->ruleset);
     json_begin_array(out, "warnings");
     report_warnings(rules, out);

@@ -18,7 +18,7 @@ static const char first_rules[] =
     "; connect = 127.0.0.1:5432\n"
     "\n"
     "[ask]\n"
-    "; command = git * push\n"
+    "; command = git push\n"
     "; delete  = src\n"
     "\n"
     "[deny]\n"
@@ -36,12 +36,12 @@ static int create(const char *path, struct error *error)
     if (fd < 0)
         return error_system(error, fd, "cannot create %s", path);
 
-    AUTO_BUFFER struct buffer seal = {0};
+    AUTO_TRUST_VERSION struct trust_version version = {0};
     int result = file_write_all(fd, first_rules, strlen(first_rules));
 
-    trust_seal_add(&seal, path, first_rules, strlen(first_rules));
+    trust_version_add(&version, path, first_rules, strlen(first_rules));
     result = result < 0 ? error_system(error, result, "cannot write %s", path)
-                        : trust_grant(path, buffer_text(&seal), error);
+                        : trust_grant(path, &version, error);
     if (result < 0)
         unlink(path);
     return result;
@@ -59,6 +59,7 @@ static int run_init(const struct invocation *invocation)
     AUTO_FREE char *path = workspace_rules_path(workspace);
     if (create(path, &error) < 0)
         return error_report(&error);
+    view_mention_outer_rules(workspace);
     if (option_given(invocation, "json")) {
         json_begin_object(&out, NULL);
         json_add_text(&out, "path", path);

@@ -58,9 +58,11 @@ static int study(const struct invocation *invocation, size_t index, struct rules
                  struct learner **learner, struct buffer *out)
 {
     AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED};
+    struct rule_request request = invocation->rules;
     struct error error;
 
-    if (recall_open(&recall, invocation->operands[index], &invocation->rules, rules, &error) < 0 ||
+    request.keeps_secrets = true;
+    if (recall_open(&recall, invocation->operands[index], &request, rules, &error) < 0 ||
         (!*learner && learner_create(rules->ruleset, rules->policy, learner, &error) < 0))
         return error_report(&error);
     if (index < MOST_RUNS_NAMED)
@@ -92,9 +94,11 @@ static void add_opening(struct buffer *out, const struct rule_request *request,
 
         if (text_equal(flag->name, "base"))
             buffer_format(out, "base = %s\n", name);
-        else if (text_equal(flag->name, "include"))
+        else if (text_equal(flag->name, "include") && !text_equal(name, SECRETS_PROFILE))
             buffer_format(out, "include = @%s\n", name);
     }
+    if (ruleset_has_profile(ruleset, SECRETS_PROFILE))
+        buffer_add_text(out, "include = @" SECRETS_PROFILE "\n");
     buffer_add_text(out, "\n[allow]\n");
 }
 

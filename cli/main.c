@@ -10,6 +10,7 @@
 #include "cli/help.h"
 #include "cli/options.h"
 #include "cli/shell.h"
+#include "cli/shell_settings.h"
 #include "helpers/exchange.h"
 #include "helpers/net/protocol.h"
 #include "helpers/reader/protocol.h"
@@ -72,7 +73,11 @@ static int run_command(const char *name, char **arguments)
         return EXIT_OWN_FAILURE;
     if (options_parse(command, arguments, &invocation, &error) < 0)
         return error_report(&error);
-    return option_given(&invocation, "help") ? show_help(name) : command->run(&invocation);
+    if (option_given(&invocation, "help"))
+        return show_help(name);
+    if (command->takes_rules && !invocation.rules.quiet && !option_given(&invocation, "tether"))
+        shell_settings_mention();
+    return command->run(&invocation);
 }
 
 static int dispatch(const char *name, char **arguments)

@@ -5,11 +5,10 @@
 #include "cli/shell_settings.h"
 
 #include "base/array.h"
-#include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/agent_project.h"
 #include "cli/decider_option.h"
-#include "rules/trust.h"
 #include "tools/explain/subject.h"
 
 #define OPTIONS_VARIABLE "SYSGATE_OPTIONS"
@@ -20,13 +19,11 @@ static const struct variable {
     const char *separators; /* between several values */
 } variables[] = {
     {"SYSGATE_WORKSPACE", "workspace", ""},
-    {"SYSGATE_RULES", "rules", ":"},
     {"SYSGATE_BASE", "base", ""},
     {"SYSGATE_INCLUDE", "include", ":,"},
 };
 
 static const char *const path_options[] = {"workspace", "rules", "log", "result", "sign"};
-static const char *const pattern_options[] = {"rules", "allow", "ask", "deny", "rewrite"};
 
 static void add_word(struct shell_settings *settings, char *word)
 {
@@ -125,58 +122,36 @@ static int settle_decider(struct shell_settings *settings, struct error *error)
     return 0;
 }
 
-struct project_search {
-    const char *here;
-    const char *home;
-    char *nearest;
-};
-
-static void consider_project(const char *rules_path, void *context)
-{
-    struct project_search *search = context;
-    size_t length = (size_t)(path_base_name(rules_path) - rules_path);
-
-    if (length <= 1 || (search->nearest && strlen(search->nearest) >= length))
-        return;
-
-    AUTO_FREE char *folder = must_copy_bytes(rules_path, length - 1);
-    if (!path_beneath(search->here, folder) || (search->home && path_beneath(search->home, folder)))
-        return;
-    free(search->nearest);
-    search->nearest = take_pointer(&folder);
-}
-
-/* By the trust list, since a command could plant a .git or a sysgate.ini to move the workspace. */
-static int find_project(char **out, struct error *error)
-{
-    AUTO_FREE char *here = getcwd(NULL, 0);
-    AUTO_FREE char *home = home_folder();
-    AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
-    struct project_search search = {.here = here, .home = real_home};
-    int result = here ? trust_each(consider_project, &search, error) : 0;
-
-    *out = search.nearest;
-    return result;
-}
-
 static int settle_workspace(struct shell_settings *settings, struct error *error)
 {
     struct rule_request *rules = &settings->invocation.rules;
-    int result = rules->workspace ? 0 : find_project(&settings->project, error);
+    if (rules->workspace)
+        return 0;
 
-    if (settings->project)
-        rules->workspace = settings->project;
-    if (result < 0 || rules->workspace)
-        return result;
-    for (size_t i = 0; i < COUNT_OF(pattern_options); i++)
-        if (option_given(&settings->invocation, pattern_options[i]))
-            return error_set(error, EINVAL,
-                             "set SYSGATE_WORKSPACE to the project's folder: without it, a command "
-                             "could leave your rules behind by changing directory");
+    int result = agent_project_find(&settings->project, error);
+    if (result < 0)
+        return error_wrap(error, result, "SYSGATE_WORKSPACE is not set");
 
-    AUTO_FREE char *here = NULL;
-    result = workspace_choose(NULL, &here, error);
-    return result < 0 ? error_wrap(error, result, "SYSGATE_WORKSPACE is not set") : 0;
+    AUTO_FREE char *here = getcwd(NULL, 0);
+    rules->workspace = settings->project;
+    if (here && !path_beneath(here, rules->workspace) && !rules->quiet)
+        say("the workspace stays %s, where the calling program started; SYSGATE_WORKSPACE names "
+            "another",
+            rules->workspace);
+    return 0;
+}
+
+static void mention_variable(const char *name)
+{
+    if (getenv(name))
+        say("ignoring %s, which is for sysgate-sh alone; give this command options instead", name);
+}
+
+void shell_settings_mention(void)
+{
+    for (size_t i = 0; i < COUNT_OF(variables); i++)
+        mention_variable(variables[i].name);
+    mention_variable(OPTIONS_VARIABLE);
 }
 
 int shell_settings_read(struct shell_settings *settings, char **command, struct error *error)

@@ -20,3 +20,6 @@ struct shell_settings {
 /* `command` ends with NULL. The caller frees the settings even on failure. */
 int shell_settings_read(struct shell_settings *settings, char **command, struct error *error);
 void shell_settings_free(struct shell_settings *settings);
+
+/* For the other commands that take rules: says which of those variables are set in vain. */
+void shell_settings_mention(void);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/policy.h"
+#include "tools/ruleset/changes.h"
 #include "tools/ruleset/view.h"
 
 struct output {
@@ -52,10 +53,16 @@ static int revoke_trust(const char *folder, struct output *out, struct error *er
     if (!workspace)
         return error_system(error, negative_errno(), "cannot find %s", folder ? folder : ".");
 
-    AUTO_FREE char *path = workspace_rules_path(workspace);
+    AUTO_FREE char *nearest = workspace_nearest_rules(workspace);
+    AUTO_FREE char *path = workspace_rules_path(nearest ?: workspace);
     int was_trusted = trust_revoke(path, error);
     if (was_trusted < 0)
         return was_trusted;
+
+    AUTO_FREE char *twin = workspace_trusted_twin(nearest ?: workspace);
+    if (twin)
+        return error_set(error, EPERM, "%s is trusted as a copy of %s; revoke that, in its folder",
+                         path, twin);
     if (out->json) {
         json_begin_object(&out->text, NULL);
         json_add_text(&out->text, "path", path);
@@ -69,40 +76,93 @@ static int revoke_trust(const char *folder, struct output *out, struct error *er
     return 0;
 }
 
-static void add_granted_json(struct buffer *out, const struct ruleset *ruleset, const char *path)
+struct review {
+    struct rules rules;
+    struct trust_version version;
+    char *path;
+    char *old_seal; /* NULL if it was not trusted */
+    bool compared;  /* the files of that seal have been kept */
+    struct buffer changes;
+};
+
+static void review_free(struct review *review)
+{
+    view_close(&review->rules);
+    trust_version_free(&review->version);
+    free(review->path);
+    free(review->old_seal);
+    buffer_free(&review->changes);
+}
+
+static void add_granted_json(struct buffer *out, const struct review *review)
 {
     json_begin_object(out, NULL);
-    json_add_text(out, "path", path);
+    json_add_text(out, "path", review->path);
     json_add_boolean(out, "trusted", true);
-    view_sources_json(out, ruleset);
-    view_ruleset_json(out, ruleset, false);
+    json_add_text(out, "changes", review->compared ? buffer_text(&review->changes) : NULL);
+    view_sources_json(out, review->rules.ruleset);
+    view_ruleset_json(out, review->rules.ruleset, false);
     json_end_object(out);
 }
 
-static void add_granted(struct buffer *out, const struct ruleset *ruleset, const char *path)
+static void add_changes(struct buffer *out, const struct review *review)
 {
-    view_ruleset(out, ruleset, false);
-    buffer_add_text(out, out->length ? "\ntrusted " : "trusted ");
-    text_escape(out, path);
+    if (review->changes.length)
+        buffer_format(out, "changed since it was last trusted:\n%s\n", review->changes.data);
+    else if (review->compared || text_equal(review->old_seal, review->version.seal.data))
+        buffer_add_text(out, "no line has changed since it was last trusted\n");
+    else
+        buffer_add_text(out, "it has changed, and no copy was kept of what was last trusted\n");
+}
+
+static void add_granted(struct buffer *out, const struct review *review)
+{
+    view_ruleset(out, review->rules.ruleset, false);
+    buffer_add_text(out, out->length ? "\n" : "");
+    if (review->old_seal)
+        add_changes(out, review);
+    buffer_add_text(out, "trusted ");
+    text_escape(out, review->path);
     buffer_add_text(out, "\nrules come from ");
-    view_sources(out, ruleset);
+    view_sources(out, review->rules.ruleset);
     buffer_add_byte(out, '\n');
+}
+
+static int open_review(const char *typed, struct review *review, struct error *error)
+{
+    AUTO_FREE char *workspace = NULL;
+    AUTO_BUFFER struct buffer old = {0};
+    struct rules *rules = &review->rules;
+    int result = workspace_choose(typed, &workspace, error);
+    if (result < 0)
+        return result;
+
+    AUTO_FREE char *nearest = workspace_nearest_rules(workspace);
+    review->path = workspace_rules_path(nearest ?: workspace);
+    result =
+        ruleset_load_for_review(nearest ?: workspace, &rules->ruleset, &review->version, error);
+    if (result == 0)
+        result = policy_compile(rules->ruleset, &rules->policy, error);
+    if (result == 0)
+        result = trust_find(review->path, &review->old_seal, error);
+    review->compared = review->old_seal && trust_recall_copies(review->old_seal, &old);
+    if (review->compared)
+        rule_changes_add(&review->changes, &old, &review->version.texts);
+    return result;
 }
 
 static int grant_trust(const char *folder, struct output *out, struct error *error)
 {
-    AUTO_RULES struct rules rules = {0};
-    AUTO_BUFFER struct buffer seal = {0};
-    int result = ruleset_load_for_review(folder, &rules.ruleset, &seal, error);
+    CLEANUP(review_free) struct review review = {0};
+    int result = open_review(folder, &review, error);
 
-    if (result == 0)
-        result = policy_compile(rules.ruleset, &rules.policy, error);
     if (result < 0)
         return result;
-
-    AUTO_FREE char *path = workspace_rules_path(rules.ruleset->workspace);
-    (out->json ? add_granted_json : add_granted)(&out->text, rules.ruleset, path);
-    return trust_grant(path, buffer_text(&seal), error);
+    (out->json ? add_granted_json : add_granted)(&out->text, &review);
+    result = trust_grant(review.path, &review.version, error);
+    if (result == 0 && !review.old_seal)
+        view_mention_outer_rules(review.rules.ruleset->workspace);
+    return result;
 }
 
 static int act(const struct invocation *invocation, struct output *out, struct error *error)
@@ -138,7 +198,7 @@ const struct command command_trust = {
     .example = "sysgate trust",
     .options =
         (const struct option_row[]){
-            {"workspace", 'w', "DIR", "the project's folder; default: the current directory"},
+            {"workspace", 'w', "DIR", "a folder of the project; default: the current directory"},
             {"revoke", 0, NULL, "stop trusting the project's sysgate.ini"},
             {"list", 0, NULL, "list the trusted files"},
             {"json", 0, NULL, "print JSON"},

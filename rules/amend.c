@@ -1,4 +1,4 @@
-/* Makes an answer of "always" last, by adding to the workspace's sysgate.ini. */
+/* Makes an answer last: "always" adds to the project's file, and "everywhere" to the user's. */
 #include "rules/amend.h"
 
 #include "base/memory.h"
@@ -12,16 +12,18 @@
 #include "rules/match/links.h"
 #include "rules/trust.h"
 
-static const char OPENING[] =
+static const char USER_OPENING[] = "; Your rules for sysgate, in every project.\n";
+static const char PROJECT_OPENING[] =
     "; sysgate's rules for this project. After each change of your own, run 'sysgate trust'.\n";
 
 /* An allow beats any default, but an exception reaches only its own file and the profiles. */
-static bool is_within_reach(const struct ruleset *ruleset, const struct ruling *ruling)
+static bool is_within_reach(const struct ruleset *ruleset, enum source_role file,
+                            const struct ruling *ruling)
 {
     if (ruling->verdict != VERDICT_ASK || !ruling->statement)
         return false;
     return ruling->by_default || ruling->built_in ||
-           (ruleset->has_project_rules && ruling->statement->source == 0);
+           statement_role(ruleset, ruling->statement) == file;
 }
 
 static const char *rule_if_denied(struct ruling ruling)
@@ -99,10 +101,11 @@ static bool takes_allow(const struct ruling *ruling)
     return ruling->by_default || ruling->needs_allow;
 }
 
-static int check_ruling(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                        const char *pattern, struct error *error)
+static int check_ruling(const struct policy *policy, enum source_role file,
+                        const struct ruling *ruling, enum kind kind, const char *pattern,
+                        struct error *error)
 {
-    if (!is_within_reach(policy->ruleset, ruling))
+    if (!is_within_reach(policy->ruleset, file, ruling))
         return error_set(error, EPERM, "the rule at %s would still win", ruling->rule);
 
     const char *deny = takes_allow(ruling) ? amend_deny_in_the_way(policy, kind, pattern) : NULL;
@@ -110,18 +113,18 @@ static int check_ruling(const struct policy *policy, const struct ruling *ruling
                 : 0;
 }
 
-bool amend_is_possible(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                       const char *pattern)
+bool amend_is_possible(const struct policy *policy, enum source_role file,
+                       const struct ruling *ruling, enum kind kind, const char *pattern)
 {
     struct error ignored;
 
-    if (check_ruling(policy, ruling, kind, pattern, &ignored) < 0)
+    if (check_ruling(policy, file, ruling, kind, pattern, &ignored) < 0)
         return false;
 
     AUTO_CLOSE __attribute__((unused)) int lock = trust_lock_shared();
-    AUTO_PROJECT_FILE struct project_file file = {0};
+    AUTO_PROJECT_FILE struct project_file rules = {0};
 
-    return project_file_open(&file, policy->ruleset->workspace, &ignored) == 0;
+    return project_file_open(&rules, policy->ruleset, file, &ignored) == 0;
 }
 
 /* Compiles the rule by itself, since one that does not compile would stop every later run. */
@@ -196,38 +199,79 @@ static int add_lines(struct buffer *text, const struct ruling *ruling, enum kind
     return result;
 }
 
-static int amend(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                 const char *pattern, struct error *error)
+/* The path that a pattern names outright, or NULL. The caller frees it. */
+static char *named_path(const struct ruleset *ruleset, const char *text)
+{
+    AUTO_PATTERN struct pattern pattern = {0};
+    struct error ignored;
+    struct form form;
+
+    if (pattern_parse_path(&pattern, text, ruleset->workspace, ruleset->home, &ignored) < 0 ||
+        !pattern_next_form(&pattern, &form))
+        return NULL;
+    return must_copy(form.prefix);
+}
+
+/*
+ * A pattern comes as from the workspace. In sysgate.ini it has to start at that file's folder, and
+ * in the user's file, where it would name something else in each project, it has to be whole.
+ */
+static char *pattern_for_file(const struct policy *policy, enum source_role file, enum kind kind,
+                              const char *pattern)
+{
+    const char *start = file == SOURCE_PROJECT ? policy->ruleset->rules_folder : NULL;
+    const char *text = kind_takes_path(kind)  ? pattern
+                       : kind == KIND_COMMAND ? NULL
+                                              : text_after(pattern, "unix:");
+    bool same_start = start && text_equal(start, policy->ruleset->workspace);
+    AUTO_FREE char *path =
+        text && *text != '@' && !same_start ? named_path(policy->ruleset, text) : NULL;
+    struct buffer out = {0};
+
+    if (!path)
+        return must_copy(pattern);
+    buffer_add(&out, pattern, (size_t)(text - pattern));
+    policy_path_pattern_from(policy, start, path, &out);
+    return buffer_take(&out);
+}
+
+static int amend(const struct policy *policy, enum source_role file, const struct ruling *ruling,
+                 enum kind kind, const char *pattern, struct error *error)
 {
     const struct ruleset *ruleset = policy->ruleset;
 
     if (ruleset->rule_count >= RULE_LIMIT)
         return error_set(error, E2BIG, "too many rules: the limit is %d", RULE_LIMIT);
 
-    int result = check_ruling(policy, ruling, kind, pattern, error);
+    AUTO_FREE char *written = pattern_for_file(policy, file, kind, pattern);
+    int result = check_ruling(policy, file, ruling, kind, pattern, error);
     if (result == 0)
-        result = check_pattern(ruleset, ruling->kind, pattern, error);
+        result = check_pattern(ruleset, ruling->kind, written, error);
     if (result < 0)
         return result;
 
     AUTO_CLOSE int lock = trust_lock(error);
-    AUTO_PROJECT_FILE struct project_file file = {0};
+    AUTO_PROJECT_FILE struct project_file rules = {0};
 
-    result = lock < 0 ? lock : project_file_open(&file, ruleset->workspace, error);
+    result = lock < 0 ? lock : project_file_open(&rules, ruleset, file, error);
     if (result < 0)
         return result;
 
-    size_t old_length = file.text.length;
-    if (!file.real)
-        buffer_add_text(&file.text, OPENING);
-    result = add_lines(&file.text, ruling, kind, pattern, error);
-    return result < 0 || file.text.length == old_length ? result : project_file_save(&file, error);
+    size_t old_length = rules.text.length;
+    if (!rules.real)
+        buffer_add_text(&rules.text, file == SOURCE_PROJECT ? PROJECT_OPENING : USER_OPENING);
+    result = add_lines(&rules.text, ruling, kind, written, error);
+    return result < 0 || rules.text.length == old_length ? result
+                                                         : project_file_save(&rules, error);
 }
 
-int amend_rules(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                const char *pattern, struct error *error)
+int amend_rules(const struct policy *policy, enum source_role file, const struct ruling *ruling,
+                enum kind kind, const char *pattern, struct error *error)
 {
-    int result = amend(policy, ruling, kind, pattern, error);
+    int result = amend(policy, file, ruling, kind, pattern, error);
 
-    return result < 0 ? error_wrap(error, result, "cannot add to " PROJECT_RULES_NAME) : 0;
+    if (result == 0)
+        return 0;
+    return error_wrap(error, result, "cannot add to %s",
+                      file == SOURCE_PROJECT ? PROJECT_RULES_NAME : "your rules file");
 }

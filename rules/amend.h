@@ -1,4 +1,4 @@
-/* Makes an answer of "always" last, by adding to the workspace's sysgate.ini. */
+/* Makes an answer last: "always" adds to the project's file, and "everywhere" to the user's. */
 #pragma once
 
 #include "base/error.h"
@@ -12,10 +12,12 @@
  */
 const char *amend_deny_in_the_way(const struct policy *policy, enum kind kind, const char *pattern);
 
-/* Whether that file is trusted or absent, and may have lines that turn the ask into an allow. */
-bool amend_is_possible(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                       const char *pattern);
+/* `file` is SOURCE_PROJECT or SOURCE_USER. */
+
+/* Whether that file can be changed, and may have lines that turn the ask into an allow. */
+bool amend_is_possible(const struct policy *policy, enum source_role file,
+                       const struct ruling *ruling, enum kind kind, const char *pattern);
 
 /* Adds the allow, or the exception, that permits `pattern` for `kind`. The file stays trusted. */
-int amend_rules(const struct policy *policy, const struct ruling *ruling, enum kind kind,
-                const char *pattern, struct error *error);
+int amend_rules(const struct policy *policy, enum source_role file, const struct ruling *ruling,
+                enum kind kind, const char *pattern, struct error *error);

@@ -1,4 +1,4 @@
-/* Gathers the base profile, the workspace's trusted sysgate.ini, rules files and flags. */
+/* Gathers the base, the machine's, the user's and the project's files, -r files and flags. */
 #include "rules/load.h"
 
 #include "base/array.h"
@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "rules/load/limits.h"
 #include "rules/load/loader.h"
-#include "rules/trust.h"
 
 #define DEFAULT_BASE "default"
 
@@ -51,7 +50,20 @@ void ruleset_free(struct ruleset *ruleset)
     free(ruleset->named_workspace);
     free(ruleset->home);
     free(ruleset->starters_home);
+    free(ruleset->project);
+    free(ruleset->outermost);
+    free(ruleset->rules_folder);
+    free(ruleset->borrowed_seal);
+    free(ruleset->user_rules);
     free(ruleset);
+}
+
+bool ruleset_has_profile(const struct ruleset *ruleset, const char *name)
+{
+    for (size_t i = 0; i < ruleset->source_count; i++)
+        if (ruleset->sources[i].built_in && text_equal(ruleset->sources[i].name, name))
+            return true;
+    return false;
 }
 
 bool ruleset_asks(const struct ruleset *ruleset)
@@ -65,14 +77,35 @@ bool ruleset_asks(const struct ruleset *ruleset)
     return false;
 }
 
-static void loader_free(struct loader *loader)
+void loader_free(struct loader *loader)
 {
     ruleset_free(loader->ruleset);
     free(loader->seen);
     free(loader->base_place);
+    for (size_t i = 0; i < loader->found_count; i++) {
+        free(loader->found[i].path);
+        free(loader->found[i].twin_top);
+    }
+    free(loader->found);
+    trust_list_free(&loader->trusted);
+    project_free(&loader->project);
 }
 
-static int begin(struct loader *loader, const char *workspace)
+static struct loader empty_loader(const char *workspace, const char *home, struct error *error)
+{
+    struct ruleset *set = must_allocate(1, sizeof *set);
+
+    set->workspace = must_copy(workspace);
+    set->home = home ? must_copy(home) : NULL;
+    return (struct loader){.ruleset = set, .error = error};
+}
+
+struct loader loader_for_trial(const struct loader *model, struct error *error)
+{
+    return empty_loader(model->ruleset->workspace, model->ruleset->home, error);
+}
+
+int loader_begin(struct loader *loader, const char *workspace)
 {
     struct ruleset *set = loader->ruleset = must_allocate(1, sizeof *set);
 
@@ -80,10 +113,13 @@ static int begin(struct loader *loader, const char *workspace)
     limits_start(set);
 
     int result = workspace_choose(workspace, &set->workspace, loader->error);
-    if (result == 0)
-        set->named_workspace =
-            (workspace ? file_absolute(workspace) : NULL) ?: must_copy(set->workspace);
-    return result;
+    if (result < 0)
+        return result;
+    set->named_workspace =
+        (workspace ? file_absolute(workspace) : NULL) ?: must_copy(set->workspace);
+    project_find(&loader->project, set->workspace);
+    set->project = must_copy(loader->project.folder);
+    return 0;
 }
 
 /* From now on "~" is `home`. */
@@ -103,14 +139,14 @@ static int move_home(struct loader *loader, const struct rule_request *request)
     return 0;
 }
 
-static int finish(struct loader *loader, struct ruleset **out)
+static int read_base(struct loader *loader, bool keeps_secrets)
 {
     const struct profile *base = loader->base ? loader->base : profile_named(DEFAULT_BASE);
 
     loader->reading_base = true;
     loader->first_base_source = loader->ruleset->source_count;
 
-    int result = loader_read_profile(loader, base);
+    int result = loader_read_profile(loader, base) ?: loader_read_secrets(loader, keeps_secrets);
     if (result == 0 && base->traits & TRAIT_WORKTREE)
         result = loader_add_worktree(loader);
     if (result == 0 && base->traits & TRAIT_READ_ONLY)
@@ -122,62 +158,32 @@ static int finish(struct loader *loader, struct ruleset **out)
             return error_set(loader->error, EINVAL,
                              "'%s' is a profile to include, not a base: it has no default for %s",
                              base->name, kind_name(kind));
-    /* An answer of "always" writes the draft while the run goes on. */
-    if (ruleset_asks(loader->ruleset)) {
-        AUTO_FREE char *draft = workspace_draft_path(loader->ruleset->workspace);
-
-        loader_add_file(loader, draft);
-    }
-    *out = take_pointer(&loader->ruleset);
+    loader->reading_base = false;
     return 0;
 }
 
-static int read_sealed(struct loader *loader, const char *path, struct buffer *seal,
-                       const char *trusted_seal)
+static void keep_draft_of(struct loader *loader, const char *path)
 {
-    loader->seal = seal;
-    loader->trusted_seal = trusted_seal;
+    AUTO_FREE char *draft = rules_draft_path(path);
 
-    int result = loader_read_file(loader, path, PROJECT_RULES_NAME, false);
-
-    loader->seal = NULL;
-    if (result == 0 && trusted_seal && !text_equal(trusted_seal, buffer_text(seal)))
-        return error_set(loader->error, EPERM,
-                         "the includes of " PROJECT_RULES_NAME " have changed since it was "
-                         "trusted; review them, then run: sysgate trust");
-    return result;
+    loader_add_file(loader, draft);
 }
 
-/* An untrusted file is never opened: it could be anything, and its errors would quote it. */
-static int read_if_trusted(struct loader *loader, const char *path, bool *ignored)
+static void finish(struct loader *loader, struct ruleset **out)
 {
-    AUTO_FREE char *trusted_seal = NULL;
-    AUTO_BUFFER struct buffer seal = {0};
-    AUTO_CLOSE __attribute__((unused)) int lock = trust_lock_shared();
-    struct stat file;
-    int result = trust_find(path, &trusted_seal, loader->error);
-    bool present = lstat(path, &file) == 0;
+    struct ruleset *set = loader->ruleset;
+    const char *top = loader->project.work_tree;
+    AUTO_FREE char *project_rules = workspace_rules_path(set->rules_folder);
 
-    if (result < 0)
-        return present ? result : 0;
-    *ignored = present && !trusted_seal;
-    if (!trusted_seal)
-        return 0;
-    if (!present)
-        return error_set(loader->error, ENOENT,
-                         "the trusted %s is gone; restore it, or to go on without its rules run: "
-                         "sysgate trust --revoke",
-                         path);
-    loader->ruleset->has_project_rules = true;
-    return read_sealed(loader, path, &seal, trusted_seal);
-}
-
-static void mention_untrusted(const struct loader *loader, const char *path)
-{
-    struct stat file;
-
-    if (stat(path, &file) < 0 || !loader_has_read(loader, &file))
-        say("ignoring %s, which is not trusted; review it, then run: sysgate trust", path);
+    set->outermost =
+        must_copy(top && path_beneath(set->rules_folder, top) ? top : set->rules_folder);
+    /* An answer writes a draft while the run goes on. */
+    if (ruleset_asks(set)) {
+        keep_draft_of(loader, project_rules);
+        if (set->user_rules)
+            keep_draft_of(loader, set->user_rules);
+    }
+    *out = take_pointer(&loader->ruleset);
 }
 
 static enum stage stage_of(const struct rule_flag *flag)
@@ -240,7 +246,10 @@ static int take_flag(const struct reading *flags, const struct rule_flag *flag, 
 static int take_flags(struct loader *loader, const struct rule_request *request)
 {
     struct reading flags = {.loader = loader};
-    int result = 0;
+
+    loader->first_named_source = loader->ruleset->source_count;
+
+    int result = loader_read_variable(loader);
 
     if (request->flag_count)
         flags.source = loader_add_source(loader, FLAGS_SOURCE, false);
@@ -253,51 +262,52 @@ static int take_flags(struct loader *loader, const struct rule_request *request)
 
 int ruleset_load(const struct rule_request *request, struct ruleset **out, struct error *error)
 {
-    CLEANUP(loader_free) struct loader loader = {.error = error};
-    int result = begin(&loader, request->workspace);
+    AUTO_LOADER struct loader loader = {.error = error};
+    int result = loader_begin(&loader, request->workspace);
     if (result == 0 && request->home)
         result = move_home(&loader, request);
-    if (result < 0)
-        return result;
-
-    AUTO_FREE char *project = workspace_rules_path(loader.ruleset->workspace);
-    bool ignored = false;
-
-    loader_add_file(&loader, project);
-    result = read_if_trusted(&loader, project, &ignored);
+    if (result == 0)
+        result = loader_read_standing_files(&loader);
+    if (result == 0)
+        result = loader_read_project_rules(&loader);
     if (result == 0)
         result = take_flags(&loader, request);
-    if (result < 0)
-        return result;
-    if (ignored && !request->quiet)
-        mention_untrusted(&loader, project);
-    return finish(&loader, out);
+    if (result == 0)
+        result = read_base(&loader, request->keeps_secrets);
+    if (result == 0)
+        result = loader_read_untrusted(&loader, request->quiet);
+    if (result == 0)
+        finish(&loader, out);
+    return result;
 }
 
 int ruleset_load_alone(const struct profile *profile, const char *workspace, const char *home,
                        struct ruleset **out, struct error *error)
 {
-    CLEANUP(loader_free) struct loader loader = {.error = error};
-
-    loader.ruleset = must_allocate(1, sizeof *loader.ruleset);
-    loader.ruleset->workspace = must_copy(workspace);
-    loader.ruleset->home = home ? must_copy(home) : NULL;
-
+    AUTO_LOADER struct loader loader = empty_loader(workspace, home, error);
     int result = loader_read_profile(&loader, profile);
     if (result == 0)
         *out = take_pointer(&loader.ruleset);
     return result;
 }
 
-int ruleset_load_for_review(const char *workspace, struct ruleset **out, struct buffer *seal,
+int ruleset_load_for_review(const char *folder, struct ruleset **out, struct trust_version *version,
                             struct error *error)
 {
-    CLEANUP(loader_free) struct loader loader = {.error = error};
-    int result = begin(&loader, workspace);
+    AUTO_LOADER struct loader loader = {.error = error};
+    AUTO_SEALING struct sealing sealing = {0};
+    int result = loader_begin(&loader, folder);
+
+    if (result == 0)
+        result =
+            loader_read_sealed(&loader, loader.ruleset->workspace, PROJECT_RULES_NAME, &sealing);
+    if (result == 0)
+        result = read_base(&loader, false);
     if (result < 0)
         return result;
-
-    AUTO_FREE char *project = workspace_rules_path(loader.ruleset->workspace);
-    result = read_sealed(&loader, project, seal, NULL);
-    return result < 0 ? result : finish(&loader, out);
+    *version = sealing.read;
+    sealing.read = (struct trust_version){0};
+    loader.ruleset->rules_folder = must_copy(loader.ruleset->workspace);
+    finish(&loader, out);
+    return 0;
 }

@@ -1,10 +1,14 @@
-/* Gathers the base profile, the workspace's trusted sysgate.ini, rules files and flags. */
+/* Gathers the base, the machine's, the user's and the project's files, -r files and flags. */
 #pragma once
 
 #include "base/error.h"
 #include "base/project.h"
 #include "rules/profiles.h"
 #include "rules/statement.h"
+#include "rules/trust.h"
+
+/* Rules files, with colons between them, that are read ahead of those of -r. */
+#define RULES_VARIABLE "SYSGATE_RULES"
 
 /* One flag that is a line of rules: --allow read=x is {"allow", "read=x"}, --base none is
  * {"base", "none"}, -r FILE is {"rules", FILE}. */
@@ -19,7 +23,8 @@ struct rule_request {
     uid_t user;            /* that user's number */
     struct rule_flag *flags;
     size_t flag_count;
-    bool quiet; /* say nothing of an untrusted sysgate.ini */
+    bool quiet;         /* say nothing of an untrusted sysgate.ini */
+    bool keeps_secrets; /* include @secrets if the base lacks those denies */
 };
 
 /* On success the caller owns `*out`. */
@@ -30,23 +35,27 @@ int ruleset_load_alone(const struct profile *profile, const char *workspace, con
 void ruleset_free(struct ruleset *ruleset);
 /* What [env] sets the variable to, or NULL. */
 const struct setting *ruleset_setting(const struct ruleset *ruleset, const char *name);
+bool ruleset_has_profile(const struct ruleset *ruleset, const char *name);
 /* Whether any rule or default asks. */
 bool ruleset_asks(const struct ruleset *ruleset);
 
-/*
- * Loads the workspace's sysgate.ini, trusted or not, for a person to review. `seal` receives what
- * trust_grant() needs in order to trust exactly the bytes that were read.
- */
-int ruleset_load_for_review(const char *workspace, struct ruleset **out, struct buffer *seal,
+/* Loads the sysgate.ini in `folder`, trusted or not, and the base, for a person to review. */
+int ruleset_load_for_review(const char *folder, struct ruleset **out, struct trust_version *version,
                             struct error *error);
 
 /* The real path of the workspace, from `typed` as in struct rule_request. The caller frees it. */
 int workspace_choose(const char *typed, char **out, struct error *error);
-/* The path of the workspace's sysgate.ini, by which the trust list knows it. The caller frees it.
- */
-char *workspace_rules_path(const char *workspace);
-/* Where a new version of that file is written before it takes its place. The caller frees it. */
-char *workspace_draft_path(const char *workspace);
+
+/* The caller frees each of these. */
+
+/* The path of the folder's sysgate.ini, by which the trust list knows it. */
+char *workspace_rules_path(const char *folder);
+/* The nearest folder, from the workspace up, that has a sysgate.ini or is trusted to; or NULL. */
+char *workspace_nearest_rules(const char *workspace);
+/* The file of another work tree as whose copy the folder's sysgate.ini is trusted, or NULL. */
+char *workspace_trusted_twin(const char *folder);
+/* Where a new version of a rules file is written before it takes its place. */
+char *rules_draft_path(const char *named);
 
 /* Returns the kind of that name, or a negative errno with a suggestion. */
 int kind_parse(const char *name, struct error *error);

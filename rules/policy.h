@@ -107,6 +107,10 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
 
 /* Adds the narrowest pattern that names `path`: from the workspace or "~" if it can, escaped. */
 void policy_path_pattern(const struct policy *policy, const char *path, struct buffer *out);
+/* The same for a file whose patterns start at the folder `start`. With NULL it is never relative.
+ */
+void policy_path_pattern_from(const struct policy *policy, const char *start, const char *path,
+                              struct buffer *out);
 
 /*
  * Adds what would turn `ruling` into an allow, for a denial's notice: "--allow read=.env", quoted

@@ -21,6 +21,7 @@ EMBED(profile_text_offline, "rules/profiles/offline.ini");
 EMBED(profile_text_private_home, "rules/profiles/private-home.ini");
 EMBED(profile_text_private_tmp, "rules/profiles/private-tmp.ini");
 EMBED(profile_text_pypi, "rules/profiles/pypi.ini");
+EMBED(profile_text_secrets, "rules/profiles/secrets.ini");
 
 const struct profile profiles[] = {
     {"default", profile_text_default, TRAIT_WORKTREE},
@@ -40,6 +41,7 @@ const struct profile profiles[] = {
     {"private-home", profile_text_private_home, 0},
     {"private-tmp", profile_text_private_tmp, 0},
     {"pypi", profile_text_pypi, 0},
+    {SECRETS_PROFILE, profile_text_secrets, 0},
 };
 const size_t profile_count = COUNT_OF(profiles);
 

@@ -28,10 +28,19 @@ enum mark {
     MARKS_FOLLOWED = MARK_GIT_SETTINGS | MARK_TOOL_SETTINGS | MARK_CERTIFICATES,
 };
 
+/* Of two asks that match, that of the earlier role is named: no answer to the other lifts it. */
+enum source_role {
+    SOURCE_OTHER,
+    SOURCE_USER,      /* the file that an answer of "everywhere" adds to */
+    SOURCE_PROJECT,   /* the sysgate.ini that an answer of "always" adds to */
+    SOURCE_UNTRUSTED, /* a sysgate.ini that can only tighten, or a file that it includes */
+};
+
 /* A rules file, a built-in profile, or all the flags. */
 struct source {
     char *name; /* the FILE of "FILE:LINE" */
     bool built_in;
+    enum source_role role;
 };
 
 struct statement {
@@ -100,9 +109,13 @@ struct ruleset {
     char *home;            /* absolute, as the environment has it; may be NULL */
     char *starters_home;   /* if `home` is that of --user; else NULL */
     uid_t user;            /* that user's number */
+    char *project;         /* the workspace or a folder above it; see base/project.h */
+    char *outermost;     /* folder of a sysgate.ini or top of the work tree, whichever is higher */
+    char *rules_folder;  /* of the sysgate.ini, present or not, that "always" adds to */
+    char *borrowed_seal; /* of that file, if it is trusted as a copy of another work tree's */
+    char *user_rules;    /* the path of the user's file, present or not; may be NULL */
     struct source *sources;
     size_t source_count;
-    bool has_project_rules; /* the first source is the workspace's trusted sysgate.ini */
     struct statement *rules;
     size_t rule_count;
     char **reasons;
@@ -115,11 +128,17 @@ struct ruleset {
     /* Milliseconds, bytes or a count; for `cpus`, thousandths of a processor. 0 is no limit. */
     int64_t limits[LIMIT_COUNT];
     struct origin limit_origins[LIMIT_COUNT];
-    /* Every file that was read, and the workspace's sysgate.ini and its draft, present or not:
-     * absolute, with links left as they were named. */
+    /* Every file that was read, and those that a later run would read, present or not: absolute,
+     * with links left as they were named. */
     char **files;
     size_t file_count;
 };
+
+static inline enum source_role statement_role(const struct ruleset *ruleset,
+                                              const struct statement *statement)
+{
+    return ruleset->sources[statement->source].role;
+}
 
 /* Adds "KEY = VALUE", as it could stand in a rules file. */
 void statement_format(struct buffer *out, const struct statement *statement);

@@ -13,6 +13,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/home.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/load/value.h"
 
@@ -20,20 +21,7 @@
 #define FORMAT_NAME "sysgate-trust "
 #define FORMAT_LINE FORMAT_NAME "1\n"
 
-struct trusted_file {
-    char *path;
-    char *seal;
-    bool next;
-};
-
-struct trust_list {
-    struct trusted_file *files;
-    size_t count;
-};
-
-#define AUTO_TRUST_LIST CLEANUP(list_free)
-
-static void list_free(struct trust_list *list)
+void trust_list_free(struct trust_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->files[i].path);
@@ -75,7 +63,7 @@ static bool parse_line(struct trust_list *list, const char *line)
     return true;
 }
 
-static int read_list(struct trust_list *list, struct error *error)
+int trust_list_read(struct trust_list *list, struct error *error)
 {
     AUTO_FREE char *folder = home_state_folder();
     if (!folder)
@@ -117,24 +105,31 @@ static bool counts(const struct trusted_file *file)
     return text_after(file->seal, buffer_text(&seal));
 }
 
+const char *trust_list_find(const struct trust_list *list, const char *path)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (text_equal(list->files[i].path, path) && counts(&list->files[i]))
+            return list->files[i].seal;
+    return NULL;
+}
+
 int trust_find(const char *path, char **seal, struct error *error)
 {
     AUTO_TRUST_LIST struct trust_list list = {0};
-    int result = read_list(&list, error);
+    int result = trust_list_read(&list, error);
 
     if (result < 0)
         return result;
-    *seal = NULL;
-    for (size_t i = 0; i < list.count && !*seal; i++)
-        if (text_equal(list.files[i].path, path) && counts(&list.files[i]))
-            *seal = take_pointer(&list.files[i].seal);
+
+    const char *found = trust_list_find(&list, path);
+    *seal = found ? must_copy(found) : NULL;
     return 0;
 }
 
 int trust_each(void (*visit)(const char *path, void *context), void *context, struct error *error)
 {
     AUTO_TRUST_LIST struct trust_list list = {0};
-    int result = read_list(&list, error);
+    int result = trust_list_read(&list, error);
     const char *last = "";
 
     for (size_t i = 0; i < list.count && result == 0; i++) {
@@ -205,13 +200,14 @@ static int write_list(const struct buffer *text, struct error *error)
     AUTO_CLOSE int directory = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (directory >= 0)
         fsync(directory);
+    trust_prune_copies(text->data);
     return 0;
 }
 
 int trust_set(const char *path, const char *seal, const char *next, struct error *error)
 {
     AUTO_TRUST_LIST struct trust_list list = {0};
-    int result = read_list(&list, error);
+    int result = trust_list_read(&list, error);
     if (result < 0)
         return result;
 
@@ -240,11 +236,19 @@ static int change(const char *path, const char *seal, struct error *error)
     return lock < 0 ? lock : trust_set(path, seal, NULL, error);
 }
 
-int trust_grant(const char *path, const char *seal, struct error *error)
+int trust_grant(const char *path, const struct trust_version *version, struct error *error)
 {
-    int result = change(path, seal, error);
+    int result = change(path, buffer_text(&version->seal), error);
+    const char *file = NULL;
 
-    return result < 0 ? result : 0;
+    if (result < 0)
+        return result;
+    FOR_EACH_STRING(item, &version->texts) {
+        if (file)
+            trust_keep_copy(file, item);
+        file = file ? NULL : item;
+    }
+    return 0;
 }
 
 int trust_revoke(const char *path, struct error *error)

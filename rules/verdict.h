@@ -40,6 +40,11 @@ struct ruling {
     const struct statement *statement; /* the line itself, or NULL if no line decided */
 };
 
+static inline bool kind_takes_path(enum kind kind)
+{
+    return kind == KIND_READ || kind == KIND_WRITE || kind == KIND_EXEC || kind == KIND_DELETE;
+}
+
 /* The subject is one name, and is settled before the run starts, so nobody can be asked. */
 static inline bool kind_goes_by_name(enum kind kind)
 {

@@ -7,6 +7,7 @@
 #include "rules/load.h"
 #include "rules/load/syntax.h"
 #include "rules/profiles.h"
+#include "rules/trust.h"
 
 /* For all the sources of one load together. */
 enum {
@@ -19,12 +20,31 @@ enum {
 #define FLAGS_SOURCE "flags"
 #define WORKTREE_SOURCE "worktree"
 
-/* What makes two mentions the same source: the profile, or else the inode. */
+/* What makes two mentions the same source: the profile, or else the inode and the folder. */
 struct identity {
     const struct profile *profile;
     dev_t device;
     ino_t inode;
-    bool open; /* still being read, so that to meet it again is a cycle */
+    const char *folder; /* as in struct loader */
+    bool open;          /* still being read, so that to meet it again is a cycle */
+};
+
+/* A sysgate.ini at or above the workspace. */
+struct project_rules {
+    const char *folder;
+    char *path;
+    const char *seal; /* NULL if it is not trusted */
+    /* If the seal is that of its copy in another work tree: the tops of its own and of that one. */
+    const char *top;
+    char *twin_top;
+};
+
+/* A sysgate.ini that is being read, and compared with what was trusted. */
+struct sealing {
+    const char *trusted; /* the seal that it has to match, or NULL */
+    const char *top, *twin_top;
+    struct trust_version read;
+    struct buffer compared; /* the seal so far, by the paths that `trusted` was made for */
 };
 
 struct loader {
@@ -42,10 +62,22 @@ struct loader {
     /* The base is read last, once it is known, yet its defaults yield to all others. */
     bool reading_base;
     size_t first_base_source;
-    /* While the workspace's own rules are read: their seal so far, and what it has to match. */
-    struct buffer *seal;
-    const char *trusted_seal;
+    bool base_yields; /* it is the machine's or the user's, and a later file may choose another */
+    bool only_denies; /* of the profile that is being read */
+    size_t first_named_source; /* by SYSGATE_RULES, -r or a flag */
+
+    struct project project;
+    struct trust_list trusted;
+    struct project_rules *found; /* nearest first */
+    size_t found_count;
+    /* While one of those is read. `folder` is where its patterns start, unless at the workspace. */
+    struct sealing *sealing;
+    const char *folder;
+    size_t first_folder_source;
 };
+
+#define AUTO_LOADER CLEANUP(loader_free)
+#define AUTO_SEALING CLEANUP(sealing_free)
 
 /* The source that is being read. */
 struct reading {
@@ -54,7 +86,16 @@ struct reading {
     const char *path; /* absolute; NULL for a profile, a pipe or the flags */
 };
 
+/* load.c */
+int loader_begin(struct loader *loader, const char *workspace);
+/* One with an empty ruleset for the same workspace and home, on which to try something out. */
+struct loader loader_for_trial(const struct loader *model, struct error *error);
+void loader_free(struct loader *loader);
+
 /* sources.c */
+size_t loader_add_file_source(struct loader *loader, const char *name);
+/* Reads the denies of the profile "default", unless that has been read, if `wanted` or @secrets. */
+int loader_read_secrets(struct loader *loader, bool wanted);
 size_t loader_add_source(struct loader *loader, const char *name, bool built_in);
 void loader_add_file(struct loader *loader, const char *path);
 bool loader_has_read(const struct loader *loader, const struct stat *file);
@@ -80,5 +121,25 @@ int loader_add_holes(struct loader *loader);
 int loader_add_rewrite(const struct reading *reading, enum rewrite_kind kind, bool optional,
                        const struct ini_entry *entry);
 
-/* worktree.c: lets a linked git worktree commit. */
+/* worktree.c: lets git reach its files outside the workspace. */
 int loader_add_worktree(struct loader *loader);
+
+/* standing.c: reads the machine's and the user's files, and those of SYSGATE_RULES. */
+int loader_read_standing_files(struct loader *loader);
+int loader_read_variable(struct loader *loader);
+
+/* anchor.c: the relative patterns of the files that are read between these start at `folder`. */
+void loader_enter_folder(struct loader *loader, const char *folder);
+void loader_leave_folder(struct loader *loader);
+
+/* project_rules.c */
+int loader_read_project_rules(struct loader *loader);
+int loader_read_sealed(struct loader *loader, const char *folder, const char *name,
+                       struct sealing *sealing);
+const char *loader_name_of(const struct loader *loader, const struct project_rules *file);
+/* Takes in the next file. False if that is not what was trusted. */
+bool sealing_add(struct sealing *sealing, const char *path, const struct buffer *text);
+void sealing_free(struct sealing *sealing);
+
+/* untrusted.c: comes after the base, since only then is it known which values tighten. */
+int loader_read_untrusted(struct loader *loader, bool quiet);

@@ -1,5 +1,5 @@
 /*
- * Changes the workspace's sysgate.ini without a gap in its trust. The file and the trust list
+ * Changes the project's sysgate.ini without a gap in its trust. The file and the trust list
  * cannot be replaced in one step, so the list first takes the new seal beside the old one. Wherever
  * a crash falls, the file is whole and trusted, and no bytes but these two versions are.
  */
@@ -33,10 +33,8 @@ static char *folder_of(const char *path)
     return must_copy_bytes(path, (size_t)(path_base_name(path) - path));
 }
 
-static int read_trusted(struct project_file *file, struct error *error)
+static int read_text(struct project_file *file, struct error *error)
 {
-    AUTO_BUFFER struct buffer seal = {0};
-
     file->real = realpath(file->path, NULL);
     if (!file->real || stat(file->real, &file->status) < 0)
         return error_system(error, negative_errno(), "cannot find it");
@@ -44,8 +42,16 @@ static int read_trusted(struct project_file *file, struct error *error)
         return error_set(error, EINVAL, "it is not a regular file");
 
     int result = file_read(AT_FDCWD, file->real, &file->text);
+    return result < 0 ? error_system(error, result, "cannot read it") : 0;
+}
+
+static int read_trusted(struct project_file *file, struct error *error)
+{
+    AUTO_BUFFER struct buffer seal = {0};
+    int result = read_text(file, error);
+
     if (result < 0)
-        return error_system(error, result, "cannot read it");
+        return result;
     trust_seal_add(&seal, file->path, buffer_text(&file->text), file->text.length);
     if (!text_after(file->seal, buffer_text(&seal)))
         return error_set(error, EPERM,
@@ -84,26 +90,46 @@ static int check_writable(const struct project_file *file, struct error *error)
 
     if (!state)
         return error_set(error, ENOENT, "there is no folder for the trust list");
-    if (access(folder, W_OK) < 0 || (file->real && access(file->real, W_OK) < 0))
+    /* The folder for the user's file is made when the first rule is added. */
+    if ((access(folder, W_OK) < 0 && errno != ENOENT) ||
+        (file->real && access(file->real, W_OK) < 0))
         return error_system(error, negative_errno(), "cannot write to it or its folder");
     return 0;
 }
 
-int project_file_open(struct project_file *file, const char *workspace, struct error *error)
+static int open_trusted(struct project_file *file, const char *borrowed_seal, struct error *error)
 {
-    file->path = workspace_rules_path(workspace);
-    file->draft = workspace_draft_path(workspace);
-    file->text.limit = TEXT_LIMIT;
-
     int result = trust_find(file->path, &file->seal, error);
+
     if (result < 0)
         return result;
+    if (borrowed_seal && !file->seal)
+        file->seal = must_copy(borrowed_seal);
     if (!file->seal && lstat(file->path, &file->status) == 0)
         return error_set(error, EPERM, "it is not trusted; review it, then run: sysgate trust");
     if (file->seal)
         result = read_trusted(file, error);
     if (file->seal && result == 0)
         result = check_unshared(file, error);
+    return result;
+}
+
+int project_file_open(struct project_file *file, const struct ruleset *ruleset,
+                      enum source_role role, struct error *error)
+{
+    int result = 0;
+
+    file->needs_trust = role == SOURCE_PROJECT;
+    if (!file->needs_trust && !ruleset->user_rules)
+        return error_set(error, ENOENT, "it has no folder; set HOME or XDG_CONFIG_HOME");
+    file->path = file->needs_trust ? workspace_rules_path(ruleset->rules_folder)
+                                   : must_copy(ruleset->user_rules);
+    file->draft = rules_draft_path(file->path);
+    file->text.limit = TEXT_LIMIT;
+    if (file->needs_trust)
+        result = open_trusted(file, ruleset->borrowed_seal, error);
+    else if (lstat(file->path, &file->status) == 0)
+        result = read_text(file, error);
     return result < 0 ? result : check_writable(file, error);
 }
 
@@ -145,7 +171,7 @@ static bool is_untouched(const struct project_file *file)
 static int put_in_place(const struct project_file *file, struct error *error)
 {
     AUTO_FREE char *folder = folder_of(file->draft);
-    int result = write_draft(file);
+    int result = file_make_folders(folder, 0700) ?: write_draft(file);
 
     if (result < 0)
         return error_system(error, result, "cannot write %s", file->draft);
@@ -160,7 +186,7 @@ static int put_in_place(const struct project_file *file, struct error *error)
     return 0;
 }
 
-int project_file_save(const struct project_file *file, struct error *error)
+static int save_trusted(const struct project_file *file, struct error *error)
 {
     AUTO_BUFFER struct buffer next = {0};
     struct error ignored;
@@ -174,9 +200,18 @@ int project_file_save(const struct project_file *file, struct error *error)
     if (result < 0)
         return result;
     result = put_in_place(file, error);
-    if (result < 0)
-        unlink(file->draft);
+    if (result == 0)
+        trust_keep_copy(file->path, buffer_text(&file->text));
     /* This only tidies up: the list is right for either outcome already. */
     trust_set(file->path, result < 0 ? file->seal : buffer_text(&next), NULL, &ignored);
+    return result;
+}
+
+int project_file_save(const struct project_file *file, struct error *error)
+{
+    int result = file->needs_trust ? save_trusted(file, error) : put_in_place(file, error);
+
+    if (result < 0)
+        unlink(file->draft);
     return result;
 }

@@ -387,12 +387,14 @@ static int take_base(const struct reading *reading, const char *name, unsigned l
     const struct profile *base = NULL;
     int result = profile_parse(name, &base, loader->error);
 
-    if (result < 0 || base == loader->base)
+    if (result < 0 || (base == loader->base && !loader->base_yields))
         return result;
-    if (loader->base)
+    if (loader->base && !loader->base_yields)
         return error_set(loader->error, EINVAL, "the base '%s' conflicts with the base '%s' at %s",
                          name, loader->base->name, loader->base_place);
+    free(loader->base_place);
     loader->base = base;
+    loader->base_yields = false;
     loader->base_place = must_format("%s:%u", loader->ruleset->sources[reading->source].name, line);
     return 0;
 }

@@ -7,14 +7,13 @@
 #include "base/text.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
-#include "rules/trust.h"
 
 size_t loader_add_source(struct loader *loader, const char *name, bool built_in)
 {
     struct ruleset *set = loader->ruleset;
 
     set->sources = array_grow(set->sources, set->source_count, sizeof *set->sources);
-    set->sources[set->source_count] = (struct source){must_copy(name), built_in};
+    set->sources[set->source_count] = (struct source){must_copy(name), .built_in = built_in};
     return set->source_count++;
 }
 
@@ -35,20 +34,21 @@ static const struct identity *find_seen(const struct loader *loader, struct iden
         const struct identity *seen = &loader->seen[i];
 
         if (seen->profile == wanted.profile && seen->device == wanted.device &&
-            seen->inode == wanted.inode)
+            seen->inode == wanted.inode && seen->folder == wanted.folder)
             return seen;
     }
     return NULL;
 }
 
-static struct identity identify(const struct stat *file)
+static struct identity identify(const struct loader *loader, const struct stat *file)
 {
-    return (struct identity){.device = file->st_dev, .inode = file->st_ino};
+    return (struct identity){
+        .device = file->st_dev, .inode = file->st_ino, .folder = loader->folder};
 }
 
 bool loader_has_read(const struct loader *loader, const struct stat *file)
 {
-    return find_seen(loader, identify(file));
+    return find_seen(loader, identify(loader, file));
 }
 
 static int meet_again(struct loader *loader, const struct identity *seen, const char *name)
@@ -67,7 +67,9 @@ static int take_written_entry(void *context, const struct ini_entry *entry)
                      ? value_check_characters(entry->value, words, reading->loader->error)
                      : 0;
 
-    return result < 0 ? result : loader_take_entry(reading, entry);
+    if (result < 0 || (reading->loader->only_denies && !text_equal(entry->section, "deny")))
+        return result;
+    return loader_take_entry(reading, entry);
 }
 
 static int parse(struct reading *reading, const char *text, size_t length)
@@ -125,6 +127,21 @@ int loader_read_profile(struct loader *loader, const struct profile *profile)
     return parse_once(&reading, identity, profile->text, strlen(profile->text));
 }
 
+int loader_read_secrets(struct loader *loader, bool wanted)
+{
+    const struct profile *secrets = profile_named(SECRETS_PROFILE), *all = profile_named("default");
+
+    if (find_seen(loader, (struct identity){.profile = all}) ||
+        !(wanted || find_seen(loader, (struct identity){.profile = secrets})))
+        return 0;
+    loader->only_denies = true;
+
+    int result = loader_read_profile(loader, secrets) ?: loader_read_profile(loader, all);
+
+    loader->only_denies = false;
+    return result;
+}
+
 /* The type is checked before the open, which can act on a device, and again after it. */
 static int open_rules(const char *path, bool any_type, struct stat *file)
 {
@@ -152,10 +169,7 @@ static int read_text(struct loader *loader, int fd, const char *path, const char
                          TEXT_LIMIT >> 20);
     if (result < 0)
         return error_system(loader->error, result, "cannot read %s", name);
-    if (!loader->seal)
-        return 0;
-    trust_seal_add(loader->seal, path, buffer_text(text), text->length);
-    if (loader->trusted_seal && !text_after(loader->trusted_seal, loader->seal->data))
+    if (loader->sealing && !sealing_add(loader->sealing, path, text))
         return error_set(loader->error, EPERM,
                          "%s has changed since it was trusted; review it, then run: sysgate trust",
                          name);
@@ -163,7 +177,7 @@ static int read_text(struct loader *loader, int fd, const char *path, const char
 }
 
 /* A file must not pass for a built-in source in a notice or in the log. */
-static size_t add_file_source(struct loader *loader, const char *name)
+size_t loader_add_file_source(struct loader *loader, const char *name)
 {
     bool taken =
         profile_named(name) || text_equal(name, FLAGS_SOURCE) || text_equal(name, WORKTREE_SOURCE);
@@ -216,7 +230,7 @@ int loader_read_file(struct loader *loader, const char *path, const char *name, 
     if (is_worth_guarding(absolute, &file))
         loader_add_file(loader, absolute);
 
-    const struct identity *seen = find_seen(loader, identify(&file));
+    const struct identity *seen = find_seen(loader, identify(loader, &file));
     if (seen)
         return meet_again(loader, seen, name);
 
@@ -225,9 +239,9 @@ int loader_read_file(struct loader *loader, const char *path, const char *name, 
     if (result < 0)
         return result;
 
-    struct reading reading = {loader, add_file_source(loader, name),
+    struct reading reading = {loader, loader_add_file_source(loader, name),
                               S_ISREG(file.st_mode) ? absolute : NULL};
-    return parse_once(&reading, identify(&file), buffer_text(&text), text.length);
+    return parse_once(&reading, identify(loader, &file), buffer_text(&text), text.length);
 }
 
 /* Starting from the real file gives it the same includes by whichever name it was reached. */
@@ -238,7 +252,8 @@ int loader_include_file(const struct reading *from, const char *path)
     AUTO_FREE char *full =
         real ? must_format("%.*s%s", (int)(path_base_name(real) - real), real, path)
              : must_copy(path);
-    const char *inside = *full == '/' ? path_beneath(full, loader->ruleset->workspace) : NULL;
+    const char *start = loader->folder ?: loader->ruleset->workspace;
+    const char *inside = *full == '/' ? path_beneath(full, start) : NULL;
 
     return loader_read_file(loader, full, inside && *inside ? inside : full, false);
 }

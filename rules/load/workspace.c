@@ -42,14 +42,13 @@ int workspace_choose(const char *typed, char **out, struct error *error)
     return 0;
 }
 
-char *workspace_rules_path(const char *workspace)
+char *workspace_rules_path(const char *folder)
 {
-    return must_format("%s/%s", workspace[1] ? workspace : "", PROJECT_RULES_NAME);
+    return path_join(folder, PROJECT_RULES_NAME);
 }
 
-char *workspace_draft_path(const char *workspace)
+char *rules_draft_path(const char *named)
 {
-    AUTO_FREE char *named = workspace_rules_path(workspace);
     AUTO_FREE char *real = realpath(named, NULL);
     const char *path = real ? real : named;
     const char *name = path_base_name(path);

@@ -35,6 +35,7 @@ struct entry {
     enum role role : 8;
     enum family family : 8;
     bool built_in;
+    bool untrusted;
     bool outright;
     bool directory_only;
     bool leaf_only;    /* covers nothing beneath what it names */
@@ -89,6 +90,11 @@ bool entry_excepts(const struct entry *exception, const struct entry *rule);
 /* An order that does not depend on where statements stand, unless they say the same. */
 bool statement_precedes(const struct policy *policy, const struct statement *a,
                         const struct statement *b);
+
+static inline bool entry_is_users(const struct entry *entry)
+{
+    return !entry->built_in && !entry->untrusted;
+}
 
 /* An allow, or an exception to a deny or ask: something that lets more through. */
 static inline bool statement_loosens(const struct statement *statement)

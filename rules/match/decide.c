@@ -89,17 +89,19 @@ static bool outranks(const struct policy *policy, enum kind kind, const struct m
 {
     const struct entry *one = a->entry;
     const struct entry *other = b->entry;
+    enum source_role one_role = statement_role(policy->ruleset, one->statement);
+    enum source_role other_role = statement_role(policy->ruleset, other->statement);
     int one_span = one->ports.high - one->ports.low;
     int other_span = other->ports.high - other->ports.low;
 
     if (one->statement->verdict != other->statement->verdict)
         return one->statement->verdict > other->statement->verdict;
+    if (one->untrusted != other->untrusted)
+        return other->untrusted;
     if (one->built_in != other->built_in)
         return other->built_in;
-    /* Of two asks, name the one that an answer of "always" could not lift. */
-    if (policy->ruleset->has_project_rules && one->statement->verdict == VERDICT_ASK &&
-        (one->statement->source == 0) != (other->statement->source == 0))
-        return other->statement->source == 0;
+    if (one->statement->verdict == VERDICT_ASK && one_role != other_role)
+        return one_role < other_role;
     if (a->depth != b->depth)
         return a->depth > b->depth;
     if ((one->statement->kind == kind) != (other->statement->kind == kind))
@@ -167,7 +169,9 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
         if (!best || outranks(policy, kind, live[i], best))
             best = live[i];
     }
-    if (!best)
+    /* Where the default would deny, an ask opens a way, which an untrusted file may not. */
+    if (!best || (best->entry->untrusted && !allowed &&
+                  best->entry->statement->verdict < policy->ruleset->defaults[kind].verdict))
         return default_ruling(policy, kind, alias);
 
     const struct statement *statement = best->entry->statement;

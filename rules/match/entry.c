@@ -19,6 +19,7 @@ struct entry entry_for(const struct policy *policy, const struct statement *stat
         .family = family,
         .ports = ALL_PORTS,
         .built_in = policy->ruleset->sources[statement->source].built_in,
+        .untrusted = statement_role(policy->ruleset, statement) == SOURCE_UNTRUSTED,
         .leaf_only = family == FAMILY_PATH && statement->marks & MARK_FILE,
     };
 }
@@ -36,7 +37,7 @@ bool entry_excepts(const struct entry *exception, const struct entry *rule)
     if (exception->family == FAMILY_HOST_NAME && rule->family == FAMILY_NETWORK &&
         statement_loosens(own))
         return false;
-    return !exception->built_in && rule->built_in;
+    return entry_is_users(exception) && rule->built_in;
 }
 
 bool statement_precedes(const struct policy *policy, const struct statement *a,

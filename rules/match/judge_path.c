@@ -126,7 +126,7 @@ bool policy_lifts_guard(const struct policy *policy, const struct path_subject *
     for (const struct match *at = matches.items; at < matches.items + matches.count; at++) {
         const struct statement *statement = at->entry->statement;
 
-        if (!at->entry->built_in && at->depth >= depth && statement->kind == KIND_WRITE &&
+        if (entry_is_users(at->entry) && at->depth >= depth && statement->kind == KIND_WRITE &&
             statement_loosens(statement) && (statement->exception || at->entry->outright))
             return true;
     }

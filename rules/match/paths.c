@@ -93,10 +93,10 @@ static bool lies_in_writable_place(const struct policy *policy, const char *link
 /* A workspace that takes in the home folder, or everything, is no cloned repository. */
 static bool lies_in_repository(const struct policy *policy, const char *link)
 {
-    const char *workspace = policy->ruleset->workspace;
+    const char *top = policy->ruleset->outermost ?: policy->ruleset->workspace;
 
-    return path_beneath(link, workspace) &&
-           !path_beneath(policy->real_home ? policy->real_home : "/", workspace);
+    return path_beneath(link, top) &&
+           !path_beneath(policy->real_home ? policy->real_home : "/", top);
 }
 
 static bool could_be_planted(const struct policy *policy, const char *link, enum round round)

@@ -159,6 +159,20 @@ static int add_component(struct pattern *pattern, const char *glob, struct error
     return result < 0 ? result : check_component(pattern, glob, error);
 }
 
+static bool starts_at_root(const char *glob)
+{
+    return glob[0] == '/' || text_after(glob, "**/");
+}
+
+bool pattern_is_relative(const char *text)
+{
+    AUTO_BUFFER struct buffer glob = {0};
+    struct error ignored;
+
+    return text[0] && text[0] != '~' && glob_from_text(text, &glob, &ignored) == 0 &&
+           !starts_at_root(buffer_text(&glob));
+}
+
 int pattern_parse_path(struct pattern *pattern, const char *text, const char *workspace,
                        const char *home, struct error *error)
 {
@@ -180,8 +194,7 @@ int pattern_parse_path(struct pattern *pattern, const char *text, const char *wo
         return result;
 
     const char *glob = buffer_text(&pattern->glob);
-    bool from_root = glob[0] == '/' || text_after(glob, "**/");
-    buffer_add_text(&pattern->prefix, from_home ? home : from_root ? "/" : workspace);
+    buffer_add_text(&pattern->prefix, from_home ? home : starts_at_root(glob) ? "/" : workspace);
     pattern->directory_only = glob[0] && glob[pattern->glob.length - 1] == '/';
     for (char *rest = pattern->glob.data; rest && result == 0;)
         result = add_component(pattern, strsep(&rest, "/"), error);

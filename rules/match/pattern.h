@@ -52,6 +52,8 @@ struct pattern {
 /* `workspace` and `home` are taken literally; `home` may be NULL. */
 int pattern_parse_path(struct pattern *pattern, const char *text, const char *workspace,
                        const char *home, struct error *error);
+/* Whether the path pattern would start at `workspace`. */
+bool pattern_is_relative(const char *text);
 int pattern_parse_command(struct pattern *pattern, const char *text, struct error *error);
 /* One step, in which a slash or a space is like any other character. */
 int pattern_parse_word(struct pattern *pattern, const char *text, struct error *error);

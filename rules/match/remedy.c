@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "rules/load/value.h"
 #include "rules/match/decide.h"
+#include "rules/match/subcommand.h"
 
 static const char FLAGS_NAME[] = "flags";
 
@@ -21,14 +22,20 @@ static void add_literal(struct buffer *out, const char *literal)
 
 void policy_path_pattern(const struct policy *policy, const char *path, struct buffer *out)
 {
-    const char *in_workspace = path_beneath(path, policy->ruleset->workspace);
+    policy_path_pattern_from(policy, policy->ruleset->workspace, path, out);
+}
+
+void policy_path_pattern_from(const struct policy *policy, const char *start, const char *path,
+                              struct buffer *out)
+{
+    const char *inside = start ? path_beneath(path, start) : NULL;
     const char *in_home = policy->real_home ? path_beneath(path, policy->real_home) : NULL;
 
-    if (in_workspace) {
+    if (inside) {
         /* At the start of a value, "@" means an abstract socket and a curly quote is a slip. */
-        if (in_workspace[0] == '@' || text_after(in_workspace, "\xe2\x80"))
+        if (inside[0] == '@' || text_after(inside, "\xe2\x80"))
             buffer_add_text(out, "./");
-        add_literal(out, in_workspace[0] ? in_workspace : ".");
+        add_literal(out, inside[0] ? inside : ".");
     } else if (in_home) {
         buffer_add_text(out, in_home[0] ? "~/" : "~");
         add_literal(out, in_home);
@@ -124,7 +131,10 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
         return;
     }
     if (!ruling->statement || ruling->by_default || (ruling->built_in && !ruling->on_the_way)) {
-        add_flag(out, VERDICT_ALLOW, to_allow, "", liftable_pattern(ruling, pattern));
+        AUTO_FREE char *subcommand =
+            to_allow == KIND_COMMAND && ruling->by_default ? subcommand_pattern(pattern) : NULL;
+
+        add_flag(out, VERDICT_ALLOW, to_allow, "", subcommand ?: liftable_pattern(ruling, pattern));
         return;
     }
 

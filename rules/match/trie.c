@@ -398,6 +398,13 @@ void trie_walk_step(struct trie_walk *walk, const struct name *name)
     }
 }
 
+void trie_walk_rejoin(struct trie_walk *walk, const struct node_set *nodes)
+{
+    for (uint32_t i = 0; i < nodes->count; i++)
+        if (!set_holds(&walk->reached, nodes->nodes[i]))
+            set_add(walk, &walk->reached, nodes->nodes[i]);
+}
+
 void trie_walk_path(struct trie_walk *walk, const struct trie *trie, const char *path)
 {
     trie_walk_spelled(walk, trie, path, 0);

@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "rules/match/subcommand.h"
 
 enum {
     MOST_ANSWERS = 16384,
@@ -42,11 +43,18 @@ static const char *host_of(const struct matter *matter)
     return is_internet(matter) ? matter->endpoint->name : NULL;
 }
 
+/* The caller frees it. */
+static char *subcommand_of(const struct matter *matter)
+{
+    return matter->kind == KIND_COMMAND ? subcommand_pattern(matter->subject) : NULL;
+}
+
 void answers_covers(const struct matter *matter, struct covers *covers)
 {
     const char *domain = host_of(matter) ? strchr(host_of(matter), '.') : NULL;
+    char *subcommand = subcommand_of(matter);
 
-    *covers = (struct covers){{must_copy(matter->subject)}, 1};
+    *covers = (struct covers){{must_copy(matter->subject), subcommand}, subcommand ? 2 : 1};
     if (domain && strchr(domain + 1, '.'))
         covers->texts[covers->count++] = must_format("*%s", domain);
     while (is_path(matter) && covers->count <= FOLDERS_UP) {
@@ -124,7 +132,10 @@ static bool is_covered(const struct search *search)
 {
     const struct matter *matter = search->matter;
     const struct endpoint *endpoint = matter->endpoint;
+    AUTO_FREE char *subcommand = subcommand_of(matter);
 
+    if (subcommand)
+        return allows(search, subcommand, strlen(subcommand));
     for (const char *slash = matter->subject;
          is_path(matter) && *slash && (slash = strchr(slash + 1, '/'));)
         if (allows(search, matter->subject, (size_t)(slash - matter->subject)))

@@ -4,7 +4,10 @@
 #include "supervisor/gate/settle.h"
 #include "supervisor/prompt/question.h"
 
-/* What an answer may cover, narrowest first: a file, its folder, the parent; a host, its domain. */
+/*
+ * What an answer may cover, narrowest first: a file, its folder, the parent; a host, its domain; a
+ * command, its subcommand.
+ */
 struct covers {
     char *texts[MOST_WIDTHS];
     size_t count;

@@ -33,8 +33,8 @@ static char *pattern_for(const struct asking *asking, const char *cover)
 {
     struct buffer pattern = {0};
 
-    if (asking->matter.endpoint)
-        return must_copy(cover); /* a wildcard on a host name, which holds no odd character */
+    if (!kind_takes_path(asking->matter.kind))
+        return must_copy(cover); /* a domain or a subcommand, which holds no odd character */
     policy_path_pattern(asking->inquiry->gate->policy, cover, &pattern);
     return buffer_take(&pattern);
 }
@@ -44,7 +44,7 @@ static bool may_widen(const struct asking *asking, const char *cover)
 {
     const struct path_subject folder = {.path = cover, .directory = true};
 
-    return asking->matter.endpoint ||
+    return !kind_takes_path(asking->matter.kind) ||
            policy_judge_path(asking->inquiry->gate->policy, asking->matter.kind, &folder).verdict !=
                VERDICT_DENY;
 }
@@ -90,6 +90,14 @@ static void add_advice(const struct asking *asking, struct question *question)
     question->warning = warning ? must_copy(warning) : NULL;
 }
 
+static bool may_keep_in(const struct asking *asking, enum source_role file)
+{
+    const struct matter *matter = &asking->matter;
+
+    return !matter->proposed && amend_is_possible(asking->inquiry->gate->policy, file,
+                                                  &asking->ruling, matter->kind, matter->pattern);
+}
+
 static void compose(struct asking *asking)
 {
     const struct gate *gate = asking->inquiry->gate;
@@ -106,22 +114,23 @@ static void compose(struct asking *asking)
     question->shown = denials_shorten(question->subject);
     question->rule = must_copy(asking->ruling.rule);
     question->by_default = asking->ruling.by_default;
-    question->may_keep = !proposed && amend_is_possible(gate->policy, &asking->ruling, matter->kind,
-                                                        matter->pattern);
+    question->may_keep = may_keep_in(asking, SOURCE_PROJECT);
+    question->may_keep_everywhere = may_keep_in(asking, SOURCE_USER);
     question->change = proposed ? gate_masked(gate, proposed->change) : NULL;
     add_advice(asking, question);
 
     answers_covers(matter, &covers);
     for (size_t i = 0; i < covers.count && (i == 0 || may_widen(asking, covers.texts[i])); i++) {
         asking->patterns[i] = i ? pattern_for(asking, covers.texts[i]) : must_copy(matter->pattern);
-        if (i && question->may_keep &&
+        if (i && (question->may_keep || question->may_keep_everywhere) &&
             amend_deny_in_the_way(gate->policy, matter->kind, asking->patterns[i]))
             break;
 
         /* In a pattern a secret is escaped, and would not be recognised. */
         AUTO_FREE char *masked = gate_masked(gate, i ? covers.texts[i] : matter->subject);
         const char *pattern = strstr(masked, MASK_TEXT) ? masked : asking->patterns[i];
-        AUTO_FREE char *line = must_format("%s = %s", kind_name(matter->kind), shown ?: pattern);
+        AUTO_FREE char *line =
+            must_format("%s = %s", kind_name(matter->kind), shown && !i ? shown : pattern);
         question->widths[question->width_count++] = gate_masked(gate, line);
     }
 }
@@ -169,22 +178,24 @@ static long wait_at_desk(void *context)
                             &asking->answer);
 }
 
-static void keep_for_good(const struct asking *asking)
+static void keep_for_good(const struct asking *asking, const char *scope)
 {
+    enum source_role file = asking->answer.scope == SCOPE_ALWAYS ? SOURCE_PROJECT : SOURCE_USER;
     size_t width = asking->answer.width < asking->question->width_count ? asking->answer.width : 0;
     struct error error;
 
     if (asking->matter.proposed)
-        say("\"always\" holds for this run only: it would approve any later content of the file");
-    else if (amend_rules(asking->inquiry->gate->policy, &asking->ruling, asking->matter.kind,
+        say("\"%s\" holds for this run only: it would approve any later content of the file",
+            scope);
+    else if (amend_rules(asking->inquiry->gate->policy, file, &asking->ruling, asking->matter.kind,
                          asking->patterns[width], &error) < 0)
-        say("\"always\" holds for this run only: %s", error.text);
+        say("\"%s\" holds for this run only: %s", scope, error.text);
 }
 
 static int conclude(struct asking *asking, int64_t started)
 {
-    static const char *const choices[] = {"deny", "allow", "kill"}, *const scopes[] = {
-                                                                        "once", "run", "always"};
+    static const char *const choices[] = {"deny", "allow", "kill"};
+    static const char *const scopes[] = {"once", "run", "always", "everywhere"};
     struct inquiry *inquiry = asking->inquiry;
     const struct answer *answer = &asking->answer;
 
@@ -198,8 +209,8 @@ static int conclude(struct asking *asking, int64_t started)
     inquiry->ends_run = answer->choice == CHOICE_KILL;
     if (answer->choice != CHOICE_ALLOW)
         return -EACCES;
-    if (answer->scope == SCOPE_ALWAYS && asking->news)
-        keep_for_good(asking);
+    if (answer->scope >= SCOPE_ALWAYS && asking->news)
+        keep_for_good(asking, scopes[answer->scope]);
     return 0;
 }
 

@@ -43,8 +43,10 @@ static const char *protection_of(const struct gate *gate, const struct resolved_
     if (facts->seen)
         return NULL; /* stand-ins lie in the state folder */
 
-    const char *reason = self_protection_check(gate->guard, facts->kind, facts->name,
-                                               facts->acts & (ACT_NAMES | ACT_LOCKS_OUT));
+    /* An empty folder on the way to a file that must stay absent, such as ~/.config, does no harm.
+     */
+    bool changes_name = facts->acts & (ACT_NAMES | ACT_LOCKS_OUT) && !(facts->acts & ACT_MKDIR);
+    const char *reason = self_protection_check(gate->guard, facts->kind, facts->name, changes_name);
     return !reason && facts->outside_caches && cache_is_miscased(resolved) ? MISNAMED_CACHE_REASON
                                                                            : reason;
 }

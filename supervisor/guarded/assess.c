@@ -7,6 +7,7 @@
 #include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/project.h"
 #include "base/reach.h"
 #include "base/string_list.h"
 #include "base/text.h"
@@ -415,7 +416,9 @@ void assess(struct survey *survey, const struct policy *policy, const struct pro
     else
         out->grounds = find_precedent(&trial, is_same);
     out->is_whole = out->grounds;
+    /* Even an empty sysgate.ini makes a project of its folder. */
     if (!out->grounds && S_ISREG(trial.version->mode) && !trial.version->bytes.length &&
+        !caseless_is_named(trial.path, PROJECT_RULES_NAME) &&
         (!trial.old.mode || trial.kind == GUARDED_STEPS))
         out->grounds = "it is empty";
 }

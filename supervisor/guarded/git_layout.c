@@ -214,6 +214,9 @@ static bool may_keep_refs(const char *path, const char *name)
 {
     static const char *const keepers[] = {"refs", "HEAD", "packed-refs", "reftable", "worktrees"};
 
+    /* A linked work tree's submodules are repositories of their own. */
+    if (fnmatch("worktrees/*/modules/*", name, FNM_PATHNAME | FNM_LEADING_DIR) == 0)
+        return false;
     for (size_t i = 0; i < COUNT_OF(keepers); i++)
         if (is_named(path, name, keepers[i]))
             return true;

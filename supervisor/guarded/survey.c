@@ -9,7 +9,6 @@
 #include "base/clock.h"
 #include "base/mutex.h"
 #include "base/path.h"
-#include "base/project.h"
 #include "base/reach.h"
 #include "base/text.h"
 #include "rules/guarded.h"
@@ -38,7 +37,6 @@ struct survey {
     const struct policy *policy;
     pthread_mutex_t lock;
     struct guarded_list *list; /* NULL until the first question */
-    char *project;
     struct named named;
     struct link *links;
     size_t link_count;
@@ -82,7 +80,6 @@ void survey_destroy(struct survey *survey)
     named_free(&survey->named);
     guarded_list_free(survey->list);
     free(survey->links);
-    free(survey->project);
     free(survey);
 }
 
@@ -102,7 +99,7 @@ static const char *within_scratch(const struct survey *survey, const struct path
     const char *rest = subject->path;
     struct ruling ruling = policy_judge_path(survey->policy, KIND_WRITE, subject);
 
-    if (path_beneath(rest, survey->project) || ruling.verdict != VERDICT_ALLOW ||
+    if (path_beneath(rest, survey->ruleset->project) || ruling.verdict != VERDICT_ALLOW ||
         !ruling.built_in || ruling.by_default)
         return NULL;
     for (uint32_t depth = 0; rest && depth <= ruling.depth; depth++)
@@ -340,8 +337,6 @@ static int refresh(struct survey *survey, struct error *error)
     if (!survey->list &&
         (result = guarded_list_create(ruleset->workspace, ruleset->home, &survey->list, error)) < 0)
         return result;
-    if (!survey->project)
-        survey->project = project_of(ruleset->workspace);
     if ((result = named_add_global(&survey->named)) < 0)
         return error_system(error, result, "cannot read your git settings");
     map_free(&survey->examined);

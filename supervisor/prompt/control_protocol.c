@@ -30,6 +30,7 @@ void control_add_question(struct buffer *out, const struct question *question)
     add_shown(out, "earlier", question->earlier);
     json_add_boolean(out, "by_default", question->by_default);
     json_add_boolean(out, "may_keep", question->may_keep);
+    json_add_boolean(out, "may_keep_everywhere", question->may_keep_everywhere);
     json_begin_array(out, "widths");
     for (size_t i = 0; i < question->width_count; i++)
         add_shown(out, NULL, question->widths[i]);
@@ -117,6 +118,7 @@ struct question *control_parse_question(struct span line)
         .reason = change.start || reason.start ? copy_text(reason) : NULL,
         .warning = warning.start ? copy_text(warning) : NULL,
         .may_keep = span_equal(scan_find(line, "may_keep"), "true"),
+        .may_keep_everywhere = span_equal(scan_find(line, "may_keep_everywhere"), "true"),
     };
 
     struct cursor widths = scan_array(scan_find(line, "widths"));

@@ -6,8 +6,10 @@
 
 static const char *const choice_names[] = {
     [CHOICE_DENY] = "deny", [CHOICE_ALLOW] = "allow", [CHOICE_KILL] = "kill"};
-static const char *const scope_names[] = {
-    [SCOPE_ONCE] = "once", [SCOPE_RUN] = "run", [SCOPE_ALWAYS] = "always"};
+static const char *const scope_names[] = {[SCOPE_ONCE] = "once",
+                                          [SCOPE_RUN] = "run",
+                                          [SCOPE_ALWAYS] = "always",
+                                          [SCOPE_EVERYWHERE] = "everywhere"};
 
 static void add_hex(struct buffer *out, const char *key, const char *bytes)
 {
@@ -94,7 +96,7 @@ const char *decider_parse_reply(struct span line, bool may_widen, uint64_t *id,
                     ? SCOPE_ONCE
                     : find_name(given, scope_names, COUNT_OF(scope_names));
     if (scope < 0)
-        return "\"scope\" is not \"once\", \"run\" or \"always\"";
+        return "\"scope\" is not \"once\", \"run\", \"always\" or \"everywhere\"";
 
     answer->choice = (enum choice)choice;
     answer->scope = (enum scope)scope;

@@ -39,6 +39,7 @@ struct question {
     char *widths[MOST_WIDTHS];
     size_t width_count;
     bool may_keep; /* "always" is on offer */
+    bool may_keep_everywhere;
 };
 
 enum choice {
@@ -51,6 +52,7 @@ enum scope {
     SCOPE_ONCE,
     SCOPE_RUN,
     SCOPE_ALWAYS,
+    SCOPE_EVERYWHERE,
 };
 
 struct answer {

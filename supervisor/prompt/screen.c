@@ -40,9 +40,13 @@ static const struct key {
     enum choice choice;
     enum scope scope;
 } keys[] = {
-    {'y', "[y] once", CHOICE_ALLOW, SCOPE_ONCE},     {'r', "[r] this run", CHOICE_ALLOW, SCOPE_RUN},
-    {'a', "[a] always", CHOICE_ALLOW, SCOPE_ALWAYS}, {WIDEN_KEY, .label = "[w] widen"},
-    {'n', "[n] deny", CHOICE_DENY, SCOPE_RUN},       {'k', "[k] kill", CHOICE_KILL, SCOPE_ONCE},
+    {'y', "[y] once", CHOICE_ALLOW, SCOPE_ONCE},
+    {'r', "[r] this run", CHOICE_ALLOW, SCOPE_RUN},
+    {'a', "[a] always", CHOICE_ALLOW, SCOPE_ALWAYS},
+    {'e', "[e] everywhere", CHOICE_ALLOW, SCOPE_EVERYWHERE},
+    {WIDEN_KEY, .label = "[w] widen"},
+    {'n', "[n] deny", CHOICE_DENY, SCOPE_RUN},
+    {'k', "[k] kill", CHOICE_KILL, SCOPE_ONCE},
 };
 
 struct page {
@@ -56,7 +60,16 @@ static bool is_offered(const struct question *question, const struct key *key)
 {
     if (key->key == WIDEN_KEY)
         return question->width_count > 1;
+    if (key->scope == SCOPE_EVERYWHERE)
+        return question->may_keep_everywhere;
     return key->scope != SCOPE_ALWAYS || question->may_keep;
+}
+
+static const char *lasting_keys(const struct question *question)
+{
+    if (question->may_keep_everywhere)
+        return question->may_keep ? "[r], [a] and [e] allow: " : "[r] and [e] allow: ";
+    return question->may_keep ? "[r] and [a] allow: " : "[r] allows: ";
 }
 
 /* Terminals disagree on the width of what is not ASCII, so it counts as the most that it can be. */
@@ -248,14 +261,15 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
         add_sentence(&page, NULL, RULE_LINES, "why it asks: ", question->reason, "");
     if (question->warning)
         add_sentence(&page, YELLOW, RULE_LINES, "careful: ", question->warning,
-                     question->may_keep ? ", and [a] lets every later run" : "");
+                     question->may_keep              ? ", and [a] lets every later run"
+                     : question->may_keep_everywhere ? ", and [e] lets every later run"
+                                                     : "");
     if (question->stack)
         add_stack(&page, question->stack);
     if (question->earlier)
         add_sentence(&page, NULL, 1, "earlier it tried to ", question->earlier, " (denied)");
     if (width < question->width_count)
-        add_sentence(&page, width ? BOLD : NULL, RULE_LINES,
-                     question->may_keep ? "[r] and [a] allow: " : "[r] allows: ",
+        add_sentence(&page, width ? BOLD : NULL, RULE_LINES, lasting_keys(question),
                      question->widths[width], "");
     add_keys(&page, question);
     return page.lines;

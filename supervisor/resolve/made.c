@@ -44,11 +44,12 @@ struct remembered {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map memory[2] = {{.value_size = sizeof(struct remembered)},
                                {.value_size = sizeof(struct remembered)}};
-static const char *own_workspace;
+static const char *own_workspace, *own_project;
 static int table = -1;
 
-void made_prepare(const char *workspace)
+void made_prepare(const char *workspace, const char *project)
 {
+    own_project = project;
     own_workspace = workspace;
 }
 
@@ -107,7 +108,7 @@ const char *made_project_tag(void)
         return tag;
 
     AUTO_FREE char *state = home_state_folder();
-    AUTO_FREE char *project = cache_store_project(state, own_workspace);
+    AUTO_FREE char *project = cache_store_project(state, own_workspace, own_project);
     crypto_generichash(hash, sizeof hash, (unsigned char *)project, strlen(project), NULL, 0);
     return sodium_bin2hex(tag, sizeof tag, hash, sizeof hash);
 }

@@ -17,7 +17,7 @@ struct birth {
 };
 
 /* Before threads start. Touches no file. */
-void made_prepare(const char *workspace);
+void made_prepare(const char *workspace, const char *project);
 /* Hexadecimal digits that stand for the project. */
 const char *made_project_tag(void);
 /* Of `name` in `folder`, or with "" of that descriptor. Follows no link. */

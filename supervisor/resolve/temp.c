@@ -78,7 +78,7 @@ void temp_prepare(const struct ruleset *ruleset, const struct policy *policy)
 {
     static const char *const usual[] = {"/tmp", "/var/tmp", "/dev/shm"};
 
-    made_prepare(ruleset->workspace);
+    made_prepare(ruleset->workspace, ruleset->project);
     add_region(ruleset->workspace, false);
     for (size_t i = 0; i < COUNT_OF(usual); i++)
         add_region(usual[i], true);

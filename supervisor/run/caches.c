@@ -123,7 +123,8 @@ static void put_in_force(struct run *run, struct self_protection *guard, const c
 {
     size_t count;
     const struct cache *caches = policy_caches(run->gate.policy, &count);
-    AUTO_FREE char *project = cache_store_project(state, run->gate.ruleset->workspace);
+    AUTO_FREE char *project =
+        cache_store_project(state, run->gate.ruleset->workspace, run->gate.ruleset->project);
     AUTO_FREE char *path = NULL;
 
     /* The descriptor is never closed: its lock keeps gc away for as long as the run lasts. */
@@ -189,7 +190,7 @@ void caches_preview(const struct ruleset *ruleset, const struct policy *policy)
     size_t count;
     const struct cache *caches = policy_caches(policy, &count);
     AUTO_FREE char *state = state_for(ruleset);
-    AUTO_FREE char *project = cache_store_project(state, ruleset->workspace);
+    AUTO_FREE char *project = cache_store_project(state, ruleset->workspace, ruleset->project);
     AUTO_FREE char *named = state ? cache_store_name(state, project) : NULL;
     AUTO_FREE char *path = named ? realpath(named, NULL) : NULL;
 

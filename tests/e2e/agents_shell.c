@@ -101,7 +101,6 @@ Test(agents_shell, a_bad_setting_runs_nothing)
     static const char *const cases[][2] = {
         {"SYSGATE_RULES=", "SYSGATE_RULES has an empty value"},
         {"SYSGATE_RULES=rules.ini", "must be absolute"},
-        {"SYSGATE_RULES=$PWD/rules.ini", "set SYSGATE_WORKSPACE"},
         {"SYSGATE_RULES=$PWD/missing SYSGATE_WORKSPACE=$PWD", "cannot read"},
         {"SYSGATE_WORKSPACE=.", "must be absolute"},
         {"SYSGATE_WORKSPACE=$PWD/missing", "as the workspace"},
@@ -112,7 +111,6 @@ Test(agents_shell, a_bad_setting_runs_nothing)
         {"SYSGATE_OPTIONS='--log audit'", "must be absolute"},
         {"SYSGATE_OPTIONS='--syslog unix:log'", "must be absolute"},
         {"SYSGATE_OPTIONS='--syslog ./log'", "must be absolute"},
-        {"SYSGATE_OPTIONS='--deny read=a'", "set SYSGATE_WORKSPACE"},
         {"SYSGATE_OPTIONS='touch ran'", "\"touch\" is not an option"},
         {"SYSGATE_OPTIONS=--", "\"--\" is not an option"},
         {"SYSGATE_OPTIONS=--help", "\"--help\" is not an option"},
@@ -123,7 +121,6 @@ Test(agents_shell, a_bad_setting_runs_nothing)
         {"SYSGATE_SHELL=$PWD", "must be a program"},
         {"SYSGATE_SHELL=$PWD/rules.ini", "cannot use"},
         {"SYSGATE_SHELL=$(command -v sysgate-bash)", "is sysgate itself"},
-        {"cd;", "SYSGATE_WORKSPACE is not set"},
     };
 
     write_file("rules.ini", "");
@@ -177,6 +174,50 @@ Test(agents_shell, a_trusted_project_holds_in_its_folders_whatever_is_planted_th
     expect_text(shell("cd src && sysgate-sh -c 'cat private; touch ../made'")->out, "");
     expect_record("path=./src/private", "verdict=deny", "rule=sysgate.ini:2");
     expect_true(exists("made"));
+}
+
+Test(agents_shell, it_keeps_to_the_project_that_its_agent_started_in)
+{
+    static const char *const agents[] = {
+        "sh -c 'cd ~/outside; sysgate-sh peek; true'; true",
+        "bash -c 'cd ~; cd outside; sysgate-sh peek; true'; true",
+        "~/agent 'call(cwd=away)'; true",
+        "~/agent 'os.chdir(away); call()'; true",
+        "env -u PWD ~/agent 'call(); os.chdir(away); call()'; true",
+        "cd ~/outside; ~/agent 'run([sys.argv[0], \"call(cwd=away)\"], cwd=\"../project\")'; true",
+    };
+
+    write_script("~/agent", "#!/usr/bin/python3\nimport os, sys\nfrom subprocess import run\n"
+                            "away = os.environ['OUTSIDE']\n"
+                            "def call(**where): run(['sysgate-sh', 'peek'], **where)\n"
+                            "exec(sys.argv[1])\n");
+    write_file("peek", "");
+    write_file("~/outside/peek", "echo reached\n");
+    for (size_t i = 0; i < COUNT_OF(agents); i++) {
+        struct process *agent = shell("%s", agents[i]);
+
+        expect_text(agent->out, "");
+        expect_contains(agent->err, "denied read ~/outside/peek");
+        expect_record("op=start", formatted("workspace=%s", folders.workspace));
+    }
+    expect_text(shell("ls ~/.local/state/sysgate/agents | wc -l")->out, "1\n");
+}
+
+Test(agents_shell, the_project_is_the_work_tree_and_never_home)
+{
+    prepare("git init -q && mkdir src && cd src && sh -c \"sysgate-sh -c 'touch ../made'; true\"; "
+            "true");
+    expect_true(exists("made"));
+    expect_contains(shell("cd && env -u OLDPWD sh -c 'sysgate-sh -c true; true'")->err,
+                    "HOME or above");
+}
+
+Test(agents_shell, a_person_who_types_it_means_the_current_directory)
+{
+    struct process *person = start(.line = "exec bash --norc -i", .terminal = true);
+
+    type_text(person, "sysgate-sh -c true; cd ~/outside; sysgate-sh -c 'cat file'; exit\r");
+    expect_contains(finish(person)->out, SECRET);
 }
 
 Test(agents_shell, a_trusted_home_does_not_become_the_workspace)

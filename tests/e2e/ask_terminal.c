@@ -59,6 +59,21 @@ Test(ask_terminal, a_widened_answer_covers_the_folder_for_the_run)
     expect_status(finish(run), 0);
 }
 
+Test(ask_terminal, a_command_widens_to_its_subcommand_and_is_kept_everywhere)
+{
+    write_file("~/.config/sysgate/rules.ini", "[ask]\ncommand = git\n");
+    struct process *run =
+        start(.line = "sysgate run -- sh -c 'git -C . version; git -P version; echo end'",
+              .terminal = true);
+
+    expect_contains(exchange(run, "", KEYS), "[e] everywhere");
+    expect_contains(exchange(run, "w", KEYS), "command = git version");
+    exchange(run, "e", "end\r\n");
+    expect_status(finish(run), 0);
+    expect_status(sysgate("explain", "command", "git -C elsewhere version"), 0);
+    expect_status(sysgate("explain", "command", "git log"), 2);
+}
+
 Test(ask_terminal, the_countdown_runs_out_to_a_denial)
 {
     struct process *run =

@@ -1,4 +1,5 @@
 /* init, trust, check and explain. */
+#include "base/array.h"
 #include "tests/e2e/harness.h"
 
 SUITE(rules_commands);
@@ -119,4 +120,40 @@ Test(rules_commands, explain_refuses_a_subject_that_it_cannot_read)
     expect_status(sysgate("explain", "connect", "localhost:70000"), 125);
     expect_status(sysgate("explain", "listen", "3000"), 125);
     expect_status(sysgate("explain", "command", "echo 'a"), 125);
+}
+
+Test(rules_commands, a_rule_on_a_subcommand_looks_past_options)
+{
+    static const char *const caught[] = {"git push",
+                                         "git -C x push origin",
+                                         "git -c a=b --no-pager --git-dir=x push",
+                                         "git --new-option x push",
+                                         "npm --tag next publish",
+                                         "tool -v --at x sub --force go"};
+    static const char *const spared[] = {"git stash push",          "git commit -m push",
+                                         "git -C push status",      "git --no-pager stash push",
+                                         "git -C x log push",       "npm -s run publish",
+                                         "git -C x push --dry-run", "git -C"};
+
+    write_file("r",
+               "[deny]\ncommand = git push\n  !git push --dry-run\n  npm publish\n  tool sub go\n");
+    for (const char *const *name = WORDS("npm", "tool"); *name; name++)
+        write_script(formatted("bin/%s", *name), "#!/bin/sh\n");
+    setenv("PATH", formatted("%s:%s", absolute("bin"), getenv("PATH")), true);
+    for (size_t i = 0; i < COUNT_OF(caught); i++)
+        expect_status(sysgate("explain", "-r", "r", "command", caught[i]), 1);
+    for (size_t i = 0; i < COUNT_OF(spared); i++)
+        expect_status(sysgate("explain", "-r", "r", "command", spared[i]), 0);
+    expect_contains(supervised("-r r", "git -C . push")->err, "denied command git -C . push (r:2");
+}
+
+Test(rules_commands, a_subcommand_is_suggested_and_allowed_past_harmless_options_only)
+{
+    static const char rules[] = "--default command=ask --allow command=sh --allow command=dash";
+
+    expect_contains(supervised(rules, "git -C . version -h")->err, "--allow 'command=git version'");
+    expect_status(
+        shell("sysgate explain %s --allow 'command=git log' command 'git -C x log'", rules), 0);
+    expect_status(
+        shell("sysgate explain %s --allow 'command=git log' command 'git -c a=b log'", rules), 2);
 }

@@ -13,7 +13,8 @@ enum {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static struct source sources[] = {{"user", false}, {"flags", false}, {"default", true}};
+static struct source sources[] = {
+    {"user", .built_in = false}, {"flags", .built_in = false}, {"default", .built_in = true}};
 
 static void require(bool promise)
 {

@@ -54,7 +54,8 @@ bool offers_always(struct attempt attempt)
     AUTO_BUFFER struct buffer pattern = {0};
     struct ruling ruling = judge_and_name(attempt, &pattern);
 
-    return amend_is_possible(last_policy(), &ruling, attempt.kind, buffer_text(&pattern));
+    return amend_is_possible(last_policy(), SOURCE_PROJECT, &ruling, attempt.kind,
+                             buffer_text(&pattern));
 }
 
 const char *answer_always(struct attempt attempt)
@@ -63,7 +64,8 @@ const char *answer_always(struct attempt attempt)
     AUTO_BUFFER struct buffer pattern = {0};
     struct ruling ruling = judge_and_name(attempt, &pattern);
 
-    return amend_rules(last_policy(), &ruling, attempt.kind, buffer_text(&pattern), &error) < 0
+    return amend_rules(last_policy(), SOURCE_PROJECT, &ruling, attempt.kind, buffer_text(&pattern),
+                       &error) < 0
                ? error.text
                : "";
 }

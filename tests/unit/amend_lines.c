@@ -76,8 +76,9 @@ Test(amend_lines, text_that_is_not_one_plain_pattern_is_refused)
     struct error error;
 
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        cr_expect_lt(amend_rules(last_policy(), &ruling, KIND_READ, patterns[i], &error), 0, "%s",
-                     patterns[i]);
+        cr_expect_lt(
+            amend_rules(last_policy(), SOURCE_PROJECT, &ruling, KIND_READ, patterns[i], &error), 0,
+            "%s", patterns[i]);
     cr_expect_str_eq(text_of("sysgate.ini"), ASK_ALL);
 }
 

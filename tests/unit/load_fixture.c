@@ -51,14 +51,14 @@ void put_file(const char *path, const char *text)
 
 void trust_project(void)
 {
-    AUTO_BUFFER struct buffer seal = {0};
+    AUTO_TRUST_VERSION struct trust_version version = {0};
     struct ruleset *ruleset = NULL;
     struct error error;
 
-    cr_assert_eq(ruleset_load_for_review(NULL, &ruleset, &seal, &error), 0, "%s", error.text);
+    cr_assert_eq(ruleset_load_for_review(NULL, &ruleset, &version, &error), 0, "%s", error.text);
 
     AUTO_FREE char *path = workspace_rules_path(ruleset->workspace);
-    cr_assert_eq(trust_grant(path, seal.data, &error), 0);
+    cr_assert_eq(trust_grant(path, &version, &error), 0);
     ruleset_free(ruleset);
 }
 

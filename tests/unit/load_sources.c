@@ -7,7 +7,14 @@
 
 #define TRUST_LIST "../.local/state/sysgate/trust"
 
+/* The machine's folder, the user's and its draft, sysgate.ini and its draft. */
+enum {
+    ALWAYS_KEPT = 5
+};
+
 LOAD_SUITE(load_sources);
+
+static const struct trust_version any_version = {.seal = {.data = "00", .length = 2}};
 
 static const char *load_plainly(void)
 {
@@ -27,7 +34,7 @@ Test(load_sources, includes_start_at_the_including_file_and_a_diamond_loads_once
 
     expect_rules(load_text("include = team/left\n  team/right\n"),
                  "team/../shared:2 deny read a\nteam/right:3 deny read b\n");
-    cr_expect_eq(last_ruleset()->file_count, 5);
+    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT + 3);
 }
 
 Test(load_sources, a_bad_include_is_refused_where_it_stands)
@@ -61,7 +68,7 @@ Test(load_sources, a_pipe_can_be_a_rules_file)
     AUTO_FREE char *wanted = must_format("%s:2 deny read a\n", path);
 
     expect_rules(load_with("rules", path, "rules", "/dev/null"), wanted);
-    cr_expect_eq(last_ruleset()->file_count, 2); /* sysgate.ini and its draft */
+    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT);
 }
 
 Test(load_sources, the_later_default_wins_in_the_order_base_project_files_flags)
@@ -112,7 +119,7 @@ Test(load_sources, home_is_the_workspace_only_when_named)
     expect_refusal(load_with("workspace", "/dev/null"), "not a directory");
 }
 
-Test(load_sources, an_untrusted_project_file_is_never_opened)
+Test(load_sources, an_untrusted_project_file_that_could_block_is_never_opened)
 {
     cr_assert_eq(mkfifo("sysgate.ini", 0600), 0);
 
@@ -122,11 +129,11 @@ Test(load_sources, an_untrusted_project_file_is_never_opened)
 Test(load_sources, trust_covers_the_bytes_and_the_includes)
 {
     put_file("sysgate.ini", "include = team\n");
-    put_file("team", "[deny]\nread = a\n");
+    put_file("team", "[allow]\nread = a\n");
     expect_rules(load_plainly(), "");
 
     trust_project();
-    expect_rules(load_plainly(), "team:2 deny read a\n");
+    expect_rules(load_plainly(), "team:2 allow read a\n");
 
     put_file("team", "not even rules");
     expect_refusal(load_plainly(), "team has changed since it was trusted");
@@ -140,11 +147,11 @@ Test(load_sources, trust_covers_the_bytes_and_the_includes)
 
 Test(load_sources, trust_covers_the_path)
 {
-    put_file("sysgate.ini", "[deny]\nread = a\n");
-    put_file("copy/sysgate.ini", "[deny]\nread = a\n");
+    put_file("sysgate.ini", "[allow]\nread = a\n");
+    put_file("../copy/sysgate.ini", "[allow]\nread = a\n");
     trust_project();
 
-    expect_rules(load_with("workspace", "copy"), "");
+    expect_rules(load_with("workspace", "../copy"), "");
 }
 
 Test(load_sources, a_version_1_trust_list_is_read)
@@ -160,7 +167,7 @@ Test(load_sources, a_version_1_trust_list_is_read)
     trust_seal_add(&seal, "/srv/a b\n/sysgate.ini", "include = team\n", 15);
     trust_seal_add(&seal, "/srv/a b\n/team", "", 0);
 
-    cr_assert_eq(trust_grant("/srv/other/sysgate.ini", "00", &error), 0);
+    cr_assert_eq(trust_grant("/srv/other/sysgate.ini", &any_version, &error), 0);
     cr_assert_eq(trust_find("/srv/a b\n/sysgate.ini", &found, &error), 0);
     cr_expect_str_eq(found, seal.data);
 }
@@ -174,6 +181,6 @@ Test(load_sources, an_unreadable_trust_list_is_an_error_and_is_not_overwritten)
     expect_refusal(load_plainly(), "damaged");
 
     put_file(TRUST_LIST, "sysgate-trust 2\n");
-    cr_expect_lt(trust_grant("/a/sysgate.ini", "00", &error), 0);
+    cr_expect_lt(trust_grant("/a/sysgate.ini", &any_version, &error), 0);
     expect_refusal(load_plainly(), "from a newer sysgate");
 }

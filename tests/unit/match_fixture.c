@@ -8,7 +8,8 @@
 struct fixture fixture = {.workspace = "/w", .home = "/h"};
 
 static struct source sources[] = {
-    {"user", false}, {"team", false}, {"flags", false}, {"default", true}, {"more", true},
+    {"user", .built_in = false},   {"team", .built_in = false}, {"flags", .built_in = false},
+    {"default", .built_in = true}, {"more", .built_in = true},
 };
 static uint64_t random_state;
 

@@ -133,7 +133,8 @@ static int examine_all(const char *folder, struct trial_result *findings, struct
 
     if (!program)
         return error_system(error, negative_errno(), "cannot find sysgate's program in /proc");
-    if (chdir(folder) < 0 || setenv("XDG_STATE_HOME", state, true) < 0)
+    if (chdir(folder) < 0 || setenv("XDG_STATE_HOME", state, true) < 0 ||
+        setenv("XDG_CONFIG_HOME", state, true) < 0 || unsetenv("SYSGATE_RULES") < 0)
         return error_system(error, negative_errno(), "cannot work in %s", folder);
     for (size_t i = 0; result == 0 && i < TRIAL_COUNT; i++)
         result = examine(program, &trials[i], &findings[i], error);

@@ -137,14 +137,6 @@ static int load_default(struct learner *learner, struct error *error)
     return result < 0 ? result : policy_compile(ruleset, &learner->default_policy, error);
 }
 
-static bool has_profile(const struct ruleset *ruleset, const char *name)
-{
-    for (size_t i = 0; i < ruleset->source_count; i++)
-        if (ruleset->sources[i].built_in && text_equal(ruleset->sources[i].name, name))
-            return true;
-    return false;
-}
-
 int secrets_load(struct learner *learner, struct error *error)
 {
     const struct ruleset *ruleset = learner->ruleset;
@@ -158,7 +150,8 @@ int secrets_load(struct learner *learner, struct error *error)
     learner->globs.value_size = sizeof(unsigned);
     if (ruleset->home && !(learner->home = realpath(ruleset->home, NULL)))
         learner->home = must_copy(ruleset->home);
-    learner->default_in_force = has_profile(ruleset, "default") && !has_profile(ruleset, "fast");
+    learner->default_in_force =
+        ruleset_has_profile(ruleset, "default") && !ruleset_has_profile(ruleset, "fast");
     for (size_t i = 0; i < learner->default_ruleset->rule_count; i++)
         mark_expected_secrets(learner, &learner->default_ruleset->rules[i]);
     return 0;

@@ -38,6 +38,7 @@ void view_sources(struct buffer *out, const struct ruleset *ruleset)
     for (size_t i = 0; i < ruleset->source_count; i++) {
         buffer_format(out, "%s%s", i ? ", " : "", ruleset->sources[i].built_in ? "@" : "");
         text_escape(out, ruleset->sources[i].name);
+        buffer_add_text(out, ruleset->sources[i].role == SOURCE_UNTRUSTED ? " (untrusted)" : "");
     }
 }
 
@@ -48,6 +49,7 @@ void view_sources_json(struct buffer *out, const struct ruleset *ruleset)
         json_begin_object(out, NULL);
         json_add_text(out, "name", ruleset->sources[i].name);
         json_add_boolean(out, "built_in", ruleset->sources[i].built_in);
+        json_add_boolean(out, "trusted", ruleset->sources[i].role != SOURCE_UNTRUSTED);
         json_end_object(out);
     }
     json_end_array(out);
@@ -287,4 +289,18 @@ int view_print(const struct buffer *text, int status)
         return status;
     error_system(&error, result, "cannot write the output");
     return error_report(&error);
+}
+
+void view_mention_outer_rules(const char *folder)
+{
+    AUTO_PROJECT struct project project;
+
+    project_find(&project, folder);
+
+    const char *above = project.way.data + strlen(folder) + 1;
+    AUTO_FREE char *outer =
+        project.way.length > strlen(folder) + 1 ? workspace_nearest_rules(above) : NULL;
+    if (outer)
+        say("%s is now a project of its own, where %s/" PROJECT_RULES_NAME " does not hold", folder,
+            outer);
 }

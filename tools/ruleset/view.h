@@ -34,3 +34,6 @@ void view_place(struct buffer *out, const struct ruleset *ruleset,
 
 /* Writes `text` to standard output, and returns `status` or, having said why, a failure. */
 int view_print(const struct buffer *text, int status);
+
+/* Says which sysgate.ini further up, if any, no longer holds now that the folder's is trusted. */
+void view_mention_outer_rules(const char *folder);
