@@ -7,9 +7,9 @@
 
 #define TRUST_LIST "../.local/state/sysgate/trust"
 
-/* The machine's folder, the user's and its draft, sysgate.ini and its draft. */
+/* The machine's folder, the user's, and sysgate.ini. */
 enum {
-    ALWAYS_KEPT = 5
+    ALWAYS_KEPT = 3
 };
 
 LOAD_SUITE(load_sources);
@@ -34,7 +34,7 @@ Test(load_sources, includes_start_at_the_including_file_and_a_diamond_loads_once
 
     expect_rules(load_text("include = team/left\n  team/right\n"),
                  "team/../shared:2 deny read a\nteam/right:3 deny read b\n");
-    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT + 3);
+    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT + 4);
 }
 
 Test(load_sources, a_bad_include_is_refused_where_it_stands)
@@ -68,7 +68,7 @@ Test(load_sources, a_pipe_can_be_a_rules_file)
     AUTO_FREE char *wanted = must_format("%s:2 deny read a\n", path);
 
     expect_rules(load_with("rules", path, "rules", "/dev/null"), wanted);
-    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT);
+    cr_expect_eq(last_ruleset()->file_count, ALWAYS_KEPT + 2); /* the drafts for answers */
 }
 
 Test(load_sources, the_later_default_wins_in_the_order_base_project_files_flags)
