@@ -240,6 +240,20 @@ static void add_process_details(struct encoder *encoder, const struct mask *mask
 
         add_list(encoder, "to_argv", &list, false);
     }
+    if (record->under) {
+        AUTO_BUFFER struct buffer list = {0};
+
+        for (char *const *command = record->under; *command; command++)
+            string_list_add(&list, mask_text(mask, *command, &encoder->scratch));
+        add_list(encoder, "under", &list, false);
+    }
+    if (record->withheld) {
+        AUTO_BUFFER struct buffer list = {0};
+
+        FOR_EACH_STRING(name, record->withheld)
+            string_list_add(&list, mask_text(mask, name, &encoder->scratch));
+        add_list(encoder, "withheld", &list, false);
+    }
     add_stated_flag(line, "confirmed", record->confirmed);
     add_word(line, "exe_hash", record->exe_hash);
     add_text(encoder, mask, "interpreter", record->interpreter);

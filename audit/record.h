@@ -60,7 +60,9 @@ struct record {
     const char *via;          /* who reported a read that the supervisor did not see */
 
     /* Of a process. */
-    char *const *to_argv; /* after a rewrite */
+    char *const *under;            /* the commands of the sections that it is under */
+    const struct buffer *withheld; /* the variables that an exec lost, as a string list */
+    char *const *to_argv;          /* after a rewrite */
     const char *interpreter;
     const char *exe_hash, *interpreter_hash;
     struct stated confirmed;

@@ -11,6 +11,14 @@
          name += strlen(name) + 1)
 // NOLINTEND(bugprone-macro-parentheses)
 
+static inline bool string_list_has(const struct buffer *list, const char *text)
+{
+    FOR_EACH_STRING(each, list)
+        if (strcmp(each, text) == 0)
+            return true;
+    return false;
+}
+
 static inline void string_list_add(struct buffer *list, const char *text)
 {
     buffer_add(list, text, strlen(text) + 1);

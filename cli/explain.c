@@ -1,11 +1,13 @@
 /* sysgate explain: the verdict that a run would give, the rule behind it, and how to change it. */
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/advice.h"
 #include "supervisor/run/user.h"
 #include "tools/explain/explanation.h"
+#include "tools/explain/subject.h"
 
 /* A rewrite is the verdict only if nothing stands in the way of its target. */
 static bool is_rewritten(const struct explanation *explanation)
@@ -31,7 +33,9 @@ static void add_rule_text(struct buffer *out, const struct explanation *explanat
         buffer_add_text(out, "[rewrite] ");
         rewrite_format(out, rewrite);
     } else if (statement) {
-        buffer_format(out, "[%s] ", view_section(statement));
+        buffer_add_byte(out, '[');
+        statement_format_section(out, statement);
+        buffer_add_text(out, "] ");
         statement_format(out, statement);
     }
 }
@@ -129,6 +133,26 @@ static int open_rules(struct explanation *explanation, const struct invocation *
     return result < 0 ? result : view_open(&request, &explanation->rules, &explanation->error);
 }
 
+/* A section's own text will do, as a record's `under` has it; so will a command that it matches. */
+static int go_under(struct explanation *explanation, const char *command)
+{
+    const struct rules *rules = &explanation->rules;
+    AUTO_FREE char *line = must_copy(command);
+    AUTO_FREE char **words = NULL;
+    uint64_t set = 0;
+    int result = subject_split_words(line, &words, &explanation->error);
+
+    if (result < 0)
+        return result;
+    for (size_t i = 0; i < rules->ruleset->under_count; i++)
+        set |= (uint64_t)text_equal(command, rules->ruleset->unders[i].command) << i;
+    set |= policy_match_under(rules->policy, path_base_name(words[0]), words);
+    if (!set)
+        say("no section holds under %s", command);
+    explanation->label.under |= set;
+    return 0;
+}
+
 /* Returns the kind. */
 static int explain(struct explanation *explanation, const struct invocation *invocation)
 {
@@ -144,6 +168,9 @@ static int explain(struct explanation *explanation, const struct invocation *inv
                          "explain takes one subject; quote it if it holds spaces");
 
     int result = open_rules(explanation, invocation);
+    for (size_t i = 0; i < invocation->option_count && result == 0; i++)
+        if (text_equal(invocation->options[i].name, "under"))
+            result = go_under(explanation, invocation->options[i].value);
     if (result < 0)
         return result;
     result = explanation_find(explanation, (enum kind)kind, words);
@@ -170,6 +197,8 @@ const struct command command_explain = {
     .options =
         (const struct option_row[]){
             {"user", 0, "NAME", "as for run: take ~ to be this user's home; for root"},
+            {"under", 0, "COMMAND",
+             "ask for a program that this command has started; repeat to nest"},
             {"json", 0, NULL, "print JSON"},
             {0},
         },

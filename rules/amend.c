@@ -20,7 +20,7 @@ static const char PROJECT_OPENING[] =
 static bool is_within_reach(const struct ruleset *ruleset, enum source_role file,
                             const struct ruling *ruling)
 {
-    if (ruling->verdict != VERDICT_ASK || !ruling->statement)
+    if (ruling->verdict != VERDICT_ASK || !ruling->statement || ruling->statement->under)
         return false;
     return ruling->by_default || ruling->built_in ||
            statement_role(ruleset, ruling->statement) == file;
@@ -49,7 +49,7 @@ static const char *deny_on_path(const struct policy *policy, enum kind kind, con
     const struct ruleset *ruleset = policy->ruleset;
     AUTO_PATTERN struct pattern pattern = {0};
     AUTO_LINKS struct links links = {0};
-    AUTO_ROUTE struct route route = {0};
+    AUTO_ROUTE struct link_route route = {0};
     const char *rule = NULL;
     struct error ignored;
     struct form form;

@@ -1,4 +1,7 @@
-/* The one decision. Self-protection comes first, then the rules, then what needs no rule. */
+/*
+ * The one decision. Self-protection comes first, then the rules, then what needs no rule. Last,
+ * each section that the caller is under may make that stricter.
+ */
 #include "rules/decision.h"
 
 #include "base/path.h"
@@ -6,6 +9,7 @@
 #include "base/text.h"
 #include "rules/match/compiled.h"
 #include "rules/match/host.h"
+#include "rules/under.h"
 
 void facts_free(struct facts *facts)
 {
@@ -220,11 +224,8 @@ static struct decision decide_command(const struct policy *policy, const struct 
     return (struct decision){ruling, .name = by_link ? invoked : program};
 }
 
-struct decision policy_decide(const struct policy *policy, const struct facts *facts)
+static struct decision decide_kind(const struct policy *policy, const struct facts *facts)
 {
-    if (facts->protection)
-        return refuse(facts, RULE_PROTECTED, facts->protection);
-
     switch (facts->kind) {
     case KIND_CONNECT:
     case KIND_LISTEN:
@@ -238,4 +239,48 @@ struct decision policy_decide(const struct policy *policy, const struct facts *f
     default:
         return decide_path(policy, facts);
     }
+}
+
+/* A stand-in is shared with processes that have more rights, so it goes by the name that they know.
+ */
+static struct decision decide_under(const struct policy *sections, const struct facts *facts)
+{
+    struct facts known = *facts;
+
+    if (facts->seen) {
+        known.name = known.endpoint.name = facts->seen;
+        known.seen = NULL;
+        known.granted_by = NULL;
+        known.target = TARGET_PATH;
+    }
+    return decide_kind(sections, &known);
+}
+
+/* Of two equal objections the section's is shown, since no allow would get past that one. */
+static void narrow(struct decision *decision, struct decision narrower)
+{
+    const struct ruling *before = &decision->ruling;
+    struct ruling *after = &narrower.ruling;
+
+    narrower.yields = decision->yields |= narrower.yields;
+    if (after->verdict == VERDICT_ALLOW || after->verdict < before->verdict)
+        return;
+    after->quiet |= before->quiet && after->verdict == before->verdict;
+    after->needs_allow = before->verdict != VERDICT_ALLOW && before->needs_allow;
+    narrower.loopback_only = decision->loopback_only;
+    *decision = narrower;
+}
+
+struct decision policy_decide(const struct policy *policy, const struct facts *facts)
+{
+    if (facts->protection)
+        return refuse(facts, RULE_PROTECTED, facts->protection);
+
+    struct decision decision = {.name = facts->name ?: facts->endpoint.name};
+
+    if (!facts->only_under)
+        decision = decide_kind(policy, facts);
+    FOR_EACH_UNDER(sections, policy, decision.reason ? 0 : facts->under)
+        narrow(&decision, decide_under(sections, facts));
+    return decision;
 }

@@ -25,12 +25,15 @@ enum act {
     ACT_BINDS = 1 << 6,     /* makes a socket, at which the run has been let listen */
 };
 
-/* A fact that is left zero grants nothing. */
+/* A fact that is left zero grants nothing, and a caller is then under nothing. */
 struct facts {
     enum kind kind;
     unsigned acts;
     const char *name;      /* the real path of a file or program; a variable; a call */
     struct buffer aliases; /* the path at each link on the way, each with its NUL; borrowed */
+
+    uint64_t under;  /* what the caller is under; see under.h */
+    bool only_under; /* the other rules have had their say, or have none */
 
     const char *protection; /* why no rule can open it, or NULL */
     bool routine;           /* programs try that as a matter of course, and do without */

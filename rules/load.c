@@ -41,6 +41,9 @@ void ruleset_free(struct ruleset *ruleset)
     for (size_t i = 0; i < ruleset->reason_count; i++)
         free(ruleset->reasons[i]);
     free(ruleset->reasons);
+    for (size_t i = 0; i < ruleset->under_count; i++)
+        free(ruleset->unders[i].command);
+    free(ruleset->unders);
     free(ruleset->settings);
     free(ruleset->rewrites);
     free(ruleset->sources);

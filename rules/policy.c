@@ -6,6 +6,7 @@
 #include "rules/match/caches.h"
 #include "rules/match/judge_name.h"
 #include "rules/match/paths.h"
+#include "rules/under.h"
 
 enum {
     LONGEST_LINE_NUMBER = 10,
@@ -180,7 +181,7 @@ static void mark_starters_home(struct policy *policy)
                   trie_add_form(&policy->tries[FAMILY_PATH], &(struct form){.prefix = real}));
 }
 
-static int add_statements(struct policy *policy, struct error *error)
+static int add_statements(struct policy *policy, const char *under, struct error *error)
 {
     const struct ruleset *ruleset = policy->ruleset;
     const struct statement *culprit = NULL;
@@ -191,7 +192,8 @@ static int add_statements(struct policy *policy, struct error *error)
     mark_starters_home(policy);
     for (size_t i = 0; i < ruleset->rule_count && result == 0; i++) {
         culprit = &ruleset->rules[i];
-        result = add_statement(&paths, culprit, error);
+        if (culprit->under == under)
+            result = add_statement(&paths, culprit, error);
     }
     if (result == 0)
         result = path_compiler_finish(&paths, &culprit, error);
@@ -205,22 +207,34 @@ static int add_statements(struct policy *policy, struct error *error)
                       strlen(culprit->pattern) > LONGEST_QUOTATION ? "..." : "");
 }
 
-int policy_compile(const struct ruleset *ruleset, struct policy **out, struct error *error)
+int policy_compile_under(const struct policy *main, const struct ruleset *ruleset,
+                         const char *under, struct policy **out, struct error *error)
 {
     struct policy *policy = must_allocate(1, sizeof(*policy));
 
     policy->ruleset = ruleset;
     for (size_t i = 0; i < TRIE_COUNT; i++)
         trie_init(&policy->tries[i]);
-    make_labels(policy);
+    policy->main = main;
+    if (main)
+        policy->labels = main->labels;
+    else
+        make_labels(policy);
 
-    int result = add_statements(policy, error);
+    int result = add_statements(policy, under, error);
+    if (result == 0 && !main)
+        result = under_compile(policy, error);
     if (result < 0) {
         policy_free(policy);
         return result;
     }
     *out = policy;
     return 0;
+}
+
+int policy_compile(const struct ruleset *ruleset, struct policy **out, struct error *error)
+{
+    return policy_compile_under(NULL, ruleset, NULL, out, error);
 }
 
 void policy_free(struct policy *policy)
@@ -241,7 +255,9 @@ void policy_free(struct policy *policy)
     free(policy->networks);
     free(policy->guards);
     free(policy->first_guard);
-    free(policy->labels);
+    under_free(policy);
+    if (!policy->main)
+        free(policy->labels);
     free(policy->label_text);
     free(policy);
 }

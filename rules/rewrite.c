@@ -124,7 +124,7 @@ static void check_exists(struct warner warner, const char *rule, const char *tar
 static void check_target(struct warner warner, const char *rule, const char *target)
 {
     AUTO_LINKS struct links links = {0};
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
 
     links_follow(&links, target, &route);
     if (!route.link_count) {

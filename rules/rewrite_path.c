@@ -48,7 +48,7 @@ static int resolve_from(struct rewrite_compiler *compiler, const char *path,
 {
     const char *name = is_home(compiler->rewrites->ruleset, path) ? "" : path_base_name(path);
     char *folder = rewrite->way = must_copy_bytes(path, strlen(path) - strlen(name));
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
 
     path_normalize(folder);
     links_follow(&compiler->links, folder, &route);
@@ -65,7 +65,7 @@ static int resolve_from(struct rewrite_compiler *compiler, const char *path,
 static bool leads_home(struct rewrite_compiler *compiler, const char *link)
 {
     const char *home = compiler->rewrites->ruleset->home;
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
 
     links_follow(&compiler->links, home ? home : "/", &route);
     for (size_t i = 0; i < route.link_count; i++)
@@ -83,7 +83,7 @@ int rewrite_target_path(struct rewrite_compiler *compiler, const char *text, cha
     if (result < 0)
         return result;
 
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
     links_follow(&compiler->links, path, &route);
     if (route.link_count && !compiler->policy)
         result = policy_compile(compiler->rewrites->ruleset, &compiler->policy, compiler->error);

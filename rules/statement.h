@@ -57,6 +57,7 @@ struct statement {
     char *pattern;
     char *variable;     /* of ".cache.NAME": that which tells a tool where its cache is; or NULL */
     const char *reason; /* from the "reason" line above it, or NULL; one of the ruleset's */
+    const char *under;  /* the very `command` of one of the ruleset's `unders`, or NULL */
 };
 
 enum rewrite_kind {
@@ -103,6 +104,18 @@ struct setting {
     struct origin origin;
 };
 
+enum {
+    MOST_UNDERS = 64,
+    LONGEST_UNDER = 1024,
+};
+
+/* What follows "under" in a header. Sections that have the same text there share one. */
+struct under {
+    char *command; /* kept as a statement's pattern is */
+    struct origin origin;
+    unsigned kinds; /* a bit for each that its sections have a rule of */
+};
+
 struct ruleset {
     char *workspace;       /* real and absolute */
     char *named_workspace; /* absolute, with the links that it was named by */
@@ -118,6 +131,8 @@ struct ruleset {
     size_t source_count;
     struct statement *rules;
     size_t rule_count;
+    struct under *unders;
+    size_t under_count;
     char **reasons;
     size_t reason_count;
     struct rewrite_statement *rewrites;
@@ -142,6 +157,8 @@ static inline enum source_role statement_role(const struct ruleset *ruleset,
 
 /* Adds "KEY = VALUE", as it could stand in a rules file. */
 void statement_format(struct buffer *out, const struct statement *statement);
+/* Adds what stands between the brackets of its section's header. */
+void statement_format_section(struct buffer *out, const struct statement *statement);
 /* Adds the key alone: the kind and its marks. */
 void statement_format_key(struct buffer *out, const struct statement *statement);
 

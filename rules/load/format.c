@@ -59,6 +59,18 @@ void statement_format(struct buffer *out, const struct statement *statement)
     text_escape(out, buffer_text(&value));
 }
 
+void statement_format_section(struct buffer *out, const struct statement *statement)
+{
+    AUTO_BUFFER struct buffer command = {0};
+
+    buffer_add_text(out, statement->pattern ? verdict_name(statement->verdict) : "default");
+    if (!statement->under)
+        return;
+    add_pattern(&command, statement->under, true);
+    buffer_add_text(out, " under ");
+    text_escape(out, buffer_text(&command));
+}
+
 void rewrite_format(struct buffer *out, const struct rewrite_statement *rewrite)
 {
     AUTO_BUFFER struct buffer value = {0};

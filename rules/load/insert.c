@@ -17,7 +17,7 @@ static int look_at(void *context, const struct ini_entry *entry)
 {
     struct search *search = context;
 
-    if (strcasecmp(entry->section, search->wanted.section) != 0)
+    if (entry->qualifier || strcasecmp(entry->section, search->wanted.section) != 0)
         return 0;
     search->last_line = entry->line;
     search->found |= entry->key && strcasecmp(entry->key, search->wanted.key) == 0 &&

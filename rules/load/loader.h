@@ -58,6 +58,7 @@ struct loader {
     size_t pattern_size;
     const struct profile *base; /* NULL until a line chooses one */
     char *base_place;
+    struct under *under;       /* of the latest header that had one */
     struct statement reasoned; /* the "reason" line in force: its source, section and text */
     /* The base is read last, once it is known, yet its defaults yield to all others. */
     bool reading_base;
@@ -110,6 +111,10 @@ int loader_take_entry(const struct reading *reading, const struct ini_entry *ent
 
 /* Whether a single value that is being read takes the place of the one from `earlier`. */
 bool loader_replaces(const struct loader *loader, struct origin earlier);
+
+/* under.c: takes the `rest` of the header of the section `name`, and sets the loader's `under`. */
+int loader_open_under(const struct reading *reading, const char *name, const char *rest,
+                      unsigned line);
 
 /* settings.c: takes one line of [env] into the ruleset. */
 int loader_add_setting(const struct reading *reading, const struct ini_entry *entry);

@@ -262,6 +262,10 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     if (result < 0 || !value.pattern)
         return result;
     rule.marks &= ~(unsigned)(MARK_OPTIONAL | MARK_SLOW | MARK_VOLATILE);
+    if (entry->qualifier) {
+        rule.under = loader->under->command;
+        loader->under->kinds |= 1U << rule.kind;
+    }
     rule.exception = value.exception;
     rule.pattern = value.pattern;
     rule.variable = take_pointer(&variable);
@@ -473,7 +477,9 @@ int loader_take_entry(const struct reading *reading, const struct ini_entry *ent
     const struct section *section = &sections[index];
     if (!entry->key) {
         reading->loader->reasoned.reason = NULL;
-        return 0;
+        return entry->qualifier
+                   ? loader_open_under(reading, section->name, entry->qualifier, entry->line)
+                   : 0;
     }
     for (size_t i = 0; i < COUNT_OF(opening_keys); i++)
         if ((section->keeps_case ? text_equal : same_word)(entry->key, opening_keys[i].name))

@@ -27,7 +27,7 @@ enum {
 struct reader {
     char *next; /* the unread text, which is cut into lines in place */
     unsigned line;
-    const char *section;
+    const char *section, *qualifier;
     const char *pending;    /* the line that inih has been given and has not yet understood */
     const char *tail;       /* the end of that line, which inih would have cut off */
     bool continues;         /* that line adds a value to the key above */
@@ -131,9 +131,18 @@ static bool resembles_key(const char *text)
     return length && (*sign == '=' || (*sign == ':' && (!sign[1] || is_blank(sign[1]))));
 }
 
+/* The words after a section's name may be a pattern, with brackets of its own. */
+static char *find_header_end(char *text)
+{
+    const char *name = text + 1 + strspn(text + 1, BLANKS);
+    const char *after = name + word_length(name), *next = after + strspn(after, BLANKS);
+
+    return next > after && *next != ']' ? strrchr(text, ']') : strchr(text, ']');
+}
+
 static int take_header(struct reader *reader, char *text)
 {
-    char *end = strchr(text, ']');
+    char *end = find_header_end(text);
 
     if (!end)
         return error_set(reader->error, EINVAL, "'%.60s' lacks its closing ']'", text);
@@ -144,14 +153,16 @@ static int take_header(struct reader *reader, char *text)
                          "'%.60s' follows a section header; put it on a line of its own", rest);
     *end = '\0';
 
-    const char *name = syntax_trim(text + 1);
-    if (!*name || name[word_length(name)] || strlen(name) > LONGEST_NAME)
+    char *name = syntax_trim(text + 1), *after = name + word_length(name);
+    if (after == name || (*after && !is_blank(*after)) || after - name > LONGEST_NAME)
         return error_set(reader->error, EINVAL, "[%.60s] is not the name of a section", name);
+    reader->qualifier = *after ? syntax_trim(after + 1) : NULL;
+    *after = '\0';
     reader->section = name;
     reader->has_key = false;
-    return close_key(reader)
-               ?: reader->visit(reader->context,
-                                &(struct ini_entry){.section = name, .line = reader->line});
+
+    const struct ini_entry header = {name, .line = reader->line, .qualifier = reader->qualifier};
+    return close_key(reader) ?: reader->visit(reader->context, &header);
 }
 
 static int refuse_pending(struct reader *reader)
@@ -212,7 +223,8 @@ static int take_value(void *context, const char *no_section, const char *key, co
 {
     struct reader *reader = context;
     AUTO_FREE char *whole = must_format("%.*s%s", (int)strlen(value) - 1, value, reader->tail);
-    struct ini_entry entry = {reader->section, key, whole + strspn(whole, BLANKS), reader->line};
+    struct ini_entry entry = {reader->section, key, whole + strspn(whole, BLANKS), reader->line,
+                              reader->qualifier};
 
     (void)no_section;
     reader->result = reader->continues ? 0 : open_key(reader, key);

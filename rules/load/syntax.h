@@ -10,6 +10,7 @@ struct ini_entry {
     const char *key;     /* NULL for the header itself */
     const char *value;   /* without its comment and the blanks around it; never empty */
     unsigned line;
+    const char *qualifier; /* the rest of the header: "under npm" of [ask under npm]; or NULL */
 };
 
 typedef int entry_visitor(void *context, const struct ini_entry *entry);

@@ -48,7 +48,7 @@ static char *follow(struct links *links, const char *path)
     if (!links_lie_on(links, path))
         return must_copy(path);
 
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
     links_follow(links, path, &route);
     return take_pointer(&route.spellings[route.link_count]);
 }

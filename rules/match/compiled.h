@@ -56,6 +56,8 @@ struct guard {
 
 struct policy {
     const struct ruleset *ruleset;
+    struct compiled_under *unders; /* one for each of the ruleset's */
+    const struct policy *main;     /* in one of those, the policy that it narrows; else NULL */
     bool follows_settings;
     char *real_home; /* may be NULL */
     struct trie tries[TRIE_COUNT];
@@ -75,6 +77,10 @@ struct policy {
     struct cache *caches;
     size_t cache_count;
 };
+
+/* A policy of just the statements that are `under` that command. It borrows from `main`. */
+int policy_compile_under(const struct policy *main, const struct ruleset *ruleset,
+                         const char *under, struct policy **out, struct error *error);
 
 /* An entry for `statement` that is outright in nothing and holds on every port. */
 struct entry entry_for(const struct policy *policy, const struct statement *statement,

@@ -178,14 +178,14 @@ char *links_walk(const char *path, link_reader *read, void *context)
 
 struct tracing {
     struct links *links;
-    struct route *route;
+    struct link_route *route;
     bool endless;
 };
 
 static bool trace_link(struct buffer *real, const char *rest, char *target, void *context)
 {
     struct tracing *tracing = context;
-    struct route *route = tracing->route;
+    struct link_route *route = tracing->route;
 
     if (!target || !links_lie_on(tracing->links, real->data) || !read_link(real->data, target) ||
         (tracing->endless = route->link_count == MOST_LINKS))
@@ -195,11 +195,11 @@ static bool trace_link(struct buffer *real, const char *rest, char *target, void
     return true;
 }
 
-void links_follow(struct links *links, const char *path, struct route *out)
+void links_follow(struct links *links, const char *path, struct link_route *out)
 {
     struct tracing tracing = {links, out, false};
 
-    *out = (struct route){0};
+    *out = (struct link_route){0};
     AUTO_FREE char *real = links_walk(path, trace_link, &tracing);
     out->spellings[out->link_count] = tracing.endless ? NULL : take_pointer(&real);
 }
@@ -226,7 +226,7 @@ void links_free(struct links *links)
     free(take_pointer(&links->sightings));
 }
 
-void route_free(struct route *route)
+void route_free(struct link_route *route)
 {
     for (size_t i = 0; i < route->link_count; i++) {
         free(route->links[i]);

@@ -21,7 +21,7 @@ struct links {
  * The ways to spell one path. Spelling 0 is the path as given, and spelling N + 1 is what it
  * becomes once links[N] is followed. A spelling is NULL if it holds ".." or the links never end.
  */
-struct route {
+struct link_route {
     size_t link_count;
     char *links[MOST_LINKS];
     char *spellings[MOST_LINKS + 1];
@@ -32,7 +32,7 @@ struct route {
 
 /* Paths are absolute and normal, and need not exist. */
 bool links_lie_on(struct links *links, const char *path);
-void links_follow(struct links *links, const char *path, struct route *out);
+void links_follow(struct links *links, const char *path, struct link_route *out);
 /*
  * Called with the real path at each name. To have it followed, puts its `target` (of PATH_MAX) and
  * returns true, which it must not do without end. `target` is NULL at a folder that ".." leaves.
@@ -44,4 +44,4 @@ char *links_walk(const char *path, link_reader *read, void *context);
 bool links_out_of_reach(const char *path);
 
 void links_free(struct links *links);
-void route_free(struct route *route);
+void route_free(struct link_route *route);

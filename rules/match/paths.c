@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/match/caches.h"
+#include "rules/under.h"
 
 enum round {
     ROUND_WRITTEN,
@@ -101,7 +102,8 @@ static bool lies_in_repository(const struct policy *policy, const char *link)
 
 static bool could_be_planted(const struct policy *policy, const char *link, enum round round)
 {
-    return (lies_in_repository(policy, link) || lies_in_writable_place(policy, link, round)) &&
+    return (lies_in_repository(policy, link) ||
+            lies_in_writable_place(policy->main ?: policy, link, round)) &&
            !links_out_of_reach(link);
 }
 
@@ -146,22 +148,25 @@ static void note_followed(struct policy *policy, const char *link)
     policy->followed_links[policy->followed_link_count++] = must_copy(link);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): a section has no sections
 void policy_each_loose_link(const struct policy *policy,
                             void (*visit)(const char *link, void *context), void *context)
 {
     for (size_t i = 0; i < policy->followed_link_count; i++) {
         struct path_subject link = {.path = policy->followed_links[i], .removal = true};
 
-        if (policy_judge_path(policy, KIND_WRITE, &link).verdict != VERDICT_DENY)
+        if (policy_judge_path(policy->main ?: policy, KIND_WRITE, &link).verdict != VERDICT_DENY)
             visit(link.path, context);
     }
+    FOR_EACH_UNDER(narrower, policy, UNDER_EVERYTHING)
+        policy_each_loose_link(narrower, visit, context);
 }
 
 /* Adds the spellings that links give the form. In the first round every link is followed. */
 static int add_through_links(struct path_compiler *compiler, const struct entry *entry,
                              struct form form, enum round round, struct error *error)
 {
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
     int result = 0;
 
     links_follow(&compiler->links, form.prefix, &route);

@@ -7,7 +7,7 @@
 struct path_compiler {
     struct policy *policy;
     struct links links;
-    struct route home;
+    struct link_route home;
     struct pattern pattern;
     struct linked_rule *linked; /* allows and exceptions that have a link in their way */
     size_t linked_count;

@@ -1,6 +1,7 @@
 /* Patterns that name a given subject, and the flag or line that would permit it. */
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/project.h"
 #include "base/text.h"
 #include "rules/load/value.h"
 #include "rules/match/decide.h"
@@ -130,7 +131,10 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
         buffer_add_text(out, "use fewer rules that overlap");
         return;
     }
-    if (!ruling->statement || ruling->by_default || (ruling->built_in && !ruling->on_the_way)) {
+
+    bool is_under = ruling->statement && ruling->statement->under;
+    if (!ruling->statement || ruling->by_default ||
+        (ruling->built_in && !is_under && !ruling->on_the_way)) {
         AUTO_FREE char *subcommand =
             to_allow == KIND_COMMAND && ruling->by_default ? subcommand_pattern(pattern) : NULL;
 
@@ -139,13 +143,15 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
     }
 
     const char *file = policy->ruleset->sources[ruling->statement->source].name;
-    bool by_flag = ruling->built_in || text_equal(file, FLAGS_NAME);
+    bool by_flag = !is_under && (ruling->built_in || text_equal(file, FLAGS_NAME));
     if (by_flag) {
         add_flag(out, ruling->verdict, ruling->kind, "!", pattern);
     } else {
-        buffer_format(out, "add \"%s = !%s\" under [%s] in ", kind_name(ruling->kind), pattern,
-                      verdict_name(ruling->verdict));
-        text_escape(out, file);
+        buffer_format(out, "add \"%s = !%s\" %s [", kind_name(ruling->kind), pattern,
+                      is_under ? "to" : "under");
+        statement_format_section(out, ruling->statement);
+        buffer_add_text(out, "] in ");
+        text_escape(out, ruling->built_in ? PROJECT_RULES_NAME : file);
     }
     if (ruling->needs_allow) {
         buffer_add_text(out, by_flag ? " " : ", and pass ");

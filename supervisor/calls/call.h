@@ -76,6 +76,11 @@ static inline int call_int(const struct call *call, enum role role)
     return (int)call->arguments[role];
 }
 
+static inline uint64_t call_rank(const struct call *call)
+{
+    return label_rank(call->thread->label);
+}
+
 /* Writes the record that the handler has been filling in, if any, and starts an empty one. */
 int call_record(struct call *call, long result);
 /* The outcome of replying with `fd`, which it takes; or that of a negative result. */

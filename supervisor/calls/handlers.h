@@ -32,4 +32,6 @@ handler handle_identity, handle_adopter, handle_dumpable, handle_question, handl
 handler handle_umask, handle_fork, handle_fallocate;
 handler handle_other_process, handle_priority, handle_core_limit;
 handler handle_kill, handle_pidfd_signal, handle_set_owner, handle_async, handle_join_group;
+handler handle_label_limit, handle_owner_signal, handle_trace, handle_memory,
+    handle_take_descriptor;
 handler handle_ipc_get, handle_ipc_use, handle_queue_open, handle_queue_unlink;

@@ -12,6 +12,7 @@
 #include "supervisor/limits/usage.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
+#include "supervisor/tracee/label.h"
 #include "supervisor/tracee/registers.h"
 
 static const struct row unknown = {
@@ -45,7 +46,8 @@ unsigned row_needs(void)
         [NEED_DISK_LIMIT] = usage_limit(LIMIT_DISK),
         [NEED_ALWAYS] = true,
         [NEED_NO_LANDLOCK] = !features.landlock,
-        [NEED_NO_SIGNAL_SCOPE] = !features.signal_scope,
+        [NEED_NO_SIGNAL_SCOPE] = !features.signal_scope || labels_are_in_use(),
+        [NEED_LABELS] = labels_are_in_use(),
         [NEED_PRIVILEGE] = features.privileged,
         [NEED_CHANNEL] = !features.getfd,
     };

@@ -13,8 +13,8 @@ static const char *const with_fallback[] = {
     "openat2",     "preadv2",         "pwritev2",     "renameat2",  "rseq",      "statx",
 };
 
-/* For each number; NULL if no rule denies anything. */
-static struct ruling *rulings;
+/* For each number, whether any process could be denied it; NULL if no rule denies anything. */
+static bool *deniable;
 
 int syscall_rules_check(const struct ruleset *ruleset, struct error *error)
 {
@@ -46,22 +46,27 @@ static char *name_or_number(int number)
     return syscall_name(number) ? must_copy(syscall_name(number)) : must_format("%d", number);
 }
 
+static struct ruling judge(const struct policy *policy, const char *name, uint64_t under)
+{
+    return policy_decide(policy, &(struct facts){KIND_SYSCALL, .name = name, .under = under})
+        .ruling;
+}
+
 void syscall_rules_prepare(const struct ruleset *ruleset, const struct policy *policy)
 {
     if (!may_deny(ruleset))
         return;
-    rulings = must_allocate(SYSCALL_COUNT, sizeof *rulings);
+    deniable = must_allocate(SYSCALL_COUNT, sizeof *deniable);
     for (int number = 0; number < SYSCALL_COUNT; number++) {
         AUTO_FREE char *name = name_or_number(number);
 
-        rulings[number] = policy_judge_syscall(policy, name);
+        deniable[number] = judge(policy, name, UNDER_EVERYTHING).verdict == VERDICT_DENY;
     }
 }
 
 bool syscall_rules_deny(int number)
 {
-    return rulings && number >= 0 && number < SYSCALL_COUNT &&
-           rulings[number].verdict == VERDICT_DENY;
+    return deniable && number >= 0 && number < SYSCALL_COUNT && deniable[number];
 }
 
 static int error_for(const char *name)
@@ -89,8 +94,10 @@ long syscall_rules_apply(struct call *call)
         return 0;
 
     AUTO_FREE char *name = name_or_number(number);
-    int result =
-        gate_syscall(call->inquiry.gate, call->thread, name, &rulings[number], error_for(name));
+    struct ruling ruling = judge(call->inquiry.gate->policy, name, inquiry_under(&call->inquiry));
+    int result = ruling.verdict == VERDICT_ALLOW ? 0
+                                                 : gate_syscall(call->inquiry.gate, call->thread,
+                                                                name, &ruling, error_for(name));
 
     /* The gate has recorded all that there is to say. */
     if (result < 0)

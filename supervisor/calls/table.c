@@ -25,6 +25,7 @@
 #define DOES(what, ...) .handle = handle_##what, .roles = {__VA_ARGS__}
 #define LOGS(what, op_name, ...) DOES(what, __VA_ARGS__), .op = (op_name)
 #define VIEWS(...) LOGS(__VA_ARGS__), .need = NEED_VIEWS
+#define LABELS(...) DOES(__VA_ARGS__), .need = NEED_LABELS
 #define REFUSED(code, why) .handle = handle_refused, .op = "syscall", .error = (code), .reason = (why)
 
 /* An int argument is the low half of its register, and the kernel ignores the rest. */
@@ -211,6 +212,8 @@ const struct row syscall_table[] = {
 
     {CALL(setrlimit),          DOES(core_limit, ANY, DATA), .when = {IS(0, RLIMIT_CORE)}},
     {CALL(prlimit64),          DOES(core_limit, PID, ANY, DATA, ARGS), .when = {IS(1, RLIMIT_CORE), IS_NOT(2, 0)}},
+    {CALL(setrlimit),          LABELS(label_limit, ANY, DATA), .when = {IS(0, RLIMIT_LOCKS)}},
+    {CALL(prlimit64),          LABELS(label_limit, PID, ANY, DATA, ARGS), .when = {IS(1, RLIMIT_LOCKS), IS_NOT(2, 0)}},
     {CALL(prlimit64),          DOES(other_process, PID), .when = {IS_NOT(0, 0)}},
     {CALL(sched_setaffinity),  DOES(other_process, PID), .when = {IS_NOT(0, 0)}},
     {CALL(sched_setscheduler), DOES(other_process, PID), .when = {IS_NOT(0, 0)}},
@@ -219,6 +222,15 @@ const struct row syscall_table[] = {
     {CALL(setpgid),            DOES(join_group, ANY, PID), .when = {IS_NOT(1, 0)}},
     {CALL(setpriority),        DOES(priority, MODE, PID)},
     {CALL(ioprio_set),         DOES(priority, MODE, PID), .implied = 1}, /* it counts kinds from 1 */
+
+    {CALL(ptrace),             LABELS(trace, VALUE, PID)},
+    {CALL(process_vm_readv),   LABELS(memory, PID, DATA, SIZE, ARGS, ARGS_SIZE, MODE)},
+    {CALL(process_vm_writev),  LABELS(memory, PID, DATA, SIZE, ARGS, ARGS_SIZE, MODE), .implied = true},
+    {CALL(get_robust_list),    LABELS(other_process, PID)},
+    {CALL(move_pages),         LABELS(other_process, PID)},
+    {CALL(migrate_pages),      LABELS(other_process, PID)},
+    {CALL(kcmp),               LABELS(other_process, PID, PID2)},
+    {CALL(fcntl),              LABELS(owner_signal, FD, VALUE, DATA), .when = {IS(1, F_SETSIG)}},
 
     /* Landlock would refuse these two as well, but with no word. */
     {CALL(ptrace),             DOES(other_process, ANY, PID), .when = {IS(0, PTRACE_ATTACH)}},
@@ -230,6 +242,7 @@ const struct row syscall_table[] = {
     {CALL(migrate_pages),      DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
     {CALL(kcmp),               DOES(other_process, PID, PID2), .need = NEED_NO_LANDLOCK},
     {CALL(pidfd_getfd),        REFUSED(EPERM, escapes), .need = NEED_NO_LANDLOCK},
+    {CALL(pidfd_getfd),        LABELS(take_descriptor, FD, VALUE, FLAGS)},
 
     {CALL(kill),               DOES(kill, PID, VALUE), .need = NEED_NO_SIGNAL_SCOPE},
     /* So would its scope for signals, and this is the one that a person sends. */

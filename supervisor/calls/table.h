@@ -51,12 +51,13 @@ struct test {
 enum need {
     NEED_ALWAYS,
     NEED_NO_LANDLOCK,
-    NEED_NO_SIGNAL_SCOPE,
+    NEED_NO_SIGNAL_SCOPE, /* or that scope is too coarse, as with NEED_LABELS */
     NEED_PRIVILEGE,
     NEED_CHANNEL,
     NEED_FORK_COUNT, /* or serve a limit */
     NEED_DISK_LIMIT,
-    NEED_VIEWS, /* or are needed only where a path is rewritten */
+    NEED_VIEWS,  /* or are needed only where a path is rewritten */
+    NEED_LABELS, /* or where rules hold under a command */
 };
 
 struct call;

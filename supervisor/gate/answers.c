@@ -1,6 +1,8 @@
 /* The answers given so far in a run, and what each covers. */
 #include "supervisor/gate/answers.h"
 
+#include <inttypes.h>
+
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -73,15 +75,25 @@ void covers_clear(struct covers *covers)
         free(covers->texts[--covers->count]);
 }
 
-/* An answer holds only against the rule that asked: allowing a folder leaves other asks in it. */
-static char *key_of(enum kind kind, const struct ruling *ruling, pid_t pid, const char *text,
+struct search {
+    const struct matter *matter;
+    const struct ruling *ruling;
+    const struct thread *caller;
+};
+
+/*
+ * An answer holds only against the rule that asked, so allowing a folder leaves other asks in it;
+ * and only for processes that are under the same as the one that it was given to.
+ */
+static char *key_of(enum kind kind, const struct search *search, pid_t pid, const char *text,
                     size_t length)
 {
-    return must_format("%d %d %s\n%.*s", kind, pid, ruling->by_default ? "" : ruling->rule,
-                       (int)length, text);
+    return must_format("%d %d %" PRIx64 " %s\n%.*s", kind, pid, label_under(search->caller->label),
+                       search->ruling->by_default ? "" : search->ruling->rule, (int)length, text);
 }
 
-char *answers_key(const struct matter *matter, const struct ruling *ruling)
+char *answers_key(const struct matter *matter, const struct ruling *ruling,
+                  const struct thread *caller)
 {
     const struct proposed *proposed = matter->proposed;
     AUTO_BUFFER struct buffer text = {0};
@@ -90,19 +102,14 @@ char *answers_key(const struct matter *matter, const struct ruling *ruling)
     buffer_add_text(&text, matter->subject);
     for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
         buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
-    return key_of(matter->kind, ruling, 0, buffer_text(&text), text.length);
+    return key_of(matter->kind, &(struct search){matter, ruling, caller}, 0, buffer_text(&text),
+                  text.length);
 }
-
-struct search {
-    const struct matter *matter;
-    const struct ruling *ruling;
-    pid_t pid;
-};
 
 static const struct memory *find(const struct search *search, pid_t pid, const char *text,
                                  size_t length)
 {
-    AUTO_FREE char *key = key_of(search->matter->kind, search->ruling, pid, text, length);
+    AUTO_FREE char *key = key_of(search->matter->kind, search, pid, text, length);
     struct memory *memory = map_find(&memories, key, strlen(key));
     int64_t now = clock_milliseconds();
 
@@ -116,7 +123,7 @@ static const struct memory *find(const struct search *search, pid_t pid, const c
 
 static const struct memory *find_exact(const struct search *search, const char *text)
 {
-    const struct memory *memory = find(search, search->pid, text, strlen(text));
+    const struct memory *memory = find(search, search->caller->pid, text, strlen(text));
 
     return memory ? memory : find(search, 0, text, strlen(text));
 }
@@ -164,16 +171,16 @@ static bool holds(const struct buffer *once, const char *key)
     return false;
 }
 
-bool answers_recall(const struct matter *matter, const struct ruling *ruling, pid_t pid,
-                    const struct buffer *once, enum choice *choice)
+bool answers_recall(const struct matter *matter, const struct ruling *ruling,
+                    const struct thread *caller, const struct buffer *once, enum choice *choice)
 {
     HOLD(&lock);
-    const struct search search = {matter, ruling, pid};
+    const struct search search = {matter, ruling, caller};
 
     if (memories.count == 0 && !(once && once->length))
         return false;
 
-    AUTO_FREE char *key = answers_key(matter, ruling);
+    AUTO_FREE char *key = answers_key(matter, ruling, caller);
     const struct memory *memory = find_exact(&search, matter->subject);
     if (!memory && host_of(matter))
         memory = find_exact(&search, host_of(matter));
@@ -207,7 +214,7 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
     bool request =
         brief && (is_internet(matter) || (matter->kind == KIND_EXEC && kind == KIND_READ));
     AUTO_FREE char *key =
-        key_of(kind, search->ruling, request ? search->pid : 0, text, strlen(text));
+        key_of(kind, search, request ? search->caller->pid : 0, text, strlen(text));
 
     if (brief && !request) {
         string_list_add(once, key);
@@ -217,10 +224,10 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
                                       request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
 }
 
-bool answers_remember(const struct matter *matter, const struct ruling *ruling, pid_t pid,
-                      struct buffer *once, const struct answer *answer)
+bool answers_remember(const struct matter *matter, const struct ruling *ruling,
+                      const struct thread *caller, struct buffer *once, const struct answer *answer)
 {
-    const struct search search = {matter, ruling, pid};
+    const struct search search = {matter, ruling, caller};
     bool allowed = answer->choice == CHOICE_ALLOW;
     CLEANUP(covers_clear) struct covers covers;
 

@@ -17,10 +17,12 @@ void answers_covers(const struct matter *matter, struct covers *covers);
 void covers_clear(struct covers *covers);
 
 /* A text that two questions share only if one answer may serve both. The caller frees it. */
-char *answers_key(const struct matter *matter, const struct ruling *ruling);
+char *answers_key(const struct matter *matter, const struct ruling *ruling,
+                  const struct thread *caller);
 /* `once` holds what has been approved for the call in hand alone, and may be NULL. */
-bool answers_recall(const struct matter *matter, const struct ruling *ruling, pid_t pid,
-                    const struct buffer *once, enum choice *choice);
+bool answers_recall(const struct matter *matter, const struct ruling *ruling,
+                    const struct thread *caller, const struct buffer *once, enum choice *choice);
 /* Returns whether this is news to the run. */
-bool answers_remember(const struct matter *matter, const struct ruling *ruling, pid_t pid,
-                      struct buffer *once, const struct answer *answer);
+bool answers_remember(const struct matter *matter, const struct ruling *ruling,
+                      const struct thread *caller, struct buffer *once,
+                      const struct answer *answer);

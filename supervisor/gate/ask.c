@@ -154,7 +154,7 @@ static bool recall(void *context, struct answer *answer)
     const struct asking *asking = context;
 
     *answer = (struct answer){.by = ASKED_EARLIER};
-    return answers_recall(&asking->matter, &asking->ruling, asking->inquiry->thread->pid, NULL,
+    return answers_recall(&asking->matter, &asking->ruling, asking->inquiry->thread, NULL,
                           &answer->choice);
 }
 
@@ -165,14 +165,14 @@ static void remember(void *context, const struct answer *answer)
 
     /* Somebody may be there to ask next time. */
     if (!text_equal(answer->by, "nobody"))
-        asking->news = answers_remember(&asking->matter, &asking->ruling, inquiry->thread->pid,
+        asking->news = answers_remember(&asking->matter, &asking->ruling, inquiry->thread,
                                         &inquiry->approval.once, answer);
 }
 
 static long wait_at_desk(void *context)
 {
     struct asking *asking = context;
-    AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling);
+    AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling, asking->inquiry->thread);
 
     return prompt_queue_ask(asking->question, &(struct asker){key, recall, remember, asking},
                             &asking->answer);
@@ -238,7 +238,7 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
 {
     enum choice choice;
 
-    if (answers_recall(matter, ruling, inquiry->thread->pid, &inquiry->approval.once, &choice)) {
+    if (answers_recall(matter, ruling, inquiry->thread, &inquiry->approval.once, &choice)) {
         if (!inquiry->approval.by || choice != CHOICE_ALLOW)
             inquiry->approval =
                 (struct approval){.by = ASKED_EARLIER, .once = inquiry->approval.once};

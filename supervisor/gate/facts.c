@@ -11,6 +11,7 @@
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/resolve/view.h"
+#include "supervisor/tracee/status.h"
 
 #define RULE_PROXY "sysgate:proxy"
 
@@ -28,7 +29,7 @@ static const char *protection_of(const struct gate *gate, const struct resolved_
                                  const struct facts *facts)
 {
     if (resolved->foreign)
-        return "a process outside the run";
+        return resolved->above ? "a process that has more rights" : "a process outside the run";
     if (resolved->ambiguous)
         return "a short name whose file cannot be told";
     if (facts->routine)
@@ -62,7 +63,28 @@ static void add_view(struct facts *facts, const struct view *view)
         facts->seen = must_format("%s%s%s", view->from, *inside ? "/" : "", inside);
 }
 
-struct facts facts_of_path(const struct gate *gate, enum kind kind,
+static bool is_terminal_of(const struct thread *caller, const struct stat *device)
+{
+    struct lineage lineage;
+
+    return status_lineage(caller->tid, &lineage) == 0 && lineage.terminal == device->st_rdev;
+}
+
+/* A terminal that a process with more rights has made is open only to those that it was given to.
+ */
+static bool is_own_terminal(const struct thread *caller, const struct resolved_path *resolved,
+                            unsigned grants)
+{
+    const struct stat *device = &resolved->status;
+    uint64_t rank = label_rank(caller->label);
+
+    if (grants_own_file(device, rank))
+        return true;
+    return rank && (grants & GRANT_TERMINAL || grants_own_file(device, 0)) &&
+           (resolved->held || is_terminal_of(caller, device));
+}
+
+struct facts facts_of_path(const struct gate *gate, const struct thread *caller, enum kind kind,
                            const struct resolved_path *resolved, unsigned acts)
 {
     const char *path = resolved_text(resolved);
@@ -75,9 +97,11 @@ struct facts facts_of_path(const struct gate *gate, enum kind kind,
         .acts = acts,
         .name = path,
         .aliases = resolved->aliases,
+        .under = label_under(caller->label),
         /* Every Java program tries. */
         .routine = kind == KIND_WRITE && !resolved->foreign && core_dumps_depend_on(resolved),
-        .inherited = handed_over && (resolved->held || grants & GRANT_TERMINAL),
+        .inherited = handed_over &&
+                     (resolved->held || (grants & GRANT_TERMINAL && !label_rank(caller->label))),
         .directory = resolved_is(resolved, S_IFDIR),
         .ignores_case = resolved->ignores_case,
         .nameless = resolved->nameless && kind != KIND_EXEC,
@@ -88,7 +112,7 @@ struct facts facts_of_path(const struct gate *gate, enum kind kind,
         add_view(&facts, view);
     facts.own = facts.nameless
                     ? resolved->held && !grants
-                    : resolved_is(resolved, S_IFCHR) && grants_own_file(&resolved->status);
+                    : resolved_is(resolved, S_IFCHR) && is_own_terminal(caller, resolved, grants);
     /* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
     facts.foreign = !facts.seen && !(acts & ACT_OPENS && handed_over) &&
                     temp_is_foreign(resolved->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
@@ -96,7 +120,7 @@ struct facts facts_of_path(const struct gate *gate, enum kind kind,
     return facts;
 }
 
-static void add_socket_file(struct facts *facts, const struct gate *gate,
+static void add_socket_file(struct facts *facts, const struct gate *gate, uint64_t rank,
                             const struct resolved_path *resolved)
 {
     const struct view *scratch = view_scratch(facts->endpoint.name);
@@ -104,8 +128,9 @@ static void add_socket_file(struct facts *facts, const struct gate *gate,
     facts->name = resolved_text(resolved);
     facts->aliases = resolved->aliases;
     if (scratch) {
-        facts->granted_by = scratch->rule;
-        facts->target = TARGET_SCRATCH;
+        add_view(facts, scratch);
+        if (rank && facts->kind == KIND_CONNECT && !grants_own_file(&resolved->status, rank))
+            facts->protection = "a scratch folder's socket of a process that has more rights";
         return;
     }
     for (size_t i = 0; i < COUNT_OF(resolver_sockets) && !gate->observing; i++)
@@ -116,9 +141,10 @@ static void add_socket_file(struct facts *facts, const struct gate *gate,
                             : self_protection_check(gate->guard, facts->kind, facts->name, false);
 }
 
-static struct facts facts_of_host(struct endpoint endpoint, const char *name)
+static struct facts facts_of_host(struct endpoint endpoint, const char *name, uint64_t under)
 {
-    struct facts facts = {KIND_CONNECT, .endpoint = endpoint, .host = must_copy(name)};
+    struct facts facts = {KIND_CONNECT, .under = under, .endpoint = endpoint,
+                          .host = must_copy(name)};
 
     facts.endpoint.name = facts.host;
     host_names_shorten(name, &facts.short_names);
@@ -131,17 +157,27 @@ static int preference(const struct ruling *ruling)
     return ruling->by_default ? 0 : ruling->verdict == VERDICT_ALLOW ? 2 : 1;
 }
 
-static struct facts facts_of_address(const struct policy *policy, struct contact *contact)
+/* A name that only processes with more rights have looked up can count against the caller alone. */
+static bool objects_more(const struct ruling *named, const struct ruling *bare)
+{
+    return named->verdict != VERDICT_ALLOW && !named->by_default && named->verdict >= bare->verdict;
+}
+
+static struct facts facts_of_address(const struct policy *policy, const struct label *label,
+                                     struct contact *contact)
 {
     AUTO_BUFFER struct buffer names = {0};
-    struct facts chosen = {KIND_CONNECT, .endpoint = contact->endpoint};
+    struct facts chosen = {KIND_CONNECT, .under = label_under(label),
+                           .endpoint = contact->endpoint};
     struct ruling bare = policy_decide(policy, &chosen).ruling, best = bare;
 
     host_names_of(&contact->endpoint.address, &names);
     FOR_EACH_STRING(name, &names) {
-        struct facts named = facts_of_host(contact->endpoint, name);
+        struct facts named = facts_of_host(contact->endpoint, name, chosen.under);
         struct ruling ruling = policy_decide(policy, &named).ruling;
-        bool better = !chosen.host || preference(&ruling) > preference(&best);
+        bool counts = host_names_known(&contact->endpoint.address, name, label_rank(label)) ||
+                      objects_more(&ruling, &bare);
+        bool better = counts && (!chosen.host || preference(&ruling) > preference(&best));
 
         facts_free(better ? &chosen : &named);
         if (better) {
@@ -153,17 +189,20 @@ static struct facts facts_of_address(const struct policy *policy, struct contact
     return chosen;
 }
 
-struct facts facts_of_contact(const struct gate *gate, enum kind kind, struct contact *contact)
+struct facts facts_of_contact(const struct gate *gate, const struct thread *caller, enum kind kind,
+                              struct contact *contact)
 {
     const struct endpoint *endpoint = &contact->endpoint;
-    struct facts facts = {kind, .endpoint = *endpoint, .any_port = contact->any_port};
+    struct facts facts = {kind, .under = label_under(caller->label), .endpoint = *endpoint,
+                          .any_port = contact->any_port};
 
     if (kind == KIND_CONNECT &&
         (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))
-        facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name)
-                               : facts_of_address(gate->policy, contact);
+        facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name, facts.under)
+                               : facts_of_address(gate->policy, caller->label, contact);
+    facts.only_under = contact->rewritten;
     facts.granted_by = contact->granted_by ?: contact->proxy ? RULE_PROXY : NULL;
     if (contact->resolved)
-        add_socket_file(&facts, gate, contact->resolved);
+        add_socket_file(&facts, gate, label_rank(caller->label), contact->resolved);
     return facts;
 }

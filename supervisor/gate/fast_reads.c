@@ -28,6 +28,7 @@ struct recent {
     struct buffer named, real;
     pid_t pid;
     char *exe;
+    const struct label *label;
 };
 
 int fast_reads_open(void)
@@ -84,9 +85,10 @@ static void record(struct gate *gate, struct fast_read *report, struct recent *r
     path_normalize(path.data);
     if (recent->pid != report->pid) {
         free(recent->exe);
-        recent->exe = process_name(recent->pid = report->pid);
+        recent->exe = process_name(recent->pid = report->pid, &recent->label);
     }
-    gate_record_reported(gate, report->pid, recent->exe, path.data, report->error ? ENOENT : 0);
+    gate_record_reported(gate, report->pid, recent->exe, recent->label, path.data,
+                         report->error ? ENOENT : 0);
 }
 
 /* One pass, oldest first. What is newer than `newest` waits, or it would come before the oldest. */

@@ -117,9 +117,15 @@ int settle(struct inquiry *inquiry, const struct matter *matter, const struct ru
 
 void gate_excuse(struct inquiry *inquiry, enum kind kind, const char *path)
 {
-    struct ruling ruling =
-        policy_judge_path(inquiry->gate->policy, kind, &(struct path_subject){.path = path});
+    const struct path_subject subject = {.path = path};
+    struct ruling ruling = policy_judge_path(inquiry->gate->policy, kind, &subject);
 
+    FOR_EACH_UNDER(sections, inquiry->gate->policy, inquiry_under(inquiry)) {
+        struct ruling narrower = policy_judge_path(sections, kind, &subject);
+
+        if (narrower.verdict > ruling.verdict)
+            ruling = narrower;
+    }
     if (ruling.verdict == VERDICT_ALLOW)
         gate_grant(inquiry, ruling.rule);
     else if (!ruling.by_default)
@@ -229,8 +235,11 @@ static int record_withheld_mode(struct inquiry *inquiry)
 {
     struct record *record = &inquiry->record;
 
-    *record = (struct record){
-        .op = "chmod", .pid = record->pid, .exe = record->exe, .path = record->path};
+    *record = (struct record){.op = "chmod",
+                              .pid = record->pid,
+                              .exe = record->exe,
+                              .path = record->path,
+                              .under = record->under};
     gate_refuse(inquiry, EPERM, RULE_REFUSED, inquiry->mode_withheld);
 
     int failure = append(inquiry->gate, record, true);
@@ -256,6 +265,7 @@ int gate_record(struct inquiry *inquiry, long result)
         record->rule = inquiry->rewritten_by;
     gate_grant(inquiry, RULE_FAILED);
     record->pid = thread->pid;
+    record->under = label_commands(thread->label);
     record->exe = *thread->exe ? thread->exe : NULL;
     if (!inquiry->outcome_known)
         record->error = result < 0 ? (int)-result : 0;
@@ -278,8 +288,8 @@ int gate_record(struct inquiry *inquiry, long result)
     return failure;
 }
 
-void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const char *path,
-                          int error)
+void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const struct label *label,
+                          const char *path, int error)
 {
     struct ruling ruling =
         policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
@@ -288,6 +298,7 @@ void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const c
         .op = "open",
         .pid = pid,
         .exe = exe,
+        .under = label_commands(label),
         .path = path,
         .access = "read",
         .verdict = verdict_name(VERDICT_ALLOW),

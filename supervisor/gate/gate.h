@@ -9,7 +9,9 @@
 #include <stdatomic.h>
 
 #include "audit/writer.h"
+#include "base/map.h"
 #include "rules/decision.h"
+#include "rules/under.h"
 #include "supervisor/gate/followed.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
@@ -30,6 +32,10 @@ struct gate {
     bool fast; /* reads that Landlock can judge may skip the gate */
     struct followed followed;
     atomic_bool kept_to_loopback; /* a server has been, and the user was told */
+
+    /* For telling which program an exec runs; see calls/exec/program.h. */
+    struct map programs; /* from a real path to the names that lead there, as a string list */
+    struct timespec began;
 
     atomic_ullong allowed, denied, probes, unenforced;
     atomic_llong processes;
@@ -69,6 +75,11 @@ struct inquiry {
     char *reason;    /* that the record points to, where that is not static */
 };
 
+static inline uint64_t inquiry_under(const struct inquiry *inquiry)
+{
+    return label_under(inquiry->thread->label);
+}
+
 /* Makes the inquiry ready for another record. */
 void inquiry_clear(struct inquiry *inquiry);
 
@@ -76,7 +87,7 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
               unsigned acts);
 /* The rule that allows reading the resolved path, if one does and nothing else has a say; else
  * NULL. */
-const char *gate_plain_read(const struct gate *gate, const struct resolved_path *resolved);
+const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For a new symlink at the resolved path. */
 int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For giving what is at `from`, and all beneath it, the name `to`; with `leaves`, instead. */
@@ -101,6 +112,7 @@ struct contact {
     bool any_port;          /* of a TCP server: the kernel chose it */
     bool proxy;             /* the one that the environment names, which needs no rule */
     bool beyond_proxy;      /* a proxy's target, for which loopback may be another machine's */
+    bool rewritten;         /* so only the sections that the caller is under have a say */
     const char *granted_by; /* a rewrite that leads here, which needs no other rule */
     const struct resolved_path *resolved; /* of a unix socket that has a path */
 
@@ -116,6 +128,8 @@ struct contact {
 };
 
 int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact);
+/* Whether the caller may listen there with nobody asked. Nothing is recorded. */
+bool gate_may_listen(const struct inquiry *inquiry, const struct endpoint *endpoint);
 /* What gate_contact() would rule on connecting, with nothing settled or recorded. */
 struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contact);
 
@@ -137,7 +151,7 @@ int gate_record(struct inquiry *inquiry, long result);
 /* Records what is no call, and so is not counted. */
 void gate_record_event(struct gate *gate, const struct record *record);
 /* Records a read that the process says it has made. */
-void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const char *path,
-                          int error);
+void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const struct label *label,
+                          const char *path, int error);
 /* After this, nothing is written but by the caller. */
 void gate_close(struct gate *gate);

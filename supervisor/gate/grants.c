@@ -6,6 +6,7 @@
 
 #include "base/map.h"
 #include "base/mutex.h"
+#include "rules/under.h"
 #include "supervisor/resolve/resolved_path.h"
 
 enum {
@@ -19,10 +20,15 @@ struct file_key {
     ino_t inode;
 };
 
+struct made_file {
+    int pin;
+    uint64_t rank;
+};
+
 static struct map inherited = {.value_size = sizeof(unsigned)};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map files = {.value_size = sizeof(int)};
+static struct map files = {.value_size = sizeof(struct made_file)};
 static size_t next_sweep = LEAST_SWEEP;
 /* Nothing says when a socket closes, so the older of two generations is dropped to make room. */
 static struct map creations[CREATION_QUEUE + 1][2];
@@ -67,14 +73,16 @@ static bool still_exists(int fd)
 
 static bool keep_if_present(void *value, void *context)
 {
+    struct made_file *file = value;
+
     (void)context;
-    if (still_exists(*(int *)value))
+    if (still_exists(file->pin))
         return true;
-    close_descriptor(value);
+    close_descriptor(&file->pin);
     return false;
 }
 
-void grants_adopt_file(int fd)
+void grants_adopt_file(int fd, uint64_t rank)
 {
     HOLD(&lock);
     AUTO_CLOSE int pin = fd;
@@ -89,22 +97,23 @@ void grants_adopt_file(int fd)
 
     /* A terminal's number, and with it its inode number, is used again even while pinned. */
     struct file_key key = key_of(&object);
-    int *earlier = map_find(&files, &key, sizeof key);
+    struct made_file *earlier = map_find(&files, &key, sizeof key);
     if (earlier)
-        close_descriptor(earlier);
-    *(int *)map_add(&files, &key, sizeof key) = take_descriptor(&pin);
+        close_descriptor(&earlier->pin);
+    *(struct made_file *)map_add(&files, &key, sizeof key) =
+        (struct made_file){take_descriptor(&pin), rank};
 }
 
-bool grants_own_file(const struct stat *object)
+bool grants_own_file(const struct stat *object, uint64_t rank)
 {
     HOLD(&lock);
     struct file_key key = key_of(object);
-    const int *pin = map_find(&files, &key, sizeof key);
+    const struct made_file *file = map_find(&files, &key, sizeof key);
 
-    return pin && still_exists(*pin);
+    return file && under_includes(file->rank, rank) && still_exists(file->pin);
 }
 
-void grants_adopt(enum creation creation, const void *name, size_t length)
+void grants_adopt(enum creation creation, const void *name, size_t length, uint64_t rank)
 {
     HOLD(&lock);
     struct map *generations = creations[creation];
@@ -114,7 +123,8 @@ void grants_adopt(enum creation creation, const void *name, size_t length)
         generations[1] = generations[0];
         generations[0] = (struct map){0};
     }
-    map_add(&generations[0], name, length);
+    generations[0].value_size = sizeof rank;
+    *(uint64_t *)map_add(&generations[0], name, length) = rank;
 }
 
 void grants_forget(enum creation creation, const void *name, size_t length)
@@ -125,10 +135,11 @@ void grants_forget(enum creation creation, const void *name, size_t length)
     map_remove(&creations[creation][1], name, length);
 }
 
-bool grants_own(enum creation creation, const void *name, size_t length)
+bool grants_own(enum creation creation, const void *name, size_t length, uint64_t rank)
 {
     HOLD(&lock);
+    const uint64_t *maker = map_find(&creations[creation][0], name, length)
+                                ?: map_find(&creations[creation][1], name, length);
 
-    return map_find(&creations[creation][0], name, length) ||
-           map_find(&creations[creation][1], name, length);
+    return maker && under_includes(*maker, rank);
 }

@@ -1,8 +1,13 @@
-/* What a run may use with no rule: the descriptors that it was given, and what it made itself. */
+/*
+ * What a run may use with no rule: the descriptors that it was given, and what it made itself. What
+ * a process made is no grant to one that has fewer rights, so each comes with its `rank`, which
+ * tracee/label.h gives. To a rank of 0, all that the run made is its own.
+ */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 enum {
@@ -20,8 +25,8 @@ unsigned grants_inherited(const struct stat *object);
  * Notes a terminal or socket file as the run's, for as long as it exists. Takes the O_PATH
  * descriptor, which keeps the inode number from passing to a stranger's file.
  */
-void grants_adopt_file(int fd);
-bool grants_own_file(const struct stat *object);
+void grants_adopt_file(int fd, uint64_t rank);
+bool grants_own_file(const struct stat *object, uint64_t rank);
 
 /* What else the run can make, and which name or number it is known by. */
 enum creation {
@@ -34,6 +39,6 @@ enum creation {
     CREATION_QUEUE,
 };
 
-void grants_adopt(enum creation creation, const void *name, size_t length);
+void grants_adopt(enum creation creation, const void *name, size_t length, uint64_t rank);
 void grants_forget(enum creation creation, const void *name, size_t length);
-bool grants_own(enum creation creation, const void *name, size_t length);
+bool grants_own(enum creation creation, const void *name, size_t length, uint64_t rank);

@@ -13,6 +13,7 @@
 #include "base/mutex.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "rules/under.h"
 
 enum {
     GENERATION = 4096, /* addresses; the older of two generations is dropped to make room */
@@ -30,6 +31,8 @@ static struct map resolved[2] = {{.value_size = sizeof(struct names)},
                                  {.value_size = sizeof(struct names)}};
 static struct map listed = {.value_size = sizeof(struct names)};
 static struct stat listed_from;
+/* For an address and a name, all that those who looked it up were under. */
+static struct map ranks[2] = {{.value_size = sizeof(uint64_t)}, {.value_size = sizeof(uint64_t)}};
 
 static bool discard(void *value, void *context)
 {
@@ -57,10 +60,51 @@ static void put_first(struct names *names, const char *name)
     names->bytes = buffer_take(&list);
 }
 
-void host_names_add(const struct in6_addr *address, const char *name)
+static struct buffer rank_key(const struct in6_addr *address, const char *name)
+{
+    struct buffer key = {0};
+
+    buffer_add(&key, address, sizeof *address);
+    buffer_add_text(&key, name);
+    return key;
+}
+
+static void add_rank(const struct in6_addr *address, const char *name, uint64_t rank)
+{
+    AUTO_BUFFER struct buffer key = rank_key(address, name);
+
+    if (ranks[0].count >= GENERATION) {
+        map_free(&ranks[1]);
+        ranks[1] = ranks[0];
+        ranks[0] = (struct map){.value_size = sizeof rank};
+    }
+    *(uint64_t *)map_add(&ranks[0], key.data, key.length) |= rank;
+}
+
+bool host_names_known(const struct in6_addr *address, const char *name, uint64_t rank)
+{
+    if (!rank)
+        return true;
+
+    HOLD(&lock);
+    AUTO_BUFFER struct buffer key = rank_key(address, name);
+    const struct names *names = map_find(&listed, address, sizeof *address);
+
+    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
+        const uint64_t *known = map_find(&ranks[i], key.data, key.length);
+
+        if (known && under_includes(*known, rank))
+            return true;
+    }
+    return names && string_list_has(&(struct buffer){names->bytes, .length = names->length}, name);
+}
+
+void host_names_add(const struct in6_addr *address, const char *name, uint64_t rank)
 {
     HOLD(&lock);
 
+    if (rank)
+        add_rank(address, name, rank);
     if (resolved[0].count >= GENERATION) {
         clear(&resolved[1]);
         resolved[1] = resolved[0];

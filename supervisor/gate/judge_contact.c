@@ -7,27 +7,30 @@
 #include "supervisor/gate/listeners.h"
 #include "supervisor/gate/settle.h"
 
-static bool is_own(const struct contact *contact)
+static bool is_own(const struct contact *contact, uint64_t rank)
 {
     if (contact->resolved)
-        return grants_own_file(&contact->resolved->status);
+        return grants_own_file(&contact->resolved->status, rank);
     return contact->endpoint.type != ENDPOINT_NAME && !contact->beyond_proxy &&
-           listeners_are_own(contact);
+           listeners_are_own(contact, rank);
 }
 
 /* `*judged` is the endpoint under the name that the ruling is on. */
-static struct decision judge(const struct gate *gate, enum kind kind, struct contact *contact,
+static struct decision judge(const struct inquiry *inquiry, enum kind kind, struct contact *contact,
                              struct endpoint *judged)
 {
-    AUTO_FACTS struct facts facts = facts_of_contact(gate, kind, contact);
+    const struct gate *gate = inquiry->gate;
+    AUTO_FACTS struct facts facts = facts_of_contact(gate, inquiry->thread, kind, contact);
     struct decision decision = policy_decide(gate->policy, &facts);
 
-    facts.own = decision.yields && is_own(contact);
+    facts.own = decision.yields && is_own(contact, label_rank(inquiry->thread->label));
     if (facts.own)
         decision = policy_decide(gate->policy, &facts);
     snprintf(contact->host, sizeof contact->host, "%s", facts.host ? decision.name : "");
     if (facts.host)
         decision.name = contact->host;
+    else if (facts.seen)
+        decision.name = contact->endpoint.name; /* the other ends with the facts */
     contact->loopback_only = decision.loopback_only;
     *judged = contact->endpoint;
     judged->name = decision.name;
@@ -61,11 +64,19 @@ static void note_approval(struct contact *contact, const struct endpoint *judged
     contact->by_name = judged->type == ENDPOINT_ADDRESS && plainly(judged).name;
 }
 
+bool gate_may_listen(const struct inquiry *inquiry, const struct endpoint *endpoint)
+{
+    const struct facts facts = {KIND_LISTEN, .under = inquiry_under(inquiry),
+                                .endpoint = *endpoint};
+
+    return policy_decide(inquiry->gate->policy, &facts).ruling.verdict == VERDICT_ALLOW;
+}
+
 struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contact)
 {
     AUTO_BUFFER struct buffer subject = {0};
     struct endpoint judged;
-    struct ruling ruling = judge(inquiry->gate, KIND_CONNECT, contact, &judged).ruling;
+    struct ruling ruling = judge(inquiry, KIND_CONNECT, contact, &judged).ruling;
     enum choice choice;
 
     if (ruling.verdict != VERDICT_ASK)
@@ -74,7 +85,7 @@ struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contac
     struct endpoint shown = subject_of(&judged, &ruling);
     endpoint_format(&subject, &shown);
     if (answers_recall(&(struct matter){KIND_CONNECT, buffer_text(&subject), .endpoint = &shown},
-                       &ruling, inquiry->thread->pid, NULL, &choice) &&
+                       &ruling, inquiry->thread, NULL, &choice) &&
         choice == CHOICE_ALLOW) {
         ruling.verdict = VERDICT_ALLOW;
         note_approval(contact, &judged);
@@ -102,7 +113,7 @@ int settle_endpoint(struct inquiry *inquiry, enum kind kind, const struct endpoi
 int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact)
 {
     struct endpoint judged;
-    struct decision decision = judge(inquiry->gate, kind, contact, &judged);
+    struct decision decision = judge(inquiry, kind, contact, &judged);
 
     if (decision.reason)
         return settle_refusal(inquiry, &decision);

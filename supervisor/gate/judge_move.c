@@ -18,6 +18,7 @@ enum {
 
 struct move {
     struct inquiry *inquiry;
+    const struct policy *policy; /* the main one, or that of a section which the caller is under */
     bool leaves;
     struct buffer from, to; /* of the entry being looked at */
     int depth;
@@ -31,7 +32,7 @@ static void move_clear(struct move *move)
 
 static int judge_kind(struct move *move, enum kind kind, mode_t type)
 {
-    const struct policy *policy = move->inquiry->gate->policy;
+    const struct policy *policy = move->policy;
     struct path_subject subject = {.path = move->from.data, .directory = S_ISDIR(type)};
     struct ruling before = policy_judge_path(policy, kind, &subject);
 
@@ -53,13 +54,13 @@ static int judge_socket(struct move *move, int parent, const char *name)
 {
     struct endpoint socket = {.type = ENDPOINT_UNIX, .name = move->from.data};
     struct endpoint after = {.type = ENDPOINT_UNIX, .name = move->to.data};
-    const struct policy *policy = move->inquiry->gate->policy;
+    const struct policy *policy = move->policy;
     struct ruling before = policy_judge_endpoint(policy, KIND_CONNECT, &socket, false);
     struct stat status;
 
     if (before.verdict <= policy_judge_endpoint(policy, KIND_CONNECT, &after, false).verdict ||
         (before.by_default && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         grants_own_file(&status)))
+         grants_own_file(&status, label_rank(move->inquiry->thread->label))))
         return 0;
     return settle_endpoint(move->inquiry, KIND_CONNECT, &socket, &before);
 }
@@ -76,7 +77,7 @@ static int judge_entry(struct move *move, mode_t type)
     if (result < 0 || !S_ISLNK(type))
         return result;
 
-    struct ruling ruling = policy_judge_symlink(move->inquiry->gate->policy, move->to.data);
+    struct ruling ruling = policy_judge_symlink(move->policy, move->to.data);
     return settle_path(move->inquiry, KIND_WRITE, move->to.data, &ruling);
 }
 
@@ -111,7 +112,7 @@ static int judge_tree(struct move *move, int parent, const char *name, mode_t ty
     if (result == 0 && S_ISSOCK(type))
         return judge_socket(move, parent, name ? name : "");
     if (result < 0 || !S_ISDIR(type) ||
-        policy_same_beneath(move->inquiry->gate->policy, move->from.data, move->to.data))
+        policy_same_beneath(move->policy, move->from.data, move->to.data))
         return result;
 
     int fd = open_resolving(parent, name, O_RDONLY | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
@@ -155,7 +156,8 @@ int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
               const struct resolved_path *to, bool leaves)
 {
     CLEANUP(move_clear)
-    struct move move = {inquiry, leaves, .from.limit = LONGEST_PATH, .to.limit = LONGEST_PATH};
+    struct move move = {inquiry, inquiry->gate->policy, leaves, .from.limit = LONGEST_PATH,
+                        .to.limit = LONGEST_PATH};
     const struct view *scratch = view_scratch(resolved_text(from));
 
     /* To the program a scratch folder is a file system of its own, so what leaves it is copied. */
@@ -171,5 +173,10 @@ int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
     AS_SUPERVISOR;
     buffer_add_text(&move.from, resolved_text(from));
     buffer_add_text(&move.to, resolved_text(to));
-    return judge_tree(&move, from->parent, from->name, from->status.st_mode);
+    result = judge_tree(&move, from->parent, from->name, from->status.st_mode);
+    FOR_EACH_UNDER(sections, inquiry->gate->policy, inquiry_under(inquiry)) {
+        move.policy = sections;
+        result = result ?: judge_tree(&move, from->parent, from->name, from->status.st_mode);
+    }
+    return result;
 }

@@ -35,7 +35,8 @@ static void advise_on_new_name(struct inquiry *inquiry, const struct decision *d
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
               unsigned acts)
 {
-    AUTO_FACTS struct facts facts = facts_of_path(inquiry->gate, kind, resolved, acts);
+    AUTO_FACTS struct facts facts =
+        facts_of_path(inquiry->gate, inquiry->thread, kind, resolved, acts);
     struct decision decision = policy_decide(inquiry->gate->policy, &facts);
     struct ruling *ruling = &decision.ruling;
 
@@ -56,10 +57,11 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     return result;
 }
 
-const char *gate_plain_read(const struct gate *gate, const struct resolved_path *resolved)
+const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved)
 {
-    AUTO_FACTS struct facts facts = facts_of_path(gate, KIND_READ, resolved, 0);
-    struct ruling ruling = policy_decide(gate->policy, &facts).ruling;
+    AUTO_FACTS struct facts facts =
+        facts_of_path(inquiry->gate, inquiry->thread, KIND_READ, resolved, 0);
+    struct ruling ruling = policy_decide(inquiry->gate->policy, &facts).ruling;
 
     return ruling.verdict == VERDICT_ALLOW ? ruling.rule : NULL;
 }
@@ -72,7 +74,12 @@ int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved)
         return result;
 
     struct ruling ruling = policy_judge_symlink(inquiry->gate->policy, resolved_text(resolved));
-    return settle_path(inquiry, KIND_WRITE, resolved_text(resolved), &ruling);
+    result = settle_path(inquiry, KIND_WRITE, resolved_text(resolved), &ruling);
+    FOR_EACH_UNDER(sections, inquiry->gate->policy, inquiry_under(inquiry)) {
+        ruling = policy_judge_symlink(sections, resolved_text(resolved));
+        result = result ?: settle_path(inquiry, KIND_WRITE, resolved_text(resolved), &ruling);
+    }
+    return result;
 }
 
 /* The caller frees the list, and not its words. */
@@ -94,7 +101,8 @@ int gate_command(struct inquiry *inquiry, const char *program, const char *invok
 {
     const struct policy *policy = inquiry->gate->policy;
     struct decision decision = policy_decide(
-        policy, &(struct facts){KIND_COMMAND, .name = program, .invoked = invoked, .argv = argv});
+        policy, &(struct facts){KIND_COMMAND, .name = program, .under = inquiry_under(inquiry),
+                                .invoked = invoked, .argv = argv});
     AUTO_BUFFER struct buffer pattern = {0};
 
     if (decision.ruling.verdict == VERDICT_ALLOW)

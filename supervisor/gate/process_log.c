@@ -13,18 +13,21 @@ static void add_descent(const struct descent *descent, struct record *record)
     record->ancestor = descent->ancestor;
 }
 
-static void record_fork(const struct descent *descent, const char *exe, void *gate)
+static void record_fork(const struct descent *descent, const char *exe, const struct label *label,
+                        void *gate)
 {
-    struct record record = {.op = "fork", .pid = descent->pid, .exe = exe};
+    struct record record = {
+        .op = "fork", .pid = descent->pid, .exe = exe, .under = label_commands(label)};
 
     add_descent(descent, &record);
     ((struct gate *)gate)->processes++;
     gate_record_event(gate, &record);
 }
 
-static void record_exit(pid_t pid, const char *exe, int status, void *gate)
+static void record_exit(pid_t pid, const char *exe, const struct label *label, int status,
+                        void *gate)
 {
-    struct record record = {.op = "exit", .pid = pid, .exe = exe};
+    struct record record = {.op = "exit", .pid = pid, .exe = exe, .under = label_commands(label)};
 
     if (WIFSIGNALED(status))
         record.signal = stated(WTERMSIG(status));

@@ -33,13 +33,15 @@ enum stacks stacks_mode(void)
     return mode;
 }
 
-static bool may_read(const struct gate *gate, const struct resolved_path *resolved)
+static bool may_read(const struct inquiry *inquiry, const struct resolved_path *resolved)
 {
+    const struct gate *gate = inquiry->gate;
+
     if (resolved->nameless || resolved->elsewhere)
         return false;
     return gate->observing
                ? !self_protection_check(gate->guard, KIND_READ, resolved_text(resolved), false)
-               : gate_plain_read(gate, resolved) != NULL;
+               : gate_plain_read(inquiry, resolved) != NULL;
 }
 
 /*
@@ -53,7 +55,7 @@ static int open_mapped(const struct mapping *mapping, void *context)
     int fd = open_resolving(AT_FDCWD, mapping->path, O_PATH, 0, RESOLVE_NO_SYMLINKS);
 
     if (fd < 0 || resolved_adopt(&resolved, fd) < 0 || !resolved_is(&resolved, S_IFREG) ||
-        resolved.status.st_ino != mapping->inode || !may_read(inquiry->gate, &resolved))
+        resolved.status.st_ino != mapping->inode || !may_read(inquiry, &resolved))
         return -EACCES;
     identity_assume(&inquiry->thread->identity);
     fd = resolved_open(&resolved, O_RDONLY | O_NONBLOCK, 0);

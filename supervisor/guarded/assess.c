@@ -59,7 +59,7 @@ static enum guarded_kind kind_at(const struct trial *trial, const char *path)
 static bool is_out_of_reach(const struct trial *trial, const char *path)
 {
     AUTO_LINKS struct links links = {0};
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
 
     links_follow(&links, path, &route);
     for (size_t i = 0; i <= route.link_count; i++) {

@@ -69,7 +69,7 @@ static void add(struct named *named, const char *top, const char *path, struct g
     struct named_path entry = {full, path[0] != '/' && !top, (char *)(top ?: named->workspace),
                                covers_beneath, guarded};
     AUTO_LINKS struct links links = {0};
-    AUTO_ROUTE struct route route = {0};
+    AUTO_ROUTE struct link_route route = {0};
 
     if (!entry.anywhere)
         links_follow(&links, full, &route);

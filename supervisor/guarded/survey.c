@@ -243,7 +243,7 @@ static struct guarded find(const struct survey *survey, const struct survey_quer
 static void add_link(struct survey *survey, const char *name)
 {
     AUTO_LINKS struct links links = {0};
-    AUTO_ROUTE struct route route;
+    AUTO_ROUTE struct link_route route;
 
     links_follow(&links, name, &route);
     for (size_t i = 1; i <= route.link_count && survey->link_count < MOST_REMEMBERED; i++) {

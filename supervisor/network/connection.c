@@ -111,7 +111,8 @@ void connection_record_begin(struct connection_record *report, struct gate *gate
     struct endpoint peer = address_endpoint(&connection->peer);
 
     address_format(&peer.address, report->address);
-    report->process = (struct thread){.pid = connection->pid, .exe = connection->exe};
+    report->process =
+        (struct thread){.pid = connection->pid, .exe = connection->exe, .label = connection->label};
     report->inquiry = (struct inquiry){.gate = gate, .thread = &report->process};
     report->inquiry.record = (struct record){
         .op = op,

@@ -24,6 +24,7 @@ struct connection {
     int failure; /* or why it could not, until the program has been told */
     pid_t pid;
     char *exe;
+    const struct label *label;
 };
 
 #define AUTO_CONNECTION CLEANUP(connection_clear)

@@ -131,7 +131,7 @@ static bool take_port(struct hold *hold)
     if (hold->socket < 0 || hold->users < 0 || fstat(hold->socket, &status) < 0)
         return false;
     hold->inode = status.st_ino;
-    grants_adopt(CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode);
+    grants_adopt(CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode, 0);
     return set_sharing(hold->socket, true) == 0 && bind(hold->socket, &own.any, own.length) == 0 &&
            connect(hold->socket, &nobody.any, nobody.length) == 0;
 }

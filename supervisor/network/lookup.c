@@ -84,9 +84,9 @@ static void note_address(struct lookup *lookup, const struct in6_addr *address,
 {
     char text[INET6_ADDRSTRLEN];
 
-    host_names_add(address, lookup->query.name);
+    host_names_add(address, lookup->query.name, label_rank(lookup->from->label));
     if (lookup->expanded)
-        host_names_add(address, lookup->short_names.data);
+        host_names_add(address, lookup->short_names.data, label_rank(lookup->from->label));
     address_format(address, text);
     string_list_add(answers, text);
 }

@@ -39,7 +39,7 @@ struct in6_addr redirect_make_up(const char *name)
     do
         address.s6_addr32[3] = htonl(made_up_network | (hash[0]++ & made_up_hosts));
     while (!is_free_for(&address, name));
-    host_names_add(&address, name);
+    host_names_add(&address, name, UNDER_EVERYTHING);
     return address;
 }
 

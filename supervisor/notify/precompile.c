@@ -20,9 +20,9 @@ static void print_variant(struct variant variant, const struct buffer *code)
 
 int main(void)
 {
-    /* Those that follow from the machine and the user, and not from the rules. */
-    const unsigned usual =
-        1 << NEED_NO_LANDLOCK | 1 << NEED_NO_SIGNAL_SCOPE | 1 << NEED_PRIVILEGE | 1 << NEED_CHANNEL;
+    /* Those that follow from the machine and the user, or from an agent's profile. */
+    const unsigned usual = 1 << NEED_NO_LANDLOCK | 1 << NEED_NO_SIGNAL_SCOPE | 1 << NEED_PRIVILEGE |
+                           1 << NEED_CHANNEL | 1 << NEED_LABELS;
 
     puts("#include \"supervisor/notify/compile.h\"\n"
          "const struct precompiled precompiled_filters[] = {");
@@ -31,7 +31,7 @@ int main(void)
                                   needs & 1 << NEED_CHANNEL ? HIGHEST_CHANNEL : -1};
         AUTO_BUFFER struct buffer code = {0};
 
-        if (needs & ~usual)
+        if (needs & ~usual || (needs & 1 << NEED_LABELS && !(needs & 1 << NEED_NO_SIGNAL_SCOPE)))
             continue;
         if (compile_table(variant, &code) < 0) {
             say("cannot compile the system call table");

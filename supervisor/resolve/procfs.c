@@ -43,20 +43,21 @@ bool procfs_holds(int near, const struct stat *status)
            (fstatfs(near, &system) < 0 || system.f_type == PROC_SUPER_MAGIC);
 }
 
-bool procfs_is_foreign(const struct thread *thread, const char *path, const struct stat *status,
-                       int near)
+bool procfs_keep_out(const struct thread *thread, struct resolved_path *resolved, int near)
 {
-    const char *entry;
+    const char *entry, *path = resolved_text(resolved);
 
     if (!path_beneath(path, "/proc"))
-        return procfs_holds(near, status);
+        return resolved->foreign = procfs_holds(near, &resolved->status);
 
     pid_t owner = procfs_owner(path, &entry);
     if (!owner || !*entry || owner == thread->pid)
-        return false;
+        return resolved->foreign = false;
 
     AS_SUPERVISOR;
-    return tree_contains(owner) != 1;
+    bool inside = tree_contains(owner) == 1;
+    resolved->above = inside && label_reaches(thread->label, owner) != 1;
+    return resolved->foreign = !inside || resolved->above;
 }
 
 bool procfs_read_self(const struct thread *thread, const char *path, struct buffer *target)

@@ -12,11 +12,11 @@ pid_t procfs_owner(const char *path, const char **entry);
 /* Whether `path` is an entry of the caller's own process, to which it always has access. */
 bool procfs_is_own(const struct thread *thread, const char *path);
 /*
- * Whether the run must be kept from the object at `path`, whose `status` is known and which lies
- * on the same file system as `near`: an entry of an outsider, or of a /proc mounted elsewhere.
+ * Sets `foreign`, and returns it, if the caller must be kept from the object, whose `status` is
+ * known and which lies on the same file system as `near`: an entry of an outsider, of a process
+ * that has more rights, or of a /proc mounted elsewhere.
  */
-bool procfs_is_foreign(const struct thread *thread, const char *path, const struct stat *status,
-                       int near);
+bool procfs_keep_out(const struct thread *thread, struct resolved_path *resolved, int near);
 /* If `path` is /proc/self or /proc/thread-self, adds the caller's target and returns true. */
 bool procfs_read_self(const struct thread *thread, const char *path, struct buffer *target);
 /* Whether the magic link at `path` is a descriptor that is really open on `object`. */

@@ -49,6 +49,7 @@ struct resolved_path {
     bool unlinked;  /* so reached, and the name that it was opened by is gone */
     bool nameless;  /* a pipe, socket or memfd, which has no path for a rule to match */
     bool foreign;   /* the walk was stopped at a part of /proc that is not the run's */
+    bool above;     /* or rather, at what a process of the run with more rights may have */
     bool elsewhere; /* in another mount namespace, where `path` means something else */
     bool own_proc;  /* in the caller's own folder of /proc */
 

@@ -334,6 +334,23 @@ static int step(struct walker *walker)
     return arrive_at_name(walker, name);
 }
 
+/*
+ * Opening with O_PATH is not trapped, so a caller can name what a process with more rights has
+ * open. If that has no name for a rule to go by, the caller must have it open itself.
+ */
+static bool is_known_by_path_only(struct thread *thread, const struct route *route,
+                                  const struct resolved_path *resolved)
+{
+    struct stat status;
+
+    if (resolved->held || resolved->parent >= 0 || resolved_is(resolved, S_IFDIR) ||
+        !(resolved->unlinked || resolved->nameless))
+        return false;
+
+    AUTO_CLOSE int fd = *route->text ? -EBADF : descriptor_pin_open(thread, route->directory);
+    return fd < 0 || fstat(fd, &status) < 0 || !same_file(&status, &resolved->status);
+}
+
 int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved)
 {
     CLEANUP(walker_clear)
@@ -369,9 +386,10 @@ int walk_once(struct thread *thread, const struct route *route, struct resolved_
         return result < 0 ? result : -ENAMETOOLONG;
 
     if (!resolved->missing && !resolved->nameless && !resolved->dots)
-        resolved->foreign =
-            procfs_is_foreign(thread, resolved_text(resolved), &resolved->status,
-                              resolved->object < 0 ? resolved->parent : resolved->object);
+        procfs_keep_out(thread, resolved,
+                        resolved->object < 0 ? resolved->parent : resolved->object);
+    if (label_rank(thread->label) && is_known_by_path_only(thread, route, resolved))
+        resolved->foreign = resolved->above = true;
     resolved->own_proc = procfs_is_own(thread, resolved_text(resolved));
     return resolved->foreign ? -EACCES : 0;
 }

@@ -74,9 +74,7 @@ int walker_follow(struct walker *walker, const char *name, bool last)
         return -EACCES;
     if (walker->resolve & RESOLVE_NO_SYMLINKS)
         return -ELOOP;
-    resolved->foreign = procfs_is_foreign(walker->thread, resolved_text(resolved),
-                                          &resolved->status, resolved->object);
-    if (resolved->foreign)
+    if (procfs_keep_out(walker->thread, resolved, resolved->object))
         return -EACCES;
 
     walker->stepping = false;

@@ -60,6 +60,8 @@ static char *find_obstacle(const struct survey *survey, const char *path, bool d
     const char *rule = policy_read_obstacle(survey->gate->policy, path, directory);
     const char *hidden = self_protection_hidden_near(survey->gate->guard, path);
 
+    FOR_EACH_UNDER(sections, survey->gate->policy, UNDER_EVERYTHING)
+        rule = rule ?: policy_read_obstacle(sections, path, directory);
     if (rule)
         return must_format("the rule %s can stop a read there", rule);
     hidden = hidden ? hidden : find_special(survey, path);

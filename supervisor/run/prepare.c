@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
+#include "supervisor/calls/exec/program.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/gate/denials.h"
@@ -93,6 +94,29 @@ int prepare_gate(struct run *run, struct error *error)
     syscall_rules_prepare(gate->ruleset, gate->policy);
     denials_prepare(gate->ruleset->workspace, gate->ruleset->home, !run->options->quiet);
     return 0;
+}
+
+int prepare_labels(struct run *run, struct error *error)
+{
+    struct gate *gate = &run->gate;
+    const struct ruleset *ruleset = gate->ruleset;
+    const struct setting *path = ruleset_setting(ruleset, "PATH");
+    const char *commands[MOST_UNDERS];
+
+    if (ruleset->under_count == 0)
+        return 0;
+    for (size_t i = 0; i < ruleset->under_count; i++)
+        commands[i] = ruleset->unders[i].command;
+    clock_gettime(CLOCK_REALTIME_COARSE, &gate->began);
+    programs_find(gate, path ? path->value : getenv("PATH") ?: "");
+
+    int result = features.ptrace || gate->observing
+                     ? labels_start(commands, ruleset->under_count, !gate->observing, error)
+                     : error_set(error, EPERM, "they need ptrace, which is refused here");
+    const struct origin *first = &ruleset->unders->origin;
+    return result < 0 ? error_wrap(error, result, "%s:%u: cannot hold the rules under %s",
+                                   ruleset->sources[first->source].name, first->line, commands[0])
+                      : 0;
 }
 
 /* Opened now, and guarded, so that the run can neither redirect it nor write it first. */

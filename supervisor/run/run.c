@@ -154,6 +154,7 @@ static const struct part {
     {prepare_process, NULL, NULL},
     {prepare_kernel, NULL, NULL},
     {prepare_gate, NULL, NULL},
+    {prepare_labels, NULL, NULL},
     {prepare_result, NULL, NULL},
     {prepare_rewrites, halt_rewrites, NULL},
     {prepare_folders, halt_folders, NULL},

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/mutex.h"
+#include "supervisor/tracee/label.h"
 #include "supervisor/tracee/pidfd.h"
 #include "supervisor/tracee/tree.h"
 
@@ -24,6 +25,7 @@ enum {
 struct process {
     struct descent descent;
     char *exe;
+    const struct label *label;
     int pidfd;
     int status; /* once it has ended, if that is known and still to be told */
     bool adopter;
@@ -58,7 +60,8 @@ void process_release(struct process *process)
 static void tell_exit(struct process *process)
 {
     if (process->introduced && process->status != NO_STATUS)
-        historian.exited(process->descent.pid, process->exe, process->status, historian.context);
+        historian.exited(process->descent.pid, process->exe, process->label, process->status,
+                         historian.context);
 }
 
 static void mark_introduced(struct process *process)
@@ -73,7 +76,7 @@ static void tell_fork(struct process *process)
 {
     if (process->introduced)
         return;
-    historian.forked(&process->descent, process->exe, historian.context);
+    historian.forked(&process->descent, process->exe, process->label, historian.context);
     mark_introduced(process);
 }
 
@@ -145,6 +148,8 @@ static struct process *add(const struct descent *descent, int pidfd)
 
     *process = (struct process){*descent, .pidfd = pidfd, .status = NO_STATUS, .holders = 1};
     read_exe(process);
+    if (label_read(descent->pid, &process->label) == -ESRCH)
+        process->label = NULL;
     name_orphans_of(descent->pid);
     if (pidfd >= 0) {
         epoll_ctl(exits, EPOLL_CTL_ADD, pidfd, &event);
@@ -211,10 +216,11 @@ struct process *process_meet(pid_t pid)
     return meet(pid, 0);
 }
 
-char *process_name(pid_t pid)
+char *process_name(pid_t pid, const struct label **label)
 {
     HOLD(&lock);
 
+    *label = NULL;
     if (!map_find(&living, &pid, sizeof pid))
         process_release(meet(pid, 0));
 
@@ -222,6 +228,7 @@ char *process_name(pid_t pid)
     if (!entry)
         return NULL;
     tell_fork(*entry);
+    *label = (*entry)->label;
     return (*entry)->exe ? must_copy((*entry)->exe) : NULL;
 }
 
@@ -243,6 +250,14 @@ void process_note_exec(struct process *process, const char *exe)
     process->exe = exe && *exe ? must_copy(exe) : NULL;
     if (!exe)
         read_exe(process);
+}
+
+void process_note_label(struct process *process, const struct label *label)
+{
+    HOLD(&lock);
+
+    if (process)
+        process->label = label;
 }
 
 char *process_copy_exe(const struct process *process)

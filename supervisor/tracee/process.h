@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+struct label;
 struct process;
 
 struct descent {
@@ -19,9 +20,11 @@ struct descent {
 /* Told of events in an order that makes sense: a parent before its child, an exit before reuse. */
 struct historian {
     /* Of a process that must be named now, though it has had no record of its own. */
-    void (*forked)(const struct descent *descent, const char *exe, void *context);
+    void (*forked)(const struct descent *descent, const char *exe, const struct label *label,
+                   void *context);
     /* `status` is as from wait(). */
-    void (*exited)(pid_t pid, const char *exe, int status, void *context);
+    void (*exited)(pid_t pid, const char *exe, const struct label *label, int status,
+                   void *context);
     /* Before it is told of exits as they happen: its chance to write what came first. */
     void (*catch_up)(void *context);
     void *context;
@@ -39,9 +42,9 @@ struct process *process_meet(pid_t pid);
 
 /*
  * For a record that is made outside any call: has the process named, if it is still to be, and
- * returns a copy of its program's path. NULL if it is not known.
+ * returns a copy of its program's path. NULL if it is not known, as `*label` then is.
  */
-char *process_name(pid_t pid);
+char *process_name(pid_t pid, const struct label **label);
 
 /* The rest do nothing with NULL. */
 void process_release(struct process *process);
@@ -49,6 +52,8 @@ void process_release(struct process *process);
 void process_note_adopter(struct process *process);
 /* Notes the program that it has just loaded. With NULL, the kernel is asked for its name. */
 void process_note_exec(struct process *process, const char *exe);
+/* For its records alone. Verdicts go by what the kernel says. */
+void process_note_label(struct process *process, const struct label *label);
 /* A copy of the path that was last noted, or NULL. */
 char *process_copy_exe(const struct process *process);
 

@@ -46,6 +46,9 @@ enum stat_field {
     STAT_START = 22,
     STAT_MAPPED = 23,
     STAT_RESIDENT = 24,
+    STAT_STACK = 28,
+    STAT_VARIABLES = 50,
+    STAT_VARIABLES_END = 51,
     STAT_EXIT_STATUS = 52,
     STAT_FIELD_COUNT,
 };

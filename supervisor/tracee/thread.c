@@ -176,6 +176,8 @@ static int refresh(struct thread *thread)
             return result;
         }
     }
+    if (stale)
+        label_read(thread->tid, &thread->label);
     if (!thread->process)
         thread->process = process_meet(thread->pid);
     if (stale || any_unconfirmed)
@@ -216,16 +218,27 @@ bool thread_is_waiting(const struct thread *thread)
     return listener_is_waiting(thread->id);
 }
 
+static void make_first_stale(pid_t pid)
+{
+    HOLD(&table_lock);
+    struct thread *first = map_find(&table, &pid, sizeof pid);
+
+    if (first)
+        first->stale = true;
+}
+
 void thread_note_exec(struct thread *thread, const char *exe)
 {
     process_note_exec(thread->process, exe);
-
-    HOLD(&table_lock);
-    struct thread *first = map_find(&table, &thread->pid, sizeof thread->pid);
-
     any_exec = true;
-    if (first)
-        first->stale = true;
+    make_first_stale(thread->pid);
+}
+
+void thread_note_label(struct thread *thread, const struct label *label)
+{
+    process_note_label(thread->process, label);
+    thread->stale = true;
+    make_first_stale(thread->pid);
 }
 
 void thread_note_unconfirmed_exec(void)

@@ -6,6 +6,7 @@
 #include <stdatomic.h>
 
 #include "supervisor/tracee/identity.h"
+#include "supervisor/tracee/label.h"
 #include "supervisor/tracee/process.h"
 #include "supervisor/tracee/registers.h"
 
@@ -42,6 +43,7 @@ struct thread {
     int proc; /* its folder in /proc, which goes dead with it even if the id is used again */
     int pidfd;
     char *exe;
+    const struct label *label; /* NULL if it has none */
     struct identity identity;
     mode_t umask;
     unsigned long umask_as_of; /* see traits.c */
@@ -60,7 +62,7 @@ struct thread {
     struct snapshot snapshot;
     char *stack; /* of the call being served, once it has been traced */
 
-    atomic_bool stale; /* `exe` and `identity` must be read again */
+    atomic_bool stale; /* `exe`, `label` and `identity` must be read again */
     int64_t last_call;
     unsigned users;
     pthread_mutex_t busy;
@@ -74,6 +76,8 @@ void thread_release(struct thread *thread);
 bool thread_is_waiting(const struct thread *thread);
 /* Notes that the thread has run a new program, and so taken the place of its process's first. */
 void thread_note_exec(struct thread *thread, const char *exe);
+/* Notes that its process has been given a label ahead of such an exec. */
+void thread_note_label(struct thread *thread, const struct label *label);
 /* Notes an exec that could not be confirmed: from now on any thread may be running anything. */
 void thread_note_unconfirmed_exec(void);
 /* Whether either has been noted: until then, the run has only sysgate's own code in it. */

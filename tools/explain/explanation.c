@@ -143,7 +143,8 @@ static void check_file(struct explanation *explanation, enum kind kind,
                        const struct resolved_path *file, unsigned acts)
 {
     AUTO_BUFFER struct buffer name = {0};
-    AUTO_FACTS struct facts facts = facts_of_path(&explanation->gate, kind, file, acts);
+    AUTO_FACTS struct facts facts =
+        facts_of_path(&explanation->gate, &explanation->caller, kind, file, acts);
     struct decision decision = decide(explanation, &facts, file, &name);
     const struct followed_path *followed =
         decision.yields ? followed_find(&explanation->gate, &facts) : NULL;
@@ -254,7 +255,8 @@ static void check_command(struct explanation *explanation, const struct resolved
     AUTO_BUFFER struct buffer line = {0};
     char *typed = argv[0];
     const struct facts facts = {KIND_COMMAND, .name = program->path.data ?: typed,
-                                .invoked = invoked ?: typed, .argv = argv};
+                                .under = explanation->label.under, .invoked = invoked ?: typed,
+                                .argv = argv};
     struct decision decision = policy_decide(explanation->rules.policy, &facts);
 
     add_words(&line, argv);
@@ -332,7 +334,8 @@ static int explain_command(struct explanation *explanation, enum kind kind, char
 static void check_contact(struct explanation *explanation, enum kind kind, struct contact *contact)
 {
     AUTO_BUFFER struct buffer shown = {0};
-    AUTO_FACTS struct facts facts = facts_of_contact(&explanation->gate, kind, contact);
+    AUTO_FACTS struct facts facts =
+        facts_of_contact(&explanation->gate, &explanation->caller, kind, contact);
     struct decision decision = decide(explanation, &facts, contact->resolved, &shown);
     struct endpoint judged = contact->endpoint;
 
@@ -390,6 +393,8 @@ static int check_redirection(struct explanation *explanation, const struct endpo
     endpoint_format(&from, endpoint);
     endpoint_format(&to, &target.endpoint);
     note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
+    if (explanation->label.under)
+        check_contact(explanation, KIND_CONNECT, &(struct contact){*endpoint, .rewritten = true});
     if (target.endpoint.type == ENDPOINT_UNIX)
         return check_socket(explanation, KIND_CONNECT, target.endpoint.name, rewrite->rule);
     check_contact(explanation, KIND_CONNECT, &target);
@@ -460,7 +465,8 @@ static int prepare(struct explanation *explanation)
     explanation->guard = self_protection_create(rules->ruleset, rules->policy);
     explanation->gate =
         (struct gate){rules->ruleset, rules->policy, rules->rewrites, .guard = explanation->guard};
-    explanation->caller = (struct thread){.tid = getpid(), .pid = getpid()};
+    explanation->caller =
+        (struct thread){.tid = getpid(), .pid = getpid(), .label = &explanation->label};
 
     if (rules->ruleset->starters_home)
         setenv("HOME", rules->ruleset->home, true);

@@ -10,6 +10,7 @@ struct explanation {
     struct self_protection *guard;
     struct gate gate;     /* that of a run, with no log and nobody to ask */
     struct thread caller; /* this process, which stands in for the run's */
+    struct label label;   /* and is under what this says */
     struct error error;
     struct buffer subject; /* as resolved */
 

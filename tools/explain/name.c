@@ -10,7 +10,8 @@ static void find(struct explanation *explanation, enum kind kind, const char *na
                  const char *refusal)
 {
     struct decision decision =
-        policy_decide(explanation->rules.policy, &(struct facts){kind, .name = name});
+        policy_decide(explanation->rules.policy,
+                      &(struct facts){kind, .name = name, .under = explanation->label.under});
 
     if (refusal)
         decision.ruling = (struct ruling){VERDICT_DENY, kind, .rule = RULE_REFUSED};
@@ -29,7 +30,7 @@ int explain_variable(struct explanation *explanation, enum kind kind, char **wor
     if (strchr(words[0], '='))
         return error_set(&explanation->error, EINVAL, "explain env takes a name, with no value");
     find(explanation, kind, words[0], NULL);
-    if (setting) {
+    if (setting && !(explanation->ruling.statement && explanation->ruling.statement->under)) {
         explanation->note_label = "set";
         buffer_format(&explanation->note, "by [env] at %s:%u, whatever is inherited",
                       ruleset->sources[setting->origin.source].name, setting->origin.line);

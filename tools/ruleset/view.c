@@ -217,9 +217,13 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
             continue;
 
         bool opens = !last || !text_equal(view_section(last), view_section(statement)) ||
+                     last->under != statement->under ||
                      (statement->pattern && last->source != statement->source);
-        if (opens)
-            buffer_format(out, "%s[%s]\n", last ? "\n" : "", view_section(statement));
+        if (opens) {
+            buffer_add_text(out, last ? "\n[" : "[");
+            statement_format_section(out, statement);
+            buffer_add_text(out, "]\n");
+        }
         if (statement->reason != (opens ? NULL : last->reason))
             add_reason(out, statement->reason ?: "");
         add_line(out, ruleset, statement);
@@ -249,6 +253,8 @@ void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool w
         json_begin_object(out, NULL);
         json_add_text(out, "rule", buffer_text(&place));
         json_add_text(out, "section", view_section(statement));
+        if (statement->under)
+            json_add_text(out, "under", statement->under);
         json_add_text(out, "kind", kind_name(statement->kind));
         json_add_text(out, "verdict", verdict_name(statement->verdict));
         json_add_text(out, "pattern", statement->pattern);

@@ -13,6 +13,7 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/exec/format.h"
 #include "supervisor/calls/exec/hash.h"
+#include "supervisor/calls/exec/placing.h"
 #include "supervisor/calls/exec/plan.h"
 #include "supervisor/calls/exec/replace.h"
 #include "supervisor/gate/stacks.h"
@@ -54,7 +55,6 @@ static int read_arguments(struct call *call, struct plan *plan)
     return 0;
 }
 
-/* The name by which the kernel tells an interpreter of its script. */
 static char *script_name(const struct call *call)
 {
     const char *path = buffer_text(&call->paths[0]);
@@ -138,7 +138,7 @@ static int read_format(struct call *call, const struct resolved_path *resolved,
 /* Follows the chain of interpreters, as the kernel will, down to an ELF file and its loader. */
 static int permit_chain(struct call *call, struct plan *plan)
 {
-    AUTO_FREE char *script = script_name(call);
+    AUTO_FREE char *script = must_copy(plan->script = script_name(call));
     int result = resolved_copy(&plan->image, &call->resolved[0]);
     struct format format = {0};
 
@@ -199,6 +199,8 @@ static int permit(struct call *call, struct plan *plan)
                               plan->rule ? plan->replaced : plan->argv);
     if (result == 0)
         result = permit_chain(call, plan);
+    if (result == 0 && labels_are_in_use())
+        placing_plan(call, plan);
     return result;
 }
 
@@ -243,9 +245,13 @@ static void conclude(struct call *call, long result)
     struct plan *plan = call->state;
     const char *problem = result == 0 && call->trace.execed ? check(call, plan) : NULL;
 
+    if (call->trace.execed && !problem)
+        problem = placing_apply(call, plan);
     if (call->trace.execed) {
         bool named = plan->loaded.status.st_nlink && !plan->loaded.nameless;
 
+        if (!problem)
+            process_note_label(call->thread->process, plan->label);
         thread_note_exec(call->thread, named ? resolved_text(&plan->loaded) : NULL);
         call->inquiry.record.confirmed = stated(!problem);
     }
@@ -312,6 +318,9 @@ struct outcome handle_exec(struct call *call)
     if (result == 0) {
         call->sequel = confirm;
     } else {
+        result = placing_apply_unwatched(call, call->state);
+        if (result < 0)
+            return outcome_of(result);
         plan_keep(call->state);
         thread_note_unconfirmed_exec();
         call->inquiry.record.confirmed = stated(false);

@@ -45,6 +45,9 @@ void plan_free(struct plan *plan)
     resolved_clear(&plan->loader);
     resolved_clear(&plan->cwd);
     resolved_clear(&plan->loaded);
+    free(plan->script);
+    buffer_free(&plan->hooks);
+    buffer_free(&plan->withheld);
     free(plan->argv);
     free(plan);
 }

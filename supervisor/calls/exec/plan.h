@@ -3,6 +3,7 @@
 
 #include "audit/chain.h"
 #include "supervisor/resolve/resolved_path.h"
+#include "supervisor/tracee/label.h"
 
 struct plan {
     struct buffer given;       /* the caller's arguments, each with its NUL */
@@ -18,6 +19,11 @@ struct plan {
     struct resolved_path cwd;
     struct resolved_path loaded; /* the image that the process turned out to have */
     struct digest image_hash, script_hash;
+
+    char *script;              /* the name by which the kernel tells an interpreter of its script */
+    const struct label *label; /* that the new program is to have; see placing.h */
+    struct buffer hooks;       /* its variables that could load code, as a string list */
+    struct buffer withheld;    /* the names of those that were taken from it */
 };
 
 struct plan *plan_create(void);

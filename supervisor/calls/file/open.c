@@ -208,7 +208,7 @@ static bool open_directly(struct call *call, struct opening *opening, const stru
         return false;
     HOLD_NAMES(HOLD_SHARED);
     const char *rule = direct_guess(call->thread, route, opening->flags, resolved)
-                           ? gate_plain_read(inquiry->gate, resolved)
+                           ? gate_plain_read(inquiry, resolved)
                            : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
     if (fd < 0 ? fd != -ENOENT : !direct_confirm(resolved, fd)) {

@@ -239,6 +239,7 @@ static struct draft *draft_for(struct call *call, struct survey *survey,
     draft->writer = (struct thread){.pid = thread->pid,
                                     .proc = -1,
                                     .exe = must_copy(thread->exe),
+                                    .label = thread->label,
                                     .identity = thread->identity};
     identity->groups = (gid_t *)must_copy_bytes(identity->groups ?: (gid_t[]){0},
                                                 identity->group_count * sizeof(gid_t));

@@ -92,6 +92,7 @@ struct connection destination_connection(const struct call *call, const struct s
         .rule = call->inquiry.record.rule,
         .pid = call->thread->pid,
         .exe = call->thread->exe,
+        .label = call->thread->label,
     };
 
     memcpy(connection.host, destination->contact.host, sizeof connection.host);
@@ -170,7 +171,7 @@ static bool misses_own_server(const struct inquiry *inquiry, struct contact *con
     struct ruling ruling = gate_preview(inquiry, contact);
     other.endpoint.address =
         address_loopback(IN6_IS_ADDR_V4MAPPED(&other.endpoint.address) ? &in6addr_any : &v4);
-    return ruling.verdict != VERDICT_ALLOW && ruling.by_default && listeners_are_own(&other) &&
+    return ruling.verdict != VERDICT_ALLOW && ruling.by_default && listeners_are_own(&other, 0) &&
            !listeners_exist(contact);
 }
 
@@ -193,6 +194,15 @@ static int permit_target(struct call *call, const struct socket *socket, struct 
     return gate_contact(&call->inquiry, KIND_CONNECT, target);
 }
 
+/* A section that keeps a process from a host keeps it from what stands in for that host. */
+static int permit_source(struct call *call, const struct contact *contact)
+{
+    struct contact source = {contact->endpoint, contact->datagram, .rewritten = true};
+
+    source.endpoint.name = *contact->host ? contact->host : NULL;
+    return inquiry_under(&call->inquiry) ? gate_contact(&call->inquiry, KIND_CONNECT, &source) : 0;
+}
+
 /* The rewrite is what permits the target, though a deny on that still holds. */
 static int redirect(struct call *call, const struct socket *socket, struct address *address,
                     struct destination *destination, const struct host_rewrite *rewrite)
@@ -205,7 +215,7 @@ static int redirect(struct call *call, const struct socket *socket, struct addre
         target.endpoint.port = contact->endpoint.port;
     buffer_truncate(&call->seen[1], 0);
     endpoint_format(&call->seen[1], &target.endpoint);
-    int result = permit_target(call, socket, address, &target);
+    int result = permit_source(call, contact) ?: permit_target(call, socket, address, &target);
 
     socket_describe(call, socket, &contact->endpoint);
     free(call->inquiry.host);

@@ -22,9 +22,9 @@ static int bind_to(const struct socket *socket, const struct address *address)
     return result;
 }
 
-static void adopt_socket(const struct socket *socket)
+static void adopt_socket(const struct call *call, const struct socket *socket)
 {
-    grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode);
+    grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode, call_rank(call));
 }
 
 /* Whether the path leads the supervisor, from where it stands now, to the folder that was judged.
@@ -111,7 +111,8 @@ static int bind_path(struct call *call, const struct socket *socket, const struc
         remember_name(call, socket, path);
     if (result == 0)
         grants_adopt_file(
-            open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0, 0));
+            open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0, 0),
+            call_rank(call));
     return result;
 }
 
@@ -144,7 +145,7 @@ struct outcome handle_bind(struct call *call)
             socket_is_udp(&socket) ? udp_bind(call, &socket, &address) : bind_to(&socket, &address);
     }
     if (result == 0)
-        adopt_socket(&socket);
+        adopt_socket(call, &socket);
     return outcome_of(result);
 }
 
@@ -214,8 +215,7 @@ static bool may_lose_port(const struct listening *listening)
 
     any_port.port = 0;
     return socket_state(listening->socket) == TCP_LISTEN && !gate->observing &&
-           policy_judge_endpoint(gate->policy, KIND_LISTEN, &any_port, false).verdict !=
-               VERDICT_ALLOW;
+           !gate_may_listen(&listening->call->inquiry, &any_port);
 }
 
 static int listen_as_judged(void *context)
@@ -254,7 +254,7 @@ struct outcome handle_listen(struct call *call)
     if (result == 0)
         result = socket_hold_still(&socket, listen_as_judged, &listening);
     if (result == 0)
-        adopt_socket(&socket);
+        adopt_socket(call, &socket);
     if (result == 0 && listening.loopback_only)
         local_server_announce(call);
     return outcome_of(result);

@@ -21,7 +21,7 @@ void local_server_note_port(const struct socket *socket)
 {
     int port = ntohs(address_of_socket(socket->fd).v4.sin_port);
 
-    grants_adopt(CREATION_PORT, &port, sizeof port);
+    grants_adopt(CREATION_PORT, &port, sizeof port, 0);
 }
 
 bool local_server_may_be(const struct socket *socket, const struct endpoint *endpoint)
@@ -29,7 +29,7 @@ bool local_server_may_be(const struct socket *socket, const struct endpoint *end
     int port = endpoint->port;
 
     if (!socket_is_internet(socket) || socket->type != SOCK_STREAM ||
-        !grants_own(CREATION_PORT, &port, sizeof port))
+        !grants_own(CREATION_PORT, &port, sizeof port, 0))
         return false;
 
     int device = device_of(socket);

@@ -11,12 +11,9 @@
 static const struct in6_addr ipv4_any = {.s6_addr = {[10] = 0xff, 0xff}};
 
 /* On whichever port the kernel chooses. Nobody is asked, since most such sockets are clients. */
-static bool may_listen(const struct gate *gate, const struct in6_addr *address)
+static bool may_listen(const struct call *call, const struct in6_addr *address)
 {
-    const struct endpoint endpoint = {.address = *address};
-
-    return policy_judge_endpoint(gate->policy, KIND_LISTEN, &endpoint, false).verdict ==
-           VERDICT_ALLOW;
+    return gate_may_listen(&call->inquiry, &(struct endpoint){.address = *address});
 }
 
 struct outcome udp_create(struct call *call, int domain)
@@ -24,7 +21,7 @@ struct outcome udp_create(struct call *call, int domain)
     const struct gate *gate = call->inquiry.gate;
     int type = call_int(call, ROLE_MODE);
 
-    if (gate->observing || may_listen(gate, domain == AF_INET ? &ipv4_any : &in6addr_any))
+    if (gate->observing || may_listen(call, domain == AF_INET ? &ipv4_any : &in6addr_any))
         return outcome_continue();
 
     AUTO_CLOSE int fd = or_errno(socket(domain, type | SOCK_CLOEXEC, 0));
@@ -40,13 +37,13 @@ int udp_bind(struct call *call, const struct socket *socket, const struct addres
     const struct gate *gate = call->inquiry.gate;
     const struct endpoint at = address_endpoint(address);
     const struct in6_addr loopbacks[] = {address_loopback(&ipv4_any), in6addr_loopback};
-    bool open = at.port || may_listen(gate, &at.address) || !senders_are_restricted(socket->fd);
+    bool open = at.port || may_listen(call, &at.address) || !senders_are_restricted(socket->fd);
     bool hears[COUNT_OF(loopbacks)];
 
     if (gate->observing)
         return or_errno(bind(socket->fd, &address->any, address->length));
     for (size_t i = 0; i < COUNT_OF(loopbacks); i++)
-        hears[i] = address_is_unspecified(&at.address) && may_listen(gate, &loopbacks[i]);
+        hears[i] = address_is_unspecified(&at.address) && may_listen(call, &loopbacks[i]);
 
     int result = held_ports_bind(socket->fd, address, !open && !hears[0] && !hears[1]);
     if (result < 0)
@@ -70,13 +67,15 @@ static int keep_own(struct call *call, const struct socket *socket, enum purpose
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "no rule lets the run's socket there listen; listen=localhost would");
     /* An outsider could share the port up to the moment that it is claimed. */
-    if (purpose == PURPOSE_CONNECT &&
-        !(held_ports_claim(&contact->endpoint, socket->fd) && listeners_are_own(contact)))
+    if (purpose == PURPOSE_CONNECT && !(held_ports_claim(&contact->endpoint, socket->fd) &&
+                                        listeners_are_own(contact, call_rank(call))))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "the port could pass to an outsider, so it needs a connect rule");
-    /* The server's reply is then to a socket of the run's own, even if that was never bound. */
+    /* The server's reply is then to a socket of the run's own, even if that was never bound. It
+     * hears only from those that it sends to, who may have fewer rights. */
     if (address_of_socket(socket->fd).v4.sin_port == 0)
-        grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode);
+        grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode,
+                     senders_are_restricted(socket->fd) ? UNDER_EVERYTHING : call_rank(call));
     return 0;
 }
 

@@ -10,7 +10,9 @@
 
 static long refuse_foreign(struct call *call)
 {
-    return call_refuse(call, EPERM, "the run did not make that object");
+    return call_refuse(call, EPERM,
+                       call_rank(call) ? "that object was made outside the run, or with more rights"
+                                       : "the run did not make that object");
 }
 
 static int get(const struct call *call, int flags)
@@ -34,12 +36,14 @@ struct outcome handle_ipc_get(struct call *call)
     if (flags & IPC_CREAT || call_int(call, ROLE_NAME) == IPC_PRIVATE)
         id = get(call, flags | IPC_EXCL);
     if (id >= 0)
-        grants_adopt(creation, &id, sizeof id);
+        grants_adopt(creation, &id, sizeof id, call_rank(call));
     if (id != -EEXIST || (flags & IPC_CREAT && flags & IPC_EXCL))
         return outcome_of(id);
 
     id = get(call, flags & ~IPC_CREAT);
-    return outcome_of(id < 0 || grants_own(creation, &id, sizeof id) ? id : refuse_foreign(call));
+    return outcome_of(id < 0 || grants_own(creation, &id, sizeof id, call_rank(call))
+                          ? id
+                          : refuse_foreign(call));
 }
 
 struct outcome handle_ipc_use(struct call *call)
@@ -49,8 +53,9 @@ struct outcome handle_ipc_use(struct call *call)
     if (id < 0)
         return outcome_of(-EINVAL);
     /* The commands that take an index rather than an id only show what /proc/sysvipc does. */
-    return grants_own(call->row->implied, &id, sizeof id) ? outcome_continue()
-                                                          : outcome_of(refuse_foreign(call));
+    return grants_own(call->row->implied, &id, sizeof id, call_rank(call))
+               ? outcome_continue()
+               : outcome_of(refuse_foreign(call));
 }
 
 struct outcome handle_queue_open(struct call *call)
@@ -67,7 +72,7 @@ struct outcome handle_queue_open(struct call *call)
     if (result < 0)
         return outcome_of(result);
 
-    bool own = grants_own(CREATION_QUEUE, buffer_text(name), name->length);
+    bool own = grants_own(CREATION_QUEUE, buffer_text(name), name->length, call_rank(call));
     int fd = or_errno((int)syscall(
         SYS_mq_open, buffer_text(name), own || !(flags & O_CREAT) ? flags : flags | O_EXCL,
         call_int(call, ROLE_MODE), attributes_address ? &attributes : NULL));
@@ -76,7 +81,7 @@ struct outcome handle_queue_open(struct call *call)
         return outcome_of(refuse_foreign(call));
     }
     if (fd >= 0)
-        grants_adopt(CREATION_QUEUE, name->data, name->length);
+        grants_adopt(CREATION_QUEUE, name->data, name->length, call_rank(call));
     return call_give(call, fd, true);
 }
 
@@ -88,7 +93,7 @@ struct outcome handle_queue_unlink(struct call *call)
         return outcome_of(call->path_errors[0]);
 
     names_lock(HOLD_ALONE);
-    if (!grants_own(CREATION_QUEUE, buffer_text(name), name->length)) {
+    if (!grants_own(CREATION_QUEUE, buffer_text(name), name->length, call_rank(call))) {
         AUTO_CLOSE int fd =
             or_errno((int)syscall(SYS_mq_open, buffer_text(name), O_RDONLY, 0, NULL));
         return outcome_of(fd < 0 ? fd : refuse_foreign(call));

@@ -1,0 +1,106 @@
+/* What sysgate knows of the programs that run other code. */
+#include "supervisor/calls/exec/launchers.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+static const char *const interpreters[] = {
+    "sh",   "ash",        "bash",         "dash",       "ksh",         "zsh",
+    "fish", "node",       "nodejs",       "node[0-9]*", "node-[0-9]*", "bun",
+    "deno", "python",     "python[0-9]*", "pypy*",      "perl",        "perl[0-9]*",
+    "ruby", "ruby[0-9]*", "php",          "php[0-9]*",  NULL,
+};
+
+static const char *const shims[] = {"env", "asdf", "mise", "volta-shim", NULL};
+
+/* With HOME and the like, a program would find other settings, and those can name code. */
+static const char *const hook_variables[] = {
+    "LD_*",
+    "GCONV_PATH=*",
+    "GLIBC_TUNABLES=*",
+    "OPENSSL_*",
+    "NODE_OPTIONS=*",
+    "NODE_PATH=*",
+    "NODE_REPL_*",
+    "NODE_COMPILE_CACHE=*",
+    "BUN_BE_BUN=*",
+    "BUN_OPTIONS=*",
+    "BUN_INSPECT*",
+    "PYTHONPATH=*",
+    "PYTHONHOME=*",
+    "PYTHONSTARTUP=*",
+    "PYTHONUSERBASE=*",
+    "PYTHONINSPECT=*",
+    "PYTHONWARNINGS=*",
+    "PYTHONPYCACHEPREFIX=*",
+    "PERL5*",
+    "PERLLIB=*",
+    "RUBYOPT=*",
+    "RUBYLIB=*",
+    "BASH_ENV=*",
+    "BASH_FUNC_*",
+    "ENV=*",
+    "SHELLOPTS=*",
+    "PS4=*",
+    "ZDOTDIR=*",
+    "JAVA_TOOL_OPTIONS=*",
+    "_JAVA_OPTIONS=*",
+    "JDK_JAVA_OPTIONS=*",
+    "CLASSPATH=*",
+    "PHPRC=*",
+    "HOME=*",
+    "XDG_CONFIG_HOME=*",
+    NULL,
+};
+
+static const char *const plain_options[] = {
+    "--",
+    "--max-old-space-size=*",
+    "--no-warnings*",
+    "--no-deprecation",
+    "--enable-source-maps",
+    "-[uBEIsS]",
+    NULL,
+};
+
+static bool is_among(const char *text, const char *const *patterns)
+{
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, text, 0) == 0)
+            return true;
+    return false;
+}
+
+bool launcher_is_interpreter(const char *name)
+{
+    return is_among(name, interpreters);
+}
+
+bool launcher_is_shim(const char *name)
+{
+    return is_among(name, shims);
+}
+
+struct operand launcher_operand(char *const *argv)
+{
+    for (size_t i = 1; argv[i]; i++) {
+        const char *word = argv[i];
+
+        if (word[0] != '-')
+            return (struct operand){i, text_equal(argv[i - 1], "-m")};
+        if (!word[1] || (word[1] != '-' && strchr(word, 'c')))
+            break;
+    }
+    return (struct operand){0};
+}
+
+bool launcher_is_hook_variable(const char *variable)
+{
+    return is_among(variable, hook_variables);
+}
+
+bool launcher_is_hook_option(const char *option)
+{
+    return !is_among(option, plain_options);
+}
