@@ -111,8 +111,8 @@ Test(projects_everywhere, always_works_in_a_worktree_that_is_trusted_as_a_copy)
 
 Test(projects_everywhere, rules_learned_from_no_base_keep_secrets_shut)
 {
-    static const char work[] =
-        "sh -ec 'ls -R . > /dev/null; cat ~/outside/file; echo x > out; git status -s'";
+    static const char work[] = "sh -ec 'ls -R . > /dev/null; test -x /usr/bin/env; cat "
+                               "~/outside/file; echo x > out; git status -s'";
 
     setenv("OPENAI_API_KEY", SECRET, true);
     write_file("sub/.env", "KEY=" SECRET "\n");

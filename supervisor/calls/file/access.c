@@ -50,8 +50,11 @@ static int check_access(struct call *call, int mode)
         result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_OPENS);
     if (result == 0 && mode & R_OK)
         result = gate_path(&call->inquiry, KIND_READ, resolved, ACT_OPENS);
-    if (result == 0 && mode & X_OK && !resolved_is(resolved, S_IFDIR))
+    if (result == 0 && mode & X_OK && !resolved_is(resolved, S_IFDIR)) {
         result = gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
+        /* Learned rules have to give the same answer, even if the program is never run. */
+        call->inquiry.record.kind = call->inquiry.record.kind ?: kind_name(KIND_EXEC);
+    }
     return result < 0 ? result : gate_grant(&call->inquiry, RULE_METADATA);
 }
 
