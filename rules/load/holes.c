@@ -1,6 +1,7 @@
 /*
  * A read-only base puts scratch folders in place of the temp folders. A path there that the user
- * allows by name is meant to be the real one, or what the run wrote to it would vanish.
+ * allows by name is meant to be the real one, or what the run wrote to it would vanish. So is the
+ * repository that the workspace belongs to.
  */
 #include "base/array.h"
 #include "base/path.h"
@@ -43,8 +44,10 @@ static bool is_hidden(const struct ruleset *set, const char *path)
 
 static bool opens_a_path(const struct ruleset *set, const struct statement *rule)
 {
+    const struct source *source = &set->sources[rule->source];
+
     return rule->verdict == VERDICT_ALLOW && !rule->exception &&
-           !set->sources[rule->source].built_in &&
+           (!source->built_in || text_equal(source->name, WORKTREE_SOURCE)) &&
            (rule->kind == KIND_READ || rule->kind == KIND_WRITE || rule->kind == KIND_EXEC);
 }
 

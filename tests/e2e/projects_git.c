@@ -30,6 +30,9 @@ static void expect_git_works_in(const char *folder)
 Test(projects_git, git_works_from_a_subfolder_and_the_rest_stays_unwritten)
 {
     expect_git_works_in("apps/web");
+    expect_text(shell("cd lib && echo >> g && sysgate run --base strict -- git status -s")->out,
+                " M g\n");
+    prepare("git checkout -q lib");
 
     shell("cd apps/web && sysgate run -- sh -c 'echo x > ../../lib/g; git config core.pager evil; "
           "echo evil > ../../.git/hooks/pre-commit'");
