@@ -48,6 +48,12 @@ bool denials_are_noticed(void)
 
 char *denials_shorten(const char *subject)
 {
+    if (text_after(subject, "unix:/")) {
+        AUTO_FREE char *path = denials_shorten(strchr(subject, '/'));
+
+        return must_format("unix:%s", path);
+    }
+
     const char *rest =
         subject[0] == '/' && denials.workspace[1] ? path_beneath(subject, denials.workspace) : NULL;
 
@@ -194,25 +200,28 @@ void denials_add_probe(const struct denial *denial)
     slot->reason = copy_if_any(denial->reason);
 }
 
-void denials_blame_probes(uint64_t calls)
+/* Hands over the oldest probe of that process, or of any for 0. */
+static bool take_probe(pid_t pid, struct denial *out)
 {
-    struct denial latest[MOST_PROBES];
-    size_t count;
+    HOLD(&denials.lock);
 
-    {
-        HOLD(&denials.lock);
-
-        count = denials.probe_count;
-        memcpy(latest, denials.probes, sizeof latest);
-        memset(denials.probes, 0, sizeof latest);
-    }
     for (size_t i = 0; i < MOST_PROBES; i++) {
-        struct denial *probe = &latest[(count + i) % MOST_PROBES];
+        struct denial *slot = &denials.probes[(denials.probe_count + i) % MOST_PROBES];
 
-        if (probe->subject && probe->call + LAST_CALLS >= calls)
-            denials_add(probe);
-        probe_clear(probe);
+        if (slot->subject && (!pid || slot->pid == pid)) {
+            *out = *slot;
+            *slot = (struct denial){0};
+            return true;
+        }
     }
+    return false;
+}
+
+void denials_blame_probes(pid_t pid, uint64_t calls)
+{
+    for (struct denial probe; take_probe(pid, &probe); probe_clear(&probe))
+        if (probe.call + LAST_CALLS >= calls)
+            denials_add(&probe);
 }
 
 const struct denial *denials_at(size_t index)

@@ -33,8 +33,8 @@ bool denials_are_noticed(void);
 void denials_add(const struct denial *denial);
 /* Keeps a copy of a routine probe's denial, while it is among the latest. */
 void denials_add_probe(const struct denial *denial);
-/* The run has failed after so many calls: the probes among its last ones become denials. */
-void denials_blame_probes(uint64_t calls);
+/* A process, or for 0 the run, has failed after so many calls: its last probes become denials. */
+void denials_blame_probes(pid_t pid, uint64_t calls);
 
 /* In order of first occurrence, or NULL past the last. For when the run is over. */
 const struct denial *denials_at(size_t index);

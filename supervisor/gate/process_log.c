@@ -3,6 +3,7 @@
 
 #include <sys/wait.h>
 
+#include "supervisor/gate/denials.h"
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/workers/task.h"
 
@@ -25,8 +26,9 @@ static void record_fork(const struct descent *descent, const char *exe, const st
 }
 
 static void record_exit(pid_t pid, const char *exe, const struct label *label, int status,
-                        void *gate)
+                        void *context)
 {
+    struct gate *gate = context;
     struct record record = {.op = "exit", .pid = pid, .exe = exe, .under = label_commands(label)};
 
     if (WIFSIGNALED(status))
@@ -34,6 +36,8 @@ static void record_exit(pid_t pid, const char *exe, const struct label *label, i
     else
         record.exit = stated(WEXITSTATUS(status));
     gate_record_event(gate, &record);
+    if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
+        denials_blame_probes(pid, gate->allowed + gate->denied);
 }
 
 static void catch_up(void *gate)

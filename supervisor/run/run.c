@@ -171,7 +171,7 @@ static int conclude(struct run *run, int result, struct error *error)
 {
     run->ended = clock_milliseconds();
     if (result == 0 && account_has_failed(run))
-        denials_blame_probes(run->gate.allowed + run->gate.denied);
+        denials_blame_probes(0, run->gate.allowed + run->gate.denied);
 
     int written = account_end(run, result < 0 ? error->text : NULL);
     if (written < 0)

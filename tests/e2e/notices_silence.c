@@ -54,10 +54,31 @@ Test(notices_silence, a_probe_gets_its_notice_if_the_command_then_fails)
     expect_json(read_file("result"), "denied.0.subject=~/.bash_history");
     expect_contains(supervised("", "call landlock_create_ruleset 0 0 1; false")->err,
                     "denied syscall landlock_create_ruleset");
-    expect_lacks(supervised("", "ls .. 2>&-; true")->err, "sysgate:");
+    expect_lacks(supervised("", "true 2>&- < ..; true")->err, "sysgate:");
     expect_lacks(
-        supervised("", "ls .. 2>&-; for i in $(seq 50); do : < /dev/null; done; false")->err,
+        supervised("", "true 2>&- < ..; for i in $(seq 50); do : < /dev/null; done; false")->err,
         "sysgate:");
+}
+
+Test(notices_silence, so_it_does_if_only_its_own_process_fails)
+{
+    struct process *run = supervised("", "ls ..; true");
+    bool status_is_known = count_records("op=exit", "exe=*/ls", "exit=2");
+
+    expect_number(count_occurrences(run->err, "denied read ~/ ("), status_is_known);
+}
+
+Test(notices_silence, a_pager_does_without_its_history)
+{
+    write_file("notes", "first\nsecond\n");
+    write_file("~/.lesshst", ".less-history-file:\n");
+    struct process *pager = start(.line = "exec sysgate run -- less notes", .terminal = true);
+
+    wait_for_output(pager, "second");
+    type_text(pager, "/first\nq");
+    expect_status(finish(pager), 0);
+    expect_lacks(pager->out, "denied");
+    expect_record("path=~/.lesshs?", "probe=true");
 }
 
 /* Each of the default profile's quiet rules on history, byte code and Node's cache. */
