@@ -187,8 +187,27 @@ static void probe_clear(const struct denial *probe)
     free((char *)probe->reason);
 }
 
+/* As ~/.bash_history is for bash, and node-compile-cache for node: those it does without. */
+static bool is_named_for_program(const struct denial *denial)
+{
+    size_t length = strspn(denial->program, "abcdefghijklmnopqrstuvwxyz");
+    const char *own = path_beneath(denial->subject, denials.home ?: "/") ?: denial->subject;
+
+    if (!length || *denial->subject != '/' || path_beneath(denials.workspace, denial->subject))
+        return false;
+    for (const char *name = own; name; name = strchr(name, '/')) {
+        name += strspn(name, "/.");
+        if (strncmp(name, denial->program, length) == 0)
+            return true;
+    }
+    return false;
+}
+
 void denials_add_probe(const struct denial *denial)
 {
+    if (is_named_for_program(denial))
+        return;
+
     HOLD(&denials.lock);
     struct denial *slot = &denials.probes[denials.probe_count++ % MOST_PROBES];
 

@@ -54,6 +54,7 @@ Test(notices_silence, a_probe_gets_its_notice_if_the_command_then_fails)
     expect_json(read_file("result"), "denied.0.subject=~/.bash_history");
     expect_contains(supervised("", "call landlock_create_ruleset 0 0 1; false")->err,
                     "denied syscall landlock_create_ruleset");
+    expect_lacks(supervised("", "echo exit 1 | bash --norc -i")->err, "sysgate:");
     expect_lacks(supervised("", "true 2>&- < ..; true")->err, "sysgate:");
     expect_lacks(
         supervised("", "true 2>&- < ..; for i in $(seq 50); do : < /dev/null; done; false")->err,
