@@ -59,6 +59,24 @@ void under_free(struct policy *policy)
     free(policy->unders);
 }
 
+static size_t own_size(const struct policy *policy)
+{
+    size_t size = policy->entry_count;
+
+    for (size_t i = 0; i < TRIE_COUNT; i++)
+        size += policy->tries[i].edges.count;
+    return size;
+}
+
+size_t under_size(const struct policy *policy)
+{
+    size_t size = own_size(policy);
+
+    for (size_t i = 0; i < policy->ruleset->under_count; i++)
+        size += own_size(policy->unders[i].rules) + own_size(policy->unders[i].matcher);
+    return size;
+}
+
 const struct policy *policy_next_under(const struct policy *policy, uint64_t *set)
 {
     size_t index = *set ? (size_t)__builtin_ctzll(*set) : SIZE_MAX;

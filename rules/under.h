@@ -29,6 +29,9 @@ uint64_t policy_match_under(const struct policy *policy, const char *name, char 
 /* Adds, as a string list, the programs that those commands name without a wildcard. */
 void ruleset_under_names(const struct ruleset *ruleset, struct buffer *out);
 
+/* How many entries and names the policy has, with those of its sections. */
+size_t under_size(const struct policy *policy);
+
 /* For policy.c. */
 int under_compile(struct policy *policy, struct error *error);
 void under_free(struct policy *policy);

@@ -17,6 +17,7 @@
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
 #include "rules/match/compiled.h"
+#include "rules/under.h"
 
 /* For one sysgate.ini with all that it includes. */
 enum {
@@ -119,9 +120,7 @@ static bool compiles(struct sifting *sifting, const struct ruleset *alone)
 
     if (policy_compile(alone, &policy, &ignored) < 0)
         return false;
-    sifting->names += policy->entry_count;
-    for (size_t i = 0; i < TRIE_COUNT; i++)
-        sifting->names += policy->tries[i].edges.count;
+    sifting->names += under_size(policy);
     policy_free(policy);
     return true;
 }
@@ -173,9 +172,7 @@ static void take_stricter_values(struct sifting *sifting, const struct ruleset *
 
 static bool is_section(const struct ini_entry *entry, const char *name)
 {
-    size_t length = strcspn(entry->section, " \t");
-
-    return length == strlen(name) && strncasecmp(entry->section, name, length) == 0;
+    return strcasecmp(entry->section, name) == 0;
 }
 
 /* Returns false if the line is at fault. One that could widen is passed over unread. */
@@ -193,14 +190,17 @@ static bool sift_entry(struct sifting *sifting, const struct ini_entry *entry)
     struct error ignored;
     AUTO_LOADER struct loader trial = loader_for_trial(sifting->loader, &ignored);
     struct reading alone = {.loader = &trial, .source = loader_add_source(&trial, "", false)};
-    struct ini_entry header = {.section = entry->section, .line = entry->line};
+    struct ini_entry header = {
+        .section = entry->section, .line = entry->line, .qualifier = entry->qualifier};
 
     sifting->lines++;
-    if (loader_take_entry(&alone, &header) < 0 ||
+    if ((entry->qualifier && !names_only_places(entry->qualifier)) ||
+        loader_take_entry(&alone, &header) < 0 ||
         (entry->key && (!is_plain(entry) || loader_take_entry(&alone, entry) < 0)))
         return false;
     if (objects)
-        return compiles(sifting, trial.ruleset) && take_rule(sifting, entry);
+        return compiles(sifting, trial.ruleset) && take_rule(sifting, &header) &&
+               take_rule(sifting, entry);
     take_stricter_values(sifting, trial.ruleset);
     return true;
 }

@@ -252,6 +252,19 @@ Test(under_rules, a_run_without_sections_leaves_the_limit_alone)
                 "7\n");
 }
 
+Test(under_rules, a_section_holds_in_a_file_that_is_not_trusted_and_lifts_nothing)
+{
+    write_file("sysgate.ini", "[deny under boss]\nread = notes\nenv = !AGENT_VALUE\n"
+                              "[allow under boss]\nread = ~\n"
+                              "[deny under ${AGENT_VALUE}]\nread = other\n");
+    struct process *run = supervised(rules("[deny under boss]\nenv = AGENT_VALUE\n"),
+                                     "cat notes; boss 'cat notes; printenv AGENT_VALUE'");
+
+    expect_text(run->out, "private\n");
+    expect_record("path=./notes", "verdict=deny", "rule=sysgate.ini:2");
+    expect_lacks(sysgate("check", "--json")->out, SECRET);
+}
+
 Test(under_rules, explain_asks_from_under_a_command)
 {
     const char *options = rules("[deny under npm {i,ci}]\nread = notes\n"
