@@ -226,3 +226,13 @@ Test(native_descriptors, a_file_past_the_longest_path_can_be_changed_after_its_f
                          "shutil.rmtree('n' * 200)\n"),
                   "0o100604\n0o100604\n");
 }
+
+Test(native_descriptors, a_file_with_two_names_shows_the_flags_that_it_was_opened_with)
+{
+    expect_native(python("import fcntl, os\n"
+                         "open('one', 'w').close(); os.link('one', 'two')\n"
+                         "fd = os.open('one', os.O_WRONLY | os.O_NOFOLLOW)\n"
+                         "print(fcntl.fcntl(fd, fcntl.F_GETFL) & os.O_NOFOLLOW != 0)\n"
+                         "os.remove('one'); os.remove('two')\n"),
+                  "True\n");
+}

@@ -181,13 +181,18 @@ int sharing_end(struct call *call, enum change_kind change)
     if (resolved_is(resolved, S_IFDIR))
         return own_folder(resolved);
 
+    bool by_name = resolved->object < 0;
     result = resolved_pin(resolved);
     if (result < 0)
         return result;
 
     enum names names = hard_links_recall(resolved->object);
-    if (resolved->layer != LAYER_LENT && names == NAMES_WRITABLE)
+    if (resolved->layer != LAYER_LENT && names == NAMES_WRITABLE) {
+        /* It is opened as any other file then, since only an open by name can keep O_NOFOLLOW. */
+        if (by_name && !resolved->layer)
+            close_descriptor(&resolved->object);
         return 0;
+    }
     if (change == CHANGE_CONTENT &&
         faccessat(AT_FDCWD, handle_of(resolved->object).path, W_OK, AT_EACCESS) < 0)
         return negative_errno();
