@@ -32,23 +32,23 @@ struct warnings {
 
 static void report_warning(const char *rule, const char *text, void *context)
 {
-    struct warnings *report = context;
+    struct warnings *tally = context;
 
-    report->count++;
-    if (!report->json) {
+    tally->count++;
+    if (!tally->json) {
         say("%s: warning: %s", rule, text);
         return;
     }
-    json_begin_object(report->json, NULL);
-    json_add_text(report->json, "rule", rule);
-    json_add_text(report->json, "text", text);
-    json_end_object(report->json);
+    json_begin_object(tally->json, NULL);
+    json_add_text(tally->json, "rule", rule);
+    json_add_text(tally->json, "text", text);
+    json_end_object(tally->json);
 }
 
 /* Says each warning, or adds it to `json`. Returns how many there were. */
 static size_t report_warnings(const struct rules *rules, struct buffer *json)
 {
-    struct warnings report = {.json = json};
+    struct warnings tally = {.json = json};
     size_t count = 0;
     AUTO_FREE struct policy_warning *warnings = policy_warnings(rules->policy, &count);
 
@@ -57,10 +57,10 @@ static size_t report_warnings(const struct rules *rules, struct buffer *json)
         AUTO_BUFFER struct buffer place = {0};
 
         view_place(&place, rules->ruleset, warnings[i].statement);
-        report_warning(buffer_text(&place), text, &report);
+        report_warning(buffer_text(&place), text, &tally);
     }
-    rewrites_each_warning(rules->rewrites, report_warning, &report);
-    return report.count;
+    rewrites_each_warning(rules->rewrites, report_warning, &tally);
+    return tally.count;
 }
 
 static void add_json(struct buffer *out, const struct rules *rules, bool with_rules)

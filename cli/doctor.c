@@ -36,7 +36,7 @@ static bool is_present(const struct protection *protection)
 
 struct diagnosis {
     struct utsname system;
-    struct trial_result findings[TRIAL_COUNT];
+    struct trial_result outcomes[TRIAL_COUNT];
     unsigned failures;
     const char *error; /* why no run can be made, or NULL */
 };
@@ -45,13 +45,13 @@ static void add_details(struct buffer *out, const struct diagnosis *diagnosis)
 {
     json_begin_array(out, "trials");
     for (size_t i = 0; i < TRIAL_COUNT; i++) {
-        const struct trial_result *finding = &diagnosis->findings[i];
+        const struct trial_result *outcome = &diagnosis->outcomes[i];
 
         json_begin_object(out, NULL);
         json_add_text(out, "name", trials[i].name);
-        json_add_boolean(out, "ok", finding->result == 0);
-        if (finding->result < 0)
-            json_add_text(out, "problem", finding->problem.text);
+        json_add_boolean(out, "ok", outcome->result == 0);
+        if (outcome->result < 0)
+            json_add_text(out, "problem", outcome->problem.text);
         json_end_object(out);
     }
     json_end_array(out);
@@ -102,10 +102,10 @@ static void print_text(const struct diagnosis *diagnosis)
            diagnosis->system.machine);
     puts("Trials, each denied in one run and allowed in another:");
     for (size_t i = 0; i < TRIAL_COUNT; i++) {
-        const struct trial_result *finding = &diagnosis->findings[i];
+        const struct trial_result *outcome = &diagnosis->outcomes[i];
 
-        print_line(finding->result < 0 ? "FAILED" : "ok", trials[i].title,
-                   finding->result < 0 ? finding->problem.text : NULL);
+        print_line(outcome->result < 0 ? "FAILED" : "ok", trials[i].title,
+                   outcome->result < 0 ? outcome->problem.text : NULL);
     }
 
     puts("\nKernel features:");
@@ -131,10 +131,10 @@ static int doctor(const struct invocation *invocation)
 
     /* The trials go first: a run knows better than a probe why it cannot start. */
     uname(&diagnosis.system);
-    if (lab_run(diagnosis.findings, &error) < 0 || features_probe(&error) < 0)
+    if (lab_run(diagnosis.outcomes, &error) < 0 || features_probe(&error) < 0)
         diagnosis.error = error.text;
     for (size_t i = 0; i < TRIAL_COUNT; i++)
-        diagnosis.failures += diagnosis.findings[i].result < 0;
+        diagnosis.failures += diagnosis.outcomes[i].result < 0;
 
     if (option_given(invocation, "json"))
         print_json(&diagnosis);

@@ -13,7 +13,7 @@ struct search {
     bool found;
 };
 
-static int look_at(void *context, const struct ini_entry *entry)
+static int note_entry(void *context, const struct ini_entry *entry)
 {
     struct search *search = context;
 
@@ -47,7 +47,7 @@ int insert_line(struct buffer *text, const char *section, const char *key, const
 {
     struct search search = {.wanted = {.section = section, .key = key, .value = value}};
     unsigned line;
-    int result = syntax_parse(buffer_text(text), text->length, look_at, &search, &line, error);
+    int result = syntax_parse(buffer_text(text), text->length, note_entry, &search, &line, error);
 
     if (result < 0 || search.found)
         return result;

@@ -97,16 +97,16 @@ static int run_trial(const char *program, const struct trial *trial, const char 
     return run_to_end(argv, ending, error);
 }
 
-static int examine(const char *program, const struct trial *trial, struct trial_result *finding,
+static int examine(const char *program, const struct trial *trial, struct trial_result *outcome,
                    struct error *error)
 {
     AUTO_TARGET struct target target = TARGET_EMPTY;
-    struct error *problem = &finding->problem;
+    struct error *problem = &outcome->problem;
     struct ending denied, allowed;
 
-    finding->result = trial->prepare(&target);
-    if (finding->result < 0) {
-        error_system(problem, finding->result, "cannot set the trial up");
+    outcome->result = trial->prepare(&target);
+    if (outcome->result < 0) {
+        error_system(problem, outcome->result, "cannot set the trial up");
         return 0;
     }
 
@@ -117,15 +117,15 @@ static int examine(const char *program, const struct trial *trial, struct trial_
         return result;
 
     if (denied.status == 0)
-        finding->result = error_set(problem, EPROTO, "the call worked where it is denied");
+        outcome->result = error_set(problem, EPROTO, "the call worked where it is denied");
     else if (allowed.status != 0)
-        finding->result = error_set(problem, EPROTO, "where allowed: %s", first_remark(&allowed));
+        outcome->result = error_set(problem, EPROTO, "where allowed: %s", first_remark(&allowed));
     else if (denied.status != EXIT_ATTEMPT_DENIED)
-        finding->result = error_set(problem, EPROTO, "where denied: %s", first_remark(&denied));
+        outcome->result = error_set(problem, EPROTO, "where denied: %s", first_remark(&denied));
     return 0;
 }
 
-static int examine_all(const char *folder, struct trial_result *findings, struct error *error)
+static int examine_all(const char *folder, struct trial_result *outcomes, struct error *error)
 {
     AUTO_FREE char *program = realpath("/proc/self/exe", NULL);
     AUTO_FREE char *state = must_format("%s/state", folder);
@@ -137,7 +137,7 @@ static int examine_all(const char *folder, struct trial_result *findings, struct
         setenv("XDG_CONFIG_HOME", state, true) < 0 || unsetenv("SYSGATE_RULES") < 0)
         return error_system(error, negative_errno(), "cannot work in %s", folder);
     for (size_t i = 0; result == 0 && i < TRIAL_COUNT; i++)
-        result = examine(program, &trials[i], &findings[i], error);
+        result = examine(program, &trials[i], &outcomes[i], error);
     return result;
 }
 
@@ -147,7 +147,7 @@ static int remove_entry(const char *path, const struct stat *status, int type, s
     return remove(path);
 }
 
-static int work_in_temp_folder(struct trial_result *findings, struct error *error)
+static int work_in_temp_folder(struct trial_result *outcomes, struct error *error)
 {
     const char *given = getenv("TMPDIR"), *parent = given && given[0] == '/' ? given : "/tmp";
     AUTO_FREE char *folder = must_format("%s/sysgate-doctor-XXXXXX", parent);
@@ -155,13 +155,13 @@ static int work_in_temp_folder(struct trial_result *findings, struct error *erro
     if (!mkdtemp(folder))
         return error_system(error, negative_errno(), "cannot make a folder in %s", parent);
 
-    int result = examine_all(folder, findings, error);
+    int result = examine_all(folder, outcomes, error);
     if (nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) < 0 && result == 0)
         return error_system(error, negative_errno(), "cannot remove %s", folder);
     return result;
 }
 
-int lab_run(struct trial_result findings[TRIAL_COUNT], struct error *error)
+int lab_run(struct trial_result outcomes[TRIAL_COUNT], struct error *error)
 {
     static const int interruptions[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
     sigset_t held, before;
@@ -173,7 +173,7 @@ int lab_run(struct trial_result findings[TRIAL_COUNT], struct error *error)
     sigprocmask(SIG_BLOCK, &held, &before);
     signal(SIGCHLD, SIG_DFL);
 
-    int result = work_in_temp_folder(findings, error);
+    int result = work_in_temp_folder(outcomes, error);
     sigprocmask(SIG_SETMASK, &before, NULL);
     return result;
 }

@@ -10,4 +10,4 @@ struct trial_result {
 };
 
 /* Fails if no run can be made at all. Changes the working directory and the environment. */
-int lab_run(struct trial_result findings[TRIAL_COUNT], struct error *error);
+int lab_run(struct trial_result outcomes[TRIAL_COUNT], struct error *error);
