@@ -76,6 +76,13 @@ static bool find_random_part(const char *name, struct shape *shape)
     return true;
 }
 
+bool advice_is_temp_name(const char *path)
+{
+    struct shape shape;
+
+    return find_random_part(path_base_name(path), &shape);
+}
+
 /* In "a.json.tmp.4711", the length of "a.json", to which it will be renamed; 0 in "tmp.4711". */
 static size_t final_name_length(const char *name, size_t stem)
 {

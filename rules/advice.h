@@ -12,6 +12,9 @@ const char *advice_warning(const char *endpoint);
 /* Whether ssh would take the file at this path for a private key. */
 bool advice_is_ssh_key(const char *path);
 
+/* Whether the last name of the path looks like a random one, made for a moment. */
+bool advice_is_temp_name(const char *path);
+
 /*
  * As policy_remedy(), for making `path`, if its name is a passing one, on which a rule would be
  * no use. Otherwise returns false. It adds nothing if no rule would be safe.

@@ -86,6 +86,9 @@ static void add_advice(const struct asking *asking, struct question *question)
                                                      : advice_reason(&asking->ruling);
     const char *warning = matter->kind == KIND_CONNECT ? advice_warning(matter->subject) : NULL;
 
+    if (matter->kind == KIND_WRITE && !matter->proposed && advice_is_temp_name(matter->subject) &&
+        access(matter->subject, F_OK) < 0)
+        warning = "this name looks random, so a rule on it alone will not hold next time";
     question->reason = reason ? must_copy(reason) : NULL;
     question->warning = warning ? must_copy(warning) : NULL;
 }

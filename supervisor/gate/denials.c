@@ -205,7 +205,7 @@ static bool is_named_for_program(const struct denial *denial)
 
 void denials_add_probe(const struct denial *denial)
 {
-    if (is_named_for_program(denial))
+    if (denial->why && is_named_for_program(denial))
         return;
 
     HOLD(&denials.lock);

@@ -1,6 +1,8 @@
 /* The one gate: what becomes of a ruling, and the record of it. */
 #include "supervisor/gate/gate.h"
 
+#include <limits.h>
+
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/mutex.h"
@@ -149,6 +151,22 @@ static const char *subject_of(const struct record *record)
         if (candidates[i])
             return candidates[i];
     return "of something unknown";
+}
+
+void gate_note_lost_privilege(const struct inquiry *inquiry, const char *path)
+{
+    AUTO_FREE char *subject = gate_masked(inquiry->gate, path);
+
+    denials_add_probe(&(struct denial){
+        .kind = "set-user-ID",
+        .subject = subject,
+        .rule = RULE_REFUSED,
+        .program = "a process",
+        .reason = "no process of a run gains privileges, so run it outside",
+        .enforced = true,
+        .pid = inquiry->thread->pid,
+        .call = LONG_MAX, /* it matters for as long as the program runs */
+    });
 }
 
 /* Libraries make these whatever the program is about, so they explain no failure. */

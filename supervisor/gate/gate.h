@@ -138,6 +138,8 @@ int gate_ask(struct inquiry *inquiry);
 
 /* Denies the call whatever the rules and the mode, and returns -code. */
 int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char *reason);
+/* The set-user-ID program is to run without its owner's rights: says so if it then fails. */
+void gate_note_lost_privilege(const struct inquiry *inquiry, const char *path);
 /* Lets the call through with no rule's say. Returns 0. */
 int gate_grant(struct inquiry *inquiry, const char *rule);
 /* For a call that failed before it could be judged: notes what the rules would have said. */

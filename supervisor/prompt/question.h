@@ -33,7 +33,7 @@ struct question {
     char *stack;   /* a JSON array of frames, as in the log; or NULL */
     char *change;  /* to a guarded file, as a diff or as the settings that it adds; or NULL */
     char *reason;  /* why that file is guarded, or the rule's own reason; or NULL */
-    char *warning; /* what an allow would hand over, beyond the obvious; or NULL */
+    char *warning; /* what to know before allowing it; or NULL */
 
     /* What an answer may cover, narrowest first, as rules: "read = src/a.c", "read = src". */
     char *widths[MOST_WIDTHS];

@@ -261,7 +261,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
         add_sentence(&page, NULL, RULE_LINES, "why it asks: ", question->reason, "");
     if (question->warning)
         add_sentence(&page, YELLOW, RULE_LINES, "careful: ", question->warning,
-                     question->may_keep              ? "; [a] allows that in every later run"
+                     question->kind != KIND_CONNECT  ? ""
+                     : question->may_keep            ? "; [a] allows that in every later run"
                      : question->may_keep_everywhere ? "; [e] allows that in every later run"
                                                      : "");
     if (question->stack)

@@ -113,3 +113,9 @@ Test(notices_advice, a_remedy_that_opens_the_whole_home_folder_says_so)
 {
     expect_contains(supervised("", "ls ~")->err, "would cover all that is in it; to permit it:");
 }
+
+Test(notices_advice, a_question_about_a_random_name_says_that_a_rule_on_it_will_not_hold)
+{
+    wait_for_output(start(.line = "exec sysgate run -- mktemp -p ~/outside", .terminal = true),
+                    "careful: this name looks random");
+}

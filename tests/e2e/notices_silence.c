@@ -146,3 +146,13 @@ Test(notices_silence, background_processes_are_not_ended_without_a_word)
     expect_text(supervised("", "true & wait")->err, "");
     expect_record("op=end", "!background_ended");
 }
+
+Test(notices_silence, a_set_user_id_program_that_fails_is_told_of_its_lost_privilege)
+{
+    const char *user = getuid() == 0 ? "--user nobody" : "";
+
+    prepare("test -u /usr/bin/chsh && chmod a+rx ~ ~/.. .");
+    expect_contains(supervised(user, "exec chsh --no-such-option")->err,
+                    "denied set-user-ID /usr/bin/chsh");
+    expect_lacks(supervised(user, "exec chsh --help")->err, "set-user-ID");
+}

@@ -89,7 +89,11 @@ static int permit_file(struct call *call, struct resolved_path *resolved)
         return resolved_is(resolved, S_IFLNK) ? -ELOOP : -EACCES;
     if (syscall(SYS_faccessat2, resolved->object, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
         return negative_errno();
-    return gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
+    result = gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
+    if (result == 0 && resolved->status.st_mode & S_ISUID &&
+        resolved->status.st_uid != call->thread->identity.fsuid)
+        gate_note_lost_privilege(&call->inquiry, resolved_text(resolved));
+    return result;
 }
 
 static int permit_interpreter(struct call *call, const char *path, struct resolved_path *resolved)
