@@ -25,10 +25,6 @@ struct memory {
     int64_t expires; /* 0 for never */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map memories = {.value_size = sizeof(struct memory)};
-static size_t bytes_kept;
-
 static bool is_path(const struct matter *matter)
 {
     return !matter->endpoint && matter->kind != KIND_COMMAND;
@@ -76,6 +72,7 @@ void covers_clear(struct covers *covers)
 }
 
 struct search {
+    struct answers *answers;
     const struct matter *matter;
     const struct ruling *ruling;
     const struct thread *caller;
@@ -93,7 +90,7 @@ static char *key_of(enum kind kind, const struct search *search, pid_t pid, cons
 }
 
 char *answers_key(const struct matter *matter, const struct ruling *ruling,
-                  const struct thread *caller)
+                  const struct inquiry *inquiry)
 {
     const struct proposed *proposed = matter->proposed;
     AUTO_BUFFER struct buffer text = {0};
@@ -102,15 +99,16 @@ char *answers_key(const struct matter *matter, const struct ruling *ruling,
     buffer_add_text(&text, matter->subject);
     for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
         buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
-    return key_of(matter->kind, &(struct search){matter, ruling, caller}, 0, buffer_text(&text),
-                  text.length);
+    return key_of(matter->kind,
+                  &(struct search){&inquiry->gate->answers, matter, ruling, inquiry->thread}, 0,
+                  buffer_text(&text), text.length);
 }
 
 static const struct memory *find(const struct search *search, pid_t pid, const char *text,
                                  size_t length)
 {
     AUTO_FREE char *key = key_of(search->matter->kind, search, pid, text, length);
-    struct memory *memory = map_find(&memories, key, strlen(key));
+    struct memory *memory = map_find(&search->answers->memories, key, strlen(key));
     int64_t now = clock_milliseconds();
 
     if (!memory || !memory->expires)
@@ -172,15 +170,15 @@ static bool holds(const struct buffer *once, const char *key)
 }
 
 bool answers_recall(const struct matter *matter, const struct ruling *ruling,
-                    const struct thread *caller, const struct buffer *once, enum choice *choice)
+                    const struct inquiry *inquiry, const struct buffer *once, enum choice *choice)
 {
-    HOLD(&lock);
-    const struct search search = {matter, ruling, caller};
+    HOLD(&inquiry->gate->answers.lock);
+    const struct search search = {&inquiry->gate->answers, matter, ruling, inquiry->thread};
 
-    if (memories.count == 0 && !(once && once->length))
+    if (search.answers->memories.count == 0 && !(once && once->length))
         return false;
 
-    AUTO_FREE char *key = answers_key(matter, ruling, caller);
+    AUTO_FREE char *key = answers_key(matter, ruling, inquiry);
     const struct memory *memory = find_exact(&search, matter->subject);
     if (!memory && host_of(matter))
         memory = find_exact(&search, host_of(matter));
@@ -191,16 +189,18 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
     return allowed || memory;
 }
 
-static bool keep(const char *key, const struct memory *memory)
+static bool keep(struct answers *answers, const char *key, const struct memory *memory)
 {
-    HOLD(&lock);
-    const struct memory *known = map_find(&memories, key, strlen(key));
+    HOLD(&answers->lock);
+    struct map *memories = &answers->memories;
+    const struct memory *known = map_find(memories, key, strlen(key));
     bool news = !known || known->choice != memory->choice;
 
     /* Past the cap the question is simply asked again. */
-    if (known || (memories.count < MOST_ANSWERS && bytes_kept < MOST_BYTES)) {
-        bytes_kept += known ? 0 : strlen(key);
-        *(struct memory *)map_add(&memories, key, strlen(key)) = *memory;
+    if (known || (memories->count < MOST_ANSWERS && answers->bytes < MOST_BYTES)) {
+        answers->bytes += known ? 0 : strlen(key);
+        memories->value_size = sizeof *memory;
+        *(struct memory *)map_add(memories, key, strlen(key)) = *memory;
     }
     return news;
 }
@@ -220,14 +220,16 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
         string_list_add(once, key);
         return true;
     }
-    return keep(key, &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,
-                                      request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
+    return keep(search->answers, key,
+                &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,
+                                 request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
 }
 
 bool answers_remember(const struct matter *matter, const struct ruling *ruling,
-                      const struct thread *caller, struct buffer *once, const struct answer *answer)
+                      const struct inquiry *inquiry, struct buffer *once,
+                      const struct answer *answer)
 {
-    const struct search search = {matter, ruling, caller};
+    const struct search search = {&inquiry->gate->answers, matter, ruling, inquiry->thread};
     bool allowed = answer->choice == CHOICE_ALLOW;
     CLEANUP(covers_clear) struct covers covers;
 

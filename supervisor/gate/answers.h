@@ -18,11 +18,11 @@ void covers_clear(struct covers *covers);
 
 /* A text that two questions share only if one answer may serve both. The caller frees it. */
 char *answers_key(const struct matter *matter, const struct ruling *ruling,
-                  const struct thread *caller);
+                  const struct inquiry *inquiry);
 /* `once` holds what has been approved for the call in hand alone, and may be NULL. */
 bool answers_recall(const struct matter *matter, const struct ruling *ruling,
-                    const struct thread *caller, const struct buffer *once, enum choice *choice);
+                    const struct inquiry *inquiry, const struct buffer *once, enum choice *choice);
 /* Returns whether this is news to the run. */
 bool answers_remember(const struct matter *matter, const struct ruling *ruling,
-                      const struct thread *caller, struct buffer *once,
+                      const struct inquiry *inquiry, struct buffer *once,
                       const struct answer *answer);

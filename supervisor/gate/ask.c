@@ -157,8 +157,7 @@ static bool recall(void *context, struct answer *answer)
     const struct asking *asking = context;
 
     *answer = (struct answer){.by = ASKED_EARLIER};
-    return answers_recall(&asking->matter, &asking->ruling, asking->inquiry->thread, NULL,
-                          &answer->choice);
+    return answers_recall(&asking->matter, &asking->ruling, asking->inquiry, NULL, &answer->choice);
 }
 
 static void remember(void *context, const struct answer *answer)
@@ -168,14 +167,14 @@ static void remember(void *context, const struct answer *answer)
 
     /* Somebody may be there to ask next time. */
     if (!text_equal(answer->by, "nobody"))
-        asking->news = answers_remember(&asking->matter, &asking->ruling, inquiry->thread,
+        asking->news = answers_remember(&asking->matter, &asking->ruling, inquiry,
                                         &inquiry->approval.once, answer);
 }
 
 static long wait_at_desk(void *context)
 {
     struct asking *asking = context;
-    AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling, asking->inquiry->thread);
+    AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling, asking->inquiry);
 
     return prompt_queue_ask(asking->question, &(struct asker){key, recall, remember, asking},
                             &asking->answer);
@@ -241,7 +240,7 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
 {
     enum choice choice;
 
-    if (answers_recall(matter, ruling, inquiry->thread, &inquiry->approval.once, &choice)) {
+    if (answers_recall(matter, ruling, inquiry, &inquiry->approval.once, &choice)) {
         if (!inquiry->approval.by || choice != CHOICE_ALLOW)
             inquiry->approval =
                 (struct approval){.by = ASKED_EARLIER, .once = inquiry->approval.once};

@@ -72,15 +72,15 @@ static bool is_terminal_of(const struct thread *caller, const struct stat *devic
 
 /* A terminal that a process with more rights has made is open only to those that it was given to.
  */
-static bool is_own_terminal(const struct thread *caller, const struct resolved_path *resolved,
-                            unsigned grants)
+static bool is_own_terminal(const struct gate *gate, const struct thread *caller,
+                            const struct resolved_path *resolved, unsigned grants)
 {
     const struct stat *device = &resolved->status;
     uint64_t rank = label_rank(caller->label);
 
-    if (grants_own_file(device, rank))
+    if (grants_own_file(gate->grants, device, rank))
         return true;
-    return rank && (grants & GRANT_TERMINAL || grants_own_file(device, 0)) &&
+    return rank && (grants & GRANT_TERMINAL || grants_own_file(gate->grants, device, 0)) &&
            (resolved->held || is_terminal_of(caller, device));
 }
 
@@ -89,8 +89,9 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
 {
     const char *path = resolved_text(resolved);
     const struct view *view = view_holding(path);
-    unsigned grants =
-        resolved->missing || resolved->presumed ? 0 : grants_inherited(&resolved->status);
+    unsigned grants = resolved->missing || resolved->presumed
+                          ? 0
+                          : grants_inherited(gate->grants, &resolved->status);
     bool handed_over = grants & (kind == KIND_READ ? GRANT_READ : GRANT_WRITE);
     struct facts facts = {
         .kind = kind,
@@ -110,9 +111,9 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
 
     if (view)
         add_view(&facts, view);
-    facts.own = facts.nameless
-                    ? resolved->held && !grants
-                    : resolved_is(resolved, S_IFCHR) && is_own_terminal(caller, resolved, grants);
+    facts.own = facts.nameless ? resolved->held && !grants
+                               : resolved_is(resolved, S_IFCHR) &&
+                                     is_own_terminal(gate, caller, resolved, grants);
     /* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
     facts.foreign = !facts.seen && !(acts & ACT_OPENS && handed_over) &&
                     temp_is_foreign(resolved->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
@@ -129,7 +130,8 @@ static void add_socket_file(struct facts *facts, const struct gate *gate, uint64
     facts->aliases = resolved->aliases;
     if (scratch) {
         add_view(facts, scratch);
-        if (rank && facts->kind == KIND_CONNECT && !grants_own_file(&resolved->status, rank))
+        if (rank && facts->kind == KIND_CONNECT &&
+            !grants_own_file(gate->grants, &resolved->status, rank))
             facts->protection = "a scratch folder's socket of a process that has more rights";
         return;
     }
@@ -163,19 +165,21 @@ static bool objects_more(const struct ruling *named, const struct ruling *bare)
     return named->verdict != VERDICT_ALLOW && !named->by_default && named->verdict >= bare->verdict;
 }
 
-static struct facts facts_of_address(const struct policy *policy, const struct label *label,
+static struct facts facts_of_address(const struct gate *gate, const struct label *label,
                                      struct contact *contact)
 {
+    const struct policy *policy = gate->policy;
     AUTO_BUFFER struct buffer names = {0};
     struct facts chosen = {KIND_CONNECT, .under = label_under(label),
                            .endpoint = contact->endpoint};
     struct ruling bare = policy_decide(policy, &chosen).ruling, best = bare;
 
-    host_names_of(&contact->endpoint.address, &names);
+    host_names_of(gate->host_names, &contact->endpoint.address, &names);
     FOR_EACH_STRING(name, &names) {
         struct facts named = facts_of_host(contact->endpoint, name, chosen.under);
         struct ruling ruling = policy_decide(policy, &named).ruling;
-        bool counts = host_names_known(&contact->endpoint.address, name, label_rank(label)) ||
+        bool counts = host_names_known(gate->host_names, &contact->endpoint.address, name,
+                                       label_rank(label)) ||
                       objects_more(&ruling, &bare);
         bool better = counts && (!chosen.host || preference(&ruling) > preference(&best));
 
@@ -199,7 +203,7 @@ struct facts facts_of_contact(const struct gate *gate, const struct thread *call
     if (kind == KIND_CONNECT &&
         (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))
         facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name, facts.under)
-                               : facts_of_address(gate->policy, caller->label, contact);
+                               : facts_of_address(gate, caller->label, contact);
     facts.only_under = contact->rewritten;
     facts.granted_by = contact->granted_by ?: contact->proxy ? RULE_PROXY : NULL;
     if (contact->resolved)

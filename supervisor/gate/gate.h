@@ -13,6 +13,8 @@
 #include "rules/decision.h"
 #include "rules/under.h"
 #include "supervisor/gate/followed.h"
+#include "supervisor/gate/grants.h"
+#include "supervisor/gate/host_names.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
@@ -22,6 +24,13 @@
 #define RULE_REPORTED "sysgate:reported"
 #define RULE_METADATA "sysgate:metadata"
 
+/* Those given so far; see answers.h. Zeroed, it is ready. */
+struct answers {
+    pthread_mutex_t lock;
+    struct map memories;
+    size_t bytes;
+};
+
 struct gate {
     const struct ruleset *ruleset;
     const struct policy *policy;
@@ -30,6 +39,9 @@ struct gate {
     struct audit_writer *audit;
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
+    struct answers answers;
+    struct grants *grants;
+    struct host_names *host_names;
     struct followed followed;
     atomic_bool kept_to_loopback; /* a server has been, and the user was told */
 

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sys/param.h>
 
+#include "base/array.h"
 #include "base/map.h"
 #include "base/mutex.h"
 #include "rules/under.h"
@@ -25,20 +26,53 @@ struct made_file {
     uint64_t rank;
 };
 
-static struct map inherited = {.value_size = sizeof(unsigned)};
+struct grants {
+    struct map inherited;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map files = {.value_size = sizeof(struct made_file)};
-static size_t next_sweep = LEAST_SWEEP;
-/* Nothing says when a socket closes, so the older of two generations is dropped to make room. */
-static struct map creations[CREATION_QUEUE + 1][2];
+    pthread_mutex_t lock;
+    struct map files;
+    size_t next_sweep;
+    /* Nothing says when a socket closes, so the older of two generations is dropped to make room.
+     */
+    struct map creations[CREATION_QUEUE + 1][2];
+};
+
+struct grants *grants_create(void)
+{
+    struct grants *grants = must_allocate(1, sizeof *grants);
+
+    grants->inherited.value_size = sizeof(unsigned);
+    grants->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    grants->files.value_size = sizeof(struct made_file);
+    grants->next_sweep = LEAST_SWEEP;
+    return grants;
+}
+
+static bool unpin(void *value, void *context)
+{
+    (void)context;
+    close_descriptor(&((struct made_file *)value)->pin);
+    return false;
+}
+
+void grants_free(struct grants *grants)
+{
+    for (size_t i = 0; i < COUNT_OF(grants->creations); i++) {
+        map_free(&grants->creations[i][0]);
+        map_free(&grants->creations[i][1]);
+    }
+    map_sweep(&grants->files, unpin, NULL);
+    map_free(&grants->files);
+    map_free(&grants->inherited);
+    free(grants);
+}
 
 static struct file_key key_of(const struct stat *object)
 {
     return (struct file_key){object->st_dev, object->st_ino};
 }
 
-void grants_inherit(int fd)
+void grants_inherit(struct grants *grants, int fd)
 {
     int flags = fcntl(fd, F_GETFL);
     struct stat object;
@@ -50,16 +84,16 @@ void grants_inherit(int fd)
         return;
 
     struct file_key key = key_of(&object);
-    unsigned *grant = map_add(&inherited, &key, sizeof key);
+    unsigned *grant = map_add(&grants->inherited, &key, sizeof key);
     *grant |= (flags & O_ACCMODE) != O_WRONLY ? GRANT_READ : 0;
     *grant |= (flags & O_ACCMODE) != O_RDONLY ? GRANT_WRITE : 0;
     *grant |= S_ISCHR(object.st_mode) && isatty(fd) ? GRANT_TERMINAL : 0;
 }
 
-unsigned grants_inherited(const struct stat *object)
+unsigned grants_inherited(struct grants *grants, const struct stat *object)
 {
     struct file_key key = key_of(object);
-    const unsigned *grant = map_find(&inherited, &key, sizeof key);
+    const unsigned *grant = map_find(&grants->inherited, &key, sizeof key);
 
     return grant ? *grant : 0;
 }
@@ -73,50 +107,45 @@ static bool still_exists(int fd)
 
 static bool keep_if_present(void *value, void *context)
 {
-    struct made_file *file = value;
-
-    (void)context;
-    if (still_exists(file->pin))
-        return true;
-    close_descriptor(&file->pin);
-    return false;
+    return still_exists(((struct made_file *)value)->pin) || unpin(value, context);
 }
 
-void grants_adopt_file(int fd, uint64_t rank)
+void grants_adopt_file(struct grants *grants, int fd, uint64_t rank)
 {
-    HOLD(&lock);
+    HOLD(&grants->lock);
     AUTO_CLOSE int pin = fd;
     struct stat object;
 
-    if (files.count >= next_sweep) {
-        map_sweep(&files, keep_if_present, NULL);
-        next_sweep = MIN(MAX(LEAST_SWEEP, files.count * 2), MOST_FILES);
+    if (grants->files.count >= grants->next_sweep) {
+        map_sweep(&grants->files, keep_if_present, NULL);
+        grants->next_sweep = MIN(MAX(LEAST_SWEEP, grants->files.count * 2), MOST_FILES);
     }
-    if (pin < 0 || fstat(pin, &object) < 0 || files.count >= MOST_FILES)
+    if (pin < 0 || fstat(pin, &object) < 0 || grants->files.count >= MOST_FILES)
         return;
 
     /* A terminal's number, and with it its inode number, is used again even while pinned. */
     struct file_key key = key_of(&object);
-    struct made_file *earlier = map_find(&files, &key, sizeof key);
+    struct made_file *earlier = map_find(&grants->files, &key, sizeof key);
     if (earlier)
         close_descriptor(&earlier->pin);
-    *(struct made_file *)map_add(&files, &key, sizeof key) =
+    *(struct made_file *)map_add(&grants->files, &key, sizeof key) =
         (struct made_file){take_descriptor(&pin), rank};
 }
 
-bool grants_own_file(const struct stat *object, uint64_t rank)
+bool grants_own_file(struct grants *grants, const struct stat *object, uint64_t rank)
 {
-    HOLD(&lock);
+    HOLD(&grants->lock);
     struct file_key key = key_of(object);
-    const struct made_file *file = map_find(&files, &key, sizeof key);
+    const struct made_file *file = map_find(&grants->files, &key, sizeof key);
 
     return file && under_includes(file->rank, rank) && still_exists(file->pin);
 }
 
-void grants_adopt(enum creation creation, const void *name, size_t length, uint64_t rank)
+void grants_adopt(struct grants *grants, enum creation creation, const void *name, size_t length,
+                  uint64_t rank)
 {
-    HOLD(&lock);
-    struct map *generations = creations[creation];
+    HOLD(&grants->lock);
+    struct map *generations = grants->creations[creation];
 
     if (generations[0].count >= GENERATION) {
         map_free(&generations[1]);
@@ -127,19 +156,20 @@ void grants_adopt(enum creation creation, const void *name, size_t length, uint6
     *(uint64_t *)map_add(&generations[0], name, length) = rank;
 }
 
-void grants_forget(enum creation creation, const void *name, size_t length)
+void grants_forget(struct grants *grants, enum creation creation, const void *name, size_t length)
 {
-    HOLD(&lock);
+    HOLD(&grants->lock);
 
-    map_remove(&creations[creation][0], name, length);
-    map_remove(&creations[creation][1], name, length);
+    map_remove(&grants->creations[creation][0], name, length);
+    map_remove(&grants->creations[creation][1], name, length);
 }
 
-bool grants_own(enum creation creation, const void *name, size_t length, uint64_t rank)
+bool grants_own(struct grants *grants, enum creation creation, const void *name, size_t length,
+                uint64_t rank)
 {
-    HOLD(&lock);
-    const uint64_t *maker = map_find(&creations[creation][0], name, length)
-                                ?: map_find(&creations[creation][1], name, length);
+    HOLD(&grants->lock);
+    const uint64_t *maker = map_find(&grants->creations[creation][0], name, length)
+                                ?: map_find(&grants->creations[creation][1], name, length);
 
     return maker && under_includes(*maker, rank);
 }

@@ -16,17 +16,20 @@ enum {
     GRANT_TERMINAL = 1 << 2,
 };
 
+struct grants *grants_create(void);
+void grants_free(struct grants *grants);
+
 /* Notes a descriptor that the command will inherit. Before threads start. */
-void grants_inherit(int fd);
+void grants_inherit(struct grants *grants, int fd);
 /* How the object was inherited, or 0. */
-unsigned grants_inherited(const struct stat *object);
+unsigned grants_inherited(struct grants *grants, const struct stat *object);
 
 /*
  * Notes a terminal or socket file as the run's, for as long as it exists. Takes the O_PATH
  * descriptor, which keeps the inode number from passing to a stranger's file.
  */
-void grants_adopt_file(int fd, uint64_t rank);
-bool grants_own_file(const struct stat *object, uint64_t rank);
+void grants_adopt_file(struct grants *grants, int fd, uint64_t rank);
+bool grants_own_file(struct grants *grants, const struct stat *object, uint64_t rank);
 
 /* What else the run can make, and which name or number it is known by. */
 enum creation {
@@ -39,6 +42,8 @@ enum creation {
     CREATION_QUEUE,
 };
 
-void grants_adopt(enum creation creation, const void *name, size_t length, uint64_t rank);
-void grants_forget(enum creation creation, const void *name, size_t length);
-bool grants_own(enum creation creation, const void *name, size_t length, uint64_t rank);
+void grants_adopt(struct grants *grants, enum creation creation, const void *name, size_t length,
+                  uint64_t rank);
+void grants_forget(struct grants *grants, enum creation creation, const void *name, size_t length);
+bool grants_own(struct grants *grants, enum creation creation, const void *name, size_t length,
+                uint64_t rank);

@@ -26,13 +26,12 @@ struct names {
     char *bytes;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map resolved[2] = {{.value_size = sizeof(struct names)},
-                                 {.value_size = sizeof(struct names)}};
-static struct map listed = {.value_size = sizeof(struct names)};
-static struct stat listed_from;
-/* For an address and a name, all that those who looked it up were under. */
-static struct map ranks[2] = {{.value_size = sizeof(uint64_t)}, {.value_size = sizeof(uint64_t)}};
+struct host_names {
+    pthread_mutex_t lock;
+    struct map resolved[2], listed; /* from an address to its names */
+    struct stat listed_from;
+    struct map ranks[2]; /* for an address and a name, all that those who looked it up were under */
+};
 
 static bool discard(void *value, void *context)
 {
@@ -45,6 +44,27 @@ static void clear(struct map *map)
 {
     map_sweep(map, discard, NULL);
     map_free(map);
+}
+
+struct host_names *host_names_create(void)
+{
+    const struct map names = {.value_size = sizeof(struct names)};
+    const struct map ranks = {.value_size = sizeof(uint64_t)};
+    struct host_names *book = must_allocate(1, sizeof *book);
+
+    *book = (struct host_names){
+        PTHREAD_MUTEX_INITIALIZER, {names, names}, names, .ranks = {ranks, ranks}};
+    return book;
+}
+
+void host_names_free(struct host_names *book)
+{
+    for (size_t i = 0; i < COUNT_OF(book->resolved); i++) {
+        clear(&book->resolved[i]);
+        map_free(&book->ranks[i]);
+    }
+    clear(&book->listed);
+    free(book);
 }
 
 static void put_first(struct names *names, const char *name)
@@ -69,29 +89,31 @@ static struct buffer rank_key(const struct in6_addr *address, const char *name)
     return key;
 }
 
-static void add_rank(const struct in6_addr *address, const char *name, uint64_t rank)
+static void add_rank(struct host_names *book, const struct in6_addr *address, const char *name,
+                     uint64_t rank)
 {
     AUTO_BUFFER struct buffer key = rank_key(address, name);
 
-    if (ranks[0].count >= GENERATION) {
-        map_free(&ranks[1]);
-        ranks[1] = ranks[0];
-        ranks[0] = (struct map){.value_size = sizeof rank};
+    if (book->ranks[0].count >= GENERATION) {
+        map_free(&book->ranks[1]);
+        book->ranks[1] = book->ranks[0];
+        book->ranks[0] = (struct map){.value_size = sizeof rank};
     }
-    *(uint64_t *)map_add(&ranks[0], key.data, key.length) |= rank;
+    *(uint64_t *)map_add(&book->ranks[0], key.data, key.length) |= rank;
 }
 
-bool host_names_known(const struct in6_addr *address, const char *name, uint64_t rank)
+bool host_names_known(struct host_names *book, const struct in6_addr *address, const char *name,
+                      uint64_t rank)
 {
     if (!rank)
         return true;
 
-    HOLD(&lock);
+    HOLD(&book->lock);
     AUTO_BUFFER struct buffer key = rank_key(address, name);
-    const struct names *names = map_find(&listed, address, sizeof *address);
+    const struct names *names = map_find(&book->listed, address, sizeof *address);
 
-    for (size_t i = 0; i < COUNT_OF(ranks); i++) {
-        const uint64_t *known = map_find(&ranks[i], key.data, key.length);
+    for (size_t i = 0; i < COUNT_OF(book->ranks); i++) {
+        const uint64_t *known = map_find(&book->ranks[i], key.data, key.length);
 
         if (known && under_includes(*known, rank))
             return true;
@@ -99,21 +121,22 @@ bool host_names_known(const struct in6_addr *address, const char *name, uint64_t
     return names && string_list_has(&(struct buffer){names->bytes, .length = names->length}, name);
 }
 
-void host_names_add(const struct in6_addr *address, const char *name, uint64_t rank)
+void host_names_add(struct host_names *book, const struct in6_addr *address, const char *name,
+                    uint64_t rank)
 {
-    HOLD(&lock);
+    HOLD(&book->lock);
 
     if (rank)
-        add_rank(address, name, rank);
-    if (resolved[0].count >= GENERATION) {
-        clear(&resolved[1]);
-        resolved[1] = resolved[0];
-        resolved[0] = (struct map){.value_size = sizeof(struct names)};
+        add_rank(book, address, name, rank);
+    if (book->resolved[0].count >= GENERATION) {
+        clear(&book->resolved[1]);
+        book->resolved[1] = book->resolved[0];
+        book->resolved[0] = (struct map){.value_size = sizeof(struct names)};
     }
-    put_first(map_add(&resolved[0], address, sizeof *address), name);
+    put_first(map_add(&book->resolved[0], address, sizeof *address), name);
 }
 
-static void list_line(char *line)
+static void list_line(struct host_names *book, char *line)
 {
     struct in6_addr address = {.s6_addr = {[10] = 0xff, 0xff}};
     char *rest, *first = strtok_r(strsep(&line, "#"), " \t\r", &rest);
@@ -121,10 +144,10 @@ static void list_line(char *line)
     if (!first || (inet_pton(AF_INET, first, &address.s6_addr32[3]) != 1 &&
                    inet_pton(AF_INET6, first, &address) != 1))
         return;
-    if (listed.count >= GENERATION)
+    if (book->listed.count >= GENERATION)
         return;
 
-    struct names *names = map_add(&listed, &address, sizeof address);
+    struct names *names = map_add(&book->listed, &address, sizeof address);
     for (char *name; (name = strtok_r(NULL, " \t\r", &rest));) {
         size_t length = strlen(name) - (name[strlen(name) - 1] == '.');
 
@@ -137,28 +160,28 @@ static void list_line(char *line)
     }
 }
 
-static void refresh_listed(void)
+static void refresh_listed(struct host_names *book)
 {
     AUTO_BUFFER struct buffer text = {0};
     struct stat now = {0};
 
     stat("/etc/hosts", &now);
-    if (now.st_ino == listed_from.st_ino && now.st_size == listed_from.st_size &&
-        memcmp(&now.st_ctim, &listed_from.st_ctim, sizeof now.st_ctim) == 0)
+    if (now.st_ino == book->listed_from.st_ino && now.st_size == book->listed_from.st_size &&
+        memcmp(&now.st_ctim, &book->listed_from.st_ctim, sizeof now.st_ctim) == 0)
         return;
-    listed_from = now;
-    clear(&listed);
+    book->listed_from = now;
+    clear(&book->listed);
     file_read(AT_FDCWD, "/etc/hosts", &text);
     for (char *rest = text.data, *line; (line = strsep(&rest, "\n"));)
-        list_line(line);
+        list_line(book, line);
 }
 
-bool host_names_of(const struct in6_addr *address, struct buffer *out)
+bool host_names_of(struct host_names *book, const struct in6_addr *address, struct buffer *out)
 {
-    HOLD(&lock);
-    const struct map *const sources[] = {&resolved[0], &resolved[1], &listed};
+    HOLD(&book->lock);
+    const struct map *const sources[] = {&book->resolved[0], &book->resolved[1], &book->listed};
 
-    refresh_listed();
+    refresh_listed(book);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         const struct names *names = map_find(sources[i], address, sizeof *address);
 

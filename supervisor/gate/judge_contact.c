@@ -7,12 +7,12 @@
 #include "supervisor/gate/listeners.h"
 #include "supervisor/gate/settle.h"
 
-static bool is_own(const struct contact *contact, uint64_t rank)
+static bool is_own(struct grants *grants, const struct contact *contact, uint64_t rank)
 {
     if (contact->resolved)
-        return grants_own_file(&contact->resolved->status, rank);
+        return grants_own_file(grants, &contact->resolved->status, rank);
     return contact->endpoint.type != ENDPOINT_NAME && !contact->beyond_proxy &&
-           listeners_are_own(contact, rank);
+           listeners_are_own(grants, contact, rank);
 }
 
 /* `*judged` is the endpoint under the name that the ruling is on. */
@@ -23,7 +23,8 @@ static struct decision judge(const struct inquiry *inquiry, enum kind kind, stru
     AUTO_FACTS struct facts facts = facts_of_contact(gate, inquiry->thread, kind, contact);
     struct decision decision = policy_decide(gate->policy, &facts);
 
-    facts.own = decision.yields && is_own(contact, label_rank(inquiry->thread->label));
+    facts.own =
+        decision.yields && is_own(gate->grants, contact, label_rank(inquiry->thread->label));
     if (facts.own)
         decision = policy_decide(gate->policy, &facts);
     snprintf(contact->host, sizeof contact->host, "%s", facts.host ? decision.name : "");
@@ -85,7 +86,7 @@ struct ruling gate_preview(const struct inquiry *inquiry, struct contact *contac
     struct endpoint shown = subject_of(&judged, &ruling);
     endpoint_format(&subject, &shown);
     if (answers_recall(&(struct matter){KIND_CONNECT, buffer_text(&subject), .endpoint = &shown},
-                       &ruling, inquiry->thread, NULL, &choice) &&
+                       &ruling, inquiry, NULL, &choice) &&
         choice == CHOICE_ALLOW) {
         ruling.verdict = VERDICT_ALLOW;
         note_approval(contact, &judged);

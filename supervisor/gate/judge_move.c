@@ -60,7 +60,8 @@ static int judge_socket(struct move *move, int parent, const char *name)
 
     if (before.verdict <= policy_judge_endpoint(policy, KIND_CONNECT, &after, false).verdict ||
         (before.by_default && fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-         grants_own_file(&status, label_rank(move->inquiry->thread->label))))
+         grants_own_file(move->inquiry->gate->grants, &status,
+                         label_rank(move->inquiry->thread->label))))
         return 0;
     return settle_endpoint(move->inquiry, KIND_CONNECT, &socket, &before);
 }

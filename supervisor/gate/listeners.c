@@ -14,6 +14,7 @@
 #include "supervisor/gate/grants.h"
 
 struct census {
+    struct grants *grants;
     const struct contact *contact;
     uint64_t rank;
     unsigned own;
@@ -91,9 +92,9 @@ static bool count(struct census *census, const void *query, size_t length, match
             if (reply->nlmsg_type != SOCK_DIAG_BY_FAMILY)
                 return reply->nlmsg_type == NLMSG_DONE && *(int *)NLMSG_DATA(reply) == 0;
             if (!matches(reply, census->contact, &inode) ||
-                grants_own(CREATION_PORT_HOLD, &inode, sizeof inode, 0))
+                grants_own(census->grants, CREATION_PORT_HOLD, &inode, sizeof inode, 0))
                 continue;
-            if (grants_own(CREATION_SOCKET, &inode, sizeof inode, census->rank))
+            if (grants_own(census->grants, CREATION_SOCKET, &inode, sizeof inode, census->rank))
                 census->own++;
             else
                 census->stranger = true;
@@ -115,9 +116,10 @@ static bool count_family(struct census *census, uint8_t family)
     return count(census, &query, sizeof query, matches_address);
 }
 
-static struct census take_census(const struct contact *contact, uint64_t rank)
+static struct census take_census(struct grants *grants, const struct contact *contact,
+                                 uint64_t rank)
 {
-    struct census census = {.contact = contact, .rank = rank};
+    struct census census = {grants, contact, .rank = rank};
     struct unix_diag_req query = {
         .sdiag_family = AF_UNIX, .udiag_states = UINT32_MAX, .udiag_show = UDIAG_SHOW_NAME};
     bool complete;
@@ -131,16 +133,16 @@ static struct census take_census(const struct contact *contact, uint64_t rank)
     return census;
 }
 
-bool listeners_are_own(const struct contact *contact, uint64_t rank)
+bool listeners_are_own(struct grants *grants, const struct contact *contact, uint64_t rank)
 {
-    struct census census = take_census(contact, rank);
+    struct census census = take_census(grants, contact, rank);
 
     return census.own > 0 && !census.stranger;
 }
 
-bool listeners_exist(const struct contact *contact)
+bool listeners_exist(struct grants *grants, const struct contact *contact)
 {
-    struct census census = take_census(contact, 0);
+    struct census census = take_census(grants, contact, 0);
 
     return census.own > 0 || census.stranger;
 }

@@ -20,6 +20,7 @@ enum {
 };
 
 struct hold {
+    struct grants *grants; /* which know it for no listener */
     struct endpoint at;
     int socket;
     ino_t inode;
@@ -68,7 +69,7 @@ static void release(struct hold *hold)
 {
     close_descriptor(&hold->socket);
     close_descriptor(&hold->users);
-    grants_forget(CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode);
+    grants_forget(hold->grants, CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode);
 }
 
 /* Those on one port, or with 0 on all. */
@@ -131,15 +132,16 @@ static bool take_port(struct hold *hold)
     if (hold->socket < 0 || hold->users < 0 || fstat(hold->socket, &status) < 0)
         return false;
     hold->inode = status.st_ino;
-    grants_adopt(CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode, 0);
+    grants_adopt(hold->grants, CREATION_PORT_HOLD, &hold->inode, sizeof hold->inode, 0);
     return set_sharing(hold->socket, true) == 0 && bind(hold->socket, &own.any, own.length) == 0 &&
            connect(hold->socket, &nobody.any, nobody.length) == 0;
 }
 
 /* If this fails, the port cannot be claimed, and connecting to it needs a rule. */
-static void hold_beside(int fd, const struct in6_addr *address, int port, bool deaf)
+static void hold_beside(struct grants *grants, int fd, const struct in6_addr *address, int port,
+                        bool deaf)
 {
-    struct hold fresh = {{.address = *address, .port = port}, .socket = -1, .users = -1};
+    struct hold fresh = {grants, {.address = *address, .port = port}, .socket = -1, .users = -1};
     struct hold *hold = find(&fresh.at);
 
     if (!hold && has_room() && take_port(&fresh))
@@ -154,19 +156,19 @@ static void hold_beside(int fd, const struct in6_addr *address, int port, bool d
         sweeping = task_start(sweep, NULL) == 0;
 }
 
-static void hold_all_beside(int fd, bool deaf)
+static void hold_all_beside(struct grants *grants, int fd, bool deaf)
 {
     struct address bound = address_of_socket(fd);
     struct endpoint at = address_endpoint(&bound);
 
     if (address_is_loopback(&at.address))
-        hold_beside(fd, &at.address, at.port, deaf);
+        hold_beside(grants, fd, &at.address, at.port, deaf);
     if (!address_is_unspecified(&at.address))
         return;
     if (!IN6_IS_ADDR_V4MAPPED(&at.address))
-        hold_beside(fd, &in6addr_loopback, at.port, deaf);
+        hold_beside(grants, fd, &in6addr_loopback, at.port, deaf);
     if (!is_on(fd, IPPROTO_IPV6, IPV6_V6ONLY))
-        hold_beside(fd, &ipv4_loopback, at.port, deaf);
+        hold_beside(grants, fd, &ipv4_loopback, at.port, deaf);
 }
 
 /* Whether a hold is on the port, and nothing else that the socket would natively collide with. */
@@ -184,7 +186,8 @@ static bool only_holds_are_in_the_way(int fd, const struct endpoint *wanted)
 
         if (hold->at.port != wanted->port || !overlaps)
             continue;
-        if (!shares && listeners_exist(&(struct contact){.endpoint = hold->at, .datagram = true}))
+        if (!shares && listeners_exist(hold->grants,
+                                       &(struct contact){.endpoint = hold->at, .datagram = true}))
             return false;
         found = true;
     }
@@ -198,7 +201,7 @@ static void share_claimed(int port, bool sharing)
             set_sharing(holds[i].socket, sharing);
 }
 
-int held_ports_bind(int fd, const struct address *address, bool deaf)
+int held_ports_bind(struct grants *grants, int fd, const struct address *address, bool deaf)
 {
     HOLD(&lock);
     struct endpoint wanted = address_endpoint(address);
@@ -217,7 +220,7 @@ int held_ports_bind(int fd, const struct address *address, bool deaf)
     if (beside)
         share_claimed(wanted.port, false);
     if (result == 0 && set_sharing(fd, true) == 0)
-        hold_all_beside(fd, deaf);
+        hold_all_beside(grants, fd, deaf);
     set_sharing(fd, was_sharing);
     return result;
 }

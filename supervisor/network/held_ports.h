@@ -5,13 +5,14 @@
  */
 #pragma once
 
+#include "supervisor/gate/grants.h"
 #include "supervisor/network/address.h"
 
 /*
  * bind() for a UDP socket, to which the holds on the run's earlier sockets are no obstacle. With
  * `deaf`, no rule lets the socket listen on loopback.
  */
-int held_ports_bind(int fd, const struct address *address, bool deaf);
+int held_ports_bind(struct grants *grants, int fd, const struct address *address, bool deaf);
 /* Keeps the port from outsiders for as long as the socket `client` lives. False if it is not held.
  */
 bool held_ports_claim(const struct endpoint *endpoint, int client);

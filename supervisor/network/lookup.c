@@ -61,7 +61,8 @@ static int permit(struct lookup *lookup)
 
     /* The reverse of an address that the run was given carries nothing out. */
     if (dns_reverse_address(name, &other.endpoint.address)) {
-        if (lookup->query.type == ns_t_ptr && host_names_of(&other.endpoint.address, &known))
+        if (lookup->query.type == ns_t_ptr &&
+            host_names_of(lookup->gate->host_names, &other.endpoint.address, &known))
             return gate_grant(inquiry, RULE_METADATA);
         inquiry->probing = true;
     } else if (lookup->query.type == ns_t_soa && text_equal(name, "local")) {
@@ -84,9 +85,11 @@ static void note_address(struct lookup *lookup, const struct in6_addr *address,
 {
     char text[INET6_ADDRSTRLEN];
 
-    host_names_add(address, lookup->query.name, label_rank(lookup->from->label));
+    host_names_add(lookup->gate->host_names, address, lookup->query.name,
+                   label_rank(lookup->from->label));
     if (lookup->expanded)
-        host_names_add(address, lookup->short_names.data, label_rank(lookup->from->label));
+        host_names_add(lookup->gate->host_names, address, lookup->short_names.data,
+                       label_rank(lookup->from->label));
     address_format(address, text);
     string_list_add(answers, text);
 }
@@ -186,7 +189,7 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
     inquiry->record.host = lookup->query.name;
     inquiry->record.answers = &answers;
     if (plain.type == ns_t_a) {
-        struct in6_addr address = redirect_make_up(plain.name);
+        struct in6_addr address = redirect_make_up(lookup->gate, plain.name);
 
         note_address(lookup, &address, &answers);
         message[7] = 1; /* the number of answers */

@@ -58,27 +58,27 @@ bool proxy_has_name(const char *name)
     return false;
 }
 
-static bool leads_to(const char *host, const struct in6_addr *address)
+static bool leads_to(struct host_names *book, const char *host, const struct in6_addr *address)
 {
     AUTO_BUFFER struct buffer names = {0};
     struct in6_addr literal;
 
     if (address_parse(host, &literal))
         return IN6_ARE_ADDR_EQUAL(&literal, address);
-    host_names_of(address, &names);
+    host_names_of(book, address, &names);
     FOR_EACH_STRING(name, &names)
         if (text_equal(name, host))
             return true;
     return text_equal(host, "localhost") && address_is_loopback(address);
 }
 
-bool proxy_is_at(const struct endpoint *endpoint)
+bool proxy_is_at(struct host_names *book, const struct endpoint *endpoint)
 {
     for (size_t i = 0; i < COUNT_OF(proxies); i++) {
         const struct proxy *proxy = &proxies[i];
 
         if (proxy->host && proxy->port == endpoint->port &&
-            leads_to(proxy->host, &endpoint->address))
+            leads_to(book, proxy->host, &endpoint->address))
             return true;
     }
     return false;

@@ -20,15 +20,15 @@ const char *redirect_rule(const struct gate *gate, const char *name)
     return rewrite ? rewrite->rule : NULL;
 }
 
-static bool is_free_for(const struct in6_addr *address, const char *name)
+static bool is_free_for(const struct gate *gate, const struct in6_addr *address, const char *name)
 {
     AUTO_BUFFER struct buffer names = {0};
 
-    return !host_names_of(address, &names) || text_equal(names.data, name);
+    return !host_names_of(gate->host_names, address, &names) || text_equal(names.data, name);
 }
 
 /* Far fewer names are remembered than there are addresses, so the search ends. */
-struct in6_addr redirect_make_up(const char *name)
+struct in6_addr redirect_make_up(const struct gate *gate, const char *name)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     HOLD(&lock);
@@ -38,8 +38,8 @@ struct in6_addr redirect_make_up(const char *name)
     crypto_generichash((void *)hash, sizeof hash, (const void *)name, strlen(name), NULL, 0);
     do
         address.s6_addr32[3] = htonl(made_up_network | (hash[0]++ & made_up_hosts));
-    while (!is_free_for(&address, name));
-    host_names_add(&address, name, UNDER_EVERYTHING);
+    while (!is_free_for(gate, &address, name));
+    host_names_add(gate->host_names, &address, name, UNDER_EVERYTHING);
     return address;
 }
 
@@ -50,7 +50,7 @@ const struct host_rewrite *redirect_find(const struct gate *gate, struct contact
 
     if (!gate->rewrites)
         return NULL;
-    host_names_of(&named.address, &names);
+    host_names_of(gate->host_names, &named.address, &names);
     FOR_EACH_STRING(name, &names) {
         named.name = name;
 
@@ -70,5 +70,6 @@ const char *redirect_made_up(const struct gate *gate, const struct in6_addr *add
     if (!gate->rewrites || !IN6_IS_ADDR_V4MAPPED(address) ||
         (ntohl(address->s6_addr32[3]) & ~made_up_hosts) != made_up_network)
         return NULL;
-    return host_names_of(address, &names) ? redirect_rule(gate, names.data) : NULL;
+    return host_names_of(gate->host_names, address, &names) ? redirect_rule(gate, names.data)
+                                                            : NULL;
 }

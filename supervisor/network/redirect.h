@@ -6,7 +6,7 @@
 /* The rule that rewrites the name, on any port; or NULL. */
 const char *redirect_rule(const struct gate *gate, const char *name);
 /* An address that stands for this name and no other. */
-struct in6_addr redirect_make_up(const char *name);
+struct in6_addr redirect_make_up(const struct gate *gate, const char *name);
 
 /* The rewrite for a contact with an address, or NULL; sets `host` to the name that matched. */
 const struct host_rewrite *redirect_find(const struct gate *gate, struct contact *contact);

@@ -219,6 +219,8 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         .gate = {.ruleset = ruleset,
                  .policy = policy,
                  .observing = options->observing,
+                 .grants = grants_create(),
+                 .host_names = host_names_create(),
                  .closing = PTHREAD_RWLOCK_INITIALIZER},
         .wire = -1,
         .result_file = -1,

@@ -83,12 +83,12 @@ static int prepare_terminal(const struct run *run, struct launch *launch)
         fchown(launch->terminal, launch->user->identity.uid, (gid_t)-1) < 0)
         return negative_errno();
     launch->foreground = terminal_is_foreground();
-    grants_inherit(launch->terminal);
+    grants_inherit(run->gate.grants, launch->terminal);
     return 0;
 }
 
 /* What a pty or a pipe stands in for is no grant, or opening it again would be a way round. */
-static int hand_down(const struct launch *launch, int fd)
+static int hand_down(const struct run *run, const struct launch *launch, int fd)
 {
     if (launch->terminal >= 0 && terminal_is_outer(fd))
         return 0;
@@ -99,7 +99,7 @@ static int hand_down(const struct launch *launch, int fd)
         return result;
 
     int stand_in = pipes_stand_in(fd);
-    grants_inherit(stand_in < 0 ? fd : stand_in);
+    grants_inherit(run->gate.grants, stand_in < 0 ? fd : stand_in);
     return growth_inherit(fd);
 }
 
@@ -123,7 +123,7 @@ static int prepare(const struct run *run, struct launch *launch, struct error *e
             error, result,
             "cannot make a terminal for the command, which questions and relayed output need");
     for (size_t i = 0; i < launch->inheritance->count; i++)
-        if ((result = hand_down(launch, launch->inheritance->fds[i])) < 0)
+        if ((result = hand_down(run, launch, launch->inheritance->fds[i])) < 0)
             return error_system(error, result, "cannot hand descriptor %d to the command",
                                 launch->inheritance->fds[i]);
     log_room_reserve(run->gate.audit);

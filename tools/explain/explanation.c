@@ -24,8 +24,11 @@
 
 void explanation_free(struct explanation *explanation)
 {
-    if (explanation->guard)
+    if (explanation->guard) {
         self_protection_free(explanation->guard);
+        grants_free(explanation->gate.grants);
+        host_names_free(explanation->gate.host_names);
+    }
     followed_free(&explanation->gate.followed);
     view_close(&explanation->rules);
     buffer_free(&explanation->subject);
@@ -458,13 +461,17 @@ static int prepare(struct explanation *explanation)
 
     mount_table_load();
     identity_note_own();
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        grants_inherit(fd);
     temp_prepare(rules->ruleset, rules->policy);
     caches_preview(rules->ruleset, rules->policy);
     explanation->guard = self_protection_create(rules->ruleset, rules->policy);
-    explanation->gate =
-        (struct gate){rules->ruleset, rules->policy, rules->rewrites, .guard = explanation->guard};
+    explanation->gate = (struct gate){rules->ruleset,
+                                      rules->policy,
+                                      rules->rewrites,
+                                      .guard = explanation->guard,
+                                      .grants = grants_create(),
+                                      .host_names = host_names_create()};
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        grants_inherit(explanation->gate.grants, fd);
     explanation->caller =
         (struct thread){.tid = getpid(), .pid = getpid(), .label = &explanation->label};
 

@@ -160,7 +160,8 @@ static bool is_exempt(const struct call *call, enum change_kind change)
 
     return resolved->missing || resolved->nameless || call->inquiry.gate->observing ||
            !may_be_shared(resolved) || (change == CHANGE_CONTENT && !holds_data) ||
-           (resolved->held && grants_inherited(&resolved->status) & GRANT_WRITE) ||
+           (resolved->held &&
+            grants_inherited(call->inquiry.gate->grants, &resolved->status) & GRANT_WRITE) ||
            (!resolved->layer && resolved->status.st_nlink == 1 &&
             saving_has_last_name(&resolved->status));
 }

@@ -42,7 +42,8 @@ int terminal_open(struct call *call, const struct resolved_path *resolved, int f
 
     int master = resolved_open(resolved, flags, 0);
     if (master >= 0)
-        grants_adopt_file(ioctl(master, TIOCGPTPEER, O_PATH | O_CLOEXEC), call_rank(call));
+        grants_adopt_file(call->inquiry.gate->grants,
+                          ioctl(master, TIOCGPTPEER, O_PATH | O_CLOEXEC), call_rank(call));
     return master;
 }
 

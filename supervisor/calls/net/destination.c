@@ -118,14 +118,15 @@ static bool hides_name(const struct call *call, const struct contact *contact)
 }
 
 /* Resolvers sort their answers by connecting a UDP socket to each, which sends nothing. */
-static bool may_be_sorting(const struct contact *contact, const struct ruling *ruling)
+static bool may_be_sorting(const struct inquiry *inquiry, const struct contact *contact,
+                           const struct ruling *ruling)
 {
     if (contact->endpoint.port == 0)
         return true;
     if (ruling->verdict == VERDICT_DENY && !ruling->by_default)
         return false;
     if (address_is_loopback(&contact->endpoint.address))
-        return !listeners_exist(contact);
+        return !listeners_exist(inquiry->gate->grants, contact);
     return *contact->host;
 }
 
@@ -171,8 +172,9 @@ static bool misses_own_server(const struct inquiry *inquiry, struct contact *con
     struct ruling ruling = gate_preview(inquiry, contact);
     other.endpoint.address =
         address_loopback(IN6_IS_ADDR_V4MAPPED(&other.endpoint.address) ? &in6addr_any : &v4);
-    return ruling.verdict != VERDICT_ALLOW && ruling.by_default && listeners_are_own(&other, 0) &&
-           !listeners_exist(contact);
+    return ruling.verdict != VERDICT_ALLOW && ruling.by_default &&
+           listeners_are_own(inquiry->gate->grants, &other, 0) &&
+           !listeners_exist(inquiry->gate->grants, contact);
 }
 
 static int permit_target(struct call *call, const struct socket *socket, struct address *address,
@@ -259,7 +261,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
     const char *made_up_by = redirect_made_up(gate, &contact->endpoint.address);
     if (made_up_by)
         return refuse_made_up(call, contact, made_up_by);
-    contact->proxy = !contact->datagram && proxy_is_at(&contact->endpoint);
+    contact->proxy = !contact->datagram && proxy_is_at(gate->host_names, &contact->endpoint);
 
     if (contact->endpoint.port == DNS_PORT || (contact->datagram && purpose == PURPOSE_CONNECT)) {
         /* This also fills in the contact's `host` and `by_name`, which divert() goes by. */
@@ -268,7 +270,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
         if (contact->endpoint.port == DNS_PORT)
             return divert(call, socket, address, destination, WAY_STUB);
         if (hides_name(call, contact) ||
-            (ruling.verdict != VERDICT_ALLOW && may_be_sorting(contact, &ruling))) {
+            (ruling.verdict != VERDICT_ALLOW && may_be_sorting(&call->inquiry, contact, &ruling))) {
             if (!gate->observing)
                 return divert(call, socket, address, destination, WAY_SINK);
             call->inquiry.probing = true;

@@ -13,18 +13,20 @@
 
 #define RULE_CLIENT "sysgate:client"
 
-static int bind_to(const struct socket *socket, const struct address *address)
+static int bind_to(const struct call *call, const struct socket *socket,
+                   const struct address *address)
 {
     int result = or_errno(bind(socket->fd, &address->any, address->length));
 
     if (result == 0 && socket_is_internet(socket) && address->v4.sin_port == 0)
-        local_server_note_port(socket);
+        local_server_note_port(call, socket);
     return result;
 }
 
 static void adopt_socket(const struct call *call, const struct socket *socket)
 {
-    grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode, call_rank(call));
+    grants_adopt(call->inquiry.gate->grants, CREATION_SOCKET, &socket->inode, sizeof socket->inode,
+                 call_rank(call));
 }
 
 /* Whether the path leads the supervisor, from where it stands now, to the folder that was judged.
@@ -56,12 +58,12 @@ static int bind_in_place(struct call *call, const struct socket *socket,
     int result;
 
     if ((path[0] == '/' || fchdir(cwd) == 0) && leads_to(path, resolved) && !resolved->redirected)
-        result = bind_to(socket, address);
+        result = bind_to(call, socket, address);
     else if (resolved->redirected && resolved->path.length < sizeof address->local.sun_path &&
              leads_to(resolved_text(resolved), resolved))
-        result = bind_to(socket, &by_real_path);
+        result = bind_to(call, socket, &by_real_path);
     else
-        result = fchdir(resolved->parent) < 0 ? negative_errno() : bind_to(socket, &by_name);
+        result = fchdir(resolved->parent) < 0 ? negative_errno() : bind_to(call, socket, &by_name);
     if (chdir("/") < 0 && result == 0)
         return negative_errno();
     return result;
@@ -111,6 +113,7 @@ static int bind_path(struct call *call, const struct socket *socket, const struc
         remember_name(call, socket, path);
     if (result == 0)
         grants_adopt_file(
+            call->inquiry.gate->grants,
             open_resolving(resolved->parent, resolved->name, O_PATH | O_NOFOLLOW, 0, 0),
             call_rank(call));
     return result;
@@ -132,7 +135,7 @@ struct outcome handle_bind(struct call *call)
     if (result == ADDRESS_NAMED && contact.endpoint.type == ENDPOINT_UNIX)
         return outcome_of(bind_path(call, &socket, &address, &contact));
 
-    contact.any_port = local_server_may_be(&socket, &contact.endpoint);
+    contact.any_port = local_server_may_be(call, &socket, &contact.endpoint);
 
     /* Clients bind to port 0 as well. If it turns out to be a server, listen() is judged. */
     if (result == ADDRESS_NAMED)
@@ -141,8 +144,8 @@ struct outcome handle_bind(struct call *call)
                      : gate_contact(&call->inquiry, KIND_LISTEN, &contact);
     if (result == 0) {
         socket_begin_move(&socket);
-        result =
-            socket_is_udp(&socket) ? udp_bind(call, &socket, &address) : bind_to(&socket, &address);
+        result = socket_is_udp(&socket) ? udp_bind(call, &socket, &address)
+                                        : bind_to(call, &socket, &address);
     }
     if (result == 0)
         adopt_socket(call, &socket);
@@ -167,7 +170,8 @@ static int permit_listening(struct listening *listening)
     if (result != ADDRESS_NAMED)
         return result;
     if (contact.endpoint.type != ENDPOINT_UNIX) {
-        contact.any_port = local_server_may_be(listening->socket, &contact.endpoint);
+        contact.any_port =
+            local_server_may_be(listening->call, listening->socket, &contact.endpoint);
         result = gate_contact(&call->inquiry, KIND_LISTEN, &contact);
         listening->loopback_only = contact.loopback_only && !call->inquiry.gate->observing;
         return result;
@@ -183,7 +187,7 @@ static int permit_listening(struct listening *listening)
  * Where the socket would listen. One that is unbound has no port yet, and one that was disconnected
  * reports a port that it no longer holds, so both are given one. On any other the bind fails.
  */
-static struct address settle_address(const struct socket *socket)
+static struct address settle_address(const struct call *call, const struct socket *socket)
 {
     struct address any_port = address_of_socket(socket->fd);
 
@@ -191,7 +195,7 @@ static struct address settle_address(const struct socket *socket)
     if (socket_is_internet(socket)) {
         /* With this option, the port would be chosen only by listen(). */
         setsockopt(socket->fd, IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, &(int){0}, sizeof(int));
-        bind_to(socket, &any_port);
+        bind_to(call, socket, &any_port);
     }
     return address_of_socket(socket->fd);
 }
@@ -224,7 +228,7 @@ static int listen_as_judged(void *context)
     const struct socket *socket = listening->socket;
     struct call *call = listening->call;
     bool only_backlog = may_lose_port(listening), unconnected = is_unconnected(socket);
-    struct address now = settle_address(socket);
+    struct address now = settle_address(call, socket);
 
     if (!unconnected || memcmp(&now.storage, &listening->judged.storage, sizeof now.storage) != 0)
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
@@ -249,7 +253,7 @@ struct outcome handle_listen(struct call *call)
     if (!is_unconnected(&socket))
         return outcome_of(-EINVAL);
 
-    struct listening listening = {call, &socket, .judged = settle_address(&socket)};
+    struct listening listening = {call, &socket, .judged = settle_address(call, &socket)};
     result = permit_listening(&listening);
     if (result == 0)
         result = socket_hold_still(&socket, listen_as_judged, &listening);

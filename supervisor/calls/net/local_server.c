@@ -17,19 +17,20 @@ static int device_of(const struct socket *socket)
     return device;
 }
 
-void local_server_note_port(const struct socket *socket)
+void local_server_note_port(const struct call *call, const struct socket *socket)
 {
     int port = ntohs(address_of_socket(socket->fd).v4.sin_port);
 
-    grants_adopt(CREATION_PORT, &port, sizeof port, 0);
+    grants_adopt(call->inquiry.gate->grants, CREATION_PORT, &port, sizeof port, 0);
 }
 
-bool local_server_may_be(const struct socket *socket, const struct endpoint *endpoint)
+bool local_server_may_be(const struct call *call, const struct socket *socket,
+                         const struct endpoint *endpoint)
 {
     int port = endpoint->port;
 
     if (!socket_is_internet(socket) || socket->type != SOCK_STREAM ||
-        !grants_own(CREATION_PORT, &port, sizeof port, 0))
+        !grants_own(call->inquiry.gate->grants, CREATION_PORT, &port, sizeof port, 0))
         return false;
 
     int device = device_of(socket);

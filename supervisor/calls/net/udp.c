@@ -45,7 +45,8 @@ int udp_bind(struct call *call, const struct socket *socket, const struct addres
     for (size_t i = 0; i < COUNT_OF(loopbacks); i++)
         hears[i] = address_is_unspecified(&at.address) && may_listen(call, &loopbacks[i]);
 
-    int result = held_ports_bind(socket->fd, address, !open && !hears[0] && !hears[1]);
+    int result =
+        held_ports_bind(gate->grants, socket->fd, address, !open && !hears[0] && !hears[1]);
     if (result < 0)
         return result;
     /* A disconnect takes away a port that the kernel chose, and the address can then change. */
@@ -67,14 +68,16 @@ static int keep_own(struct call *call, const struct socket *socket, enum purpose
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "no rule lets the run's socket there listen; listen=localhost would");
     /* An outsider could share the port up to the moment that it is claimed. */
-    if (purpose == PURPOSE_CONNECT && !(held_ports_claim(&contact->endpoint, socket->fd) &&
-                                        listeners_are_own(contact, call_rank(call))))
+    if (purpose == PURPOSE_CONNECT &&
+        !(held_ports_claim(&contact->endpoint, socket->fd) &&
+          listeners_are_own(call->inquiry.gate->grants, contact, call_rank(call))))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "the port could pass to an outsider, so it needs a connect rule");
     /* The server's reply is then to a socket of the run's own, even if that was never bound. It
      * hears only from those that it sends to, who may have fewer rights. */
     if (address_of_socket(socket->fd).v4.sin_port == 0)
-        grants_adopt(CREATION_SOCKET, &socket->inode, sizeof socket->inode,
+        grants_adopt(call->inquiry.gate->grants, CREATION_SOCKET, &socket->inode,
+                     sizeof socket->inode,
                      senders_are_restricted(socket->fd) ? UNDER_EVERYTHING : call_rank(call));
     return 0;
 }

@@ -36,14 +36,15 @@ struct outcome handle_ipc_get(struct call *call)
     if (flags & IPC_CREAT || call_int(call, ROLE_NAME) == IPC_PRIVATE)
         id = get(call, flags | IPC_EXCL);
     if (id >= 0)
-        grants_adopt(creation, &id, sizeof id, call_rank(call));
+        grants_adopt(call->inquiry.gate->grants, creation, &id, sizeof id, call_rank(call));
     if (id != -EEXIST || (flags & IPC_CREAT && flags & IPC_EXCL))
         return outcome_of(id);
 
     id = get(call, flags & ~IPC_CREAT);
-    return outcome_of(id < 0 || grants_own(creation, &id, sizeof id, call_rank(call))
-                          ? id
-                          : refuse_foreign(call));
+    return outcome_of(
+        id < 0 || grants_own(call->inquiry.gate->grants, creation, &id, sizeof id, call_rank(call))
+            ? id
+            : refuse_foreign(call));
 }
 
 struct outcome handle_ipc_use(struct call *call)
@@ -53,7 +54,8 @@ struct outcome handle_ipc_use(struct call *call)
     if (id < 0)
         return outcome_of(-EINVAL);
     /* The commands that take an index rather than an id only show what /proc/sysvipc does. */
-    return grants_own(call->row->implied, &id, sizeof id, call_rank(call))
+    return grants_own(call->inquiry.gate->grants, call->row->implied, &id, sizeof id,
+                      call_rank(call))
                ? outcome_continue()
                : outcome_of(refuse_foreign(call));
 }
@@ -72,7 +74,8 @@ struct outcome handle_queue_open(struct call *call)
     if (result < 0)
         return outcome_of(result);
 
-    bool own = grants_own(CREATION_QUEUE, buffer_text(name), name->length, call_rank(call));
+    bool own = grants_own(call->inquiry.gate->grants, CREATION_QUEUE, buffer_text(name),
+                          name->length, call_rank(call));
     int fd = or_errno((int)syscall(
         SYS_mq_open, buffer_text(name), own || !(flags & O_CREAT) ? flags : flags | O_EXCL,
         call_int(call, ROLE_MODE), attributes_address ? &attributes : NULL));
@@ -81,7 +84,8 @@ struct outcome handle_queue_open(struct call *call)
         return outcome_of(refuse_foreign(call));
     }
     if (fd >= 0)
-        grants_adopt(CREATION_QUEUE, name->data, name->length, call_rank(call));
+        grants_adopt(call->inquiry.gate->grants, CREATION_QUEUE, name->data, name->length,
+                     call_rank(call));
     return call_give(call, fd, true);
 }
 
@@ -93,11 +97,12 @@ struct outcome handle_queue_unlink(struct call *call)
         return outcome_of(call->path_errors[0]);
 
     names_lock(HOLD_ALONE);
-    if (!grants_own(CREATION_QUEUE, buffer_text(name), name->length, call_rank(call))) {
+    if (!grants_own(call->inquiry.gate->grants, CREATION_QUEUE, buffer_text(name), name->length,
+                    call_rank(call))) {
         AUTO_CLOSE int fd =
             or_errno((int)syscall(SYS_mq_open, buffer_text(name), O_RDONLY, 0, NULL));
         return outcome_of(fd < 0 ? fd : refuse_foreign(call));
     }
-    grants_forget(CREATION_QUEUE, name->data, name->length);
+    grants_forget(call->inquiry.gate->grants, CREATION_QUEUE, name->data, name->length);
     return outcome_of(or_errno_long(syscall(SYS_mq_unlink, name->data)));
 }
