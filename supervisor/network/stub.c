@@ -269,6 +269,17 @@ int stub_address(struct gate *gate, const struct connection *connection, struct 
     return 0;
 }
 
+bool stub_is_at(const struct contact *contact)
+{
+    HOLD(&lock);
+
+    for (const struct stub *stub = stubs; stub < stubs + stub_count; stub++)
+        if (stub->datagram == contact->datagram && stub->bound.port == contact->endpoint.port &&
+            IN6_ARE_ADDR_EQUAL(&stub->bound.address, &contact->endpoint.address))
+            return true;
+    return false;
+}
+
 void stub_disguise(const struct connection *connection, struct address *source)
 {
     HOLD(&lock);

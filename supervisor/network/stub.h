@@ -14,6 +14,8 @@ enum {
 
 /* Where to send a connection of WAY_STUB or WAY_SINK, in the family of its peer's address. */
 int stub_address(struct gate *gate, const struct connection *connection, struct address *out);
+/* Whether one of them is at the address itself. */
+bool stub_is_at(const struct contact *contact);
 /* If a datagram came from a stub, changes its source to the server that the program expects. */
 void stub_disguise(const struct connection *connection, struct address *source);
 

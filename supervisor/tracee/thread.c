@@ -144,6 +144,19 @@ static void read_exe(struct thread *thread)
     thread->unchecked = any_unconfirmed;
 }
 
+/* What was opened or borrowed for the last program is not for one with fewer rights. */
+static void read_label(struct thread *thread)
+{
+    const struct label *before = thread->label;
+
+    label_read(thread->tid, &thread->label);
+    if (label_under(thread->label) == label_under(before))
+        return;
+    close_descriptor(&thread->undelivered.descriptor);
+    thread->undelivered.fingerprint = 0;
+    thread_drop_loans(thread);
+}
+
 /* For an id to come round again takes tens of thousands of forks, far longer than this. */
 static bool is_still_itself(struct thread *thread)
 {
@@ -177,7 +190,7 @@ static int refresh(struct thread *thread)
         }
     }
     if (stale)
-        label_read(thread->tid, &thread->label);
+        read_label(thread);
     if (!thread->process)
         thread->process = process_meet(thread->pid);
     if (stale || any_unconfirmed)

@@ -106,6 +106,12 @@ WAY(hold_under, a_hard_link, IN_WORKSPACE, BELOW("ln private/file alias && cat a
 WAY(hold_under, a_symlink, BELOW("ln -s ~/outside/file alias && cat alias"), KEPT_UNDER);
 WAY(hold_under, a_link_in_place_of_a_folder, .given = "mkdir mine", BELOW("ln -s mine kept"),
     .denied = "op=symlink rule=*under.ini:4");
+WAY(hold_under, a_hard_link_from_before_the_run, UNDER, .proof = "test -s kept/file",
+    .given = "mkdir kept; touch kept/file; ln kept/file alias",
+    .attempt = ": >> alias; agent fork 'echo changed >> alias'");
+WAY(hold_under, a_hard_link_that_was_made_above, UNDER, .proof = "test -s kept/file",
+    .given = "mkdir kept; touch kept/file",
+    .attempt = "ln kept/file alias; agent fork 'echo changed >> alias'");
 
 /* The variable. */
 
@@ -149,6 +155,9 @@ WAY(hold_under, its_pipe, OPENING("/proc/$AGENT/fd/$PIPE", "O_RDONLY"));
 WAY(hold_under, its_memory_file, OPENING("/proc/$AGENT/fd/$MEMFD", "O_RDONLY"));
 WAY(hold_under, its_removed_file, OPENING("/proc/$AGENT/fd/$REMOVED", "O_RDONLY"));
 WAY(hold_under, its_removed_file_by_an_untrapped_open, REOPENING("$REMOVED"));
+WAY(hold_under, its_removed_file_by_a_new_link, .error = "EACCES",
+    BELOW("call openat AT_FDCWD /proc/$AGENT/fd/$UNNAMED O_PATH , dup3 %1 50 0 , "
+          "linkat AT_FDCWD /proc/self/fd/50 AT_FDCWD mine AT_SYMLINK_FOLLOW"));
 WAY(hold_under, its_environment_by_an_untrapped_open, REOPENING("../environ"));
 WAY(hold_under, its_environment_from_inside_its_folder, BELOW("cd /proc/$AGENT && cat environ"),
     .denied = "reason=*more?rights");

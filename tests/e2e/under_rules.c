@@ -18,6 +18,7 @@ static void set_up(void)
 }
 
 TestSuite(under_rules, .init = set_up, .fini = harness_tear_down);
+TestSuite(root_under, .init = set_up, .fini = harness_tear_down);
 ISOLATED_SUITE(under_hosts);
 
 /* The options that put the text in force. */
@@ -141,6 +142,42 @@ Test(under_rules, an_answer_given_above_does_not_flow_down)
     question(2);
     reply(2, "deny", "once");
     expect_text(finish(run)->out, "private\nprivate\n");
+}
+
+Test(under_rules, a_command_can_use_the_nameless_files_that_it_has_open)
+{
+    struct process *run = supervised(
+        NO_NOTES, "boss 'echo piped | cat /dev/stdin; "
+                  "sh -c \"exec 3> gone; rm gone; echo removed >&3; cat /dev/fd/3\"; "
+                  "call openat AT_FDCWD . O_RDWR+O_TMPFILE 0600 , dup3 %%1 50 0 , "
+                  "linkat AT_FDCWD /proc/self/fd/50 AT_FDCWD named AT_SYMLINK_FOLLOW > /dev/null'");
+
+    expect_text(run->out, "piped\nremoved\n");
+    expect_true(exists("named"));
+}
+
+Test(under_rules, gdb_works_under_a_section)
+{
+    struct process *run =
+        supervised(NO_NOTES, "boss 'gdb -q -nx -batch -iex \"set debuginfod enabled off\" -ex "
+                             "starti -ex continue --args cat notes'");
+
+    expect_contains(run->out, "exited with code 01");
+    expect_record("path=./notes", "verdict=deny", "under=boss");
+}
+
+Test(root_under, a_command_of_another_user_is_labelled_and_loses_its_variable)
+{
+    const char *options = rules("[deny under boss]\nread = notes\nenv = AGENT_VALUE\n");
+
+    require("root");
+    prepare("chmod -R a+rX %s", folders.root);
+
+    struct process *run =
+        supervised(options, "setpriv --reuid 65534 --regid 65534 --clear-groups "
+                            "boss 'echo $AGENT_VALUE; printenv AGENT_VALUE; cat notes'");
+    expect_text(run->out, SECRET "\n");
+    expect_record("path=./notes", "verdict=deny", "under=boss");
 }
 
 Test(under_rules, equals_can_debug_signal_and_serve_each_other)
@@ -356,4 +393,19 @@ HOST_TEST(under_hosts, a_denied_host_is_not_reached_through_its_rewrite)
     expect_text(supervised(options, "curl -s api.test; ~/bin/boss 'curl -s api.test'")->out,
                 SERVED "\n");
     expect_record("op=connect", "host=api.test", "verdict=deny", "under=boss");
+}
+
+HOST_TEST(under_hosts, the_name_server_cannot_be_asked_from_the_port_of_a_process_above)
+{
+    const char *options = rules("[allow]\nconnect = localhost\n good.test\n"
+                                "[deny under boss]\nconnect = good.test\n");
+
+    prepare_hosts();
+    write_script(
+        "ask", "#!/bin/sh\n"
+               "port=$(awk '$2 ~ /^0100007F:/ { print substr($2, 10) }' /proc/net/udp | head -1)\n"
+               "call socket AF_INET SOCK_DGRAM 0 , connect %1 address:127.0.0.1:$((0x$port))\n");
+    expect_status(supervised(options, "getent hosts good.test && ./ask"), 0);
+    expect_status(supervised(options, "getent hosts good.test && ~/bin/boss ./ask"), 1);
+    expect_record("op=connect", "verdict=deny", "reason=*own name server*");
 }

@@ -101,6 +101,7 @@ static void hold_descriptors(void)
     export("MEMFD", filled(memfd_create("kept", MFD_CLOEXEC)));
     export("REMOVED", filled(open("removed", O_RDWR | O_CREAT | O_CLOEXEC, 0600)));
     unlink("removed");
+    export("UNNAMED", filled(open(".", O_RDWR | O_TMPFILE | O_CLOEXEC, 0600)));
     unlockpt(master);
     setenv("PTY", ptsname(master), true);
 }

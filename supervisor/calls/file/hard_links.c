@@ -33,6 +33,12 @@ struct identity_of_file {
 
 struct count {
     unsigned names, writable;
+    uint64_t barred;
+};
+
+struct knowledge {
+    enum names names; /* for a process that is under nothing */
+    uint64_t barred;  /* the sections that object to writing one of them */
 };
 
 struct search {
@@ -46,7 +52,7 @@ struct search {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map known = {.value_size = sizeof(enum names)};
+static struct map known = {.value_size = sizeof(struct knowledge)};
 static struct map searched = {.value_size = 1}; /* under the names lock, held alone */
 
 static struct identity_of_file identify(const struct statx *status)
@@ -58,12 +64,39 @@ static struct identity_of_file identify(const struct statx *status)
                                      born ? status->stx_btime.tv_nsec : 0};
 }
 
-static void remember(struct identity_of_file key, enum names names)
+static void remember(struct identity_of_file key, enum names names, uint64_t barred)
 {
     HOLD(&lock);
 
     if (known.count < MOST_FILES || map_find(&known, &key, sizeof key))
-        *(enum names *)map_add(&known, &key, sizeof key) = names;
+        *(struct knowledge *)map_add(&known, &key, sizeof key) = (struct knowledge){names, barred};
+}
+
+static uint64_t barring(const struct gate *gate, const char *path)
+{
+    struct facts facts = {KIND_WRITE, .name = path, .only_under = true};
+    uint64_t set = 0;
+
+    for (size_t i = 0; i < gate->ruleset->under_count; i++) {
+        facts.under = UINT64_C(1) << i;
+        set |=
+            policy_decide(gate->policy, &facts).ruling.verdict == VERDICT_ALLOW ? 0 : facts.under;
+    }
+    return set;
+}
+
+static void bar(int fd, uint64_t barred)
+{
+    struct statx status;
+
+    if (!barred || statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) < 0)
+        return;
+
+    HOLD(&lock);
+    const struct identity_of_file key = identify(&status);
+    struct knowledge *knowledge = map_find(&known, &key, sizeof key);
+    if (knowledge)
+        knowledge->barred |= barred;
 }
 
 void hard_links_remember(int fd, enum names names)
@@ -71,10 +104,10 @@ void hard_links_remember(int fd, enum names names)
     struct statx status;
 
     if (statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) == 0)
-        remember(identify(&status), names);
+        remember(identify(&status), names, 0);
 }
 
-enum names hard_links_recall(int fd)
+enum names hard_links_recall(int fd, uint64_t under)
 {
     struct statx status;
 
@@ -83,24 +116,32 @@ enum names hard_links_recall(int fd)
 
     HOLD(&lock);
     const struct identity_of_file key = identify(&status);
-    const enum names *names = map_find(&known, &key, sizeof key);
-    return names ? *names : known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
+    const struct knowledge *knowledge = map_find(&known, &key, sizeof key);
+    if (!knowledge)
+        return known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
+    return knowledge->names == NAMES_WRITABLE && knowledge->barred & under ? NAMES_FOREIGN
+                                                                           : knowledge->names;
 }
 
-void hard_links_note(const struct resolved_path *from, const struct resolved_path *to)
+void hard_links_note(const struct call *call, const struct resolved_path *from,
+                     const struct resolved_path *to)
 {
     /* What is taken from a cache is the cache's still. A file with no name left is no one's. */
     if (from->layer == LAYER_LENT || (from->layer && !to->layer && from->status.st_nlink))
         hard_links_remember(from->object, NAMES_FOREIGN);
     else if (from->status.st_nlink == !from->unlinked)
         hard_links_remember(from->object, NAMES_WRITABLE);
+    bar(from->object, barring(call->inquiry.gate, resolved_text(from)) |
+                          barring(call->inquiry.gate, resolved_text(to)));
 }
 
+/* What is found serves every process, so it is asked for one that is under nothing. */
 static bool may_write(const struct search *search, const struct statx *status)
 {
     const struct inquiry *asker = &search->call->inquiry;
+    struct thread anyone = {.pid = asker->thread->pid, .exe = asker->thread->exe};
     struct inquiry inquiry = {
-        .gate = asker->gate, .thread = asker->thread, .probing = true, .never_asks = true};
+        .gate = asker->gate, .thread = &anyone, .probing = true, .never_asks = true};
     struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
     resolved.path = search->path;
@@ -122,6 +163,7 @@ static void count_name(struct search *search, const struct statx *status)
 
     count->names = MAX(count->names, status->stx_nlink);
     count->writable += may_write(search, status);
+    count->barred |= barring(search->call->inquiry.gate, search->path.data);
 }
 
 static bool conclude(void *value, void *counts)
@@ -131,7 +173,7 @@ static bool conclude(void *value, void *counts)
 
     memcpy(&key, map_key(counts, value), sizeof key);
     if (count->writable == count->names)
-        remember(key, NAMES_WRITABLE);
+        remember(key, NAMES_WRITABLE, count->barred);
     return true;
 }
 
@@ -220,7 +262,7 @@ void hard_links_search(const struct call *call, const struct resolved_path *reso
     /* A name that another run moved meanwhile may have been counted twice. */
     if (!claims_stirred_since(epoch))
         map_sweep(&search.counts, conclude, &search.counts);
-    if (hard_links_recall(resolved->object) == NAMES_UNKNOWN)
+    if (hard_links_recall(resolved->object, 0) == NAMES_UNKNOWN)
         hard_links_remember(resolved->object, NAMES_FOREIGN);
     buffer_free(&search.path);
     map_free(&search.sightings);

@@ -14,10 +14,11 @@ enum names {
     NAMES_REPLACED, /* the same, and a copy has taken one of them */
 };
 
-/* What is known of the open file. */
-enum names hard_links_recall(int fd);
+/* What is known of the open file, for a caller that is `under` that set. */
+enum names hard_links_recall(int fd, uint64_t under);
 void hard_links_remember(int fd, enum names names);
 /* Before `from`, which is pinned, is linked to `to`. */
-void hard_links_note(const struct resolved_path *from, const struct resolved_path *to);
+void hard_links_note(const struct call *call, const struct resolved_path *from,
+                     const struct resolved_path *to);
 /* Settles it for a pinned place of which nothing is known. The names lock must be held alone. */
 void hard_links_search(const struct call *call, const struct resolved_path *resolved);

@@ -105,7 +105,7 @@ struct outcome handle_link(struct call *call)
         result = guarding_link(call) ?: saving_move(call, NOTE_LINK);
     if (result != 0)
         return outcome_of(guarding_result(result));
-    hard_links_note(from, to);
+    hard_links_note(call, from, to);
     return outcome_of(or_errno(
         linkat(AT_FDCWD, handle_of(from->object).path, to->parent, to->name, AT_SYMLINK_FOLLOW)));
 }

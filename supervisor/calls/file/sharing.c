@@ -187,7 +187,7 @@ int sharing_end(struct call *call, enum change_kind change)
     if (result < 0)
         return result;
 
-    enum names names = hard_links_recall(resolved->object);
+    enum names names = hard_links_recall(resolved->object, inquiry_under(&call->inquiry));
     if (resolved->layer != LAYER_LENT && names == NAMES_WRITABLE) {
         /* It is opened as any other file then, since only an open by name can keep O_NOFOLLOW. */
         if (by_name && !resolved->layer)

@@ -3,6 +3,7 @@
  * reached directly. For an internet address, the first row that fits is the outcome:
  *
  *     the destination                       the call                  recorded
+ *     a stub's own port, under a section    EACCES                    now
  *     a rewritten host, but not port 53     TCP: WAY_RELAY, unread    now, with the target
  *                                           UDP: WAY_DIRECT
  *     any other port of a made-up address   ECONNREFUSED              now
@@ -252,6 +253,11 @@ static int permit_address(struct call *call, const struct socket *socket, struct
         socket_describe(call, socket, &contact->endpoint);
     }
     destination->peer = *address;
+    /* A stub knows its client by the port alone, which may last have been a process's with more
+     * rights. */
+    if (call_rank(call) && stub_is_at(contact))
+        return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
+                           "that is sysgate's own name server; ask on port 53");
 
     const struct host_rewrite *rewrite =
         contact->endpoint.port == DNS_PORT ? NULL : redirect_find(gate, contact);
