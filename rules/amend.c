@@ -199,42 +199,6 @@ static int add_lines(struct buffer *text, const struct ruling *ruling, enum kind
     return result;
 }
 
-/* The path that a pattern names outright, or NULL. The caller frees it. */
-static char *named_path(const struct ruleset *ruleset, const char *text)
-{
-    AUTO_PATTERN struct pattern pattern = {0};
-    struct error ignored;
-    struct form form;
-
-    if (pattern_parse_path(&pattern, text, ruleset->workspace, ruleset->home, &ignored) < 0 ||
-        !pattern_next_form(&pattern, &form))
-        return NULL;
-    return must_copy(form.prefix);
-}
-
-/*
- * A pattern comes as from the workspace. In sysgate.ini it has to start at that file's folder, and
- * in the user's file, where it would name something else in each project, it has to be whole.
- */
-static char *pattern_for_file(const struct policy *policy, enum source_role file, enum kind kind,
-                              const char *pattern)
-{
-    const char *start = file == SOURCE_PROJECT ? policy->ruleset->rules_folder : NULL;
-    const char *text = kind_takes_path(kind)  ? pattern
-                       : kind == KIND_COMMAND ? NULL
-                                              : text_after(pattern, "unix:");
-    bool same_start = start && text_equal(start, policy->ruleset->workspace);
-    AUTO_FREE char *path =
-        text && *text != '@' && !same_start ? named_path(policy->ruleset, text) : NULL;
-    struct buffer out = {0};
-
-    if (!path)
-        return must_copy(pattern);
-    buffer_add(&out, pattern, (size_t)(text - pattern));
-    policy_path_pattern_from(policy, start, path, &out);
-    return buffer_take(&out);
-}
-
 static int amend(const struct policy *policy, enum source_role file, const struct ruling *ruling,
                  enum kind kind, const char *pattern, struct error *error)
 {
@@ -243,7 +207,9 @@ static int amend(const struct policy *policy, enum source_role file, const struc
     if (ruleset->rule_count >= RULE_LIMIT)
         return error_set(error, E2BIG, "too many rules: the limit is %d", RULE_LIMIT);
 
-    AUTO_FREE char *written = pattern_for_file(policy, file, kind, pattern);
+    /* In the user's file a relative pattern would name something else in each project. */
+    AUTO_FREE char *written = policy_pattern_from(
+        policy, file == SOURCE_PROJECT ? ruleset->rules_folder : NULL, kind, pattern);
     int result = check_ruling(policy, file, ruling, kind, pattern, error);
     if (result == 0)
         result = check_pattern(ruleset, ruling->kind, written, error);

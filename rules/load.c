@@ -22,8 +22,10 @@ void ruleset_free(struct ruleset *ruleset)
 {
     if (!ruleset)
         return;
-    for (size_t i = 0; i < ruleset->source_count; i++)
+    for (size_t i = 0; i < ruleset->source_count; i++) {
         free(ruleset->sources[i].name);
+        free(ruleset->sources[i].folder);
+    }
     for (size_t i = 0; i < ruleset->rule_count; i++) {
         free(ruleset->rules[i].pattern);
         free(ruleset->rules[i].variable);

@@ -107,10 +107,12 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
 
 /* Adds the narrowest pattern that names `path`: from the workspace or "~" if it can, escaped. */
 void policy_path_pattern(const struct policy *policy, const char *path, struct buffer *out);
-/* The same for a file whose patterns start at the folder `start`. With NULL it is never relative.
+/*
+ * Takes a pattern that names one subject from the workspace, and gives it for a file whose patterns
+ * start at the folder `start`. With NULL it is never relative. The caller frees it.
  */
-void policy_path_pattern_from(const struct policy *policy, const char *start, const char *path,
-                              struct buffer *out);
+char *policy_pattern_from(const struct policy *policy, const char *start, enum kind kind,
+                          const char *pattern);
 
 /*
  * Adds what would turn `ruling` into an allow, for a denial's notice: "--allow read=.env", quoted

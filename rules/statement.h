@@ -41,6 +41,7 @@ struct source {
     char *name; /* the FILE of "FILE:LINE" */
     bool built_in;
     enum source_role role;
+    char *folder; /* where its relative patterns started, if not at the workspace */
 };
 
 struct statement {

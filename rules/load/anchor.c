@@ -70,11 +70,6 @@ static void anchor_rewrite(struct rewrite_statement *rewrite, const char *folder
     }
 }
 
-static bool is_anchored(const struct ruleset *set, size_t source, size_t first_source)
-{
-    return source >= first_source && !set->sources[source].built_in;
-}
-
 void loader_enter_folder(struct loader *loader, const char *folder)
 {
     loader->folder = text_equal(folder, loader->ruleset->workspace) ? NULL : folder;
@@ -85,12 +80,17 @@ void loader_leave_folder(struct loader *loader)
 {
     struct ruleset *set = loader->ruleset;
     const char *folder = loader->folder;
+    size_t first = loader->first_folder_source;
 
-    for (size_t i = 0; folder && i < set->rule_count; i++)
-        if (is_anchored(set, set->rules[i].source, loader->first_folder_source))
-            anchor_rule(&set->rules[i], folder);
-    for (size_t i = 0; folder && i < set->rewrite_count; i++)
-        if (is_anchored(set, set->rewrites[i].source, loader->first_folder_source))
-            anchor_rewrite(&set->rewrites[i], folder);
     loader->folder = NULL;
+    if (!folder)
+        return;
+    for (size_t i = first; i < set->source_count; i++)
+        set->sources[i].folder = set->sources[i].built_in ? NULL : must_copy(folder);
+    for (size_t i = 0; i < set->rule_count; i++)
+        if (set->rules[i].source >= first && set->sources[set->rules[i].source].folder)
+            anchor_rule(&set->rules[i], folder);
+    for (size_t i = 0; i < set->rewrite_count; i++)
+        if (set->rewrites[i].source >= first && set->sources[set->rewrites[i].source].folder)
+            anchor_rewrite(&set->rewrites[i], folder);
 }

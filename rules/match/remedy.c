@@ -21,13 +21,8 @@ static void add_literal(struct buffer *out, const char *literal)
     }
 }
 
-void policy_path_pattern(const struct policy *policy, const char *path, struct buffer *out)
-{
-    policy_path_pattern_from(policy, policy->ruleset->workspace, path, out);
-}
-
-void policy_path_pattern_from(const struct policy *policy, const char *start, const char *path,
-                              struct buffer *out)
+static void add_path(const struct policy *policy, const char *start, const char *path,
+                     struct buffer *out)
 {
     const char *inside = start ? path_beneath(path, start) : NULL;
     const char *in_home = policy->real_home ? path_beneath(path, policy->real_home) : NULL;
@@ -43,6 +38,32 @@ void policy_path_pattern_from(const struct policy *policy, const char *start, co
     } else {
         add_literal(out, path);
     }
+}
+
+void policy_path_pattern(const struct policy *policy, const char *path, struct buffer *out)
+{
+    add_path(policy, policy->ruleset->workspace, path, out);
+}
+
+char *policy_pattern_from(const struct policy *policy, const char *start, enum kind kind,
+                          const char *pattern)
+{
+    const struct ruleset *ruleset = policy->ruleset;
+    const char *socket =
+        kind == KIND_CONNECT || kind == KIND_LISTEN ? text_after(pattern, "unix:") : NULL;
+    const char *path = kind_takes_path(kind) ? pattern : socket && *socket != '@' ? socket : NULL;
+    AUTO_PATTERN struct pattern parsed = {0};
+    struct buffer out = {0};
+    struct error ignored;
+    struct form form;
+
+    if (!path || (start && text_equal(start, ruleset->workspace)) ||
+        pattern_parse_path(&parsed, path, ruleset->workspace, ruleset->home, &ignored) < 0 ||
+        !parsed.outright || !pattern_next_form(&parsed, &form))
+        return must_copy(pattern);
+    buffer_add(&out, pattern, (size_t)(path - pattern));
+    add_path(policy, start, form.prefix, &out);
+    return buffer_take(&out);
 }
 
 void policy_command_pattern(char *const *argv, struct buffer *out)
@@ -122,6 +143,14 @@ static const char *liftable_pattern(const struct ruling *ruling, const char *pat
     return pattern;
 }
 
+/* For an exception to a rule of that source. One to a profile's goes in the project's file. */
+static const char *start_of(const struct ruleset *ruleset, const struct source *source)
+{
+    if (source->role == SOURCE_USER)
+        return NULL;
+    return (source->built_in ? ruleset->rules_folder : source->folder) ?: ruleset->workspace;
+}
+
 void policy_remedy(const struct policy *policy, const struct ruling *ruling, enum kind kind,
                    const char *pattern, struct buffer *out)
 {
@@ -142,12 +171,16 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
         return;
     }
 
-    const char *file = policy->ruleset->sources[ruling->statement->source].name;
+    const struct source *source = &policy->ruleset->sources[ruling->statement->source];
+    const char *file = source->name;
     bool by_flag = !is_under && (ruling->built_in || text_equal(file, FLAGS_NAME));
     if (by_flag) {
         add_flag(out, ruling->verdict, ruling->kind, "!", pattern);
     } else {
-        buffer_format(out, "add \"%s = !%s\" %s [", kind_name(ruling->kind), pattern,
+        AUTO_FREE char *written =
+            policy_pattern_from(policy, start_of(policy->ruleset, source), ruling->kind, pattern);
+
+        buffer_format(out, "add \"%s = !%s\" %s [", kind_name(ruling->kind), written,
                       is_under ? "to" : "under");
         statement_format_section(out, ruling->statement);
         buffer_add_text(out, "] in ");

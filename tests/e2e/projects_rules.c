@@ -23,6 +23,7 @@ Test(projects_rules, a_deny_holds_from_a_subfolder_trusted_or_not)
 
     expect_denied_from_src();
     expect_record("path=./src/f", "verdict=deny", "rule=sysgate.ini:2");
+    expect_contains(shell("cd src && sysgate explain write f")->out, "add \"write = !src/f\"");
     prepare("cd src && sysgate trust");
     expect_denied_from_src();
     expect_json(shell("cd src && sysgate check --json")->out, "project=~/project");
