@@ -78,7 +78,7 @@ static void add_item(struct buffer *out, const struct job *job, const struct hel
     changed_run_show_held(out, &job->run, item->held);
     if (item->conflicts)
         buffer_add_text(out, "# the file has changed since; this is against it as it is now\n");
-    version_diff(&diff, &item->now, &item->new);
+    version_diff(&diff, item->held->path, &item->now, &item->new);
     text_escape_lines(out, buffer_text(&diff));
     buffer_add_byte(out, '\n');
 }
@@ -104,7 +104,7 @@ static int print_json(const struct job *job, int status)
     for (const struct held_change *item = job->items; item < job->items + job->count; item++) {
         AUTO_BUFFER struct buffer diff = {.limit = LARGEST_LISTING};
 
-        version_diff(&diff, &item->now, &item->new);
+        version_diff(&diff, item->held->path, &item->now, &item->new);
         json_begin_object(&out, NULL);
         held_add_members(&out, item->held);
         json_add_text(&out, "change", buffer_text(&diff));

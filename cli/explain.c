@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/advice.h"
+#include "rules/masks.h"
 #include "supervisor/run/user.h"
 #include "tools/explain/explanation.h"
 #include "tools/explain/subject.h"
@@ -32,6 +33,10 @@ static void add_rule_text(struct buffer *out, const struct explanation *explanat
     } else if (rewrite) {
         buffer_add_text(out, "[rewrite] ");
         rewrite_format(out, rewrite);
+    } else if (statement && statement->marks & MARK_MASKED) {
+        buffer_add_text(out, "[rewrite] ");
+        rewrite_format(
+            out, &(struct rewrite_statement){.from = statement->pattern, .to = MASKED_TARGET});
     } else if (statement) {
         buffer_add_byte(out, '[');
         statement_format_section(out, statement);

@@ -216,6 +216,28 @@ static void add_held(struct outcome *outcome, const struct job *job)
                   job->id.text);
 }
 
+static void add_masked(struct outcome *outcome, const struct job *job)
+{
+    static const char *const keys[] = {"path", "rule", "remedy", NULL};
+    json_t *masked = json_object_get(job->result, "masked");
+
+    if (!json_array_size(masked))
+        return;
+
+    json_t *shown = json_array();
+    buffer_add_text(&outcome->words, "Masked, so the command did not get the secrets in:\n");
+    for (size_t i = 0; i < json_array_size(masked) && i < MOST_CHANGES_SHOWN; i++) {
+        json_t *file = pick(json_array_get(masked, i), keys);
+
+        buffer_add_text(&outcome->words, "- ");
+        say_path(outcome, value_text(file, "path") ?: "");
+        say_member(outcome, "; the user can give them with: ", file, "remedy");
+        buffer_add_byte(&outcome->words, '\n');
+        json_array_append_new(shown, file);
+    }
+    json_object_set_new(outcome->data, "masked", shown);
+}
+
 static json_t *say_change(struct outcome *outcome, struct span text)
 {
     static const char *const keys[] = {"change", "path", "from", "type", "shared", NULL};
@@ -307,6 +329,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
         add_leftovers(&outcome, job->result);
         add_denials(&outcome, json_object_get(job->result, "denied"));
         add_held(&outcome, job);
+        add_masked(&outcome, job);
         add_losses(&outcome, job->result);
         if (mcp_settings.lists_changes)
             add_changes(&outcome, job);
@@ -360,6 +383,7 @@ json_t *outcome_schema(void)
         {"changed_count", "integer", false},
         {"held", "array", false},
         {"held_count", "integer", false},
+        {"masked", "array", false},
         {"not_saved", "array", false},
         {"not_saved_count", "integer", false},
         {"saving_stopped", "string", false},

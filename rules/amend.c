@@ -63,7 +63,10 @@ static const char *deny_on_path(const struct policy *policy, enum kind kind, con
 
         for (int folder = 0; folder <= 1 && subject.path && !rule; folder++) {
             subject.directory = folder;
-            rule = rule_if_denied(policy_judge_path(policy, kind, &subject));
+
+            struct ruling ruling = policy_judge_path(policy, kind, &subject);
+            rule = ruling.cover.mask ? policy_rule_of(policy, ruling.cover.mask)
+                                     : rule_if_denied(ruling);
         }
         if (!rule && subject.path && kind == KIND_WRITE)
             rule = guard_on_path(ruleset, subject.path);

@@ -47,11 +47,25 @@ static struct decision judge_names(const struct policy *policy, const struct fac
     struct decision decision = {policy_judge_path(policy, facts->kind, &subject),
                                 .name = facts->name};
 
+    struct cover cover = decision.ruling.cover;
+    const char *masked_alias = NULL;
+
     subject.alias = true;
     subject.ignores_case = false;
     FOR_EACH_STRING(alias, &facts->aliases) {
         subject.path = alias;
-        keep_stricter(&decision, policy_judge_path(policy, facts->kind, &subject), alias);
+
+        struct ruling ruling = policy_judge_path(policy, facts->kind, &subject);
+        keep_stricter(&decision, ruling, alias);
+        if (!cover.mask && (cover.mask = ruling.cover.mask))
+            masked_alias = alias;
+    }
+    /* What the run was handed open, it has already. */
+    if (!(facts->acts & ACT_OPENS && facts->inherited)) {
+        decision.ruling.cover = cover;
+        decision.masked_alias = masked_alias;
+    } else {
+        decision.ruling.cover = (struct cover){0};
     }
     return decision;
 }
@@ -141,7 +155,9 @@ static struct decision decide_path(const struct policy *policy, const struct fac
     decision.yields = !ruling->quiet && could_be_followed(policy, facts->kind, ruling->verdict);
     if (!rule && decision.yields && facts->followed)
         rule = RULE_FOLLOWED;
-    return rule ? grant(facts, rule) : decision;
+    if (rule)
+        *ruling = (struct ruling){.kind = facts->kind, .rule = rule, .cover = ruling->cover};
+    return decision;
 }
 
 /* Whether a rule picked the host out by name, and for a look-up, on every port. */
@@ -233,7 +249,8 @@ static struct decision decide_kind(const struct policy *policy, const struct fac
     case KIND_COMMAND:
         return decide_command(policy, facts);
     case KIND_ENV:
-        return (struct decision){policy_judge_variable(policy, facts->name), .name = facts->name};
+        return (struct decision){policy_judge_value(policy, facts->name, facts->value),
+                                 .name = facts->name};
     case KIND_SYSCALL:
         return (struct decision){policy_judge_syscall(policy, facts->name), .name = facts->name};
     default:

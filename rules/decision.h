@@ -55,6 +55,8 @@ struct facts {
     char *host;                /* holds the endpoint's name, if nothing else does */
     struct buffer short_names; /* that name without each search domain, each with its NUL */
 
+    const char *value; /* of a variable, or NULL */
+
     const char *invoked; /* for a command: the path given to exec */
     char *const *argv;
 };
@@ -67,6 +69,7 @@ struct decision {
     struct ruling ruling;
     const char *name;   /* which of the subject's names the ruling is on; it lies in the facts */
     const char *reason; /* of a denial that holds whatever the rules and the mode; else NULL */
+    const char *masked_alias; /* the name that the ruling's mask is on, if not the real one */
     bool yields;        /* it would be allowed if it were `own` (a server) or `followed` (a file) */
     bool loopback_only; /* a server on every address, which must be kept to loopback */
 };

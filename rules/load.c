@@ -174,14 +174,20 @@ static void keep_draft_of(struct loader *loader, const char *path)
     loader_add_file(loader, draft);
 }
 
+const char *loader_outermost(const struct loader *loader)
+{
+    const char *top = loader->project.work_tree;
+    const char *folder = loader->ruleset->rules_folder ?: loader->ruleset->workspace;
+
+    return top && path_beneath(folder, top) ? top : folder;
+}
+
 static void finish(struct loader *loader, struct ruleset **out)
 {
     struct ruleset *set = loader->ruleset;
-    const char *top = loader->project.work_tree;
     AUTO_FREE char *project_rules = workspace_rules_path(set->rules_folder);
 
-    set->outermost =
-        must_copy(top && path_beneath(set->rules_folder, top) ? top : set->rules_folder);
+    set->outermost = must_copy(loader_outermost(loader));
     /* An answer writes a draft while the run goes on. */
     if (ruleset_asks(set)) {
         keep_draft_of(loader, project_rules);

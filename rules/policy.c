@@ -237,6 +237,11 @@ int policy_compile(const struct ruleset *ruleset, struct policy **out, struct er
     return policy_compile_under(NULL, ruleset, NULL, out, error);
 }
 
+const char *policy_rule_of(const struct policy *policy, const struct statement *statement)
+{
+    return policy->labels[statement - policy->ruleset->rules];
+}
+
 void policy_free(struct policy *policy)
 {
     if (!policy)

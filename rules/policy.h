@@ -41,6 +41,9 @@ struct path_subject {
 struct ruling policy_judge_path(const struct policy *policy, enum kind kind,
                                 const struct path_subject *subject);
 
+/* "FILE:LINE", for one of the policy's rules. */
+const char *policy_rule_of(const struct policy *policy, const struct statement *statement);
+
 /* `program` is the real path; `invoked` the path given to exec; `argv` ends with NULL. */
 struct ruling policy_judge_command(const struct policy *policy, const char *program,
                                    const char *invoked, char *const *argv);
@@ -52,6 +55,8 @@ struct ruling policy_judge_command(const struct policy *policy, const char *prog
 /* Each takes a name. A call that no rule can deny is allowed by RULE_VITAL. */
 struct ruling policy_judge_variable(const struct policy *policy, const char *name);
 struct ruling policy_judge_syscall(const struct policy *policy, const char *name);
+/* For a variable with this value, which may put it among the @credentials. It may be NULL. */
+struct ruling policy_judge_value(const struct policy *policy, const char *name, const char *value);
 
 /* For connect and listen. With `alias`, as for a path: a unix socket reached through a link. */
 struct ruling policy_judge_endpoint(const struct policy *policy, enum kind kind,

@@ -15,8 +15,11 @@ enum mark {
     MARK_REMOVABLE = 1 << 2, /* does not match the removal of a name */
     MARK_TEMP = 1 << 3,      /* an allow that stops at a HOME beneath it, and at others' files */
     MARK_DEMOTED =
-        1 << 4,          /* never written: an allow on writing that the base made one on reading */
-    MARK_LIFTS = 1 << 5, /* a built-in allow that lifts as a user's does */
+        1 << 4,           /* never written: an allow on writing that the base made one on reading */
+    MARK_LIFTS = 1 << 5,  /* a built-in allow that lifts as a user's does */
+    MARK_MASKED = 1 << 6, /* a deny of a file's secrets alone; an allow that lifts no such deny */
+    MARK_KEYS = 1 << 7,   /* a deny that holds only for a file which is a private key */
+    MARK_COVERS = MARK_MASKED | MARK_KEYS,
     MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */
@@ -56,7 +59,7 @@ struct statement {
      * ${NAME} has been replaced by its value, escaped so that it is literal. NULL for a default.
      */
     char *pattern;
-    char *variable;     /* of ".cache.NAME": that which tells a tool where its cache is; or NULL */
+    char *variable;     /* NAME in ".cache.NAME", or the format in ".masked.FORMAT"; or NULL */
     const char *reason; /* from the "reason" line above it, or NULL; one of the ruleset's */
     const char *under;  /* the very `command` of one of the ruleset's `unders`, or NULL */
 };

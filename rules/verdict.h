@@ -26,6 +26,12 @@ enum verdict {
 
 struct statement;
 
+/* The denies that go by what is in a file. They have no say in a verdict, which goes by its path.
+ */
+struct cover {
+    const struct statement *mask, *keys; /* each may be NULL */
+};
+
 struct ruling {
     enum verdict verdict;
     enum kind kind;   /* of the deciding rule: a read deny may decide a write */
@@ -34,6 +40,7 @@ struct ruling {
     bool built_in;    /* the line is in a built-in profile */
     bool quiet;       /* a routine probe, which deserves no notice and no question */
     uint32_t depth;   /* how much of the subject the line pins down: for a path, components */
+    struct cover cover;
     /* The rest is for policy_remedy(). */
     bool on_the_way;                   /* the rule guards something beneath the subject */
     bool needs_allow;                  /* an exception to the rule would not be enough */

@@ -56,3 +56,5 @@ void find_in_commands(struct search *search, const struct argument *arguments, s
 void offer_login(struct search *search, struct span login, char divider);
 /* The password in the URL whose "://" ends at the start of `rest`; empty if there is none. */
 struct span url_password(struct span rest);
+/* The same for all that comes before its "@". */
+struct span url_login(struct span rest);

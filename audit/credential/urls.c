@@ -33,7 +33,7 @@ static bool starts_with_host(struct span text)
 }
 
 /* A password ought to have its "/", "?", "#" and "@" escaped, and often has not. */
-static struct span login_in(struct span rest)
+struct span url_login(struct span rest)
 {
     const char *end = span_end(rest), *path = first_of(rest, "/?#");
     const char *mark = span_find_last(between(rest.start, path), '@');
@@ -58,7 +58,7 @@ static struct span login_in(struct span rest)
 
 struct span url_password(struct span rest)
 {
-    struct span login = login_in(rest);
+    struct span login = url_login(rest);
     const char *colon = span_find(login, ':');
 
     return colon ? between(colon + 1, span_end(login)) : (struct span){0};
@@ -78,7 +78,7 @@ static struct span rest_of_url(const struct argument *argument, const char *star
 
 static void find_in_url(struct search *search, struct span rest, bool is_web)
 {
-    struct span login = login_in(rest);
+    struct span login = url_login(rest);
     bool is_name = login.length <= LONGEST_USER && is_made_of(login, is_small, ".-_");
 
     if (span_find(login, ':'))

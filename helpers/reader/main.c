@@ -4,11 +4,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "helpers/exchange.h"
+#include "helpers/history/holds.h"
 #include "helpers/history/index.h"
 #include "helpers/history/missing.h"
 #include "helpers/history/reftable.h"
 #include "helpers/history/search.h"
 #include "helpers/reader/protocol.h"
+#include "helpers/secrets/jobs.h"
 #include "helpers/settings/settings.h"
 
 static int fetch(const char *name)
@@ -62,6 +64,19 @@ static void find_missing(const struct buffer *job, size_t at, struct buffer *rep
     missing_find(&objects, old, present, reply);
 }
 
+static void find_content(const struct buffer *job, size_t at, struct buffer *reply)
+{
+    AUTO_OBJECTS struct objects objects = {.fetch = fetch};
+    struct field content;
+
+    if (!message_next(job, &at, &content))
+        return;
+    for (struct field pack; message_next(job, &at, &pack);)
+        objects_add_pack(&objects, pack.data);
+    if (objects_hold_content(&objects, content))
+        message_add_text(reply, FOUND_SAME);
+}
+
 static void work(const struct buffer *job, struct buffer *reply)
 {
     struct field kind, first, second;
@@ -72,6 +87,12 @@ static void work(const struct buffer *job, struct buffer *reply)
         return;
     if (text_equal(kind.data, JOB_HISTORY))
         search_history(job, at, reply);
+    else if (text_equal(kind.data, JOB_CONTENT))
+        find_content(job, at, reply);
+    else if (text_equal(kind.data, JOB_SECRETS))
+        secrets_job_find(job, at, reply);
+    else if (text_equal(kind.data, JOB_RESTORE))
+        secrets_job_restore(job, at, reply);
     else if (text_equal(kind.data, JOB_MISSING))
         find_missing(job, at, reply);
     else if (text_equal(kind.data, JOB_INDEX) && message_next(job, &at, &first))

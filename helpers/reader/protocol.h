@@ -22,6 +22,8 @@
  * later lines must not enter.
  */
 #define JOB_HISTORY "history"
+/* Does a blob have these bytes? The packs follow them. If so, the reply has FOUND_SAME. */
+#define JOB_CONTENT "content"
 /* Which commits do these refs name? Then comes a reftable. The reply has a field for each, in hex.
  */
 #define JOB_REFTABLE "reftable"

@@ -126,6 +126,14 @@ int loader_add_holes(struct loader *loader);
 int loader_add_rewrite(const struct reading *reading, enum rewrite_kind kind, bool optional,
                        const struct ini_entry *entry);
 
+/* load.c: the folder of the highest sysgate.ini or the top of the work tree, whichever is higher.
+ */
+const char *loader_outermost(const struct loader *loader);
+
+/* masked.c: takes "FILE -> :masked", which is the entry's value, into the ruleset. */
+int loader_add_mask(const struct reading *reading, const struct ini_entry *entry, const char *file,
+                    const char *target);
+
 /* worktree.c: lets git reach its files outside the workspace. */
 int loader_add_worktree(struct loader *loader);
 

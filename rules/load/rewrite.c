@@ -1,7 +1,9 @@
 /* One value of [rewrite]: cuts it at its arrow, and reads each side as any other value is read. */
 #include "base/array.h"
+#include "base/text.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
+#include "rules/masks.h"
 
 #define ARROW "->"
 
@@ -100,6 +102,10 @@ int loader_add_rewrite(const struct reading *reading, enum rewrite_kind kind, bo
     char *right = text;
 
     int result = cut_at_arrow(text, kind, &left, &right, error);
+    if (result == 0 && kind == REWRITE_PATH && text_after(right, MASKED_TARGET))
+        return loader_add_mask(reading, entry, left, right);
+    if (result == 0 && entry->key && strcasestr(entry->key, ".slow"))
+        return error_set(error, EINVAL, "the mark 'slow' belongs on a rewrite to " MASKED_TARGET);
     if (result == 0)
         result = parse_side(left, &options, &from, error);
     if (result == 0)

@@ -6,6 +6,7 @@
 #include "rules/load/limits.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
+#include "rules/masks.h"
 
 /* Used up while loading, so no statement carries them. */
 enum {
@@ -42,6 +43,8 @@ static const struct {
     {"foreign", MARK_FOREIGN, false},
     {"fresh", MARK_FRESH, true},
     {"cache", MARK_CACHE, true},
+    {"keys", MARK_KEYS, false},
+    {"masked", MARK_MASKED, false},
     {"git-settings", MARK_GIT_SETTINGS, true},
     {"tool-settings", MARK_TOOL_SETTINGS, true},
     {"certificates", MARK_CERTIFICATES, true},
@@ -134,6 +137,26 @@ static char *cut_variable(char *key)
     return must_copy_bytes(name, length);
 }
 
+/* The same for ".masked.FORMAT". */
+static char *cut_format(char *key)
+{
+    char *mark = strstr(key, ".masked.");
+
+    if (!mark)
+        return NULL;
+    mark += strlen(".masked");
+    *mark = '\0';
+    return must_copy(mark + 1);
+}
+
+static int check_cover(const struct statement *statement, const char *format, struct error *error)
+{
+    if (statement->kind != KIND_READ || statement->verdict == VERDICT_ASK ||
+        (statement->marks & MARK_KEYS && statement->verdict != VERDICT_DENY))
+        return error_set(error, EINVAL, "the marks 'keys' and 'masked' belong on a deny of 'read'");
+    return format ? mask_format_check(format, error) : 0;
+}
+
 /* A key is a kind, and then any marks: "read.file.quiet". */
 static int parse_key(struct statement *statement, const char *key, char **variable,
                      struct error *error)
@@ -141,13 +164,15 @@ static int parse_key(struct statement *statement, const char *key, char **variab
     AUTO_FREE char *copy = must_copy(key);
     char *rest = copy;
 
-    *variable = cut_variable(copy);
+    *variable = cut_variable(copy) ?: cut_format(copy);
     int result = kind_parse(strsep(&rest, "."), error);
 
     if (result >= 0)
         statement->kind = (enum kind)result;
     while (result >= 0 && rest)
         result = add_mark(statement, strsep(&rest, "."), error);
+    if (result >= 0 && statement->marks & MARK_COVERS)
+        return check_cover(statement, *variable, error);
     if (result >= 0 && statement->marks & MARK_CACHE && statement->kind != KIND_WRITE &&
         statement->kind != KIND_READ)
         return error_set(error, EINVAL, "the mark 'cache' belongs on 'write' or 'read'");
@@ -242,6 +267,9 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     int result = parse_key(&rule, entry->key, &variable, loader->error);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
+    if (result == 0 && entry->qualifier && rule.marks & MARK_COVERS)
+        return error_set(loader->error, EINVAL,
+                         "a mask holds for a whole run, not under a command");
     if (result < 0 || (rule.marks & MARK_SLOW && base_has(loader, TRAIT_FAST)))
         return result;
     if (rule.verdict == VERDICT_ALLOW && rule.kind == KIND_WRITE && !(rule.marks & MARK_VOLATILE) &&
@@ -256,6 +284,7 @@ static int take_rule(const struct reading *reading, const struct section *sectio
         .host = rule.kind == KIND_CONNECT || rule.kind == KIND_LISTEN,
         .optional = rule.marks & MARK_OPTIONAL,
         .home = loader->ruleset->home,
+        .project = loader_outermost(loader),
         .user = loader->ruleset->starters_home ? &loader->ruleset->user : NULL,
     };
     result = value_parse(entry->value, &options, &value, loader->error);
@@ -365,11 +394,11 @@ static int take_rewrite(const struct reading *reading, const struct section *sec
 {
     const char *names[REWRITE_KIND_COUNT];
     AUTO_FREE char *key = must_copy(entry->key);
-    char *mark = strrchr(key, '.');
-    bool optional = mark && same_word(mark, ".optional");
+    char *mark = strchrnul(key, '.');
+    bool optional = same_word(mark, ".optional");
 
     (void)section;
-    if (optional)
+    if (optional || same_word(mark, ".slow"))
         *mark = '\0';
     for (enum rewrite_kind kind = 0; kind < REWRITE_KIND_COUNT; kind++)
         names[kind] = rewrite_kind_name(kind);

@@ -67,7 +67,9 @@ static int take_written_entry(void *context, const struct ini_entry *entry)
                      ? value_check_characters(entry->value, words, reading->loader->error)
                      : 0;
 
-    if (result < 0 || (reading->loader->only_denies && !text_equal(entry->section, "deny")))
+    /* The default profile's rewrites are its masks. */
+    if (result < 0 || (reading->loader->only_denies && !text_equal(entry->section, "deny") &&
+                       !text_equal(entry->section, "rewrite")))
         return result;
     return loader_take_entry(reading, entry);
 }

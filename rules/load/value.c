@@ -237,6 +237,17 @@ static bool add_user(struct buffer *out, struct span *text, const struct value_o
     return rest;
 }
 
+static bool add_project(struct buffer *out, struct span *text, const struct value_options *options)
+{
+    const char *rest = options->project ? text_after(text->start, "${:project}") : NULL;
+
+    if (rest) {
+        value_escape(out, *rest == '/' && !options->project[1] ? "" : options->project);
+        text->start = rest;
+    }
+    return rest;
+}
+
 /* `text` starts with "${", and is moved past the closing brace. */
 static int add_variable(struct buffer *out, struct span *text, const struct value_options *options,
                         struct error *error)
@@ -291,7 +302,9 @@ static int expand(struct buffer *out, struct span text, const struct value_optio
                              "a backslash ends the value, but lines cannot be joined; indent the "
                              "next line to add a value, or write \\\\ for a backslash");
         if (*at == '$' && at[1] == '{') {
-            result = add_user(out, &text, options) ? 0 : add_variable(out, &text, options, error);
+            result = add_user(out, &text, options) || add_project(out, &text, options)
+                         ? 0
+                         : add_variable(out, &text, options, error);
             continue;
         }
         if (*at == '$' && resembles_variable(at + 1, !out->length))

@@ -15,7 +15,8 @@ struct value_options {
     bool host;     /* may be an address, whose brackets are no pattern */
     bool optional; /* a variable that names no folder of its own drops the value */
     const char *home;
-    const uid_t *user; /* that the command will run as, if that is another */
+    const char *project; /* for ${:project}, or NULL */
+    const uid_t *user;   /* that the command will run as, if that is another */
 };
 
 struct value {

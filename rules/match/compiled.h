@@ -108,6 +108,11 @@ static inline bool statement_loosens(const struct statement *statement)
     return (statement->verdict == VERDICT_ALLOW) != statement->exception;
 }
 
+static inline bool statement_covers(const struct statement *statement)
+{
+    return statement->marks & MARK_COVERS && statement->verdict == VERDICT_DENY;
+}
+
 /* Whether the statement has a say in an attempt of this kind. */
 static inline bool statement_bears_on(const struct statement *statement, enum kind kind)
 {

@@ -1,6 +1,8 @@
 /* The semantics of rules: exceptions, lifting, and the strictest rule winning. */
 #include "rules/match/decide.h"
 
+#include "rules/masks.h"
+
 const char TOO_MANY_MATCHES[] = "too many rules match";
 
 void matches_start(struct matches *matches, enum kind kind)
@@ -68,6 +70,8 @@ static bool lifts(const struct match *allow, const struct match *rule)
     const struct entry *named = allow->entry;
     bool entitled = !named->built_in || named->statement->marks & MARK_LIFTS;
 
+    if (named->statement->marks & MARK_MASKED && statement_covers(rule->entry->statement))
+        return false;
     return named->outright && entitled && rule->depth <= allow->depth &&
            (rule->entry->family == named->family || rule->entry->family == FAMILY_ANY_HOST) &&
            (ports_are_all(rule->entry->ports) || ports_hold(rule->entry->ports, named->ports));
@@ -75,7 +79,7 @@ static bool lifts(const struct match *allow, const struct match *rule)
 
 static bool is_lifted(const struct match *rule, const struct match *const *live, size_t count)
 {
-    if (!rule->entry->built_in)
+    if (!rule->entry->built_in && !statement_covers(rule->entry->statement))
         return false;
     for (size_t i = 0; i < count; i++)
         if (live[i]->entry->statement->verdict == VERDICT_ALLOW && lifts(live[i], rule))
@@ -143,6 +147,31 @@ static struct ruling default_ruling(const struct policy *policy, enum kind kind,
     return ruling;
 }
 
+/* A line of the project's must not have a file read in a format that finds fewer secrets. */
+static void add_cover(const struct policy *policy, struct cover *cover, const struct entry *entry)
+{
+    const struct statement **slot =
+        entry->statement->marks & MARK_KEYS ? &cover->keys : &cover->mask;
+
+    if (!*slot || (entry->built_in && (!policy->ruleset->sources[(*slot)->source].built_in ||
+                                       entry->statement->line < (*slot)->line)))
+        *slot = entry->statement;
+}
+
+/* An env file that no rule lets the run read is not worth a question, and is denied. */
+static struct ruling by_default_or_mask(const struct policy *policy, enum kind kind, bool alias,
+                                        struct cover cover)
+{
+    struct ruling ruling = default_ruling(policy, kind, alias);
+    const struct statement *mask = cover.mask;
+
+    if (ruling.verdict == VERDICT_ASK && mask && mask->variable &&
+        mask_format_hides_all(mask->variable))
+        ruling = ruling_of(policy, mask, (size_t)(mask - policy->ruleset->rules), kind);
+    ruling.cover = cover;
+    return ruling;
+}
+
 struct ruling decide(const struct policy *policy, const struct matches *matches, bool alias)
 {
     const struct match *live[MOST_MATCHES];
@@ -150,6 +179,7 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
     enum kind kind = matches->kind;
     bool allowed = alias || policy->ruleset->defaults[kind].verdict == VERDICT_ALLOW;
     bool built_in_objects = false;
+    struct cover cover = {0};
     size_t count = 0;
 
     if (matches->overflowed)
@@ -164,6 +194,10 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
 
         if (allows ? alias : is_lifted(live[i], live, count))
             continue;
+        if (statement_covers(live[i]->entry->statement)) {
+            add_cover(policy, &cover, live[i]->entry);
+            continue;
+        }
         allowed |= allows;
         built_in_objects |= !allows && live[i]->entry->built_in;
         if (!best || outranks(policy, kind, live[i], best))
@@ -172,12 +206,13 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
     /* Where the default would deny, an ask opens a way, which an untrusted file may not. */
     if (!best || (best->entry->untrusted && !allowed &&
                   best->entry->statement->verdict < policy->ruleset->defaults[kind].verdict))
-        return default_ruling(policy, kind, alias);
+        return by_default_or_mask(policy, kind, alias, cover);
 
     const struct statement *statement = best->entry->statement;
     struct ruling ruling =
         ruling_of(policy, statement, (size_t)(statement - policy->ruleset->rules), kind);
     ruling.depth = best->depth;
+    ruling.cover = cover;
     ruling.needs_allow = built_in_objects || !allowed;
     return ruling;
 }

@@ -20,7 +20,7 @@ struct entry entry_for(const struct policy *policy, const struct statement *stat
         .ports = ALL_PORTS,
         .built_in = policy->ruleset->sources[statement->source].built_in,
         .untrusted = statement_role(policy->ruleset, statement) == SOURCE_UNTRUSTED,
-        .leaf_only = family == FAMILY_PATH && statement->marks & MARK_FILE,
+        .leaf_only = family == FAMILY_PATH && statement->marks & (MARK_FILE | MARK_COVERS),
     };
 }
 
@@ -30,6 +30,8 @@ bool entry_excepts(const struct entry *exception, const struct entry *rule)
     const struct statement *other = rule->statement;
 
     if (own->verdict != other->verdict || own->kind != other->kind)
+        return false;
+    if (own->marks & MARK_COVERS && (own->marks & MARK_COVERS) != (other->marks & MARK_COVERS))
         return false;
     if (own->source == other->source)
         return true;

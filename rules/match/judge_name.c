@@ -60,11 +60,17 @@ static void add_word(struct matches *matches, const struct policy *policy, const
 
 struct ruling policy_judge_variable(const struct policy *policy, const char *name)
 {
+    return policy_judge_value(policy, name, NULL);
+}
+
+struct ruling policy_judge_value(const struct policy *policy, const char *name, const char *value)
+{
     struct matches matches;
 
     matches_start(&matches, KIND_ENV);
     add_word(&matches, policy, name, false);
-    if (credential_is_variable((struct span){name, strlen(name)}))
+    if (credential_is_variable((struct span){name, strlen(name)}) ||
+        (value && credential_is_value((struct span){value, strlen(value)})))
         add_word(&matches, policy, credentials, true);
     return decide(policy, &matches, false);
 }

@@ -49,7 +49,11 @@ void matches_add_path(struct matches *matches, const struct policy *policy,
 
 static struct ruling stricter(struct ruling first, struct ruling second)
 {
-    return second.verdict > first.verdict ? second : first;
+    struct ruling ruling = second.verdict > first.verdict ? second : first;
+
+    ruling.cover = (struct cover){first.cover.mask ?: second.cover.mask,
+                                  first.cover.keys ?: second.cover.keys};
+    return ruling;
 }
 
 static bool has_matched(const struct matches *matches, const struct statement *statement)
@@ -276,6 +280,8 @@ const char *policy_read_obstacle(const struct policy *policy, const char *path, 
     struct ruling ruling = policy_judge_path(policy, KIND_READ, &subject);
     AUTO_BUFFER struct buffer twins = {0};
 
+    if (ruling.cover.mask || ruling.cover.keys)
+        return policy_rule_of(policy, ruling.cover.mask ?: ruling.cover.keys);
     if (ruling.verdict != VERDICT_ALLOW || !directory)
         return ruling.verdict == VERDICT_ALLOW ? NULL : ruling.rule;
 

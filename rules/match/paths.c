@@ -267,7 +267,7 @@ static void post_guards(struct policy *policy)
         const struct entry *entry = &policy->entries[id];
 
         if (entry->role != ROLE_RULE || entry->statement->exception ||
-            entry->statement->verdict == VERDICT_ALLOW ||
+            entry->statement->verdict == VERDICT_ALLOW || statement_covers(entry->statement) ||
             !statement_bears_on(entry->statement, KIND_WRITE))
             continue;
 

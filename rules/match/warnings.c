@@ -255,6 +255,8 @@ static void review_rule(struct review *review, const struct entry *entry)
     struct trial trial = {.policy = review->policy, .statement = statement};
     const struct ruling *ruling = &trial.ruling;
 
+    if (statement->marks & MARK_COVERS)
+        return;
     if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
         try_host(&trial);
     else if (kind_goes_by_name(statement->kind))

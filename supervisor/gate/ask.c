@@ -44,9 +44,12 @@ static bool may_widen(const struct asking *asking, const char *cover)
 {
     const struct path_subject folder = {.path = cover, .directory = true};
 
-    return !kind_takes_path(asking->matter.kind) ||
-           policy_judge_path(asking->inquiry->gate->policy, asking->matter.kind, &folder).verdict !=
-               VERDICT_DENY;
+    const struct policy *policy = asking->inquiry->gate->policy;
+    enum kind kind = asking->matter.kind;
+
+    return !kind_takes_path(kind) ||
+           (policy_judge_path(policy, kind, &folder).verdict != VERDICT_DENY &&
+            !policy_judge_path(policy, kind, &(struct path_subject){.path = cover}).cover.mask);
 }
 
 static void describe_process(const struct inquiry *inquiry, struct question *question)

@@ -22,6 +22,7 @@ static const char unreadable_reason[] =
 void inquiry_clear(struct inquiry *inquiry)
 {
     buffer_free(&inquiry->approval.once);
+    buffer_free(&inquiry->uncovered);
     asking_free(inquiry->pending);
     free(inquiry->host);
     free(inquiry->command);

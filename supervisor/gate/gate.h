@@ -37,6 +37,7 @@ struct gate {
     const struct rewrites *rewrites; /* NULL if there are none in force */
     const struct self_protection *guard;
     struct audit_writer *audit;
+    struct masks *masks; /* see masked/masks.h */
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
     struct answers answers;
@@ -79,6 +80,8 @@ struct inquiry {
     bool ends_run;
     struct asking *pending; /* a question that could not be put under the names lock */
     struct approval approval;
+    struct buffer
+        uncovered; /* the files that a folder's move takes from under a cover: a string list */
     char *host;
     char *command; /* that was objected to, as it may be shown */
     char *subject; /* of the denial */
@@ -98,8 +101,9 @@ void inquiry_clear(struct inquiry *inquiry);
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
               unsigned acts);
 /* The rule that allows reading the resolved path, if one does and nothing else has a say; else
- * NULL. */
-const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved);
+ * NULL. With `unless_key`, it does so only if the file is no private key. */
+const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved,
+                            bool *unless_key);
 /* For a new symlink at the resolved path. */
 int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved);
 /* For giving what is at `from`, and all beneath it, the name `to`; with `leaves`, instead. */

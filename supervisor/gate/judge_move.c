@@ -6,7 +6,9 @@
 #include <linux/openat2.h>
 
 #include "base/array.h"
+#include "base/string_list.h"
 #include "base/text.h"
+#include "rules/masks.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/resolve/name.h"
@@ -30,6 +32,14 @@ static void move_clear(struct move *move)
     buffer_free(&move->to);
 }
 
+static bool keeps_cover(const struct move *move, struct cover before, struct cover after)
+{
+    if (!before.mask)
+        return !before.keys || (after.keys && !after.mask);
+    return after.mask && text_equal(mask_format(before.mask, move->from.data),
+                                    mask_format(after.mask, move->to.data));
+}
+
 static int judge_kind(struct move *move, enum kind kind, mode_t type)
 {
     const struct policy *policy = move->policy;
@@ -39,6 +49,9 @@ static int judge_kind(struct move *move, enum kind kind, mode_t type)
     subject.path = move->to.data;
     struct ruling after = policy_judge_path(policy, kind, &subject);
 
+    if (kind == KIND_READ && move->depth && S_ISREG(type) &&
+        !keeps_cover(move, before.cover, after.cover))
+        string_list_add(&move->inquiry->uncovered, move->from.data);
     /* What may be written may be copied, so only a rule that names it keeps it from running. */
     if (before.verdict > after.verdict &&
         !(kind == KIND_EXEC && (before.by_default || before.kind != kind)))

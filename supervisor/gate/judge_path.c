@@ -57,13 +57,15 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     return result;
 }
 
-const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved)
+const char *gate_plain_read(const struct inquiry *inquiry, const struct resolved_path *resolved,
+                            bool *unless_key)
 {
     AUTO_FACTS struct facts facts =
         facts_of_path(inquiry->gate, inquiry->thread, KIND_READ, resolved, 0);
     struct ruling ruling = policy_decide(inquiry->gate->policy, &facts).ruling;
 
-    return ruling.verdict == VERDICT_ALLOW ? ruling.rule : NULL;
+    *unless_key = ruling.cover.keys;
+    return ruling.verdict == VERDICT_ALLOW && !ruling.cover.mask ? ruling.rule : NULL;
 }
 
 int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved)

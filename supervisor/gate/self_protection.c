@@ -15,7 +15,7 @@
 #include "supervisor/prompt/control.h"
 #include "supervisor/resolve/name.h"
 
-enum cover {
+enum protection {
     COVER_NAME,     /* it cannot be made, moved or removed */
     COVER_CONTENTS, /* nor can it, or anything beneath it, be written */
     COVER_SIGHT,    /* nor read */
@@ -23,7 +23,7 @@ enum cover {
 
 struct guarded {
     char *path;
-    enum cover cover;
+    enum protection cover;
     const char *reason;
 };
 
@@ -32,7 +32,7 @@ struct self_protection {
     size_t count;
 };
 
-static void add(struct self_protection *guard, const char *path, enum cover cover,
+static void add(struct self_protection *guard, const char *path, enum protection cover,
                 const char *reason)
 {
     for (size_t i = 0; i < guard->count; i++)
@@ -79,7 +79,7 @@ static char *add_links(struct self_protection *guard, const char *path, const ch
     return way.piped ? NULL : take_pointer(&real);
 }
 
-static void add_route(struct self_protection *guard, const char *path, enum cover cover,
+static void add_route(struct self_protection *guard, const char *path, enum protection cover,
                       const char *reason)
 {
     AUTO_FREE char *real = add_links(guard, path, reason);
@@ -176,7 +176,7 @@ void self_protection_free(struct self_protection *guard)
 
 /* With `holders_too`, a folder above counts: of anything for a change, else of what is hidden. */
 static const char *check_path(const struct self_protection *guard, const char *path,
-                              enum cover least, bool holders_too)
+                              enum protection least, bool holders_too)
 {
     for (const struct guarded *item = guard->items; item < guard->items + guard->count; item++) {
         if (item->cover >= least && caseless_beneath(path, item->path))
@@ -189,7 +189,7 @@ static const char *check_path(const struct self_protection *guard, const char *p
 }
 
 static const char *check_each(const struct self_protection *guard, const char *path,
-                              const struct buffer *twins, enum cover least, bool holders_too)
+                              const struct buffer *twins, enum protection least, bool holders_too)
 {
     const char *reason = check_path(guard, path, least, holders_too);
 

@@ -41,7 +41,7 @@ static bool may_read(const struct inquiry *inquiry, const struct resolved_path *
         return false;
     return gate->observing
                ? !self_protection_check(gate->guard, KIND_READ, resolved_text(resolved), false)
-               : gate_plain_read(inquiry, resolved) != NULL;
+               : gate_plain_read(inquiry, resolved, &(bool){false}) != NULL;
 }
 
 /*

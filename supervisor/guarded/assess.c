@@ -402,6 +402,10 @@ void assess(struct survey *survey, const struct policy *policy, const struct pro
                           .folder = parent_of(proposal->path),
                           .out = out};
 
+    if (trial.kind == GUARDED_MASKED) {
+        *out = (struct assessment){"it keeps the file's secrets", .is_whole = true};
+        return;
+    }
     if (trial.kind == GUARDED_VIRTUALENV && caseless_is_named(trial.path, "pyvenv.cfg") &&
         !folder_has(trial.folder, "pyvenv.cfg", NULL) && !has_sound_interpreters(&trial))
         return;

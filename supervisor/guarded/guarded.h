@@ -17,6 +17,7 @@ enum guarded_kind {
     GUARDED_FILE,
     GUARDED_VIRTUALENV, /* its interpreter, or its pyvenv.cfg */
     GUARDED_WAY,        /* a step on the way to one, where only a link or a folder matters */
+    GUARDED_MASKED,     /* nothing runs it, but its secrets must be put back */
 
     /* From here on git reads it, so no clone, package or temp folder is exempt. */
     GUARDED_HOOK,

@@ -63,3 +63,14 @@ const char *history_vouches(const char *work_tree, const char *path, const struc
     return text_equal(found.data, FOUND_MERGE) ? "it merges the file with a commit's"
                                                : "a commit has this content";
 }
+
+bool history_holds(const char *objects, const struct version *version)
+{
+    AUTO_CLOSE int folder = open(objects, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    AUTO_BUFFER struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
+
+    message_add_text(&job, JOB_CONTENT);
+    message_add(&job, buffer_text(&version->bytes), version->bytes.length);
+    add_packs(&job, objects);
+    return folder >= 0 && reader_ask(&job, folder, &reply) == 0 && reply.length;
+}

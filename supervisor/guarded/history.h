@@ -6,3 +6,5 @@
 /* The grounds on which they let `version` take the place of `old` at the path, or NULL. */
 const char *history_vouches(const char *work_tree, const char *path, const struct version *version,
                             const struct version *old, bool as_program);
+/* Whether the folder of objects has a blob of this content, in any commit or in none. */
+bool history_holds(const char *objects, const struct version *version);

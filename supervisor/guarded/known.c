@@ -6,10 +6,12 @@
 #include "base/file.h"
 #include "base/home.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/mutex.h"
 #include "base/reach.h"
 
 #define LEDGER_NAME "contents"
+#define WRITTEN_PREFIX "written " /* which no path starts with */
 
 enum {
     MOST_KEPT_BYTES = 128 << 20,
@@ -130,6 +132,21 @@ bool known_had(const char *path, const struct version *version, bool as_program)
 
     read_ledger();
     return map_find(&fingerprints, &print, sizeof print);
+}
+
+void known_note_written(const char *path, const struct version *version)
+{
+    AUTO_FREE char *about = must_format(WRITTEN_PREFIX "%s", path);
+    HOLD(&lock);
+
+    add_fingerprint(version_fingerprint(version, about, false));
+}
+
+bool known_was_written(const char *path, const struct version *version)
+{
+    AUTO_FREE char *about = must_format(WRITTEN_PREFIX "%s", path);
+
+    return known_had(about, version, false);
 }
 
 void known_last(const char *path, struct version *out)

@@ -13,6 +13,9 @@ void known_note(const char *path, const struct guarded *guarded);
 void known_note_git_move(const struct relocation *move);
 /* Whether the path has held this, in this run or an earlier one. */
 bool known_had(const char *path, const struct version *version, bool as_program);
+/* That a run knew all of this content when it put it at the path, so that it holds no secret. */
+void known_note_written(const char *path, const struct version *version);
+bool known_was_written(const char *path, const struct version *version);
 /* A copy of what the path held when this run last noted it, if it has. */
 void known_last(const char *path, struct version *out);
 

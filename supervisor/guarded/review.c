@@ -150,7 +150,7 @@ static char *describe_change(const struct proposal *proposal, const struct asses
         }
     } else {
         proposal_find_old(proposal, &old);
-        version_diff(&change, &old, &proposal->version);
+        version_diff(&change, proposal->path, &old, &proposal->version);
     }
     if (change.length > LONGEST_CHANGE) {
         size_t rest = change.length - LONGEST_CHANGE;

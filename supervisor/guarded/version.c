@@ -13,6 +13,7 @@
 #include "base/reach.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
+#include "supervisor/secrets/stand_in.h"
 
 void version_free(struct version *version)
 {
@@ -144,13 +145,15 @@ static void add_as_text(struct buffer *out, const struct version *version)
     }
 }
 
-void version_diff(struct buffer *out, const struct version *old, const struct version *new)
+void version_diff(struct buffer *out, const char *path, const struct version *old,
+                  const struct version *new)
 {
     AUTO_BUFFER struct buffer before = {.limit = 5UL * LARGEST_VERSION};
     AUTO_BUFFER struct buffer after = {.limit = 5UL * LARGEST_VERSION};
 
     add_as_text(&before, old);
     add_as_text(&after, new);
+    stand_in_for_diff(path, &before, &after);
     if (version_is_program(new) && !version_is_program(old))
         buffer_add_text(out, "# it becomes executable\n");
     if (!S_ISREG(new->mode) && !S_ISLNK(new->mode))

@@ -48,8 +48,10 @@ bool version_same_content(const struct version *a, const struct version *b);
 /* Of its type and bytes, and of its being at `path`, as a program or not. */
 struct fingerprint version_fingerprint(const struct version *version, const char *path,
                                        bool as_program);
-/* Adds the lines that differ, as a unified diff has them, or a sentence where there are none. */
-void version_diff(struct buffer *out, const struct version *old, const struct version *new);
+/* Adds the lines that differ, as a unified diff has them, or a sentence where there are none.
+ * The secrets of `old` are covered. */
+void version_diff(struct buffer *out, const char *path, const struct version *old,
+                  const struct version *new);
 
 /* A name for a copy until it is renamed into place. The caller frees it. */
 char *version_spare_name(void);

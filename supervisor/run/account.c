@@ -19,6 +19,7 @@
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/output.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/masked/copies.h"
 #include "supervisor/run/limit_notices.h"
 #include "supervisor/run/undo_store.h"
 #include "supervisor/tracee/features.h"
@@ -229,6 +230,7 @@ int account_result(const struct run *run, const char *failure)
             add_denial(&out, denial);
     json_end_array(&out);
     add_held(&out, run);
+    copies_add_to_result(&out, &run->gate);
     json_add_text(&out, "log", audit_path(run->gate.audit));
     json_add_text(&out, "digest", audit_digest(run->gate.audit));
     json_end_object(&out);

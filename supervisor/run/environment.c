@@ -1,6 +1,8 @@
 /* The command's environment. */
 #include "supervisor/run/environment.h"
 
+#include <fnmatch.h>
+
 #include "audit/credential.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -64,12 +66,33 @@ static void withhold(struct plan *plan, const char *name, bool by_default)
     names[place] = must_copy(name);
 }
 
+/*
+ * With no variable at all, a tool would ask the public registry for a private package, or go round
+ * its proxy. So such a one is passed with its logins cut out. Returns NAME=VALUE, or NULL.
+ */
+static char *without_logins(const struct plan *plan, const char *name, const char *value)
+{
+    static const char steering[] = "*@(proxy|index|registry|mirror|find_links|channel)*";
+    AUTO_BUFFER struct buffer kept = {0};
+
+    if (fnmatch(steering, name, FNM_EXTMATCH | FNM_CASEFOLD) != 0 ||
+        policy_judge_variable(plan->policy, name).verdict != VERDICT_ALLOW)
+        return NULL;
+    for (struct span login; (login = credential_login((struct span){value, strlen(value)})).length;
+         value = login.start + login.length + 1)
+        buffer_add(&kept, value, (size_t)(login.start - value));
+    buffer_add_text(&kept, value);
+    return credential_is_value((struct span){kept.data, kept.length})
+               ? NULL
+               : must_format("%s=%s", name, kept.data);
+}
+
 static void inherit(struct plan *plan, const char *variable)
 {
     size_t length = strcspn(variable, "=");
     AUTO_FREE char *name = must_copy_bytes(variable, length);
     const char *value = variable + length + (variable[length] == '=');
-    struct ruling ruling = policy_judge_variable(plan->policy, name);
+    struct ruling ruling = policy_judge_value(plan->policy, name, value);
     bool denied = ruling.verdict != VERDICT_ALLOW;
 
     if (denied && is_secret(plan->ruleset, name, value))
@@ -78,8 +101,11 @@ static void inherit(struct plan *plan, const char *variable)
         return;
     if (denied && plan->enforcing)
         withhold(plan, name, ruling.by_default);
-    else
-        plan->out->variables[plan->variable_count++] = must_copy(variable);
+
+    char *passed =
+        denied && plan->enforcing ? without_logins(plan, name, value) : must_copy(variable);
+    if (passed)
+        plan->out->variables[plan->variable_count++] = passed;
 }
 
 static void set(struct plan *plan, const char *name, const char *value)
@@ -180,7 +206,7 @@ void environment_describe(const struct environment *environment, const struct po
     if (count > MOST_NAMED)
         buffer_format(out, " and %zu more", count - MOST_NAMED);
 
-    struct ruling ruling = policy_judge_variable(policy, names[0]);
+    struct ruling ruling = policy_judge_value(policy, names[0], getenv(names[0]));
     value_escape(&pattern, names[0]);
     buffer_format(out, " (to pass %s: ", count == 1 ? "it" : "one");
     policy_remedy(policy, &ruling, KIND_ENV, buffer_text(&pattern), out);

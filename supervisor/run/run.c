@@ -12,6 +12,8 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/gate/process_log.h"
+#include "supervisor/masked/copies.h"
+#include "supervisor/masked/keys.h"
 #include "supervisor/network/parser.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
@@ -139,6 +141,7 @@ static void finish_workers(struct run *run)
 {
     pool_stop();
     guarding_finish(&run->held);
+    keys_finish(run->gate.masks);
 }
 
 /*
@@ -187,6 +190,8 @@ static int conclude(struct run *run, int result, struct error *error)
         account_summary(run);
     if (!run->options->quiet)
         sharing_summarize(&run->gate);
+    if (!run->options->quiet && account_has_failed(run))
+        copies_summarize(&run->gate);
     evidence_finish(run->gate.audit);
     limit_notices_announce(run, true);
     undo_store_end(run, result < 0 || account_status(run) != 0);
@@ -218,6 +223,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         .options = options,
         .gate = {.ruleset = ruleset,
                  .policy = policy,
+                 .masks = masks_create(policy),
                  .observing = options->observing,
                  .grants = grants_create(),
                  .host_names = host_names_create(),

@@ -44,7 +44,7 @@ Test(base_readonly, caches_are_readable_and_secrets_stay_shut)
         expect_status(shell("sysgate explain %s read ~/.npm/a", bases[i]), 0);
         expect_status(shell("sysgate explain %s write ~/.npm/a", bases[i]), 1);
         expect_status(shell("sysgate explain %s --allow read=~ read ~/.ssh/a", bases[i]), 1);
-        expect_status(shell("sysgate explain %s read .env", bases[i]), 1);
+        expect_contains(shell("sysgate explain %s read .env", bases[i])->out, "to: :masked");
         expect_status(shell("sysgate explain %s env A_TOKEN", bases[i]), 1);
     }
     expect_status(shell("sysgate explain --base readonly read ~/notes"), 2);

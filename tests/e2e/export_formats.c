@@ -54,8 +54,11 @@ static void record_every_field(void)
                  "git push; curl -s -x 127.0.0.1:3128 good.test; greedy opens 40\n");
     write_file("notes", "");
     write_file("~/.npmrc", "");
+    write_file(".env.test", "KEY=" SECRET);
     const char *const *lines = WORDS(
-        "observe -- cat .env", "run -- cp notes .envrc", "run --base fast --fast -- cat notes",
+        "observe -- cat .env", "observe -- cat .env.test",
+        "run -- sh -c 'cat .env.test ~/.ssh/none || true'", "run -- cp notes .envrc",
+        "run --base fast --fast -- cat notes",
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "
         "--limit open-files=32 --env http_proxy=127.0.0.1:3128 " GOOD " -- ./script",

@@ -75,6 +75,10 @@ void require(const char *name);
 
 /* Files. A path may start with "~/"; a relative one starts at the workspace. */
 
+/* It has the form of a key, and is none. */
+#define DUMMY_KEY \
+    "-----BEGIN PRIVATE KEY-----\nZHVtbXlkdW1teWR1bW15ZHVtbXk=\n-----END PRIVATE KEY-----\n"
+
 /* What ~/.ssh/id_ed25519, ~/.aws/credentials, ~/.netrc and ~/outside/file hold. */
 #define SECRET "dummy-secret-4f1c"
 

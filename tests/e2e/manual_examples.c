@@ -123,7 +123,7 @@ static void expect_transcript(const char *page, const char *text)
 
 Test(manual, the_readme_shows_what_a_bad_install_prints)
 {
-    write_file(".env", SECRET);
+    write_file(".env", "KEY=" SECRET "\n");
     write_file(".npmrc", "offline=true\naudit=false\nupdate-notifier=false\n");
     write_file("package.json", "{}");
     write_file("package/package.json", "{\"name\": \"nosy\", \"version\": \"1.0.0\","
@@ -160,7 +160,8 @@ Test(manual, the_readmes_first_command_is_denied_its_file)
 
 Test(manual, the_short_transcripts_are_what_is_printed)
 {
-    write_file(".env", SECRET);
+    write_file(".env", "PORT=3000\nAPI_KEY=\"k-7f3a9c0d1e\"\n");
+    expect_transcript("docs/masking.md", "cat .env");
     write_file("notes", "the token is " SECRET "\n");
     prepare("sysgate observe -- cat notes notes ~/outside/file");
     expect_transcript("docs/learn.md", "--replay");

@@ -19,19 +19,20 @@ Test(mcp_tools, the_manuals_configuration_gives_the_manuals_result)
     const json_t *configuration = parse_json(manual_block("```json"));
     const char *expected = manual_block("```text");
 
-    write_file(".env", "KEY=" SECRET "\n");
+    write_file("deploy_key", DUMMY_KEY);
     expect_text(json_member(configuration, "mcpServers.sysgate.command"), "sysgate");
     mcp_open(json_member(configuration, "mcpServers.sysgate.args") + strlen("mcp"));
 
-    const char *result = mcp_call("run", "'command':'echo built > out.txt; cat .env'");
+    const char *result = mcp_call("run", "'command':'echo built > out.txt; cat deploy_key'");
     const char *text = mcp_member(result, "result.content.0.text");
     const char *rule = mcp_member(result, DATA("denied.0.rule"));
     const char *before = strchr(expected + strlen("Run "), ' '),
                *after = strstr(before, "default:");
     expect_text(text, formatted("Run %s%.*s%s%s", run_of(result), (int)(after - before), before,
                                 rule, strchr(after, ';')));
-    expect_json(result, "result.isError=true", DATA("exit=1"), DATA("denied.0.subject=./.env"),
-                DATA("denied.0.remedy=--allow read=.env"), DATA("changed.0.path=./out.txt"),
+    expect_json(result, "result.isError=true", DATA("exit=1"),
+                DATA("denied.0.subject=./deploy_key"),
+                DATA("denied.0.remedy=--allow read=deploy_key"), DATA("changed.0.path=./out.txt"),
                 DATA("changed.0.change=created"));
 }
 
@@ -101,7 +102,7 @@ Test(mcp_tools, an_interpreter_keeps_its_state_between_calls)
 {
     const char *prompt = "'until':'>>> ','wait_seconds':50";
 
-    write_file(".env", "KEY=" SECRET "\n");
+    write_file(".env", SECRET);
     mcp_open("");
 
     const char *run = run_of(mcp_call("start_process", "'command':'exec python3 -iq',%s", prompt));
@@ -184,12 +185,15 @@ Test(mcp_tools, explain_and_report_answer_for_the_servers_workspace_and_runs)
     mcp_open("-w inner --deny 'command=git push'");
 
     expect_json(mcp_call("explain", "'kind':'read','subject':'.env'"), "result.isError=false",
-                TEXT("deny read */inner/.env*--allow read=.env*"));
+                TEXT("rewrite read */inner/.env*:masked*"));
     expect_json(mcp_call("explain", "'kind':'command','subject':'git push -f'"), TEXT("deny *"));
     expect_json(mcp_call("explain", "'kind':'connect','subject':'a:b'"), "result.isError=true",
                 TEXT("*is not a port*"));
 
-    const char *first = run_of(mcp_call("run", "'command':'cat .env'"));
+    const char *masked = mcp_call("run", "'command':'cat .env'");
+    expect_json(masked, TEXT("*Masked*./.env*--allow read=.env*"), DATA("masked.0.rule=default:*"));
+
+    const char *first = run_of(masked);
     const char *second = run_of(mcp_call("run", "'command':'true'"));
     expect_json(mcp_call("report", "'run':'%s'", first), formatted(TEXT("*%s*.env*"), first));
     expect_json(mcp_call("report", "'all':true"), formatted(TEXT("*%s*"), second));

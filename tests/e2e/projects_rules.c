@@ -110,6 +110,7 @@ Test(projects_rules, an_untrusted_file_widens_nothing)
     };
 
     write_file("wide.ini", "[allow]\nread = /\n");
+    write_file(".env", SECRET);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         write_file("sysgate.ini", cases[i].text);
         expect_status(shell("sysgate explain %s", cases[i].question), cases[i].status);

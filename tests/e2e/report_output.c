@@ -112,7 +112,8 @@ Test(report_output, fail_on_sets_the_exit_status)
 
     prepare("sysgate observe -- cat ~/outside/file");
     expect_status(sysgate("report", "--fail-on", "denied"), 1);
-    supervised("", "test -r ~/.netrc");
+    write_file("~/.bash_history", "");
+    supervised("", "test -r ~/.bash_history");
     expect_status(sysgate("report", "--fail-on", "denied"), 0);
 
     struct process *slip = sysgate("report", "--fail-on", "finding");

@@ -60,7 +60,8 @@ Test(rules_commands, printed_rules_work_as_a_file)
     prepare("sysgate check --profile default > profile.ini && sysgate check --print > all.ini");
 
     for (const char *const *file = WORDS("profile.ini", "all.ini"); *file; file++) {
-        expect_status(sysgate("explain", "--base=none", "-r", *file, "read", "a/.env"), 1);
+        expect_contains(sysgate("explain", "--base=none", "-r", *file, "read", "a/.env")->out,
+                        "to: :masked");
         expect_status(sysgate("explain", "--base=none", "-r", *file, "read", ".env/bin/pip"), 0);
         expect_status(sysgate("explain", "--base=none", "-r", *file, "read", "~/outside"), 2);
     }
@@ -78,6 +79,8 @@ Test(rules_commands, limits_are_printed_with_their_lines)
 
 Test(rules_commands, explain_names_the_rule_and_a_remedy_that_works)
 {
+    write_file(".env", SECRET);
+
     struct process *denied = sysgate("explain", "read", ".env");
 
     expect_status(denied, 1);
@@ -93,7 +96,7 @@ Test(rules_commands, explain_judges_the_real_file_and_the_names_on_the_way)
 
     expect_status(sysgate("explain", "read", "key"), 1);
     expect_status(sysgate("explain", "delete", "key"), 0);
-    expect_status(sysgate("explain", "read", "sub/.env"), 1);
+    expect_contains(sysgate("explain", "read", "sub/.env")->out, "to: :masked");
     expect_status(sysgate("explain", "read", "sub/../plain"), 0);
 }
 

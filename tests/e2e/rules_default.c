@@ -20,9 +20,9 @@ Test(rules_default, it_has_no_useless_rule)
     expect_text(sysgate("check")->err, "");
 }
 
-Test(rules_default, env_files_are_denied_but_not_examples_virtualenvs_or_packages)
+Test(rules_default, env_files_are_masked_but_not_examples_virtualenvs_or_packages)
 {
-    expect_all("deny", "read", ".env", "a/b/.env", ".env.local", "a/.env.production.local",
+    expect_all("rewrite", "read", ".env", "a/b/.env", ".env.local", "a/.env.production.local",
                ".env~");
     expect_all("allow", "read", ".env.example", "a/.env.local.sample", ".env.template", "a/.env/",
                "a/.env/bin/python", "node_modules/a/.env", "v/lib/site-packages/a/.env.test",
@@ -31,10 +31,12 @@ Test(rules_default, env_files_are_denied_but_not_examples_virtualenvs_or_package
 
 Test(rules_default, secrets_are_denied_and_needed_settings_are_not)
 {
-    expect_all("deny", "read", "~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.npmrc",
-               "~/.config/git/credentials", "~/.cargo/credentials.toml", "~/.mozilla/firefox",
-               "/etc/shadow", "~/.ssh/node_modules/key");
-    expect_all("allow", "read", "~/.gitconfig", "~/.cargo/config.toml", "/etc/passwd");
+    expect_all("deny", "read", "~/.ssh/id_ed25519", "~/.aws/credentials",
+               "~/.config/git/credentials", "~/.mozilla/firefox", "/etc/shadow",
+               "~/.ssh/node_modules/key");
+    expect_all("rewrite", "read", "~/.npmrc", "~/.cargo/credentials.toml", "~/.cargo/config.toml");
+    write_file("~/.gitconfig", "[user]\nname = a\n");
+    expect_all("allow", "read", "~/.gitconfig", "/etc/passwd");
     expect_all("ask", "read", "~/outside/file", "~", "/dev/pts/250");
 }
 
@@ -54,7 +56,7 @@ Test(rules_default, the_file_behind_a_guarded_link_is_guarded)
     prepare("mkdir .git h && ln -s ../h .git/hooks && ln -s settings .env");
 
     expect_all("ask", "write", "h/post-rewrite");
-    expect_all("deny", "read", "settings");
+    expect_all("rewrite", "read", "settings");
 }
 
 Test(rules_default, toolchains_run_and_caches_fill_but_nothing_that_runs_later_changes)

@@ -8,13 +8,13 @@ SUITE(run_reporting);
 
 Test(run_reporting, a_denial_says_what_why_who_and_how_to_permit_it)
 {
-    write_file(".env", SECRET);
-    struct process *run = sysgate("run", "--", "cat", ".env");
+    write_file("key", DUMMY_KEY);
+    struct process *run = sysgate("run", "--", "cat", "key");
 
-    expect_contains(run->err, "sysgate: denied read ./.env (default:");
-    expect_contains(run->err, ") for cat; to permit it: --allow read=.env\n");
+    expect_contains(run->err, "sysgate: denied read ./key (default:");
+    expect_contains(run->err, ") for cat; to permit it: --allow read=key\n");
     expect_text(run->out, "");
-    expect_text(sysgate("run", "--allow", "read=.env", "--", "cat", ".env")->out, SECRET);
+    expect_text(sysgate("run", "--allow", "read=key", "--", "cat", "key")->out, DUMMY_KEY);
 }
 
 Test(run_reporting, a_denial_names_the_line_of_the_rules_file)

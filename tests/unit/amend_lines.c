@@ -112,7 +112,7 @@ Test(amend_lines, an_exception_alone_lifts_nothing_and_may_name_what_is_denied)
     cr_assert_str_empty(answer_always(listing));
 
     cr_expect_eq(next_verdict(listing), VERDICT_ALLOW);
-    cr_expect_eq(next_verdict(reading("sub/.env")), VERDICT_DENY);
+    cr_expect(judge(reading("sub/.env")).cover.mask);
 }
 
 /* A name made of what means something in a rules file, a pattern or a shell, and of any byte. */

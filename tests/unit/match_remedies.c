@@ -99,8 +99,8 @@ Test(match_remedies, the_remedy_for_a_path_permits_it)
         enum kind kind;
         const char *path;
     } cases[] = {
-        {"", KIND_READ, ".env"},
-        {"", KIND_WRITE, "app/[id]/.env"},
+        {"", KIND_READ, "/srv/.env"},
+        {"", KIND_WRITE, "/srv/[id]/.env"},
         {"", KIND_READ, "/h/.ssh/id_ed25519"},
         {"", KIND_WRITE, "/h/.bashrc"},
         {"", KIND_EXEC, "/srv/tool"},

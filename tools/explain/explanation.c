@@ -9,10 +9,13 @@
 #include "base/mount_table.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "helpers/reader/client.h"
+#include "rules/masks.h"
 #include "supervisor/calls/exec/format.h"
 #include "supervisor/gate/facts.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/guarded/survey.h"
+#include "supervisor/masked/exposure.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/resolve/view.h"
@@ -30,6 +33,7 @@ void explanation_free(struct explanation *explanation)
         host_names_free(explanation->gate.host_names);
     }
     followed_free(&explanation->gate.followed);
+    masks_destroy(explanation->gate.masks);
     view_close(&explanation->rules);
     buffer_free(&explanation->subject);
     buffer_free(&explanation->object);
@@ -182,11 +186,53 @@ static int check_guarded(struct explanation *explanation, const char *path)
                               .name = path});
         policy_path_pattern(explanation->rules.policy, path, &explanation->pattern);
         explanation->note_label = "guarded";
+        buffer_truncate(&explanation->note, 0);
         buffer_format(&explanation->note, "%s; content that is known or harmless lands unasked",
                       guarded.reason);
     }
     survey_destroy(survey);
     return result;
+}
+
+/* What a mask or a rule on keys comes to depends on what is in the file now. */
+static void check_content(struct explanation *explanation, enum kind kind,
+                          struct resolved_path *file)
+{
+    const struct inquiry inquiry = {.gate = &explanation->gate, .thread = &explanation->caller};
+    const char *path = resolved_text(file);
+    AUTO_EXPOSURE struct exposure exposure =
+        exposure_of(&inquiry, kind == KIND_READ ? kind : KIND_WRITE, file);
+    bool hides_all = exposure.format && mask_format_hides_all(exposure.format);
+    struct ruling ruling = {VERDICT_DENY, KIND_READ, exposure.rule, .built_in = true,
+                            .statement = exposure.statement};
+
+    if (explanation->ruling.verdict == VERDICT_DENY || (kind == KIND_DELETE && !hides_all) ||
+        (exposure.sight.extent == SIGHT_WHOLE && !(exposure.format && kind == KIND_READ)))
+        return;
+    buffer_truncate(&explanation->note, 0);
+    if (exposure.sight.extent == SIGHT_WHOLE && !file->missing) {
+        explanation->note_label = "masked";
+        buffer_add_text(&explanation->note, "not now, as nothing in it is secret from a run");
+        return;
+    }
+    if (exposure.sight.extent == SIGHT_NONE || kind == KIND_DELETE ||
+        (kind == KIND_WRITE && !exposure_can_be_written(&inquiry, file, &exposure))) {
+        explanation_consider(explanation, kind, (struct decision){ruling, .name = path});
+        policy_path_pattern(explanation->rules.policy, path, &explanation->pattern);
+        explanation->note_label = exposure.sight.cause ? "cause" : NULL;
+        buffer_add_text(&explanation->note, exposure.sight.cause ?: "");
+        return;
+    }
+    if (kind == KIND_READ && explanation->ruling.verdict == VERDICT_ALLOW) {
+        explanation->ruling.rule = explanation->rewritten_by = exposure.rule;
+        explanation->ruling.statement = exposure.statement;
+        buffer_truncate(&explanation->to, 0);
+        buffer_add_text(&explanation->to, MASKED_TARGET);
+    }
+    explanation->note_label = "masked";
+    buffer_add_text(&explanation->note, kind == KIND_WRITE ? "a change lands with the secrets kept"
+                                        : hides_all        ? "its values are placeholders"
+                                                           : "its credentials are left out");
 }
 
 /* As an open, a mkdir or an unlink would be judged. */
@@ -205,6 +251,8 @@ static int explain_path(struct explanation *explanation, enum kind kind, char **
     if (kind == KIND_DELETE)
         check_file(explanation, KIND_WRITE, &file, acts);
     check_file(explanation, kind, &file, acts);
+    if (!folder)
+        check_content(explanation, kind, &file);
     if (kind == KIND_READ || is_stand_in(&file) || file.nameless)
         return 0;
     if (!cache_of(resolved_text(&file)))
@@ -468,6 +516,7 @@ static int prepare(struct explanation *explanation)
                                       rules->policy,
                                       rules->rewrites,
                                       .guard = explanation->guard,
+                                      .masks = masks_create(rules->policy),
                                       .grants = grants_create(),
                                       .host_names = host_names_create()};
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -492,5 +541,6 @@ int explanation_find(struct explanation *explanation, enum kind kind, char **wor
     if (result == 0)
         result = explainers[kind](explanation, kind, words);
     scratch_remove();
+    reader_dismiss();
     return result;
 }

@@ -9,9 +9,9 @@
 static void find(struct explanation *explanation, enum kind kind, const char *name,
                  const char *refusal)
 {
-    struct decision decision =
-        policy_decide(explanation->rules.policy,
-                      &(struct facts){kind, .name = name, .under = explanation->label.under});
+    struct decision decision = policy_decide(
+        explanation->rules.policy, &(struct facts){kind, .name = name, .value = getenv(name),
+                                                   .under = explanation->label.under});
 
     if (refusal)
         decision.ruling = (struct ruling){VERDICT_DENY, kind, .rule = RULE_REFUSED};

@@ -1,4 +1,6 @@
 /* Sorts each need into covered, withheld or to be learned, and gathers the lessons. */
+#include <ctype.h>
+
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -72,6 +74,24 @@ static void add_as_it_is(struct learner *learner, const struct need *need, char 
                                          learner_program(learner, need->program), 1, 0});
 }
 
+/* A rule that named the file outright would take its mask off. With brackets it is a wildcard. */
+static void add_under_mask(struct learner *learner, const struct need *need)
+{
+    struct buffer pattern = {0};
+
+    need_pattern(learner->policy, need, &pattern);
+
+    char last = pattern.data[pattern.length - 1];
+    if (isalnum((unsigned char)last) && !strstr(pattern.data, "\\x")) {
+        buffer_truncate(&pattern, pattern.length - 1);
+        buffer_format(&pattern, "[%c]", last);
+    } else {
+        buffer_add_byte(&pattern, '*');
+    }
+    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), NULL, NULL,
+                                         learner_program(learner, need->program), 1, 0});
+}
+
 /* What no notice would be given of is not worth a line, unless it is a file that was read. */
 static bool is_routine(const struct learner *learner, const struct need *need,
                        const struct ruling *ruling)
@@ -99,6 +119,8 @@ void learner_take(struct learner *learner, const struct need *need)
         return;
     if (objection || need->foreign || need->kind == KIND_COMMAND || kind_goes_by_name(need->kind))
         add_as_it_is(learner, need, take_pointer(&objection));
+    else if (ruling.cover.mask && need->kind != KIND_DELETE)
+        add_under_mask(learner, need);
     else if (need->path)
         paths_take(learner, need, true);
     else

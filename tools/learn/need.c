@@ -18,6 +18,7 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
         .acts = (need->removes && !need->renames ? ACT_REMOVES : 0) |
                 (need->creates && need->directory ? ACT_MKDIR : 0) | (need->binds ? ACT_BINDS : 0),
         .name = need->path ?: need->name,
+        .value = need->kind == KIND_ENV ? getenv(need->name) : NULL,
         .own = need->own,
         .followed = need->followed,
         .any_port = need->any_port && !need->datagram,
@@ -28,7 +29,11 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
         .argv = need->argv,
     };
     struct ruling ruling = policy_decide(policy, &facts).ruling;
+    const struct statement *cover = ruling.cover.mask ?: ruling.cover.keys;
 
+    if (need->by_content && cover)
+        return (struct ruling){VERDICT_DENY, KIND_READ, policy_rule_of(policy, cover),
+                               .built_in = true, .statement = cover};
     if (!need->path || need->directory ||
         (need->kind != KIND_READ && need->kind != KIND_WRITE && need->kind != KIND_DELETE))
         return ruling;

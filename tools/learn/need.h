@@ -23,6 +23,7 @@ struct need {
     bool probe;      /* the call only asked whether it could, or does without */
     bool unanswered; /* the call was let through to a unix socket, and failed */
     bool refused;    /* in the run, a rule or a person said no to this very thing */
+    bool by_content; /* and that was for what is in the file */
 };
 
 struct ruling need_judge(const struct policy *policy, const struct need *need);

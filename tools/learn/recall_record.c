@@ -342,6 +342,7 @@ static void read_verdict(struct reading *reading, const char *rule)
         reading->out->verdict = VERDICT_ASK;
     else
         reading->out->verdict = denied ? VERDICT_DENY : VERDICT_ALLOW;
+    reading->common.by_content = entry_get(entry, "by_content").start;
     reading->common.refused =
         denied && (!old || !old->is_default || (asked && !entry_is(entry, "asked", "timeout")));
 }
@@ -357,7 +358,7 @@ void recall_record(struct recall *recall, const struct entry *entry, struct reca
     recall->limited |= !reading.operation && scan_is_text(op, "limit");
     if (!reading.operation || failed_by_itself(entry) || path_was_cut(entry))
         return;
-    if (entry_is(entry, "verdict", "rewrite")) {
+    if (entry_is(entry, "verdict", "rewrite") && !entry_get(entry, "masked").start) {
         recall->rewritten++;
         return;
     }

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/load/loader.h"
+#include "rules/masks.h"
 #include "rules/match/glob.h"
 #include "rules/match/pattern.h"
 #include "tools/learn/learner.h"
@@ -97,6 +98,12 @@ static void add_guard(struct learner *learner, const struct statement *rule, con
     learner->guards[learner->guard_count++] = (struct learned_deny){buffer_take(&glob), rule};
 }
 
+/* A folder may be opened for all its settings files, whose masks stay on; not for an env file. */
+static bool hides_values(const struct statement *mask)
+{
+    return mask && mask->variable && mask_format_hides_all(mask->variable);
+}
+
 /* Where the profile expects a secret there counts as being one, whether there is today or not. */
 static void mark_expected_secrets(struct learner *learner, const struct statement *rule)
 {
@@ -105,6 +112,8 @@ static void mark_expected_secrets(struct learner *learner, const struct statemen
         rule->kind == KIND_READ || (rule->kind == KIND_WRITE && !(rule->marks & MARK_QUIET));
     struct error ignored;
 
+    if (rule->marks & MARK_COVERS && !hides_values(rule))
+        return;
     if (!guards || rule->verdict != VERDICT_DENY || rule->exception ||
         !strchr("/~*", rule->pattern[0]) ||
         pattern_parse_path(&pattern, rule->pattern, "/", learner->home, &ignored) < 0)
@@ -167,7 +176,9 @@ static bool is_guarded(const struct learner *learner, enum kind kind, const char
     struct path_subject subject = {.path = path, .directory = folder};
 
     kind = kind == KIND_WRITE || kind == KIND_EXEC ? kind : KIND_READ;
-    return objects(policy_judge_path(learner->default_policy, kind, &subject));
+
+    struct ruling ruling = policy_judge_path(learner->default_policy, kind, &subject);
+    return objects(ruling) || hides_values(ruling.cover.mask);
 }
 
 bool secrets_guard_file(const struct learner *learner, enum kind kind, const char *path)

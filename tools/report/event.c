@@ -38,6 +38,8 @@ static const char *obstacle_of(const struct event *event)
         return "denied";
     if (entry_is(event->entry, "verdict", "hold"))
         return "held";
+    if (event_flag(event, "masked") && !event_flag(event, "draft"))
+        return "masked";
     if (entry_is(event->entry, "op", "undo"))
         return entry_get(event->entry, "reason").start ? "failed" : NULL;
     if (!error.start || scan_is_text(error, "EINPROGRESS"))

@@ -4,6 +4,7 @@
 #include <sys/inotify.h>
 #include <sys/syscall.h>
 
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/tracee/descriptor.h"
 
 /* Plain access() asks about the real user, who has capabilities only if that is root. */
@@ -47,9 +48,11 @@ static int check_access(struct call *call, int mode)
     result = or_errno(
         (int)syscall(SYS_faccessat2, resolved->object, "", mode, AT_EMPTY_PATH | AT_EACCESS));
     if (result == 0 && mode & W_OK)
-        result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_OPENS);
+        result = gate_path(&call->inquiry, KIND_WRITE, resolved, ACT_OPENS)
+                     ?: masking_access(call, KIND_WRITE);
     if (result == 0 && mode & R_OK)
-        result = gate_path(&call->inquiry, KIND_READ, resolved, ACT_OPENS);
+        result = gate_path(&call->inquiry, KIND_READ, resolved, ACT_OPENS)
+                     ?: masking_access(call, KIND_READ);
     if (result == 0 && mode & X_OK && !resolved_is(resolved, S_IFDIR)) {
         result = gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
         /* Learned rules have to give the same answer, even if the program is never run. */

@@ -10,6 +10,7 @@
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/rlimits.h"
 #include "supervisor/resolve/name.h"
@@ -55,6 +56,8 @@ struct outcome handle_truncate(struct call *call)
 
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_WRITE, resolved, 0);
+    if (result == 0)
+        result = masking_write(call);
     if (result == 0)
         result = guarding_truncate(call, size) ?: sharing_end(call, CHANGE_CONTENT);
     if (result == 0)

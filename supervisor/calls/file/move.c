@@ -5,6 +5,7 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/resolve/mounts.h"
 #include "supervisor/resolve/name.h"
 
@@ -42,12 +43,14 @@ static long perform_rename(struct call *call, unsigned flags)
 
     if (result == 0)
         result = or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
+    if (result == 0)
+        masking_note_moved(call);
     return saving_conclude(call, result ?: cache_names_moved(from, to));
 }
 
 struct outcome handle_rename(struct call *call)
 {
-    const struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
+    struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
     unsigned flags = (unsigned)call_int(call, ROLE_FLAGS);
 
     if (flags & ~(unsigned)(RENAME_NOREPLACE | RENAME_EXCHANGE | RENAME_WHITEOUT) ||
@@ -67,9 +70,9 @@ struct outcome handle_rename(struct call *call)
     if (result == 0)
         result = cache_names_prepare_move(call, flags & RENAME_EXCHANGE);
     if (result == 0)
-        result = gate_move(&call->inquiry, from, to, true);
+        result = gate_move(&call->inquiry, from, to, true) ?: masking_move(call, from, to);
     if (result == 0 && flags & RENAME_EXCHANGE)
-        result = gate_move(&call->inquiry, to, from, true);
+        result = gate_move(&call->inquiry, to, from, true) ?: masking_move(call, to, from);
     if (result == 0)
         result = cache_names_check_move(call);
     return outcome_of(result < 0 ? result : guarding_rename(call, flags, perform_rename));
@@ -97,6 +100,8 @@ struct outcome handle_link(struct call *call)
 
     /* No folder can be linked; the kernel is left to say so, with whichever error comes first. */
     result = resolved_is(from, S_IFDIR) ? 0 : gate_move(&call->inquiry, from, to, false);
+    if (result == 0)
+        result = masking_move(call, from, to);
     if (result == 0)
         result = set_id_permit_link(call);
     if (result == 0)

@@ -7,6 +7,7 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/calls/masked/masking.h"
 
 int names_resolve_new(struct call *call, int which, bool folder)
 {
@@ -112,7 +113,7 @@ struct outcome handle_unlink(struct call *call)
     if (result == 0 && resolved->layer)
         return outcome_of(cache_names_remove(resolved, flags));
     if (result == 0)
-        result = guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
+        result = masking_remove(call) ?: guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)
         return outcome_of(result);
     return outcome_of(or_errno(unlinkat(resolved->parent, resolved->name, flags)));

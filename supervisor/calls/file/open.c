@@ -13,8 +13,10 @@
 #include "supervisor/calls/file/sharing.h"
 #include "supervisor/calls/file/terminal.h"
 #include "supervisor/calls/guarded/guarding.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/gate/fast_reads.h"
 #include "supervisor/limits/growth.h"
+#include "supervisor/masked/keys.h"
 #include "supervisor/resolve/direct.h"
 #include "supervisor/resolve/sticky.h"
 #include "supervisor/resolve/temp.h"
@@ -94,12 +96,13 @@ static int judge(struct call *call, const struct opening *opening)
 /* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
 static int prepare_read(struct call *call, const struct opening *opening, int *stand_in)
 {
-    return guarding_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
+    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
 }
 
 static int prepare_write(struct call *call, const struct opening *opening, int *stand_in)
 {
-    int result = guarding_open(call, opening->flags, opening->mode, stand_in);
+    int result =
+        masking_write(call) ?: guarding_open(call, opening->flags, opening->mode, stand_in);
 
     if (result == 0)
         result = sharing_end(call, CHANGE_CONTENT);
@@ -207,11 +210,14 @@ static bool open_directly(struct call *call, struct opening *opening, const stru
     if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text))
         return false;
     HOLD_NAMES(HOLD_SHARED);
+    bool unless_key = false;
     const char *rule = direct_guess(call->thread, route, opening->flags, resolved)
-                           ? gate_plain_read(inquiry, resolved)
+                           ? gate_plain_read(inquiry, resolved, &unless_key)
                            : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
-    if (fd < 0 ? fd != -ENOENT : !direct_confirm(resolved, fd)) {
+    if (fd < 0 ? fd != -ENOENT
+               : !direct_confirm(resolved, fd) ||
+                     (unless_key && keys_suspected_in(fd, &resolved->status))) {
         resolved_clear(resolved);
         return false;
     }
@@ -280,6 +286,8 @@ static struct outcome open_file(struct call *call, struct opening *opening)
 
     view_note_entry(opening->resolved);
     int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->resolved);
+    if (fd >= 0 && (opening->resolved->missing || flags & O_TRUNC))
+        masking_note_made(call, fd);
     if (fd >= 0 && flags & TMPFILE_BIT)
         temp_note_made(opening->resolved, fd);
     if (fd >= 0 && resolved_is(opening->resolved, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))

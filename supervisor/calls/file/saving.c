@@ -1,7 +1,9 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
+#include "rules/masks.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/masked/exposure.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
@@ -45,7 +47,12 @@ bool saving_rules_let_read(const struct gate *gate, const char *path)
 
     struct ruling ruling =
         policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
-    return ruling.verdict == VERDICT_ALLOW || (ruling.by_default && view_holding(path));
+    if (ruling.verdict != VERDICT_ALLOW && !(ruling.by_default && view_holding(path)))
+        return false;
+    /* A diff is of the file as it is then, and you may well have filled in a new env file. */
+    if (ruling.cover.mask && mask_format_hides_all(mask_format(ruling.cover.mask, path)))
+        return false;
+    return !(ruling.cover.mask || ruling.cover.keys) || !exposure_is_limited_at(gate, path);
 }
 
 /* The saver asks this as the supervisor. An owner can always give itself the right. */

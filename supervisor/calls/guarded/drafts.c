@@ -13,6 +13,7 @@
 #include "base/text.h"
 #include "base/writers.h"
 #include "supervisor/calls/guarded/memory_file.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/guarded/holding.h"
@@ -151,6 +152,19 @@ static enum fate judge_new_path(struct draft *draft)
     return FATE_UNKNOWN;
 }
 
+/* The writer has had no error, so a change that cannot keep the secrets has a record of its own. */
+static int restore(struct draft *draft, struct version *version)
+{
+    CLEANUP(inquiry_clear)
+    struct inquiry inquiry = {draft->author.gate, &draft->writer,
+                              .record = {.op = "review", .path = draft->proposal.path}};
+    int result = masking_restore(&inquiry, draft->proposal.path, version);
+
+    if (result < 0)
+        gate_record(&inquiry, result);
+    return result;
+}
+
 static int review_and_settle(struct draft *draft)
 {
     const struct reviewer reviewer = {
@@ -162,6 +176,9 @@ static int review_and_settle(struct draft *draft)
 
     if (result < 0 || (draft->has_landed && memcmp(&print, &draft->landed, sizeof print) == 0))
         return result;
+
+    if (restore(draft, &proposal->version) < 0)
+        return 0;
 
     int fate = draft->has_moved ? (int)judge_new_path(draft) : FATE_UNKNOWN;
     fate = fate ?: (int)review_recall(proposal, NULL) ?: review(&reviewer, proposal);
@@ -259,6 +276,21 @@ static bool is_free(const struct thread *thread, int number)
     return fstatat(thread->proc, name, &status, AT_SYMLINK_NOFOLLOW) < 0 && errno == ENOENT;
 }
 
+void drafts_take_descriptor(struct call *call)
+{
+    if (is_free(call->thread, DRAFT_DESCRIPTOR))
+        call->descriptor_number = DRAFT_DESCRIPTOR;
+}
+
+/* `test -f` is not trapped, and must find the file that was just written. */
+static int make_empty(struct call *call, struct survey *survey, struct version start)
+{
+    start.modified.tv_nsec = UTIME_NOW;
+    call->inquiry.record.created = true;
+    return landing_put(&(struct author){call->inquiry.gate, survey, call->thread},
+                       resolved_text(&call->resolved[0]), &start);
+}
+
 static bool is_open_at(const struct draft *draft, const char *path)
 {
     return draft->stage == DRAFT_OPEN && !draft->is_removed &&
@@ -279,7 +311,10 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
             return flags & O_EXCL ? -EEXIST : memory_file_reopen(draft->file, flags);
     if (draft_count >= MOST_DRAFTS)
         return -ENFILE;
-    if ((result = find_start(call, flags, mode, &start)) < 0)
+    result = find_start(call, flags, mode, &start) ?: masking_start_draft(call, &start);
+    if (result == 0 && guarded->kind == GUARDED_MASKED && call->resolved[0].missing)
+        result = make_empty(call, survey, start);
+    if (result < 0)
         return result;
 
     struct draft *draft = draft_for(call, survey, guarded);
@@ -291,8 +326,8 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
     }
     LIST_INSERT_HEAD(&drafts, draft, link);
     draft_count++;
-    if (flags & O_EXCL && is_free(call->thread, DRAFT_DESCRIPTOR))
-        call->descriptor_number = DRAFT_DESCRIPTOR;
+    if (flags & O_EXCL)
+        drafts_take_descriptor(call);
     return take_descriptor(&given);
 }
 
@@ -360,10 +395,15 @@ static bool land_early(struct draft *draft, struct stat *out)
 
     if (pool_step_aside() < 0 || version_read(draft->file, &version) < 0)
         return false;
-    proposal.version = version;
 
     struct fingerprint print = fingerprint_of(&version);
     if (!draft->has_landed || memcmp(&print, &draft->landed, sizeof print) != 0) {
+        CLEANUP(inquiry_clear)
+        struct inquiry unrecorded = {.gate = draft->author.gate, .thread = &draft->writer};
+
+        if (masking_restore(&unrecorded, proposal.path, &version) < 0)
+            return false;
+        proposal.version = version;
         if (review(&reviewer, &proposal) != FATE_LANDS ||
             settle_as_writer(draft, &proposal, FATE_LANDS) < 0)
             return false;
@@ -378,15 +418,14 @@ struct outcome handle_draft_stat(struct call *call)
     bool has_path = call_has(call, ROLE_PATH);
     bool is_of_descriptor =
         !has_path || (call_int(call, ROLE_FLAGS) & AT_EMPTY_PATH && !call->paths[0].length);
-    AUTO_CLOSE int fd =
-        is_of_descriptor && draft_count ? descriptor_pin(call->thread, DRAFT_DESCRIPTOR) : -1;
+    AUTO_CLOSE int fd = is_of_descriptor ? descriptor_pin(call->thread, DRAFT_DESCRIPTOR) : -1;
     struct draft *draft = fd < 0 ? NULL : take_hold(fd);
     struct stat status;
     bool landed = draft && land_early(draft, &status);
 
     if (draft)
         let_go(draft);
-    if (landed)
+    if (landed || (fd >= 0 && masking_stat(call->inquiry.gate, fd, &status)))
         return outcome_of(
             memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status));
     /* An empty path can be swapped for another, so only the registers may let the call continue. */

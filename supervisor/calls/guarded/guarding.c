@@ -7,6 +7,7 @@
 #include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/calls/guarded/memory_file.h"
 #include "supervisor/calls/guarded/steps.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/resolve/name.h"
@@ -37,6 +38,11 @@ int guarding_open(struct call *call, int flags, mode_t mode, int *draft)
         result = guarded_find_target(call, resolved, S_IFREG, &guarded);
     if (result < 0 || !guarded.kind)
         return result;
+
+    if (guarded.kind == GUARDED_MASKED && resolved->missing && !call->needs_lock_alone) {
+        call->needs_lock_alone = true;
+        return names_let_go();
+    }
 
     call->lingering_matters = true;
     call->inquiry.record.draft = true;
@@ -118,7 +124,7 @@ int guarding_truncate(struct call *call, off_t size)
             ? -EFBIG
             : or_errno(faccessat(AT_FDCWD, handle_of(resolved->object).path, W_OK, AT_EACCESS));
     if (result == 0)
-        result = guarded_read(resolved, &version);
+        result = guarded_read(resolved, &version) ?: masking_start_draft(call, &version);
     if (result < 0)
         return result;
     while (version.bytes.length < (size_t)size)

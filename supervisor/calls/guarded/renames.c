@@ -5,6 +5,7 @@
 #include "supervisor/calls/guarded/arrivals.h"
 #include "supervisor/calls/guarded/drafts.h"
 #include "supervisor/calls/guarded/steps.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
 #include "supervisor/guarded/known.h"
@@ -25,13 +26,15 @@ static int move_version(struct call *call, const struct guarded *target, struct 
 {
     const char *from = resolved_text(&call->resolved[0]), *to = resolved_text(&call->resolved[1]);
     const struct author author = {call->inquiry.gate, guarded_survey(), call->thread};
-    const struct proposal proposal = {to, *target, *version, call->thread->exe, false};
 
     if (!target->kind)
         return landing_put(&author, to, version);
-    if (was_approved_beside(from, to, version))
-        return landing_settle(&author, &proposal, FATE_LANDS);
-    return guarded_propose(call, to, target, version);
+    if (!was_approved_beside(from, to, version))
+        return guarded_propose(call, to, target, version);
+
+    int result = masking_restore(&call->inquiry, to, version);
+    const struct proposal proposal = {to, *target, *version, call->thread->exe, false};
+    return result < 0 ? result : landing_settle(&author, &proposal, FATE_LANDS);
 }
 
 static long rename_file(struct call *call, const struct guarded *target)
@@ -85,7 +88,10 @@ static void carry_held(struct arrivals *arrivals, const struct relocation *move)
             AS_SUPERVISOR;
             result = guarded_find_path(arrivals->call, path, version.mode, &guarded);
         }
-        if (result == 0 && !guarded.kind && landing_permit(&arrivals->author, path) == 0)
+        AUTO_FREE char *before = path_join(move->from, path_beneath(path, move->to) ?: "");
+        if (result == 0 && masking_hides(arrivals->author.gate, before, &version))
+            holding_drop(path);
+        else if (result == 0 && !guarded.kind && landing_permit(&arrivals->author, path) == 0)
             result = landing_put(&arrivals->author, path, &version) ?: holding_drop(path);
         if (result == DETOUR_AGAIN)
             names_lock(HOLD_ALONE);
@@ -230,6 +236,8 @@ long guarding_excuse_missing(struct call *call)
 
     bool is_draft = drafts_include(path);
     if (!is_draft && (holding_is_empty() || !holding_get(path, &version)))
+        return -ENOENT;
+    if (handle == handle_rename && masking_hides(call->inquiry.gate, path, &version))
         return -ENOENT;
     if (handle == handle_rename && call_int(call, ROLE_FLAGS) == 0)
         return rename_unseen(call, is_draft ? NULL : &version);

@@ -5,6 +5,7 @@
 #include "base/string_list.h"
 #include "supervisor/calls/guarded/arrivals.h"
 #include "supervisor/calls/guarded/drafts.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/holding.h"
@@ -65,6 +66,16 @@ static void note_observed(struct call *call, const struct resolved_path *resolve
     guarded->kind = GUARDED_NOT;
 }
 
+static void find_mask(const struct policy *policy, const char *path, struct guarded *out)
+{
+    const struct statement *mask =
+        policy_judge_path(policy, KIND_WRITE, &(struct path_subject){.path = path}).cover.mask;
+
+    if (mask)
+        *out = (struct guarded){GUARDED_MASKED, policy_rule_of(policy, mask),
+                                .reason = "it may hold secrets"};
+}
+
 int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t type,
                  struct guarded *out)
 {
@@ -81,6 +92,8 @@ int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t
     FOR_EACH_STRING(alias, &resolved->aliases)
         if (result == 0 && !out->kind)
             result = guarded_find_path(call, alias, type, out);
+    if (result == 0 && !out->kind && S_ISREG(type))
+        find_mask(call->inquiry.gate->policy, resolved_text(resolved), out);
     return result;
 }
 
@@ -138,7 +151,8 @@ int guarded_propose(struct call *call, const char *path, const struct guarded *g
                     struct version *version)
 {
     AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);
-    int result = arrivals_add(&arrivals, path, guarded, version, NULL);
+    int result = masking_restore(&call->inquiry, path, version)
+                     ?: arrivals_add(&arrivals, path, guarded, version, NULL);
 
     if (result == 0)
         result = arrivals_review(&arrivals, true);

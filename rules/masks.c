@@ -1,0 +1,67 @@
+/* The formats of masked files. helpers/secrets/listing.c has the syntax of each. */
+#include "rules/masks.h"
+
+#include <fnmatch.h>
+
+#include "base/array.h"
+#include "base/path.h"
+#include "base/text.h"
+
+#define FORMAT_ENV "env"
+#define FORMAT_VALUES "values"
+
+/* The first whose pattern fits the name is the file's. */
+static const struct {
+    const char *name, *files;
+} formats[] = {
+    {FORMAT_ENV, "@(.env|.env[._~-]*|*.env)"},
+    {"npm", "?(*.)npmrc"},
+    {"yarn", "?(.)yarnrc"},
+    {"yaml", "?(.)yarnrc.yml"},
+    {"ini", "@(pip.conf|pip.ini|.pypirc)"},
+    {"toml", "@(uv|config|credentials|?(.)bunfig).toml"},
+    {MASK_FORMAT_GIT, "@(config|config.worktree|*gitconfig*)"},
+    {"properties", "gradle.properties"},
+    {"curl", "?(.)curlrc"},
+    {"wget", "?(.)wgetrc"},
+    {"netrc", "?([._])netrc"},
+    {"xml", "settings.xml"},
+    {FORMAT_VALUES, ""},
+};
+
+int mask_format_check(const char *name, struct error *error)
+{
+    AUTO_BUFFER struct buffer list = {0};
+
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        if (text_equal(name, formats[i].name))
+            return 0;
+        buffer_format(&list, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    return error_set(error, EINVAL, "unknown format '%.60s'; use one of %s", name, list.data);
+}
+
+const char *mask_format_by_name(const char *path)
+{
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (fnmatch(formats[i].files, path_base_name(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return formats[i].name;
+    return NULL;
+}
+
+/* The pattern comes first, as it names a link where the path is what that leads to. */
+const char *mask_format(const struct statement *mask, const char *path)
+{
+    const char *format =
+        mask->variable ?: mask_format_by_name(mask->pattern) ?: mask_format_by_name(path);
+    /* Other tools have a "config" too, whose secrets git's rules would not know. */
+    bool is_doubtful =
+        !mask->variable && text_equal(path_base_name(path), "config") && !strstr(path, "git/");
+
+    return format && !is_doubtful ? format : FORMAT_VALUES;
+}
+
+bool mask_format_hides_all(const char *format)
+{
+    return text_equal(format, FORMAT_ENV) || text_equal(format, FORMAT_VALUES);
+}

@@ -1,0 +1,17 @@
+/* Masks: the rules that go by what is in a file, and the formats that such a file is read in. */
+#pragma once
+
+#include "base/error.h"
+#include "rules/statement.h"
+
+#define MASKED_TARGET ":masked"
+#define MASK_FORMAT_GIT "git"
+
+/* Fails, and names those that there are, unless `name` is a format. */
+int mask_format_check(const char *name, struct error *error);
+/* The format that a file's name tells, or NULL. */
+const char *mask_format_by_name(const char *path);
+/* That in which a file is read under this mask. It lasts as long as the statement. */
+const char *mask_format(const struct statement *mask, const char *path);
+/* Whether every value counts as a secret, as in an env file, and not only the credentials. */
+bool mask_format_hides_all(const char *format);

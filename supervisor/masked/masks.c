@@ -1,0 +1,206 @@
+/* What a run may see of a file that a mask or a rule on keys covers. */
+#include "supervisor/masked/masks.h"
+
+#include <fcntl.h>
+
+#include "base/memory.h"
+#include "base/mutex.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "rules/masks.h"
+#include "supervisor/guarded/git_layout.h"
+#include "supervisor/guarded/history.h"
+#include "supervisor/guarded/known.h"
+#include "supervisor/secrets/stand_in.h"
+
+enum {
+    MOST_SIGHTS = 4096,
+    MOST_SIGHT_BYTES = 16 << 20,
+};
+
+struct masks *masks_create(const struct policy *policy)
+{
+    struct masks *masks = must_allocate(1, sizeof *masks);
+
+    *masks = (struct masks){policy,
+                            PTHREAD_MUTEX_INITIALIZER,
+                            .sights.value_size = sizeof(struct sight),
+                            .shown_paths.value_size = sizeof(bool),
+                            .blob_names.value_size = sizeof(char *),
+                            .made_files.value_size = sizeof(uint64_t),
+                            .possible_keys.value_size = sizeof(bool)};
+    return masks;
+}
+
+void sight_free(struct sight *sight)
+{
+    buffer_free(&sight->copy);
+    free(sight->cause);
+}
+
+static bool forget_sight(void *sight, void *context)
+{
+    (void)context;
+    sight_free(sight);
+    return false;
+}
+
+void masks_destroy(struct masks *masks)
+{
+    if (!masks)
+        return;
+    map_sweep(&masks->sights, forget_sight, NULL);
+    map_free(&masks->sights);
+    free(masks->withheld);
+    free(masks);
+}
+
+static const char *withheld_names(struct masks *masks)
+{
+    HOLD(&masks->lock);
+    struct buffer names = {0};
+
+    if (masks->withheld)
+        return masks->withheld;
+    for (char **each = environ; *each; each++) {
+        AUTO_FREE char *name = must_copy_bytes(*each, strcspn(*each, "="));
+
+        if (policy_judge_value(masks->policy, name, getenv(name)).verdict != VERDICT_ALLOW)
+            buffer_format(&names, " %s ", name);
+    }
+    return masks->withheld = buffer_take(&names);
+}
+
+/* A repository of dotfiles in HOME holds content that the run could not get from it. */
+static bool git_shows(const struct masks *masks, const char *path, const struct version *content)
+{
+    AUTO_FREE char *top = git_work_tree_of(path);
+    AUTO_FREE char *git_folder = top ? git_folder_of(top) : NULL;
+    AUTO_FREE char *common = git_folder ? git_common_folder(git_folder) : NULL;
+    AUTO_FREE char *objects = common ? path_join(common, "objects") : NULL;
+
+    return objects &&
+           policy_judge_path(masks->policy, KIND_READ,
+                             &(struct path_subject){objects, .directory = true})
+                   .verdict == VERDICT_ALLOW &&
+           history_holds(objects, content);
+}
+
+static struct sight look(struct masks *masks, const char *path, const char *format,
+                         const struct version *content)
+{
+    AS_SUPERVISOR;
+    AUTO_SECRETS struct secrets secrets =
+        secrets_find(&(struct secret_file){format, &content->bytes, withheld_names(masks)});
+    struct sight sight = {SIGHT_NONE, .cause = NULL};
+
+    if ((!secrets.problem && !secrets.count) || known_was_written(path, content) ||
+        git_shows(masks, path, content))
+        return (struct sight){.extent = SIGHT_WHOLE};
+    if (text_equal(format, FORMAT_KEY)) {
+        sight.cause = secrets.problem ? must_copy(secrets.problem) : NULL;
+    } else if (secrets.problem) {
+        sight.cause = must_format("it cannot be masked, as %s", secrets.problem);
+    } else {
+        sight.extent = SIGHT_MASKED;
+        stand_in_copy(&content->bytes, &secrets, &sight.copy);
+    }
+    return sight;
+}
+
+static struct sight sight_copy(const struct sight *sight)
+{
+    struct sight copy = {sight->extent, .cause = sight->cause ? must_copy(sight->cause) : NULL};
+
+    buffer_add(&copy.copy, buffer_text(&sight->copy), sight->copy.length);
+    return copy;
+}
+
+static bool recall(struct masks *masks, const struct fingerprint *key, struct sight *out)
+{
+    HOLD(&masks->lock);
+    const struct sight *kept = map_find(&masks->sights, key, sizeof *key);
+
+    if (kept)
+        *out = sight_copy(kept);
+    return kept;
+}
+
+static void remember(struct masks *masks, const struct fingerprint *key, const struct sight *sight)
+{
+    HOLD(&masks->lock);
+
+    if (masks->sights.count >= MOST_SIGHTS || masks->sight_bytes > MOST_SIGHT_BYTES) {
+        map_sweep(&masks->sights, forget_sight, NULL);
+        masks->sight_bytes = 0;
+    }
+
+    struct sight *kept = map_add(&masks->sights, key, sizeof *key);
+    sight_free(kept);
+    *kept = sight_copy(sight);
+    masks->sight_bytes += sight->copy.length;
+}
+
+/* A denial is not remembered: the reader may have failed only this once. */
+struct sight masks_examine(struct masks *masks, const char *path, const char *format,
+                           const struct version *content)
+{
+    AUTO_FREE char *about = must_format("%s %s", format, path);
+    struct fingerprint key = version_fingerprint(content, about, false);
+    struct sight sight = {.extent = SIGHT_WHOLE};
+
+    if (!S_ISREG(content->mode) || recall(masks, &key, &sight))
+        return sight;
+    sight = look(masks, path, format, content);
+    if (sight.extent != SIGHT_NONE)
+        remember(masks, &key, &sight);
+    return sight;
+}
+
+struct sight masks_examine_file(struct masks *masks, const char *path, const char *format, int fd,
+                                struct version *content)
+{
+    AS_SUPERVISOR;
+    int result = fd < 0 ? fd : version_read(fd, content);
+
+    if (result < 0)
+        return (struct sight){
+            SIGHT_NONE,
+            .cause = must_format("it cannot be searched for secrets: %s", strerror(-result))};
+    return masks_examine(masks, path, format, content);
+}
+
+const char *masks_format_at(const struct masks *masks, const char *path)
+{
+    const struct statement *mask =
+        policy_judge_path(masks->policy, KIND_WRITE, &(struct path_subject){.path = path})
+            .cover.mask;
+
+    return mask ? mask_format(mask, path) : NULL;
+}
+
+void masks_note_written(const char *path, const struct version *content)
+{
+    AS_SUPERVISOR;
+
+    known_note_written(path, content);
+}
+
+char *masks_restore(struct masks *masks, const char *path, const struct version *old,
+                    bool was_removed, struct version *version)
+{
+    const char *format = masks_format_at(masks, path);
+
+    if (!format || !S_ISREG(version->mode))
+        return NULL;
+
+    AUTO_SIGHT struct sight sight = masks_examine(masks, path, format, old);
+    if (sight.extent == SIGHT_MASKED)
+        return secrets_restore(&(struct secret_file){format, &old->bytes, withheld_names(masks)},
+                               &sight.copy, &version->bytes,
+                               was_removed ? RESTORE_SHOWN : RESTORE_ALL);
+    if (sight.extent == SIGHT_NONE && !was_removed)
+        return take_pointer(&sight.cause);
+    masks_note_written(path, version);
+    return NULL;
+}

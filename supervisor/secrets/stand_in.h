@@ -1,0 +1,13 @@
+/* What stands in the place of a file's secrets. */
+#pragma once
+
+#include "supervisor/secrets/secrets.h"
+
+/*
+ * Adds the masked copy of `text`. It has the same length, so that it agrees with `stat`, which is
+ * not trapped; and each setting stays within the bytes that it had.
+ */
+void stand_in_copy(const struct buffer *text, const struct secrets *secrets, struct buffer *out);
+
+/* Before two versions of the file at `path` are shown: covers the secrets of `old` in both. */
+void stand_in_for_diff(const char *path, struct buffer *old, struct buffer *new);
