@@ -174,7 +174,7 @@ static void remember(void *context, const struct answer *answer)
                                         &inquiry->approval.once, answer);
 }
 
-static long wait_at_desk(void *context)
+static long wait_in_queue(void *context)
 {
     struct asking *asking = context;
     AUTO_FREE char *key = answers_key(&asking->matter, &asking->ruling, asking->inquiry);
@@ -227,8 +227,8 @@ int gate_ask(struct inquiry *inquiry)
 
     compose(asking);
     /* A look-up or a relay is judged outside any call, on a thread that may simply block. */
-    int result = (int)(inquiry->thread->tid ? wait_for(inquiry->thread, wait_at_desk, asking)
-                                            : wait_at_desk(asking));
+    int result = (int)(inquiry->thread->tid ? wait_for(inquiry->thread, wait_in_queue, asking)
+                                            : wait_in_queue(asking));
     if (result == 0) {
         result = conclude(asking, started);
     } else {

@@ -105,28 +105,28 @@ bool connection_recall_port(int port, bool datagram, struct connection *out)
     return connection_recall(inode_at(port, datagram), out);
 }
 
-void connection_record_begin(struct connection_record *report, struct gate *gate,
+void connection_record_begin(struct connection_record *logged, struct gate *gate,
                              const struct connection *connection, const char *op)
 {
     struct endpoint peer = address_endpoint(&connection->peer);
 
-    address_format(&peer.address, report->address);
-    report->process =
+    address_format(&peer.address, logged->address);
+    logged->process =
         (struct thread){.pid = connection->pid, .exe = connection->exe, .label = connection->label};
-    report->inquiry = (struct inquiry){.gate = gate, .thread = &report->process};
-    report->inquiry.record = (struct record){
+    logged->inquiry = (struct inquiry){.gate = gate, .thread = &logged->process};
+    logged->inquiry.record = (struct record){
         .op = op,
         .host = *connection->host ? connection->host : NULL,
-        .addr = report->address,
+        .addr = logged->address,
         .port = peer.port,
         .protocol = connection->datagram ? "udp" : "tcp",
     };
 }
 
-int connection_record_end(struct connection_record *report, long result)
+int connection_record_end(struct connection_record *logged, long result)
 {
-    int failure = gate_record(&report->inquiry, result);
+    int failure = gate_record(&logged->inquiry, result);
 
-    inquiry_clear(&report->inquiry);
+    inquiry_clear(&logged->inquiry);
     return failure;
 }

@@ -50,7 +50,7 @@ struct connection_record {
 };
 
 /* Names the process and the peer. The connection must outlive the record. */
-void connection_record_begin(struct connection_record *report, struct gate *gate,
+void connection_record_begin(struct connection_record *logged, struct gate *gate,
                              const struct connection *connection, const char *op);
 /* Negative if the log has failed. */
-int connection_record_end(struct connection_record *report, long result);
+int connection_record_end(struct connection_record *logged, long result);

@@ -6,10 +6,10 @@
 
 static int refuse(const struct inspection *inspection, const char *reason)
 {
-    struct connection_record report;
+    struct connection_record logged;
 
-    connection_record_begin(&report, inspection->gate, inspection->connection, "connect");
-    connection_record_end(&report, gate_refuse(&report.inquiry, EACCES, RULE_REFUSED, reason));
+    connection_record_begin(&logged, inspection->gate, inspection->connection, "connect");
+    connection_record_end(&logged, gate_refuse(&logged.inquiry, EACCES, RULE_REFUSED, reason));
     return -EACCES;
 }
 
@@ -37,7 +37,7 @@ static int permit(struct inspection *inspection, const char *host, int port)
     struct contact contact = {.endpoint = address_endpoint(&connection->peer),
                               .beyond_proxy = inspection->proxy};
     struct in6_addr literal;
-    struct connection_record report;
+    struct connection_record logged;
 
     contact.endpoint.name = host;
     if (inspection->proxy && address_parse(host, &literal))
@@ -45,20 +45,20 @@ static int permit(struct inspection *inspection, const char *host, int port)
     else if (inspection->proxy)
         contact.endpoint = (struct endpoint){.type = ENDPOINT_NAME, .port = port, .name = host};
 
-    connection_record_begin(&report, inspection->gate, connection, "connect");
-    int result = judge(&report.inquiry, &contact);
-    report.inquiry.record.host = host;
+    connection_record_begin(&logged, inspection->gate, connection, "connect");
+    int result = judge(&logged.inquiry, &contact);
+    logged.inquiry.record.host = host;
     if (inspection->proxy) {
-        report.inquiry.record.proxy_port = stated(report.inquiry.record.port);
-        report.inquiry.record.port = port;
+        logged.inquiry.record.proxy_port = stated(logged.inquiry.record.port);
+        logged.inquiry.record.port = port;
     }
     if (result == 0 && text_equal(host, connection->host) && port == inspection->target_port &&
-        !report.inquiry.approval.answer)
-        report.inquiry.record.op = NULL;
+        !logged.inquiry.approval.answer)
+        logged.inquiry.record.op = NULL;
     if (result == 0)
-        connection->rule = report.inquiry.record.rule;
+        connection->rule = logged.inquiry.record.rule;
 
-    int failure = connection_record_end(&report, result);
+    int failure = connection_record_end(&logged, result);
     snprintf(connection->host, sizeof connection->host, "%s", host);
     inspection->target_port = port;
     inspection->by_address = !contact.endpoint.name && !contact.by_name;

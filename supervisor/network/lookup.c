@@ -20,7 +20,7 @@ struct lookup {
     bool listed;
     struct gate *gate;
     const struct connection *from;
-    struct connection_record report;
+    struct connection_record logged;
     struct __res_state resolver;
     struct dns_query query;
     struct buffer short_names; /* the query's, less each search domain that it ends in */
@@ -48,7 +48,7 @@ static bool is_this_machine(const char *name)
 
 static int permit(struct lookup *lookup)
 {
-    struct inquiry *inquiry = &lookup->report.inquiry;
+    struct inquiry *inquiry = &lookup->logged.inquiry;
     const char *name = lookup->query.name, *short_name = buffer_text(&lookup->short_names);
     struct contact contact = contact_for(name), other = contact_for(short_name);
     struct ruling ruling = gate_preview(inquiry, &contact);
@@ -127,8 +127,8 @@ static bool delist(struct lookup *lookup)
 
 static size_t refuse(struct lookup *lookup, int rcode, int result, uint8_t *message)
 {
-    lookup->report.inquiry.record.rcode = rcode_name(rcode);
-    return connection_record_end(&lookup->report, result) < 0
+    lookup->logged.inquiry.record.rcode = rcode_name(rcode);
+    return connection_record_end(&lookup->logged, result) < 0
                ? 0
                : dns_build_refusal(&lookup->query, rcode, message);
 }
@@ -137,25 +137,25 @@ static size_t refuse(struct lookup *lookup, int rcode, int result, uint8_t *mess
 static int record_helper_failure(const struct lookup *lookup, const char *host,
                                  const struct error *error)
 {
-    struct connection_record report;
+    struct connection_record logged;
 
-    connection_record_begin(&report, lookup->gate, lookup->from, "dns");
-    report.inquiry.record.host = host;
-    report.inquiry.record.rcode = rcode_name(ns_r_servfail);
-    return connection_record_end(&report,
-                                 gate_refuse(&report.inquiry, EIO, RULE_REFUSED, error->text));
+    connection_record_begin(&logged, lookup->gate, lookup->from, "dns");
+    logged.inquiry.record.host = host;
+    logged.inquiry.record.rcode = rcode_name(ns_r_servfail);
+    return connection_record_end(&logged,
+                                 gate_refuse(&logged.inquiry, EIO, RULE_REFUSED, error->text));
 }
 
 static int record_answer(struct lookup *lookup, int rcode, const struct buffer *addresses)
 {
-    struct record *record = &lookup->report.inquiry.record;
+    struct record *record = &lookup->logged.inquiry.record;
     AUTO_BUFFER struct buffer answers = {0};
 
     for (size_t at = 0; at < addresses->length; at += sizeof(struct in6_addr))
         note_address(lookup, (const void *)(addresses->data + at), &answers);
     record->answers = &answers;
     record->rcode = rcode_name(rcode < 0 ? ns_r_servfail : rcode);
-    return connection_record_end(&lookup->report, rcode < 0 ? rcode : 0);
+    return connection_record_end(&lookup->logged, rcode < 0 ? rcode : 0);
 }
 
 static size_t ask_upstream(struct lookup *lookup, uint8_t *message)
@@ -178,7 +178,7 @@ static size_t ask_upstream(struct lookup *lookup, uint8_t *message)
 /* The made-up address is IPv4, so any other type of record just does not exist. */
 static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
 {
-    struct inquiry *inquiry = &lookup->report.inquiry;
+    struct inquiry *inquiry = &lookup->logged.inquiry;
     struct dns_query plain = lookup->query;
     AUTO_BUFFER struct buffer answers = {0};
     /* The question's name, type A, class IN, a minute to live, four bytes. */
@@ -197,13 +197,13 @@ static size_t answer_rewritten(struct lookup *lookup, uint8_t *message)
         length += sizeof start + 4;
     }
     inquiry->record.rcode = rcode_name(ns_r_noerror);
-    return connection_record_end(&lookup->report, 0) < 0 ? 0 : length;
+    return connection_record_end(&lookup->logged, 0) < 0 ? 0 : length;
 }
 
 /* A rewritten name must not leave with a search domain added, nor its address in reverse. */
 static bool betrays_rewrite(struct lookup *lookup)
 {
-    struct inquiry *inquiry = &lookup->report.inquiry;
+    struct inquiry *inquiry = &lookup->logged.inquiry;
     struct in6_addr address;
 
     if (dns_reverse_address(lookup->query.name, &address))
@@ -218,13 +218,13 @@ size_t lookup_answer(struct gate *gate, const struct connection *from, uint8_t *
                      size_t length)
 {
     struct lookup lookup = {.gate = gate, .from = from};
-    struct inquiry *inquiry = &lookup.report.inquiry;
+    struct inquiry *inquiry = &lookup.logged.inquiry;
     struct error error;
 
     if (parser_read_query(message, length, &lookup.query, &error) < 0)
         return record_helper_failure(&lookup, NULL, &error) < 0 ? 0
                                                                 : dns_fail_unread(message, length);
-    connection_record_begin(&lookup.report, gate, from, "dns");
+    connection_record_begin(&lookup.logged, gate, from, "dns");
     if (lookup.query.question_length == 0)
         return refuse(&lookup, ns_r_formerr,
                       gate_refuse(inquiry, EBADMSG, RULE_REFUSED, "it is not a plain DNS query"),
@@ -257,7 +257,7 @@ void lookups_stop(void)
         LIST_REMOVE(lookup, link);
         lookup->listed = false;
         abandoned++;
-        connection_record_end(&lookup->report, -ECANCELED);
+        connection_record_end(&lookup->logged, -ECANCELED);
     }
 }
 

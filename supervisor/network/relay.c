@@ -199,24 +199,24 @@ static void relay_free(struct relay *relay)
 static void report_outcome(void *context)
 {
     const struct relay *relay = context;
-    struct connection_record report;
+    struct connection_record logged;
 
-    connection_record_begin(&report, relay->gate, &relay->connection, "connect");
-    gate_grant(&report.inquiry, relay->connection.rule);
-    report.inquiry.record.connected = stated(relay->result == 0);
-    connection_record_end(&report, relay->result);
+    connection_record_begin(&logged, relay->gate, &relay->connection, "connect");
+    gate_grant(&logged.inquiry, relay->connection.rule);
+    logged.inquiry.record.connected = stated(relay->result == 0);
+    connection_record_end(&logged, relay->result);
 }
 
 static void report_transfer(void *context)
 {
     const struct relay *relay = context;
-    struct connection_record report;
+    struct connection_record logged;
 
-    connection_record_begin(&report, relay->gate, &relay->connection, "transfer");
-    gate_grant(&report.inquiry, relay->connection.rule);
-    report.inquiry.record.sent = stated((int64_t)relay->traffic.sent);
-    report.inquiry.record.received = stated((int64_t)relay->traffic.received);
-    connection_record_end(&report, relay->result);
+    connection_record_begin(&logged, relay->gate, &relay->connection, "transfer");
+    gate_grant(&logged.inquiry, relay->connection.rule);
+    logged.inquiry.record.sent = stated((int64_t)relay->traffic.sent);
+    logged.inquiry.record.received = stated((int64_t)relay->traffic.received);
+    connection_record_end(&logged, relay->result);
 }
 
 static void carry(struct relay *relay)

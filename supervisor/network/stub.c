@@ -156,18 +156,18 @@ static void answer(void *context)
 static void swallow(const struct exchange *exchange)
 {
     AUTO_CONNECTION struct connection from = {0};
-    struct connection_record report;
+    struct connection_record logged;
 
     if (!find_sender(exchange, &from) || from.way != WAY_SINK)
         return;
 
     struct contact contact = {.endpoint = address_endpoint(&from.peer), .datagram = true};
-    connection_record_begin(&report, exchange->stub->gate, &from, "send");
-    report.inquiry.never_asks = true; /* no answer could bring the datagram back */
-    if (gate_contact(&report.inquiry, KIND_CONNECT, &contact) == 0)
-        gate_refuse(&report.inquiry, EACCES, RULE_REFUSED,
+    connection_record_begin(&logged, exchange->stub->gate, &from, "send");
+    logged.inquiry.never_asks = true; /* no answer could bring the datagram back */
+    if (gate_contact(&logged.inquiry, KIND_CONNECT, &contact) == 0)
+        gate_refuse(&logged.inquiry, EACCES, RULE_REFUSED,
                     contact.by_name ? QUIC_REASON : "nothing listened there when it connected");
-    connection_record_end(&report, -EACCES);
+    connection_record_end(&logged, -EACCES);
 }
 
 static bool has_arrivals(const struct stub *stub, int milliseconds)

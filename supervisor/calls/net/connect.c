@@ -268,7 +268,7 @@ struct outcome handle_own_name(struct call *call)
 static int report_direct(struct call *call, const struct socket *socket,
                          const struct connection *connection)
 {
-    struct connection_record report;
+    struct connection_record logged;
     int failure = 0;
 
     if (is_under_way(socket_state(socket)))
@@ -278,10 +278,10 @@ static int report_direct(struct call *call, const struct socket *socket,
 
     bool made = failure == ECONNRESET || failure == EPIPE ||
                 (!failure && socket_state(socket) != TCP_CLOSE);
-    connection_record_begin(&report, call->inquiry.gate, connection, "connect");
-    gate_grant(&report.inquiry, connection->rule);
-    report.inquiry.record.connected = stated(made);
-    connection_record_end(&report, made ? 0 : -failure);
+    connection_record_begin(&logged, call->inquiry.gate, connection, "connect");
+    gate_grant(&logged.inquiry, connection->rule);
+    logged.inquiry.record.connected = stated(made);
+    connection_record_end(&logged, made ? 0 : -failure);
     return failure;
 }
 
