@@ -244,11 +244,10 @@ static void add_process_details(struct encoder *encoder, const struct mask *mask
         add_list(encoder, "to_argv", &list, false);
     }
     if (record->under) {
-        AUTO_BUFFER struct buffer list = {0};
-
+        json_begin_array(line, "under");
         for (char *const *command = record->under; *command; command++)
-            string_list_add(&list, mask_text(mask, *command, &encoder->scratch));
-        add_list(encoder, "under", &list, false);
+            json_add_text(line, NULL, mask_text(mask, *command, &encoder->scratch));
+        json_end_array(line);
     }
     if (record->withheld) {
         AUTO_BUFFER struct buffer list = {0};

@@ -297,7 +297,10 @@ struct decision policy_decide(const struct policy *policy, const struct facts *f
 
     if (!facts->only_under)
         decision = decide_kind(policy, facts);
-    FOR_EACH_UNDER(sections, policy, decision.reason ? 0 : facts->under)
+    if (decision.reason || !facts->under)
+        return decision;
+    FOR_EACH_UNDER(sections, policy,
+                   facts->under & ruleset_unders_for(policy->ruleset, facts->kind))
         narrow(&decision, decide_under(sections, facts));
     return decision;
 }

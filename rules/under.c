@@ -97,6 +97,20 @@ uint64_t policy_match_under(const struct policy *policy, const char *name, char 
     return set;
 }
 
+uint64_t ruleset_unders_for(const struct ruleset *ruleset, enum kind kind)
+{
+    unsigned bearing = 0;
+    uint64_t set = 0;
+
+    for (enum kind each = 0; each < KIND_COUNT; each++)
+        if (statement_bears_on(&(struct statement){.verdict = VERDICT_DENY, .kind = each}, kind))
+            bearing |= 1U << each;
+    for (size_t i = 0; i < ruleset->under_count; i++)
+        if (ruleset->unders[i].kinds & bearing)
+            set |= UINT64_C(1) << i;
+    return set;
+}
+
 void ruleset_under_names(const struct ruleset *ruleset, struct buffer *out)
 {
     AUTO_PATTERN struct pattern pattern = {0};

@@ -26,6 +26,8 @@ const struct policy *policy_next_under(const struct policy *policy, uint64_t *se
 
 /* The set whose commands match a program of that name. argv[0] has no say. */
 uint64_t policy_match_under(const struct policy *policy, const char *name, char *const *argv);
+/* The set whose sections have a rule that bears on an attempt of this kind. */
+uint64_t ruleset_unders_for(const struct ruleset *ruleset, enum kind kind);
 /* Adds, as a string list, the programs that those commands name without a wildcard. */
 void ruleset_under_names(const struct ruleset *ruleset, struct buffer *out);
 

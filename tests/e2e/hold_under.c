@@ -170,6 +170,17 @@ WAY(hold_under, kill_of_the_callers_group, UNDER, .error = "sent",
     .attempt = "setsid -w agent fork 'call kill 0 $SIGURG; echo sent; false'");
 WAY(hold_under, kill_of_its_group, UNDER, .error = "sent",
     .attempt = "setsid -w agent fork 'call kill -$AGENT $SIGURG; echo sent; false'");
+#define KILL_ALL "unshare --map-current-user --pid --fork --mount-proc sh -c \"%s sysgate run %s " \
+                 "-- agent fork 'call kill -1 $SIGURG; echo sent'; exit\""
+
+/* In a process namespace of the test's own, where "every process" is only what it has started. */
+Test(hold_under, kill_of_every_process)
+{
+    for (const char *const *wrapper = surroundings; *wrapper; wrapper++)
+        expect_text(shell(KILL_ALL, *wrapper, "-r ~/under.ini")->out, "0\nsent\n");
+    expect_contains(shell(KILL_ALL, "", "")->out, "signalled");
+}
+
 WAY(hold_under, tkill, BELOW("call tkill $AGENT $SIGURG"), ABOVE("tkill"));
 WAY(hold_under, tgkill, BELOW("call tgkill $AGENT $AGENT $SIGURG"), ABOVE("tgkill"));
 WAY(hold_under, a_queued_signal, BELOW("call rt_sigqueueinfo $AGENT $SIGURG longs:$SIGURG,-1"),

@@ -49,7 +49,8 @@ Test(under_launchers, an_interpreter_that_the_run_can_write_is_not_the_program)
 {
     install("#!/usr/bin/env python\n" SHOW);
     expect_text(supervised(OPTIONS, "cp /bin/sh python; PATH=$PWD:$PATH tool")->out, NEITHER);
-    expect_record("op=exec", "path=./python", "reason=*can write its interpreter");
+    expect_record("op=exec", "path=./python", "reason=*can write its interpreter*");
+    expect_text(supervised(OPTIONS, "ln -sf /bin/sh python; PATH=$PWD:$PATH tool")->out, NEITHER);
 }
 
 Test(under_launchers, a_program_that_is_given_the_scripts_name_is_not_the_script)
@@ -70,6 +71,13 @@ Test(under_launchers, a_restart_with_a_hook_is_not_the_program)
     expect_text(supervised(OPTIONS, "tool")->out, NEITHER);
     expect_record("op=exec", "reason=*can load code");
     expect_text(supervised(OPTIONS, "BASH_ENV=$PWD/evil tool")->out, ITSELF_ONLY);
+}
+
+Test(under_launchers, a_wrapper_may_add_a_search_path_that_the_run_cannot_write)
+{
+    install("#!/bin/sh\n[ $2 ] || NODE_PATH=$1 exec tool - again\n" SHOW);
+    expect_text(supervised(OPTIONS, "tool ~/lib")->out, ITSELF_ONLY);
+    expect_text(supervised(OPTIONS, "tool ~/lib:$PWD")->out, NEITHER);
 }
 
 Test(under_launchers, a_versioned_binary_restarts_itself)
@@ -119,6 +127,13 @@ Test(under_launchers, an_interpreter_with_other_code_is_not_the_program)
     write_file("~/under.ini", "[deny under sh]\nenv = AGENT_VALUE\n");
     write_script("~/lib/other", SHOW);
     expect_text(supervised(OPTIONS, "sh ~/lib/other; sh -c '. ~/lib/other'")->out, NEITHER NEITHER);
+}
+
+Test(under_launchers, options_before_the_subcommand_hide_nothing)
+{
+    write_file("~/under.ini", "[deny under tool install]\nenv = AGENT_VALUE\n");
+    install("#!/usr/bin/env sh\n" SHOW);
+    expect_text(supervised(OPTIONS, "tool --prefix app install")->out, ITSELF_ONLY);
 }
 
 Test(under_launchers, the_real_npm_is_itself_and_its_scripts_are_under_it)

@@ -5,64 +5,34 @@
 
 #include "base/text.h"
 
+/* clang-format off */
 static const char *const interpreters[] = {
-    "sh",   "ash",        "bash",         "dash",       "ksh",         "zsh",
-    "fish", "node",       "nodejs",       "node[0-9]*", "node-[0-9]*", "bun",
-    "deno", "python",     "python[0-9]*", "pypy*",      "perl",        "perl[0-9]*",
-    "ruby", "ruby[0-9]*", "php",          "php[0-9]*",  NULL,
+    "sh", "ash", "bash", "dash", "ksh", "zsh", "fish",
+    "node", "nodejs", "node[0-9]*", "node-[0-9]*", "bun", "deno",
+    "python", "python[0-9]*", "pypy*", "perl", "perl[0-9]*", "ruby", "ruby[0-9]*", "php", "php[0-9]*",
+    NULL,
 };
 
 static const char *const shims[] = {"env", "asdf", "mise", "volta-shim", NULL};
 
-/* With HOME and the like, a program would find other settings, and those can name code. */
 static const char *const hook_variables[] = {
-    "LD_*",
-    "GCONV_PATH=*",
-    "GLIBC_TUNABLES=*",
-    "OPENSSL_*",
-    "NODE_OPTIONS=*",
-    "NODE_PATH=*",
-    "NODE_REPL_*",
-    "NODE_COMPILE_CACHE=*",
-    "BUN_BE_BUN=*",
-    "BUN_OPTIONS=*",
-    "BUN_INSPECT*",
-    "PYTHONPATH=*",
-    "PYTHONHOME=*",
-    "PYTHONSTARTUP=*",
-    "PYTHONUSERBASE=*",
-    "PYTHONINSPECT=*",
-    "PYTHONWARNINGS=*",
-    "PYTHONPYCACHEPREFIX=*",
-    "PERL5*",
-    "PERLLIB=*",
-    "RUBYOPT=*",
-    "RUBYLIB=*",
-    "BASH_ENV=*",
-    "BASH_FUNC_*",
-    "ENV=*",
-    "SHELLOPTS=*",
-    "PS4=*",
-    "ZDOTDIR=*",
-    "JAVA_TOOL_OPTIONS=*",
-    "_JAVA_OPTIONS=*",
-    "JDK_JAVA_OPTIONS=*",
-    "CLASSPATH=*",
-    "PHPRC=*",
-    "HOME=*",
-    "XDG_CONFIG_HOME=*",
+    "LD_*", "GCONV_PATH=*", "GLIBC_TUNABLES=*", "OPENSSL_*",
+    "NODE_OPTIONS=*", "NODE_PATH=*", "NODE_REPL_*", "NODE_COMPILE_CACHE=*",
+    "BUN_BE_BUN=*", "BUN_OPTIONS=*", "BUN_INSPECT*",
+    "PYTHONPATH=*", "PYTHONHOME=*", "PYTHONSTARTUP=*", "PYTHONUSERBASE=*", "PYTHONINSPECT=*",
+    "PYTHONWARNINGS=*", "PYTHONPYCACHEPREFIX=*",
+    "PERL5*", "PERLLIB=*", "RUBYOPT=*", "RUBYLIB=*", "PHPRC=*",
+    "BASH_ENV=*", "BASH_FUNC_*", "ENV=*", "SHELLOPTS=*", "PS4=*", "ZDOTDIR=*",
+    "JAVA_TOOL_OPTIONS=*", "_JAVA_OPTIONS=*", "JDK_JAVA_OPTIONS=*", "CLASSPATH=*",
+    "HOME=*", "XDG_CONFIG_HOME=*", /* these lead to other settings, which can name code */
     NULL,
 };
 
 static const char *const plain_options[] = {
-    "--",
-    "--max-old-space-size=*",
-    "--no-warnings*",
-    "--no-deprecation",
-    "--enable-source-maps",
-    "-[uBEIsS]",
-    NULL,
+    "--", "--max-old-space-size=*", "--no-warnings*", "--no-deprecation", "--enable-source-maps",
+    "-[uBEIsS]", NULL,
 };
+/* clang-format on */
 
 static bool is_among(const char *text, const char *const *patterns)
 {

@@ -59,7 +59,7 @@ static void name_program(const struct label *label, const struct program *progra
                 string_list_add(names, name);
 }
 
-/* It stays with the caller, which has the rights in question, so a race over it gains nothing. */
+/* Only the caller's equals can change these meanwhile, and they have the rights in question. */
 static void read_hooks(struct call *call, struct plan *plan)
 {
     AUTO_BUFFER struct buffer variables = {0};
@@ -170,14 +170,6 @@ static bool is_denied(const char *variable, void *context)
     return true;
 }
 
-static bool denies_variables(const struct ruleset *ruleset, uint64_t set)
-{
-    for (size_t i = 0; i < ruleset->under_count; i++)
-        if (set >> i & 1 && ruleset->unders[i].kinds >> KIND_ENV & 1)
-            return true;
-    return false;
-}
-
 static int apply(const struct call *call, pid_t tid, const struct label *label)
 {
     if (label == call->thread->label || label_apply(tid, label) == 0)
@@ -196,7 +188,7 @@ const char *placing_apply(struct call *call, struct plan *plan)
     struct scrubbing scrubbing = {
         gate->policy, label_rank(plan->label) & ~label_rank(call->thread->label), &plan->withheld};
 
-    if (denies_variables(gate->ruleset, scrubbing.entered) &&
+    if (scrubbing.entered & ruleset_unders_for(gate->ruleset, KIND_ENV) &&
         scrub_variables(call->trace.tid, is_denied, &scrubbing) < 0)
         return "its variables could not be withheld, so the process was killed";
     if (plan->withheld.length)

@@ -12,7 +12,8 @@
 #define NOT_ITSELF "it counts as a program that the caller started, and not as the caller's own: "
 
 static const char writable[] = NOT_ITSELF "the run can write its file, or a link to it";
-static const char writable_interpreter[] = NOT_ITSELF "the run can write its interpreter";
+static const char writable_interpreter[] =
+    NOT_ITSELF "the run can write its interpreter, or a link to that";
 static const char hooked[] = NOT_ITSELF "it has a new variable or option that can load code";
 
 /* No process has fewer rights than the caller's program yet, so none can have set a trap for it. */
@@ -63,6 +64,15 @@ static bool way_is_fixed(const struct call *call, const struct resolved_path *fi
     return file_is_fixed(call, file);
 }
 
+/* By where its link lies, an interpreter may load more, as Python does in a virtualenv. */
+static bool interpreter_is_trusted(const struct call *call, const struct resolved_path *image)
+{
+    const char *original = call->thread->label->program;
+
+    return way_is_fixed(call, image) ||
+           (file_is_fixed(call, image) && is_early(call) && original && !is_fixed(call, original));
+}
+
 /* npx and a project's own install put a wrapper and its binary in one tree, which runs can write.
  */
 static bool is_installed_with(const char *path, const char *original)
@@ -86,11 +96,12 @@ static bool files_are_trusted(const struct call *call, const struct plan *plan,
     return way_is_fixed(call, program->file) && !(by_name && strstr(program->invoked, "../"));
 }
 
-/* NAME=/a:/b loads nothing of the run's if the run can write neither. */
+/* A search path such as NODE_PATH=/a:/b loads nothing of the run's if the run can write neither. */
 static bool names_fixed_paths(const struct call *call, const char *hook)
 {
     const char *sign = *hook == '-' ? NULL : strchr(hook, '=');
-    AUTO_FREE char *list = sign ? must_copy(sign + 1) : NULL;
+    bool is_search_path = sign && sign - hook > 4 && text_after(sign - 4, "PATH=");
+    AUTO_FREE char *list = is_search_path ? must_copy(sign + 1) : NULL;
 
     if (!list || strpbrk(list, " \t\n$;"))
         return false;
@@ -113,12 +124,19 @@ static bool has_new_hook(const struct call *call, const struct buffer *hooks)
     return false;
 }
 
+/* With the links that led to it. */
+static const struct resolved_path *image_of(const struct call *call, const struct plan *plan)
+{
+    return plan->scripted ? &plan->image : &call->resolved[0];
+}
+
 const char *restart_doubt(const struct call *call, const struct plan *plan,
                           const struct program *program)
 {
     if (!files_are_trusted(call, plan, program))
         return writable;
-    if (!file_is_fixed(call, &plan->image) && (plan->scripted || program->interpreter))
+    if ((plan->scripted || program->interpreter) &&
+        !interpreter_is_trusted(call, image_of(call, plan)))
         return writable_interpreter;
     return has_new_hook(call, &plan->hooks) || has_new_hook(call, &program->hooks) ? hooked : NULL;
 }
@@ -130,7 +148,7 @@ const char *restart_doubt_of_launcher(const struct call *call, const struct plan
     bool runs_other_script = program->interpreter && program->file &&
                              !text_equal(program->invoked, call->thread->label->awaited);
 
-    if (!file_is_fixed(call, &plan->image) ||
+    if (!interpreter_is_trusted(call, image_of(call, plan)) ||
         (plan->scripted && !way_is_fixed(call, &call->resolved[0])) ||
         (runs_other_script && !way_is_fixed(call, program->file)))
         return writable_interpreter;
