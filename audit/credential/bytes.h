@@ -11,7 +11,7 @@
 
 static inline const char *span_end(struct span span)
 {
-    return span.start + span.length;
+    return span.length ? span.start + span.length : span.start;
 }
 
 static inline struct span between(const char *start, const char *end)

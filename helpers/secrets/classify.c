@@ -183,11 +183,14 @@ static void classify_parts(struct listing *listing, size_t index, struct span te
 
         while (at < text.length && hidden[at] && !is_one_of(text.start[at], "\r\n"))
             at++;
-        /* The name of a user, which has not been taken for a login. */
-        bool is_user = text.start[at] == '@' && start && text.start[start - 1] == '/';
-        if (at > start && !is_user)
-            listing_add_secret(listing, index, SECRET_VALUE,
-                               between(text.start + start, text.start + at), host_in(text));
+
+        struct span part = between(text.start + start, text.start + at);
+        bool is_user =
+            at < text.length && text.start[at] == '@' && start && text.start[start - 1] == '/';
+        /* A user's name of letters alone tells a credential helper whose password to find. */
+        if (part.length && !(is_user && is_made_of(part, is_letter, "-_")))
+            listing_add_secret(listing, index, is_user ? SECRET_LOGIN : SECRET_VALUE, part,
+                               host_in(text));
     }
 }
 
@@ -236,7 +239,7 @@ static struct span bare_login(const struct listed_setting *setting)
     const char *mark = span_find_last(value, '@');
 
     if (!mark || span_search(value, "://") ||
-        !(span_search(setting->name, "proxy") || span_equal(setting->name, "-x")))
+        !(has_word(setting->name, "proxy") || span_equal(setting->name, "-x")))
         return (struct span){0};
     return between(value.start, span_find(between(value.start, mark), ':') ? mark : value.start);
 }

@@ -127,3 +127,14 @@ static inline const char *span_search(struct span text, const char *part)
 {
     return text.length ? memmem(text.start, text.length, part, strlen(part)) : NULL;
 }
+
+/* In any case. */
+static inline bool has_word(struct span text, const char *word)
+{
+    size_t length = strlen(word);
+
+    for (size_t at = 0; at + length <= text.length; at++)
+        if (strncasecmp(text.start + at, word, length) == 0)
+            return true;
+    return false;
+}

@@ -310,7 +310,7 @@ static void add_hosts(struct buffer *out, const struct listing *listing)
     for (size_t i = 0; i < listing->setting_count; i++) {
         const struct listed_setting *setting = &listing->settings[i];
         bool is_bare = is_listed(setting->name, "host url registry") ||
-                       span_search(setting->name, "Host") || span_search(setting->name, "proxy");
+                       has_word(setting->name, "host") || has_word(setting->name, "proxy");
 
         if (setting->type == TYPE_COMMENT || !(is_bare || span_search(setting->value, "://")))
             continue;

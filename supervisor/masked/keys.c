@@ -2,7 +2,6 @@
 #include "supervisor/masked/keys.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 
 #include "base/array.h"
 #include "base/mutex.h"
@@ -87,11 +86,13 @@ struct sight keys_examine(struct masks *masks, const char *path, int pin)
 /* To look at all that a run has made would take as long again as unpacking it did. */
 static void note_if_possible(struct masks *masks, const char *path, mode_t mode)
 {
-    static const char names[] = "*@(key|.pem|.der|.p8|.ppk|.asc|priv|cert|id_|account|cred)*";
+    static const char *const words[] = {"key",  ".pem", ".der", ".p8",     ".ppk", ".asc",
+                                        "priv", "cert", "id_",  "account", "cred"};
+    bool is_possible = !(mode & (S_IRGRP | S_IROTH));
 
-    if (masks->possible_keys.count < MOST_POSSIBLE_KEYS &&
-        (!(mode & (S_IRGRP | S_IROTH)) ||
-         fnmatch(names, path_base_name(path), FNM_EXTMATCH | FNM_CASEFOLD) == 0))
+    for (size_t i = 0; i < COUNT_OF(words) && !is_possible; i++)
+        is_possible = strstr(path_base_name(path), words[i]);
+    if (is_possible && masks->possible_keys.count < MOST_POSSIBLE_KEYS)
         map_add(&masks->possible_keys, path, strlen(path) + 1);
 }
 

@@ -11,6 +11,7 @@
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/history.h"
 #include "supervisor/guarded/known.h"
+#include "supervisor/resolve/name.h"
 #include "supervisor/secrets/stand_in.h"
 
 enum {
@@ -157,12 +158,23 @@ struct sight masks_examine(struct masks *masks, const char *path, const char *fo
     return sight;
 }
 
+static bool is_at(int fd, const char *path)
+{
+    struct stat held, named;
+
+    return fstat(fd, &held) == 0 && lstat(path, &named) == 0 && same_file(&held, &named);
+}
+
 struct sight masks_examine_file(struct masks *masks, const char *path, const char *format, int fd,
                                 struct version *content)
 {
     AS_SUPERVISOR;
     int result = fd < 0 ? fd : version_read(fd, content);
 
+    /* Its owner could make it readable. If even that fails, no run can read it by any name. */
+    if (result == -EACCES && is_at(fd, path) &&
+        (result = version_read_path(path, content)) == -EACCES)
+        return (struct sight){.extent = SIGHT_WHOLE};
     if (result < 0)
         return (struct sight){
             SIGHT_NONE,
@@ -201,6 +213,10 @@ char *masks_restore(struct masks *masks, const char *path, const struct version 
                                was_removed ? RESTORE_SHOWN : RESTORE_ALL);
     if (sight.extent == SIGHT_NONE && !was_removed)
         return take_pointer(&sight.cause);
-    masks_note_written(path, version);
+
+    AUTO_SECRETS struct secrets written =
+        secrets_find(&(struct secret_file){format, &version->bytes, withheld_names(masks)});
+    if (written.count || written.problem)
+        masks_note_written(path, version);
     return NULL;
 }

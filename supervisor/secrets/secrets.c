@@ -15,8 +15,9 @@ enum {
 /* Git reads its settings at every start, and few have anything that is worth starting a helper. */
 static bool is_plainly_clean(const struct secret_file *file)
 {
-    static const char *const signs[] = {"pass", "token", "secret", "header", "auth", "cred",
-                                        "key",  "proxy", "cookie", "bearer", "\\\n", "\\\r"};
+    static const char *const signs[] = {"pass",   "pw",   "token", "secret", "header",
+                                        "auth",   "cred", "key",   "proxy",  "cookie",
+                                        "bearer", "\\\n", "\\\r"};
     const char *text = buffer_text(file->text);
 
     if (!file->text->length)
@@ -25,6 +26,9 @@ static bool is_plainly_clean(const struct secret_file *file)
         return false;
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strcasestr(text, signs[i]))
+            return false;
+    for (const char *url = text; (url = strstr(url, "://")); url++)
+        if (url[strcspn(url, "@\n")] == '@')
             return false;
     return !credential_is_value((struct span){text, file->text->length});
 }

@@ -290,6 +290,15 @@ Test(masks, a_private_key_is_denied_by_its_content)
     expect_text(supervised("--allow read=deploy_key", "cat deploy_key")->out, DUMMY_KEY);
 }
 
+Test(masks, a_file_that_its_owner_may_not_read_is_judged_as_any_other)
+{
+    write_file("key", DUMMY_KEY);
+    prepare("seq 100 > plain && chmod 0 key plain && mkdir node_modules");
+
+    expect_status(supervised("", "mv plain node_modules"), 0);
+    expect_status(supervised("", "mv key node_modules"), 1);
+}
+
 Test(masks, a_key_that_a_run_made_is_open_to_the_next)
 {
     write_file("~/outside/source", DUMMY_KEY);

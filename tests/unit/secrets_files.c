@@ -61,6 +61,7 @@ Test(secrets_files, each_form_is_masked_and_comes_back_byte_for_byte)
         {"npm", "_auth=${WITHHELD}\n_auth=${A}\n", "#masked##########\n_auth=${A}\n"},
         {"npm", "always-auth=true\r//r/:_password=a\r", "always-auth=true\r#masked#########\r"},
         {"ini", "u =\n  x://a:b@c\n  x://d\nv=1\n", "u =\n  x://c\n  x://d    \nv=1\n"},
+        {"ini", "Proxy = a:b@c\nu = http://T0K@d\n", "Proxy = c    \nu = http://d    \n"},
         {"toml", "token = '''\na''' # b\n", "#masked######### # b\n"},
         {"git", "[url \"x://a:b@c\"]\nk = git@c:\n", "[url \"x://c\"]    \nk = git@c:\n"},
         {"git", "[a]\nurl = https://Org@dev.test/a\n", "[a]\nurl = https://Org@dev.test/a\n"},
