@@ -38,11 +38,6 @@ static void set_up(void)
 
 TestSuite(hold_under, .init = set_up, .fini = harness_tear_down);
 
-static void need_landlock(void)
-{
-    require("landlock");
-}
-
 #define OPEN "--allow 'read=~/outside' --allow 'exec=~/bin' " DEFAULT_BASE
 #define UNDER .rules = OPEN " -r ~/under.ini", .permit = OPEN
 #define STARTED(how, line) UNDER, .attempt = "agent " how " '" line "'"
@@ -137,7 +132,7 @@ WAY(hold_under, process_vm_readv, ABOVE("process_vm_readv"),
     BELOW("call process_vm_readv $AGENT longs:room,4 1 longs:$ADDRESS,4 1 0"));
 WAY(hold_under, process_vm_writev, ABOVE("process_vm_writev"),
     BELOW("call process_vm_writev $AGENT longs:dumm,4 1 longs:$ADDRESS,4 1 0"));
-WAY(hold_under, pidfd_getfd, .set_up = need_landlock, .error = "EPERM", .kernel_may_give = "EPERM",
+WAY(hold_under, pidfd_getfd, .error = "EPERM", .kernel_may_give = "EPERM",
     BELOW("call pidfd_open $AGENT 0 , pidfd_getfd %1 $MEMFD 0"));
 WAY(hold_under, its_list_of_locks, BELOW("call get_robust_list $AGENT buffer buffer"),
     ABOVE("get_robust_list"));

@@ -199,8 +199,8 @@ Test(under_rules, equals_can_debug_signal_and_serve_each_other)
 
 Test(under_rules, equals_can_take_a_descriptor)
 {
+    wrap_sysgate(""); /* a container's filter refuses the call to everyone */
     require("landlock");
-    require("pidfd_getfd");
     expect_status(supervised(NO_NOTES, "boss 'agent fork \"call pidfd_open \\$AGENT 0 , "
                                        "pidfd_getfd %%1 \\$MEMFD 0 , fchmod %%2 0600\"'"),
                   0);
