@@ -151,6 +151,9 @@ struct outcome handle_memory(struct call *call)
 
     int result = ranges_read(call, ROLE_DATA, ROLE_SIZE, &own)
                      ?: ranges_read(call, ROLE_ARGS, ROLE_ARGS_SIZE, &other);
-    AUTO_CLOSE int memory = result ?: open_memory(call, pid);
+    if (result != 0)
+        return outcome_of(result);
+
+    AUTO_CLOSE int memory = open_memory(call, pid);
     return outcome_of(memory < 0 ? memory : move_all(call, memory, &own, &other));
 }
