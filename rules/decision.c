@@ -284,6 +284,9 @@ static void narrow(struct decision *decision, struct decision narrower)
         return;
     after->quiet |= before->quiet && after->verdict == before->verdict;
     after->needs_allow = before->verdict != VERDICT_ALLOW && before->needs_allow;
+    /* What limits an act that is let through still does so after an answer. */
+    after->cover = before->cover;
+    narrower.masked_alias = decision->masked_alias;
     narrower.loopback_only = decision->loopback_only;
     *decision = narrower;
 }
@@ -293,10 +296,10 @@ struct decision policy_decide(const struct policy *policy, const struct facts *f
     if (facts->protection)
         return refuse(facts, RULE_PROTECTED, facts->protection);
 
-    struct decision decision = {.name = facts->name ?: facts->endpoint.name};
+    struct decision decision = facts->only_under
+                                   ? (struct decision){.name = facts->name ?: facts->endpoint.name}
+                                   : decide_kind(policy, facts);
 
-    if (!facts->only_under)
-        decision = decide_kind(policy, facts);
     if (decision.reason || !facts->under)
         return decision;
     FOR_EACH_UNDER(sections, policy,

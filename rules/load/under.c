@@ -37,7 +37,7 @@ static int take_command(const struct reading *reading, const char *text, unsigne
                      ?: value_parse(text, &(struct value_options){.words = true}, &value, error);
     AUTO_FREE char *command = value.pattern;
 
-    if (result < 0)
+    if (result != 0 || !command)
         return result;
     if (value.exception)
         return error_set(error, EINVAL, "the command after 'under' cannot be an exception ('!')");

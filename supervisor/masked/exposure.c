@@ -47,9 +47,6 @@ struct exposure exposure_of(const struct inquiry *inquiry, enum kind kind,
 
     struct gate *gate = inquiry->gate;
     AUTO_FACTS struct facts facts = facts_of_path(gate, inquiry->thread, kind, resolved, ACT_OPENS);
-
-    facts.under = 0; /* a stricter ruling from there would come without the cover */
-
     struct decision decision = policy_decide(gate->policy, &facts);
     struct exposure exposure =
         under_cover(gate, decision.ruling.cover, decision.masked_alias ?: facts.name);

@@ -132,6 +132,21 @@ Test(under_rules, an_ask_is_put_for_commands_alone)
     expect_record("path=./notes", "answer=allow", "under=boss");
 }
 
+Test(under_rules, an_answer_to_a_section_lifts_no_mask)
+{
+    const char *options = with(answering("allow", "run"), rules("[ask under boss]\nread = .env\n"));
+
+    write_file(".env", "API_TOKEN=" SECRET "\n");
+
+    struct process *run = supervised(options, "boss 'cat .env'");
+    expect_text(questions(), "read ./.env\n");
+    expect_contains(run->out, "API_TOKEN");
+    expect_lacks(run->out, SECRET);
+    expect_text(supervised(rules("[deny under boss]\nread = .env\n"), "boss 'cat .env'")->out, "");
+    expect_contains(supervised(rules("[deny under boss]\nread.keys = .\n"), "true")->err,
+                    "holds for a whole run");
+}
+
 Test(under_rules, an_answer_given_above_does_not_flow_down)
 {
     struct process *run = start_asking(rules("[ask]\nread = notes\n[deny under boss]\nread = x\n"),

@@ -159,9 +159,11 @@ struct scrubbing {
 static bool is_denied(const char *variable, void *context)
 {
     const struct scrubbing *scrubbing = context;
-    AUTO_FREE char *name = must_copy_bytes(variable, strcspn(variable, "="));
+    size_t length = strcspn(variable, "=");
+    AUTO_FREE char *name = must_copy_bytes(variable, length);
     const struct facts facts = {KIND_ENV, .name = name, .under = scrubbing->entered,
-                                .only_under = true};
+                                .only_under = true,
+                                .value = variable[length] ? variable + length + 1 : NULL};
 
     if (text_equal(variable, "LD_PRELOAD=" PRELOAD_PATH) ||
         policy_decide(scrubbing->policy, &facts).ruling.verdict == VERDICT_ALLOW)
