@@ -188,6 +188,12 @@ static void add_subject(struct encoder *encoder, const struct mask *mask,
     if (record->port || (record->addr && !text_after(record->addr, "unix:")))
         json_add_integer(&encoder->line, "port", record->port);
     add_word(&encoder->line, "protocol", record->protocol);
+    add_text(encoder, mask, "method", record->method);
+    if (record->url) {
+        AUTO_FREE char *url = mask_url(mask, record->host ?: "", record->url);
+
+        add_text(encoder, mask, "url", url);
+    }
     add_text(encoder, mask, "name", record->name);
 }
 
@@ -272,6 +278,7 @@ static void add_network_details(struct buffer *line, const struct record *record
 {
     add_stated_flag(line, "connected", record->connected);
     add_stated_number(line, "proxy_port", record->proxy_port);
+    add_number(line, "status", record->status);
     add_stated_number(line, "sent", record->sent);
     add_stated_number(line, "received", record->received);
     add_word(line, "type", record->type);

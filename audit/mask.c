@@ -180,6 +180,21 @@ void mask_arguments(const struct mask *mask, struct buffer *arguments, const cha
     replace_hidden(arguments, hidden);
 }
 
+/* The host is searched with it, since on some the path itself is the credential. */
+char *mask_url(const struct mask *mask, const char *host, const char *url)
+{
+    AUTO_FREE char *whole = must_format("https://%s%s", host, url);
+    struct span list = {whole, strlen(whole) + 1};
+    AUTO_FREE bool *hidden = must_allocate(list.length + 1, sizeof *hidden);
+    struct buffer masked = {0};
+
+    credential_find(list, NULL, NULL, hidden);
+    find_values(&mask->plain, list, hidden);
+    buffer_add_text(&masked, url);
+    replace_hidden(&masked, hidden + strlen(whole) - strlen(url));
+    return buffer_take(&masked);
+}
+
 /* A rule escapes the spaces within a word, which would disguise a header. */
 void mask_rule(struct buffer *text)
 {

@@ -50,6 +50,8 @@ const char *mask_text(const struct mask *mask, const char *text, struct buffer *
  * credential. `folder` is the command's working folder, or NULL.
  */
 void mask_arguments(const struct mask *mask, struct buffer *arguments, const char *folder);
+/* A request's path and query, masked as in an argument. The caller frees it. */
+char *mask_url(const struct mask *mask, const char *host, const char *url);
 /* Masks, in place, the credentials in the text of a rule about commands. */
 void mask_rule(struct buffer *text);
 /* Has the credentials in these variables, which each end with a NUL, masked in later arguments. */

@@ -77,6 +77,10 @@ struct record {
     const char *type, *rcode;
     const struct buffer *answers; /* a string list */
 
+    /* Of a request. The query in `url` is masked as it is written. */
+    const char *method, *url;
+    int status;
+
     /* Of a question. */
     const char *answer, *scope;
     struct stated waited_ms;

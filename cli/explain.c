@@ -168,7 +168,7 @@ static int explain(struct explanation *explanation, const struct invocation *inv
         return kind;
     if (!*words[0])
         return error_set(&explanation->error, EINVAL, "the subject is empty");
-    if (words[1] && kind != KIND_COMMAND)
+    if (words[1] && kind != KIND_COMMAND && (kind != KIND_REQUEST || words[2]))
         return error_set(&explanation->error, EINVAL,
                          "explain takes one subject; quote it if it holds spaces");
 

@@ -255,7 +255,7 @@ static const struct tool tools[] = {
      "permit it. Runs nothing.",
      (const struct argument[]){
          {"kind", ARGUMENT_TEXT, LONGEST_NAME, true,
-          "One of read, write, delete, exec, command, connect, listen, env, syscall."},
+          "One of read, write, delete, exec, command, connect, listen, request, env, syscall."},
          {"subject", ARGUMENT_TEXT, PATH_MAX, true,
           "A path, a command line, HOST:PORT or a name, to suit the kind."},
          {0}},

@@ -96,7 +96,7 @@ const char *amend_deny_in_the_way(const struct policy *policy, enum kind kind, c
 {
     if (kind == KIND_CONNECT || kind == KIND_LISTEN)
         return deny_on_host(policy, kind, pattern);
-    return kind == KIND_COMMAND ? NULL : deny_on_path(policy, kind, pattern);
+    return kind_takes_path(kind) ? deny_on_path(policy, kind, pattern) : NULL;
 }
 
 static bool takes_allow(const struct ruling *ruling)

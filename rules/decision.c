@@ -222,6 +222,88 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
     return decision;
 }
 
+static struct request_subject request_of(const struct facts *facts)
+{
+    return (struct request_subject){&facts->endpoint, &facts->short_names, facts->method,
+                                    facts->name};
+}
+
+/* Only a rule that denies outright keeps a connection from being made for its requests' sake. */
+static const struct statement *way_past(const struct policy *policy, const struct facts *facts,
+                                        const struct decision *connection)
+{
+    const struct request_subject subject = request_of(facts);
+
+    return connection->yields && !facts->datagram ? policy_request_way(policy, &subject) : NULL;
+}
+
+static struct decision decide_connect(const struct policy *policy, const struct facts *facts)
+{
+    struct decision decision = decide_endpoint(policy, facts);
+    const struct statement *way = way_past(policy, facts, &decision);
+
+    if (way) {
+        decision.ruling = (struct ruling){
+            .kind = KIND_REQUEST, .rule = policy_rule_of(policy, way), .statement = way};
+        decision.requests_only = true;
+    }
+    return decision;
+}
+
+/* What `connect` says of a request that no rule of its own kind matches. */
+static struct decision decide_by_host(const struct policy *policy, const struct facts *facts)
+{
+    struct facts host = *facts;
+
+    host.kind = KIND_CONNECT;
+
+    struct decision decision = decide_endpoint(policy, &host);
+    struct ruling *ruling = &decision.ruling;
+
+    if (way_past(policy, facts, &decision)) {
+        ruling->kind = KIND_REQUEST;
+        ruling->by_default = true;
+    } else if (decision.yields || facts->granted_by) {
+        /* The connection was put to whoever answers, and they allowed it whole. */
+        return (struct decision){{.kind = KIND_CONNECT, .rule = facts->granted_by ?: ruling->rule},
+                                 .name = facts->name};
+    }
+    return decision;
+}
+
+static struct decision decide_request(const struct policy *policy, const struct facts *facts)
+{
+    const struct request_subject subject = request_of(facts);
+
+    if (request_path_climbs(facts->name))
+        return refuse(facts, RULE_REFUSED, "a server could read \".\" or \"..\" in its path");
+
+    struct decision host = decide_by_host(policy, facts);
+    struct ruling ruling = policy_judge_request(policy, &subject);
+
+    if (ruling.by_default || (host.ruling.verdict == VERDICT_DENY && !host.ruling.by_default))
+        return host;
+    /* Where the default would deny, an ask opens a way, which an untrusted file may not. */
+    if (ruling.statement && ruling.needs_allow && host.ruling.verdict > ruling.verdict &&
+        statement_role(policy->ruleset, ruling.statement) == SOURCE_UNTRUSTED)
+        return host;
+    ruling.needs_allow &= host.ruling.verdict != VERDICT_ALLOW;
+    return (struct decision){ruling, .name = facts->name};
+}
+
+enum opening policy_decide_opening(const struct policy *policy, const struct facts *facts)
+{
+    const struct request_subject subject = request_of(facts);
+    enum opening most = policy_opening(policy, &subject);
+
+    FOR_EACH_UNDER(sections, policy, facts->under) {
+        enum opening opening = policy_opening(sections, &subject);
+
+        most = opening > most ? opening : most;
+    }
+    return most;
+}
+
 /*
  * argv[0] is whatever the caller likes, so an objection names what the rule went by. Where no rule
  * matched, a link's name will do if the program is told it too: busybox acts by that.
@@ -244,6 +326,9 @@ static struct decision decide_kind(const struct policy *policy, const struct fac
 {
     switch (facts->kind) {
     case KIND_CONNECT:
+        return decide_connect(policy, facts);
+    case KIND_REQUEST:
+        return decide_request(policy, facts);
     case KIND_LISTEN:
         return decide_endpoint(policy, facts);
     case KIND_COMMAND:
@@ -288,6 +373,7 @@ static void narrow(struct decision *decision, struct decision narrower)
     after->cover = before->cover;
     narrower.masked_alias = decision->masked_alias;
     narrower.loopback_only = decision->loopback_only;
+    narrower.requests_only = decision->requests_only;
     *decision = narrower;
 }
 

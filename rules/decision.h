@@ -6,6 +6,7 @@
 #pragma once
 
 #include "rules/policy.h"
+#include "rules/request.h"
 #include "rules/rewrite.h"
 
 #define RULE_PROTECTED "sysgate:protected"
@@ -29,7 +30,7 @@ enum act {
 struct facts {
     enum kind kind;
     unsigned acts;
-    const char *name;      /* the real path of a file or program; a variable; a call */
+    const char *name; /* the real path of a file or program; a variable; a call; a request's path */
     struct buffer aliases; /* the path at each link on the way, each with its NUL; borrowed */
 
     uint64_t under;  /* what the caller is under; see under.h */
@@ -50,7 +51,9 @@ struct facts {
     char *seen;             /* in a stand-in: the path that the program knows */
     bool top;               /* it is the stand-in itself */
 
-    struct endpoint endpoint;  /* for connect and listen */
+    struct endpoint endpoint; /* for connect, listen and request */
+    bool datagram;
+    const char *method;        /* of a request, whose connection has been permitted */
     bool any_port;             /* the kernel chose the port of a TCP server */
     char *host;                /* holds the endpoint's name, if nothing else does */
     struct buffer short_names; /* that name without each search domain, each with its NUL */
@@ -72,6 +75,9 @@ struct decision {
     const char *masked_alias; /* the name that the ruling's mask is on, if not the real one */
     bool yields;        /* it would be allowed if it were `own` (a server) or `followed` (a file) */
     bool loopback_only; /* a server on every address, which must be kept to loopback */
+    bool requests_only; /* a connection that is let through only so that its requests can be read */
 };
 
 struct decision policy_decide(const struct policy *policy, const struct facts *facts);
+/* How far the request rules need to see into a connection to the endpoint. */
+enum opening policy_decide_opening(const struct policy *policy, const struct facts *facts);

@@ -159,7 +159,7 @@ static int read_base(struct loader *loader, bool keeps_secrets)
     if (result < 0)
         return result;
     for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        if (!loader->ruleset->defaults[kind].line)
+        if (kind_has_default(kind) && !loader->ruleset->defaults[kind].line)
             return error_set(loader->error, EINVAL,
                              "'%s' is a profile to include, not a base: it has no default for %s",
                              base->name, kind_name(kind));

@@ -162,6 +162,8 @@ static int add_statement(struct path_compiler *paths, const struct statement *st
         return add_followed(paths->policy, statement, error);
     if (kind_goes_by_name(statement->kind))
         return add_name(paths->policy, statement, error);
+    if (statement->kind == KIND_REQUEST)
+        return policy_add_request(paths->policy, statement, error);
     if (statement->kind == KIND_COMMAND)
         return add_words(paths->policy, statement, FAMILY_COMMAND, statement->pattern, error);
     if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
@@ -192,6 +194,7 @@ static int add_statements(struct policy *policy, const char *under, struct error
     mark_starters_home(policy);
     for (size_t i = 0; i < ruleset->rule_count && result == 0; i++) {
         culprit = &ruleset->rules[i];
+        policy->has_requests |= culprit->kind == KIND_REQUEST;
         if (culprit->under == under)
             result = add_statement(&paths, culprit, error);
     }
@@ -258,6 +261,7 @@ void policy_free(struct policy *policy)
     free(policy->real_home);
     free(policy->entries);
     free(policy->networks);
+    free(policy->requests);
     free(policy->guards);
     free(policy->first_guard);
     under_free(policy);

@@ -14,6 +14,7 @@ enum kind {
     KIND_COMMAND,
     KIND_ENV,
     KIND_SYSCALL,
+    KIND_REQUEST,
     KIND_COUNT,
 };
 
@@ -56,6 +57,12 @@ static inline bool kind_takes_path(enum kind kind)
 static inline bool kind_goes_by_name(enum kind kind)
 {
     return kind == KIND_ENV || kind == KIND_SYSCALL;
+}
+
+/* A request that no rule matches is judged as its connection is. */
+static inline bool kind_has_default(enum kind kind)
+{
+    return kind != KIND_REQUEST;
 }
 
 const char *kind_name(enum kind kind);

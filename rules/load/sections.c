@@ -345,6 +345,9 @@ static int take_default(const struct reading *reading, const struct section *sec
     int result = kind < 0 ? kind : parse_literal(loader, entry->value, &word);
     if (result < 0)
         return result;
+    if (!kind_has_default((enum kind)kind))
+        return error_set(loader->error, EINVAL,
+                         "'request' has no default: one that no rule matches goes by 'connect'");
 
     int verdict =
         choose("verdict", buffer_text(&word), verdicts, COUNT_OF(verdicts), loader->error);

@@ -61,7 +61,8 @@ static int meet_again(struct loader *loader, const struct identity *seen, const 
 static int take_written_entry(void *context, const struct ini_entry *entry)
 {
     const struct reading *reading = context;
-    bool words = entry->key && strcasestr(entry->key, kind_name(KIND_COMMAND));
+    bool words = entry->key && (strcasestr(entry->key, kind_name(KIND_COMMAND)) ||
+                                strcasestr(entry->key, kind_name(KIND_REQUEST)));
     bool prose = entry->key && strcasecmp(entry->key, "reason") == 0;
     int result = entry->key && !prose
                      ? value_check_characters(entry->value, words, reading->loader->error)

@@ -12,6 +12,7 @@ enum family {
     FAMILY_HOST_NAME, /* by labels, the last one first */
     FAMILY_ABSTRACT,
     FAMILY_NAME, /* of a variable or a system call */
+    FAMILY_REQUEST,
     FAMILY_NETWORK,
     FAMILY_ANY_HOST,
 };
@@ -30,7 +31,8 @@ enum role {
 struct entry {
     const struct statement *statement; /* NULL for ROLE_HOME */
     uint32_t node;
-    uint32_t next; /* at the same node, or NO_ID */
+    uint32_t next;    /* at the same node, or NO_ID */
+    uint32_t request; /* which of the policy's, in that family */
     struct ports ports;
     enum role role : 8;
     enum family family : 8;
@@ -46,6 +48,11 @@ struct entry {
 struct network_rule {
     struct network network;
     uint32_t entry;
+};
+
+struct request_rule {
+    const struct statement *statement;
+    struct host_pattern host;
 };
 
 /* A deny or ask on writing that lies beneath a node: one stands for all of its scope. */
@@ -74,6 +81,9 @@ struct policy {
     size_t link_warning_count;
     char **followed_links; /* by denies and asks */
     size_t followed_link_count;
+    struct request_rule *requests;
+    size_t request_count;
+    bool has_requests; /* itself, or in a section under a command */
     struct cache *caches;
     size_t cache_count;
 };
@@ -90,6 +100,12 @@ uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t no
 /* Adds the entry where the form ends. Fails once the policy is too large. */
 int entry_add_form(struct policy *policy, const struct entry *entry, struct form form,
                    struct error *error);
+
+int policy_add_request(struct policy *policy, const struct statement *statement,
+                       struct error *error);
+/* Whether a connect rule with this pattern, in the statement's section, would match. */
+bool host_pattern_fits(const struct host_pattern *host, const struct statement *statement,
+                       const struct endpoint *endpoint);
 
 /* Whether the exception's scope takes in the rule. */
 bool entry_excepts(const struct entry *exception, const struct entry *rule);

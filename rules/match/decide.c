@@ -177,7 +177,8 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
     const struct match *live[MOST_MATCHES];
     const struct match *best = NULL;
     enum kind kind = matches->kind;
-    bool allowed = alias || policy->ruleset->defaults[kind].verdict == VERDICT_ALLOW;
+    bool allowed = alias || (kind_has_default(kind) &&
+                             policy->ruleset->defaults[kind].verdict == VERDICT_ALLOW);
     bool built_in_objects = false;
     struct cover cover = {0};
     size_t count = 0;

@@ -67,7 +67,8 @@ static bool are_twins(const struct entry *a, const struct entry *b)
            one->exception == other->exception && one->marks == other->marks &&
            a->outright == b->outright && a->directory_only == b->directory_only &&
            a->leaf_only == b->leaf_only && a->look_up_only == b->look_up_only &&
-           a->ports.low == b->ports.low && a->ports.high == b->ports.high;
+           a->request == b->request && a->ports.low == b->ports.low &&
+           a->ports.high == b->ports.high;
 }
 
 uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t node)

@@ -67,6 +67,36 @@ static bool any_host_fits(const struct statement *statement, const struct endpoi
     return statement->kind == KIND_LISTEN ? !is_socket(endpoint) : !is_local(endpoint);
 }
 
+static bool lies_in_domain(const char *name, const char *domain)
+{
+    for (const char *dot = name; *dot && (dot = strchr(dot + 1, '.'));)
+        if (text_equal(dot + 1, domain))
+            return true;
+    return false;
+}
+
+bool host_pattern_fits(const struct host_pattern *host, const struct statement *statement,
+                       const struct endpoint *endpoint)
+{
+    bool has_address = endpoint->type == ENDPOINT_ADDRESS;
+    const char *name = endpoint->name ?: "";
+
+    if (is_socket(endpoint) || !fits_port(&(struct entry){.ports = host->ports}, endpoint))
+        return false;
+    switch (host->type) {
+    case HOST_ANY:
+        return any_host_fits(statement, endpoint);
+    case HOST_NAME:
+        return text_equal(name, host->name);
+    case HOST_SUBDOMAINS:
+        return lies_in_domain(name, host->name) && any_host_fits(statement, endpoint);
+    case HOST_LOOPBACK:
+        return has_address ? address_is_loopback(&endpoint->address) : text_equal(name, host->name);
+    default:
+        return has_address && network_holds(&host->network, &endpoint->address);
+    }
+}
+
 /*
  * The unspecified address would be a way round a rule on the addresses that it stands for:
  * connecting to it reaches loopback, and listening on it takes in all the rest.

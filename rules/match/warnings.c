@@ -255,7 +255,7 @@ static void review_rule(struct review *review, const struct entry *entry)
     struct trial trial = {.policy = review->policy, .statement = statement};
     const struct ruling *ruling = &trial.ruling;
 
-    if (statement->marks & MARK_COVERS)
+    if (statement->marks & MARK_COVERS || statement->kind == KIND_REQUEST)
         return;
     if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
         try_host(&trial);

@@ -57,8 +57,12 @@ void answers_covers(const struct matter *matter, struct covers *covers)
         covers->texts[covers->count++] = must_format("*%s", domain);
     while (is_path(matter) && covers->count <= FOLDERS_UP) {
         const char *path = covers->texts[covers->count - 1];
-        size_t length = (size_t)(path_base_name(path) - path);
+        size_t length = strlen(path);
 
+        while (length && path[length - 1] == '/') /* a request's may end so */
+            length--;
+        while (length && path[length - 1] != '/')
+            length--;
         if (length <= 1)
             break;
         covers->texts[covers->count++] = must_copy_bytes(path, length - 1);

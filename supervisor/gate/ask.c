@@ -33,9 +33,12 @@ static char *pattern_for(const struct asking *asking, const char *cover)
 {
     struct buffer pattern = {0};
 
-    if (!kind_takes_path(asking->matter.kind))
+    if (asking->matter.kind == KIND_REQUEST)
+        request_pattern(&pattern, cover);
+    else if (!kind_takes_path(asking->matter.kind))
         return must_copy(cover); /* a domain or a subcommand, which holds no odd character */
-    policy_path_pattern(asking->inquiry->gate->policy, cover, &pattern);
+    else
+        policy_path_pattern(asking->inquiry->gate->policy, cover, &pattern);
     return buffer_take(&pattern);
 }
 
@@ -112,7 +115,7 @@ static void compose(struct asking *asking)
     struct question *question = asking->question = proposed && proposed->origin
                                                        ? question_copy(proposed->origin)
                                                        : ask_describe_caller(asking->inquiry);
-    const char *shown = matter->kind == KIND_COMMAND ? asking->inquiry->command : NULL;
+    const char *shown = settle_shown(asking->inquiry, matter);
     CLEANUP(covers_clear) struct covers covers;
 
     question->kind = matter->kind;
@@ -133,7 +136,9 @@ static void compose(struct asking *asking)
             break;
 
         /* In a pattern a secret is escaped, and would not be recognised. */
-        AUTO_FREE char *masked = gate_masked(gate, i ? covers.texts[i] : matter->subject);
+        AUTO_FREE char *masked = matter->kind == KIND_REQUEST
+                                     ? shown_request(gate->audit, covers.texts[i])
+                                     : gate_masked(gate, covers.texts[i]);
         const char *pattern = strstr(masked, MASK_TEXT) ? masked : asking->patterns[i];
         AUTO_FREE char *line =
             must_format("%s = %s", kind_name(matter->kind), shown && !i ? shown : pattern);
@@ -267,5 +272,5 @@ int ask(struct inquiry *inquiry, const struct matter *matter, const struct rulin
     asking_free(inquiry->pending);
     inquiry->pending = asking;
 
-    return names_are_locked() ? DETOUR_ASK : gate_ask(inquiry);
+    return inquiry->cannot_wait || names_are_locked() ? DETOUR_ASK : gate_ask(inquiry);
 }

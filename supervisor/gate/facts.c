@@ -156,7 +156,9 @@ static struct facts facts_of_host(struct endpoint endpoint, const char *name, ui
 /* Which name the program meant is not known yet, so any that a rule allows will do. */
 static int preference(const struct ruling *ruling)
 {
-    return ruling->by_default ? 0 : ruling->verdict == VERDICT_ALLOW ? 2 : 1;
+    if (ruling->by_default || ruling->verdict != VERDICT_ALLOW)
+        return !ruling->by_default;
+    return ruling->kind == KIND_REQUEST ? 2 : 3;
 }
 
 /* A name that only processes with more rights have looked up can count against the caller alone. */
@@ -170,13 +172,16 @@ static struct facts facts_of_address(const struct gate *gate, const struct label
 {
     const struct policy *policy = gate->policy;
     AUTO_BUFFER struct buffer names = {0};
-    struct facts chosen = {KIND_CONNECT, .under = label_under(label),
-                           .endpoint = contact->endpoint};
+    struct facts chosen = {KIND_CONNECT, .under = label_under(label), .endpoint = contact->endpoint,
+                           .datagram = contact->datagram};
     struct ruling bare = policy_decide(policy, &chosen).ruling, best = bare;
 
     host_names_of(gate->host_names, &contact->endpoint.address, &names);
     FOR_EACH_STRING(name, &names) {
         struct facts named = facts_of_host(contact->endpoint, name, chosen.under);
+
+        named.datagram = contact->datagram;
+
         struct ruling ruling = policy_decide(policy, &named).ruling;
         bool counts = host_names_known(gate->host_names, &contact->endpoint.address, name,
                                        label_rank(label)) ||
@@ -204,6 +209,7 @@ struct facts facts_of_contact(const struct gate *gate, const struct thread *call
         (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))
         facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name, facts.under)
                                : facts_of_address(gate, caller->label, contact);
+    facts.datagram = contact->datagram;
     facts.only_under = contact->rewritten;
     facts.granted_by = contact->granted_by ?: contact->proxy ? RULE_PROXY : NULL;
     if (contact->resolved)

@@ -25,6 +25,8 @@ void inquiry_clear(struct inquiry *inquiry)
     buffer_free(&inquiry->uncovered);
     asking_free(inquiry->pending);
     free(inquiry->host);
+    free(inquiry->method);
+    free(inquiry->url);
     free(inquiry->command);
     free(inquiry->subject);
     free(inquiry->remedy);
@@ -107,7 +109,7 @@ int settle(struct inquiry *inquiry, const struct matter *matter, const struct ru
 
     record->kind = kind_name(matter->kind);
     inquiry->why = advice_reason(ruling);
-    const char *shown = matter->kind == KIND_COMMAND ? inquiry->command : NULL;
+    const char *shown = settle_shown(inquiry, matter);
     policy_remedy(gate->policy, ruling, matter->kind, shown ? shown : matter->pattern, &remedy);
     name_denial(inquiry, shown ? shown : matter->subject, remedy.data);
     if (gate->observing) {

@@ -77,13 +77,15 @@ struct inquiry {
     const char *rewritten_by;  /* the rule, if one has redirected the call */
     const char *mode_withheld; /* why the call's file has less of a mode than it would natively */
     bool never_asks;
+    bool cannot_wait; /* so a question gives DETOUR_ASK, as it does under the names lock */
     bool ends_run;
     struct asking *pending; /* a question that could not be put under the names lock */
     struct approval approval;
     struct buffer
         uncovered; /* the files that a folder's move takes from under a cover: a string list */
     char *host;
-    char *command; /* that was objected to, as it may be shown */
+    char *method, *url;
+    char *command; /* that was objected to, as it may be shown; or a request that holds a secret */
     char *subject; /* of the denial */
     char *remedy;
     const char *why; /* what the objecting rule gives as its reason */
@@ -139,8 +141,9 @@ struct contact {
 
     /* Filled in by the gate. */
     char host[HOST_NAME_SIZE]; /* the name that it was judged by, or "" */
-    bool by_name;       /* only that name lets it through, and others may share the address */
-    bool loopback_only; /* the server is let through only if nothing else can reach it */
+    bool by_name;         /* only that name lets it through, and others may share the address */
+    enum opening opening; /* see requests.h */
+    bool loopback_only;   /* the server is let through only if nothing else can reach it */
 };
 
 int gate_contact(struct inquiry *inquiry, enum kind kind, struct contact *contact);

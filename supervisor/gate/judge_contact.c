@@ -5,10 +5,14 @@
 #include "supervisor/gate/facts.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/listeners.h"
+#include "supervisor/gate/requests.h"
 #include "supervisor/gate/settle.h"
 
-static bool is_own(struct grants *grants, const struct contact *contact, uint64_t rank)
+bool contact_is_own(const struct inquiry *inquiry, const struct contact *contact)
 {
+    struct grants *grants = inquiry->gate->grants;
+    uint64_t rank = label_rank(inquiry->thread->label);
+
     if (contact->resolved)
         return grants_own_file(grants, &contact->resolved->status, rank);
     return contact->endpoint.type != ENDPOINT_NAME && !contact->beyond_proxy &&
@@ -23,8 +27,7 @@ static struct decision judge(const struct inquiry *inquiry, enum kind kind, stru
     AUTO_FACTS struct facts facts = facts_of_contact(gate, inquiry->thread, kind, contact);
     struct decision decision = policy_decide(gate->policy, &facts);
 
-    facts.own =
-        decision.yields && is_own(gate->grants, contact, label_rank(inquiry->thread->label));
+    facts.own = decision.yields && contact_is_own(inquiry, contact);
     if (facts.own)
         decision = policy_decide(gate->policy, &facts);
     snprintf(contact->host, sizeof contact->host, "%s", facts.host ? decision.name : "");
@@ -33,6 +36,10 @@ static struct decision judge(const struct inquiry *inquiry, enum kind kind, stru
     else if (facts.seen)
         decision.name = contact->endpoint.name; /* the other ends with the facts */
     contact->loopback_only = decision.loopback_only;
+    if (kind == KIND_CONNECT)
+        contact->opening = decision.requests_only
+                               ? OPENING_ALWAYS
+                               : gate_opening(inquiry, contact, facts.endpoint.name);
     *judged = contact->endpoint;
     judged->name = decision.name;
     return decision;

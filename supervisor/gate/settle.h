@@ -23,6 +23,15 @@ struct matter {
     const struct proposed *proposed; /* or NULL; only with the names lock let go */
 };
 
+/* What stands for the subject wherever it is shown, or NULL if it can stand for itself. */
+static inline const char *settle_shown(const struct inquiry *inquiry, const struct matter *matter)
+{
+    return matter->kind == KIND_COMMAND || matter->kind == KIND_REQUEST ? inquiry->command : NULL;
+}
+
+/* Whether the server is one that the run has started, and the caller may count as its own. */
+bool contact_is_own(const struct inquiry *inquiry, const struct contact *contact);
+
 /* For a ruling that is not an allow. */
 int settle(struct inquiry *inquiry, const struct matter *matter, const struct ruling *ruling);
 /* For any ruling on a path. */

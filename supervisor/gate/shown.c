@@ -4,6 +4,7 @@
 #include "audit/mask.h"
 #include "audit/writer.h"
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/policy.h"
@@ -38,4 +39,17 @@ char *shown_command(const struct audit_writer *audit, char *const *argv, const c
 void shown_arguments(struct buffer *arguments, const void *audit)
 {
     mask_arguments(audit_secrets(audit), arguments, NULL);
+}
+
+char *shown_request(const struct audit_writer *audit, const char *request)
+{
+    const char *target = strchrnul(request, ' '), *path = strchrnul(target, '/');
+    struct buffer out = {0};
+
+    buffer_add(&out, request, (size_t)(path - request));
+
+    AUTO_FREE char *host = must_copy(out.data + (target - request) + (*target != '\0'));
+    AUTO_FREE char *masked = mask_url(audit_secrets(audit), host, path);
+    buffer_add_text(&out, masked);
+    return buffer_take(&out);
 }

@@ -9,3 +9,5 @@ struct audit_writer;
 char *shown_command(const struct audit_writer *audit, char *const *argv, const char *folder);
 /* Masks, in place, arguments that each end with a NUL. `audit` is the run's writer. */
 void shown_arguments(struct buffer *arguments, const void *audit);
+/* "METHOD HOST/PATH" with its credentials masked. The caller frees it. */
+char *shown_request(const struct audit_writer *audit, const char *request);

@@ -20,8 +20,10 @@ struct connection {
     struct in6_addr source; /* from which the peer is or would be reached; zero if not known */
     char host[HOST_NAME_SIZE];
     const char *rule;
-    bool joined; /* a relay has reached the peer */
-    int failure; /* or why it could not, until the program has been told */
+    enum opening opening; /* by its address, and then by the name that the client gives */
+    bool by_address;      /* it needed no name to be let through */
+    bool joined;          /* a relay has reached the peer */
+    int failure;          /* or why it could not, until the program has been told */
     pid_t pid;
     char *exe;
     const struct label *label;

@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "supervisor/network/parser.h"
 
+static const char unread_reason[] = "request rules name this host, and its requests cannot be read";
+
 static int refuse(const struct inspection *inspection, const char *reason)
 {
     struct connection_record logged;
@@ -61,6 +63,9 @@ static int permit(struct inspection *inspection, const char *host, int port)
     int failure = connection_record_end(&logged, result);
     snprintf(connection->host, sizeof connection->host, "%s", host);
     inspection->target_port = port;
+    connection->opening = contact.opening;
+    if (result == 0 && contact.opening >= OPENING_IF_WEB)
+        return refuse(inspection, unread_reason);
     inspection->by_address = !contact.endpoint.name && !contact.by_name;
     return result < 0 ? result : failure;
 }
@@ -96,7 +101,10 @@ static int inspect_first_message(struct inspection *inspection, enum first_messa
     inspection->cleared = UINT64_MAX;
     if (result == FIRST_MESSAGE_NAMED)
         return permit(inspection, parsed->host, port);
-    if ((port == 80 || port == 443) && !inspection->by_address)
+    if (inspection->connection->opening >= OPENING_IF_WEB)
+        return refuse(inspection, unread_reason);
+    if ((port == 80 || port == 443) && !inspection->by_address &&
+        !inspection->connection->by_address)
         return refuse(inspection,
                       "only a name allows this address, and its first bytes name no host");
     return 0;

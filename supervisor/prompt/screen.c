@@ -31,7 +31,7 @@ enum {
 static const char *const wishes[KIND_COUNT] = {
     [KIND_READ] = "read",          [KIND_WRITE] = "write",      [KIND_EXEC] = "execute",
     [KIND_CONNECT] = "connect to", [KIND_LISTEN] = "listen on", [KIND_DELETE] = "delete",
-    [KIND_COMMAND] = "run",
+    [KIND_COMMAND] = "run",        [KIND_REQUEST] = "",
 };
 
 static const struct key {
@@ -169,7 +169,8 @@ static void add_heading(struct page *page, const struct question *question)
 
 static void add_wish(struct page *page, const struct question *question)
 {
-    AUTO_FREE char *before = must_format("wants to %s ", wishes[question->kind]);
+    const char *wish = wishes[question->kind]; /* a request's method is its verb */
+    AUTO_FREE char *before = must_format("wants to %s%s", wish, *wish ? " " : "");
     AUTO_BUFFER struct buffer after = {0};
 
     buffer_add_text(&after, "   (");

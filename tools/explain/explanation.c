@@ -23,6 +23,7 @@
 #include "supervisor/run/caches.h"
 #include "supervisor/run/scratch.h"
 #include "tools/explain/name.h"
+#include "tools/explain/request.h"
 #include "tools/explain/subject.h"
 
 void explanation_free(struct explanation *explanation)
@@ -469,7 +470,7 @@ static bool check_lost_port(struct explanation *explanation, const struct endpoi
     return true;
 }
 
-static int explain_endpoint(struct explanation *explanation, enum kind kind, char **words)
+int explain_endpoint(struct explanation *explanation, enum kind kind, char **words)
 {
     AUTO_FREE char *text = must_copy(words[0]);
     struct endpoint endpoint = {.type = ENDPOINT_ABSTRACT, .name = text_after(text, "unix:@")};
@@ -498,7 +499,7 @@ static int (*const explainers[KIND_COUNT])(struct explanation *, enum kind, char
     [KIND_DELETE] = explain_path,     [KIND_EXEC] = explain_exec,
     [KIND_COMMAND] = explain_command, [KIND_CONNECT] = explain_endpoint,
     [KIND_LISTEN] = explain_endpoint, [KIND_ENV] = explain_variable,
-    [KIND_SYSCALL] = explain_syscall,
+    [KIND_SYSCALL] = explain_syscall, [KIND_REQUEST] = explain_request,
 };
 
 /* Puts in force what bears on a verdict, as the start of a run does. */

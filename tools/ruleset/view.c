@@ -213,7 +213,7 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
     for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
         const struct statement *statement = statement_at(ruleset, i);
 
-        if (!with_built_in && ruleset->sources[statement->source].built_in)
+        if (!statement->line || (!with_built_in && ruleset->sources[statement->source].built_in))
             continue;
 
         bool opens = !last || !text_equal(view_section(last), view_section(statement)) ||
@@ -244,7 +244,7 @@ void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool w
     for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
         const struct statement *statement = statement_at(ruleset, i);
 
-        if (!with_built_in && ruleset->sources[statement->source].built_in)
+        if (!statement->line || (!with_built_in && ruleset->sources[statement->source].built_in))
             continue;
         buffer_truncate(&place, 0);
         buffer_truncate(&text, 0);

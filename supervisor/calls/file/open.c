@@ -36,7 +36,7 @@ enum {
     MEMORY_DEVICES = 1, /* the major number of /dev/null, zero and random, which never wait */
 };
 
-struct opening {
+struct open_call {
     struct resolved_path *resolved;
     int flags;
     mode_t mode;
@@ -48,14 +48,14 @@ static bool reads(int flags)
     return (flags & O_ACCMODE) != O_WRONLY;
 }
 
-static bool writes(const struct opening *opening)
+static bool writes(const struct open_call *opening)
 {
     return (opening->flags & O_ACCMODE) != O_RDONLY || opening->flags & O_TRUNC ||
            (opening->flags & O_CREAT && opening->resolved->missing);
 }
 
 /* Flags are checked before the path is looked at; an empty path has the kernel do just that. */
-static int check_flags(const struct opening *opening)
+static int check_flags(const struct open_call *opening)
 {
     int result = open_resolving(AT_FDCWD, "", opening->flags, opening->mode, opening->resolve);
 
@@ -63,7 +63,7 @@ static int check_flags(const struct opening *opening)
 }
 
 /* What fails whatever the rules say, so that it asks nobody. */
-static int check_type(const struct opening *opening)
+static int check_type(const struct open_call *opening)
 {
     const struct resolved_path *resolved = opening->resolved;
     int flags = opening->flags;
@@ -81,7 +81,7 @@ static int check_type(const struct opening *opening)
     return resolved_is(resolved, S_IFLNK) ? -ELOOP : 0;
 }
 
-static int judge(struct call *call, const struct opening *opening)
+static int judge(struct call *call, const struct open_call *opening)
 {
     int result = 0;
 
@@ -94,12 +94,12 @@ static int judge(struct call *call, const struct opening *opening)
 }
 
 /* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
-static int prepare_read(struct call *call, const struct opening *opening, int *stand_in)
+static int prepare_read(struct call *call, const struct open_call *opening, int *stand_in)
 {
     return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
 }
 
-static int prepare_write(struct call *call, const struct opening *opening, int *stand_in)
+static int prepare_write(struct call *call, const struct open_call *opening, int *stand_in)
 {
     int result =
         masking_write(call) ?: guarding_open(call, opening->flags, opening->mode, stand_in);
@@ -111,13 +111,13 @@ static int prepare_write(struct call *call, const struct opening *opening, int *
 
 static long attempt(void *context)
 {
-    const struct opening *opening = context;
+    const struct open_call *opening = context;
 
     /* A terminal must never become the supervisor's. The flag leaves no trace on the file. */
     return resolved_open(opening->resolved, opening->flags | O_NOCTTY, opening->mode);
 }
 
-static bool may_wait(const struct opening *opening)
+static bool may_wait(const struct open_call *opening)
 {
     const struct resolved_path *resolved = opening->resolved;
 
@@ -128,9 +128,9 @@ static bool may_wait(const struct opening *opening)
 }
 
 /* An open that has to break a lease waits for its holder, who may be waiting for the names lock. */
-static int attempt_at_once(const struct opening *opening)
+static int attempt_at_once(const struct open_call *opening)
 {
-    struct opening hasty = *opening;
+    struct open_call hasty = *opening;
 
     hasty.flags |= resolved_is(opening->resolved, S_IFREG) ? O_NONBLOCK : 0;
     int fd = (int)attempt(&hasty);
@@ -139,7 +139,7 @@ static int attempt_at_once(const struct opening *opening)
     return fd;
 }
 
-static int disarm(struct call *call, const struct opening *opening, int opened)
+static int disarm(struct call *call, const struct open_call *opening, int opened)
 {
     AUTO_CLOSE int fd = opened;
     int result = fd >= 0 && writes(opening) ? set_id_disarm(call, fd) : 0;
@@ -151,9 +151,9 @@ static int disarm(struct call *call, const struct opening *opening, int opened)
  * Another program may take a name in a temp folder first, and that file is not the run's. Nor is
  * one that a real cache has gained, and lent, since the walk.
  */
-static int create_exclusively(const struct opening *opening)
+static int create_exclusively(const struct open_call *opening)
 {
-    struct opening exclusive = *opening;
+    struct open_call exclusive = *opening;
 
     exclusive.flags |= O_EXCL;
     int fd = (int)attempt(&exclusive);
@@ -165,7 +165,7 @@ static int create_exclusively(const struct opening *opening)
     return names_let_go();
 }
 
-static int perform(struct call *call, struct opening *opening)
+static int perform(struct call *call, struct open_call *opening)
 {
     if (opening->resolved->missing &&
         (opening->resolved->standing != STANDING_NONE || opening->resolved->layer))
@@ -187,7 +187,7 @@ static int perform(struct call *call, struct opening *opening)
 }
 
 /* A full table must show before the file is made or emptied, not when it is handed over. */
-static int lock_for(struct call *call, const struct opening *opening)
+static int lock_for(struct call *call, const struct open_call *opening)
 {
     if (!(opening->flags & (CREATING | O_TRUNC))) {
         names_lock(HOLD_SHARED);
@@ -201,7 +201,7 @@ static int lock_for(struct call *call, const struct opening *opening)
 }
 
 /* Returns false, with nothing done, unless the read is plainly allowed. */
-static bool open_directly(struct call *call, struct opening *opening, const struct route *route,
+static bool open_directly(struct call *call, struct open_call *opening, const struct route *route,
                           struct outcome *outcome)
 {
     struct resolved_path *resolved = opening->resolved;
@@ -229,7 +229,7 @@ static bool open_directly(struct call *call, struct opening *opening, const stru
     return true;
 }
 
-static struct outcome open_file(struct call *call, struct opening *opening)
+static struct outcome open_file(struct call *call, struct open_call *opening)
 {
     int flags = opening->flags;
     bool exclusive = flags & O_CREAT && flags & O_EXCL;
@@ -298,7 +298,7 @@ static struct outcome open_file(struct call *call, struct opening *opening)
 struct outcome handle_open(struct call *call)
 {
     int flags = call_int(call, ROLE_FLAGS) & KNOWN_FLAGS;
-    struct opening opening = {
+    struct open_call opening = {
         .resolved = &call->resolved[0],
         .flags = flags,
         .mode = flags & CREATING ? call_word(call, ROLE_MODE) & ALLPERMS : 0,
@@ -321,8 +321,8 @@ struct outcome handle_openat2(struct call *call)
         how.resolve & ~(uint64_t)KNOWN_RESOLVE)
         return outcome_of(-EINVAL);
 
-    struct opening opening = {&call->resolved[0], (int)how.flags, (mode_t)how.mode,
-                              (unsigned)how.resolve};
+    struct open_call opening = {&call->resolved[0], (int)how.flags, (mode_t)how.mode,
+                                (unsigned)how.resolve};
     result = check_flags(&opening);
     if (result < 0)
         return outcome_of(result);

@@ -91,6 +91,8 @@ struct connection destination_connection(const struct call *call, const struct s
         .peer = destination->peer,
         .source = destination->source,
         .rule = call->inquiry.record.rule,
+        .opening = destination->contact.opening,
+        .by_address = !destination->contact.by_name && !destination->contact.proxy,
         .pid = call->thread->pid,
         .exe = call->thread->exe,
         .label = call->thread->label,
@@ -114,7 +116,9 @@ void destination_introduce(const struct call *call, const struct socket *socket,
 
 static bool hides_name(const struct call *call, const struct contact *contact)
 {
-    return contact->datagram && contact->by_name && contact->endpoint.port == QUIC_PORT &&
+    bool by_name = contact->by_name && contact->endpoint.port == QUIC_PORT;
+
+    return contact->datagram && (by_name || contact->opening == OPENING_ALWAYS) &&
            !call->inquiry.gate->observing;
 }
 
@@ -289,7 +293,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
     int result = gate_contact(&call->inquiry, KIND_CONNECT, contact);
     if (result == 0 && hides_name(call, contact))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, QUIC_REASON);
-    if (!contact->datagram && (contact->by_name || contact->proxy))
+    if (!contact->datagram && (contact->by_name || contact->proxy || contact->opening))
         destination->way = WAY_RELAY;
     destination->scrutiny = contact->proxy ? SCRUTINY_PROXY : SCRUTINY_NAME;
     return result;
