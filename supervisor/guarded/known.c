@@ -102,6 +102,9 @@ void known_note(const char *path, const struct guarded *guarded)
     if (guarded->kind == GUARDED_INDEX || version_read_path(path, &now) < 0 ||
         (!S_ISREG(now.mode) && !S_ISLNK(now.mode)))
         return;
+    /* It is empty while it is being made anew, and the secrets that it had are still wanted. */
+    if (guarded->kind == GUARDED_MASKED && !now.bytes.length)
+        return;
 
     AUTO_FREE char *target = S_ISLNK(now.mode) ? realpath(path, NULL) : NULL;
     HOLD(&lock);

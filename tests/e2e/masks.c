@@ -167,6 +167,21 @@ Test(masks, git_rewrites_its_settings_and_the_credential_stays_with_its_host)
     expect_lacks(read_file(".git/config"), SECRET);
 }
 
+Test(masks, a_copy_that_takes_the_files_place_has_the_secret_again)
+{
+    const char *text = "a=1\nrepoPassword=" SECRET "\n";
+
+    write_file("d/gradle.properties", text);
+    expect_status(supervised("", "cd d && cp gradle.* t && rm gradle.* && cp t gradle.properties"),
+                  0);
+    expect_text(read_file("d/gradle.properties"), text);
+    write_file(".npmrc", NPMRC);
+    expect_status(supervised("", "cp .npmrc t && rm .npmrc && cp t .npmrc"), 0);
+    expect_text(read_file(".npmrc"), NPMRC);
+    expect_contains(supervised("--include private-tmp", "mv d /tmp")->err, "only its masked copy");
+    expect_text(read_file("d/gradle.properties"), text);
+}
+
 Test(masks, a_token_does_not_follow_a_new_registry)
 {
     const char *text = "registry=https://r.test/\n_authToken=" SECRET "\n";

@@ -120,6 +120,11 @@ int masking_read(struct call *call, int flags, int *copy)
     if (!text_equal(exposure.format, MASK_FORMAT_GIT) && copies_would_be_committed(call->thread))
         return deny_exposed(call, KIND_READ, resolved, &exposure, COMMIT_REASON);
 
+    /* To another file system, it copies the file and then removes it. */
+    if (text_equal(path_base_name(call->thread->exe), "mv"))
+        return deny_exposed(call, KIND_READ, resolved, &exposure,
+                            "only its masked copy would arrive");
+
     if (inquiry->gate->observing) {
         inquiry->record.would_mask = !inquiry->record.would;
         inquiry->record.rule = inquiry->record.would ? inquiry->record.rule : exposure.rule;
@@ -278,11 +283,13 @@ int masking_restore(struct inquiry *inquiry, const char *path, struct version *v
         return 0;
 
     int result = version_read_path(path, &old);
-    bool was_removed = !old.mode;
+    bool was_removed = !old.bytes.length; /* and perhaps made anew, empty so far */
     if (result < 0)
         return result;
-    if (was_removed)
+    if (was_removed) {
+        version_free(&old);
         known_last(path, &old);
+    }
 
     AUTO_FREE char *problem = masks_restore(masks, path, &old, was_removed, version);
     return problem ? deny_at(inquiry, KIND_WRITE, path, problem) : 0;
