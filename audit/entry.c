@@ -73,6 +73,20 @@ void entry_command(const struct entry *entry, struct buffer *out)
     }
 }
 
+void entry_request_target(const struct entry *entry, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer host = {0};
+    struct span port = entry_get(entry, "port");
+    int64_t number;
+
+    if (!entry_bytes(entry, "host", &host))
+        entry_bytes(entry, "addr", &host);
+    buffer_format(out, strchr(buffer_text(&host), ':') ? "[%s]" : "%s", buffer_text(&host));
+    if (scan_integer(port, &number) && !span_equal(port, "443"))
+        buffer_format(out, ":%.*s", (int)port.length, port.start);
+    entry_bytes(entry, "url", out);
+}
+
 bool entry_next_frame(struct cursor *stack, struct entry_frame *frame)
 {
     struct span value;

@@ -36,6 +36,10 @@ bool entry_bytes(const struct entry *entry, const char *key, struct buffer *out)
 /* Adds `argv` as a shell would need it typed. The result is not yet safe for a terminal. */
 void entry_command(const struct entry *entry, struct buffer *out);
 
+/* Adds a request's "HOST[:PORT]/PATH?QUERY", without port 443. It is not yet safe for a terminal.
+ */
+void entry_request_target(const struct entry *entry, struct buffer *out);
+
 /* One frame of a `stack`. Zeroed, it is ready. Its texts are not yet safe for a terminal. */
 struct entry_frame {
     struct buffer function, object;

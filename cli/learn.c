@@ -26,6 +26,7 @@ static const char *const headings[KIND_COUNT] = {
     [KIND_DELETE] = "Removed",
     [KIND_COMMAND] = "Commands",
     [KIND_SYSCALL] = "System calls",
+    [KIND_REQUEST] = "Requested",
 };
 
 static void add_quotation(struct buffer *out, const char *text)

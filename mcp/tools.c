@@ -257,7 +257,7 @@ static const struct tool tools[] = {
          {"kind", ARGUMENT_TEXT, LONGEST_NAME, true,
           "One of read, write, delete, exec, command, connect, listen, request, env, syscall."},
          {"subject", ARGUMENT_TEXT, PATH_MAX, true,
-          "A path, a command line, HOST:PORT or a name, to suit the kind."},
+          "A path, a command line, HOST:PORT, METHOD HOST/PATH or a name, to suit the kind."},
          {0}},
      .read_only = true, .begin = explain},
     {"report", "Report on a run",

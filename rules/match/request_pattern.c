@@ -14,26 +14,33 @@
 #define DIGITS "0123456789"
 
 static const char *const known_methods[] = {
-    "GET",    "HEAD",  "POST",     "PUT",       "PATCH", "DELETE", "OPTIONS", "CONNECT",
-    "TRACE",  "QUERY", "PROPFIND", "PROPPATCH", "MKCOL", "COPY",   "MOVE",    "LOCK",
-    "UNLOCK", "LINK",  "UNLINK",   "PURGE",     "LIST",  "REPORT", "SEARCH",  "MERGE",
+    "get",    "head",     "post",      "put",   "patch", "delete", "options", "connect", "trace",
+    "query",  "propfind", "proppatch", "mkcol", "copy",  "move",   "lock",    "unlock",  "link",
+    "unlink", "bind",     "unbind",    "purge", "list",  "report", "search",  "merge",
 };
+
+static void make_upper(char *text)
+{
+    for (; *text; text++)
+        *text = (char)toupper((unsigned char)*text);
+}
 
 /* A server may have methods of its own, so only a near miss is taken for a slip. */
 static int check_method(const char *method, struct error *error)
 {
     for (size_t i = 0; i < COUNT_OF(known_methods); i++)
-        if (text_equal(method, known_methods[i]))
+        if (strcasecmp(method, known_methods[i]) == 0)
             return 0;
     if (text_equal(method, "ANY") || text_equal(method, "ALL"))
         return error_set(error, EINVAL, "write * for every method");
 
-    const char *meant = strpbrk(method, "*?\\")
-                            ? NULL
-                            : text_suggest(method, known_methods, COUNT_OF(known_methods));
-    return meant ? error_set(error, EINVAL, "unknown method '%.40s'; did you mean '%s'?", method,
-                             meant)
-                 : 0;
+    const char *near = text_suggest(method, known_methods, COUNT_OF(known_methods));
+    if (!near || strpbrk(method, "*?\\"))
+        return 0;
+
+    AUTO_FREE char *meant = must_copy(near);
+    make_upper(meant);
+    return error_set(error, EINVAL, "unknown method '%.40s'; did you mean '%s'?", method, meant);
 }
 
 static int parse_methods(char *methods, struct error *error)
@@ -43,11 +50,10 @@ static int parse_methods(char *methods, struct error *error)
             at++;
         else if (!isalnum((unsigned char)*at) && !strchr("*?{,}-_", *at))
             return error_set(error, EINVAL,
-                             "a method cannot hold \"%c\"; write GET, {GET,HEAD} or *, then a "
-                             "space, then the host",
-                             isprint((unsigned char)*at) ? *at : '?');
-        *at = (char)toupper((unsigned char)*at);
+                             "it does not start with a method; write GET, {GET,HEAD} or *, then a "
+                             "space, then the host");
     }
+    make_upper(methods);
 
     AUTO_FREE char *copy = must_copy(methods);
     int result = 0;

@@ -8,9 +8,11 @@
 #include "base/array.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "rules/decision.h"
 #include "rules/match/compiled.h"
 #include "rules/match/glob.h"
 #include "rules/match/judge_name.h"
+#include "rules/match/request_pattern.h"
 
 #define FILLER "\x01"
 
@@ -153,6 +155,49 @@ static void try_host(struct trial *trial)
     }
 }
 
+static void try_request_paths(struct trial *trial, struct facts facts, const char *text)
+{
+    AUTO_PATTERN struct pattern pattern = {0};
+    struct error error;
+    struct form form;
+
+    trial->effective |= pattern_parse_path(&pattern, text, "/", NULL, &error) < 0;
+    while (!trial->effective && pattern_next_form(&pattern, &form)) {
+        AUTO_BUFFER struct buffer names = {0}, path = {0};
+
+        for (size_t i = 0; i < form.step_count; i++)
+            trial->effective |= !add_sample(&names, &form.steps[i], 1);
+        buffer_add_text(&path, form.prefix);
+        FOR_EACH_STRING(name, &names)
+            buffer_format(&path, "/%s", name);
+        facts.name = buffer_text(&path);
+        weigh(trial, policy_decide(trial->policy, &facts).ruling);
+    }
+}
+
+static void try_request(struct trial *trial, const struct host_pattern *host)
+{
+    AUTO_REQUEST_PATTERN struct request_pattern request = {0};
+    AUTO_PATTERN struct pattern methods = {0};
+    AUTO_FREE char *name =
+        must_format("%s%s", host->type == HOST_SUBDOMAINS ? FILLER "." : "", host->name);
+    struct facts facts = {KIND_REQUEST,
+                          .endpoint = {ENDPOINT_NAME, .port = host->ports.high, name}};
+    struct error error;
+    struct form form;
+
+    trial->effective = !*host->name ||
+                       request_pattern_parse(trial->statement->pattern, &request, &error) < 0 ||
+                       pattern_parse_word(&methods, request.methods, &error) < 0;
+    while (!trial->effective && pattern_next_form(&methods, &form)) {
+        AUTO_BUFFER struct buffer method = {0};
+
+        add_sample(&method, form.steps, 0);
+        facts.method = buffer_text(&method);
+        try_request_paths(trial, facts, request.path);
+    }
+}
+
 static bool lies_within(const struct trie *trie, uint32_t node, uint32_t ancestor)
 {
     while (node != NO_ID && node != ancestor)
@@ -255,9 +300,11 @@ static void review_rule(struct review *review, const struct entry *entry)
     struct trial trial = {.policy = review->policy, .statement = statement};
     const struct ruling *ruling = &trial.ruling;
 
-    if (statement->marks & MARK_COVERS || statement->kind == KIND_REQUEST)
+    if (statement->marks & MARK_COVERS)
         return;
-    if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
+    if (statement->kind == KIND_REQUEST)
+        try_request(&trial, &review->policy->requests[entry->request].host);
+    else if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
         try_host(&trial);
     else if (kind_goes_by_name(statement->kind))
         try_name(&trial);

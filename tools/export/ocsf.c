@@ -15,6 +15,7 @@ enum {
     CLASS_KERNEL = 1003,
     CLASS_PROCESS = 1007,
     CLASS_NETWORK = 4001,
+    CLASS_HTTP = 4002,
     CLASS_DNS = 4003,
     CLASS_LIFECYCLE = 6002,
     FILE_CREATE = 1,
@@ -189,6 +190,53 @@ static void add_connection(struct event *event)
     json_end_object(event->out);
 }
 
+/* The schema numbers these from 1, and knows no others. */
+static int activity_of_method(const struct entry *entry)
+{
+    static const char *const methods[] = {"CONNECT", "DELETE", "GET", "HEAD",
+                                          "OPTIONS", "POST",   "PUT", "TRACE"};
+
+    for (size_t i = 0; i < COUNT_OF(methods); i++)
+        if (entry_is(entry, "method", methods[i]))
+            return (int)i + 1;
+    return OTHER;
+}
+
+static void add_url(struct event *event)
+{
+    struct buffer *text = &event->exporter->text;
+
+    buffer_truncate(text, 0);
+    if (!scan_text(take(event, "url", false), text) || !text->length)
+        return;
+
+    char *query = text->data;
+    json_begin_object(event->out, "url");
+    json_add_text(event->out, "path", strsep(&query, "?"));
+    if (query)
+        json_add_text(event->out, "query_string", query);
+    map_text(event, "hostname", "host");
+    map_number(event, "port", "port");
+    json_end_object(event->out);
+}
+
+static void add_request(struct event *event)
+{
+    struct span status = take(event, "status", true);
+
+    add_connection(event);
+    json_begin_object(event->out, "http_request");
+    if (activity_of_method(event->entry) != OTHER)
+        map_text(event, "http_method", "method");
+    add_url(event);
+    json_end_object(event->out);
+    if (!status.start)
+        return;
+    json_begin_object(event->out, "http_response");
+    add_span(event->out, "code", status);
+    json_end_object(event->out);
+}
+
 static void add_lookup(struct event *event)
 {
     static const char *const rcodes[] = {"NOERROR",  "FORMERR", "SERVFAIL",
@@ -268,6 +316,7 @@ static const struct mapping mappings[] = {
     {"send", CLASS_NETWORK, NETWORK_TRAFFIC, "addr", add_connection, DIRECTION_OUTBOUND},
     {"listen", CLASS_NETWORK, NETWORK_LISTEN, "addr", add_connection, DIRECTION_INBOUND},
     {"bind", CLASS_NETWORK, OTHER, "addr", add_connection, UNKNOWN},
+    {"request", CLASS_HTTP, OTHER, "addr", add_request, DIRECTION_OUTBOUND},
     {"dns", CLASS_DNS, DNS_TRAFFIC, "host", add_lookup, DIRECTION_OUTBOUND},
     {"syscall", CLASS_KERNEL, KERNEL_INVOKE, "name", add_system_call, 0},
     {"start", CLASS_LIFECYCLE, LIFECYCLE_START, "op", add_application, 0},
@@ -290,6 +339,8 @@ static const struct mapping *mapping_of(const struct entry *entry)
 
 static int activity_of(const struct event *event)
 {
+    if (event->mapping->class == CLASS_HTTP)
+        return activity_of_method(event->entry);
     if (event->mapping->class != CLASS_FILE || event->mapping->activity != FILE_READ)
         return event->mapping->activity;
     if (span_equal(entry_get(event->entry, "created"), "true"))
@@ -329,7 +380,8 @@ static void add_classification(struct event *event)
     json_add_integer(event->out, "class_uid", class);
     json_add_integer(event->out, "activity_id", activity);
     if (activity == OTHER)
-        map_text(event, "activity_name", "op");
+        map_text(event, "activity_name",
+                 is_text(entry_get(event->entry, "method")) ? "method" : "op");
     json_add_integer(event->out, "type_uid", class * 100 + activity);
     json_add_integer(event->out, "time", milliseconds_of(entry_get(event->entry, "time")));
 }

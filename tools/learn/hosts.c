@@ -159,7 +159,9 @@ static bool publish(void *value, void *learner)
                  must_format("%s:%d-%d", host->pattern, host->span.low, host->span.high),
                  "many ports");
     for (size_t i = 0; host->port_count <= MOST_PORTS && i < host->port_count; i++)
-        add_rule(learner, host, must_format("%s:%d", host->pattern, host->ports[i]), NULL);
+        if (host->kind != KIND_CONNECT ||
+            !requests_cover_port(learner, host->pattern, host->ports[i]))
+            add_rule(learner, host, must_format("%s:%d", host->pattern, host->ports[i]), NULL);
     return true;
 }
 

@@ -20,6 +20,7 @@ int learner_create(const struct ruleset *ruleset, const struct policy *policy, s
         .programs.value_size = sizeof(char *),
         .paths.value_size = sizeof(struct subject),
     };
+    requests_begin(learner);
     *out = learner;
     return secrets_load(learner, error);
 }
@@ -106,6 +107,8 @@ void learner_take(struct learner *learner, const struct need *need)
 {
     struct ruling ruling = need_judge(learner->policy, need);
 
+    if (need->kind == KIND_REQUEST)
+        requests_note_port(learner, need);
     if (ruling.verdict == VERDICT_ALLOW) {
         if (need->kind == KIND_WRITE && (need->creates || need->removes))
             paths_take(learner, need, false);
@@ -121,6 +124,8 @@ void learner_take(struct learner *learner, const struct need *need)
         add_as_it_is(learner, need, take_pointer(&objection));
     else if (ruling.cover.mask && need->kind != KIND_DELETE)
         add_under_mask(learner, need);
+    else if (need->kind == KIND_REQUEST)
+        requests_take(learner, need);
     else if (need->path)
         paths_take(learner, need, true);
     else
@@ -144,6 +149,7 @@ const struct lessons *learner_finish(struct learner *learner)
 
     paths_finish(learner);
     hosts_finish(learner);
+    requests_finish(learner);
     if (lessons->count)
         qsort(lessons->items, lessons->count, sizeof *lessons->items, compare_lessons);
     return lessons;
@@ -177,6 +183,7 @@ void learner_free(struct learner **pointer)
     for (size_t i = 0; i < learner->guard_count; i++)
         free(learner->guards[i].glob);
     free(learner->guards);
+    requests_free(learner);
     map_free(&learner->written);
     map_free(&learner->barriers);
     map_free(&learner->globs);

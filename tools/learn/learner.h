@@ -27,6 +27,8 @@ struct learner {
     struct map written;  /* kind, standing and pattern -> 1 + the lesson's index */
     struct map programs; /* name -> the one copy of it */
     struct map paths;    /* path -> struct subject */
+    struct map requests; /* method, host and port -> struct request_group */
+    struct map opened;   /* the hosts and ports whose requests were read */
     struct map hosts;    /* kind and host -> struct host */
 
     /* What counts as a secret is what the default profile denies, whatever the base. */
@@ -88,6 +90,16 @@ void paths_take(struct learner *learner, const struct need *need, bool lacking);
 void paths_finish(struct learner *learner);
 void hosts_take(struct learner *learner, const struct need *need);
 void hosts_finish(struct learner *learner);
+
+/* requests.c */
+
+void requests_begin(struct learner *learner);
+/* Where a run's requests are known, they get rules, and the connection as a whole gets none. */
+void requests_note_port(struct learner *learner, const struct need *need);
+bool requests_cover_port(const struct learner *learner, const char *host, int port);
+void requests_take(struct learner *learner, const struct need *need);
+void requests_finish(struct learner *learner);
+void requests_free(struct learner *learner);
 
 /* temporary.c */
 /* Whether the name could be the one with which Python tries a temp folder out. */

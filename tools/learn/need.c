@@ -4,6 +4,8 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#include "supervisor/network/address.h"
+
 bool need_is_folder(const char *path)
 {
     struct stat status;
@@ -27,10 +29,18 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
         .endpoint = need->endpoint,
         .invoked = need->argv ? need->argv[0] : NULL,
         .argv = need->argv,
+        .method = need->method,
+        .datagram = need->datagram,
     };
     struct ruling ruling = policy_decide(policy, &facts).ruling;
     const struct statement *cover = ruling.cover.mask ?: ruling.cover.keys;
 
+    if (need->kind == KIND_REQUEST) {
+        facts.kind = KIND_CONNECT;
+
+        struct ruling connection = policy_decide(policy, &facts).ruling;
+        return connection.verdict > ruling.verdict ? connection : ruling;
+    }
     if (need->by_content && cover)
         return (struct ruling){VERDICT_DENY, KIND_READ, policy_rule_of(policy, cover),
                                .built_in = true, .statement = cover};
@@ -50,9 +60,28 @@ static void add_name(struct buffer *out, const char *name)
         buffer_format(out, isalnum(*at) || *at == '_' ? "%c" : "\\x%02x", *at);
 }
 
+void need_format_request(const struct need *need, struct buffer *out)
+{
+    char address[INET6_ADDRSTRLEN];
+
+    address_format(&need->endpoint.address, address);
+    request_format(out, need->method, need->endpoint.name ?: address, need->endpoint.port,
+                   need->name);
+}
+
+static void add_request(struct buffer *out, const struct need *need)
+{
+    AUTO_BUFFER struct buffer text = {0};
+
+    need_format_request(need, &text);
+    request_pattern(out, buffer_text(&text));
+}
+
 void need_pattern(const struct policy *policy, const struct need *need, struct buffer *out)
 {
-    if (need->kind == KIND_COMMAND)
+    if (need->kind == KIND_REQUEST)
+        add_request(out, need);
+    else if (need->kind == KIND_COMMAND)
         policy_command_pattern(need->argv, out);
     else if (kind_goes_by_name(need->kind))
         add_name(out, need->name);

@@ -6,16 +6,17 @@
 struct need {
     enum kind kind;
     const char *path;         /* of a file, a unix socket or a command's program; else NULL */
-    struct endpoint endpoint; /* for connect and listen */
+    struct endpoint endpoint; /* for connect, listen and request */
     char *const *argv;        /* for a command */
-    const char *name;         /* of a variable or a system call */
-    const char *program;      /* the base name of what made the call */
-    bool directory;           /* known to be one; if not, the disk is asked where it matters */
-    bool creates;             /* the call makes the name */
-    bool binds;               /* for a socket, and the approval of that may cover it */
-    bool removes;             /* the call takes the name away */
-    bool renames;             /* and does so by moving it */
-    bool foreign;             /* the path is another program's, in a temp folder */
+    const char *name;         /* of a variable or a system call; a request's path */
+    const char *method;
+    const char *program; /* the base name of what made the call */
+    bool directory;      /* known to be one; if not, the disk is asked where it matters */
+    bool creates;        /* the call makes the name */
+    bool binds;          /* for a socket, and the approval of that may cover it */
+    bool removes;        /* the call takes the name away */
+    bool renames;        /* and does so by moving it */
+    bool foreign;        /* the path is another program's, in a temp folder */
     bool datagram;
     bool any_port;   /* the kernel chose the port, and will choose another next time */
     bool own;        /* the run's own server or its proxy, which only a deny closes */
@@ -29,5 +30,7 @@ struct need {
 struct ruling need_judge(const struct policy *policy, const struct need *need);
 /* Adds the narrowest pattern that names the subject. */
 void need_pattern(const struct policy *policy, const struct need *need, struct buffer *out);
+/* As request_format(). */
+void need_format_request(const struct need *need, struct buffer *out);
 /* By what is at the path now. */
 bool need_is_folder(const char *path);

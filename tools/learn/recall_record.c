@@ -269,6 +269,23 @@ static void read_lookup(struct reading *reading)
         add_need(reading, KIND_CONNECT, NULL);
 }
 
+static void read_request(struct reading *reading)
+{
+    struct recall *recall = reading->recall;
+    struct need *common = &reading->common;
+    const struct endpoint *endpoint = &common->endpoint;
+
+    common->method = recall_text(reading->entry, "method", &recall->words);
+    common->name = recall_text(reading->entry, "url", &recall->to);
+    if (!common->method || !common->name || *common->name != '/' ||
+        !read_endpoint(reading, &common->endpoint) ||
+        (endpoint->type != ENDPOINT_ADDRESS && endpoint->type != ENDPOINT_NAME))
+        return;
+    buffer_truncate(&recall->to, strcspn(common->name, "?"));
+    common->own |= address_is_loopback(&endpoint->address) && is_bound(recall, common);
+    add_need(reading, KIND_REQUEST, NULL);
+}
+
 static void read_system_call(struct reading *reading)
 {
     const char *name = recall_text(reading->entry, "name", &reading->recall->words);
@@ -303,6 +320,7 @@ static const struct operation operations[] = {
     {"send", read_contact, KIND_CONNECT, 0},
     {"bind", read_contact, KIND_LISTEN, CREATES},
     {"listen", read_contact, KIND_LISTEN, 0},
+    {"request", read_request, KIND_CONNECT, 0},
     {"dns", read_lookup, KIND_CONNECT, 0},
     {"syscall", read_system_call, KIND_SYSCALL, 0},
 };

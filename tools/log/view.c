@@ -46,6 +46,7 @@ static const struct note end_notes[] = {
 
 static const struct note call_notes[] = {
     {NULL, "access", "", ""},
+    {NULL, "status", "status ", ""},
     {NULL, "error", "", ""},
     {NULL, "via", "via ", ""},
     {0},
@@ -177,9 +178,20 @@ static void add_endpoint(struct view *view, const struct entry *entry)
     add_word(view, ":", scalar_of(view, port));
 }
 
+static void add_request(struct view *view, const struct entry *entry)
+{
+    AUTO_BUFFER struct buffer target = {0};
+
+    entry_request_target(entry, &target);
+    add_word(view, " ", text_of(view, entry, "method"));
+    add_word(view, " ", buffer_text(&target));
+}
+
 static void add_subject(struct view *view, const struct entry *entry)
 {
-    if (entry_get(entry, "addr").start || entry_get(entry, "host").start)
+    if (entry_get(entry, "url").start)
+        add_request(view, entry);
+    else if (entry_get(entry, "addr").start || entry_get(entry, "host").start)
         add_endpoint(view, entry);
     else
         add_path(view, " ", text_of(view, entry, "path"));

@@ -123,7 +123,10 @@ static void detect_leak(struct report *report, const struct event *event)
 
     if (read && !event->probe && !(is_local && event->obstacle && !event->denied))
         finding_add(report, finding_for(report, FINDING_LEAK, event, read, 1), event,
-                    event->action == ACTION_LOOKUP ? "look up" : "connect", event_subject(event));
+                    event->action == ACTION_LOOKUP    ? "look up"
+                    : event->action == ACTION_REQUEST ? "request"
+                                                      : "connect",
+                    event_subject(event));
 }
 
 /* Whether the run made a folder that all of the listed name lies in, as in unpacking a project. */
@@ -265,7 +268,7 @@ void detect(struct report *report, const struct event *event)
         detect_secret(report, event);
     if (action == ACTION_WRITE || action == ACTION_CHMOD || renames)
         detect_runs_later(report, event);
-    if (action == ACTION_CONNECT || action == ACTION_LOOKUP)
+    if (action == ACTION_CONNECT || action == ACTION_LOOKUP || action == ACTION_REQUEST)
         detect_leak(report, event);
     if (action == ACTION_CONNECT)
         note_download(report, event);

@@ -17,7 +17,7 @@ static const struct {
     {"getxattr", ACTION_LOOK},   {"listxattr", ACTION_LOOK},    {"watch", ACTION_LOOK},
     {"connect", ACTION_CONNECT}, {"send", ACTION_CONNECT},      {"dns", ACTION_LOOKUP},
     {"listen", ACTION_LISTEN},   {"syscall", ACTION_SYSCALL},   {"limit", ACTION_LIMIT},
-    {"undo", ACTION_METADATA},   {"review", ACTION_WRITE},
+    {"undo", ACTION_METADATA},   {"review", ACTION_WRITE},      {"request", ACTION_REQUEST},
 };
 
 static enum action action_of(const struct entry *entry)
@@ -78,6 +78,12 @@ static void decode_subject(struct event *event)
     buffer_truncate(&event->to, 0);
     if (has_two)
         entry_bytes(entry, "to", &event->to);
+    if (event->action == ACTION_REQUEST && entry_bytes(entry, "method", &event->subject)) {
+        buffer_add_byte(&event->subject, ' ');
+        entry_request_target(entry, &event->subject);
+        buffer_truncate(&event->subject, strcspn(event_subject(event), "?"));
+        return;
+    }
     if (add_endpoint(entry, &event->subject))
         return;
     /* What a rewritten call reached is what counts, not what it named. */

@@ -23,6 +23,7 @@ enum deed {
     DEED_DENIED,
     DEED_WOULD_STOP,
     DEED_CONTACTED,
+    DEED_REQUESTED,
     DEED_LISTENED,
     DEED_CHANGED,
     DEED_DELETED,
@@ -176,7 +177,7 @@ static inline const char *deed_name(enum deed deed)
         [DEED_CHANGED] = "changed",     [DEED_DELETED] = "deleted",
         [DEED_READ] = "read",           [DEED_RAN] = "ran",
         [DEED_SYSTEM] = "system",       [DEED_FAILED] = "failed",
-        [DEED_TEMPORARY] = "temporary",
+        [DEED_TEMPORARY] = "temporary", [DEED_REQUESTED] = "requested",
     };
 
     return names[deed];

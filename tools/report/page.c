@@ -197,7 +197,7 @@ static int flags_of(const struct event *event)
         [ACTION_RENAME] = FLAG_CHANGE,   [ACTION_LINK] = FLAG_CHANGE,
         [ACTION_DELETE] = FLAG_CHANGE,   [ACTION_EXEC] = FLAG_EXEC,
         [ACTION_CONNECT] = FLAG_NETWORK, [ACTION_LOOKUP] = FLAG_NETWORK,
-        [ACTION_LISTEN] = FLAG_NETWORK,
+        [ACTION_LISTEN] = FLAG_NETWORK,  [ACTION_REQUEST] = FLAG_NETWORK,
     };
 
     return by_action[event->action] | (event->reads ? FLAG_READ : 0) |

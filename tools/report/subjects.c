@@ -165,6 +165,9 @@ static void note_success(struct report *report, const struct event *event)
     case ACTION_LOOKUP:
         credit(report, process, event->probe ? DEED_SYSTEM : DEED_CONTACTED, subject);
         break;
+    case ACTION_REQUEST:
+        credit(report, process, DEED_REQUESTED, subject);
+        break;
     case ACTION_LISTEN:
         credit(report, process, DEED_LISTENED, subject);
         break;

@@ -19,7 +19,7 @@ static const char *const labels[] = {
     [DEED_CHANGED] = "changed",     [DEED_DELETED] = "deleted",
     [DEED_READ] = "read",           [DEED_RAN] = "ran",
     [DEED_SYSTEM] = "system",       [DEED_FAILED] = "failed",
-    [DEED_TEMPORARY] = "temp",
+    [DEED_TEMPORARY] = "temp",      [DEED_REQUESTED] = "requested",
 };
 
 /* A process's title already says what it ran, unless it ran something else before. */
