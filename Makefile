@@ -102,4 +102,4 @@ clean:
 	rm -rf $(BUILD)
 
 include $(wildcard mk/*.mk)
--include $(shell find $(BUILD) -name deb -prune -o -name '*.d' -print 2>/dev/null)
+-include $(shell find $(BUILD) \( -name deb -o -name real-tools \) -prune -o -name '*.d' -print 2>/dev/null)
