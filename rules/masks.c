@@ -26,6 +26,9 @@ static const struct {
     {"wget", "?(.)wgetrc"},
     {"netrc", "?([._])netrc"},
     {"xml", "settings.xml"},
+    {"nuget", "nuget.config"},
+    {"bazel", "?(*.)bazelrc"},
+    {"script", "*.gradle?(.kts)"},
     {FORMAT_VALUES, ""},
 };
 

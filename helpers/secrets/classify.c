@@ -257,8 +257,10 @@ void classify_setting(struct listing *listing, size_t index)
             listing_add_secret(listing, index, SECRET_VALUE, value,
                                span_search(value, "://") ? host_in(value) : (struct span){0});
     } else if (setting->type == TYPE_PAIR && is_credential(listing, setting)) {
-        listing_add_secret(listing, index, is_xml ? SECRET_ELEMENT : SECRET_SETTING, value,
-                           host_of(listing, index));
+        enum secret_form left_out = is_xml ? SECRET_ELEMENT : SECRET_SETTING;
+
+        listing_add_secret(listing, index, listing->syntax->needs_values ? SECRET_VALUE : left_out,
+                           value, host_of(listing, index));
     } else if (login.length) {
         listing_add_secret(listing, index, SECRET_LOGIN, login,
                            host_at(between(span_end(login) + 1, span_end(value))));

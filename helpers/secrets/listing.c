@@ -23,6 +23,9 @@ static const struct syntax syntaxes[] = {
     {"wget", read_lines, "#", "=", "", .needs_separator = true},
     {"netrc", read_netrc, .secret_names = ""},
     {"xml", read_xml, .secret_names = ""},
+    {"nuget", read_xml, .secret_names = "apikeys", .needs_values = true},
+    {"bazel", read_bazelrc, .secret_names = "", .needs_values = true},
+    {"script", read_script, .secret_names = "", .needs_values = true},
     {FORMAT_KEY, read_key, .secret_names = ""},
 };
 

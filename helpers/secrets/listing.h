@@ -48,6 +48,7 @@ struct syntax {
     bool has_headings;
     bool needs_separator;
     bool keeps_trailing_spaces;
+    bool needs_values;  /* its tool fails where a credential is left out */
     bool is_all_secret; /* but for what is plainly harmless */
 };
 
@@ -83,6 +84,8 @@ void read_lines(struct listing *listing);
 void read_yaml(struct listing *listing);
 void read_netrc(struct listing *listing);
 void read_xml(struct listing *listing);
+void read_bazelrc(struct listing *listing);
+void read_script(struct listing *listing);
 void read_key(struct listing *listing);
 
 /* classify.c */

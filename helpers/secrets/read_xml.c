@@ -1,4 +1,5 @@
-/* Reads XML as Maven's settings use it: each element that holds only text is a setting. */
+/* Reads XML as Maven and NuGet use it: a setting is an element that holds only text, or an <add>.
+ */
 #include "base/text.h"
 #include "helpers/secrets/listing.h"
 
@@ -41,13 +42,48 @@ static void add_remark(struct listing *listing, struct span text)
     }
 }
 
+/* What stands between the quotes, or nothing at all. */
+static struct span attribute(struct span tag, const char *wanted)
+{
+    for (const char *at = tag.start; (at = span_find(between(at, span_end(tag)), '='));) {
+        struct span before = trimmed(between(tag.start, at));
+        const char *name = span_end(before), *value = at + 1 + strspn(at + 1, BLANKS);
+
+        while (name > before.start && is_name_byte(name[-1]))
+            name--;
+        at =
+            is_one_of(*value, QUOTES) ? span_find(between(value + 1, span_end(tag)), *value) : NULL;
+        if (!at)
+            break;
+        if (is_listed(between(name, span_end(before)), wanted))
+            return between(value + 1, at);
+    }
+    return (struct span){0};
+}
+
+/* <add key="NAME" value="VALUE">. Under <apikeys> the name is a server's, and "%X%" is a variable.
+ */
+static bool add_pair(struct xml *xml, struct span tag)
+{
+    struct span key = attribute(tag, "key"), value = attribute(tag, "value");
+
+    if (!key.start || !value.start || !xml->depth)
+        return false;
+
+    struct span parent = xml->listing->section = xml->open[xml->depth - 1].name;
+    if (value.length > 1 && *value.start == '%' && span_end(value)[-1] == '%')
+        value.length = 0;
+    listing_add(xml->listing, TYPE_PAIR, is_listed(parent, "apikeys") ? parent : key, value, tag);
+    return true;
+}
+
 static const char *open_element(struct xml *xml, struct span tag)
 {
     struct span name = {tag.start + 1, strcspn(tag.start + 1, BLANKS "/>")};
 
     if (xml->depth)
         xml->open[xml->depth - 1].has_children = true;
-    if (span_find(tag, '='))
+    if (span_find(tag, '=') && !(is_listed(name, "add") && add_pair(xml, tag)))
         listing_add(xml->listing, TYPE_HEADING, name, tag, tag);
     if (span_end(tag)[-2] == '/')
         return span_end(tag);

@@ -9,6 +9,7 @@
 #include "supervisor/calls/file/replica.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/landing.h"
+#include "supervisor/calls/masked/masking.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/resolve/cache.h"
@@ -182,8 +183,11 @@ int sharing_end(struct call *call, enum change_kind change)
     if (resolved_is(resolved, S_IFDIR))
         return own_folder(resolved);
 
+    /* The project's own copy would have no mask. */
     bool by_name = resolved->object < 0;
-    result = resolved_pin(resolved);
+    result = resolved->layer == LAYER_LENT && change == CHANGE_METADATA ? masking_write(call) : 0;
+    if (result == 0)
+        result = resolved_pin(resolved);
     if (result < 0)
         return result;
 

@@ -60,7 +60,8 @@ static void agree_with_stat(struct call *call, int copy)
     struct masks *masks = call->inquiry.gate->masks;
     struct stat status;
 
-    if (fnmatch("@(cp|mv|install|coreutils)", path_base_name(call->thread->exe), FNM_EXTMATCH) ||
+    if (fnmatch("@(cp|mv|install|coreutils|wget)", path_base_name(call->thread->exe),
+                FNM_EXTMATCH) ||
         fstat(copy, &status) < 0)
         return;
     drafts_take_descriptor(call);
