@@ -24,15 +24,14 @@ char *home_folder(void)
     return home && home[0] == '/' ? normal(must_copy(home)) : NULL;
 }
 
-char *home_user_name(void)
+char *home_user_name(uid_t user)
 {
     AUTO_FCLOSE FILE *accounts = fopen("/etc/passwd", "re");
     const struct passwd *account = NULL;
-    uid_t own = getuid();
 
-    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != own)
+    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != user)
         continue;
-    return account ? must_copy(account->pw_name) : must_format("%u", own);
+    return account ? must_copy(account->pw_name) : must_format("%u", user);
 }
 
 char *home_state_folder(void)

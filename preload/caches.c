@@ -124,10 +124,28 @@ __attribute__((noinline)) static bool stands_near(void)
     return near;
 }
 
+/*
+ * Bazel shows what it has built through links in the workspace. To look for links on every path
+ * would slow each stat, so these are known by name. Returns how much of the path is one, or 0.
+ */
+static size_t output_link_in(const char *path)
+{
+    for (const char *at = path; *at; at++) {
+        if (*at == 'b' && (at == path || at[-1] == '/') && after(at, "bazel-")) {
+            while (*at && *at != '/')
+                at++;
+            return (size_t)(at - path);
+        }
+    }
+    return 0;
+}
+
 bool caches_may_hold(int directory, const char *path, bool failed)
 {
     if (!table()->count || !path || !*path)
         return false;
+    if (output_link_in(path) && (*path == '/' || table()->may_ask_cwd))
+        return true;
     if (*path == '/')
         return is_in_cache(path);
     if (!table()->may_ask_cwd)
@@ -285,12 +303,29 @@ static enum finding find(const struct cache_row *row, char *real, bool follows, 
     return FOUND_LINK;
 }
 
+/* Takes the step through such a link, if one on the absolute path leads to a cache. */
+static void enter_output_link(char *path, bool follows, char *spare)
+{
+    for (size_t end = 0, more; !is_in_cache(path) && (more = output_link_in(path + end));) {
+        end += more;
+        if ((!path[end] && !follows) || !join(spare, path, ""))
+            return;
+        spare[end] = '\0';
+        read_link(spare);
+        if (is_in_cache(spare)) {
+            join(path, spare, path + end);
+            return;
+        }
+    }
+}
+
 bool caches_choose(int directory, const char *path, bool follows, char out[static PATH_MAX])
 {
     char real[PATH_MAX];
 
     if (!make_absolute(directory, path, real))
         return false;
+    enter_output_link(real, follows, out);
     for (int links = 0; links < MOST_LINKS; links++) {
         const struct cache_row *row = spell_as_real(real);
 

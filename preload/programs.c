@@ -9,12 +9,18 @@
 #include "preload/caches.h"
 #include "preload/libc.h"
 #include "preload/machine.h"
+#include "preload/protocol.h"
+#include "preload/text.h"
 
 #pragma weak canonicalize_file_name
 #pragma weak posix_spawn_file_actions_addfchdir_np
 
 /* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name,readability-redundant-declaration)
  */
+
+enum {
+    MOST_VARIABLES = 2048
+};
 
 static bool has_slash(const char *path)
 {
@@ -153,6 +159,55 @@ EXPORTED char *getcwd(char *out, size_t size)
     if (found)
         caches_unmirror(found);
     return found;
+}
+
+/* Returns how many variables there are, or -1 if there is no room for another or no need of it. */
+static int count_unless_preloaded(char *const envp[])
+{
+    int count = 0;
+
+    for (; envp && envp[count]; count++)
+        if (count == MOST_VARIABLES || after(envp[count], "LD_PRELOAD="))
+            return -1;
+    return count;
+}
+
+/* With no dlsym(), posix_spawnp() has to stand in, and must be kept from searching. */
+static const char *in_this_folder(const char *name, char out[static NAME_MAX + sizeof "./."])
+{
+    volatile char *end = out;
+
+    *end++ = '.';
+    *end++ = '/';
+    for (size_t i = 0; name[i] && i <= NAME_MAX; i++)
+        *end++ = name[i];
+    *end = '\0';
+    return out;
+}
+
+/* Bazel starts its server from its cache with no LD_PRELOAD, and that would miss its own files. */
+EXPORTED int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions,
+                         const posix_spawnattr_t *attributes, char *const argv[],
+                         char *const envp[])
+{
+    static _Atomic(__typeof__(posix_spawn) *) known;
+    __typeof__(posix_spawn) *next = known;
+    int count =
+        *path == '/' && caches_may_hold(AT_FDCWD, path, false) ? count_unless_preloaded(envp) : -1;
+    char *volatile longer[count + 2];
+    char here[NAME_MAX + sizeof "./."];
+
+    if (!next)
+        known = next = (__typeof__(next))libc_find("posix_spawn") ?: posix_spawnp;
+    for (int i = 0; i < count; i++)
+        longer[i] = envp[i];
+    if (count >= 0) {
+        longer[count] = (char *)"LD_PRELOAD=" PRELOAD_PATH;
+        longer[count + 1] = NULL;
+    }
+    if (next == posix_spawnp && !has_slash(path))
+        path = in_this_folder(path, here);
+    return next(pid, path, actions, attributes, argv, count < 0 ? envp : (char *const *)longer);
 }
 
 /* cargo starts each compiler in its package's folder this way. */

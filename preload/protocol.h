@@ -11,8 +11,8 @@
 #define CACHE_TABLE_MARK "sysgate's caches"
 
 enum {
-    CACHE_TABLE_ROWS = 128,
-    CACHE_TABLE_TEXT = 7 << 10,
+    CACHE_TABLE_ROWS = 256,
+    CACHE_TABLE_TEXT = 24 << 10,
 };
 
 enum cache_row_type {

@@ -28,7 +28,8 @@ enum mark {
     MARK_GIT_SETTINGS = 1 << 20,
     MARK_TOOL_SETTINGS = 1 << 21,
     MARK_CERTIFICATES = 1 << 22,
-    MARKS_FOLLOWED = MARK_GIT_SETTINGS | MARK_TOOL_SETTINGS | MARK_CERTIFICATES,
+    MARK_LISTED = 1 << 23,
+    MARKS_FOLLOWED = MARK_GIT_SETTINGS | MARK_TOOL_SETTINGS | MARK_CERTIFICATES | MARK_LISTED,
 };
 
 /* Of two asks that match, that of the earlier role is named: no answer to the other lifts it. */

@@ -78,6 +78,7 @@ enum setting_role {
     SETTING_FILE = 'f',      /* a file that the tool reads */
     SETTING_PROGRAM = 'p',
     SETTING_CERTIFICATES = 'c', /* a file or a folder of them */
+    SETTING_LISTED = 'd',       /* a folder that is searched by its names */
 };
 
 /* One of a reply to JOB_SETTINGS. Its texts lie in the reply. */

@@ -48,6 +48,7 @@ static const struct {
     {"git-settings", MARK_GIT_SETTINGS, true},
     {"tool-settings", MARK_TOOL_SETTINGS, true},
     {"certificates", MARK_CERTIFICATES, true},
+    {"listed", MARK_LISTED, true},
 };
 
 static bool same_word(const char *a, const char *b)

@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -224,6 +225,24 @@ static void add_number(struct buffer *out, unsigned number, unsigned base)
     buffer_add_text(out, first);
 }
 
+/* As Bazel finds it. */
+static bool add_user_name(struct buffer *out, struct span *text,
+                          const struct value_options *options)
+{
+    const char *rest = text_after(text->start, "${:user}");
+    const char *given = rest && !options->user ? getenv("USER") : NULL;
+
+    if (!rest)
+        return false;
+
+    AUTO_FREE char *name = given && *given && !strchr(given, '/')
+                               ? must_copy(given)
+                               : home_user_name(options->user ? *options->user : getuid());
+    value_escape(out, name);
+    text->start = rest;
+    return true;
+}
+
 /* Tools name their temp folders after the user's number, and Jest spells that in base 36. */
 static bool add_user(struct buffer *out, struct span *text, const struct value_options *options)
 {
@@ -302,9 +321,11 @@ static int expand(struct buffer *out, struct span text, const struct value_optio
                              "a backslash ends the value, but lines cannot be joined; indent the "
                              "next line to add a value, or write \\\\ for a backslash");
         if (*at == '$' && at[1] == '{') {
-            result = add_user(out, &text, options) || add_project(out, &text, options)
-                         ? 0
-                         : add_variable(out, &text, options, error);
+            bool is_built_in = add_user(out, &text, options) ||
+                               add_user_name(out, &text, options) ||
+                               add_project(out, &text, options);
+
+            result = is_built_in ? 0 : add_variable(out, &text, options, error);
             continue;
         }
         if (*at == '$' && resembles_variable(at + 1, !out->length))

@@ -5,6 +5,7 @@
 
 #include <limits.h>
 
+#include "base/path.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/temp_notes.h"
 #include "supervisor/calls/guarded/drafts.h"
@@ -155,13 +156,14 @@ static void note_rewrite(struct call *call, int which)
 
 /*
  * ps and its like try every process, so one notice stands for all. Many programs look at init or at
- * their parent only to learn where they are running.
+ * their parent only to learn where they are running. .NET looks for its build servers.
  */
 static bool is_first_hidden(const struct call *call, const struct resolved_path *resolved)
 {
     pid_t pid = (pid_t)strtol(text_after(resolved_text(resolved), "/proc/") ?: "", NULL, 10);
 
     return pid != 1 && pid != getpid() && !tree_is_keeper(pid) &&
+           !text_equal(path_base_name(call->thread->exe), "dotnet") &&
            !atomic_exchange(&call->inquiry.gate->hid_process, true);
 }
 

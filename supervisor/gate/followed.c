@@ -179,11 +179,13 @@ static void take_in_rule(struct gate *gate, const struct statement *rule)
         take_in(gate, path, FORMAT_GIT_NAMES, 0);
     if (rule->marks & MARK_TOOL_SETTINGS)
         take_in(gate, path, FORMAT_TOOL_NAMES, 0);
-    /* SSL_CERT_DIR is a list. */
-    for (char *rest = rule->marks & MARK_CERTIFICATES ? path : NULL, *one;
-         (one = strsep(&rest, ":"));)
+    if (!(rule->marks & (MARK_CERTIFICATES | MARK_LISTED)))
+        return;
+    /* SSL_CERT_DIR and PATH are lists. */
+    for (char *rest = path, *one; (one = strsep(&rest, ":"));)
         if (*one == '/')
-            add(gate, one, SETTING_CERTIFICATES, named_by);
+            add(gate, one, rule->marks & MARK_LISTED ? SETTING_LISTED : SETTING_CERTIFICATES,
+                named_by);
 }
 
 static void gather(struct gate *gate)
@@ -225,6 +227,8 @@ static bool covers(const struct policy *policy, const struct followed_path *name
     switch (named->role) {
     case SETTING_HOOKS:
         return holds(policy, named->path, facts);
+    case SETTING_LISTED:
+        return facts->kind == KIND_READ && facts->directory && text_equal(named->path, facts->name);
     case SETTING_CERTIFICATES:
         return facts->kind == KIND_READ && holds(policy, named->path, facts) &&
                (facts->directory || has_no_key(facts->name));

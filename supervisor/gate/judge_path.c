@@ -1,5 +1,6 @@
 /* The gate for paths and commands. */
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "rules/advice.h"
 #include "supervisor/gate/facts.h"
@@ -32,6 +33,14 @@ static void advise_on_new_name(struct inquiry *inquiry, const struct decision *d
     }
 }
 
+/* .NET takes a home or data folder that fails access() to be missing, though it lists neither. */
+static bool only_checks_the_way(const struct inquiry *inquiry, const struct facts *facts)
+{
+    return inquiry->only_checks && facts->kind == KIND_READ && facts->directory &&
+           (path_beneath(inquiry->gate->ruleset->workspace, facts->name) ||
+            caches_lie_beneath(facts->name));
+}
+
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
               unsigned acts)
 {
@@ -47,6 +56,8 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
         return settle_refusal(inquiry, &decision);
     if (facts.foreign)
         settle_note_foreign(inquiry, resolved);
+    if (ruling->by_default && only_checks_the_way(inquiry, &facts))
+        return 0;
     /* SQLite opens the folder of its journal to sync it, and does without. */
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)
         ruling->quiet |= caches_have_journal_in(facts.name);

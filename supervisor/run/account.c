@@ -55,7 +55,7 @@ static void add_cgroup(struct buffer *out)
 /* From the file alone: the name service would load modules and open sockets, on every start. */
 static void add_user(struct buffer *out)
 {
-    AUTO_FREE char *name = home_user_name();
+    AUTO_FREE char *name = home_user_name(getuid());
 
     json_add_text(out, "user", name);
     json_add_integer(out, "uid", getuid());

@@ -28,7 +28,7 @@ static char *user_name(void)
 {
     const char *name = getenv("LOGNAME") ?: getenv("USER");
 
-    return name ? must_copy(name) : home_user_name();
+    return name ? must_copy(name) : home_user_name(getuid());
 }
 
 /* Even a folder that a run made counts: the tool will have added to it outside, or will do. */

@@ -20,6 +20,7 @@
 #include "supervisor/resolve/temp.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/fast.h"
+#include "supervisor/run/own_servers.h"
 #include "supervisor/run/own_tmpdir.h"
 #include "supervisor/run/parent_socket.h"
 #include "supervisor/run/redacting.h"
@@ -182,6 +183,8 @@ int prepare_folders(struct run *run, struct error *error)
     temp_prepare(run->gate.ruleset, run->gate.policy);
     if (!run->options->user)
         own_tmpdir_provide(run->gate.ruleset, run->gate.policy, &run->environment);
+    if (!run->gate.observing)
+        own_servers_provide(run->gate.ruleset, audit_id(run->gate.audit), &run->environment);
     return caches_prepare(run, run->guard, error);
 }
 

@@ -181,6 +181,14 @@ Test(followed, known_hosts_can_be_read_and_not_changed)
     expect_shut("", "~/.ssh/config");
 }
 
+Test(followed, a_folder_on_the_path_can_be_listed_and_no_more)
+{
+    setenv("PATH", formatted("%s:%s", getenv("PATH"), folders.outside), true);
+
+    expect_works("ls ~/outside", "file\n");
+    expect_shut("", "~/outside/file");
+}
+
 Test(followed, explain_replay_and_learn_agree_with_a_run)
 {
     add_to_git("[core]\nexcludesFile = ~/ignore\n");

@@ -133,6 +133,15 @@ static int check_way(struct call *call, const struct resolved_path *resolved)
     return gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED, "the way to a package cache");
 }
 
+void cache_names_respell_target(const struct resolved_path *link, struct buffer *target)
+{
+    AUTO_BUFFER struct buffer real = {0};
+
+    buffer_add_text(&real, buffer_text(target));
+    if (!link->layer && cache_unmirror(&real) && cache_is_fresh(buffer_text(&real)))
+        cache_unmirror(target);
+}
+
 int cache_names_check_symlink(struct call *call, const struct resolved_path *resolved,
                               const char *target)
 {

@@ -78,6 +78,8 @@ struct outcome handle_symlink(struct call *call)
     if (result == 0)
         result = gate_symlink(&call->inquiry, resolved);
     if (result == 0)
+        cache_names_respell_target(resolved, &call->paths[1]);
+    if (result == 0)
         result = cache_names_check_symlink(call, resolved, target);
     if (result == 0)
         result = guarding_make(call, S_IFLNK, target);

@@ -12,7 +12,8 @@
  *       but may be a resolver's sorting;
  *       or to port 443 by a name rule
  *     the other loopback address of the     ECONNREFUSED, as natively now, as no denial
- *       run's own server
+ *       run's own server; for Java, a
+ *       loopback port that nobody holds
  *     denied, or asked about and refused    the gate's error          now
  *     a UDP send to port 443 by a name      EACCES                    now
  *     TCP that only a name allows, or to    WAY_RELAY                 now; inspect.c adds what
@@ -25,6 +26,7 @@
 #include "supervisor/calls/net/destination.h"
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "supervisor/calls/net/udp.h"
 #include "supervisor/gate/listeners.h"
@@ -164,7 +166,10 @@ static int divert(struct call *call, const struct socket *socket, struct address
     return result < 0 ? result : stub_address(call->inquiry.gate, &connection, address);
 }
 
-/* A client tries both addresses of "localhost", though the run's own server may have just one. */
+/*
+ * A client tries both addresses of "localhost", though the run's own server may have just one.
+ * Gradle and Kotlin try the daemons of the project's earlier runs, which ended with those.
+ */
 static bool misses_own_server(const struct inquiry *inquiry, struct contact *contact)
 {
     const struct in6_addr v4 = {.s6_addr = {[10] = 0xff, 0xff}};
@@ -178,7 +183,8 @@ static bool misses_own_server(const struct inquiry *inquiry, struct contact *con
     other.endpoint.address =
         address_loopback(IN6_IS_ADDR_V4MAPPED(&other.endpoint.address) ? &in6addr_any : &v4);
     return ruling.verdict != VERDICT_ALLOW && ruling.by_default &&
-           listeners_are_own(inquiry->gate->grants, &other, 0) &&
+           (text_equal(path_base_name(inquiry->thread->exe), "java") ||
+            listeners_are_own(inquiry->gate->grants, &other, 0)) &&
            !listeners_exist(inquiry->gate->grants, contact);
 }
 

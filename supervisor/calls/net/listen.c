@@ -135,6 +135,10 @@ struct outcome handle_bind(struct call *call)
     if (result == ADDRESS_NAMED && contact.endpoint.type == ENDPOINT_UNIX)
         return outcome_of(bind_path(call, &socket, &address, &contact));
 
+    if (result == ADDRESS_NAMED && udp_wants_any_port(call, &socket, &contact.endpoint)) {
+        contact.endpoint.port = address.v4.sin_port = 0;
+        socket_describe(call, &socket, &contact.endpoint);
+    }
     contact.any_port = local_server_may_be(call, &socket, &contact.endpoint);
 
     /* Clients bind to port 0 as well. If it turns out to be a server, listen() is judged. */

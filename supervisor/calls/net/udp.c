@@ -2,11 +2,13 @@
 #include "supervisor/calls/net/udp.h"
 
 #include "base/array.h"
+#include "base/path.h"
 #include "base/text.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/listeners.h"
 #include "supervisor/network/held_ports.h"
 #include "supervisor/network/senders.h"
+#include <fnmatch.h>
 
 static const struct in6_addr ipv4_any = {.s6_addr = {[10] = 0xff, 0xff}};
 
@@ -30,6 +32,19 @@ struct outcome udp_create(struct call *call, int domain)
     call->lingering_matters = true;
     return result < 0 ? outcome_of(result)
                       : call_give(call, take_descriptor(&fd), type & SOCK_CLOEXEC);
+}
+
+bool udp_wants_any_port(const struct call *call, const struct socket *socket,
+                        const struct endpoint *at)
+{
+    static const char browsers[] = "@(chrom*|headless_shell|msedge|brave|electron|Cypress)";
+    int is_shared = true; /* as for multicast DNS, where the number matters */
+
+    if (!socket_is_udp(socket) || !address_is_unspecified(&at->address) ||
+        fnmatch(browsers, path_base_name(call->thread->exe), FNM_EXTMATCH) != 0)
+        return false;
+    getsockopt(socket->fd, SOL_SOCKET, SO_REUSEADDR, &is_shared, &(socklen_t){sizeof is_shared});
+    return !is_shared;
 }
 
 int udp_bind(struct call *call, const struct socket *socket, const struct address *address)

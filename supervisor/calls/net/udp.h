@@ -18,3 +18,9 @@ int udp_bind(struct call *call, const struct socket *socket, const struct addres
 /* For a connect or a send that has been permitted, and will really go to `address`. */
 int udp_prepare(struct call *call, const struct socket *socket, const struct address *address,
                 enum purpose purpose, const struct destination *destination);
+/*
+ * Chromium draws a port at random for each look-up, which would look like a new server each time.
+ * Any program may leave its port to the kernel, so the name earns it nothing.
+ */
+bool udp_wants_any_port(const struct call *call, const struct socket *socket,
+                        const struct endpoint *at);
