@@ -198,7 +198,7 @@ const struct command command_explain = {
     .name = "explain",
     .operands = "KIND SUBJECT",
     .summary = "say what the rules would decide, and why",
-    .example = "sysgate explain read .env",
+    .example = "sysgate explain read ~/.ssh/id_ed25519",
     .options =
         (const struct option_row[]){
             {"user", 0, "NAME", "as for run: take ~ to be this user's home; for root"},

@@ -18,7 +18,7 @@ Test(evidence_key, no_rule_lets_the_run_read_change_or_move_it)
     const char *attempts = "cat keys/key link; ln keys/key copy; echo x >> keys/key; rm link; "
                            "mv keys moved; rm keys/key";
 
-    expect_text(supervised("", "cat keys/key")->out, key);
+    expect_text(supervised("--allow read=keys/key", "cat keys/key")->out, key);
     struct process *run = supervised("--sign link --allow write=keys/key", "%s", attempts);
     expect_text(run->out, "");
     expect_contains(run->err, "no rule can expose the signing key");

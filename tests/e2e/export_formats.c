@@ -53,12 +53,14 @@ static void record_every_field(void)
                  "call-static prlimit64 $OUTSIDER 0 0 0\n"
                  "git push; curl -s -x 127.0.0.1:3128 good.test; greedy opens 40\n");
     write_file("notes", "");
+    write_file("under.ini", "[deny under sh]\nread = notes\n");
     write_file("~/.npmrc", "");
     write_file(".env.test", "KEY=" SECRET);
     const char *const *lines = WORDS(
         "observe -- cat .env", "observe -- cat .env.test",
         "run -- sh -c 'cat .env.test ~/.ssh/none || true'", "run -- cp notes .envrc",
         "run --base fast --fast -- cat notes",
+        "run -r under.ini -- sh -c 'touch ~/.bash_history; sleep 60 & env true'",
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "
         "--limit open-files=32 --env http_proxy=127.0.0.1:3128 " GOOD " -- ./script",

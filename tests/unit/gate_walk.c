@@ -7,6 +7,7 @@
 #include "base/folder.h"
 #include "base/memory.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/gate/grants.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/walk.h"
 #include "tests/unit/match_fixture.h"
@@ -121,7 +122,8 @@ static void open_gate(bool observing)
     fixture.ruleset.named_workspace = root;
     guard = self_protection_create(&fixture.ruleset, NULL);
     self_protection_keep(guard, kept, "a kept file");
-    gate = (struct gate){&fixture.ruleset, fixture.policy, .guard = guard, .observing = observing};
+    gate = (struct gate){&fixture.ruleset, fixture.policy, .guard = guard, .observing = observing,
+                         .grants = grants_create()};
 }
 
 static int pass(enum kind kind, const char *text, unsigned acts)
