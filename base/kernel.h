@@ -34,6 +34,9 @@ enum {
 #define SECCOMP_IOCTL_NOTIF_SET_FLAGS SECCOMP_IOW(4, uint64_t)
 #define SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP (1UL << 0)
 #endif
+#ifndef MFD_EXEC
+#define MFD_EXEC 0x10U
+#endif
 #ifndef OPENAT2_REGULAR
 #define OPENAT2_REGULAR (INT64_C(1) << 32)
 #endif

@@ -17,6 +17,7 @@ enum {
     HANDSHAKE_CLIENT_HELLO = 1,
     HELLO_VERSION_AND_RANDOM = 2 + 32,
     EXTENSION_SERVER_NAME = 0,
+    EXTENSION_ENCRYPTED_HELLO = 0xfe0d,
     NAME_TYPE_HOST = 0,
 };
 
@@ -83,6 +84,7 @@ static enum first_message_result read_hello(struct cursor hello, struct first_me
 
         if (extensions.failed)
             return FIRST_MESSAGE_MALFORMED;
+        parsed->veiled |= type == EXTENSION_ENCRYPTED_HELLO;
         if (type != EXTENSION_SERVER_NAME)
             continue;
         if (named || !read_server_name(extension, parsed))

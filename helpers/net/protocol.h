@@ -52,6 +52,7 @@ enum first_message_result {
 
 struct first_message {
     bool tls;
+    bool veiled; /* the hello may carry another, encrypted, that names a different host */
     /* In lower case with no trailing dot, or an address with no brackets. From the server name; or
      * the target of a CONNECT or an absolute URL; or else Host. */
     char host[DNS_NAME_SIZE];

@@ -2,9 +2,9 @@
 #include "supervisor/network/inspect.h"
 
 #include "base/text.h"
+#include "supervisor/gate/host_names.h"
+#include "supervisor/network/opened.h"
 #include "supervisor/network/parser.h"
-
-static const char unread_reason[] = "request rules name this host, and its requests cannot be read";
 
 static int refuse(const struct inspection *inspection, const char *reason)
 {
@@ -15,20 +15,40 @@ static int refuse(const struct inspection *inspection, const char *reason)
     return -EACCES;
 }
 
-/* The connection is made by now and cannot be turned, but the real host must not be reached. */
-static int judge(struct inquiry *inquiry, struct contact *contact)
+struct contact inspect_contact(const struct connection *connection, bool proxy, const char *host,
+                               int port)
 {
-    const struct rewrites *rewrites = inquiry->gate->rewrites;
+    struct contact contact = {.endpoint = address_endpoint(&connection->peer),
+                              .beyond_proxy = proxy};
+    struct in6_addr literal;
+
+    contact.endpoint.name = host;
+    if (proxy && address_parse(host, &literal))
+        contact.endpoint = (struct endpoint){.address = literal, .port = port};
+    else if (proxy)
+        contact.endpoint = (struct endpoint){.type = ENDPOINT_NAME, .port = port, .name = host};
+    return contact;
+}
+
+const char *inspect_rewritten_by(const struct gate *gate, const struct contact *contact)
+{
     struct endpoint endpoint = contact->endpoint;
 
     /* The proxy would look the name up, which no port of a rewritten name may lead to. */
     if (endpoint.type == ENDPOINT_NAME)
         endpoint.port = -1;
 
-    const struct host_rewrite *rewrite = rewrites ? rewrites_match_host(rewrites, &endpoint) : NULL;
-    return rewrite ? gate_refuse(inquiry, EACCES, rewrite->rule,
-                                 "a rewritten host cannot be reached through a proxy or another "
-                                 "host's address; name it in no_proxy")
+    const struct host_rewrite *rewrite =
+        gate->rewrites ? rewrites_match_host(gate->rewrites, &endpoint) : NULL;
+    return rewrite ? rewrite->rule : NULL;
+}
+
+/* The connection is made by now and cannot be turned, but the real host must not be reached. */
+static int judge(struct inquiry *inquiry, struct contact *contact)
+{
+    const char *rewrite = inspect_rewritten_by(inquiry->gate, contact);
+
+    return rewrite ? gate_refuse(inquiry, EACCES, rewrite, REWRITTEN_REASON)
                    : gate_contact(inquiry, KIND_CONNECT, contact);
 }
 
@@ -36,16 +56,8 @@ static int judge(struct inquiry *inquiry, struct contact *contact)
 static int permit(struct inspection *inspection, const char *host, int port)
 {
     struct connection *connection = inspection->connection;
-    struct contact contact = {.endpoint = address_endpoint(&connection->peer),
-                              .beyond_proxy = inspection->proxy};
-    struct in6_addr literal;
+    struct contact contact = inspect_contact(connection, inspection->proxy, host, port);
     struct connection_record logged;
-
-    contact.endpoint.name = host;
-    if (inspection->proxy && address_parse(host, &literal))
-        contact.endpoint = (struct endpoint){.address = literal, .port = port};
-    else if (inspection->proxy)
-        contact.endpoint = (struct endpoint){.type = ENDPOINT_NAME, .port = port, .name = host};
 
     connection_record_begin(&logged, inspection->gate, connection, "connect");
     int result = judge(&logged.inquiry, &contact);
@@ -64,45 +76,146 @@ static int permit(struct inspection *inspection, const char *host, int port)
     snprintf(connection->host, sizeof connection->host, "%s", host);
     inspection->target_port = port;
     connection->opening = contact.opening;
-    if (result == 0 && contact.opening >= OPENING_IF_WEB)
-        return refuse(inspection, unread_reason);
     inspection->by_address = !contact.endpoint.name && !contact.by_name;
     return result < 0 ? result : failure;
 }
 
-/* Each request to a proxy can name a new host, so each is measured and the next judged in turn. */
+static bool has_request_rules(const struct inspection *inspection)
+{
+    return inspection->connection->opening >= OPENING_IF_WEB;
+}
+
+/* With an empty `host`, each request names its own. */
+static int open_for(struct inspection *inspection, const char *host, bool tls)
+{
+    struct error error;
+
+    if (opened_prepare(&error) < 0)
+        return refuse(inspection, error.text);
+    inspection->opens = true;
+    inspection->handover = (struct handover){.port = (uint16_t)inspection->target_port,
+                                             .tls = tls,
+                                             .proxy = inspection->proxy && !inspection->tunnel};
+    snprintf(inspection->handover.host, sizeof inspection->handover.host, "%s", host);
+    return INSPECTION_OPENS;
+}
+
+/*
+ * Each request to a proxy can name a new host, so each is measured and the next judged in turn.
+ *
+ * A tunnel to a host with request rules must not be granted unseen, or what follows would go down
+ * it as if it were for the proxy. So its CONNECT comes first, and only a repeat of it may follow.
+ */
 static int inspect_request(struct inspection *inspection, const struct first_message *parsed)
 {
+    const struct connection *connection = inspection->connection;
+    bool observing = inspection->gate->observing;
+    bool is_unclear = inspection->has_fetched || inspection->tunnel_asked;
+    int port = parsed->port < 0 ? 80 : parsed->port;
+
     /* Proxies differ on where they take a request that has only a Host, and some answer it. */
-    if (parsed->port < 0 && !inspection->gate->observing)
+    if (parsed->port < 0 && !observing)
         return refuse(inspection, "a request to a proxy must be a CONNECT or give a whole URL");
-    if (parsed->body < 0)
-        return refuse(inspection, "a request to a proxy must state its length");
+    if (has_request_rules(inspection) && !(parsed->tunnel && port == inspection->target_port &&
+                                           text_equal(parsed->host, connection->host)))
+        return refuse(inspection, "it asked the proxy for a tunnel, and then for something else");
 
     /* After a plain request, a "200" could be the answer to that. */
     inspection->tunnel_asked = parsed->tunnel && !inspection->has_fetched;
     inspection->has_fetched |= !parsed->tunnel;
-    inspection->cleared = parsed->length + (parsed->tunnel ? 0 : (uint64_t)parsed->body);
-    return permit(inspection, parsed->host, parsed->port < 0 ? 80 : parsed->port);
+
+    int result = permit(inspection, parsed->host, port);
+    if (result < 0)
+        return result;
+    if (has_request_rules(inspection) && !parsed->tunnel)
+        return open_for(inspection, "", false);
+    if (has_request_rules(inspection) && is_unclear)
+        return refuse(inspection, "a tunnel to a host with request rules needs a new connection");
+    if (parsed->body < 0 && !observing)
+        return refuse(inspection, "a request to a proxy must state its length");
+    inspection->cleared = parsed->body < 0
+                              ? UINT64_MAX
+                              : parsed->length + (parsed->tunnel ? 0 : (uint64_t)parsed->body);
+    return 0;
+}
+
+/* Whether a later request, with another Host, could reach a server that has request rules. */
+static bool may_change_host(const struct inspection *inspection, enum opening of_address,
+                            const char *host)
+{
+    struct in6_addr peer = address_endpoint(&inspection->connection->peer).address;
+
+    return of_address >= OPENING_IF_WEB ||
+           (of_address == OPENING_IF_NAMED && !inspection->proxy && !address_is_loopback(&peer) &&
+            !host_names_known(inspection->gate->host_names, &peer, host, 0));
+}
+
+static int inspect_named(struct inspection *inspection, const struct first_message *parsed)
+{
+    const struct connection *connection = inspection->connection;
+    enum opening of_address = connection->opening;
+    bool strays = (inspection->tunnel || inspection->rewritten) &&
+                  !text_equal(parsed->host, connection->host);
+    int result =
+        inspection->rewritten ? 0 : permit(inspection, parsed->host, inspection->target_port);
+
+    if (result < 0)
+        return result;
+    if (strays && (of_address >= OPENING_IF_WEB || has_request_rules(inspection)))
+        return refuse(inspection, "its first bytes name another host than it connected to");
+    if (has_request_rules(inspection) ||
+        (!parsed->tls && may_change_host(inspection, of_address, parsed->host)))
+        return open_for(inspection, parsed->host, parsed->tls);
+    if (parsed->veiled && of_address >= OPENING_IF_WEB && !inspection->gate->observing)
+        return refuse(inspection, "its hello is encrypted, and could be for a host at the same "
+                                  "address that has request rules");
+    return 0;
+}
+
+/* For TLS or HTTP that names no host, or none clearly. The helper refuses what stays unclear. */
+static int open_nameless(struct inspection *inspection, bool tls)
+{
+    const struct connection *connection = inspection->connection;
+    struct in6_addr peer = address_endpoint(&connection->peer).address;
+    char address[INET6_ADDRSTRLEN];
+
+    if (inspection->tunnel || inspection->rewritten)
+        return open_for(inspection, connection->host, tls);
+    if (!tls)
+        return open_for(inspection, "", false);
+    if (!connection->by_address)
+        return refuse(inspection, "request rules name this host, and its TLS names no server");
+    address_format(&peer, address);
+    return open_for(inspection, address, true);
 }
 
 static int inspect_first_message(struct inspection *inspection, enum first_message_result result,
                                  const struct first_message *parsed)
 {
+    bool to_proxy = inspection->proxy && !inspection->tunnel;
+    bool is_web =
+        result == FIRST_MESSAGE_NAMELESS || (result == FIRST_MESSAGE_MALFORMED && !parsed->tls);
     int port = inspection->target_port;
 
+    if (is_web && !to_proxy && has_request_rules(inspection))
+        return open_nameless(inspection, parsed->tls);
+    if (inspection->gate->observing && result != FIRST_MESSAGE_NAMED) {
+        inspection->cleared = UINT64_MAX;
+        return 0;
+    }
     if (result == FIRST_MESSAGE_MALFORMED)
         return refuse(inspection, "its first bytes are malformed TLS or HTTP");
-    if (inspection->proxy && !inspection->tunnel && result == FIRST_MESSAGE_NAMED && !parsed->tls)
+    if (to_proxy && result == FIRST_MESSAGE_NAMED && !parsed->tls)
         return inspect_request(inspection, parsed);
-    if (inspection->proxy && !inspection->tunnel)
+    if (to_proxy)
         return refuse(inspection, "what it says to the proxy names no host");
 
     inspection->cleared = UINT64_MAX;
     if (result == FIRST_MESSAGE_NAMED)
-        return permit(inspection, parsed->host, port);
-    if (inspection->connection->opening >= OPENING_IF_WEB)
-        return refuse(inspection, unread_reason);
+        return inspect_named(inspection, parsed);
+    if (inspection->connection->opening == OPENING_ALWAYS)
+        return refuse(inspection,
+                      "request rules name this host, and it speaks neither TLS nor HTTP");
     if ((port == 80 || port == 443) && !inspection->by_address &&
         !inspection->connection->by_address)
         return refuse(inspection,
@@ -126,12 +239,11 @@ int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, 
     bool web = inspection->proxy || inspection->target_port == 80 || inspection->target_port == 443;
     if (result == FIRST_MESSAGE_INCOMPLETE)
         result = web || reading.has_line ? FIRST_MESSAGE_MALFORMED : FIRST_MESSAGE_OTHER;
-    if (inspection->gate->observing &&
-        (result != FIRST_MESSAGE_NAMED || reading.message.body < 0)) {
-        inspection->cleared = UINT64_MAX;
-        return 0;
-    }
-    return inspect_first_message(inspection, result, &reading.message);
+
+    int outcome = inspect_first_message(inspection, result, &reading.message);
+    if (outcome == INSPECTION_OPENS)
+        buffer_add(&inspection->unsent, bytes, length);
+    return outcome;
 }
 
 int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)

@@ -1,17 +1,27 @@
 /* Judges the host that a client names on a relayed connection, before any of it goes out. */
 #pragma once
 
+#include "helpers/http/protocol.h"
 #include "supervisor/network/connection.h"
 
 struct inspection {
     struct gate *gate;
     struct connection *connection;
     bool proxy;
+    bool rewritten; /* a rewrite has chosen the server, and only request rules are left to apply */
     bool has_fetched, tunnel_asked;
     bool tunnel; /* the proxy has granted one, to `target_port` */
     int target_port;
     bool by_address;  /* the proxy's target is allowed as an address, whatever its names */
     uint64_t cleared; /* how many more bytes may pass; UINT64_MAX once there is no more to judge */
+
+    bool opens; /* its requests are to be judged, on these terms */
+    struct handover handover;
+    struct buffer unsent; /* what had been read by then; the owner frees it */
+};
+
+enum {
+    INSPECTION_OPENS = -EREMOTE /* in place of a failure: the connection is to be handed over */
 };
 
 /*
@@ -24,3 +34,12 @@ int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, 
  * goes on taking requests. It fails with a record.
  */
 int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length);
+
+/* What is judged when a client names this host on the connection, or to the proxy that it is to. */
+struct contact inspect_contact(const struct connection *connection, bool proxy, const char *host,
+                               int port);
+/* The rule that rewrites the contact's host, which then must not be reached; or NULL. */
+const char *inspect_rewritten_by(const struct gate *gate, const struct contact *contact);
+#define REWRITTEN_REASON                                                                        \
+    "a rewritten host cannot be reached through a proxy or another host's address; name it in " \
+    "no_proxy"

@@ -46,8 +46,7 @@ static bool is_name(const char *name)
     }
 }
 
-/* A name, or an address as inet_ntop() spells it. */
-static bool is_host(const char *host)
+bool parser_check_host(const char *host)
 {
     int family = strchr(host, ':') ? AF_INET6 : AF_INET;
     char spelled[INET6_ADDRSTRLEN];
@@ -114,16 +113,16 @@ bool parser_check_first_message(const struct buffer *reply, size_t length,
     const struct first_message *message = &out->message;
 
     if (!take_whole(reply, out, sizeof *out) || (unsigned)out->result > FIRST_MESSAGE_NAMED ||
-        !is_bool(&out->has_line) || !is_bool(&message->tls) || !is_bool(&message->tunnel) ||
-        !memchr(message->host, '\0', sizeof message->host) || message->length > length ||
-        message->body < -1)
+        !is_bool(&out->has_line) || !is_bool(&message->tls) || !is_bool(&message->veiled) ||
+        !is_bool(&message->tunnel) || !memchr(message->host, '\0', sizeof message->host) ||
+        message->length > length || message->body < -1)
         return false;
     /* The relay has no room for more, so it would wait for ever. */
     if (out->result == FIRST_MESSAGE_INCOMPLETE && length >= LONGEST_FIRST_MESSAGE)
         return false;
     if (out->result != FIRST_MESSAGE_NAMED)
         return !*message->host && message->port == -1 && !message->tunnel;
-    return is_host(message->host) && (message->tls || message->length > 0) &&
+    return parser_check_host(message->host) && (message->tls || message->length > 0) &&
            (message->port == -1 ? !message->tunnel
                                 : message->port > 0 && message->port <= UINT16_MAX);
 }

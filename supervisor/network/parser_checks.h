@@ -15,3 +15,5 @@ bool parser_check_answer(const struct buffer *reply, const struct dns_query *que
 bool parser_check_first_message(const struct buffer *reply, size_t length,
                                 struct first_reading *out);
 bool parser_check_tunnel_reply(const struct buffer *reply, bool *out);
+/* A name in its one spelling, or an address as inet_ntop() spells it. */
+bool parser_check_host(const char *host);

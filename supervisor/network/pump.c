@@ -198,6 +198,8 @@ static int run(struct flow *out, struct flow *in, int stop)
         stop = sources[2].revents ? -1 : stop;
 
         failure = step(out, sources[0].revents, failure);
+        if (failure == INSPECTION_OPENS)
+            return in->waiting > 0 ? -EPROTO : failure;
         if (failure == -EACCES)
             return failure;
         if (out->ended && !had_ended && !in->done)

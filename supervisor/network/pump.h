@@ -10,5 +10,6 @@ struct traffic {
 /*
  * Runs until both sides have finished, or either fails, or the inspection does; or, once `stop` is
  * readable, until all that the program wrote has gone out. Both sockets must be non-blocking.
+ * With INSPECTION_OPENS they are still in use, and it is for the HTTP helper to go on.
  */
 int pump(int near, int far, int stop, struct inspection *inspection, struct traffic *traffic);

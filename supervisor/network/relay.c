@@ -29,6 +29,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/mutex.h"
+#include "supervisor/network/http_helper.h"
+#include "supervisor/network/opened.h"
 #include "supervisor/network/pump.h"
 #include "supervisor/tracee/rlimit.h"
 #include "supervisor/workers/apart.h"
@@ -219,22 +221,37 @@ static void report_transfer(void *context)
     connection_record_end(&logged, relay->result);
 }
 
+static void reset_on_close(const struct relay *relay)
+{
+    for (int i = 0; i < 2; i++)
+        setsockopt(i ? relay->near : relay->far, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
+                   sizeof(struct linger));
+}
+
 static void carry(struct relay *relay)
 {
-    struct inspection inspection = {relay->gate, &relay->connection,
+    bool rewritten = relay->scrutiny == SCRUTINY_NONE;
+    bool unread = rewritten && relay->connection.opening < OPENING_IF_WEB;
+    struct inspection inspection = {relay->gate,
+                                    &relay->connection,
                                     relay->scrutiny == SCRUTINY_PROXY,
-                                    .cleared = relay->scrutiny == SCRUTINY_NONE ? UINT64_MAX : 0,
+                                    rewritten,
+                                    .cleared = unread ? UINT64_MAX : 0,
                                     .target_port = address_endpoint(&relay->connection.peer).port};
 
     relay->result = pump(relay->near, relay->far, stop, &inspection, &relay->traffic);
-    /* A reset, so that neither side takes a broken stream for a finished one. */
-    for (int i = 0; i < 2 && relay->result < 0; i++)
-        setsockopt(i ? relay->near : relay->far, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0},
-                   sizeof(struct linger));
+    /* Neither side may take a broken stream for a finished one. The helper undoes this itself. */
+    if (relay->result < 0)
+        reset_on_close(relay);
+    if (relay->result == INSPECTION_OPENS)
+        relay->result = opened_hand_over(&inspection, relay->near, relay->far, &relay->traffic);
+    buffer_free(&inspection.unsent);
+    if (inspection.opens && relay->result == 0)
+        return;
     apart_send_back(report_transfer, relay);
 }
 
-/* This may run apart, where it has no descriptors but the relay's own and `stop`. */
+/* This may run apart, where it has no descriptors but the relay's own and two that it shares. */
 static void see_through(void *context)
 {
     struct relay *relay = context;
@@ -263,10 +280,14 @@ static void work(void *context)
     struct relay *relay = context;
     const int sockets[] = {relay->client, relay->near, relay->far};
 
-    if (relay->moved)
-        apart_run(&(struct apart_work){see_through, relay, sockets, COUNT_OF(sockets), stop});
-    else
+    if (relay->moved) {
+        int helper = policy_has_requests(relay->gate->policy) ? http_helper_socket() : -1;
+
+        apart_run(
+            &(struct apart_work){see_through, relay, sockets, COUNT_OF(sockets), {stop, helper}});
+    } else {
         see_through(relay);
+    }
     relay_free(relay);
 }
 

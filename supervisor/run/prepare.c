@@ -14,6 +14,7 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/stacks.h"
 #include "supervisor/network/proxy.h"
+#include "supervisor/network/roots.h"
 #include "supervisor/prompt/decider.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
@@ -91,6 +92,8 @@ int prepare_gate(struct run *run, struct error *error)
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
+    if (policy_has_requests(gate->policy))
+        roots_read();
     prepare_environment(run);
     syscall_rules_prepare(gate->ruleset, gate->policy);
     denials_prepare(gate->ruleset->workspace, gate->ruleset->home, !run->options->quiet);

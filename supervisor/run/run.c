@@ -14,6 +14,7 @@
 #include "supervisor/gate/process_log.h"
 #include "supervisor/masked/copies.h"
 #include "supervisor/masked/keys.h"
+#include "supervisor/network/opened.h"
 #include "supervisor/network/parser.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
@@ -103,6 +104,7 @@ static void finish_services(struct run *run)
     claims_leave();
     fast_reads_collect(&run->gate);
     relays_stop();
+    opened_stop();
     stubs_stop();
     parsers_stop();
     processes_settle(run->status);

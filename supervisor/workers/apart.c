@@ -8,6 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/array.h"
 #include "base/mutex.h"
 #include "supervisor/workers/task.h"
 
@@ -60,8 +61,11 @@ void apart_send_back(void (*errand)(void *context), void *context)
 /* The lowest descriptor from `first` on that the work needs, or INT_MAX. */
 static int next_needed(const struct apart_work *work, int first)
 {
-    int next = work->shared >= first ? work->shared : INT_MAX;
+    int next = INT_MAX;
 
+    for (size_t i = 0; i < COUNT_OF(work->shared); i++)
+        if (work->shared[i] >= first && work->shared[i] < next)
+            next = work->shared[i];
     for (size_t i = 0; i < work->given_count; i++)
         if (work->given[i] >= first && work->given[i] < next)
             next = work->given[i];

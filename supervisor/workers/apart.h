@@ -12,7 +12,7 @@ struct apart_work {
     /* They keep their numbers, and are the work's to close. A negative one is passed over. */
     const int *given;
     size_t given_count;
-    int shared; /* one more that it may use, and must leave open */
+    int shared[2]; /* more that it may use, and must leave open */
 };
 
 /* Returns when the work is done. If no such thread can be had, the calling one does the work. */

@@ -35,14 +35,12 @@ static const char zone[] = "192.0.2.10 good.test neighbour.test\n"
 
 static struct process *resolver;
 
-/* A path for the servers' files, which are outside the workspace. */
-static const char *backstage(const char *name)
+const char *backstage(const char *name)
 {
     return formatted("%s/internet/%s", folders.root, name);
 }
 
-/* Starts a server, and waits until it has written `ready` to its log. */
-static struct process *start_logged(const char *line, const char *log, const char *ready)
+struct process *start_logged(const char *line, const char *log, const char *ready)
 {
     int64_t deadline = milliseconds_now() + DEFAULT_SECONDS * 1000L;
 

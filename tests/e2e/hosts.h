@@ -46,6 +46,11 @@ void enter_small_internet(void);
 /* Puts a file of the test's own, with this text, in the place of a system file. */
 void replace_system_file(const char *path, const char *text);
 
+/* A path for the servers' files, which are outside the workspace. */
+const char *backstage(const char *name);
+/* Starts a server, and waits until it has written `ready` to its log. */
+struct process *start_logged(const char *line, const char *log, const char *ready);
+
 /* Starts another dnsmasq with the same names. Returns the path of its log. */
 const char *start_resolver(const char *address);
 /* From now on the first dnsmasq also answers with these lines, in the form of /etc/hosts. */

@@ -9,10 +9,6 @@
 #include "base/kernel.h"
 #include "supervisor/resolve/resolved_path.h"
 
-#ifndef MFD_EXEC
-#define MFD_EXEC 0x10U
-#endif
-
 int memory_file_reopen(int file, int flags)
 {
     return reopen(file, flags & (O_ACCMODE | O_APPEND | O_TRUNC | O_NONBLOCK | KERNEL_O_LARGEFILE),

@@ -30,6 +30,7 @@
 #include "base/text.h"
 #include "supervisor/calls/net/udp.h"
 #include "supervisor/gate/listeners.h"
+#include "supervisor/gate/requests.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/redirect.h"
 #include "supervisor/network/stub.h"
@@ -120,7 +121,7 @@ static bool hides_name(const struct call *call, const struct contact *contact)
 {
     bool by_name = contact->by_name && contact->endpoint.port == QUIC_PORT;
 
-    return contact->datagram && (by_name || contact->opening == OPENING_ALWAYS) &&
+    return contact->datagram && (by_name || contact->opening >= OPENING_IF_WEB) &&
            !call->inquiry.gate->observing;
 }
 
@@ -239,6 +240,9 @@ static int redirect(struct call *call, const struct socket *socket, struct addre
     call->inquiry.rewritten_by = rewrite->rule;
     destination->way = contact->datagram ? WAY_DIRECT : WAY_RELAY;
     destination->scrutiny = SCRUTINY_NONE;
+    destination->contact.opening = gate_opening(&call->inquiry, contact, record->host);
+    if (result == 0 && contact->opening && hides_name(call, contact))
+        return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, QUIC_REASON);
     return result;
 }
 

@@ -1,0 +1,160 @@
+/* A request and its response. */
+#include "helpers/http/exchange.h"
+
+#include <ctype.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/string_list.h"
+#include "base/text.h"
+#include "helpers/http/reports.h"
+
+enum {
+    LONGEST_SHOWN = 1024 /* of the path of a request that is refused */
+};
+
+struct exchange *exchange_begin(struct link *link)
+{
+    struct exchange *exchange = must_allocate(1, sizeof *exchange), **last = &link->exchanges;
+
+    exchange->link = link;
+    exchange->id = ++link->requests;
+    while (*last)
+        last = &(*last)->next;
+    *last = exchange;
+    link->exchange_count++;
+    return exchange;
+}
+
+/* What was refused can hold anything, and a report only what is printable. */
+static void add_shown(struct buffer *texts, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length && text[i]; i++)
+        buffer_add_byte(texts, isgraph((unsigned char)text[i]) ? text[i] : '_');
+    buffer_add_byte(texts, '\0');
+}
+
+static void describe(const struct exchange *exchange, const char *host, struct buffer *texts)
+{
+    const struct head *head = &exchange->request.head;
+    const char *target = head->target && *head->target == '/' ? head->target : "/";
+    size_t length = strcspn(target, "?");
+
+    add_shown(texts, head->method && *head->method ? head->method : "-", LONGEST_METHOD);
+    string_list_add(texts, host);
+    add_shown(texts, target, exchange->fault ? MIN(length, LONGEST_SHOWN) : length);
+    string_list_add(texts, target[length] && !exchange->fault ? target + length + 1 : "");
+    string_list_add(texts, exchange->fault ?: "");
+}
+
+void exchange_submit(struct exchange *exchange)
+{
+    const struct link *link = exchange->link;
+    struct origin origin = {.port = link->handover.port};
+    AUTO_BUFFER struct buffer texts = {0};
+
+    memcpy(origin.host, link->handover.host, sizeof origin.host);
+    if (!exchange->fault)
+        exchange->fault = request_make_canonical(&exchange->request.head, &link->handover, &origin);
+    exchange->request.has_head = true;
+    exchange->verdict = VERDICT_AWAITED;
+    exchange->asked_at = clock_milliseconds();
+    describe(exchange, origin.host, &texts);
+    report_add(&(struct http_report){REPORT_REQUEST, link->id, exchange->id,
+                                     .port = (uint16_t)origin.port},
+               texts.data, texts.length);
+}
+
+void exchange_settle(struct link *link, const struct order *order, struct span text)
+{
+    struct exchange *exchange = link->exchanges;
+
+    while (exchange && exchange->id != order->request)
+        exchange = exchange->next;
+    if (!exchange || exchange->verdict != VERDICT_AWAITED)
+        return;
+    if (order->kind == ORDER_ANSWER)
+        exchange_answer(exchange, (int)order->status, text);
+    else if (exchange->fault)
+        exchange_explain(exchange, 400, "refused this request", exchange->fault);
+    else
+        exchange->verdict = VERDICT_PASSED;
+}
+
+const char *exchange_take_response(struct exchange *exchange)
+{
+    struct head *head = &exchange->response.head;
+
+    exchange->link->has_answered = true;
+    /* It would send the client to QUIC or to another port, where it would be refused. */
+    fields_remove(&head->fields, FIELD_NAMES("alt-svc"));
+    head->websocket = head->status == 101 && fields_list(&head->fields, "upgrade", "websocket");
+    if (head->status == 101 && !(head->websocket && exchange->request.head.websocket))
+        return "it switches to a protocol that was not asked for";
+    return head_take_framing(head);
+}
+
+static const char *phrase_of(int status)
+{
+    switch (status) {
+    case 400:
+        return "Bad Request";
+    case 403:
+        return "Forbidden";
+    case 502:
+        return "Bad Gateway";
+    default:
+        return "Service Unavailable";
+    }
+}
+
+void exchange_answer(struct exchange *exchange, int status, struct span text)
+{
+    struct http_message *response = &exchange->response;
+
+    http_message_clear(response);
+    response->head = (struct head){.status = status,
+                                   .phrase = must_copy(phrase_of(status)),
+                                   .has_length = true,
+                                   .length = text.length};
+    fields_add(&response->head.fields, span_of("content-type"),
+               span_of("text/plain; charset=utf-8"));
+    if (!text_equal(exchange->request.head.method ?: "", "HEAD"))
+        queue_add(&response->body, text.start, text.length);
+    response->has_head = response->ended = true;
+    exchange->verdict = VERDICT_ANSWERED;
+}
+
+void exchange_explain(struct exchange *exchange, int status, const char *words, const char *cause)
+{
+    AUTO_FREE char *text = must_format("sysgate: %s: %s\n", words, cause);
+
+    exchange_answer(exchange, status, span_of(text));
+}
+
+void exchange_end(struct exchange *exchange)
+{
+    struct link *link = exchange->link;
+    struct exchange **place = &link->exchanges;
+    const struct http_message *response = &exchange->response;
+    const struct http_report report = {
+        REPORT_DONE,
+        link->id,
+        exchange->id,
+        .status = (uint16_t)(response->has_head ? response->head.status : 0),
+        .sent = exchange->request.moved,
+        .received = exchange->verdict == VERDICT_PASSED ? response->moved : 0,
+    };
+    const char *fault = exchange->fault ?: "";
+
+    if (exchange->verdict != VERDICT_UNSOUGHT)
+        report_add(&report, fault, strlen(fault) + 1);
+    while (*place != exchange)
+        place = &(*place)->next;
+    *place = exchange->next;
+    link->exchange_count--;
+    http_message_clear(&exchange->request);
+    http_message_clear(&exchange->response);
+    free(exchange);
+}

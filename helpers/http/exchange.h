@@ -1,0 +1,48 @@
+/*
+ * A request and its response. Every head passes through here, whichever version of HTTP read it,
+ * and no byte of a request is written to the server until its verdict is VERDICT_PASSED.
+ */
+#pragma once
+
+#include "helpers/http/link.h"
+
+enum exchange_verdict {
+    VERDICT_UNSOUGHT, /* its head is still being read */
+    VERDICT_AWAITED,
+    VERDICT_PASSED,
+    VERDICT_ANSWERED, /* the response is sysgate's own */
+};
+
+/* What HTTP/2 keeps about an exchange on one side. */
+struct stream {
+    int32_t id; /* 0 until it is opened */
+    bool closed;
+    bool deferred; /* it waits for more of the body that it sends */
+    bool wide;     /* it has been given a large window for what it receives */
+    uint32_t error;
+};
+
+struct exchange {
+    struct link *link;
+    struct exchange *next;
+    uint32_t id;
+    enum exchange_verdict verdict;
+    const char *fault; /* why the request is refused, whatever the rules say */
+    int64_t asked_at;
+    struct http_message request, response;
+    struct stream client, server;
+};
+
+struct exchange *exchange_begin(struct link *link);
+/* The request's head has been read, or `fault` says why it cannot be. Asks for a verdict. */
+void exchange_submit(struct exchange *exchange);
+/* Takes the supervisor's verdict, if the request is still there. */
+void exchange_settle(struct link *link, const struct order *order, struct span text);
+/* A response's head has been read, perhaps an interim one. Returns NULL, or its fault. */
+const char *exchange_take_response(struct exchange *exchange);
+/* Answers in the server's place. Nothing of a response may have been written. */
+void exchange_answer(struct exchange *exchange, int status, struct span text);
+/* The same, with "sysgate: " before the words. */
+void exchange_explain(struct exchange *exchange, int status, const char *words, const char *cause);
+/* Reports what came of it, and frees it. */
+void exchange_end(struct exchange *exchange);

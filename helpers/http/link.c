@@ -1,0 +1,157 @@
+/* A connection that the supervisor has handed over. */
+#include "helpers/http/link.h"
+
+#include "base/memory.h"
+#include "helpers/http/exchange.h"
+#include "helpers/http/handshake.h"
+#include "helpers/http/reports.h"
+
+enum {
+    PASSES = 4,             /* before another link has its turn */
+    MOST_DROPPED = 64 << 20 /* of an upload that nobody wants, before the client gets a reset */
+};
+
+static void speak(struct link *link, const struct version *version)
+{
+    link->stage = LINK_OPEN;
+    link->version = version;
+    link->state = version->begin(link);
+}
+
+struct link *link_create(uint32_t id, const struct handover *handover, const int sockets[2],
+                         struct span early)
+{
+    static const char preface[] = "PRI * HTTP/2.0\r\n";
+    struct link *link = must_allocate(1, sizeof *link);
+
+    link->id = id;
+    link->handover = *handover;
+    link->client = (struct wire){.fd = sockets[0], .writable = true};
+    link->server = (struct wire){.fd = sockets[1], .writable = true};
+    queue_add(&link->client.early, early.start, early.length);
+    if (handover->tls)
+        handshake_begin(link);
+    else if (early.length >= strlen(preface) && memcmp(early.start, preface, strlen(preface)) == 0)
+        speak(link, &http2);
+    else
+        speak(link, &http1);
+    return link;
+}
+
+void link_report_failure(struct link *link, enum link_failure failure, const char *cause)
+{
+    if (!link->failed)
+        report_add(&(struct http_report){REPORT_FAILURE, link->id, .status = (uint16_t)failure},
+                   cause, strlen(cause) + 1);
+    link->failed = true;
+}
+
+void link_end(struct link *link, bool whole)
+{
+    if (link->stage >= LINK_ENDING)
+        return;
+    if (link->wants_certificate && !link->has_answered && link->server.cut)
+        link_report_failure(link, FAILURE_SERVER, NO_CERTIFICATE);
+    link->stage = LINK_ENDING;
+    /* With no TLS, only a reset shows that a body which runs to the end has been cut. */
+    link->resets = !whole && !link->handover.tls && link->server.error;
+    if (!link->resets)
+        wire_shut(&link->client, whole);
+    wire_shut(&link->server, whole);
+}
+
+/* Closing a socket with bytes unread resets it, and the client could lose the answer. */
+static bool linger(struct link *link)
+{
+    struct wire *client = &link->client;
+    bool changed = wire_fill(client);
+
+    link->dropped += client->in.length;
+    queue_drop(&client->in, client->in.length);
+    if (link->server.fd >= 0 && (link->server.shut || link->server.ended))
+        wire_close(&link->server, true);
+    if (link->dropped > MOST_DROPPED ||
+        (link->server.fd < 0 && wire_backlog(client) == 0 && (client->ended || link->resets)))
+        link->stage = LINK_CLOSED;
+    return changed;
+}
+
+static bool converse(struct link *link)
+{
+    bool changed = wire_fill(&link->client);
+
+    changed |= wire_fill(&link->server);
+    return link->version->advance(link) || changed;
+}
+
+static bool pass(struct link *link)
+{
+    enum link_stage before = link->stage;
+    bool changed = false;
+
+    if (link->stage == LINK_OPENING && handshake_advance(link))
+        speak(link, handshake_chose_http2(link) ? &http2 : &http1);
+    if (link->stage == LINK_OPEN)
+        changed = converse(link);
+    else if (link->stage == LINK_ENDING)
+        changed = linger(link);
+    changed |= wire_flush(&link->server);
+    changed |= wire_flush(&link->client);
+    return changed || link->stage != before;
+}
+
+/* Whether nothing that the program wrote is still to go out. */
+static bool is_spent(const struct link *link)
+{
+    if (link->stage == LINK_OPENING)
+        return true;
+    for (const struct exchange *each = link->exchanges; each; each = each->next)
+        if (each->verdict == VERDICT_AWAITED || each->request.body.length > 0)
+            return false;
+    return link->client.ended && wire_backlog(&link->server) == 0;
+}
+
+bool link_advance(struct link *link)
+{
+    for (int i = 0; i < PASSES; i++) {
+        if (pass(link) && link->stage != LINK_CLOSED)
+            continue;
+        if (link->finishing && is_spent(link))
+            link->stage = LINK_CLOSED;
+        wire_rest(&link->client);
+        wire_rest(&link->server);
+        return false;
+    }
+    return true;
+}
+
+static size_t wire_size(const struct wire *wire)
+{
+    return wire->in.capacity + wire->out.capacity + wire->sealed.capacity;
+}
+
+size_t link_size(const struct link *link)
+{
+    size_t size = wire_size(&link->client) + wire_size(&link->server);
+
+    for (const struct exchange *each = link->exchanges; each; each = each->next)
+        size += each->request.body.capacity + each->response.body.capacity;
+    return size;
+}
+
+void link_destroy(struct link *link)
+{
+    bool orderly = link->stage == LINK_CLOSED;
+
+    while (link->exchanges)
+        exchange_end(link->exchanges);
+    if (link->version)
+        link->version->end(link->state);
+    report_add(&(struct http_report){REPORT_CLOSED, link->id,
+                                     .status = link->resets ? ECONNRESET : 0,
+                                     .sent = link->server.sent, .received = link->server.received},
+               NULL, 0);
+    wire_close(&link->client, orderly && !link->resets);
+    wire_close(&link->server, orderly);
+    free(link);
+}

@@ -1,0 +1,81 @@
+/*
+ * What the supervisor and the HTTP helper say to each other, on a SOCK_SEQPACKET socket. The
+ * supervisor gives orders and the helper makes reports. Each is one packet: a struct, and then
+ * bytes. Neither side waits for the other, so a question about one request holds up no other.
+ *
+ *     ORDER_SET_UP  ->  REPORT_AUTHORITY                                   once
+ *     ORDER_OPEN    ->  [REPORT_FAILURE]  REPORT_CLOSED                    for each connection
+ *     REPORT_REQUEST  ->  ORDER_ALLOW or ORDER_ANSWER  ->  REPORT_DONE     for each request
+ */
+#pragma once
+
+#include <stdint.h>
+
+#define HTTP_HELPER_NAME "sysgate-http"
+
+enum {
+    HTTP_HOST_SIZE = 254,
+    LONGEST_METHOD = 32,
+    LONGEST_TARGET = 32 << 10, /* a path with its query */
+    LONGEST_HEAD = 64 << 10,
+    MOST_FIELDS = 256,
+    MOST_STREAMS = 128,               /* that a client may have open on a connection */
+    MOST_REQUESTS = 2 * MOST_STREAMS, /* with those that it gave up before their verdict */
+    MOST_LINKS = 2048,
+    MOST_BUFFERED = 256 << 20, /* for all connections; past it, the greediest is reset */
+    LONGEST_HTTP_PACKET = 66 << 10,
+};
+
+enum order_kind {
+    ORDER_SET_UP, /* a file of roots in PEM */
+    ORDER_OPEN, /* the client's and the server's socket; a struct handover; the bytes read so far */
+    ORDER_ALLOW,
+    ORDER_ANSWER, /* the text to answer with, under `status`; nothing is sent on */
+    ORDER_FINISH, /* the run has ended: close each connection once what it wrote has gone out */
+};
+
+struct order {
+    uint32_t kind;
+    uint32_t link, request;
+    uint32_t status;
+};
+
+struct handover {
+    /* That the certificate and each request must name. Without TLS it may be empty, for any. */
+    char host[HTTP_HOST_SIZE];
+    uint16_t port;
+    uint8_t tls;
+    uint8_t proxy; /* the server is a proxy, so each request gives a whole URL, of any host */
+};
+
+enum report_kind {
+    REPORT_AUTHORITY, /* the CA's certificate in PEM */
+    REPORT_REQUEST,   /* the texts below, each with a NUL */
+    REPORT_DONE,      /* why its body was refused, if it was */
+    REPORT_FAILURE,   /* the cause; `status` is an enum link_failure */
+    REPORT_CLOSED,    /* `status` is an errno, or 0 */
+};
+
+enum request_text {
+    TEXT_METHOD,
+    TEXT_HOST,
+    TEXT_PATH,
+    TEXT_QUERY,
+    TEXT_FAULT, /* why it cannot be judged, or empty */
+    REQUEST_TEXTS,
+};
+
+enum link_failure {
+    FAILURE_SERVER,   /* it did not verify, or TLS with it failed */
+    FAILURE_REJECTED, /* the client sent an alert on seeing the certificate */
+    FAILURE_HUNG_UP,  /* or left without one */
+    FAILURE_REFUSED,  /* the connection broke a rule of the protocol, or a cap */
+    LINK_FAILURES,
+};
+
+struct http_report {
+    uint32_t kind;
+    uint32_t link, request;
+    uint16_t port, status;
+    uint64_t sent, received; /* of a request's bodies, or on a connection's wire to the server */
+};

@@ -1,0 +1,22 @@
+# The HTTP helper is a program of its own, which sysgate carries inside it. So only a run that has
+# request rules loads OpenSSL and nghttp2, and those are always the system's, with its updates.
+
+HTTP_HELPER := $(OUT)/sysgate-http
+HTTP_LIBRARIES := -lssl -lcrypto -lnghttp2
+HTTP_PARTS := $(filter-out helpers/http/main.c,$(HTTP_SOURCES))
+HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/message.c helpers/process.c
+HTTP_ARCHIVE := $(OUT)/libhttp.a
+
+$(OUT)/http.list: LISTED = $(HTTP_PARTS) $(HTTP_SHARES)
+$(HTTP_ARCHIVE): $(patsubst %.c,$(OUT)/%.o,$(HTTP_PARTS) $(HTTP_SHARES)) $(OUT)/http.list
+	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
+
+$(HTTP_HELPER): $(OUT)/helpers/http/main.o $(HTTP_ARCHIVE)
+	$(call step,link) $(LINK) $(CHECKS) $(if $(SANITIZE),,-s) -o $@ $^ $(HTTP_LIBRARIES) $(LIBRARIES)
+
+$(OUT)/supervisor/network/http_helper.o $(BUILD)/lint/supervisor/network/http_helper.c.aarch64: $(HTTP_HELPER)
+%/http_helper.o %/http_helper.c.tidy %/http_helper.c.aarch64: \
+	private DEFINES += -DHTTP_HELPER_PROGRAM='"$(HTTP_HELPER)"'
+
+# The compiler does not report what .incbin embeds.
+$(BUILD)/e2e/tests/e2e/web.o: $(wildcard tests/fixtures/web_*)

@@ -1,0 +1,27 @@
+/* The verdict and the record of each request on an opened connection. */
+#pragma once
+
+#include "supervisor/network/http_reports.h"
+#include "supervisor/network/pump.h"
+
+struct opened {
+    uint32_t id;
+    struct gate *gate;
+    struct connection connection;
+    struct handover handover;
+    bool proxy, rewritten;
+    struct traffic traffic; /* from before it was opened */
+    bool failed;            /* and that has been recorded */
+    atomic_uint holders;    /* the table of connections, and each request */
+    struct map requests;    /* by number, of those that have no record yet */
+};
+
+void opened_release(struct opened *opened);
+
+/* These are for the thread that hears the helper. False if the report cannot be true. */
+bool opened_request_begin(struct opened *opened, const struct checked_report *heard);
+void opened_request_end(struct opened *opened, const struct checked_report *heard);
+/* Ends those that are left. */
+void opened_requests_abandon(struct opened *opened);
+/* How many have no record yet, on all connections. */
+unsigned opened_requests_count(void);
