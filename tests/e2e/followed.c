@@ -171,7 +171,8 @@ Test(followed, a_bundle_that_holds_a_private_key_stays_shut)
 
 Test(followed, known_hosts_can_be_read_and_not_changed)
 {
-    write_file("~/.ssh/known_hosts", "git.test ssh-ed25519 AAAA\n");
+    write_file("~/dotfiles/hosts", "git.test ssh-ed25519 AAAA\n");
+    prepare("ln -s ../dotfiles/hosts ~/.ssh/known_hosts");
     write_file("~/.ssh/config", "Host *\n  UserKnownHostsFile ~/.ssh/known_hosts %d/hosts\n");
     write_file("~/hosts", "more\n");
 
