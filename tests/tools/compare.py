@@ -2,8 +2,9 @@
 
 Each file of cases/ is shell, and defines `use`, the commands, and perhaps `set_up`. It gets a
 machine of its own (machine.py) with the HOME of home.sh. There `use` runs three times, each in a
-new copy of the project: supervised with cold caches, natively, and supervised again beside the
-caches and servers that the native run has left. A line "# notice: TEXT" permits a notice.
+new copy of the project: with cold caches and a decider, natively, and with nobody to ask beside the
+caches and servers that the native run has left. A line "# notice: TEXT" expects a notice, and
+"# busy: TEXT" names what those servers go on writing.
 """
 
 import argparse
@@ -45,7 +46,6 @@ class Case:
     def __init__(self, name: str, verbose: bool):
         self.text = (HERE / "cases" / f"{name}.sh").read_text()
         self.notices = re.findall(r"^# notice: (.*)", self.text, re.MULTILINE)
-        # What the servers that a native run has left go on writing.
         self.busy = re.findall(r"^# busy: (.*)", self.text, re.MULTILINE)
         self.verbose = verbose
         self.problems: list[str] = []
@@ -63,10 +63,10 @@ class Case:
         machine.must_run(f"find {PROJECT} -mindepth 1 -delete; cp -a /tmp/pristine/. {PROJECT}; "
                          f"mkdir -p {QUESTIONS.parent}; : > {QUESTIONS}")
 
-    def supervised(self) -> str:
+    def supervised(self, *options: str) -> str:
         self.renew_project()
         before = survey_home()
-        done = self.call("use", "sysgate", "run", "--decider", DECIDER, "--")
+        done = self.call("use", "sysgate", "run", *options, "--")
         self.problems += [f"changed {line}" for line in sorted(survey_home() ^ before)
                           if not any(part in line for part in self.busy)][:10]
         for question in map(json.loads, QUESTIONS.read_text().splitlines()):
@@ -86,10 +86,10 @@ class Case:
     def compare(self) -> None:
         self.call("set_up")
         machine.must_run(f"cp -a {PROJECT} /tmp/pristine")
-        cold = self.supervised()
+        cold = self.supervised("--decider", DECIDER)
         self.renew_project()
         native = self.call("use").stdout
-        warm = self.supervised()
+        warm = self.supervised("--allow", "connect=*")
         if not native:
             self.problems.append("it prints nothing to compare")
         self.problems += [f"{label}, it printed {output!r}, and natively {native!r}"
