@@ -33,12 +33,19 @@ static void advise_on_new_name(struct inquiry *inquiry, const struct decision *d
     }
 }
 
-/* .NET takes a home or data folder that fails access() to be missing, though it lists neither. */
-static bool only_checks_the_way(const struct inquiry *inquiry, const struct facts *facts)
+/*
+ * .NET takes a home or data folder that fails access() to be missing, though it lists neither, and
+ * Bundler gives up its cache unless the folders above that pass for writable.
+ */
+static bool only_checks_the_way(const struct inquiry *inquiry, const struct facts *facts,
+                                const struct ruling *ruling)
 {
-    return inquiry->only_checks && facts->kind == KIND_READ && facts->directory &&
-           (path_beneath(inquiry->gate->ruleset->workspace, facts->name) ||
-            caches_lie_beneath(facts->name));
+    if (!inquiry->only_checks || !facts->directory || !ruling->by_default)
+        return false;
+    if (facts->kind == KIND_WRITE)
+        return ruling->verdict == VERDICT_ASK && caches_lie_beneath(facts->name);
+    return path_beneath(inquiry->gate->ruleset->workspace, facts->name) ||
+           caches_lie_beneath(facts->name);
 }
 
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
@@ -56,7 +63,7 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
         return settle_refusal(inquiry, &decision);
     if (facts.foreign)
         settle_note_foreign(inquiry, resolved);
-    if (ruling->by_default && only_checks_the_way(inquiry, &facts))
+    if (only_checks_the_way(inquiry, &facts, ruling))
         return 0;
     /* SQLite opens the folder of its journal to sync it, and does without. */
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)

@@ -74,7 +74,7 @@ Test(caches_tools, dotnet_finds_its_home_and_names_its_servers_apart)
 
     expect_works(names, "\n");
     prepare("mkdir -p ~/.dotnet ~/.local/share");
-    expect_works("test -r ~; test -r ~/.local/share", "");
+    expect_works("test -r ~; test -w ~; test -r ~/.local/share", "");
     expect_status(supervised("", "ls ~"), 2);
 
     const char *first = supervised("", "%s", names)->out;

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 set_up() {
     mkdir -p /srv/www/php
-    echo '<?php echo "first\n";' >first.php
+    echo '<?php echo "first", PHP_EOL;' >first.php
     python3 -m zipfile -c /srv/www/php/first.zip first.php
     rm first.php
     echo '{"packages": {"corp/first": {"1.0.0": {"name": "corp/first", "version": "1.0.0",
