@@ -79,6 +79,7 @@ enum setting_role {
     SETTING_PROGRAM = 'p',
     SETTING_CERTIFICATES = 'c', /* a file or a folder of them */
     SETTING_LISTED = 'd',       /* a folder that is searched by its names */
+    SETTING_CACHE = 'k',        /* a folder that the tool's cache has been moved to */
 };
 
 /* One of a reply to JOB_SETTINGS. Its texts lie in the reply. */

@@ -38,6 +38,8 @@ static const struct naming tool_keys[] = {
      SETTING_CERTIFICATES},
     {"?(--)?(proxy-)ca?([-_])@(cert|path|certificate|directory)", SETTING_CERTIFICATES},
     {"@(user|global)knownhostsfile", SETTING_FILE},
+    {"?(--)@(cache|@(cache|store)?(-)dir|@(cache|global)?(-)folder|yarn-offline-mirror)",
+     SETTING_CACHE},
 };
 
 static const struct naming *find(const struct naming *table, size_t count, const char *key)

@@ -227,6 +227,8 @@ static bool covers(const struct policy *policy, const struct followed_path *name
     switch (named->role) {
     case SETTING_HOOKS:
         return holds(policy, named->path, facts);
+    case SETTING_CACHE:
+        return false;
     case SETTING_LISTED:
         return facts->kind == KIND_READ && facts->directory && text_equal(named->path, facts->name);
     case SETTING_CERTIFICATES:
@@ -251,4 +253,17 @@ const struct followed_path *followed_find(struct gate *gate, const struct facts 
         if ((!found || at->role == SETTING_INCLUDE) && covers(gate->policy, at, facts))
             found = at;
     return found;
+}
+
+const char *followed_cache_of(struct gate *gate, const char *path)
+{
+    const struct followed *followed = &gate->followed;
+    AS_SUPERVISOR;
+
+    gather(gate);
+    for (const struct followed_path *at = followed->paths; at < followed->paths + followed->count;
+         at++)
+        if (at->role == SETTING_CACHE && path_beneath(path, at->path))
+            return at->path;
+    return NULL;
 }

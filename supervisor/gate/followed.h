@@ -30,3 +30,5 @@ void followed_free(struct followed *followed);
 
 /* What names the subject of a read or an exec, or NULL. Any thread may ask. */
 const struct followed_path *followed_find(struct gate *gate, const struct facts *facts);
+/* The cache, moved by a tool's settings, that holds the real path; or NULL. It opens nothing. */
+const char *followed_cache_of(struct gate *gate, const char *path);

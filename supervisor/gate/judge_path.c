@@ -33,6 +33,24 @@ static void advise_on_new_name(struct inquiry *inquiry, const struct decision *d
     }
 }
 
+/* Caches are fixed at launch. A plain allow there would let the run change what others load. */
+static void advise_on_moved_cache(struct inquiry *inquiry, const char *path)
+{
+    const char *cache = followed_cache_of(inquiry->gate, path);
+    AUTO_BUFFER struct buffer rule = {0};
+    struct buffer remedy = {0};
+
+    if (!cache)
+        return;
+    buffer_add_text(&rule, "write.cache=");
+    policy_path_pattern(inquiry->gate->policy, cache, &rule);
+    buffer_add_text(&remedy, "--allow ");
+    text_quote(&remedy, buffer_text(&rule));
+    free(inquiry->remedy);
+    inquiry->remedy = remedy.data;
+    inquiry->why = "your settings keep a cache there";
+}
+
 /*
  * .NET takes a home or data folder that fails access() to be missing, though it lists neither, and
  * Bundler gives up its cache unless the folders above that pass for writable.
@@ -72,6 +90,8 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     int result = settle_path(inquiry, kind, decision.name, ruling);
     if (kind == KIND_WRITE && resolved->missing && ruling->verdict != VERDICT_ALLOW)
         advise_on_new_name(inquiry, &decision);
+    if (result == -EACCES && ruling->by_default && !inquiry->record.probe)
+        advise_on_moved_cache(inquiry, facts.name);
     return result;
 }
 

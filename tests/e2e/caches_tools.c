@@ -33,6 +33,7 @@ Test(caches_tools, servers_passwords_and_other_projects_data_are_not_lent)
     for (const char *const *path =
              WORDS(BAZEL "/0123/server/request_cookie", "~/.local/share/kotlin/daemon/port",
                    "~/.cache/deno/location_data/1/kv.sqlite3", "~/.cache/pre-commit/patch1-2",
+                   "~/.cache/ms-playwright/mcp-chrome/Default/Cookies",
                    "~/.dotnet/corefx/cryptography/x509stores/my/a.pfx",
                    "~/.config/chromium/Crash Reports/pending/a.dmp");
          *path; path++) {

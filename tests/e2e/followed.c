@@ -190,6 +190,18 @@ Test(followed, a_folder_on_the_path_can_be_listed_and_no_more)
     expect_shut("", "~/outside/file");
 }
 
+Test(followed, the_remedy_for_a_cache_that_settings_have_moved_keeps_it_apart)
+{
+    write_file("~/.npmrc", "store-dir=~/store\n");
+    write_file("~/store/file", "real\n");
+
+    expect_contains(supervised("", "echo own > ~/store/file")->err,
+                    "--allow 'write.cache=~/store'");
+    expect_shut("", "~/store/file");
+    expect_status(supervised("--allow 'write.cache=~/store'", "echo own > ~/store/file"), 0);
+    expect_text(read_file("~/store/file"), "real\n");
+}
+
 Test(followed, explain_replay_and_learn_agree_with_a_run)
 {
     add_to_git("[core]\nexcludesFile = ~/ignore\n");
