@@ -234,6 +234,7 @@ static void add_file_details(struct encoder *encoder, const struct mask *mask,
     add_flag(line, "by_content", record->by_content);
     add_flag(line, "masked", record->masked);
     add_flag(line, "would_mask", record->would_mask);
+    add_flag(line, "with_authority", record->with_authority);
     add_flag(line, "foreign", record->foreign);
     add_flag(line, "to_foreign", record->to_foreign);
     add_word(line, "via", record->via);

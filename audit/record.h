@@ -57,6 +57,7 @@ struct record {
     bool directory, created, exchange;
     bool draft;               /* the change went to a draft of a guarded file */
     bool masked, would_mask;  /* the caller got a masked copy; or would have, but was observed */
+    bool with_authority;      /* it got a bundle of roots with the run's own added */
     bool by_content;          /* the denial went by what is in the file */
     bool foreign, to_foreign; /* another program's, in a temp folder */
     const char *via;          /* who reported a read that the supervisor did not see */

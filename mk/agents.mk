@@ -21,3 +21,4 @@ $(AGENTS): $(BUILD)/npm/%/fetched: mk/agents.mk
 $(BUILD)/e2e/tests/e2e/agents.o: docs/agents.md
 $(BUILD)/e2e/tests/e2e/agents_examples.o: $(wildcard examples/*)
 $(BUILD)/e2e/tests/e2e/slow_agents.o: tests/fixtures/model.py
+$(BUILD)/e2e/tests/e2e/slow_requests.o: $(patsubst %,tests/fixtures/%.py,model registry public_registries)

@@ -44,6 +44,7 @@ struct gate {
     struct grants *grants;
     struct host_names *host_names;
     struct followed followed;
+    struct buffer bundles;        /* of roots, that the command's variables name: a string list */
     atomic_bool kept_to_loopback; /* a server has been, and the user was told */
 
     /* For telling which program an exec runs; see calls/exec/program.h. */

@@ -80,13 +80,19 @@ static void add_folders(const char *list, struct map *seen)
     }
 }
 
+const char *roots_system_file(void)
+{
+    for (size_t i = 0; i < COUNT_OF(system_files); i++)
+        if (access(system_files[i], R_OK) == 0)
+            return system_files[i];
+    return NULL;
+}
+
 void roots_read(void)
 {
     struct map seen = {.value_size = sizeof(bool)};
 
-    for (size_t i = 0; i < COUNT_OF(system_files); i++)
-        if (add_file(AT_FDCWD, system_files[i], &seen))
-            break;
+    add_file(AT_FDCWD, roots_system_file(), &seen);
     for (size_t i = 0; i < COUNT_OF(file_variables); i++)
         add_file(AT_FDCWD, getenv(file_variables[i]), &seen);
     add_folders(getenv("SSL_CERT_DIR"), &seen);

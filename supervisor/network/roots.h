@@ -10,3 +10,5 @@
 void roots_read(void);
 /* As PEM, with nothing else that the files hold. */
 const struct buffer *roots_text(void);
+/* The path of the system's bundle, or NULL if it has none. */
+const char *roots_system_file(void);

@@ -106,6 +106,8 @@ static char *find_trees(const struct gate *gate)
         return must_copy("it needs Landlock, which is not available here");
     if (gate->observing)
         return must_copy("observe lets programs run from anywhere");
+    if (policy_has_requests(gate->policy))
+        return must_copy("request rules need to see each read of a bundle of certificates");
     if (view_count > 0)
         return must_format("the rule %s rewrites a path, which the kernel would not", views->rule);
     if (running->verdict != VERDICT_DENY)

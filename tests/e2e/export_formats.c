@@ -30,7 +30,7 @@ static const char every_op[] =
     "'open f O_RDONLY , ioctl %1 0x40086602 buffer'; do call-static $c; done\n"
     "call-static socket AF_INET SOCK_STREAM 0 , bind %1 address:127.0.0.1:3000 , listen %1 1 ,"
     " socket AF_INET SOCK_DGRAM 0 , sendto %4 ping 4 0 address:192.0.2.10:7\n"
-    "curl -sS http://good.test/\n";
+    "curl -sS http://good.test/ http://dual.test/; head -c 0 $SSL_CERT_FILE\n";
 
 static void record_every_op(void)
 {
@@ -38,7 +38,8 @@ static void record_every_op(void)
     write_file(".env", SECRET);
     write_file("work.sh", every_op);
     prepare("mkdir target && ln -s x target/l");
-    prepare("sysgate run --log all.jsonl --rewrite 'path=moved -> target' " GOOD " -- sh work.sh");
+    prepare("sysgate run --log all.jsonl --rewrite 'path=moved -> target' " GOOD
+            " --allow 'request=GET dual.test' -- sh work.sh");
 }
 
 /* Gathers in every.jsonl that log, and those of runs with each feature that adds to one. */
@@ -146,6 +147,7 @@ static const char *const *required_of(json_int_t class)
         {1003, {"actor.process.pid=*", "kernel.name=*", "kernel.type_id=2"}},
         {1007, {"actor.process.pid=*", "process.pid=*"}},
         {4001, {"dst_endpoint=*", "connection_info.direction_id=*"}},
+        {4002, {"dst_endpoint.ip=*", "http_request.url.path=*", "http_response.code=*"}},
         {4003, {"query.hostname=*", "dst_endpoint.ip=*"}},
         {6002, {"app.name=sysgate", "app.vendor_name=*"}},
         {0, {"activity_name=checkpoint"}},

@@ -6,6 +6,7 @@
 #include "preload/protocol.h"
 #include "preload/ring.h"
 #include "supervisor/calls/call.h"
+#include "supervisor/calls/file/bundles.h"
 #include "supervisor/calls/file/cache_names.h"
 #include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/saving.h"
@@ -96,7 +97,7 @@ static int judge(struct call *call, const struct open_call *opening)
 /* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
 static int prepare_read(struct call *call, const struct open_call *opening, int *stand_in)
 {
-    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
+    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: bundles_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
 }
 
 static int prepare_write(struct call *call, const struct open_call *opening, int *stand_in)
@@ -207,7 +208,8 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
     struct resolved_path *resolved = opening->resolved;
     struct inquiry *inquiry = &call->inquiry;
 
-    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text))
+    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text) ||
+        bundles_may_stand_in(inquiry->gate, route->text))
         return false;
     HOLD_NAMES(HOLD_SHARED);
     bool unless_key = false;
@@ -247,7 +249,10 @@ static struct outcome open_file(struct call *call, struct open_call *opening)
         call->inquiry.record.op = NULL;
         return call_give(call, preload_open(), flags & O_CLOEXEC);
     }
-
+    if (!writes(opening) && text_equal(route.text, AUTHORITY_PATH)) {
+        call->inquiry.record.op = NULL;
+        return call_give(call, bundles_open_authority(call, flags), flags & O_CLOEXEC);
+    }
     if (call->inquiry.gate->fast && text_equal(route.text, RING_PATH)) {
         call->inquiry.record.op = NULL;
         return call_give(call, fast_reads_share(), flags & O_CLOEXEC);
