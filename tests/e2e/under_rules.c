@@ -72,6 +72,32 @@ Test(under_rules, every_kind_can_be_denied)
     }
 }
 
+Test(under_rules, what_the_program_execs_directly_is_held_too)
+{
+    const char *options = rules("[deny under boss]\ncommand = id -u\n    boss\n"
+                                "exec = /usr/bin/uname\n    ~/bin/middle\n");
+
+    write_script("~/bin/middle", "#!/bin/sh\necho ran\n");
+    write_script("by-middle", formatted("#!%s/bin/middle\n", folders.home));
+    write_script("by-uname", "#!/usr/bin/uname --version\n");
+    for (const char *const *line = (const char *const[]){"id -u", "exec id -u", "uname",
+                                                         "./by-middle", "./by-uname", NULL};
+         *line; line++) {
+        expect_status(supervised(options, "deputy '%s'", *line), 0);
+        expect_status(supervised(options, "boss '%s'", *line), 126);
+        expect_record("op=exec", "verdict=deny", "rule=*under.ini:*", "under=boss");
+    }
+    expect_text(supervised(options, "boss 'boss \"echo itself\"'")->out, "itself\n");
+}
+
+Test(under_rules, the_program_keeps_its_rights_after_an_exec_that_was_denied)
+{
+    const char *options = rules("[deny under bash]\nread = notes\nexec = /usr/bin/id\n");
+
+    expect_text(supervised(options, "bash -O execfail -c 'exec id; read x < notes; echo $x'")->out,
+                "private\n");
+}
+
 Test(under_rules, variables_go_and_the_rest_of_the_stack_stays_whole)
 {
     const char *options = rules("[deny under boss]\nenv = *\n    !KEPT_*\n    !PATH\n");

@@ -25,6 +25,7 @@
 
 static void end_plan(void *plan)
 {
+    placing_end(plan);
     plan_free(plan);
 }
 
@@ -79,7 +80,22 @@ static void prepend_interpreter(struct plan *plan, const struct format *format, 
     plan->arguments = longer;
 }
 
-static int permit_file(struct call *call, struct resolved_path *resolved)
+/* What an exec loads, besides the program and what the plan holds. */
+struct chain {
+    struct resolved_path scripts[MOST_SCRIPTS]; /* interpreters that need one themselves */
+    size_t script_count;
+    bool has_interpreter, has_loader; /* the plan's `image` and `loader` were found */
+    const char *refusal;              /* why it could not be followed, if sysgate is the cause */
+};
+
+static void chain_free(struct chain *chain)
+{
+    while (chain->script_count)
+        resolved_clear(&chain->scripts[--chain->script_count]);
+}
+
+/* What fails whatever the rules say. */
+static int check_file(struct resolved_path *resolved)
 {
     int result = resolved_pin(resolved);
 
@@ -87,29 +103,29 @@ static int permit_file(struct call *call, struct resolved_path *resolved)
         return result;
     if (!resolved_is(resolved, S_IFREG))
         return resolved_is(resolved, S_IFLNK) ? -ELOOP : -EACCES;
-    if (syscall(SYS_faccessat2, resolved->object, "", X_OK, AT_EMPTY_PATH | AT_EACCESS) < 0)
-        return negative_errno();
-    result = gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
+    return or_errno(
+        (int)syscall(SYS_faccessat2, resolved->object, "", X_OK, AT_EMPTY_PATH | AT_EACCESS));
+}
+
+static int permit_file(struct call *call, const struct resolved_path *resolved)
+{
+    int result = gate_path(&call->inquiry, KIND_EXEC, resolved, 0);
+
     if (result == 0 && resolved->status.st_mode & S_ISUID &&
         resolved->status.st_uid != call->thread->identity.fsuid)
         gate_note_lost_privilege(&call->inquiry, resolved_text(resolved));
     return result;
 }
 
-static int permit_interpreter(struct call *call, const char *path, struct resolved_path *resolved)
+static int find_interpreter(struct call *call, const char *path, struct resolved_path *resolved,
+                            bool *found)
 {
     resolved_clear(resolved);
     int result = walk(call->thread, &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, resolved);
 
-    return result < 0 ? result : permit_file(call, resolved);
-}
-
-static int permit_loader(struct call *call, const char *path, struct resolved_path *resolved)
-{
-    int result = permit_interpreter(call, path, resolved);
-
-    if (result == 0 && view_rule(resolved))
-        return gate_refuse(&call->inquiry, EACCES, view_rule(resolved), REWRITTEN_LOADER_REASON);
+    if (result >= 0)
+        result = check_file(resolved);
+    *found = result == 0;
     return result;
 }
 
@@ -125,8 +141,8 @@ static bool is_being_written(int fd)
            errno == EAGAIN;
 }
 
-static int read_format(struct call *call, const struct resolved_path *resolved,
-                       struct format *format)
+static int read_format(const struct resolved_path *resolved, struct format *format,
+                       const char **refusal)
 {
     AS_SUPERVISOR;
     AUTO_CLOSE int fd = resolved_open(resolved, O_RDONLY | O_NONBLOCK, 0);
@@ -134,33 +150,80 @@ static int read_format(struct call *call, const struct resolved_path *resolved,
 
     if (result == -ENOEXEC && is_being_written(fd))
         return -ETXTBSY;
-    if (format_refusal(fd, result))
-        return gate_refuse(&call->inquiry, -result, RULE_REFUSED, format_refusal(fd, result));
+    *refusal = format_refusal(fd, result);
     return result;
 }
 
-/* Follows the chain of interpreters, as the kernel will, down to an ELF file and its loader. */
-static int permit_chain(struct call *call, struct plan *plan)
+/*
+ * Follows the interpreters, as the kernel will, down to an ELF file and its loader. Nothing is
+ * judged yet, since which rules hold depends on what the program turns out to be.
+ */
+static int follow_chain(struct call *call, struct plan *plan, struct chain *chain)
 {
     AUTO_FREE char *script = must_copy(plan->script = script_name(call));
     int result = resolved_copy(&plan->image, &call->resolved[0]);
     struct format format = {0};
 
     for (int depth = 0; result == 0; depth++) {
-        result = depth > MOST_SCRIPTS ? -ELOOP : read_format(call, &plan->image, &format);
+        result =
+            depth > MOST_SCRIPTS ? -ELOOP : read_format(&plan->image, &format, &chain->refusal);
         if (result < 0)
             break;
         plan->redirected |= plan->image.redirected;
         if (!format.script)
-            return *format.interpreter ? permit_loader(call, format.interpreter, &plan->loader) : 0;
-
+            return *format.interpreter ? find_interpreter(call, format.interpreter, &plan->loader,
+                                                          &chain->has_loader)
+                                       : 0;
+        if (!*format.interpreter)
+            return -EACCES;
+        if (plan->scripted) {
+            chain->scripts[chain->script_count++] = plan->image;
+            plan->image = RESOLVED_PATH_EMPTY;
+        }
         plan->scripted = true;
         prepend_interpreter(plan, &format, script);
         free(script);
         script = must_copy(format.interpreter);
-        result = *script ? permit_interpreter(call, script, &plan->image) : -EACCES;
+        result = find_interpreter(call, script, &plan->image, &chain->has_interpreter);
     }
     return result;
+}
+
+/* The caller learns how following it ended, which is `outcome`, only if the rules let it so far. */
+static int permit_chain(struct call *call, const struct plan *plan, const struct chain *chain,
+                        int outcome)
+{
+    int result = 0;
+
+    for (size_t i = 0; result == 0 && i < chain->script_count; i++)
+        result = permit_file(call, &chain->scripts[i]);
+    if (result == 0 && chain->has_interpreter)
+        result = permit_file(call, &plan->image);
+    if (result == 0 && chain->has_loader)
+        result = permit_file(call, &plan->loader);
+    if (result != 0)
+        return result;
+    if (chain->has_loader && view_rule(&plan->loader))
+        return gate_refuse(&call->inquiry, EACCES, view_rule(&plan->loader),
+                           REWRITTEN_LOADER_REASON);
+    return chain->refusal ? gate_refuse(&call->inquiry, -outcome, RULE_REFUSED, chain->refusal)
+                          : outcome;
+}
+
+static int permit_program(struct call *call, struct plan *plan)
+{
+    const struct resolved_path *program = &call->resolved[0];
+    CLEANUP(chain_free) struct chain chain = {0};
+    int outcome = follow_chain(call, plan, &chain);
+
+    if (outcome == 0 && labels_are_in_use())
+        placing_plan(call, plan);
+
+    int result = permit_file(call, program);
+    if (result == 0)
+        result = gate_command(&call->inquiry, resolved_text(program), buffer_text(&call->paths[0]),
+                              plan->rule ? plan->replaced : plan->argv);
+    return result ?: permit_chain(call, plan, &chain, outcome);
 }
 
 static bool name_working_folder(struct thread *thread, struct resolved_path *resolved)
@@ -195,17 +258,10 @@ static int permit(struct call *call, struct plan *plan)
     }
     plan->redirected = plan->rule || program->redirected;
     if (result == 0)
-        result = permit_file(call, program);
-    if (result == 0)
-        result = unreadable;
-    if (result == 0)
-        result = gate_command(&call->inquiry, resolved_text(program), buffer_text(&call->paths[0]),
-                              plan->rule ? plan->replaced : plan->argv);
-    if (result == 0)
-        result = permit_chain(call, plan);
-    if (result == 0 && labels_are_in_use())
-        placing_plan(call, plan);
-    return result;
+        result = check_file(program);
+    if (result != 0)
+        return result;
+    return unreadable ? permit_file(call, program) ?: unreadable : permit_program(call, plan);
 }
 
 static const char *hash(const struct resolved_path *resolved, bool is_open, struct digest *out)

@@ -147,6 +147,15 @@ void placing_plan(struct call *call, struct plan *plan)
     enter(&next, call, plan, doubt ? 0 : claimed);
     plan->label = label_find(&next);
     call->inquiry.record.reason = doubt ?: call->inquiry.record.reason;
+    plan->caller = call->thread;
+    plan->former = call->thread->label;
+    call->thread->label = plan->label;
+}
+
+void placing_end(struct plan *plan)
+{
+    if (plan->caller)
+        plan->caller->label = plan->former;
 }
 
 struct scrubbing {
@@ -172,12 +181,12 @@ static bool is_denied(const char *variable, void *context)
     return true;
 }
 
-static int apply(const struct call *call, pid_t tid, const struct label *label)
+static int apply(const struct call *call, pid_t tid, const struct plan *plan)
 {
-    if (label == call->thread->label || label_apply(tid, label) == 0)
+    if (plan->label == plan->former || label_apply(tid, plan->label) == 0)
         return 0;
     identity_assume(&call->thread->identity);
-    int result = label_apply(tid, label);
+    int result = label_apply(tid, plan->label);
     identity_assume(NULL);
     return result;
 }
@@ -187,15 +196,15 @@ const char *placing_apply(struct call *call, struct plan *plan)
 {
     AS_SUPERVISOR;
     const struct gate *gate = call->inquiry.gate;
-    struct scrubbing scrubbing = {
-        gate->policy, label_rank(plan->label) & ~label_rank(call->thread->label), &plan->withheld};
+    struct scrubbing scrubbing = {gate->policy, label_rank(plan->label) & ~label_rank(plan->former),
+                                  &plan->withheld};
 
     if (scrubbing.entered & ruleset_unders_for(gate->ruleset, KIND_ENV) &&
         scrub_variables(call->trace.tid, is_denied, &scrubbing) < 0)
         return "its variables could not be withheld, so the process was killed";
     if (plan->withheld.length)
         call->inquiry.record.withheld = &plan->withheld;
-    if (apply(call, call->trace.tid, plan->label) < 0)
+    if (apply(call, call->trace.tid, plan) < 0)
         return "it could not be marked with what it is under, so the process was killed";
     return NULL;
 }
@@ -204,13 +213,13 @@ const char *placing_apply(struct call *call, struct plan *plan)
  * see. */
 int placing_apply_unwatched(struct call *call, const struct plan *plan)
 {
-    if (plan->label == call->thread->label || call_int(call, ROLE_FLAGS) & AT_EXECVE_CHECK)
+    if (plan->label == plan->former || call_int(call, ROLE_FLAGS) & AT_EXECVE_CHECK)
         return 0;
-    if (label_rank(plan->label) != label_rank(call->thread->label))
+    if (label_rank(plan->label) != label_rank(plan->former))
         return gate_refuse(&call->inquiry, EPERM, RULE_REFUSED,
                            "it is to come under other rules, which takes ptrace, and the caller "
                            "has a tracer already");
-    if (apply(call, call->thread->tid, plan->label) < 0)
+    if (apply(call, call->thread->tid, plan) < 0)
         return gate_refuse(&call->inquiry, EPERM, RULE_REFUSED,
                            "it could not be marked with what it is under");
     thread_note_label(call->thread, plan->label);

@@ -22,8 +22,10 @@ struct plan {
 
     char *script;              /* the name by which the kernel tells an interpreter of its script */
     const struct label *label; /* that the new program is to have; see placing.h */
-    struct buffer hooks;       /* its variables that could load code, as a string list */
-    struct buffer withheld;    /* the names of those that were taken from it */
+    struct thread *caller;     /* that has been lent it, or NULL */
+    const struct label *former;
+    struct buffer hooks;    /* its variables that could load code, as a string list */
+    struct buffer withheld; /* the names of those that were taken from it */
 };
 
 struct plan *plan_create(void);
