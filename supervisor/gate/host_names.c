@@ -191,6 +191,14 @@ bool host_names_of(struct host_names *book, const struct in6_addr *address, stru
     return out->length > 0;
 }
 
+bool host_names_lead_to(struct host_names *book, const char *name, const struct in6_addr *address)
+{
+    AUTO_BUFFER struct buffer names = {0};
+
+    host_names_of(book, address, &names);
+    return string_list_has(&names, name);
+}
+
 void host_names_shorten(const char *name, struct buffer *out)
 {
     struct __res_state resolver = {0};

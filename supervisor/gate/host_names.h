@@ -17,5 +17,7 @@ bool host_names_known(struct host_names *book, const struct in6_addr *address, c
                       uint64_t rank);
 /* Adds each name with its NUL, the latest resolved first. Returns whether there are any. */
 bool host_names_of(struct host_names *book, const struct in6_addr *address, struct buffer *out);
+/* Whether it is one of those. */
+bool host_names_lead_to(struct host_names *book, const char *name, const struct in6_addr *address);
 /* Adds what is left of `name` without each search domain, shortest first, each with its NUL. */
 void host_names_shorten(const char *name, struct buffer *out);

@@ -40,7 +40,7 @@ static void add_other_names(const struct inquiry *inquiry, const struct contact 
     struct host_names *book = inquiry->gate->host_names;
 
     if (endpoint->type == ENDPOINT_ADDRESS &&
-        !(endpoint->name && host_names_known(book, &endpoint->address, endpoint->name, 0)))
+        !(endpoint->name && host_names_lead_to(book, endpoint->name, &endpoint->address)))
         host_names_of(book, &endpoint->address, names);
 }
 
