@@ -4,7 +4,6 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 #include "base/text.h"
@@ -59,7 +58,6 @@ void exchange_submit(struct exchange *exchange)
         exchange->fault = request_make_canonical(&exchange->request.head, &link->handover, &origin);
     exchange->request.has_head = true;
     exchange->verdict = VERDICT_AWAITED;
-    exchange->asked_at = clock_milliseconds();
     describe(exchange, origin.host, &texts);
     report_add(&(struct http_report){REPORT_REQUEST, link->id, exchange->id,
                                      .port = (uint16_t)origin.port},
@@ -74,6 +72,7 @@ void exchange_settle(struct link *link, const struct order *order, struct span t
         exchange = exchange->next;
     if (!exchange || exchange->verdict != VERDICT_AWAITED)
         return;
+    exchange->may_redial = order->kind == ORDER_ALLOW && order->status;
     if (order->kind == ORDER_ANSWER)
         exchange_answer(exchange, (int)order->status, text);
     else if (exchange->fault)

@@ -28,7 +28,7 @@ struct exchange {
     uint32_t id;
     enum exchange_verdict verdict;
     const char *fault; /* why the request is refused, whatever the rules say */
-    int64_t asked_at;
+    bool may_redial;
     struct http_message request, response;
     struct stream client, server;
 };

@@ -55,6 +55,14 @@ static bool expect_host(SSL *server, const char *host)
     return X509_VERIFY_PARAM_set1_host(check, host, 0) && SSL_set_tlsext_host_name(server, host);
 }
 
+static bool secure_server(struct link *link)
+{
+    wire_secure(&link->server, to_servers);
+    SSL_set_app_data(link->server.tls, link);
+    SSL_set_connect_state(link->server.tls);
+    return expect_host(link->server.tls, link->handover.host);
+}
+
 /* OpenSSL calls this again each time that the client's handshake is taken up. */
 static int on_hello(SSL *client, int *alert, void *context)
 {
@@ -68,16 +76,13 @@ static int on_hello(SSL *client, int *alert, void *context)
         return SSL_CLIENT_HELLO_ERROR;
     }
     if (!link->server.tls) {
-        wire_secure(&link->server, to_servers);
-        SSL_set_app_data(link->server.tls, link);
-        SSL_set_connect_state(link->server.tls);
+        if (!secure_server(link))
+            return SSL_CLIENT_HELLO_ERROR;
         if (!offer_protocols(client, link->server.tls)) {
             link_report_failure(link, FAILURE_REFUSED, "its TLS is for something other than HTTP");
             *alert = SSL_AD_NO_APPLICATION_PROTOCOL;
             return SSL_CLIENT_HELLO_ERROR;
         }
-        if (!expect_host(link->server.tls, link->handover.host))
-            return SSL_CLIENT_HELLO_ERROR;
     }
     if (!SSL_is_init_finished(link->server.tls))
         return SSL_CLIENT_HELLO_RETRY;
@@ -210,11 +215,35 @@ bool handshake_advance(struct link *link)
     return problem == SSL_ERROR_NONE;
 }
 
-bool handshake_chose_http2(const struct link *link)
+static bool chose_http2(const SSL *tls)
 {
     const unsigned char *name;
     unsigned length;
 
-    SSL_get0_alpn_selected(link->client.tls, &name, &length);
+    SSL_get0_alpn_selected(tls, &name, &length);
     return span_equal((struct span){(const char *)name, length}, "h2");
+}
+
+bool handshake_chose_http2(const struct link *link)
+{
+    return chose_http2(link->client.tls);
+}
+
+int handshake_repeat(struct link *link)
+{
+    bool is_http2 = handshake_chose_http2(link);
+    const char *offer = is_http2 ? "\2h2" : "\10http/1.1";
+
+    if (!link->server.tls &&
+        (!secure_server(link) || SSL_set_alpn_protos(link->server.tls, (const unsigned char *)offer,
+                                                     (unsigned)strlen(offer)) != 0))
+        return -ENOMEM;
+
+    int problem = shake(link->server.tls);
+    if (problem == SSL_ERROR_WANT_READ)
+        return -EAGAIN;
+    if (problem != SSL_ERROR_NONE)
+        blame_server(link);
+    ERR_clear_error();
+    return problem == SSL_ERROR_NONE && chose_http2(link->server.tls) == is_http2 ? 0 : -EPROTO;
 }

@@ -3,16 +3,12 @@
  * request stays unread until that has been answered. So nothing can ride behind an upgrade that the
  * server refuses.
  */
-#include "base/clock.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "helpers/http/exchange.h"
 #include "helpers/http/http1_read.h"
 #include "helpers/http/http1_write.h"
-
-enum {
-    QUESTION_MILLISECONDS = 1000 /* a verdict that took longer came from a person */
-};
+#include "helpers/http/redial.h"
 
 struct conversation {
     struct reader request, response;
@@ -85,23 +81,15 @@ static void read_request_body(struct exchange *exchange, struct conversation *ta
         link_end(exchange->link, false);
 }
 
-/* A client knows to try again on a connection that was idle, but not after a long wait. */
-static void miss_server(struct exchange *exchange)
-{
-    if (clock_milliseconds() - exchange->asked_at < QUESTION_MILLISECONDS)
-        link_end(exchange->link, false);
-    else
-        exchange_explain(exchange, 503, "this request was allowed but not sent",
-                         "the server hung up while the question waited; try again");
-}
-
 static void write_request(struct exchange *exchange)
 {
     struct link *link = exchange->link;
     struct http_message *request = &exchange->request;
 
-    if (!request->started && link->server.ended) {
-        miss_server(exchange);
+    /* With no redial, the client sees an idle connection closed, and knows to try again. */
+    if (!request->started && (link->server.ended || link->server.in.length > 0)) {
+        if (!redial_begin(exchange))
+            link_end(link, false);
         return;
     }
     if (!request->started)
@@ -272,7 +260,7 @@ static bool advance(struct link *link)
     else
         await_request(link, talk);
     /* Nobody is left to read the rest. */
-    if (link->client.shut && link->client.error)
+    if (link->stage == LINK_OPEN && link->client.shut && link->client.error)
         link_end(link, false);
     return count != link->exchange_count ||
            unread != link->client.in.length + link->server.in.length;

@@ -5,6 +5,7 @@
 #include "helpers/http/http2.h"
 
 #include "base/array.h"
+#include "helpers/http/redial.h"
 
 enum {
     STREAM_WINDOW = 256 << 10,
@@ -128,6 +129,24 @@ static bool can_send(const struct side *server)
     return server->greeted || server->link->handover.tls;
 }
 
+/* Only if the old connection has nothing more to give. */
+static bool redial(struct side *server, struct exchange *exchange)
+{
+    struct link *link = server->link;
+
+    for (const struct exchange *each = link->exchanges; each; each = each->next)
+        if (each->server.id > 0 && !each->server.closed)
+            return false;
+    if (!redial_begin(exchange))
+        return false;
+    for (struct exchange *each = link->exchanges; each; each = each->next)
+        each->server.id = 0;
+    nghttp2_session_del(server->session);
+    *server = (struct side){link, .wire = &link->server};
+    open_session(server);
+    return true;
+}
+
 static void tend_request(struct sides *sides, struct exchange *exchange)
 {
     struct http_message *request = &exchange->request;
@@ -138,6 +157,9 @@ static void tend_request(struct sides *sides, struct exchange *exchange)
     if (exchange->verdict == VERDICT_ANSWERED)
         reset(server, &exchange->server, NGHTTP2_CANCEL);
     if (exchange->verdict < VERDICT_PASSED)
+        return;
+    if (!exchange->server.closed && !request->started && (server->dead || server->leaving) &&
+        redial(server, exchange))
         return;
     /* The client may safely repeat what the server never had, and does so on a new connection. */
     if (!exchange->server.closed && (server->dead || (server->leaving && !request->started))) {
@@ -205,9 +227,10 @@ static bool advance(struct link *link)
         next = each->next;
         changed |= tend(sides, each);
     }
-    changed |= transmit(server);
+    if (link->stage == LINK_OPEN)
+        changed |= transmit(server);
     changed |= transmit(client);
-    if (client->dead || link->client.shut)
+    if (link->stage == LINK_OPEN && (client->dead || link->client.shut))
         link_end(link, true);
     return changed;
 }

@@ -106,7 +106,7 @@ static int send_data(nghttp2_session *session, nghttp2_frame *frame, const uint8
     queue_add(&side->wire->out, header, FRAME_HEADER);
     queue_move(&side->wire->out, &message->body, length);
     message->moved += length;
-    if (exchange->verdict == VERDICT_PASSED) {
+    if (exchange->verdict == VERDICT_PASSED && !side_stream(source, exchange)->closed) {
         nghttp2_session_consume_stream(source->session, side_stream(source, exchange)->id, length);
         widen(source, exchange);
     }

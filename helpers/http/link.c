@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "helpers/http/exchange.h"
 #include "helpers/http/handshake.h"
+#include "helpers/http/redial.h"
 #include "helpers/http/reports.h"
 
 enum {
@@ -91,6 +92,8 @@ static bool pass(struct link *link)
 
     if (link->stage == LINK_OPENING && handshake_advance(link))
         speak(link, handshake_chose_http2(link) ? &http2 : &http1);
+    if (link->stage == LINK_REDIALLING)
+        redial_advance(link);
     if (link->stage == LINK_OPEN)
         changed = converse(link);
     else if (link->stage == LINK_ENDING)
@@ -103,7 +106,7 @@ static bool pass(struct link *link)
 /* Whether nothing that the program wrote is still to go out. */
 static bool is_spent(const struct link *link)
 {
-    if (link->stage == LINK_OPENING)
+    if (link->stage == LINK_OPENING || link->stage == LINK_REDIALLING)
         return true;
     for (const struct exchange *each = link->exchanges; each; each = each->next)
         if (each->verdict == VERDICT_AWAITED || each->request.body.length > 0)

@@ -26,6 +26,7 @@ extern const struct version http1, http2;
 enum link_stage {
     LINK_OPENING,
     LINK_OPEN,
+    LINK_REDIALLING,
     LINK_ENDING, /* what is left goes out, and what the client still sends is dropped */
     LINK_CLOSED,
 };
@@ -44,6 +45,7 @@ struct link {
     bool wants_certificate, has_answered; /* of the server */
     bool finishing;                       /* the run has ended */
     bool resets;                          /* the client is to get a reset, as the server gave one */
+    bool awaits_tunnel;                   /* while it is redialling */
     uint64_t dropped;
 };
 

@@ -17,6 +17,7 @@
 #include "helpers/http/authority.h"
 #include "helpers/http/exchange.h"
 #include "helpers/http/handshake.h"
+#include "helpers/http/redial.h"
 #include "helpers/http/reports.h"
 #include "helpers/process.h"
 
@@ -114,6 +115,18 @@ static void open_link(const struct packet *packet)
     destroy(entry->link);
 }
 
+static void take_server(struct entry *entry, const struct packet *packet)
+{
+    int fd = packet->descriptors[0];
+
+    if (!entry || !watch(fd, EVENT_OF(entry->link->id, true)))
+        close_descriptor(&fd);
+    if (entry) {
+        redial_take(entry->link, fd, packet->bytes);
+        make_due(entry);
+    }
+}
+
 static bool finish(void *value, void *context)
 {
     struct entry *entry = value;
@@ -133,6 +146,8 @@ static void take_orders(void)
             open_link(&packet);
         } else if (packet.order.kind == ORDER_FINISH) {
             map_sweep(&links, finish, NULL);
+        } else if (packet.order.kind == ORDER_REDIAL) {
+            take_server(entry, &packet);
         } else if (entry) {
             exchange_settle(entry->link, &packet.order, packet.bytes);
             make_due(entry);

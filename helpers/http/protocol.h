@@ -29,7 +29,8 @@ enum {
 enum order_kind {
     ORDER_SET_UP, /* a file of roots in PEM */
     ORDER_OPEN, /* the client's and the server's socket; a struct handover; the bytes read so far */
-    ORDER_ALLOW,
+    ORDER_ALLOW,  /* `status` is 1 after a question, which earns one REPORT_REDIAL */
+    ORDER_REDIAL, /* a new socket to the server, if there is one; the CONNECT that a proxy needs */
     ORDER_ANSWER, /* the text to answer with, under `status`; nothing is sent on */
     ORDER_FINISH, /* the run has ended: close each connection once what it wrote has gone out */
 };
@@ -52,6 +53,7 @@ enum report_kind {
     REPORT_AUTHORITY, /* the CA's certificate in PEM */
     REPORT_REQUEST,   /* the texts below, each with a NUL */
     REPORT_DONE,      /* why its body was refused, if it was */
+    REPORT_REDIAL,    /* the server hung up while a question waited */
     REPORT_FAILURE,   /* the cause; `status` is an enum link_failure */
     REPORT_CLOSED,    /* `status` is an errno, or 0 */
 };

@@ -33,7 +33,7 @@ void http_helper_distrust(const char *cause)
     shutdown(helper.socket, SHUT_RDWR);
 }
 
-static int send_order(const struct order *order, const struct span parts[2], const int *descriptors,
+int http_helper_order(const struct order *order, const struct span parts[2], const int *descriptors,
                       size_t count)
 {
     union {
@@ -61,11 +61,6 @@ static int send_order(const struct order *order, const struct span parts[2], con
     return result;
 }
 
-int http_helper_order(const struct order *order, const struct span parts[2], const int *descriptors)
-{
-    return send_order(order, parts, descriptors, descriptors ? 2 : 0);
-}
-
 bool http_helper_hear(struct checked_report *out)
 {
     static char packet[LONGEST_HTTP_PACKET];
@@ -88,7 +83,7 @@ static int send_roots(void)
     if (result < 0)
         return result;
     lseek(file, 0, SEEK_SET);
-    return send_order(&(struct order){.kind = ORDER_SET_UP}, (struct span[2]){0}, &file, 1);
+    return http_helper_order(&(struct order){.kind = ORDER_SET_UP}, (struct span[2]){0}, &file, 1);
 }
 
 static int set_up(void)

@@ -16,9 +16,9 @@ int http_helper_authority(struct buffer *pem, struct error *error);
 /* For a thread that is to have a table of its own; or -1. It stays open until the run ends. */
 int http_helper_socket(void);
 
-/* `parts` and `descriptors` each hold two; a part may be empty, and `descriptors` NULL. */
-int http_helper_order(const struct order *order, const struct span parts[2],
-                      const int *descriptors);
+/* Either part may be empty. There are at most two descriptors. */
+int http_helper_order(const struct order *order, const struct span parts[2], const int *descriptors,
+                      size_t count);
 /* For one thread. Waits for a report, whose texts last until the next. False once it has failed. */
 bool http_helper_hear(struct checked_report *out);
 /* Hears no more of it. `cause` is static, such as "it died", and the first one stands. */

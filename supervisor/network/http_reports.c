@@ -88,6 +88,8 @@ bool http_report_check(struct span packet, struct checked_report *out)
     case REPORT_FAILURE:
         return take_texts(rest, 1, out->texts) && is_cause(*out->texts) &&
                report->status < LINK_FAILURES;
+    case REPORT_REDIAL:
+        return rest.length == 0;
     case REPORT_CLOSED:
         return rest.length == 0 && (report->status == 0 || report->status == ECONNRESET);
     default:

@@ -147,7 +147,7 @@ static bool may_change_host(const struct inspection *inspection, enum opening of
 
     return of_address >= OPENING_IF_WEB ||
            (of_address == OPENING_IF_NAMED && !inspection->proxy && !address_is_loopback(&peer) &&
-            !host_names_known(inspection->gate->host_names, &peer, host, 0));
+            !host_names_lead_to(inspection->gate->host_names, host, &peer));
 }
 
 static int inspect_named(struct inspection *inspection, const struct first_message *parsed)
@@ -243,7 +243,17 @@ int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, 
     int outcome = inspect_first_message(inspection, result, &reading.message);
     if (outcome == INSPECTION_OPENS)
         buffer_add(&inspection->unsent, bytes, length);
+    if (outcome == 0 && inspection->tunnel_asked && has_request_rules(inspection)) {
+        buffer_truncate(&inspection->asked_for, 0);
+        buffer_add(&inspection->asked_for, bytes, reading.message.length);
+    }
     return outcome;
+}
+
+void inspection_clear(struct inspection *inspection)
+{
+    buffer_free(&inspection->unsent);
+    buffer_free(&inspection->asked_for);
 }
 
 int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)

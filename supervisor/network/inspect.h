@@ -17,7 +17,8 @@ struct inspection {
 
     bool opens; /* its requests are to be judged, on these terms */
     struct handover handover;
-    struct buffer unsent; /* what had been read by then; the owner frees it */
+    struct buffer unsent;    /* what had been read by then */
+    struct buffer asked_for; /* the CONNECT that led to such a host */
 };
 
 enum {
@@ -43,3 +44,5 @@ const char *inspect_rewritten_by(const struct gate *gate, const struct contact *
 #define REWRITTEN_REASON                                                                        \
     "a rewritten host cannot be reached through a proxy or another host's address; name it in " \
     "no_proxy"
+
+void inspection_clear(struct inspection *inspection);

@@ -95,6 +95,44 @@ static void close_opened(struct opened *opened, const struct http_report *report
     unrecorded--;
 }
 
+/* A client's pings end at the helper, and a close looks like a half-close until a write. */
+static void keep_alive(int fd)
+{
+    setsockopt(fd, IPPROTO_TCP, TCP_KEEPIDLE, &(int){IDLE_SECONDS}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
+}
+
+/* Only by address, since a unix socket's path may lead elsewhere by now. */
+static int dial(const struct address *server)
+{
+    int family = server->any.sa_family;
+    AUTO_CLOSE int fd = family == AF_INET || family == AF_INET6
+                            ? socket(family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)
+                            : -1;
+
+    if (fd < 0 || (connect(fd, &server->any, server->length) < 0 && errno != EINPROGRESS))
+        return -1;
+    setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    setsockopt(fd, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    keep_alive(fd);
+    return take_descriptor(&fd);
+}
+
+static bool redial(struct opened *opened)
+{
+    const struct order order = {ORDER_REDIAL, .link = opened->id};
+    const struct span parts[2] = {{opened->tunnel.data, opened->tunnel.length}};
+
+    if (opened->redials == 0)
+        return false;
+    opened->redials--;
+
+    AUTO_CLOSE int fd = dial(&opened->server);
+    if (fd < 0 || http_helper_order(&order, parts, &fd, 1) < 0)
+        http_helper_order(&order, parts, NULL, 0);
+    return true;
+}
+
 /* False if the report cannot be true. */
 static bool take_report(const struct checked_report *heard)
 {
@@ -108,6 +146,8 @@ static bool take_report(const struct checked_report *heard)
             string_list_add(&convinced, opened->connection.exe);
         return opened_request_begin(opened, heard);
     }
+    if (report->kind == REPORT_REDIAL)
+        return redial(opened);
     if (report->kind == REPORT_DONE)
         opened_request_end(opened, heard);
     else if (report->kind == REPORT_FAILURE)
@@ -166,7 +206,7 @@ int opened_prepare(struct error *error)
 }
 
 /* Returns its number, or 0 if there is no room. */
-static uint32_t enrol(const struct inspection *inspection, const struct traffic *traffic)
+static uint32_t enrol(const struct inspection *inspection, int far, const struct traffic *traffic)
 {
     HOLD(&lock);
 
@@ -183,6 +223,10 @@ static uint32_t enrol(const struct inspection *inspection, const struct traffic 
                               .holders = 1,
                               .requests.value_size = sizeof(void *)};
     connection_copy(&opened->connection, inspection->connection);
+    opened->server.length = sizeof opened->server.storage;
+    getpeername(far, &opened->server.any, &opened->server.length);
+    if (inspection->tunnel)
+        buffer_add(&opened->tunnel, inspection->asked_for.data, inspection->asked_for.length);
     *(struct opened **)map_add(&connections, &opened->id, sizeof opened->id) = opened;
     unrecorded++;
     return opened->id;
@@ -194,18 +238,15 @@ int opened_hand_over(const struct inspection *inspection, int near, int far,
     const struct span parts[] = {{(const char *)&inspection->handover, sizeof inspection->handover},
                                  {inspection->unsent.data, inspection->unsent.length}};
     const int sockets[] = {near, far};
-    uint32_t id = enrol(inspection, traffic);
+    uint32_t id = enrol(inspection, far, traffic);
 
     if (id == 0)
         return -EAGAIN;
-    /* A client's pings end at the helper, and a close looks like a half-close until a write. */
-    for (int i = 0; i < 2; i++) {
-        setsockopt(sockets[i], IPPROTO_TCP, TCP_KEEPIDLE, &(int){IDLE_SECONDS}, sizeof(int));
-        setsockopt(sockets[i], SOL_SOCKET, SO_KEEPALIVE, &(int){1}, sizeof(int));
-    }
+    keep_alive(near);
+    keep_alive(far);
 
     /* After any other failure the helper is given up, and each connection recorded with why. */
-    int result = http_helper_order(&(struct order){ORDER_OPEN, .link = id}, parts, sockets);
+    int result = http_helper_order(&(struct order){ORDER_OPEN, .link = id}, parts, sockets, 2);
     struct opened *unsent = result == -ETOOMANYREFS ? find(id, true) : NULL;
     if (!unsent)
         return 0;
@@ -235,7 +276,7 @@ static bool any_record_is_due(void)
 void opened_stop(void)
 {
     if (any_is_open())
-        http_helper_order(&(struct order){.kind = ORDER_FINISH}, (struct span[2]){0}, NULL);
+        http_helper_order(&(struct order){.kind = ORDER_FINISH}, (struct span[2]){0}, NULL, 0);
     wait_while(any_is_open);
     stopping = true;
     http_helper_stop();

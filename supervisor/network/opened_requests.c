@@ -26,19 +26,21 @@ struct pending {
     int port;
     char *texts[REQUEST_TEXTS];
     struct connection_record logged;
+    bool asked;
     bool judging; /* whoever is judging it owns it */
     bool dropped; /* the exchange ended meanwhile */
 };
 
 /* Over each connection's `requests`, and their two flags. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_uint under_way, asked;
+static atomic_uint under_way, questions;
 
 void opened_release(struct opened *opened)
 {
     if (--opened->holders > 0)
         return;
     connection_clear(&opened->connection);
+    buffer_free(&opened->tunnel);
     map_free(&opened->requests);
     free(opened);
 }
@@ -116,7 +118,8 @@ static bool hand_back(struct pending *pending, bool allowed)
 static void pronounce(struct pending *pending, int result, const struct buffer *answer)
 {
     struct order order = {result < 0 ? ORDER_ANSWER : ORDER_ALLOW, pending->opened->id, pending->id,
-                          (uint32_t)pending->logged.inquiry.record.status};
+                          result < 0 ? (uint32_t)pending->logged.inquiry.record.status
+                                     : pending->asked};
     size_t length = answer->length < LONGEST_ANSWER ? answer->length : LONGEST_ANSWER;
 
     if (!hand_back(pending, result == 0)) {
@@ -124,16 +127,19 @@ static void pronounce(struct pending *pending, int result, const struct buffer *
         if (result == 0)
             return;
     }
-    http_helper_order(&order, (struct span[2]){{answer->data, length}}, NULL);
+    http_helper_order(&order, (struct span[2]){{answer->data, length}}, NULL, 0);
 }
 
 static void ask(void *context)
 {
+    struct pending *pending = context;
     AUTO_BUFFER struct buffer answer = {0};
-    int result = judge(context, true, &answer);
+    int result = judge(pending, true, &answer);
 
-    asked--;
-    pronounce(context, result, &answer);
+    questions--;
+    pending->asked = true;
+    pending->opened->redials += result == 0;
+    pronounce(pending, result, &answer);
 }
 
 static struct pending *admit(struct opened *opened, const struct checked_report *heard)
@@ -171,9 +177,9 @@ bool opened_request_begin(struct opened *opened, const struct checked_report *he
 
     int result = judge(pending, false, &answer);
     if (result == DETOUR_ASK) {
-        if (++asked <= MOST_ASKED && task_start_brief(ask, pending) == 0)
+        if (++questions <= MOST_ASKED && task_start_brief(ask, pending) == 0)
             return true;
-        asked--;
+        questions--;
         result =
             refuse(pending, STATUS_BUSY, "too many requests are waiting for an answer", &answer);
     }

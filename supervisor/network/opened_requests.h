@@ -10,6 +10,9 @@ struct opened {
     struct connection connection;
     struct handover handover;
     bool proxy, rewritten;
+    struct address server;  /* that the far socket was connected to */
+    struct buffer tunnel;   /* the CONNECT that a proxy was sent, if any */
+    atomic_uint redials;    /* that the helper may ask for */
     struct traffic traffic; /* from before it was opened */
     bool failed;            /* and that has been recorded */
     atomic_uint holders;    /* the table of connections, and each request */

@@ -245,7 +245,7 @@ static void carry(struct relay *relay)
         reset_on_close(relay);
     if (relay->result == INSPECTION_OPENS)
         relay->result = opened_hand_over(&inspection, relay->near, relay->far, &relay->traffic);
-    buffer_free(&inspection.unsent);
+    inspection_clear(&inspection);
     if (inspection.opens && relay->result == 0)
         return;
     apart_send_back(report_transfer, relay);
