@@ -22,7 +22,7 @@ SURROUNDINGS ?= docker no-landlock no-killable no-ptrace bubblewrap firejail
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
-THREADED_SUITES := ask_decider|ask_waiting|hold_two_runs|hosts_connections|later_held|run_lifetime|undo_others
+THREADED_SUITES := ask_decider|ask_waiting|hold_two_runs|hosts_connections|http_helper|later_held|run_lifetime|undo_others
 
 HARNESS_SOURCES := $(wildcard tests/e2e/harness*.c base/*.c)
 PROBES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/probes/*.c))

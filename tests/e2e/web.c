@@ -1,6 +1,8 @@
 /* Real servers for the tests of opened connections. */
 #include "tests/e2e/web.h"
 
+#include <signal.h>
+
 #include "base/embed.h"
 
 EMBED(web_servers_source, "tests/fixtures/web_servers.py");
@@ -30,13 +32,28 @@ static const char settings[] =
     "  }\n"
     "}\n";
 
+static struct process *nginx;
+
+static void launch_nginx(void)
+{
+    nginx = start_logged(formatted("/usr/sbin/nginx -e stderr -p %s -c nginx.conf", backstage("")),
+                         backstage("nginx.out"), "getrlimit");
+}
+
 void start_nginx(void)
 {
     make_certificate();
     write_file(backstage("site/index.html"), SERVED "\n");
     write_file(backstage("nginx.conf"), settings);
-    start_logged(formatted("/usr/sbin/nginx -e stderr -p %s -c nginx.conf", backstage("")),
-                 backstage("nginx.out"), "getrlimit");
+    launch_nginx();
+}
+
+void restart_nginx(void)
+{
+    nginx_news();
+    expect_number(kill(nginx->pid, SIGKILL), 0);
+    finish(nginx);
+    launch_nginx();
 }
 
 /* nginx has one thread, so once it has logged this request it has logged all that ended before. */

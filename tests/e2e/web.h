@@ -12,6 +12,8 @@
  * passes /app to the backend.
  */
 void start_nginx(void);
+/* Ends all its connections, and forgets its log. */
+void restart_nginx(void);
 /* A line for each request that it has seen since the last call: "GET good.test /a 200 HTTP/2.0". */
 const char *nginx_news(void);
 /* "backend", "websocket" or "grpc", of tests/fixtures/web_servers.py. Returns its log's path. */

@@ -1,0 +1,143 @@
+/*
+ * Fuzzes a whole link of the HTTP helper, without TLS, and the supervisor's checks of its reports.
+ * The input is what the client and the server say in turn, with "~~" between. Requests that hold
+ * "no" are denied. Every report must pass the checks, and what reaches the server over HTTP/1.1
+ * must read as exactly the requests that were allowed.
+ */
+#include <signal.h>
+#include <sys/socket.h>
+
+#include "base/string_list.h"
+#include "base/text.h"
+#include "helpers/http/exchange.h"
+#include "helpers/http/http1_read.h"
+#include "helpers/http/reports.h"
+#include "supervisor/network/http_reports.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+struct bench {
+    struct link *link;
+    int client[2], server[2], reports[2]; /* the helper has the first of each */
+    struct queue sent;                    /* to the server */
+    struct buffer allowed;                /* the paths, as a string list */
+};
+
+static char packet[LONGEST_HTTP_PACKET];
+
+static void require(bool condition)
+{
+    if (!condition)
+        abort();
+}
+
+static void judge(struct bench *bench, const struct checked_report *heard)
+{
+    const char *path = heard->texts[TEXT_PATH];
+    bool denied = *heard->texts[TEXT_FAULT] || strstr(path, "no");
+
+    if (!denied)
+        string_list_add(&bench->allowed, path);
+    exchange_settle(bench->link,
+                    &(struct order){denied ? ORDER_ANSWER : ORDER_ALLOW, 1, heard->report.request,
+                                    denied ? 403 : 0},
+                    span_of("denied"));
+}
+
+static bool take_reports(struct bench *bench)
+{
+    struct checked_report heard;
+    bool any = false;
+
+    for (ssize_t length; reports_flush(bench->reports[0]) &&
+                         (length = read(bench->reports[1], packet, sizeof packet)) > 0;
+         any = true) {
+        require(http_report_check((struct span){packet, (size_t)length}, &heard));
+        if (heard.report.kind == REPORT_REQUEST && bench->link)
+            judge(bench, &heard);
+    }
+    return any;
+}
+
+static void settle(struct bench *bench)
+{
+    struct link *link = bench->link;
+
+    for (bool busy = true; busy && link->stage != LINK_CLOSED;) {
+        link->client.readable = link->client.writable = true;
+        link->server.readable = link->server.writable = true;
+        busy = link_advance(link);
+        busy |= take_reports(bench);
+        for (ssize_t length; (length = read(bench->server[1], packet, sizeof packet)) > 0;)
+            queue_add(&bench->sent, packet, (size_t)length);
+        while (read(bench->client[1], packet, sizeof packet) > 0)
+            busy = true;
+    }
+}
+
+static void check_sent(struct bench *bench, const struct handover *handover)
+{
+    for (bool more = true; more;) {
+        struct origin origin = {"a", 80};
+        struct http_message message = {0};
+        struct reader reader = {0};
+
+        if (!http1_read_request(&reader, &bench->sent, &message.head))
+            return;
+        require(!reader.fault && !request_make_canonical(&message.head, handover, &origin));
+        message.head.target[strcspn(message.head.target, "?")] = '\0';
+        require(string_list_has(&bench->allowed,
+                                *message.head.target == '*' ? "/" : message.head.target));
+        reader = (struct reader){message.head.chunked ? BODY_CHUNK_SIZE : BODY_COUNTED,
+                                 .left = message.head.length};
+        http1_read_body(&reader, &bench->sent, &message);
+        require(!reader.fault);
+        more = message.ended && !message.head.websocket;
+        http_message_clear(&message);
+    }
+}
+
+static struct span take_turn(struct span *input)
+{
+    const char *mark = memmem(input->start, input->length, "~~", 2);
+    struct span turn = {input->start, mark ? (size_t)(mark - input->start) : input->length};
+    size_t taken = turn.length + (mark ? 2 : 0);
+
+    *input = (struct span){input->start + taken, input->length - taken};
+    return turn;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    const struct handover handover = {"a", .port = 80};
+    struct span input = {(const char *)bytes, length};
+    struct bench bench = {0};
+
+    http_report_check(input, &(struct checked_report){0});
+    signal(SIGPIPE, SIG_IGN);
+    require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, bench.client) == 0 &&
+            socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, bench.server) == 0 &&
+            socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, bench.reports) == 0);
+    bench.link =
+        link_create(1, &handover, (int[]){bench.client[0], bench.server[0]}, take_turn(&input));
+    for (int turn = 0; settle(&bench), input.length > 0; turn++) {
+        struct span words = take_turn(&input);
+
+        send(turn % 2 ? bench.client[1] : bench.server[1], words.start, words.length, 0);
+    }
+    shutdown(length % 2 ? bench.client[1] : bench.server[1], SHUT_WR);
+    settle(&bench);
+    if (bench.link->version == &http1)
+        check_sent(&bench, &handover);
+    link_destroy(take_pointer(&bench.link));
+    take_reports(&bench);
+
+    queue_free(&bench.sent);
+    buffer_free(&bench.allowed);
+    require(queues_size() == 0);
+    close(bench.client[1]);
+    close(bench.server[1]);
+    close(bench.reports[0]);
+    close(bench.reports[1]);
+    return 0;
+}
