@@ -55,6 +55,12 @@ int error_report(const struct error *error)
     return EXIT_OWN_FAILURE;
 }
 
+void say_into(struct buffer *line, const char *text)
+{
+    buffer_add_text(line, "sysgate: ");
+    text_escape(line, text);
+}
+
 void say(const char *format, ...)
 {
     AUTO_BUFFER struct buffer line = {0};
@@ -65,8 +71,7 @@ void say(const char *format, ...)
     int length = vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
 
-    buffer_add_text(&line, "sysgate: ");
-    text_escape(&line, text);
+    say_into(&line, text);
     buffer_add_text(&line, length >= (int)sizeof text ? "...\n" : "\n");
     file_write_all(STDERR_FILENO, line.data, line.length);
 }

@@ -39,6 +39,9 @@ int error_report(const struct error *error);
 
 /* Writes "sysgate: ...\n" to standard error in one piece, with control characters escaped. */
 __attribute__((format(printf, 1, 2))) void say(const char *format, ...);
+/* Adds what say() would print, short of the newline. */
+struct buffer;
+void say_into(struct buffer *line, const char *text);
 
 /* The errno of a call that just failed, negated. */
 static inline int negative_errno(void)

@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "rules/policy.h"
+#include "rules/under.h"
 #include "tools/learn/replay.h"
 #include "tools/ruleset/settings.h"
 #include "tools/ruleset/view.h"
@@ -45,20 +45,29 @@ static void report_warning(const char *rule, const char *text, void *context)
     json_end_object(tally->json);
 }
 
-/* Says each warning, or adds it to `json`. Returns how many there were. */
-static size_t report_warnings(const struct rules *rules, struct buffer *json)
+static void review(const struct policy *policy, const struct ruleset *ruleset,
+                   struct warnings *tally)
 {
-    struct warnings tally = {.json = json};
     size_t count = 0;
-    AUTO_FREE struct policy_warning *warnings = policy_warnings(rules->policy, &count);
+    AUTO_FREE struct policy_warning *warnings = policy_warnings(policy, &count);
 
     for (size_t i = 0; i < count; i++) {
         AUTO_FREE char *text = warnings[i].text;
         AUTO_BUFFER struct buffer place = {0};
 
-        view_place(&place, rules->ruleset, warnings[i].statement);
-        report_warning(buffer_text(&place), text, &tally);
+        view_place(&place, ruleset, warnings[i].statement);
+        report_warning(buffer_text(&place), text, tally);
     }
+}
+
+/* Says each warning, or adds it to `json`. Returns how many there were. */
+static size_t report_warnings(const struct rules *rules, struct buffer *json)
+{
+    struct warnings tally = {.json = json};
+
+    review(rules->policy, rules->ruleset, &tally);
+    FOR_EACH_UNDER(sections, rules->policy, UNDER_EVERYTHING)
+        review(sections, rules->ruleset, &tally);
     rewrites_each_warning(rules->rewrites, report_warning, &tally);
     return tally.count;
 }

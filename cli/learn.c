@@ -127,7 +127,11 @@ static const char *heading_of(const struct lesson *lesson)
 {
     static const char used[] = "Used, but not granted. Uncomment only what the work should have";
     static const char unset[] = "Variables that it did not get, and may not need";
+    static const char stopped[] =
+        "Stopped under a command, where only an exception lets it through";
 
+    if (lesson->under)
+        return stopped;
     if (!lesson->withheld)
         return headings[lesson->kind];
     return lesson->kind == KIND_ENV ? unset : used;
@@ -158,6 +162,8 @@ static void add_json_list(struct buffer *out, const struct lessons *lessons, boo
         json_add_text(out, "kind", kind_name(lesson->kind));
         json_add_text(out, "pattern", lesson->pattern);
         json_add_text(out, "program", lesson->program);
+        if (lesson->under)
+            json_add_text(out, "under", lesson->under);
         json_add_integer(out, "subjects", (int64_t)lesson->subjects);
         json_add_text(out, withheld ? "reason" : "note",
                       withheld ? lesson->withheld : lesson->note);

@@ -49,6 +49,8 @@ static json_t *message_of(const struct question *question)
 
     buffer_format(&text, "sysgate asks: allow %s %s?\nBy: %s\nRule: %s\n",
                   kind_name(question->kind), question->shown, question->lineage, question->rule);
+    if (question->shown_folder)
+        buffer_format(&text, "Started in: %s\n", question->shown_folder);
     if (text_equal(question->rule, RULE_UNSAVED))
         buffer_add_text(&text, "Warning: " UNSAVED_WARNING "\n");
     if (question->warning)

@@ -14,6 +14,7 @@
 #   make fuzz                  each fuzzer in FUZZERS for FUZZ_SECONDS
 #   make bench                 each workload, or those named in WORKLOADS, beside its peers
 #   BASELINE=PROGRAM           and beside that build of sysgate
+#   RUNNERS=beside,under       only these; this pair is a run with no section, and one under a section
 
 UNIT_SOURCES ?= $(wildcard tests/unit/*.c)
 E2E_SOURCES ?= $(wildcard tests/e2e/*.c)
@@ -128,7 +129,7 @@ $(FUZZERS:%=$(OUT)/fuzz-%): $(OUT)/fuzz-%: $(OUT)/tests/fuzz/%.o $(ARCHIVE)
 
 bench: $(OUT)/sysgate $(PROBES)
 	@tests/bench/compare.py --sysgate $< --probes $(BUILD)/probes $(BASELINE:%=--baseline %) \
-		$(WORKLOADS)
+		$(RUNNERS:%=--runners %) $(WORKLOADS)
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/hosts.o: $(wildcard tests/fixtures/*)

@@ -20,7 +20,7 @@ static const char PROJECT_OPENING[] =
 static bool is_within_reach(const struct ruleset *ruleset, enum source_role file,
                             const struct ruling *ruling)
 {
-    if (ruling->verdict != VERDICT_ASK || !ruling->statement || ruling->statement->under)
+    if (ruling->verdict != VERDICT_ASK || !ruling->statement)
         return false;
     return ruling->by_default || ruling->built_in ||
            statement_role(ruleset, ruling->statement) == file;
@@ -191,15 +191,16 @@ static int add_lines(struct buffer *text, const struct ruling *ruling, enum kind
 {
     AUTO_FREE char *exception = must_format("!%s", pattern);
     enum kind to_allow = ruling->kind == KIND_READ ? kind : ruling->kind;
+    AUTO_BUFFER struct buffer section = {0};
     int result = 0;
 
     if (takes_allow(ruling))
         result =
             insert_line(text, verdict_name(VERDICT_ALLOW), kind_name(to_allow), pattern, error);
-    if (!ruling->by_default && result == 0)
-        result =
-            insert_line(text, verdict_name(VERDICT_ASK), kind_name(ruling->kind), exception, error);
-    return result;
+    if (ruling->by_default || result < 0)
+        return result;
+    statement_format_section(&section, ruling->statement);
+    return insert_line(text, buffer_text(&section), kind_name(ruling->kind), exception, error);
 }
 
 static int amend(const struct policy *policy, enum source_role file, const struct ruling *ruling,

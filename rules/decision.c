@@ -43,6 +43,7 @@ static struct decision judge_names(const struct policy *policy, const struct fac
         .removal = facts->acts & ACT_REMOVES,
         .ignores_case = facts->ignores_case,
         .foreign = facts->foreign,
+        .inside = facts->inside & policy_under_bit(policy),
     };
     struct decision decision = {policy_judge_path(policy, facts->kind, &subject),
                                 .name = facts->name};

@@ -34,6 +34,7 @@ struct facts {
     struct buffer aliases; /* the path at each link on the way, each with its NUL; borrowed */
 
     uint64_t under;  /* what the caller is under; see under.h */
+    uint64_t inside; /* those of them for which policy_is_inside() holds */
     bool only_under; /* the other rules have had their say, or have none */
 
     const char *protection; /* why no rule can open it, or NULL */

@@ -158,6 +158,8 @@ static int add_followed(struct policy *policy, const struct statement *statement
 static int add_statement(struct path_compiler *paths, const struct statement *statement,
                          struct error *error)
 {
+    if (statement->marks & MARK_OWN)
+        return 0;
     if (statement->marks & MARKS_FOLLOWED)
         return add_followed(paths->policy, statement, error);
     if (kind_goes_by_name(statement->kind))

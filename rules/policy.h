@@ -35,6 +35,7 @@ struct path_subject {
     bool alias;
     bool ignores_case; /* its folder is known to, and need not be asked */
     bool foreign;      /* another program's, in a temp folder: no allow with MARK_TEMP matches */
+    bool inside;       /* no rule with MARK_OUTSIDE matches */
 };
 
 /* For read, write, exec and delete, with what one kind implies for another. */

@@ -18,6 +18,7 @@ EMBED(profile_text_github, "rules/profiles/github.ini");
 EMBED(profile_text_github_read, "rules/profiles/github-read.ini");
 EMBED(profile_text_go, "rules/profiles/go.ini");
 EMBED(profile_text_go_read, "rules/profiles/go-read.ini");
+EMBED(profile_text_guard_installs, "rules/profiles/guard-installs.ini");
 EMBED(profile_text_guarded, "rules/profiles/guarded.ini");
 EMBED(profile_text_npm, "rules/profiles/npm.ini");
 EMBED(profile_text_npm_read, "rules/profiles/npm-read.ini");
@@ -43,6 +44,7 @@ const struct profile profiles[] = {
     {"github-read", profile_text_github_read, 0},
     {"go", profile_text_go, 0},
     {"go-read", profile_text_go_read, 0},
+    {"guard-installs", profile_text_guard_installs, 0},
     {"guarded", profile_text_guarded, TRAIT_APART},
     {"npm", profile_text_npm, 0},
     {"npm-read", profile_text_npm_read, 0},

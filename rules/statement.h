@@ -24,6 +24,10 @@ enum mark {
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */
 
+    /* These belong under a command. */
+    MARK_OUTSIDE = 1 << 16, /* does not match what is inside; see policy_is_inside() */
+    MARK_OWN = 1 << 17,     /* objects to nothing, and names a command that the section spares */
+
     /* With these the line matches nothing. It names one path for gate/followed.c to start from. */
     MARK_GIT_SETTINGS = 1 << 20,
     MARK_TOOL_SETTINGS = 1 << 21,
@@ -119,6 +123,7 @@ struct under {
     char *command; /* kept as a statement's pattern is */
     struct origin origin;
     unsigned kinds; /* a bit for each that its sections have a rule of */
+    unsigned marks; /* all that those rules have */
 };
 
 struct ruleset {

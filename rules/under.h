@@ -26,6 +26,17 @@ const struct policy *policy_next_under(const struct policy *policy, uint64_t *se
 
 /* The set whose commands match a program of that name. argv[0] has no say. */
 uint64_t policy_match_under(const struct policy *policy, const char *name, char *const *argv);
+/* The set whose sections spare that command, if their own program starts it. */
+uint64_t policy_match_own(const struct policy *policy, const char *name, char *const *argv);
+/* The set of just that member whose sections the policy is of; empty for the main policy. */
+uint64_t policy_under_bit(const struct policy *sections);
+/* The number of the member that has this very text, as a statement's `under` does. */
+size_t ruleset_under_index(const struct ruleset *ruleset, const char *command);
+/*
+ * Whether the path is in a temp folder, or in `folder`: the one, or NULL, in which a process came
+ * under a section. `policy` is the main one.
+ */
+bool policy_is_inside(const struct policy *policy, const char *folder, const char *path);
 /* The set whose sections have a rule that bears on an attempt of this kind. */
 uint64_t ruleset_unders_for(const struct ruleset *ruleset, enum kind kind);
 /* Adds, as a string list, the programs that those commands name without a wildcard. */

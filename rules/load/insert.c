@@ -13,11 +13,21 @@ struct search {
     bool found;
 };
 
+static bool is_in_section(const struct ini_entry *entry, const char *header)
+{
+    size_t length = strlen(entry->section);
+
+    if (strncasecmp(header, entry->section, length) != 0)
+        return false;
+    header += length;
+    return entry->qualifier ? *header == ' ' && text_equal(header + 1, entry->qualifier) : !*header;
+}
+
 static int note_entry(void *context, const struct ini_entry *entry)
 {
     struct search *search = context;
 
-    if (entry->qualifier || strcasecmp(entry->section, search->wanted.section) != 0)
+    if (!is_in_section(entry, search->wanted.section))
         return 0;
     search->last_line = entry->line;
     search->found |= entry->key && strcasecmp(entry->key, search->wanted.key) == 0 &&

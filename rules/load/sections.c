@@ -41,6 +41,8 @@ static const struct {
     {"volatile", MARK_VOLATILE, true},
     {"lifts", MARK_LIFTS, true},
     {"foreign", MARK_FOREIGN, false},
+    {"outside", MARK_OUTSIDE, false},
+    {"own", MARK_OWN, false},
     {"fresh", MARK_FRESH, true},
     {"cache", MARK_CACHE, true},
     {"keys", MARK_KEYS, false},
@@ -158,6 +160,17 @@ static int check_cover(const struct statement *statement, const char *format, st
     return format ? mask_format_check(format, error) : 0;
 }
 
+static int check_place(const struct statement *rule, bool is_under, struct error *error)
+{
+    if (is_under && rule->marks & MARK_COVERS)
+        return error_set(error, EINVAL, "a mask holds for a whole run, not under a command");
+    if (rule->marks & MARK_OUTSIDE && (!is_under || rule->kind != KIND_WRITE))
+        return error_set(error, EINVAL, "the mark 'outside' belongs on 'write', under a command");
+    if (rule->marks & MARK_OWN && (!is_under || rule->kind != KIND_COMMAND))
+        return error_set(error, EINVAL, "the mark 'own' belongs on 'command', under a command");
+    return 0;
+}
+
 /* A key is a kind, and then any marks: "read.file.quiet". */
 static int parse_key(struct statement *statement, const char *key, char **variable,
                      struct error *error)
@@ -268,9 +281,8 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     int result = parse_key(&rule, entry->key, &variable, loader->error);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
-    if (result == 0 && entry->qualifier && rule.marks & MARK_COVERS)
-        return error_set(loader->error, EINVAL,
-                         "a mask holds for a whole run, not under a command");
+    if (result == 0)
+        result = check_place(&rule, entry->qualifier, loader->error);
     if (result < 0 || (rule.marks & MARK_SLOW && base_has(loader, TRAIT_FAST)))
         return result;
     if (rule.verdict == VERDICT_ALLOW && rule.kind == KIND_WRITE && !(rule.marks & MARK_VOLATILE) &&
@@ -295,6 +307,7 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     if (entry->qualifier) {
         rule.under = loader->under->command;
         loader->under->kinds |= 1U << rule.kind;
+        loader->under->marks |= rule.marks;
     }
     rule.exception = value.exception;
     rule.pattern = value.pattern;

@@ -133,7 +133,8 @@ static bool take_rule(struct sifting *sifting, const struct ini_entry *entry)
     int result = loader_take_entry(&sifting->reading, entry);
 
     for (size_t i = first; i < set->rule_count; i++)
-        set->rules[i].marks &= MARK_FILE | MARK_REMOVABLE | MARK_FOREIGN | MARK_COVERS;
+        set->rules[i].marks &=
+            MARK_FILE | MARK_REMOVABLE | MARK_FOREIGN | MARK_OUTSIDE | MARK_COVERS;
     return result == 0;
 }
 

@@ -64,6 +64,7 @@ struct guard {
 struct policy {
     const struct ruleset *ruleset;
     struct compiled_under *unders; /* one for each of the ruleset's */
+    uint64_t under_bit;            /* see policy_under_bit() */
     const struct policy *main;     /* in one of those, the policy that it narrows; else NULL */
     bool follows_settings;
     char *real_home; /* may be NULL */

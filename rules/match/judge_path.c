@@ -24,6 +24,8 @@ static bool fits_subject(const struct match *match, const void *context)
         return false;
     if (entry->statement->marks & MARK_FOREIGN && !query->subject->foreign)
         return false;
+    if (entry->statement->marks & MARK_OUTSIDE && query->subject->inside)
+        return false;
     return !(entry->statement->marks & MARK_TEMP) ||
            (!query->subject->foreign &&
             match->depth >= path_home_depth(query->policy, query->walk));

@@ -263,10 +263,13 @@ static void review_exceptions(struct review *review)
         if (review->reviewed[statement - rules])
             continue;
         review->reviewed[statement - rules] = true;
+
+        AUTO_BUFFER struct buffer section = {0};
+        statement_format_section(&section, statement);
         warn(review, statement,
              must_format("this exception never takes effect: it meets no %s rule under [%s] in "
                          "this file or a built-in profile",
-                         kind_name(statement->kind), verdict_name(statement->verdict)));
+                         kind_name(statement->kind), buffer_text(&section)));
     }
 }
 

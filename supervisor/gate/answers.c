@@ -76,20 +76,33 @@ void covers_clear(struct covers *covers)
 }
 
 struct search {
-    struct answers *answers;
+    struct gate *gate;
     const struct matter *matter;
     const struct ruling *ruling;
     const struct thread *caller;
 };
 
+const char *answers_folder(const struct gate *gate, const struct thread *caller,
+                           const struct ruling *ruling)
+{
+    const char *command = ruling->statement ? ruling->statement->under : NULL;
+
+    return command ? label_folder(caller->label, ruleset_under_index(gate->ruleset, command))
+                   : NULL;
+}
+
 /*
  * An answer holds only against the rule that asked, so allowing a folder leaves other asks in it;
- * and only for processes that are under the same as the one that it was given to.
+ * and only for processes that are under the same as the one that it was given to. If a
+ * section asked, they must have come under it in the same folder too, as one package's scripts do.
  */
 static char *key_of(enum kind kind, const struct search *search, pid_t pid, const char *text,
                     size_t length)
 {
-    return must_format("%d %d %" PRIx64 " %s\n%.*s", kind, pid, label_under(search->caller->label),
+    const char *folder = answers_folder(search->gate, search->caller, search->ruling) ?: "";
+
+    return must_format("%d %d %" PRIx64 " %zu %s %s\n%.*s", kind, pid,
+                       label_under(search->caller->label), strlen(folder), folder,
                        search->ruling->by_default ? "" : search->ruling->rule, (int)length, text);
 }
 
@@ -103,8 +116,7 @@ char *answers_key(const struct matter *matter, const struct ruling *ruling,
     buffer_add_text(&text, matter->subject);
     for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
         buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
-    return key_of(matter->kind,
-                  &(struct search){&inquiry->gate->answers, matter, ruling, inquiry->thread}, 0,
+    return key_of(matter->kind, &(struct search){inquiry->gate, matter, ruling, inquiry->thread}, 0,
                   buffer_text(&text), text.length);
 }
 
@@ -112,7 +124,7 @@ static const struct memory *find(const struct search *search, pid_t pid, const c
                                  size_t length)
 {
     AUTO_FREE char *key = key_of(search->matter->kind, search, pid, text, length);
-    struct memory *memory = map_find(&search->answers->memories, key, strlen(key));
+    struct memory *memory = map_find(&search->gate->answers.memories, key, strlen(key));
     int64_t now = clock_milliseconds();
 
     if (!memory || !memory->expires)
@@ -177,9 +189,9 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
                     const struct inquiry *inquiry, const struct buffer *once, enum choice *choice)
 {
     HOLD(&inquiry->gate->answers.lock);
-    const struct search search = {&inquiry->gate->answers, matter, ruling, inquiry->thread};
+    const struct search search = {inquiry->gate, matter, ruling, inquiry->thread};
 
-    if (search.answers->memories.count == 0 && !(once && once->length))
+    if (search.gate->answers.memories.count == 0 && !(once && once->length))
         return false;
 
     AUTO_FREE char *key = answers_key(matter, ruling, inquiry);
@@ -224,7 +236,7 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
         string_list_add(once, key);
         return true;
     }
-    return keep(search->answers, key,
+    return keep(&search->gate->answers, key,
                 &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,
                                  request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
 }
@@ -233,7 +245,7 @@ bool answers_remember(const struct matter *matter, const struct ruling *ruling,
                       const struct inquiry *inquiry, struct buffer *once,
                       const struct answer *answer)
 {
-    const struct search search = {&inquiry->gate->answers, matter, ruling, inquiry->thread};
+    const struct search search = {inquiry->gate, matter, ruling, inquiry->thread};
     bool allowed = answer->choice == CHOICE_ALLOW;
     CLEANUP(covers_clear) struct covers covers;
 

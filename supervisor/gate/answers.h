@@ -26,3 +26,6 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
 bool answers_remember(const struct matter *matter, const struct ruling *ruling,
                       const struct inquiry *inquiry, struct buffer *once,
                       const struct answer *answer);
+/* If the ruling is a section's: the folder in which the caller came under that. Else NULL. */
+const char *answers_folder(const struct gate *gate, const struct thread *caller,
+                           const struct ruling *ruling);

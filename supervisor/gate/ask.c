@@ -99,6 +99,19 @@ static void add_advice(const struct asking *asking, struct question *question)
     question->warning = warning ? must_copy(warning) : NULL;
 }
 
+static void add_section(const struct asking *asking, struct question *question)
+{
+    const struct inquiry *inquiry = asking->inquiry;
+    const struct statement *rule = asking->ruling.statement;
+
+    if (!rule || !rule->under)
+        return;
+    question->under = gate_masked(inquiry->gate, rule->under);
+    question->folder =
+        gate_masked(inquiry->gate, answers_folder(inquiry->gate, inquiry->thread, &asking->ruling));
+    question->shown_folder = question->folder ? denials_shorten(question->folder) : NULL;
+}
+
 static bool may_keep_in(const struct asking *asking, enum source_role file)
 {
     const struct matter *matter = &asking->matter;
@@ -127,6 +140,7 @@ static void compose(struct asking *asking)
     question->may_keep_everywhere = may_keep_in(asking, SOURCE_USER);
     question->change = proposed ? gate_masked(gate, proposed->change) : NULL;
     add_advice(asking, question);
+    add_section(asking, question);
 
     answers_covers(matter, &covers);
     for (size_t i = 0; i < covers.count && (i == 0 || may_widen(asking, covers.texts[i])); i++) {

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "rules/advice.h"
 #include "supervisor/gate/notice_allowance.h"
+#include "supervisor/gate/tell.h"
 #include "supervisor/limits/output.h"
 
 enum {
@@ -94,8 +95,36 @@ static char *keep(const char *text)
     return must_copy_bytes(shown, strnlen(shown, LONGEST_KEPT));
 }
 
+/* A remedy has the subject escaped and quoted, and a secret in that form is not recognised. */
+static struct denial copy_to_show(const struct denial *denial)
+{
+    char *subject = keep(denial->subject);
+    bool has_remedy = denial->remedy && !strstr(subject, MASK_TEXT);
+
+    return (struct denial){
+        .kind = denial->kind,
+        .subject = subject,
+        .rule = denial->rule,
+        .why = denial->why,
+        .program = keep(denial->program),
+        .remedy = has_remedy ? keep(denial->remedy) : NULL,
+        .reason = denial->reason ? keep(denial->reason) : NULL,
+        .enforced = denial->enforced,
+        .count = 1,
+        .pid = denial->pid,
+    };
+}
+
+static void copy_clear(const struct denial *copy)
+{
+    free((char *)copy->subject);
+    free((char *)copy->program);
+    free((char *)copy->remedy);
+    free((char *)copy->reason);
+}
+
 /* Returns the line to print, if any. Printing can block, so it is not done under the lock. */
-static char *count_denial(const struct denial *denial)
+static char *count_denial(const struct denial *denial, bool is_told_apart)
 {
     HOLD(&denials.lock);
     AUTO_FREE char *key = must_format("%s %.*s", denial->kind, LONGEST_KEPT, denial->subject);
@@ -110,26 +139,11 @@ static char *count_denial(const struct denial *denial)
     if (kept || denials.distinct.count >= MOST_DENIALS)
         return NULL;
 
-    /* A remedy has the subject escaped and quoted, and a secret in that form is not recognised. */
-    char *subject = keep(denial->subject);
-    bool has_remedy = denial->remedy && !strstr(subject, MASK_TEXT);
-
     kept = map_add(&denials.distinct, key, strlen(key));
     denials.in_order[denials.distinct.count - 1] = kept;
-    *kept = (struct denial){
-        .kind = denial->kind,
-        .subject = subject,
-        .rule = denial->rule,
-        .why = denial->why,
-        .program = keep(denial->program),
-        .remedy = has_remedy ? keep(denial->remedy) : NULL,
-        .reason = denial->reason ? keep(denial->reason) : NULL,
-        .enforced = denial->enforced,
-        .count = 1,
-        .pid = denial->pid,
-        .order = denials.total,
-    };
-    if (!denials.notices || !denial->enforced)
+    *kept = copy_to_show(denial);
+    kept->order = denials.total;
+    if (!denials.notices || !denial->enforced || is_told_apart)
         return NULL;
 
     kept->noticed = notice_allowance_take(&denials.allowance, clock_milliseconds());
@@ -165,10 +179,22 @@ static struct denial advise(struct denial denial)
     return denial;
 }
 
+static bool tell_apart(const struct denial *denial)
+{
+    if (!label_under(denial->label) || !denials.notices || !denial->enforced)
+        return false;
+
+    CLEANUP(copy_clear) const struct denial shown = copy_to_show(denial);
+    AUTO_FREE char *description = denial_describe(&shown);
+    AUTO_FREE char *line = must_format("denied %s", description);
+
+    return tell_process(denial->pid, denial->label, line) != TOLD_NOT_APART;
+}
+
 void denials_add(const struct denial *denial)
 {
     const struct denial advised = advise(*denial);
-    AUTO_FREE char *line = count_denial(&advised);
+    AUTO_FREE char *line = count_denial(&advised, tell_apart(&advised));
 
     if (line)
         say("%s", line);
@@ -177,14 +203,6 @@ void denials_add(const struct denial *denial)
 static char *copy_if_any(const char *text)
 {
     return text ? must_copy(text) : NULL;
-}
-
-static void probe_clear(const struct denial *probe)
-{
-    free((char *)probe->subject);
-    free((char *)probe->program);
-    free((char *)probe->remedy);
-    free((char *)probe->reason);
 }
 
 /* As ~/.bash_history is for bash, and node-compile-cache for node: those it does without. */
@@ -211,7 +229,7 @@ void denials_add_probe(const struct denial *denial)
     HOLD(&denials.lock);
     struct denial *slot = &denials.probes[denials.probe_count++ % MOST_PROBES];
 
-    probe_clear(slot);
+    copy_clear(slot);
     *slot = *denial;
     slot->subject = must_copy(denial->subject);
     slot->program = must_copy(denial->program);
@@ -238,7 +256,7 @@ static bool take_probe(pid_t pid, struct denial *out)
 
 void denials_blame_probes(pid_t pid, uint64_t calls)
 {
-    for (struct denial probe; take_probe(pid, &probe); probe_clear(&probe))
+    for (struct denial probe; take_probe(pid, &probe); copy_clear(&probe))
         if (probe.call + LAST_CALLS >= calls)
             denials_add(&probe);
 }

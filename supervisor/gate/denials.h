@@ -21,15 +21,19 @@ struct denial {
     bool enforced;
     bool noticed;
     uint64_t count;
-    pid_t pid;      /* that met it last */
-    uint64_t order; /* of that, among all denials */
-    uint64_t call;  /* how many calls the run had made by then */
+    pid_t pid;                 /* that met it last */
+    const struct label *label; /* of that process, or NULL */
+    uint64_t order;            /* of that, among all denials */
+    uint64_t call;             /* how many calls the run had made by then */
 };
 
 /* Paths beneath the workspace and home are shown short. Both must outlive the run. */
 void denials_prepare(const char *workspace, const char *home, bool notices);
 bool denials_are_noticed(void);
-/* Copies the denial, and prints a notice if it is new and there have not just been many. */
+/*
+ * Copies the denial, and prints a notice if it is new and there have not just been many. One that
+ * goes to a process's own standard error, as tell.h has it, leaves the denial for the summary too.
+ */
 void denials_add(const struct denial *denial);
 /* Keeps a copy of a routine probe's denial, while it is among the latest. */
 void denials_add_probe(const struct denial *denial);

@@ -84,6 +84,17 @@ static bool is_own_terminal(const struct gate *gate, const struct thread *caller
            (resolved->held || is_terminal_of(caller, device));
 }
 
+uint64_t facts_inside(const struct gate *gate, const struct label *label, const char *path)
+{
+    uint64_t set = 0;
+
+    for (size_t i = 0; label && i < gate->ruleset->under_count; i++)
+        if (label->under >> i & 1 && gate->ruleset->unders[i].marks & MARK_OUTSIDE &&
+            policy_is_inside(gate->policy, label_folder(label, i), path))
+            set |= UINT64_C(1) << i;
+    return set;
+}
+
 struct facts facts_of_path(const struct gate *gate, const struct thread *caller, enum kind kind,
                            const struct resolved_path *resolved, unsigned acts)
 {
@@ -111,6 +122,9 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
 
     if (view)
         add_view(&facts, view);
+    if (kind == KIND_WRITE && !facts.nameless)
+        facts.inside = facts_inside(gate, caller->label, path) |
+                       (facts.seen ? facts_inside(gate, caller->label, facts.seen) : 0);
     facts.own = facts.nameless ? resolved->held && !grants
                                : resolved_is(resolved, S_IFCHR) &&
                                      is_own_terminal(gate, caller, resolved, grants);

@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "rules/advice.h"
 #include "supervisor/gate/denials.h"
+#include "supervisor/gate/facts.h"
 #include "supervisor/gate/process_log.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/stacks.h"
@@ -122,10 +123,14 @@ int settle(struct inquiry *inquiry, const struct matter *matter, const struct ru
 
 void gate_excuse(struct inquiry *inquiry, enum kind kind, const char *path)
 {
-    const struct path_subject subject = {.path = path};
+    struct path_subject subject = {.path = path};
     struct ruling ruling = policy_judge_path(inquiry->gate->policy, kind, &subject);
+    uint64_t inside =
+        kind == KIND_WRITE ? facts_inside(inquiry->gate, inquiry->thread->label, path) : 0;
 
     FOR_EACH_UNDER(sections, inquiry->gate->policy, inquiry_under(inquiry)) {
+        subject.inside = inside & policy_under_bit(sections);
+
         struct ruling narrower = policy_judge_path(sections, kind, &subject);
 
         if (narrower.verdict > ruling.verdict)
@@ -172,6 +177,22 @@ void gate_note_lost_privilege(const struct inquiry *inquiry, const char *path)
     });
 }
 
+void gate_note_lost_rights(const struct inquiry *inquiry, const char *path, const char *reason)
+{
+    AUTO_FREE char *subject = gate_masked(inquiry->gate, path);
+
+    denials_add_probe(&(struct denial){
+        .kind = "its starter's rights to",
+        .subject = subject,
+        .rule = RULE_REFUSED,
+        .program = path_base_name(inquiry->thread->exe),
+        .reason = reason,
+        .enforced = true,
+        .pid = inquiry->thread->pid,
+        .call = LONG_MAX,
+    });
+}
+
 /* Libraries make these whatever the program is about, so they explain no failure. */
 static bool is_background_noise(const struct record *record)
 {
@@ -202,6 +223,7 @@ static void report_denial(const struct inquiry *inquiry)
         .reason = reason,
         .enforced = !record->would,
         .pid = record->pid,
+        .label = inquiry->thread->label,
         .call = inquiry->gate->allowed + inquiry->gate->denied,
     });
 }

@@ -160,6 +160,8 @@ int gate_ask(struct inquiry *inquiry);
 int gate_refuse(struct inquiry *inquiry, int code, const char *rule, const char *reason);
 /* The set-user-ID program is to run without its owner's rights: says so if it then fails. */
 void gate_note_lost_privilege(const struct inquiry *inquiry, const char *path);
+/* A program that has restarted itself is to come under its own section: the same. */
+void gate_note_lost_rights(const struct inquiry *inquiry, const char *path, const char *reason);
 /* Lets the call through with no rule's say. Returns 0. */
 int gate_grant(struct inquiry *inquiry, const char *rule);
 /* For a call that failed before it could be judged: notes what the rules would have said. */

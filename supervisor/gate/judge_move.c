@@ -9,6 +9,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/masks.h"
+#include "supervisor/gate/facts.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/resolve/name.h"
@@ -40,14 +41,24 @@ static bool keeps_cover(const struct move *move, struct cover before, struct cov
                                     mask_format(after.mask, move->to.data));
 }
 
+static struct ruling judge_end(const struct move *move, enum kind kind, const char *path,
+                               mode_t type)
+{
+    const struct inquiry *inquiry = move->inquiry;
+    uint64_t bit = kind == KIND_WRITE ? policy_under_bit(move->policy) : 0;
+    const struct path_subject subject = {
+        .path = path,
+        .directory = S_ISDIR(type),
+        .inside = bit && facts_inside(inquiry->gate, inquiry->thread->label, path) & bit,
+    };
+
+    return policy_judge_path(move->policy, kind, &subject);
+}
+
 static int judge_kind(struct move *move, enum kind kind, mode_t type)
 {
-    const struct policy *policy = move->policy;
-    struct path_subject subject = {.path = move->from.data, .directory = S_ISDIR(type)};
-    struct ruling before = policy_judge_path(policy, kind, &subject);
-
-    subject.path = move->to.data;
-    struct ruling after = policy_judge_path(policy, kind, &subject);
+    struct ruling before = judge_end(move, kind, move->from.data, type);
+    struct ruling after = judge_end(move, kind, move->to.data, type);
 
     if (kind == KIND_READ && move->depth && S_ISREG(type) &&
         !keeps_cover(move, before.cover, after.cover))

@@ -11,6 +11,7 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/shown.h"
+#include "supervisor/gate/tell.h"
 #include "supervisor/guarded/named.h"
 #include "supervisor/limits/output.h"
 #include "supervisor/prompt/queue.h"
@@ -181,17 +182,19 @@ static int put_question(const struct reviewer *reviewer, struct inquiry *inquiry
         &(struct ruling){VERDICT_ASK, KIND_WRITE, .rule = proposal->guarded.rule});
 }
 
-static void give_notice(const struct gate *gate, const struct proposal *proposal,
+static void give_notice(const struct reviewer *reviewer, const struct proposal *proposal,
                         const char *reason)
 {
-    AUTO_FREE char *path = gate_masked(gate, proposal->path);
+    const struct thread *writer = reviewer->thread;
+    AUTO_FREE char *path = gate_masked(reviewer->gate, proposal->path);
     AUTO_FREE char *shown = denials_shorten(path);
     AUTO_FREE char *line =
         must_format("held a change to %s (%s) by %s; %s", shown, proposal->guarded.rule,
                     path_base_name(proposal->exe), reason);
     AUTO_FREE char *filtered = output_filtered(line);
 
-    if (denials_are_noticed() && notices++ < MOST_NOTICES)
+    if (denials_are_noticed() && tell_process(writer->pid, writer->label, filtered) != TOLD &&
+        notices++ < MOST_NOTICES)
         say("%s", filtered);
 }
 
@@ -235,7 +238,7 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
     inquiry.record.verdict = result < 0 ? VERDICT_HOLD : NULL;
     inquiry.record.reason = assessment.grounds ?: objection ?: proposal->guarded.reason;
     if (result < 0 && !goes_unnoticed)
-        give_notice(reviewer->gate, proposal, inquiry.record.reason);
+        give_notice(reviewer, proposal, inquiry.record.reason);
     result = gate_record(&inquiry, 0);
     return result < 0 ? result : (int)conclusion.fate;
 }

@@ -15,6 +15,7 @@
 #include "rules/masks.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
+#include "supervisor/gate/tell.h"
 #include "supervisor/limits/output.h"
 
 enum {
@@ -91,7 +92,8 @@ void copies_note(const struct inquiry *inquiry, const char *path, const char *fo
     add_remedy(&line, gate, path);
 
     AUTO_FREE char *filtered = output_filtered(buffer_text(&line));
-    say("%s", filtered);
+    if (tell_process(inquiry->thread->pid, inquiry->thread->label, filtered) != TOLD)
+        say("%s", filtered);
 }
 
 /* A filter may encrypt a file on its way in, and then the blob's name gives nothing away. */

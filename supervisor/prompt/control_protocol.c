@@ -27,6 +27,7 @@ void control_add_question(struct buffer *out, const struct question *question)
     json_add_integer(out, "left_ms", question->deadline - clock_milliseconds());
     add_shown(out, "shown", question->shown);
     add_shown(out, "lineage", question->lineage);
+    add_shown(out, "shown_folder", question->shown_folder);
     add_shown(out, "earlier", question->earlier);
     json_add_boolean(out, "by_default", question->by_default);
     json_add_boolean(out, "may_keep", question->may_keep);
@@ -63,6 +64,11 @@ static char *copy_text(struct span value)
     return buffer_take(&text);
 }
 
+static char *copy_if_given(struct span value)
+{
+    return value.start ? copy_text(value) : NULL;
+}
+
 static char **copy_texts(struct span array)
 {
     struct cursor cursor = scan_array(array);
@@ -88,7 +94,6 @@ static int64_t number_in(struct span object, const char *key)
 struct question *control_parse_question(struct span line)
 {
     struct span core = scan_find(line, "question");
-    struct span earlier = scan_find(line, "earlier");
     struct span stack = scan_find(core, "stack");
     struct span change = scan_find(core, "change");
     struct span reason = scan_find(core, "reason");
@@ -112,11 +117,14 @@ struct question *control_parse_question(struct span line)
         .pid = (pid_t)number_in(core, "pid"),
         .argv = copy_texts(scan_find(core, "argv")),
         .lineage = copy_text(scan_find(line, "lineage")),
-        .earlier = earlier.start ? copy_text(earlier) : NULL,
+        .earlier = copy_if_given(scan_find(line, "earlier")),
         .stack = stack.start ? must_copy_bytes(stack.start, stack.length) : NULL,
         .change = change.start ? copy_text(change) : NULL,
         .reason = change.start || reason.start ? copy_text(reason) : NULL,
         .warning = warning.start ? copy_text(warning) : NULL,
+        .under = copy_if_given(scan_find(core, "under")),
+        .folder = copy_if_given(scan_find(core, "folder")),
+        .shown_folder = copy_if_given(scan_find(line, "shown_folder")),
         .may_keep = span_equal(scan_find(line, "may_keep"), "true"),
         .may_keep_everywhere = span_equal(scan_find(line, "may_keep_everywhere"), "true"),
     };

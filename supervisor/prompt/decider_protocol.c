@@ -30,6 +30,10 @@ void decider_add_question(struct buffer *out, const char *key, const struct ques
     json_add_integer(out, "pid", question->pid);
     json_add_texts(out, "argv", question->argv);
     json_add_text(out, "rule", question->rule);
+    if (question->under)
+        json_add_text(out, "under", question->under);
+    if (question->folder)
+        json_add_text(out, "folder", question->folder);
     if (question->change)
         json_add_text(out, "change", question->change);
     if (question->reason)

@@ -38,6 +38,9 @@ struct question *question_copy(const struct question *question)
     copy->change = copy_if_any(question->change);
     copy->reason = copy_if_any(question->reason);
     copy->warning = copy_if_any(question->warning);
+    copy->under = copy_if_any(question->under);
+    copy->folder = copy_if_any(question->folder);
+    copy->shown_folder = copy_if_any(question->shown_folder);
     for (size_t i = 0; i < question->width_count; i++)
         copy->widths[i] = copy_if_any(question->widths[i]);
     return copy;
@@ -59,6 +62,9 @@ void question_free(struct question *question)
     free(question->change);
     free(question->reason);
     free(question->warning);
+    free(question->under);
+    free(question->folder);
+    free(question->shown_folder);
     for (size_t i = 0; i < question->width_count; i++)
         free(question->widths[i]);
     free(question);

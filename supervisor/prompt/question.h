@@ -35,6 +35,11 @@ struct question {
     char *reason;  /* why that file is guarded, or the rule's own reason; or NULL */
     char *warning; /* what to know before allowing it; or NULL */
 
+    /* If a section asks; else NULL. */
+    char *under;        /* the command in its header */
+    char *folder;       /* in which the process came under it: for an install script, its package */
+    char *shown_folder; /* the same for a person */
+
     /* What an answer may cover, narrowest first, as rules: "read = src/a.c", "read = src". */
     char *widths[MOST_WIDTHS];
     size_t width_count;

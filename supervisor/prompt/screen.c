@@ -253,6 +253,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
 
     add_heading(&page, question);
     add_sentence(&page, NULL, 1, "", question->lineage, "");
+    if (question->shown_folder)
+        add_sentence(&page, BOLD, RULE_LINES, "started in ", question->shown_folder, "");
     add_wish(&page, question);
     if (text_equal(question->rule, RULE_UNSAVED))
         add_wrapped(&page, BOLD, UNSAVED_WARNING);
@@ -273,6 +275,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
     if (width < question->width_count)
         add_sentence(&page, width ? BOLD : NULL, RULE_LINES, lasting_keys(question),
                      question->widths[width], "");
+    if (question->shown_folder && (question->may_keep || question->may_keep_everywhere))
+        add_wrapped(&page, NULL, "a rule that is kept holds for what starts in other folders too");
     add_keys(&page, question);
     return page.lines;
 }

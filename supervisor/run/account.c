@@ -238,7 +238,8 @@ int account_result(const struct run *run, const char *failure)
     return file_write_all(run->result_file, out.data, out.length);
 }
 
-/* Those that got no notice: too many came at once, or nothing was enforced. */
+/* Those that got no notice: too many came at once, only their process was told, or nothing was
+ * enforced. */
 static void list_unnoticed(void)
 {
     const struct denial *denial;

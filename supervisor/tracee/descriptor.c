@@ -144,6 +144,19 @@ bool descriptor_is_open_on(int directory, const char *description, int object)
            theirs.mount == ours.mount;
 }
 
+/* Before Linux 5.14 the description has no inode. */
+int descriptor_flags_on(int directory, const char *description, int object)
+{
+    struct descriptor_info theirs, ours;
+    struct stat status;
+
+    return describe(directory, description, &theirs) == 0 && fstat(object, &status) == 0 &&
+                   descriptor_describe_own(object, &ours) == 0 && theirs.inode == status.st_ino &&
+                   theirs.mount == ours.mount
+               ? theirs.flags
+               : -EBADF;
+}
+
 static bool is_only_a_path(const struct thread *thread, const char *description)
 {
     AS_SUPERVISOR;

@@ -18,7 +18,7 @@ from lab import RUNNERS, Lab
 from scaling import MEASURES
 from workloads import WORKLOADS
 
-COMPARED = [runner for runner in RUNNERS if runner != "--no-undo"]
+COMPARED = [runner for runner in RUNNERS if runner not in ("--no-undo", "beside", "under")]
 ONLINE = ["native", "sysgate", "strace"]
 
 
@@ -56,6 +56,9 @@ def print_workload(name, rows):
         print(f"  {runner:<10}{row['milliseconds']:>10.1f}{row['ratio']:>10.2f}{spread:>16}")
     if "sysgate" in rows and "strace" in rows:
         print(f"  sysgate adds {share_of_strace(rows):.2f} of what strace adds")
+    if "under" in rows and "beside" in rows:
+        print(f"  under a section it takes {rows['under']['ratio'] / rows['beside']['ratio']:.3f} "
+              "of the time with none")
     if "sysgate" in rows and "baseline" in rows:
         print(f"  sysgate takes {rows['sysgate']['ratio'] / rows['baseline']['ratio']:.3f} "
               "of the baseline's time")
@@ -80,13 +83,14 @@ def parse_options():
     parser.add_argument("--baseline", type=Path, help="another build, to run beside this one")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--runners", type=lambda text: ["native", *text.split(",")],
-                        default=COMPARED, help="some of " + ",".join(COMPARED[1:]))
+                        default=COMPARED, help="some of " + ",".join([*RUNNERS][1:]))
     parser.add_argument("--json", action="store_true")
     parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *MEASURES]))
     options = parser.parse_args()
     options.names = options.names or [*WORKLOADS, *MEASURES]
     for name in {*options.names} - {*WORKLOADS, *MEASURES} | {*options.runners} - {*RUNNERS}:
         parser.error(f"nothing is named {name}")
+    ONLINE.extend(runner for runner in ("beside", "under") if runner in options.runners)
     if options.baseline:
         RUNNERS["baseline"] = RUNNERS["sysgate"].replace("{sysgate}",
                                                          str(options.baseline.resolve()))

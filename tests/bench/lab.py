@@ -17,12 +17,24 @@ RUNNERS = {
     "sysgate": SYSGATE + " --",
     "--fast": SYSGATE + " --base fast --fast --",
     "--no-undo": SYSGATE + " --no-undo --",
+    # xargs stands for the agent: it starts the workload, which is then under a section.
+    "beside": SYSGATE + " -- xargs",
+    "under": SYSGATE + " -r {state}/../under.ini -- xargs",
     "strace": "strace -f --seccomp-bpf -e trace=%file,%network,%process -o {state}/trace",
     "proot": "proot",
     "gVisor": "runsc --root {state} --rootless --network=none do --force-overlay=false",
     "bwrap": "bwrap --dev-bind / / --unshare-all",
     "firejail": "firejail --quiet --noprofile",
 }
+
+UNDER = """[deny under xargs]
+env = AGENT_KEY
+connect = api.agent.test
+read = ~/.agent/*
+    !~/.agent/skills
+write = ~/.agent
+    /**/@maker/agent
+"""
 
 
 class Lab:
@@ -39,6 +51,7 @@ class Lab:
         }
         self.prepared = set()
         shutil.copytree(probes, self.workspace, ignore=shutil.ignore_patterns("*.[od]"))
+        (root / "home/under.ini").write_text(UNDER)
 
     def shell(self, line):
         subprocess.run(line, shell=True, check=True, cwd=self.workspace, env=self.environment)

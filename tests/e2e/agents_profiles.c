@@ -3,7 +3,13 @@
 
 #include "tests/e2e/harness.h"
 
-SUITE(agents_profiles);
+static void set_up(void)
+{
+    harness_set_up();
+    keep_ptrace();
+}
+
+TestSuite(agents_profiles, .init = set_up, .fini = harness_tear_down);
 
 /* Both lists are shell words. Each path of the first can be written, and none of the second. */
 static void expect_writable(const char *profile, const char *open, const char *shut)

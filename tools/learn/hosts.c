@@ -91,7 +91,7 @@ static void take_abstract(struct learner *learner, const struct need *need)
     policy_endpoint_pattern(learner->policy, NULL, &named, &pattern);
     buffer_add_text(&pattern, shape.glob);
     learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), NULL, NULL,
-                                         learner_program(learner, need->program), 1, 0});
+                                         learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* Resolvers connect UDP sockets only to sort addresses, and clients do without QUIC. */
@@ -139,7 +139,8 @@ void hosts_take(struct learner *learner, const struct need *need)
 static void add_rule(struct learner *learner, const struct host *host, char *pattern,
                      const char *note)
 {
-    learner_add(learner, (struct lesson){host->kind, pattern, NULL, note, host->program, 1, 0});
+    learner_add(learner,
+                (struct lesson){host->kind, pattern, NULL, note, host->program, 1, .marks = 0});
 }
 
 static bool publish(void *value, void *learner)

@@ -46,7 +46,8 @@ const char *learner_program(struct learner *learner, const char *name)
 void learner_add(struct learner *learner, struct lesson lesson)
 {
     struct lessons *lessons = &learner->lessons;
-    AUTO_FREE char *key = must_format("%d%d%s", lesson.kind, !lesson.withheld, lesson.pattern);
+    AUTO_FREE char *key = must_format("%d%d%p %s", lesson.kind, !lesson.withheld,
+                                      (const void *)lesson.under, lesson.pattern);
     bool fits = strlen(lesson.pattern) < VALUE_LIMIT;
     size_t *number = fits ? learner_slot(learner, &learner->written, key, strlen(key)) : NULL;
 
@@ -72,7 +73,7 @@ static void add_as_it_is(struct learner *learner, const struct need *need, char 
     else
         need_pattern(learner->policy, need, &pattern);
     learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), withheld, NULL,
-                                         learner_program(learner, need->program), 1, 0});
+                                         learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* A rule that named the file outright would take its mask off. With brackets it is a wildcard. */
@@ -90,7 +91,7 @@ static void add_under_mask(struct learner *learner, const struct need *need)
         buffer_add_byte(&pattern, '*');
     }
     learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), NULL, NULL,
-                                         learner_program(learner, need->program), 1, 0});
+                                         learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* What no notice would be given of is not worth a line, unless it is a file that was read. */
@@ -103,7 +104,22 @@ static bool is_routine(const struct learner *learner, const struct need *need,
     return ruling->quiet;
 }
 
-void learner_take(struct learner *learner, const struct need *need)
+/* No allow lifts a section's rule, and an exception to one is for a person to make. */
+static void add_exception(struct learner *learner, const struct need *need,
+                          const struct ruling *ruling)
+{
+    struct ruling alone = *ruling;
+    struct buffer pattern = {0}, remedy = {0};
+
+    alone.needs_allow = false;
+    need_pattern(learner->policy, need, &pattern);
+    policy_remedy(learner->policy, &alone, need->kind, buffer_text(&pattern), &remedy);
+    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), buffer_take(&remedy),
+                                         .program = learner_program(learner, need->program),
+                                         .subjects = 1, .under = ruling->statement->under});
+}
+
+static void take_plain(struct learner *learner, const struct need *need)
 {
     struct ruling ruling = need_judge(learner->policy, need);
 
@@ -132,12 +148,27 @@ void learner_take(struct learner *learner, const struct need *need)
         hosts_take(learner, need);
 }
 
+void learner_take(struct learner *learner, const struct need *need)
+{
+    struct ruling ruling = need->under ? need_judge(learner->policy, need) : (struct ruling){0};
+    bool by_section = ruling.statement && ruling.statement->under;
+    struct need plain = *need;
+
+    if (by_section && !ruling.quiet && !need->probe && !need->unanswered)
+        add_exception(learner, need, &ruling);
+    plain.under = 0;
+    if (!by_section || (ruling.verdict == VERDICT_ASK && !ruling.quiet))
+        take_plain(learner, &plain);
+}
+
 static int compare_lessons(const void *one, const void *other)
 {
     const struct lesson *a = one, *b = other;
 
     if (!a->withheld != !b->withheld)
         return a->withheld ? 1 : -1;
+    if (!a->under != !b->under)
+        return a->under ? 1 : -1;
     if ((a->kind == KIND_ENV) != (b->kind == KIND_ENV))
         return a->kind == KIND_ENV ? 1 : -1;
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->pattern, b->pattern);

@@ -15,7 +15,8 @@ struct lesson {
     const char *note;    /* why it is wider than what was seen, or NULL */
     const char *program; /* one that needed it */
     size_t subjects;
-    unsigned marks; /* of the key */
+    unsigned marks;    /* of the key */
+    const char *under; /* of the section that objects; `withheld` then tells what would lift that */
 };
 
 struct lessons {

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <sys/stat.h>
 
+#include "rules/under.h"
 #include "supervisor/network/address.h"
 
 bool need_is_folder(const char *path)
@@ -11,6 +12,16 @@ bool need_is_folder(const char *path)
     struct stat status;
 
     return lstat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static uint64_t inside_of(const struct policy *policy, const struct need *need)
+{
+    uint64_t set = 0;
+
+    for (size_t i = 0; need->kind == KIND_WRITE && i < MOST_UNDERS && need->under >> i; i++)
+        if (need->under >> i & 1 && policy_is_inside(policy, need->folders[i], need->path))
+            set |= UINT64_C(1) << i;
+    return set;
 }
 
 struct ruling need_judge(const struct policy *policy, const struct need *need)
@@ -21,6 +32,8 @@ struct ruling need_judge(const struct policy *policy, const struct need *need)
                 (need->creates && need->directory ? ACT_MKDIR : 0) | (need->binds ? ACT_BINDS : 0),
         .name = need->path ?: need->name,
         .value = need->kind == KIND_ENV ? getenv(need->name) : NULL,
+        .under = need->under,
+        .inside = inside_of(policy, need),
         .own = need->own,
         .followed = need->followed,
         .any_port = need->any_port && !need->datagram,

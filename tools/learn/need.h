@@ -10,13 +10,15 @@ struct need {
     char *const *argv;        /* for a command */
     const char *name;         /* of a variable or a system call; a request's path */
     const char *method;
-    const char *program; /* the base name of what made the call */
-    bool directory;      /* known to be one; if not, the disk is asked where it matters */
-    bool creates;        /* the call makes the name */
-    bool binds;          /* for a socket, and the approval of that may cover it */
-    bool removes;        /* the call takes the name away */
-    bool renames;        /* and does so by moving it */
-    bool foreign;        /* the path is another program's, in a temp folder */
+    const char *program;        /* the base name of what made the call */
+    uint64_t under;             /* what that was under, of the sections in these rules */
+    const char *const *folders; /* in which it came under each, by number; any may be NULL */
+    bool directory;             /* known to be one; if not, the disk is asked where it matters */
+    bool creates;               /* the call makes the name */
+    bool binds;                 /* for a socket, and the approval of that may cover it */
+    bool removes;               /* the call takes the name away */
+    bool renames;               /* and does so by moving it */
+    bool foreign;               /* the path is another program's, in a temp folder */
     bool datagram;
     bool any_port;   /* the kernel chose the port, and will choose another next time */
     bool own;        /* the run's own server or its proxy, which only a deny closes */

@@ -307,8 +307,8 @@ static void publish(struct drafting *drafting, struct draft *draft)
     struct learner *learner = drafting->learner;
     enum kind kind = drafting->pass->kind;
     struct lesson lesson = {
-        kind, draft->pattern, NULL, draft->note, (*draft->branch.first)->programs[kind],
-        0,    draft->marks};
+        kind, draft->pattern, NULL,         draft->note, (*draft->branch.first)->programs[kind],
+        0,    draft->marks,   .under = NULL};
 
     lesson.subjects = count_wanted(draft->branch, kind, &lesson.program);
     lesson.withheld = draft->withheld ? must_copy(draft->withheld) : NULL;

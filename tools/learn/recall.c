@@ -71,6 +71,28 @@ static void read_old_rules(struct recall *recall)
     }
 }
 
+static bool had_section(struct recall *recall, const char *command)
+{
+    struct cursor rules = scan_array(entry_get(&recall->first, "rules"));
+
+    for (struct span rule; scan_next_element(&rules, &rule);) {
+        buffer_truncate(&recall->rule, 0);
+        if (scan_text(scan_find(rule, "under"), &recall->rule) &&
+            strcmp(buffer_text(&recall->rule), command) == 0)
+            return true;
+    }
+    return false;
+}
+
+static void notice_new_sections(struct recall *recall, const struct ruleset *ruleset)
+{
+    for (size_t i = 0; i < ruleset->under_count; i++)
+        if (!had_section(recall, ruleset->unders[i].command))
+            say("the run had no section under '%s', so its log cannot tell what that would stop; "
+                "observe it again with these rules",
+                ruleset->unders[i].command);
+}
+
 int recall_open(struct recall *recall, const char *run, const struct rule_request *request,
                 struct rules *rules, struct error *error)
 {
@@ -100,6 +122,8 @@ int recall_open(struct recall *recall, const char *run, const struct rule_reques
 
     /* The same project, checked out somewhere else. */
     recall->workspace = rules->ruleset->workspace;
+    recall->placement.ruleset = rules->ruleset;
+    notice_new_sections(recall, rules->ruleset);
     if (old && !path_beneath(old, recall->workspace) && !path_beneath(recall->workspace, old))
         recall->old_workspace = must_copy(old);
     return 0;
@@ -124,6 +148,7 @@ void recall_close(struct recall *recall)
     map_free(&recall->interpreters);
     map_free(&recall->old_rules);
     map_free(&recall->ports);
+    placement_free(&recall->placement);
     free(recall->old_workspace);
     free(recall->argv);
 }

@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "tools/learn/need.h"
+#include "tools/learn/placement.h"
 #include "tools/log/traversal.h"
 #include "tools/ruleset/view.h"
 
@@ -27,6 +28,7 @@ struct recall {
     struct map old_rules;    /* "FILE:LINE" -> struct old_rule */
     struct map interpreters; /* a program's path -> the next that the kernel loads */
     struct map ports;        /* that the run has bound */
+    struct placement placement;
     struct buffer path, to, exe, host, address, rule, words;
     char **argv;
     uint64_t rewritten; /* calls that a rewrite decided, which are passed over */

@@ -370,6 +370,10 @@ void recall_record(struct recall *recall, const struct entry *entry, struct reca
     struct reading reading = {.recall = recall, .entry = entry, .out = out};
     struct span op = entry_get(entry, "op");
 
+    placement_follow(&recall->placement, entry,
+                     scan_is_text(op, "exec") ? read_path(&reading, "cwd", &recall->path) : NULL);
+    reading.common.under = recall->placement.under;
+    reading.common.folders = recall->placement.folders;
     for (size_t i = 0; !reading.operation && i < COUNT_OF(operations); i++)
         if (scan_is_text(op, operations[i].name))
             reading.operation = &operations[i];

@@ -19,6 +19,7 @@ struct change {
     const char *rule;
     char *pattern;
     char *program;
+    const char *under; /* of the section that now decides, or NULL */
     uint64_t calls;
     bool probe; /* none of the calls would get a notice */
 };
@@ -74,6 +75,7 @@ static void note_change(struct replay *replay, enum verdict was, const struct ne
                                   ruling->rule,
                                   buffer_take(&pattern),
                                   must_copy(need->program),
+                                  ruling->statement ? ruling->statement->under : NULL,
                                   0,
                                   true};
         replay->changes = array_grow(replay->changes, replay->count, sizeof(struct change *));
@@ -126,6 +128,10 @@ static void add_text(struct buffer *out, const struct replay *replay)
         text_escape(out, change->rule);
         buffer_add_text(out, ", for ");
         text_escape(out, change->program);
+        if (change->under) {
+            buffer_add_text(out, " under ");
+            text_escape(out, change->under);
+        }
         if (change->calls > 1)
             buffer_format(out, ", %" PRIu64 " calls", change->calls);
         buffer_add_text(out, change->probe ? ", a probe)\n" : ")\n");
@@ -163,6 +169,8 @@ static void add_json(struct buffer *out, const struct replay *replay, const char
         json_add_text(out, "pattern", change->pattern);
         json_add_text(out, "rule", change->rule);
         json_add_text(out, "program", change->program);
+        if (change->under)
+            json_add_text(out, "under", change->under);
         json_add_integer(out, "calls", (int64_t)change->calls);
         json_add_boolean(out, "probe", change->probe);
         json_end_object(out);

@@ -100,7 +100,7 @@ static void add_rule(struct learner *learner, const struct request_group *group,
 
     request_pattern(&pattern, text);
     learner_add(learner, (struct lesson){KIND_REQUEST, buffer_take(&pattern), NULL, NULL,
-                                         group->program, subjects, 0});
+                                         group->program, subjects, .marks = 0});
 }
 
 static bool publish(void *value, void *learner)

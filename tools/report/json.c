@@ -1,6 +1,7 @@
 /* Shows a report to a program. */
 #include "base/json.h"
 
+#include "base/string_list.h"
 #include "tools/report/findings.h"
 #include "tools/report/processes.h"
 
@@ -73,6 +74,7 @@ static void add_identity(const struct report *report, const struct process *proc
                          struct buffer *out)
 {
     AUTO_BUFFER struct buffer title = {0};
+    AUTO_BUFFER struct buffer under = {0};
 
     if (process)
         process_add_title(report, process, &title);
@@ -80,6 +82,11 @@ static void add_identity(const struct report *report, const struct process *proc
     add_pid(out, process);
     json_add_text(out, "command", title.data);
     json_add_text(out, "cwd", process ? process->cwd : NULL);
+    process_list_under(process, &under);
+    json_begin_array(out, "under");
+    FOR_EACH_STRING(command, &under)
+        json_add_text(out, NULL, command);
+    json_end_array(out);
 }
 
 static void add_finding(const struct report *report, const struct finding *finding,

@@ -83,7 +83,8 @@ struct process {
     const char *exe;
     const char *exe_hash;
     const char *cwd;
-    char *command; /* NULL if it made no exec */
+    const char *under; /* as the log has it, a JSON array; NULL if it is under nothing */
+    char *command;     /* NULL if it made no exec */
     unsigned roles;
     bool recorded;   /* false while it is known only as another's parent */
     bool suspect;    /* has a finding */

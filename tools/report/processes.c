@@ -143,10 +143,34 @@ static void note_exit(struct process *process, const struct entry *entry)
     process->status = (int)status;
 }
 
+/* A process only ever comes under more. */
+static void note_under(struct report *report, struct process *process, const struct entry *entry)
+{
+    struct span under = entry_get(entry, "under");
+
+    if (under.length <= strlen(process->under ?: ""))
+        return;
+
+    AUTO_FREE char *text = must_copy_bytes(under.start, under.length);
+    const struct subject *kept = subject_add(report, text);
+    process->under = kept ? kept->text : process->under;
+}
+
+void process_list_under(const struct process *process, struct buffer *out)
+{
+    const char *array = process && process->under ? process->under : "[]";
+    struct cursor commands = scan_array((struct span){array, strlen(array)});
+
+    for (struct span command; scan_next_element(&commands, &command);)
+        if (scan_text(command, out))
+            buffer_add_byte(out, '\0');
+}
+
 void process_note(struct report *report, const struct event *event)
 {
     if (event->process == report->overflow)
         return;
+    note_under(report, event->process, event->entry);
     if (event->action == ACTION_EXEC && !event->obstacle)
         note_exec(report, event->process, event);
     else if (event->action == ACTION_EXIT)

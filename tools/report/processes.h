@@ -18,3 +18,5 @@ bool process_is_orphan(const struct report *report, const struct process *proces
 /* Its command, or the best that is known. Not yet safe for a terminal. */
 void process_add_title(const struct report *report, const struct process *process,
                        struct buffer *out);
+/* Adds the commands that it is under, outermost first, as a string list. It may be NULL. */
+void process_list_under(const struct process *process, struct buffer *out);

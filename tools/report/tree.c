@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "tools/report/processes.h"
 #include "tools/report/screen.h"
 
@@ -88,6 +89,20 @@ static void indent(struct screen *screen, size_t depth)
     buffer_format(screen->line, "%*s", 2 + 2 * (int)MIN(depth, DEEPEST_INDENT), "");
 }
 
+/* Only where a line of processes comes under something, and only the innermost. */
+static void add_under(struct screen *screen, const struct process *process)
+{
+    AUTO_BUFFER struct buffer commands = {0};
+    const char *innermost = NULL;
+
+    if (!process->parent || process->parent->under != process->under)
+        process_list_under(process, &commands);
+    FOR_EACH_STRING(command, &commands)
+        innermost = command;
+    if (innermost)
+        buffer_format(screen->line, ", under %s", innermost);
+}
+
 static void add_heading(struct screen *screen, const struct process *process, size_t depth)
 {
     const char *separator = "  (";
@@ -101,6 +116,7 @@ static void add_heading(struct screen *screen, const struct process *process, si
                       process->status);
     if (process_is_orphan(screen->report, process))
         buffer_add_text(screen->line, ", parent unknown");
+    add_under(screen, process);
     for (enum deed deed = LISTED_DEEDS; deed < DEED_KINDS; deed++) {
         if (process->counts[deed]) {
             buffer_format(screen->line, "%s%" PRIu32 " %s", separator, process->counts[deed],

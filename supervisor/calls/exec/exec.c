@@ -17,6 +17,7 @@
 #include "supervisor/calls/exec/plan.h"
 #include "supervisor/calls/exec/replace.h"
 #include "supervisor/gate/stacks.h"
+#include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/features.h"
@@ -245,8 +246,10 @@ static int permit(struct call *call, struct plan *plan)
     int unreadable = read_arguments(call, plan);
 
     HOLD_NAMES(HOLD_SHARED);
-    if (name_working_folder(call->thread, &plan->cwd))
+    if (name_working_folder(call->thread, &plan->cwd)) {
+        cache_unmirror(&plan->cwd.path);
         call->inquiry.record.cwd = resolved_text(&plan->cwd);
+    }
 
     int result = call_resolve_object(call, KIND_EXEC);
     if (!unreadable && (result == 0 || result == -ENOENT) &&

@@ -99,11 +99,25 @@ static void continue_launch(struct label *next, const struct label *label, const
     next->awaited = has_arrived ? NULL : label->awaited;
 }
 
-static void enter(struct label *next, const struct call *call, const struct plan *plan,
-                  uint64_t kept)
+/* The sections that spare the new program, as a package manager's does the git that it runs. */
+static uint64_t spared_by(struct call *call, struct plan *plan, const struct program *program)
 {
     const struct label *label = call->thread->label;
-    uint64_t entered = label ? label->opens & ~kept : 0;
+    uint64_t set = !label || !label->opens || !program->file
+                       ? 0
+                       : label->opens & policy_match_own(call->inquiry.gate->policy,
+                                                         program->names.data, program->argv);
+
+    if (set && !plan->hooks.length)
+        read_hooks(call, plan);
+    return set && !restart_doubt(call, plan, program) ? set : 0;
+}
+
+static void enter(struct label *next, const struct call *call, const struct plan *plan,
+                  uint64_t kept, uint64_t spared)
+{
+    const struct label *label = call->thread->label;
+    uint64_t entered = label ? label->opens & ~kept & ~spared : 0;
 
     next->under = label_under(label) | entered;
     next->outer = entered || !label ? label : label->outer;
@@ -140,12 +154,15 @@ void placing_plan(struct call *call, struct plan *plan)
     const char *doubt =
         !claimed ? NULL
                  : (is_launching ? restart_doubt_of_launcher : restart_doubt)(call, plan, &program);
+    uint64_t spared = spared_by(call, plan, &program);
     if (is_launching && !doubt)
         continue_launch(&next, label, plan, &program);
     buffer_add(&plan->hooks, buffer_text(&program.hooks), program.hooks.length);
     next.hooks = plan->hooks;
-    enter(&next, call, plan, doubt ? 0 : claimed);
+    enter(&next, call, plan, doubt ? 0 : claimed, spared);
     plan->label = label_find(&next);
+    if (doubt && !call->inquiry.gate->observing)
+        gate_note_lost_rights(&call->inquiry, resolved_text(&call->resolved[0]), doubt);
     call->inquiry.record.reason = doubt ?: call->inquiry.record.reason;
     plan->caller = call->thread;
     plan->former = call->thread->label;

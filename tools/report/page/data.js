@@ -9,7 +9,8 @@
  * @typedef {Identity & {title: string, happened: boolean, stack: ?string,
  *     records: Evidence[]}} Finding
  * @typedef {Identity & {process: number, command: string, parent: ?number, parent_known: boolean,
- *     exe: ?string, exe_hash: ?string, exit: ?number, signal: ?number,
+ *     exe: ?string, exe_hash: ?string, under: string[],
+ *     exit: ?number, signal: ?number,
  *     counts: Object<string, number>, names: Object<string, string[]>}} Process
  * @typedef {{id: ?string, mode: ?string, command: string[], workspace: ?string, home: ?string,
  *     user: ?string, host: ?string, started: ?string, state: string, exit: ?number,

@@ -52,7 +52,7 @@ function walkTree({summary, filter, folded}) {
  */
 function describeProcess(summary, process) {
     const facts = {command: process.command, program: process.exe, hash: process.exe_hash,
-                   in: process.cwd};
+                   in: process.cwd, under: process.under.join(" > ")};
     const deeds = Object.entries(process.names).map(([deed, names]) => {
         const rest = process.counts[deed] - names.length;
 
@@ -62,6 +62,17 @@ function describeProcess(summary, process) {
 
     return Object.entries(facts).flatMap(([name, text]) => text ? `${name}: ${visible(text)}` : [])
         .concat(deeds).join("\n");
+}
+
+/**
+ * What the process is under and its parent is not.
+ * @param {Summary} summary
+ * @param {Process} process
+ */
+function describeUnder(summary, {parent, under}) {
+    const added = under.slice(parent === null ? 0 : summary.processes[parent].under.length);
+
+    return added.length ? visible(` (under ${added.join(" > ")})`) : "";
 }
 
 /**
@@ -86,7 +97,8 @@ function processesView(context) {
                               isParent ? fold : "  ",
                               button(visible(process.command),
                                      () => context.narrow({process: number, text: ""})),
-                              process.parent_known ? "" : " (parent unknown)");
+                              process.parent_known ? "" : " (parent unknown)",
+                              describeUnder(summary, process));
         const ending = process.signal === null ? process.exit : `signal ${process.signal}`;
 
         fold.setAttribute("aria-label", "Children");

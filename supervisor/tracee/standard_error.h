@@ -1,0 +1,11 @@
+/* Writes to the standard error of a process of the run. */
+#pragma once
+
+#include "base/buffer.h"
+#include "supervisor/tracee/label.h"
+
+/*
+ * Never waits. The process must still have that label. Returns -EEXIST, having written nothing, if
+ * its standard error is sysgate's own; or another negative errno if that takes no text now.
+ */
+int standard_error_write(pid_t pid, const struct label *label, const struct buffer *text);
