@@ -108,7 +108,7 @@ static int permit_carrying(scmp_filter_ctx filter)
                                     SCMP_SYS(clock_gettime), SCMP_SYS(gettimeofday)};
     int result =
         seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(setsockopt), 2,
-                         SCMP_A1(SCMP_CMP_EQ, SOL_SOCKET), SCMP_A2(SCMP_CMP_EQ, SO_LINGER));
+                         SCMP_A1(SCMP_CMP_EQ, SOL_SOCKET, 0), SCMP_A2(SCMP_CMP_EQ, SO_LINGER, 0));
 
     for (size_t i = 0; result == 0 && i < COUNT_OF(permitted); i++)
         result = seccomp_rule_add(filter, SCMP_ACT_ALLOW, permitted[i], 0);
