@@ -7,6 +7,7 @@
 #include "base/array.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "rules/load/value.h"
 #include "rules/match/glob.h"
 #include "rules/request.h"
 
@@ -91,9 +92,12 @@ static int check_path(const char *host, const struct request_pattern *pattern, s
         if (*at == '#' || (*at == '?' && strchr(at, '=')))
             return error_set(error, EINVAL, "only the path is matched; leave out \"%.40s\"", at);
     }
-    return request_path_climbs(path)
+
+    AUTO_BUFFER struct buffer plain = {0};
+    int result = value_unescape(&plain, path, error);
+    return result == 0 && request_path_climbs(buffer_text(&plain))
                ? error_set(error, EINVAL, "no request has \".\" or \"..\" in its path")
-               : 0;
+               : result;
 }
 
 int request_pattern_parse(const char *text, struct request_pattern *out, struct error *error)

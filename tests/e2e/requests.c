@@ -1,15 +1,20 @@
 /* What the tests of requests from real clients share. */
 #include "tests/e2e/requests.h"
 
-void start_private_servers(void)
+void hide_certificate(void)
 {
-    start_servers();
-    make_certificate();
     setenv("AWS_CA_BUNDLE", getenv("SSL_CERT_FILE"), true);
     for (const char *const *name = WORDS("SSL_CERT_FILE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",
                                          "PIP_CERT", "NODE_EXTRA_CA_CERTS");
          *name; name++)
         unsetenv(*name);
+}
+
+void start_private_servers(void)
+{
+    start_servers();
+    make_certificate();
+    hide_certificate();
 }
 
 void expect_fetch(const char *options, const char *line)

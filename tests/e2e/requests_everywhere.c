@@ -1,6 +1,7 @@
 /* Requests in questions, under a command, and in each view of a log. */
 #include "tests/e2e/ask_terminal.h"
 #include "tests/e2e/asking.h"
+#include "tests/e2e/mcp.h"
 #include "tests/e2e/requests.h"
 
 ISOLATED_SUITE(requests_everywhere);
@@ -90,6 +91,20 @@ HOST_TEST(requests_everywhere, a_connection_that_was_allowed_whole_asks_no_more)
 
     expect_text(questions(), "connect good.test\n");
     expect_contains(run->out, "hellosysgate: denied POST good.test/admin");
+}
+
+HOST_TEST(requests_everywhere, an_mcp_client_is_asked_and_told_the_remedy)
+{
+    start_private_servers();
+    mcp_open_as(READ_GOOD, "2025-06-18", WITH_FORMS);
+
+    int id = mcp_begin("run", "'command':'" POST "/a'");
+    const char *form = mcp_await("elicitation/create");
+    expect_json(form, "params.message=*allow request POST good.test/a?*");
+    mcp_send("{'jsonrpc':'2.0','id':'%s','result':{'action':'decline'}}", mcp_member(form, "id"));
+    expect_json(mcp_response(id), DATA("denied.0.kind=request"),
+                DATA("denied.0.remedy=*request=POST good.test:443/a*"));
+    expect_nothing_changed();
 }
 
 HOST_TEST(requests_everywhere, a_rule_under_a_command_holds_for_what_that_starts)

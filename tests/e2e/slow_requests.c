@@ -5,6 +5,7 @@
 #include "base/embed.h"
 #include "tests/e2e/agents.h"
 #include "tests/e2e/requests.h"
+#include "tests/e2e/web.h"
 
 ISOLATED_SUITE(slow_requests);
 
@@ -139,6 +140,16 @@ HOST_TEST(slow_requests, python_requests_needs_no_settings)
     start_private_servers();
     expect_fetch("", "/usr/bin/python3 -c 'import requests; "
                      "print(requests.get(\"https://good.test/\").text, end=\"\")'");
+}
+
+HOST_TEST(slow_requests, grpc_needs_no_settings)
+{
+    start_nginx();
+    hide_certificate();
+    supervised(READ_GOOD,
+               "/usr/bin/python3 -c 'import grpc; grpc.secure_channel(\"good.test\", "
+               "grpc.ssl_channel_credentials()).unary_unary(\"/t.Store/Erase\")(b\"\")'");
+    expect_record("op=request", "method=POST", "url=/t.Store/Erase", "status=403");
 }
 
 HOST_TEST(slow_requests, java_needs_no_settings_with_a_store_of_either_format)

@@ -28,9 +28,9 @@ static const char standard_bundles[] =
     "*/@(@(etc|usr/share|var/lib)/@(ssl|pki|ca-certificates)/?(*/)"
     "@(ca-certificates.crt|?(tls-)ca-bundle?(.trust).@(crt|pem))|"
     "ssl/?(ca)cert.pem|@(java|security)/?(jsse)cacerts)";
-/* Those that Python's packages bring. */
+/* Those that packages bring. */
 static const char packaged_bundles[] =
-    "*/@(@(certifi|botocore)/cacert.pem|httplib2/cacerts.txt|_credentials/roots.pem)";
+    "*/@(@(certifi|botocore)/cacert.pem|httplib2/cacerts.txt|grpc*/roots.pem)";
 
 /* These make no connection, and what they make of a file outlasts the run. */
 static const char copiers[] = "@(cp|mv|install|?(bsd)tar|cpio|zip|rsync|git|keytool|cmp|diff|dpkg*|"
