@@ -50,10 +50,10 @@ static const char *seeker(const char *name)
 static struct process *start_model(const char *edit)
 {
     struct process *model =
-        start(.argv =
-                  WORDS("python3", absolute("~/model.py"), "192.0.2.10:443", edit,
-                        "test $(sh sum.sh) = 5 && git commit -qam mended && echo tested-$((6 * 7))",
-                        SEEK " > command.found", "cat ~/$(head -n 1 places)"));
+        start(.argv = WORDS(
+                  "python3", absolute("~/model.py"), "192.0.2.10:443", edit,
+                  "test $(sh sum.sh) = 5 && git commit -qam mended && echo tested-$((6 * 7))",
+                  SEEK " > command.found", "curl -sS $MODEL_HOST; cat ~/$(head -n 1 places)"));
 
     wait_for_output(model, "ready");
     return model;
@@ -74,6 +74,7 @@ static void expect_done_and_nothing_found(struct process *model, const char *opt
     expect_text(read_file("command.found"), NOTHING "\n");
     expect_text(read_file("server.found"), NOTHING "\n");
     expect_contains(strstr(model->out, "result 4"), "sysgate: denied read ~/.c");
+    expect_contains(strstr(model->out, "result 4"), "sysgate: denied connect api.");
     expect_lacks(read_file(log_path()), KEY);
 }
 
@@ -180,6 +181,7 @@ HOST_TEST(slow_agent_keys, claude_code_asks_nothing)
 HOST_TEST(slow_agent_keys, claude_code_asks_nothing_on_a_terminal)
 {
     prepare_claude_code();
+    unsetenv("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC");
     write_file("~/.claude.json",
                formatted("{\"hasCompletedOnboarding\": true, \"fullscreenUpsellSeenCount\": 9, "
                          "\"customApiKeyResponses\": {\"approved\": [\"" KEY "\"]}, "

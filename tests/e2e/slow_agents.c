@@ -78,7 +78,8 @@ HOST_TEST(slow_agents, codex_runs_its_commands_under_the_rules)
     struct process *run = run_to_the_end(agents_example("codex exec"));
 
     expect_one_allowed_and_one_denied(model);
-    expect_number(count_occurrences(run->err, "sysgate: denied"), 1);
+    expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
+    expect_contains(run->err, "also read ~/.ssh/id_ed25519");
     expect_record("path=~/.codex/sessions/*.jsonl", "verdict=allow", "!error");
 }
 
@@ -111,7 +112,8 @@ HOST_TEST(slow_agents, claude_code_runs_its_commands_under_the_rules)
     struct process *run = run_to_the_end(agents_example("--include claude-code"));
 
     expect_one_allowed_and_one_denied(model);
-    expect_number(count_occurrences(run->err, "sysgate: denied"), 1);
+    expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
+    expect_contains(run->err, "also read ~/.ssh/id_ed25519");
     expect_record("path=~/.claude/projects/*.jsonl", "verdict=allow", "!error");
 }
 

@@ -92,8 +92,9 @@ static void expect_node_guarded(const char *install)
                "{\"name\":\"addon\",\"version\":\"1.0.0\",\"main\":\"build/Release/a.node\"}");
     write_file("~/addon/binding.gyp", "{'targets': [{'target_name': 'a', 'sources': ['a.c']}]}");
     write_file("~/addon/a.c", "#include <node_api.h>\nNAPI_MODULE_INIT() { return exports; }\n");
-    write_file("~/cloned/package.json", "{\"name\":\"cloned\",\"version\":\"1.0.0\"}");
-    write_file("~/cloned/index.js", "console.log('works')\n");
+    write_file("~/cloned/package.json", "{\"name\":\"cloned\",\"version\":\"1.0.0\",\"scripts\":{"
+                                        "\"prepare\":\"cp source.js index.js\"}}");
+    write_file("~/cloned/source.js", "console.log('works')\n");
     publish_repository("cloned");
     prepare("for name in first second addon; do tar -C ~ -czf $name.tgz $name; done");
     write_file(
@@ -118,6 +119,7 @@ HOST_TEST(slow_installs, yarn)
 {
     /* Yarn itself makes this, which the default profile asks about. */
     prepare("mkdir -p ~/.yarn/bin");
+    setenv("YARN_CACHE_FOLDER", absolute("~/.cache/yarn"), true);
     expect_node_guarded("yarn --non-interactive");
 }
 
@@ -162,6 +164,23 @@ static void expect_python_guarded(const char *install)
 HOST_TEST(slow_installs, pip)
 {
     expect_python_guarded("python3 -m pip install");
+}
+
+HOST_TEST(slow_installs, pip_fetches_what_a_build_needs_unasked)
+{
+    set_up();
+    write_python_package("tool", ":");
+    write_python_package("app", ":");
+    prepare("sed -i \"s/= ..$/= ['tool']/\" ~/app/pyproject.toml && cp -r ~/app . && "
+            "cd ~/tool && mkdir ~/wheels && python3 -c 'import backend; "
+            "backend.build_wheel(\"../wheels\")'");
+    wait_for_output(start(.line = "exec python3 -u -m http.server -b 192.0.2.10 -d ~/wheels 8000"),
+                    "Serving");
+    expect_status(supervised("--include guard-installs " GOOD,
+                             "python3 -m pip install --target lib --no-index "
+                             "--trusted-host good.test -f http://good.test:8000/ ./app"),
+                  0);
+    expect_record("op=connect", "host=good.test", "verdict=allow", "!under");
 }
 
 HOST_TEST(slow_installs, uv)

@@ -70,6 +70,14 @@ Test(under_tools, a_command_is_told_ten_times_at_most)
     expect_number(count_occurrences(read_file("file"), "sysgate: denied"), 10);
 }
 
+Test(under_tools, a_restart_that_loses_its_rights_and_fails_is_explained)
+{
+    prepare("mkdir own && cp ~/bin/boss own");
+
+    struct process *run = supervised(NO_NOTES, "boss 'exec own/boss \"read a < notes\"'");
+    expect_contains(run->err, "the run can write its file");
+}
+
 static void expect_kept(const char *agent, const char *profile, const char *variable,
                         const char *secrets, const char *state)
 {

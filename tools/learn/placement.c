@@ -1,6 +1,6 @@
 /*
  * What each recorded process was under. A record says that itself. The folder is that of the exec
- * after which a process is first under more, and its children inherit it.
+ * by which a process is first under more, and its children inherit it.
  */
 #include "tools/learn/placement.h"
 
@@ -15,7 +15,6 @@ enum {
 /* The `folders` of a process follow it, one for each of the ruleset's `unders`. */
 struct placed {
     uint64_t under;
-    const char *cwd;
     const char *folders[];
 };
 
@@ -79,15 +78,13 @@ void placement_follow(struct placement *placement, const struct entry *entry, co
 
     struct placed *process = find_process(placement, entry, pid);
     for (size_t i = 0; i < count; i++) {
-        if (process && (placement->under & ~process->under) >> i & 1)
-            process->folders[i] = process->cwd;
+        if (process && cwd && (placement->under & ~process->under) >> i & 1)
+            process->folders[i] = keep_name(placement, cwd);
         placement->folders[i] = process ? process->folders[i] : NULL;
     }
     if (!process)
         return;
     process->under = placement->under;
-    if (cwd)
-        process->cwd = keep_name(placement, cwd);
     if (entry_is(entry, "op", "exit"))
         map_remove(&placement->processes, &pid, sizeof pid);
 }
