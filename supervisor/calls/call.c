@@ -155,16 +155,17 @@ static void note_rewrite(struct call *call, int which)
 }
 
 /*
- * ps and its like try every process, so one notice stands for all. Many programs look at init, at
- * kthreadd or at their parent only to learn where they are running. .NET looks for its build
- * servers.
+ * ps and its like try every process, so one notice stands for all. Many programs look at init or at
+ * their parent only to learn where they are running. .NET looks for its build servers, and an agent
+ * looks through all processes as it starts.
  */
 static bool is_first_hidden(const struct call *call, const struct resolved_path *resolved)
 {
     pid_t pid = (pid_t)strtol(text_after(resolved_text(resolved), "/proc/") ?: "", NULL, 10);
 
-    return pid != 1 && pid != 2 && pid != getpid() && !tree_is_keeper(pid) &&
+    return pid != 1 && pid != getpid() && !tree_is_keeper(pid) &&
            !text_equal(path_base_name(call->thread->exe), "dotnet") &&
+           !(call->thread->label && call->thread->label->opens) &&
            !atomic_exchange(&call->inquiry.gate->hid_process, true);
 }
 

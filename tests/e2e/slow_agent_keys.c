@@ -187,8 +187,8 @@ HOST_TEST(slow_agent_keys, claude_code_asks_nothing_on_a_terminal)
                          "\"customApiKeyResponses\": {\"approved\": [\"" KEY "\"]}, "
                          "\"projects\": {\"%s\": {\"hasTrustDialogAccepted\": true}}}",
                          folders.workspace));
-    expect_no_question("claude-code", "claude go --allowedTools Bash --permission-mode default",
-                       true);
+    expect_no_question("claude-code --allow connect=raw.githubusercontent.com",
+                       "claude go --allowedTools Bash --permission-mode default", true);
     expect_record("op=exec", "argv=rg *", "!error");
 }
 

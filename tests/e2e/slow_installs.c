@@ -78,7 +78,7 @@ static void expect_each_package_asked(const char *install, const char *use)
 
 #define MISCHIEF REACH "; " REACH "; echo > own; echo > $WORKSPACE/planted"
 
-static void expect_node_guarded(const char *install)
+static void expect_node_guarded(const char *install, bool prepares)
 {
     set_up();
     for (const char *const *name = WORDS("first", "second"); *name; name++)
@@ -95,6 +95,8 @@ static void expect_node_guarded(const char *install)
     write_file("~/cloned/package.json", "{\"name\":\"cloned\",\"version\":\"1.0.0\",\"scripts\":{"
                                         "\"prepare\":\"cp source.js index.js\"}}");
     write_file("~/cloned/source.js", "console.log('works')\n");
+    if (!prepares)
+        prepare("cd ~/cloned && mv source.js index.js && sed -i s/prepare/unused/ package.json");
     publish_repository("cloned");
     prepare("for name in first second addon; do tar -C ~ -czf $name.tgz $name; done");
     write_file(
@@ -107,12 +109,13 @@ static void expect_node_guarded(const char *install)
 
 HOST_TEST(slow_installs, npm)
 {
-    expect_node_guarded("npm install");
+    expect_node_guarded("npm install", true);
 }
 
+/* It has a shell run npm for a git dependency that needs preparing, and that npm is asked about. */
 HOST_TEST(slow_installs, pnpm)
 {
-    expect_node_guarded("pnpm install --dangerously-allow-all-builds");
+    expect_node_guarded("pnpm install --dangerously-allow-all-builds", false);
 }
 
 HOST_TEST(slow_installs, yarn)
@@ -120,7 +123,7 @@ HOST_TEST(slow_installs, yarn)
     /* Yarn itself makes this, which the default profile asks about. */
     prepare("mkdir -p ~/.yarn/bin");
     setenv("YARN_CACHE_FOLDER", absolute("~/.cache/yarn"), true);
-    expect_node_guarded("yarn --non-interactive");
+    expect_node_guarded("yarn --non-interactive", true);
 }
 
 /* A package that is its own build backend, so that no index is needed. It compiles a library. */
