@@ -51,6 +51,13 @@ static void offer_kinds(struct completion *completion)
         offer(completion, kind_name(kind), "");
 }
 
+static void offer_kinds_with_default(struct completion *completion)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
+        if (kind_has_default(kind))
+            offer(completion, kind_name(kind), "");
+}
+
 static void offer_verdicts(struct completion *completion)
 {
     for (enum verdict verdict = VERDICT_ALLOW; verdict <= VERDICT_DENY; verdict++)
@@ -124,6 +131,11 @@ static void offer_value(struct completion *completion, const char *form)
         length = strlen(form);
     } else if (form[length] == '=') {
         completion->suffix = "=";
+    }
+
+    if (text_equal(form, "KIND=VERDICT")) {
+        offer_kinds_with_default(completion);
+        return;
     }
 
     AUTO_FREE char *name = must_copy_bytes(form, length);

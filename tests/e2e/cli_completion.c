@@ -15,6 +15,7 @@ static const char *const presses[][2] = {
     {"sysgate explain read not", "<notes><X>"},
     {"sysgate export --format=c", "<--format=csv><X>"},
     {"sysgate run --include pypi-", "<pypi-read><X>"},
+    {"sysgate run --default re", "<read=X>"},
     {"sysgate explain req", "<request><X>"},
     {"sysgate run --stacks=d", "<--stacks=denied><X>"},
     {"sysgate run --allow wr", "<write=X>"},
