@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "helpers/http/authority.h"
+#include "helpers/http/sessions.h"
 #include "helpers/http/trust.h"
 #include "helpers/net/cursor.h"
 
@@ -60,6 +61,7 @@ static bool secure_server(struct link *link)
     wire_secure(&link->server, to_servers);
     SSL_set_app_data(link->server.tls, link);
     SSL_set_connect_state(link->server.tls);
+    sessions_offer(link->server.tls);
     return expect_host(link->server.tls, link->handover.host);
 }
 
@@ -137,6 +139,7 @@ bool handshake_prepare(const struct buffer *roots)
     SSL_CTX_set_verify(to_servers, SSL_VERIFY_PEER, NULL);
     SSL_CTX_set_client_cert_cb(to_servers, on_certificate_request);
     trust_roots(to_servers, roots);
+    sessions_keep(to_servers);
 
     SSL_CTX_set_client_hello_cb(to_clients, on_hello, NULL);
     SSL_CTX_set_alpn_select_cb(to_clients, choose_protocol, NULL);

@@ -51,6 +51,16 @@ HOST_TEST(http_helper, a_server_that_does_not_verify_gets_no_request)
     expect_text(supervised(ALL_BUT_ADMIN, "curl -ks https://good.test/")->out, SERVED "\n");
 }
 
+HOST_TEST(http_helper, a_session_is_resumed_only_with_the_host_that_verified)
+{
+    start_nginx();
+    expect_text(supervised("--allow 'request=* *.test'",
+                           "for h in good good neighbour wild good; do "
+                           "curl -ks https://$h.test/resumed || printf x; done")
+                    ->out,
+                ".r.xr");
+}
+
 /* The root signs an intermediate, and that a certificate for each port. */
 HOST_TEST(http_helper, a_chain_must_be_whole_current_and_for_a_server)
 {

@@ -24,6 +24,7 @@ static const char settings[] =
     "    ssl_certificate certificate.pem; ssl_certificate_key key.pem;\n"
     "    ssl_protocols TLSv1.2 TLSv1.3; root site;\n"
     "    location /admin { return 200 'admin'; }\n"
+    "    location /resumed { return 200 $ssl_session_reused; }\n"
     "    location /echo { return 200 '$request_uri $http_upgrade$http_x_note'; }\n"
     "    location /app {\n"
     "      proxy_pass http://127.0.0.1:9000; proxy_http_version 1.1; proxy_buffering off;\n"
