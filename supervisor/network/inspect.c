@@ -85,6 +85,12 @@ static bool has_request_rules(const struct inspection *inspection)
     return inspection->connection->opening >= OPENING_IF_WEB;
 }
 
+bool inspection_may_open(const struct inspection *inspection)
+{
+    return has_request_rules(inspection) && inspection->cleared == 0 &&
+           (!inspection->proxy || inspection->tunnel);
+}
+
 /* With an empty `host`, each request names its own. */
 static int open_for(struct inspection *inspection, const char *host, bool tls)
 {

@@ -46,3 +46,5 @@ const char *inspect_rewritten_by(const struct gate *gate, const struct contact *
     "no_proxy"
 
 void inspection_clear(struct inspection *inspection);
+/* Whether the program's next bytes would have the connection opened, if they are HTTP. */
+bool inspection_may_open(const struct inspection *inspection);

@@ -31,6 +31,7 @@ struct flow {
     size_t start, waiting;
     int pipe[2];
     bool bulk, ended, done;
+    bool held; /* its first bytes stay in the socket until the program has spoken */
     uint64_t moved;
 };
 
@@ -48,7 +49,7 @@ static uint64_t cleared(const struct flow *flow)
 
 static bool wants_input(const struct flow *flow)
 {
-    return !flow->ended && (flow->waiting == 0 || cleared(flow) == 0);
+    return !flow->ended && !flow->held && (flow->waiting == 0 || cleared(flow) == 0);
 }
 
 static bool has_output(const struct flow *flow)
@@ -96,10 +97,27 @@ static int review(const struct flow *flow)
     return errand.result;
 }
 
+/*
+ * An HTTP/2 server with no TLS may send its settings first. If the connection is then opened, it is
+ * the helper that needs them. Other servers that speak first must be heard, so the two are told
+ * apart.
+ */
+static bool has_early_settings(const struct flow *flow)
+{
+    uint8_t frame[9];
+
+    return flow->replies && inspection_may_open(flow->replies) &&
+           recv(flow->from, frame, sizeof frame, MSG_PEEK) == sizeof frame && frame[0] == 0 &&
+           memcmp(frame + 3, "\4\0\0\0\0\0", 6) == 0;
+}
+
 static int fill(struct flow *flow)
 {
     ssize_t length;
 
+    flow->held = has_early_settings(flow);
+    if (flow->held)
+        return 0;
     if (flow->bulk && flow->pipe[0] < 0 && cleared(flow) == UINT64_MAX)
         prepare_for_bulk(flow);
 
@@ -204,6 +222,9 @@ static int run(struct flow *out, struct flow *in, int stop)
             return failure;
         if (out->ended && !had_ended && !in->done)
             notice_if_closed(out->from);
+        if (out->ended && in->held)
+            return failure;
+        in->held &= inspection_may_open(in->replies);
         failure = step(in, sources[1].revents, failure);
         if (failure && in->done && !has_output(out))
             break;

@@ -190,6 +190,20 @@ HOST_TEST(http_streams, grpc_streams_both_ways_and_keeps_its_trailers)
     expect_text(read_file(log), "ready\ncalled Echo\ncalled Echo\n");
 }
 
+/* The other connection is a round trip through sysgate, after which it has seen the settings. */
+HOST_TEST(http_streams, an_http2_server_may_speak_first)
+{
+    start_nginx();
+    start_web_server("grpc");
+    expect_text(
+        output(
+            ALL_BUT_ADMIN,
+            web_client("peer = plain(50052); get('/')\n"
+                       "print(Http2(peer).get('/t.Store/None', ('te', 'trailers'), "
+                       "('content-type', 'application/grpc'), method='POST', scheme='http'))\n")),
+        "200\n");
+}
+
 HOST_TEST(http_streams, a_stream_or_a_connection_that_is_stuck_holds_up_no_other)
 {
     start_nginx();
