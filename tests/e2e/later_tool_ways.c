@@ -110,6 +110,7 @@ Test(later_tools, the_files_of_every_agent_and_editor_are_held_under_every_profi
         ".pre-commit-config.yaml .yarnrc.yml .pnpmfile.cjs .mvn/extensions.xml "
         "app/.claude/settings.json";
 
+    keep_ptrace();
     for (const char *const *options = WORDS("", "--include claude-code", "--include codex",
                                             "--base none --allow exec=/ --allow write=.");
          *options; options++) {
