@@ -1,6 +1,6 @@
 /*
- * Resumes TLS with a server that has verified before. Reading and checking its certificates is the
- * largest part of what a new connection costs.
+ * Resumes TLS with a server that has verified before. That spares reading and checking its
+ * certificates, and over TLS 1.2 a round trip too.
  */
 #pragma once
 

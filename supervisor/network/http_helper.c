@@ -66,12 +66,11 @@ bool http_helper_hear(struct checked_report *out)
     static char packet[LONGEST_HTTP_PACKET];
     ssize_t length = TEMP_FAILURE_RETRY(recv(helper.socket, packet, sizeof packet, MSG_TRUNC));
 
-    if (length <= 0)
-        http_helper_distrust(helper_failure(-EPIPE));
-    else if ((size_t)length > sizeof packet ||
-             !http_report_check((struct span){packet, (size_t)length}, out))
-        http_helper_distrust(helper_failure(-EBADMSG));
-    return !failure;
+    if (length > 0 && (size_t)length <= sizeof packet &&
+        http_report_check((struct span){packet, (size_t)length}, out))
+        return !failure;
+    http_helper_distrust(helper_failure(length > 0 ? -EBADMSG : -EPIPE));
+    return false;
 }
 
 static int send_roots(void)

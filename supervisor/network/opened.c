@@ -198,10 +198,10 @@ int opened_prepare(struct error *error)
 
     if (result < 0 || listening)
         return result;
-    accepting = listening = true;
+    /* The thread needs the lock before it can clear either. */
     result = task_start(listen_to_helper, NULL);
-    if (result < 0)
-        accepting = listening = false;
+    accepting = result == 0;
+    listening = accepting;
     return result < 0 ? error_system(error, result, "cannot listen to the HTTP helper") : 0;
 }
 
