@@ -157,13 +157,19 @@ static void read_label(struct thread *thread)
     thread_drop_loans(thread);
 }
 
-/* For an id to come round again takes tens of thousands of forks, far longer than this. */
+/*
+ * An id can be used again at once, by a process that has forked until it was next. So the look is
+ * spared only briefly, and never where the heir could have fewer rights.
+ */
 static bool is_still_itself(struct thread *thread)
 {
-    int64_t now = clock_milliseconds(), last = thread->last_call;
+    int64_t now = clock_milliseconds();
 
-    thread->last_call = now;
-    return (thread->proc >= 0 && now - last < SAME_THREAD_MILLISECONDS) || is_alive(thread);
+    if (thread->proc >= 0 && now - thread->last_look < SAME_THREAD_MILLISECONDS &&
+        !labels_entered() && !traits_ids_vary())
+        return true;
+    thread->last_look = now;
+    return is_alive(thread);
 }
 
 static int refresh(struct thread *thread)

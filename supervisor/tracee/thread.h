@@ -63,7 +63,7 @@ struct thread {
     char *stack; /* of the call being served, once it has been traced */
 
     atomic_bool stale; /* `exe`, `label` and `identity` must be read again */
-    int64_t last_call;
+    int64_t last_look; /* at whether its id is still its own */
     unsigned users;
     pthread_mutex_t busy;
 };

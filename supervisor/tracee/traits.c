@@ -85,6 +85,11 @@ void traits_note_identity_call(void)
     ids_vary = true;
 }
 
+bool traits_ids_vary(void)
+{
+    return ids_vary;
+}
+
 void traits_note_umask_call(void)
 {
     last_umask_call = clock_milliseconds();

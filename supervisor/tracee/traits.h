@@ -14,3 +14,5 @@ int traits_umask(struct thread *thread, mode_t *mask);
 /* Before a call that may change one is continued. */
 void traits_note_identity_call(void);
 void traits_note_umask_call(void);
+/* Whether two threads of the run may have different users or groups. */
+bool traits_ids_vary(void);
