@@ -15,7 +15,8 @@ enum {
     /* A socket can ask several servers at once, and each needs a stub for its replies to be told
      * apart. Beyond this many, they share. */
     MOST_SERVERS = 16,
-    MOST_STUBS = MOST_SERVERS + 6,
+    MOST_RANKS = 32,
+    MOST_STUBS = MOST_SERVERS + 6 * MOST_RANKS,
     MOST_EXCHANGES = 256, /* over UDP, and as many over TCP */
     LONGEST_DATAGRAM = 4096,
     STOP_MILLISECONDS = 2000,
@@ -27,6 +28,7 @@ struct stub {
     bool datagram;
     struct in6_addr server; /* or the loopback address, for one that is shared */
     bool shared;
+    uint64_t rank; /* of its clients, who are told apart by no more than a port */
     int fd;
     struct endpoint bound;
 };
@@ -85,7 +87,8 @@ static bool hang_up_on_idler(void)
 static bool find_sender(const struct exchange *exchange, struct connection *out)
 {
     return connection_recall_port(address_endpoint(&exchange->client).port,
-                                  exchange->stub->datagram, out);
+                                  exchange->stub->datagram, out) &&
+           label_rank(out->label) == exchange->stub->rank;
 }
 
 static void answer_datagram(struct exchange *exchange)
@@ -236,7 +239,7 @@ static const struct stub *find(const struct stub *wanted)
 {
     for (size_t i = 0; i < stub_count; i++)
         if (stubs[i].way == wanted->way && stubs[i].datagram == wanted->datagram &&
-            stubs[i].shared == wanted->shared &&
+            stubs[i].shared == wanted->shared && stubs[i].rank == wanted->rank &&
             IN6_ARE_ADDR_EQUAL(&stubs[i].server, &wanted->server))
             return &stubs[i];
     return NULL;
@@ -246,7 +249,8 @@ int stub_address(struct gate *gate, const struct connection *connection, struct 
 {
     HOLD(&lock);
     struct stub wanted = {gate, connection->way, connection->datagram,
-                          .server = address_endpoint(&connection->peer).address};
+                          .server = address_endpoint(&connection->peer).address,
+                          .rank = label_rank(connection->label)};
     const struct stub *stub = find(&wanted);
 
     /* An address that has a name is more likely being sorted than asked. */
@@ -256,6 +260,8 @@ int stub_address(struct gate *gate, const struct connection *connection, struct 
         wanted.server = address_loopback(&wanted.server);
         stub = find(&wanted);
     }
+    if (!stub && stub_count == MOST_STUBS)
+        return -ENOBUFS;
     if (!stub) {
         stubs[stub_count] = wanted;
         int result = open_stub(&stubs[stub_count]);
