@@ -9,6 +9,7 @@
 #include "supervisor/gate/host_names.h"
 #include "supervisor/limits/core_dumps.h"
 #include "supervisor/resolve/cache.h"
+#include "supervisor/resolve/procfs.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/status.h"
@@ -50,6 +51,15 @@ static const char *protection_of(const struct gate *gate, const struct resolved_
     const char *reason = self_protection_check(gate->guard, facts->kind, facts->name, changes_name);
     return !reason && facts->outside_caches && cache_is_miscased(resolved) ? MISNAMED_CACHE_REASON
                                                                            : reason;
+}
+
+/* Through /proc, the end of a pipe that was handed down could be opened as the other end. */
+static bool turns_round(const struct thread *caller, enum kind kind,
+                        const struct resolved_path *resolved)
+{
+    return resolved->held && (resolved->nameless || resolved->unlinked) &&
+           (kind == KIND_WRITE ? resolved->held_unwritable : resolved->held_unreadable) &&
+           procfs_is_open_above(caller, resolved->object);
 }
 
 static void add_view(struct facts *facts, const struct view *view)
@@ -131,7 +141,9 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
     /* Opening a file by name gives no more than /dev/stdout would, if the run has inherited it. */
     facts.foreign = !facts.seen && !(acts & ACT_OPENS && handed_over) &&
                     temp_is_foreign(resolved->standing, kind, acts & (ACT_NAMES | ACT_LOCKS_OUT));
-    facts.protection = protection_of(gate, resolved, &facts);
+    facts.protection = !handed_over && turns_round(caller, kind, resolved)
+                           ? "the other end of what a process with more rights has handed down"
+                           : protection_of(gate, resolved, &facts);
     return facts;
 }
 

@@ -69,14 +69,44 @@ bool procfs_read_self(const struct thread *thread, const char *path, struct buff
     return target->length > 0;
 }
 
-bool procfs_link_is_held(const char *path, int object)
+void procfs_note_holding(const char *link, struct resolved_path *resolved)
 {
-    const char *folder = strstr(path, "/fd/");
-
-    if (!folder)
-        return true;
-
+    const char *folder = strstr(link, "/fd/");
     AUTO_FREE char *description =
-        must_format("%.*s/fdinfo/%s", (int)(folder - path), path, path_base_name(path));
-    return descriptor_is_open_on(AT_FDCWD, description, object);
+        folder ? must_format("%.*s/fdinfo/%s", (int)(folder - link), link, path_base_name(link))
+               : NULL;
+    int access = folder ? descriptor_access_to(AT_FDCWD, description, resolved->object) : O_RDONLY;
+
+    resolved->held = access >= 0;
+    resolved->held_unreadable = access != O_RDONLY && access != O_RDWR;
+    resolved->held_unwritable = access != O_WRONLY && access != O_RDWR;
+}
+
+struct search {
+    const struct label *label;
+    int object;
+    bool found;
+};
+
+static void search_process(pid_t pid, const struct lineage *lineage, void *context)
+{
+    struct search *search = context;
+
+    (void)lineage;
+    if (search->found || tree_contains(pid) != 1 || label_reaches(search->label, pid) != 0)
+        return;
+
+    AUTO_FREE char *path = must_format("/proc/%d/fdinfo", pid);
+    AUTO_CLOSEDIR DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && !search->found && (entry = readdir(folder));)
+        search->found = *entry->d_name != '.' &&
+                        descriptor_is_open_on(dirfd(folder), entry->d_name, search->object);
+}
+
+bool procfs_is_open_above(const struct thread *thread, int object)
+{
+    AS_SUPERVISOR;
+    struct search search = {thread->label, object, false};
+
+    return label_rank(thread->label) && (!tree_survey(search_process, &search) || search.found);
 }

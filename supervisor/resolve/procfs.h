@@ -19,7 +19,9 @@ bool procfs_is_own(const struct thread *thread, const char *path);
 bool procfs_keep_out(const struct thread *thread, struct resolved_path *resolved, int near);
 /* If `path` is /proc/self or /proc/thread-self, adds the caller's target and returns true. */
 bool procfs_read_self(const struct thread *thread, const char *path, struct buffer *target);
-/* Whether the magic link at `path` is a descriptor that is really open on `object`. */
-bool procfs_link_is_held(const char *path, int object);
+/* Sets `held`, and its two limits, by how the magic link is really open on the object. */
+void procfs_note_holding(const char *link, struct resolved_path *resolved);
+/* Whether a process that has more rights than the caller has the object open. This is slow. */
+bool procfs_is_open_above(const struct thread *thread, int object);
 /* Whether the object is on a procfs, wherever that is mounted. `near` is it, or its folder. */
 bool procfs_holds(int near, const struct stat *status);

@@ -53,6 +53,8 @@ struct resolved_path {
     bool elsewhere; /* in another mount namespace, where `path` means something else */
     bool own_proc;  /* in the caller's own folder of /proc */
 
+    bool held_unreadable, held_unwritable; /* by the descriptor through which it is `held` */
+
     /*
      * Its whole mount ignores case. Single folders can too, so compare names with base/caseless.h,
      * which knows of both.

@@ -39,7 +39,9 @@ static int jump(struct walker *walker, const char *name)
         return result;
     if (*walker->rest && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
         return -ENOTDIR;
-    resolved->held = !*walker->rest && procfs_link_is_held(link, resolved->object);
+    resolved->held = false;
+    if (!*walker->rest)
+        procfs_note_holding(link, resolved);
     return walker_enter_view(walker);
 }
 

@@ -134,14 +134,20 @@ int descriptor_describe_own(int fd, struct descriptor_info *info)
     return describe(AT_FDCWD, path, info);
 }
 
-bool descriptor_is_open_on(int directory, const char *description, int object)
+int descriptor_access_to(int directory, const char *description, int object)
 {
     AS_SUPERVISOR;
     struct descriptor_info theirs, ours;
+    bool is_open = describe(directory, description, &theirs) == 0 && !(theirs.flags & O_PATH) &&
+                   descriptor_describe_own(object, &ours) == 0 && theirs.inode == ours.inode &&
+                   theirs.mount == ours.mount;
 
-    return describe(directory, description, &theirs) == 0 && !(theirs.flags & O_PATH) &&
-           descriptor_describe_own(object, &ours) == 0 && theirs.inode == ours.inode &&
-           theirs.mount == ours.mount;
+    return is_open ? theirs.flags & O_ACCMODE : -1;
+}
+
+bool descriptor_is_open_on(int directory, const char *description, int object)
+{
+    return descriptor_access_to(directory, description, object) >= 0;
 }
 
 /* Before Linux 5.14 the description has no inode. */
