@@ -73,6 +73,27 @@ Test(under_launchers, a_restart_with_a_hook_is_not_the_program)
     expect_text(supervised(OPTIONS, "BASH_ENV=$PWD/evil tool")->out, ITSELF_ONLY);
 }
 
+/* To perl, -I names a folder, so the script is the word after that. */
+Test(under_launchers, one_interpreters_plain_option_is_not_anothers)
+{
+    install("#!/bin/sh\nexec \"$@\"\n");
+    write_file("other.pl", "print $ENV{AGENT_VALUE} // 'gone';\n");
+    expect_text(supervised(OPTIONS, "tool perl -I ~/lib/main.sh other.pl")->out, "gone");
+    expect_text(
+        supervised(OPTIONS, "echo 'echo ${AGENT_VALUE:-gone}' | tool sh -s ~/lib/main.sh")->out,
+        "gone\n");
+}
+
+/* bunfig.toml can name code to load first. */
+Test(under_launchers, an_interpreter_that_takes_settings_from_the_working_folder_is_a_hook)
+{
+    install("#!/bin/sh\n[ $1 = again ] || { cd $2; exec $1 \"$0\" again; }\n" SHOW);
+    prepare("cp /bin/sh ~/bin/bun; mkdir other");
+    expect_text(supervised(OPTIONS, "tool bun .")->out, NEITHER);
+    expect_text(supervised(OPTIONS, "bun ~/bin/tool bun .")->out, ITSELF_ONLY);
+    expect_text(supervised(OPTIONS, "bun ~/bin/tool bun other")->out, NEITHER);
+}
+
 Test(under_launchers, a_wrapper_may_add_a_search_path_that_the_run_cannot_write)
 {
     install("#!/bin/sh\n[ $2 ] || NODE_PATH=$1 exec tool - again\n" SHOW);

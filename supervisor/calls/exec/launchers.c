@@ -18,11 +18,12 @@ static const char *const shims[] = {"env", "asdf", "mise", "volta-shim", NULL};
 static const char *const hook_variables[] = {
     "LD_*", "GCONV_PATH=*", "GLIBC_TUNABLES=*", "OPENSSL_*",
     "NODE_OPTIONS=*", "NODE_PATH=*", "NODE_REPL_*", "NODE_COMPILE_CACHE=*",
-    "BUN_BE_BUN=*", "BUN_OPTIONS=*", "BUN_INSPECT*",
+    "BUN_BE_BUN=*", "BUN_OPTIONS=*", "BUN_INSPECT*", "BUN_RUNTIME_*", "DENO_*",
     "PYTHONPATH=*", "PYTHONHOME=*", "PYTHONSTARTUP=*", "PYTHONUSERBASE=*", "PYTHONINSPECT=*",
-    "PYTHONWARNINGS=*", "PYTHONPYCACHEPREFIX=*",
-    "PERL5*", "PERLLIB=*", "RUBYOPT=*", "RUBYLIB=*", "PHPRC=*",
-    "BASH_ENV=*", "BASH_FUNC_*", "ENV=*", "SHELLOPTS=*", "PS4=*", "ZDOTDIR=*",
+    "PYTHONWARNINGS=*", "PYTHONPYCACHEPREFIX=*", "PYTHONPLATLIBDIR=*", "PYTHONEXECUTABLE=*",
+    "PERL5*", "PERLLIB=*", "RUBYOPT=*", "RUBYLIB=*", "RUBYGEMS_GEMDEPS=*",
+    "PHPRC=*", "PHP_INI_SCAN_DIR=*",
+    "BASH_ENV=*", "BASH_FUNC_*", "ENV=*", "SHELLOPTS=*", "PS4=*", "ZDOTDIR=*", "FPATH=*",
     "JAVA_TOOL_OPTIONS=*", "_JAVA_OPTIONS=*", "JDK_JAVA_OPTIONS=*", "CLASSPATH=*",
     "HOME=*", "XDG_CONFIG_HOME=*", /* these lead to other settings, which can name code */
     NULL,
@@ -30,8 +31,13 @@ static const char *const hook_variables[] = {
 
 static const char *const plain_options[] = {
     "--", "--max-old-space-size=*", "--no-warnings*", "--no-deprecation", "--enable-source-maps",
-    "-[uBEIsS]", NULL,
+    NULL,
 };
+
+/* To the others these letters mean something else, and some take the next word. */
+static const char plain_for_python[] = "-[uBEIsS]";
+
+static const char *const settings_readers[] = {"bun", "deno", NULL};
 /* clang-format on */
 
 static bool is_among(const char *text, const char *const *patterns)
@@ -70,7 +76,13 @@ bool launcher_is_hook_variable(const char *variable)
     return is_among(variable, hook_variables);
 }
 
-bool launcher_is_hook_option(const char *option)
+bool launcher_is_hook_option(const char *interpreter, const char *option)
 {
-    return !is_among(option, plain_options);
+    return !is_among(option, plain_options) &&
+           !(text_after(interpreter, "py") && fnmatch(plain_for_python, option, 0) == 0);
+}
+
+bool launcher_heeds_folder(const char *interpreter)
+{
+    return is_among(interpreter, settings_readers);
 }

@@ -20,4 +20,6 @@ struct operand launcher_operand(char *const *argv);
 
 /* Whether NAME=VALUE, or an interpreter's option, could make a program load other code. */
 bool launcher_is_hook_variable(const char *variable);
-bool launcher_is_hook_option(const char *option);
+bool launcher_is_hook_option(const char *interpreter, const char *option);
+/* Whether a file in its working folder could, as bunfig.toml can. */
+bool launcher_heeds_folder(const char *interpreter);

@@ -54,7 +54,7 @@ static void add_names(struct buffer *names, const struct gate *gate, const char 
         buffer_add(names, known->data, known->length);
 }
 
-static void follow_operand(struct call *call, struct program *program)
+static void follow_operand(struct call *call, const char *interpreter, struct program *program)
 {
     struct operand operand = launcher_operand(program->argv);
     const struct route route = {AT_FDCWD, program->argv[operand.index], WALK_FOLLOW, 0};
@@ -67,7 +67,7 @@ static void follow_operand(struct call *call, struct program *program)
     if (!is_file && !operand.is_module)
         return;
     for (size_t i = 1; i < operand.index; i++)
-        if (launcher_is_hook_option(program->argv[i]))
+        if (launcher_is_hook_option(interpreter, program->argv[i]))
             string_list_add(&program->hooks, program->argv[i]);
     program->invoked = route.text;
     program->argv += operand.index;
@@ -83,9 +83,14 @@ void program_identify(struct call *call, const struct plan *plan, struct program
     };
 
     const char *real = path_base_name(resolved_text(out->file));
-    if (!plan->scripted &&
-        launcher_is_interpreter(text_equal(real, "busybox") ? path_base_name(out->invoked) : real))
-        follow_operand(call, out);
+    const char *name = text_equal(real, "busybox") ? path_base_name(out->invoked) : real;
+    if (!plan->scripted && launcher_is_interpreter(name))
+        follow_operand(call, name, out);
+    if (launcher_heeds_folder(path_base_name(resolved_text(&plan->image)))) {
+        AUTO_FREE char *hook = must_format("--cwd=%s", resolved_text(&plan->cwd));
+
+        string_list_add(&out->hooks, hook);
+    }
     if (out->file)
         add_names(&out->names, call->inquiry.gate, resolved_text(out->file));
 }

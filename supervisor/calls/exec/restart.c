@@ -14,7 +14,8 @@
 static const char writable[] = NOT_ITSELF "the run can write its file, or a link to it";
 static const char writable_interpreter[] =
     NOT_ITSELF "the run can write its interpreter, or a link to that";
-static const char hooked[] = NOT_ITSELF "it has a new variable or option that can load code";
+static const char hooked[] =
+    NOT_ITSELF "it has a new variable, option or folder that can load code";
 
 /* No process has fewer rights than the caller's program yet, so none can have set a trap for it. */
 static bool is_early(const struct call *call)
