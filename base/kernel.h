@@ -5,6 +5,7 @@
 #include <fcntl.h>
 #include <linux/seccomp.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 
 /* From 424 on, every architecture numbers its system calls alike. */
 enum {
@@ -45,6 +46,10 @@ enum {
 #endif
 #ifndef PIDFD_THREAD
 #define PIDFD_THREAD O_EXCL
+#endif
+#ifndef PR_SCHED_CORE
+#define PR_SCHED_CORE 62
+#define PR_SCHED_CORE_SCOPE_PROCESS_GROUP 2
 #endif
 #ifndef AT_EXECVE_CHECK
 #define AT_EXECVE_CHECK 0x10000

@@ -30,7 +30,7 @@ handler handle_membership, handle_packet_filter;
 handler handle_refused, handle_unknown, handle_unlisted;
 handler handle_identity, handle_adopter, handle_dumpable, handle_question, handle_close_range;
 handler handle_umask, handle_fork, handle_fallocate;
-handler handle_other_process, handle_priority, handle_core_limit;
+handler handle_other_process, handle_priority, handle_core_sharing, handle_core_limit;
 handler handle_kill, handle_pidfd_signal, handle_set_owner, handle_async, handle_join_group;
 handler handle_label_limit, handle_owner_signal, handle_trace, handle_memory,
     handle_take_descriptor;

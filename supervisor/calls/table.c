@@ -230,6 +230,7 @@ const struct row syscall_table[] = {
     {CALL(move_pages),         LABELS(other_process, PID)},
     {CALL(migrate_pages),      LABELS(other_process, PID)},
     {CALL(kcmp),               LABELS(other_process, PID, PID2)},
+    {CALL(prctl),              LABELS(core_sharing, ANY, ANY, PID, MODE), .when = {IS(0, PR_SCHED_CORE)}},
     {CALL(fcntl),              LABELS(owner_signal, FD, VALUE, DATA), .when = {IS(1, F_SETSIG)}},
 
     /* Landlock would refuse these two as well, but with no word. */
@@ -241,6 +242,8 @@ const struct row syscall_table[] = {
     {CALL(move_pages),         DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
     {CALL(migrate_pages),      DOES(other_process, PID), .need = NEED_NO_LANDLOCK},
     {CALL(kcmp),               DOES(other_process, PID, PID2), .need = NEED_NO_LANDLOCK},
+    {CALL(prctl),              DOES(core_sharing, ANY, ANY, PID, MODE), .when = {IS(0, PR_SCHED_CORE)},
+                               .need = NEED_NO_LANDLOCK},
     {CALL(pidfd_getfd),        REFUSED(EPERM, escapes), .need = NEED_NO_LANDLOCK},
     {CALL(pidfd_getfd),        LABELS(take_descriptor, FD, VALUE, FLAGS)},
 

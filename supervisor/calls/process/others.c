@@ -6,6 +6,7 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "base/kernel.h"
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/tracee/tree.h"
@@ -101,6 +102,15 @@ struct outcome handle_priority(struct call *call)
     if (!group_is_inside(call, who))
         return outcome_of(refuse_outsider(call, -who));
     return outcome_of(or_errno_long(syscall(call->row->number, given[0], who, given[2])));
+}
+
+/* PR_SCHED_CORE. Which group is meant could change before the kernel looks. */
+struct outcome handle_core_sharing(struct call *call)
+{
+    if (call_int(call, ROLE_MODE) == PR_SCHED_CORE_SCOPE_PROCESS_GROUP)
+        return outcome_of(
+            call_refuse(call, EPERM, "a group can have members that are out of reach"));
+    return handle_other_process(call);
 }
 
 /* A terminal stops a whole group when one member reads it from the background. */
