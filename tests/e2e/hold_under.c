@@ -7,6 +7,7 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/ipc.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
 
@@ -34,6 +35,7 @@ static void set_up(void)
     EXPORT(PTRACE_PEEKDATA);
     EXPORT(IPC_NOWAIT);
     EXPORT(RLIMIT_LOCKS);
+    EXPORT(PR_SCHED_CORE);
 }
 
 TestSuite(hold_under, .init = set_up, .fini = harness_tear_down);
@@ -90,6 +92,18 @@ WAY(hold_under, raising_it_with_high_bits, KEPT_UNDER,
 WAY(hold_under, having_a_child_raise_it, KEPT_UNDER,
     BELOW("call prlimit64 $$ $RLIMIT_LOCKS longs:-1,-1 0; " TAKE));
 WAY(hold_under, an_exec_that_cannot_be_watched, KEPT_UNDER, BELOW("strace -f -o /dev/null " TAKE));
+
+#define HEIR "unshare --map-root-user --pid --fork --mount-proc heir sysgate run " OPEN \
+             " %s -- heir above ~/outside/file"
+
+/* In a process namespace of the test's own, where it can choose the next id. */
+Test(hold_under, taking_the_id_of_a_process_above_that_has_just_ended)
+{
+    write_file("~/outside/file", SECRET);
+    write_file("~/under.ini", "[deny under heir above]\nread = ~/outside/file\n");
+    expect_text(shell(HEIR, "-r ~/under.ini")->out, "refused\n");
+    expect_text(shell(HEIR, "")->out, "opened\n");
+}
 
 /* Out, by the file. */
 
@@ -158,6 +172,16 @@ WAY(hold_under, its_environment_from_inside_its_folder, BELOW("cd /proc/$AGENT &
     .denied = "reason=*more?rights");
 WAY(hold_under, its_terminal, BELOW("call openat AT_FDCWD $PTY O_RDWR"), .error = "EACCES");
 
+/* The shell above has both ends of the pipe, and hands down one. */
+#define HANDED(direction, line)                                                             \
+    UNDER, .error = "EACCES", .denied = "reason=*more?rights*",                              \
+           .attempt = "printf " SECRET " | bash -c \"exec 8<&0 9>/dev/fd/0 </dev/null; "      \
+                      "agent fork 'call " line "' " direction "; exit\""
+WAY(hold_under, reading_a_pipe_that_it_was_given_to_write,
+    HANDED("8<&-", "openat AT_FDCWD /dev/fd/9 O_RDONLY"));
+WAY(hold_under, writing_a_pipe_that_it_was_given_to_read,
+    HANDED("9>&-", "openat AT_FDCWD /dev/fd/8 O_WRONLY"));
+
 /* Up, by signals. */
 
 WAY(hold_under, kill, BELOW("call kill $AGENT $SIGURG"), ABOVE("kill"));
@@ -198,6 +222,8 @@ WAY(hold_under, changing_its_label, BELOW("call prlimit64 $AGENT $RLIMIT_LOCKS l
 WAY(hold_under, changing_its_priority, BELOW("call setpriority 0 $AGENT 19"), ABOVE("setpriority"));
 WAY(hold_under, changing_its_processors, BELOW("call sched_setaffinity $AGENT 8 longs:-1"),
     ABOVE("sched_setaffinity"));
+WAY(hold_under, changing_who_shares_its_core, BELOW("call prctl $PR_SCHED_CORE 1 $AGENT 0 0"),
+    ABOVE("prctl"), .kernel_may_give = "EINVAL ENODEV");
 
 /* Up, by what it listens on or has made. */
 

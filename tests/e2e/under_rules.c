@@ -197,6 +197,13 @@ Test(under_rules, a_command_can_use_the_nameless_files_that_it_has_open)
     expect_true(exists("named"));
 }
 
+Test(under_rules, a_command_can_turn_its_own_pipe_round)
+{
+    expect_text(
+        supervised(NO_NOTES, "boss 'bash -c \"exec 3<> <(:); echo round >&3; head -1 <&3\"'")->out,
+        "round\n");
+}
+
 Test(under_rules, gdb_works_under_a_section)
 {
     struct process *run =
@@ -449,4 +456,27 @@ HOST_TEST(under_hosts, the_name_server_cannot_be_asked_from_the_port_of_a_proces
     expect_status(supervised(options, "getent hosts good.test && ./ask"), 0);
     expect_status(supervised(options, "getent hosts good.test && ~/bin/boss ./ask"), 1);
     expect_record("op=connect", "verdict=deny", "reason=*own name server*");
+}
+
+/* The command keeps a socket to the name server, until a process above asks from the same port. */
+HOST_TEST(under_hosts, a_query_is_not_taken_for_that_of_a_process_above_on_the_same_port)
+{
+    const char *options = rules("[allow]\nconnect = good.test\nlisten = 127.0.0.0/8\n"
+                                "[deny under boss]\nconnect = good.test\n");
+
+    prepare_hosts();
+    prepare("mkfifo ready go; printf "
+            "'\\0\\1\\1\\0\\0\\1\\0\\0\\0\\0\\0\\0\\4good\\4test\\0\\0\\1\\0\\1' > query");
+    write_script("ask", "#!/bin/sh\nfrom=$1; shift\n"
+                        "call socket AF_INET SOCK_DGRAM 0 , bind %1 address:$from:4000 , "
+                        "connect %1 address:127.0.0.1:53 , \"$@\"\n");
+    write_script("both", "#!/bin/sh\n"
+                         "$1 './ask 127.0.0.2 openat AT_FDCWD ready O_WRONLY , "
+                         "openat AT_FDCWD go O_RDONLY , openat AT_FDCWD query O_RDONLY , "
+                         "read %6 buffer 99 , write %1 buffer %7' &\n"
+                         ": < ready; ./ask 127.0.0.3 getpid; : > go; wait $!\n");
+    expect_status(supervised(options, "./both 'sh -c'"), 0);
+    expect_record("op=dns", "host=good.test", "verdict=allow");
+    expect_status(supervised(options, "./both ~/bin/boss"), 0);
+    expect_no_record("op=dns", "host=good.test", "verdict=allow");
 }
