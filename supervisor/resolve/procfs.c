@@ -75,9 +75,10 @@ void procfs_note_holding(const char *link, struct resolved_path *resolved)
     AUTO_FREE char *description =
         folder ? must_format("%.*s/fdinfo/%s", (int)(folder - link), link, path_base_name(link))
                : NULL;
-    int access = folder ? descriptor_access_to(AT_FDCWD, description, resolved->object) : O_RDONLY;
+    int flags = folder ? descriptor_flags_on(AT_FDCWD, description, resolved->object) : O_RDONLY;
+    int access = flags & O_ACCMODE;
 
-    resolved->held = access >= 0;
+    resolved->held = flags >= 0;
     resolved->held_unreadable = access != O_RDONLY && access != O_RDWR;
     resolved->held_unwritable = access != O_WRONLY && access != O_RDWR;
 }

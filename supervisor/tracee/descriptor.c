@@ -134,7 +134,7 @@ int descriptor_describe_own(int fd, struct descriptor_info *info)
     return describe(AT_FDCWD, path, info);
 }
 
-int descriptor_access_to(int directory, const char *description, int object)
+int descriptor_flags_on(int directory, const char *description, int object)
 {
     AS_SUPERVISOR;
     struct descriptor_info theirs, ours;
@@ -142,25 +142,12 @@ int descriptor_access_to(int directory, const char *description, int object)
                    descriptor_describe_own(object, &ours) == 0 && theirs.inode == ours.inode &&
                    theirs.mount == ours.mount;
 
-    return is_open ? theirs.flags & O_ACCMODE : -1;
+    return is_open ? theirs.flags : -EBADF;
 }
 
 bool descriptor_is_open_on(int directory, const char *description, int object)
 {
-    return descriptor_access_to(directory, description, object) >= 0;
-}
-
-/* Before Linux 5.14 the description has no inode. */
-int descriptor_flags_on(int directory, const char *description, int object)
-{
-    struct descriptor_info theirs, ours;
-    struct stat status;
-
-    return describe(directory, description, &theirs) == 0 && fstat(object, &status) == 0 &&
-                   descriptor_describe_own(object, &ours) == 0 && theirs.inode == status.st_ino &&
-                   theirs.mount == ours.mount
-               ? theirs.flags
-               : -EBADF;
+    return descriptor_flags_on(directory, description, object) >= 0;
 }
 
 static bool is_only_a_path(const struct thread *thread, const char *description)

@@ -38,9 +38,7 @@ int descriptor_describe_own(int fd, struct descriptor_info *info);
  * O_PATH does not count, since opening one is not trapped; and the number may have been swapped.
  */
 bool descriptor_is_open_on(int directory, const char *description, int object);
-/* The same, but gives O_RDONLY, O_WRONLY or O_RDWR if it is, and -1 if not. */
-int descriptor_access_to(int directory, const char *description, int object);
-/* That descriptor's flags, if it is known to be on `object`; else -EBADF. */
+/* That descriptor's flags, if it is; else -EBADF. */
 int descriptor_flags_on(int directory, const char *description, int object);
 /* Whether the caller is below its limit of open files. */
 bool descriptor_has_room(struct thread *thread);
