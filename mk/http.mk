@@ -28,3 +28,7 @@ $(OUT)/fuzz-http_link $(OUT)/fuzz-http_target: private LIBRARIES += $(HTTP_LIBRA
 .PHONY: bench-requests
 bench-requests: $(OUT)/sysgate
 	@tests/bench/opened.py --sysgate $< $(BENCH_FLAGS)
+
+# OpenSSL keeps one header by processor. These objects are never linked, so this machine's will do.
+$(BUILD)/lint/helpers/http/%.aarch64: \
+	private DEFINES += -idirafter /usr/include/$(shell $(CC) -print-multiarch)
