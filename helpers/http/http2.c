@@ -4,7 +4,10 @@
  */
 #include "helpers/http/http2.h"
 
+#include <malloc.h>
+
 #include "base/array.h"
+#include "base/memory.h"
 #include "helpers/http/redial.h"
 
 enum {
@@ -32,6 +35,37 @@ struct side *side_opposite(const struct side *side)
     return side->faces_client ? &sides->server : &sides->client;
 }
 
+/* nghttp2 keeps every head that it cannot send yet, so its memory counts as the link's. */
+static void *reallocate(void *old, size_t size, void *context)
+{
+    struct link *link = context;
+
+    link->state_size -= malloc_usable_size(old);
+
+    void *memory = must_resize(old, size ?: 1, 1);
+    link->state_size += malloc_usable_size(memory);
+    return memory;
+}
+
+static void *allocate(size_t size, void *link)
+{
+    return reallocate(NULL, size, link);
+}
+
+static void *allocate_zeroed(size_t count, size_t size, void *link)
+{
+    void *memory = must_allocate(count, size);
+
+    ((struct link *)link)->state_size += malloc_usable_size(memory);
+    return memory;
+}
+
+static void release(void *memory, void *link)
+{
+    ((struct link *)link)->state_size -= malloc_usable_size(memory);
+    free(memory);
+}
+
 static void open_session(struct side *side)
 {
     const nghttp2_settings_entry settings[] = {
@@ -40,6 +74,7 @@ static void open_session(struct side *side)
         {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, LONGEST_HEAD},
         {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
     };
+    nghttp2_mem memory = {side->link, allocate, release, allocate_zeroed, reallocate};
     nghttp2_session_callbacks *callbacks;
     nghttp2_option *options;
 
@@ -50,8 +85,8 @@ static void open_session(struct side *side)
     nghttp2_option_set_no_auto_window_update(options, true);
     nghttp2_option_set_no_closed_streams(options, true);
     nghttp2_option_set_max_send_header_block_length(options, 2 * (size_t)LONGEST_HEAD);
-    if ((side->faces_client ? nghttp2_session_server_new2 : nghttp2_session_client_new2)(
-            &side->session, callbacks, side, options) < 0)
+    if ((side->faces_client ? nghttp2_session_server_new3 : nghttp2_session_client_new3)(
+            &side->session, callbacks, side, options, &memory) < 0)
         abort();
     nghttp2_option_del(options);
     nghttp2_session_callbacks_del(callbacks);

@@ -47,6 +47,16 @@ void link_report_failure(struct link *link, enum link_failure failure, const cha
     link->failed = true;
 }
 
+/*
+ * Only a reset shows that a body which runs to the end has been cut, since most clients overlook
+ * that TLS was not closed. Between exchanges it could cost the client the last response.
+ */
+static bool needs_reset(const struct link *link)
+{
+    return link->exchanges &&
+           (link->server.error || (link->exchanges->response.started && !link->server.ended));
+}
+
 void link_end(struct link *link, bool whole)
 {
     if (link->stage >= LINK_ENDING)
@@ -54,8 +64,7 @@ void link_end(struct link *link, bool whole)
     if (link->wants_certificate && !link->has_answered && link->server.cut)
         link_report_failure(link, FAILURE_SERVER, NO_CERTIFICATE);
     link->stage = LINK_ENDING;
-    /* With no TLS, only a reset shows that a body which runs to the end has been cut. */
-    link->resets = !whole && !link->handover.tls && link->server.error;
+    link->resets = !whole && needs_reset(link);
     if (!link->resets)
         wire_shut(&link->client, whole);
     wire_shut(&link->server, whole);
@@ -114,12 +123,19 @@ static bool is_spent(const struct link *link)
     return link->client.ended && wire_backlog(&link->server) == 0;
 }
 
+/* A server that stays silent would otherwise keep the link for ever. */
+static bool is_deserted(const struct link *link)
+{
+    return link->finishing || link->client.error ||
+           (link->stage == LINK_OPENING && link->client.hung_up);
+}
+
 bool link_advance(struct link *link)
 {
     for (int i = 0; i < PASSES; i++) {
         if (pass(link) && link->stage != LINK_CLOSED)
             continue;
-        if (link->finishing && is_spent(link))
+        if (is_deserted(link) && is_spent(link))
             link->stage = LINK_CLOSED;
         wire_rest(&link->client);
         wire_rest(&link->server);
@@ -130,15 +146,15 @@ bool link_advance(struct link *link)
 
 static size_t wire_size(const struct wire *wire)
 {
-    return wire->in.capacity + wire->out.capacity + wire->sealed.capacity;
+    return wire->early.capacity + wire->in.capacity + wire->out.capacity + wire->sealed.capacity;
 }
 
 size_t link_size(const struct link *link)
 {
-    size_t size = wire_size(&link->client) + wire_size(&link->server);
+    size_t size = wire_size(&link->client) + wire_size(&link->server) + link->state_size;
 
     for (const struct exchange *each = link->exchanges; each; each = each->next)
-        size += each->request.body.capacity + each->response.body.capacity;
+        size += http_message_size(&each->request) + http_message_size(&each->response);
     return size;
 }
 

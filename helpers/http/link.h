@@ -38,6 +38,7 @@ struct link {
     struct wire client, server;
     const struct version *version;
     void *state;
+    size_t state_size;
     struct exchange *exchanges; /* the oldest first */
     size_t exchange_count;
     uint32_t requests;                    /* so far */
@@ -54,7 +55,7 @@ struct link *link_create(uint32_t id, const struct handover *handover, const int
                          struct span early);
 /* Does a bounded amount of work. Returns whether there may be more with no further event. */
 bool link_advance(struct link *link);
-/* The memory that its queues hold. */
+/* The memory that its peers have made it hold. */
 size_t link_size(const struct link *link);
 /* Reports its end. Unless it has closed by itself, both peers get a reset. */
 void link_destroy(struct link *link);

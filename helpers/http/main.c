@@ -37,12 +37,14 @@ struct packet {
 
 struct entry {
     struct link *link;
+    size_t size; /* after its last turn */
     bool due;
 };
 
 static int events;
 static struct map links = {.value_size = sizeof(struct entry)};
 static struct queue due; /* the numbers of the links that have work */
+static size_t held;      /* the sum of their sizes */
 
 /* False if there is none now. The helper ends with the supervisor. */
 static bool receive_order(struct packet *packet)
@@ -85,6 +87,7 @@ static void make_due(struct entry *entry)
 
 static void destroy(struct link *link)
 {
+    held -= find(link->id)->size;
     map_remove(&links, &link->id, sizeof link->id);
     link_destroy(link);
 }
@@ -164,6 +167,9 @@ static void take_event(const struct epoll_event *event)
 
     struct wire *wire = event->data.u64 & 1 ? &entry->link->server : &entry->link->client;
     bool hung_up = event->events & (EPOLLRDHUP | EPOLLHUP | EPOLLERR);
+    /* It is not read again after its end, so nothing else would find out. */
+    if (event->events & EPOLLERR && wire->ended && wire == &entry->link->client)
+        wire->error = ECONNRESET;
     wire->hung_up |= hung_up;
     wire->readable |= hung_up || event->events & EPOLLIN;
     wire->writable |= hung_up || event->events & EPOLLOUT;
@@ -172,22 +178,22 @@ static void take_event(const struct epoll_event *event)
 
 static bool weigh(void *value, void *context)
 {
-    struct link *link = ((struct entry *)value)->link, **greediest = context;
+    struct entry *entry = value, *greediest = context;
 
-    if (!*greediest || link_size(link) > link_size(*greediest))
-        *greediest = link;
+    if (entry->size > greediest->size)
+        *greediest = *entry;
     return true;
 }
 
 static void keep_within_memory(void)
 {
-    while (queues_size() > MOST_BUFFERED && links.count > 0) {
-        struct link *greediest = NULL;
+    while (held > MOST_BUFFERED) {
+        struct entry greediest = {0};
 
         map_sweep(&links, weigh, &greediest);
-        link_report_failure(greediest, FAILURE_REFUSED,
+        link_report_failure(greediest.link, FAILURE_REFUSED,
                             "the run's connections hold more than 256 MiB that nobody has read");
-        destroy(greediest);
+        destroy(greediest.link);
     }
 }
 
@@ -206,7 +212,10 @@ static void give_turns(void)
         entry->due = false;
         if (link_advance(entry->link))
             make_due(entry);
-        else if (entry->link->stage == LINK_CLOSED)
+        held -= entry->size;
+        entry->size = link_size(entry->link);
+        held += entry->size;
+        if (!entry->due && entry->link->stage == LINK_CLOSED)
             destroy(entry->link);
         keep_within_memory();
     }

@@ -2,6 +2,7 @@
 #include "helpers/http/message.h"
 
 #include <ctype.h>
+#include <malloc.h>
 
 #include "helpers/http/protocol.h"
 
@@ -151,6 +152,16 @@ void head_clear(struct head *head)
     free(head->phrase);
     buffer_free(&head->fields.text);
     *head = (struct head){0};
+}
+
+size_t http_message_size(const struct http_message *message)
+{
+    const struct head *head = &message->head;
+
+    return malloc_usable_size(head->method) + malloc_usable_size(head->scheme) +
+           malloc_usable_size(head->authority) + malloc_usable_size(head->target) +
+           malloc_usable_size(head->phrase) + head->fields.text.capacity + message->body.capacity +
+           message->trailers.text.capacity;
 }
 
 void http_message_clear(struct http_message *message)

@@ -73,4 +73,6 @@ void fields_remove(struct fields *fields, const char *const *names);
 /* Takes Content-Length and Transfer-Encoding out of the fields. Returns NULL, or the fault. */
 const char *head_take_framing(struct head *head);
 void head_clear(struct head *head);
+/* The memory that it holds. */
+size_t http_message_size(const struct http_message *message);
 void http_message_clear(struct http_message *message);

@@ -13,8 +13,6 @@ enum {
     LONGEST_FORMATTED = 128,
 };
 
-static size_t total;
-
 char *queue_reserve(struct queue *queue, size_t length)
 {
     size_t needed = queue->length + length;
@@ -28,7 +26,6 @@ char *queue_reserve(struct queue *queue, size_t length)
         size_t capacity = MAX(MAX(queue->start + needed, queue->capacity * 3 / 2), SMALLEST);
 
         queue->memory = must_resize(queue->memory, capacity, 1);
-        total += capacity - queue->capacity;
         queue->capacity = capacity;
     }
     return queue->memory + queue->start + queue->length;
@@ -86,12 +83,6 @@ void queue_rest(struct queue *queue)
 
 void queue_free(struct queue *queue)
 {
-    total -= queue->capacity;
     free(queue->memory);
     *queue = (struct queue){0};
-}
-
-size_t queues_size(void)
-{
-    return total;
 }

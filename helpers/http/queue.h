@@ -27,6 +27,3 @@ void queue_move(struct queue *to, struct queue *from, size_t length);
 /* Gives the memory back if the queue is empty. */
 void queue_rest(struct queue *queue);
 void queue_free(struct queue *queue);
-
-/* The memory that all queues hold. */
-size_t queues_size(void);

@@ -1,6 +1,8 @@
 /* Gives a request's head the one form in which it is judged and sent. */
 #include "helpers/http/request.h"
 
+#include <ctype.h>
+
 #include "base/array.h"
 #include "base/text.h"
 #include "helpers/http/target.h"
@@ -18,17 +20,23 @@ static const struct override {
     {"x-http-method-override", OF_METHOD},
     {"x-http-method", OF_METHOD},
     {"x-method-override", OF_METHOD},
+    {"x-forwarded-method", OF_METHOD},
+    {"x-original-method", OF_METHOD},
+    {"x-forwarded-uri", OF_TARGET},
+    {"x-original-uri", OF_TARGET},
     {"x-original-url", OF_TARGET},
     {"x-rewrite-url", OF_TARGET},
     {"x-forwarded-host", OF_HOST},
     {"x-host", OF_HOST},
+    {"x-http-host-override", OF_HOST},
+    {"x-original-host", OF_HOST},
 };
 
-/* CGI, and all that descends from it, gives "-" and "_" in a name one spelling. */
+/* CGI, and all that descends from it, gives every mark in a name one spelling. */
 static bool is_read_as(const char *name, const char *meant)
 {
     for (; *meant; name++, meant++)
-        if (*meant == '-' ? *name != '-' && *name != '_' : (*name | ' ') != *meant)
+        if (*meant == '-' ? !ispunct((unsigned char)*name) : (*name | ' ') != *meant)
             return false;
     return !*name;
 }
@@ -55,7 +63,9 @@ static const char *check_overrides(const struct head *head)
         if (is_read_as(name, "content-length") || is_read_as(name, "transfer-encoding"))
             return "a header could be taken for its length";
     }
-    return NULL;
+    return target_overrides_method(head->target, head->method)
+               ? "its query names another method than the request does"
+               : NULL;
 }
 
 const char *request_check_trailers(const struct fields *trailers)

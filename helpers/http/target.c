@@ -2,6 +2,7 @@
 #include "helpers/http/target.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -19,21 +20,24 @@ static int escape_at(const char *text)
     return (int)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
 }
 
-/* Undoes one layer of escapes in place. False if that gives a control character. */
+/* Undoes one layer of escapes in place. False if that gives a control character, where it ends. */
 static bool decode(char *path)
 {
     char *out = path;
+    const char *at = path;
 
-    for (const char *at = path; *at;) {
+    while (*at) {
         int escaped = escape_at(at);
 
         if (escaped >= 0 && iscntrl(escaped))
-            return false;
+            break;
         *out++ = (char)(escaped < 0 ? *at : escaped);
         at += escaped < 0 ? 1 : 3;
     }
+
+    bool is_whole = !*at;
     *out = '\0';
-    return true;
+    return is_whole;
 }
 
 /* Some servers drop what follows ";" in a segment, or spaces at its end, and then see the dots. */
@@ -98,14 +102,15 @@ static const char *add_path(const char *path, size_t length, struct buffer *out)
 
 const char *target_make_canonical(const char *target, struct buffer *out)
 {
-    size_t path_length = strcspn(target, "?");
-
     if (*target != '/')
         return "its target is not a path";
+    /* A server that parses it as a URL would take what follows "//" for a host, and drop it. */
+    target += strspn(target, "/") - 1;
     for (const char *at = target; *at; at++)
         if (iscntrl((unsigned char)*at) || *at == ' ' || *at == '#')
             return "its target holds a space, a \"#\" or a control character";
 
+    size_t path_length = strcspn(target, "?");
     const char *fault = add_path(target, path_length, out);
     /* Some servers take U+0085 or U+00A0 for a space, at which the target would end. */
     for (const char *at = target + path_length; *at; at++) {
@@ -115,4 +120,26 @@ const char *target_make_canonical(const char *target, struct buffer *out)
             buffer_format(out, "%%%02X", (unsigned char)*at);
     }
     return fault ?: out->length > LONGEST_TARGET ? "its target is longer than 32 KiB" : NULL;
+}
+
+/* PHP drops the spaces before a name, and reads a dot in it as "_". */
+static bool is_method_parameter(const char *name)
+{
+    name += strspn(name, " +");
+    return strcasecmp(name, "_method") == 0 || strcasecmp(name, ".method") == 0 ||
+           strcasecmp(name, "$httpMethod") == 0 || strcasecmp(name, "x-http-method-override") == 0;
+}
+
+bool target_overrides_method(const char *target, const char *method)
+{
+    AUTO_FREE char *query = must_copy(strchrnul(target, '?'));
+
+    for (char *rest = *query ? query + 1 : NULL, *value; (value = strsep(&rest, "&;"));) {
+        char *name = strsep(&value, "=");
+
+        decode(name);
+        if (value && is_method_parameter(name) && strcasecmp(value, method) != 0)
+            return true;
+    }
+    return false;
 }

@@ -90,6 +90,9 @@ static ssize_t decrypt(struct wire *wire, char *bytes, size_t room)
         return length;
 
     int problem = SSL_get_error(wire->tls, length);
+    if (problem == SSL_ERROR_SSL &&
+        ERR_GET_REASON(ERR_peek_error()) != SSL_R_UNEXPECTED_EOF_WHILE_READING)
+        wire->error = wire->error ?: EPROTO;
     ERR_clear_error();
     if (problem == SSL_ERROR_WANT_READ)
         return -1;

@@ -52,14 +52,10 @@ static bool is_field_text(uint8_t byte)
     return is_visible(byte) || is_blank(byte);
 }
 
+/* Python's servers read a line as Latin-1, and split it at any of Unicode's spaces. */
 static bool is_space(uint8_t byte)
 {
-    return isspace(byte);
-}
-
-static bool is_padding(uint8_t byte)
-{
-    return is_blank(byte) || byte == '\r' || byte == '\n';
+    return isspace(byte) || (byte >= 0x1c && byte <= 0x1f) || byte == 0x85 || byte == 0xa0;
 }
 
 static bool is_within_line(uint8_t byte)
@@ -263,7 +259,7 @@ static enum first_message_result read_head(struct cursor input, struct first_mes
 static bool mentions_version(struct cursor line)
 {
     while (line.left > 0)
-        if (isspace((int)cursor_number(&line, 1)) && starts_in_any_case(line, "HTTP/"))
+        if (is_space((uint8_t)cursor_number(&line, 1)) && starts_in_any_case(line, "HTTP/"))
             return true;
     return false;
 }
@@ -304,9 +300,9 @@ enum first_message_result first_message_read_http(struct cursor input, struct fi
     if (input.left < strlen(http2_preface) && memcmp(input.at, http2_preface, input.left) == 0)
         return FIRST_MESSAGE_INCOMPLETE;
 
-    cursor_while(&rest, is_padding);
+    cursor_while(&rest, is_space);
     struct cursor method = cursor_while(&rest, is_token);
-    if (rest.left > 0 && (method.left == 0 || !isspace(rest.at[0])))
+    if (rest.left > 0 && (method.left == 0 || !is_space(rest.at[0])))
         return FIRST_MESSAGE_OTHER;
 
     /* A NUL ends the wait too: git's request has no newline. */

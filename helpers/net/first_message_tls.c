@@ -8,6 +8,7 @@ enum {
     RECORD_HANDSHAKE = 22,
     RECORD_HEARTBEAT = 24,
     LONGEST_RECORD = 1 << 14,
+    OLD_WRAPPING = 0x80, /* added to the first byte of a length */
 
     VERSION_TLS_1_0 = 0x0301,
     VERSION_TLS_1_3 = 0x0304,
@@ -134,12 +135,29 @@ static enum first_message_result read_records(struct cursor input, struct first_
     return result;
 }
 
+/* Servers still take a hello for TLS in SSL 2's wrapping (RFC 5246, E.2). It names no server. */
+static enum first_message_result read_old_wrapping(struct cursor input,
+                                                   struct first_message *parsed)
+{
+    cursor_take(&input, 2);
+
+    bool is_hello = cursor_number(&input, 1) == HANDSHAKE_CLIENT_HELLO;
+    if (!input.failed && !is_hello)
+        return FIRST_MESSAGE_OTHER;
+    parsed->tls = cursor_number(&input, 1) == VERSION_TLS_1_0 >> 8;
+    if (input.failed)
+        return FIRST_MESSAGE_INCOMPLETE;
+    return parsed->tls ? FIRST_MESSAGE_NAMELESS : FIRST_MESSAGE_OTHER;
+}
+
 enum first_message_result first_message_read_tls(struct cursor input, struct first_message *parsed)
 {
     struct cursor opening = input;
     struct record_header header = take_record_header(&opening);
     uint32_t first_byte = cursor_number(&opening, 1);
 
+    if (header.type >= OLD_WRAPPING && header.type <= OLD_WRAPPING + (LONGEST_RECORD >> 8))
+        return read_old_wrapping(input, parsed);
     if (header.type < RECORD_CHANGE_CIPHER || header.type > RECORD_HEARTBEAT)
         return FIRST_MESSAGE_OTHER;
     if (opening.failed)

@@ -12,7 +12,7 @@
 
 static struct name branch_of(enum path_reading reading)
 {
-    return name_of(&"sfx"[reading], 1);
+    return name_of(&"sfxa"[reading], 1);
 }
 
 static int add_paths(struct policy *policy, const struct entry *entry, const char *text,

@@ -138,33 +138,39 @@ void request_pattern_free(struct request_pattern *pattern)
     free(pattern->methods);
 }
 
-/* The byte of the "%HH" at `*text`, which is then passed; else -1. */
-static int take_percent(const char **text)
+/* The byte of the "%HH" at `*text`, which is then passed; else -1. `again` undoes "%25HH" too. */
+static int take_percent(const char **text, bool again)
 {
-    const char *at = *text;
+    const char *at = *text + 1;
+    int byte = -1;
 
-    if (*at != '%' || !isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]))
-        return -1;
-    *text += strlen("%HH");
-    return (int)strtol((char[]){at[1], at[2], '\0'}, NULL, 16);
+    for (bool more = **text == '%';
+         more && isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1]);
+         *text = at += 2) {
+        byte = (int)strtol((char[]){at[0], at[1], '\0'}, NULL, 16);
+        more = again && byte == '%';
+    }
+    return byte;
 }
 
 static void read_path(struct buffer *out, const char *at, enum path_reading reading, bool pattern)
 {
     struct error ignored; /* compiling the pattern reports it */
-    bool in_parameters = false;
+    bool in_parameters = false, again = reading == READ_AGAIN && !pattern;
 
     while (*at) {
-        int byte = take_percent(&at);
+        int byte = take_percent(&at, again);
         bool encoded = byte >= 0;
 
+        if (again && (byte == '?' || byte == '#'))
+            return;
         if (!encoded && pattern && *at == '\\')
             byte = glob_read_escape(&at, &ignored);
 
         bool escaped = byte >= 0;
         if (!escaped)
             byte = (unsigned char)*at++;
-        if (reading == READ_SPLIT && (byte == '/' || (byte == '\\' && (escaped || !pattern)))) {
+        if (reading >= READ_SPLIT && (byte == '/' || (byte == '\\' && (escaped || !pattern)))) {
             byte = '/';
             encoded = escaped = false;
         }

@@ -8,6 +8,7 @@ enum path_reading {
     READ_AS_SENT, /* with its escapes decoded, but for those of "/" and "%" */
     READ_FOLDED,  /* also in lower case, and without ";parameters" */
     READ_SPLIT,   /* also with "%2F" and a backslash as "/" */
+    READ_AGAIN,   /* also as the next server would, if the first passed it on decoded */
     READING_COUNT,
 };
 

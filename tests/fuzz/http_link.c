@@ -134,7 +134,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 
     queue_free(&bench.sent);
     buffer_free(&bench.allowed);
-    require(queues_size() == 0);
     close(bench.client[1]);
     close(bench.server[1]);
     close(bench.reports[0]);
