@@ -6,6 +6,8 @@
 #include "supervisor/network/opened.h"
 #include "supervisor/network/parser.h"
 
+#define NOT_WEB_REASON "request rules name this host, and it speaks neither TLS nor HTTP"
+
 static int refuse(const struct inspection *inspection, const char *reason)
 {
     struct connection_record logged;
@@ -220,8 +222,7 @@ static int inspect_first_message(struct inspection *inspection, enum first_messa
     if (result == FIRST_MESSAGE_NAMED)
         return inspect_named(inspection, parsed);
     if (inspection->connection->opening == OPENING_ALWAYS)
-        return refuse(inspection,
-                      "request rules name this host, and it speaks neither TLS nor HTTP");
+        return refuse(inspection, NOT_WEB_REASON);
     if ((port == 80 || port == 443) && !inspection->by_address &&
         !inspection->connection->by_address)
         return refuse(inspection,
@@ -262,11 +263,26 @@ void inspection_clear(struct inspection *inspection)
     buffer_free(&inspection->asked_for);
 }
 
+bool inspection_wants_reply(const struct inspection *inspection, bool is_first)
+{
+    return inspection->tunnel_asked ||
+           (is_first && !inspection->proxy && inspection->connection->opening == OPENING_ALWAYS &&
+            inspection->cleared == 0 && !inspection->gate->observing);
+}
+
+/* A web server speaks first only to give up on an idle client, with a 408 or an alert. */
+static bool is_farewell(const uint8_t *bytes, size_t length)
+{
+    return length >= 5 && (memcmp(bytes, "HTTP/", 5) == 0 || memcmp(bytes, "\x15\3", 2) == 0);
+}
+
 int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length)
 {
     struct error error;
     bool granted;
 
+    if (!inspection->tunnel_asked)
+        return is_farewell(bytes, length) ? 0 : refuse(inspection, NOT_WEB_REASON);
     inspection->tunnel_asked = false;
     if (parser_read_tunnel_reply(bytes, length, &granted, &error) < 0)
         return refuse(inspection, error.text);

@@ -31,9 +31,10 @@ enum {
  */
 int inspect(struct inspection *inspection, const uint8_t *bytes, size_t length, bool ended);
 /*
- * For the first bytes that the peer sends while `tunnel_asked`: a proxy that turns a tunnel down
- * goes on taking requests. It fails with a record.
+ * Whether the peer's next bytes are for inspect_reply(), which fails with a record. A proxy that
+ * turns a tunnel down goes on taking requests, and a server that speaks first is no web server.
  */
+bool inspection_wants_reply(const struct inspection *inspection, bool is_first);
 int inspect_reply(struct inspection *inspection, const uint8_t *bytes, size_t length);
 
 /* What is judged when a client names this host on the connection, or to the proxy that it is to. */

@@ -121,7 +121,8 @@ static int fill(struct flow *flow)
     if (flow->bulk && flow->pipe[0] < 0 && cleared(flow) == UINT64_MAX)
         prepare_for_bulk(flow);
 
-    bool answers_tunnel = flow->replies && flow->replies->tunnel_asked && flow->pipe[0] < 0;
+    bool is_wanted = flow->replies && inspection_wants_reply(flow->replies, flow->moved == 0) &&
+                     flow->pipe[0] < 0;
     if (flow->pipe[0] >= 0) {
         length = splice(flow->from, NULL, flow->pipe[1], NULL, PIPE_SIZE, SPLICE_F_NONBLOCK);
     } else {
@@ -129,13 +130,13 @@ static int fill(struct flow *flow)
         flow->start = 0;
         length =
             recv(flow->from, flow->bytes + flow->waiting, LONGEST_FIRST_MESSAGE - flow->waiting, 0);
-        flow->bulk = length >= BULK && !answers_tunnel;
+        flow->bulk = length >= BULK && !is_wanted;
     }
     if (length < 0)
         return errno == EAGAIN ? 0 : negative_errno();
     flow->waiting += (size_t)length;
     flow->ended = length == 0;
-    return answers_tunnel && length > 0 ? review(flow) : 0;
+    return is_wanted && length > 0 ? review(flow) : 0;
 }
 
 static int drain(struct flow *flow)

@@ -86,6 +86,16 @@ HOST_TEST(http_edges, nor_can_a_hello_in_an_old_wrapping)
     expect_record("op=connect", "verdict=deny", "reason=*its TLS names no server");
 }
 
+HOST_TEST(http_edges, a_request_rule_does_not_let_a_run_listen_to_another_service)
+{
+    const char *line = web_client("print(attempt(lambda: len(plain(25).recv(1))))");
+
+    start_servers();
+    expect_text(supervised(ALL_BUT_ADMIN, "%s", line)->out, "closed\n");
+    expect_record("op=connect", "verdict=deny", "reason=*neither TLS nor HTTP");
+    expect_text(supervised(ALL_BUT_ADMIN " " GOOD, "%s", line)->out, "1\n");
+}
+
 /* Most clients take the end of TCP for the end of such a body, though TLS was not closed. */
 HOST_TEST(http_edges, a_body_that_runs_to_the_end_is_not_whole_after_a_reset_or_a_forged_record)
 {
