@@ -152,7 +152,7 @@ HOST_TEST(http_ways, an_upgrade_opens_no_tunnel)
              {"'h2c' in say(plain(), head('/echo', 'Connection: upgrade', 'Upgrade: h2c'))",
               "False"},
              {"Http2(plain(8080)).get('/admin', scheme='http')", "403"},
-             {"Http2(plain(80)).get('/', scheme='http')", "reset"},
+             {"Http2(corked(plain(80))).get('/', scheme='http')", "reset"},
              {"statuses(tls(alpn=['spdy/3', 'http/1.1']), " SMUGGLED ")", "403"},
              {"statuses(tls(alpn=['spdy/3']), " SMUGGLED ")", "closed"},
              {"Http2(tls(alpn=['h2'])).get('/admin')", "403"},
