@@ -157,16 +157,27 @@ static void read_label(struct thread *thread)
     thread_drop_loans(thread);
 }
 
+/* Whether a new holder of its id would gain nothing by being taken for it. */
+static bool heir_would_be_equal(const struct thread *thread)
+{
+    const struct label *label;
+
+    if (traits_ids_vary())
+        return false;
+    return !labels_entered() || (thread->tid == thread->pid &&
+                                 label_read(thread->tid, &label) == 0 && label == thread->label);
+}
+
 /*
- * An id can be used again at once, by a process that has forked until it was next. So the look is
- * spared only briefly, and never where the heir could have fewer rights.
+ * An id can be used again at once, by a process that has forked until it was next. So the look in
+ * /proc is spared only briefly, and only where a mistake would be harmless.
  */
 static bool is_still_itself(struct thread *thread)
 {
     int64_t now = clock_milliseconds();
 
     if (thread->proc >= 0 && now - thread->last_look < SAME_THREAD_MILLISECONDS &&
-        !labels_entered() && !traits_ids_vary())
+        heir_would_be_equal(thread))
         return true;
     thread->last_look = now;
     return is_alive(thread);
