@@ -125,16 +125,25 @@ static bool compiles(struct sifting *sifting, const struct ruleset *alone)
     return true;
 }
 
-/* The marks that would keep a denial from being noticed are taken off. */
+/*
+ * The marks that would keep a denial from being noticed are taken off. A mask becomes a plain deny,
+ * since its format could find fewer secrets than that of a mask of the user's.
+ */
 static bool take_rule(struct sifting *sifting, const struct ini_entry *entry)
 {
     struct ruleset *set = sifting->loader->ruleset;
     size_t first = set->rule_count;
     int result = loader_take_entry(&sifting->reading, entry);
 
-    for (size_t i = first; i < set->rule_count; i++)
-        set->rules[i].marks &=
-            MARK_FILE | MARK_REMOVABLE | MARK_FOREIGN | MARK_OUTSIDE | MARK_COVERS;
+    for (size_t i = first; i < set->rule_count; i++) {
+        struct statement *rule = &set->rules[i];
+
+        if (rule->marks & MARK_MASKED) {
+            rule->marks |= MARK_FILE;
+            free(take_pointer(&rule->variable));
+        }
+        rule->marks &= MARK_FILE | MARK_REMOVABLE | MARK_FOREIGN | MARK_OUTSIDE | MARK_KEYS;
+    }
     return result == 0;
 }
 

@@ -16,19 +16,29 @@ void exposure_free(struct exposure *exposure)
     sight_free(&exposure->sight);
 }
 
-static void examine(const struct gate *gate, const char *path, int pin, struct exposure *exposure)
-{
-    exposure->sight = exposure->format ? masks_examine_file(gate->masks, path, exposure->format,
-                                                            pin, &exposure->real)
-                                       : keys_examine(gate->masks, path, pin);
-}
-
 static struct exposure under_cover(const struct gate *gate, struct cover cover, const char *path)
 {
     const struct statement *statement = cover.mask ?: cover.keys;
 
     return (struct exposure){statement, statement ? policy_rule_of(gate->policy, statement) : NULL,
-                             .format = cover.mask ? mask_format(cover.mask, path) : NULL};
+                             .format = cover.mask ? mask_format(cover.mask, path) : NULL,
+                             .keys = cover.keys};
+}
+
+/* Read as a tool's settings, by a link with such a name, a key would seem to hold no secret. */
+static void examine(const struct gate *gate, const char *path, int pin, struct exposure *exposure)
+{
+    const char *format = exposure->format;
+
+    if (!format || (exposure->keys && !mask_format_hides_all(format)))
+        exposure->sight = keys_examine(gate->masks, path, pin);
+    if (format && exposure->sight.extent == SIGHT_WHOLE) {
+        exposure->sight = masks_examine_file(gate->masks, path, format, pin, &exposure->real);
+    } else if (format) {
+        exposure->statement = exposure->keys;
+        exposure->rule = policy_rule_of(gate->policy, exposure->keys);
+        exposure->format = NULL;
+    }
 }
 
 static bool is_git_include(struct gate *gate, const struct facts *facts)
@@ -55,7 +65,8 @@ struct exposure exposure_of(const struct inquiry *inquiry, enum kind kind,
     if (resolved->missing)
         return exposure;
     if (!exposure.format && decision.yields && is_git_include(gate, &facts))
-        exposure = (struct exposure){.rule = RULE_FOLLOWED, .format = MASK_FORMAT_GIT};
+        exposure = (struct exposure){
+            .rule = RULE_FOLLOWED, .format = MASK_FORMAT_GIT, .keys = exposure.keys};
     /* The folder of a removed file can be moved from under its mask, and the file goes along. */
     if (!exposure.rule && resolved->unlinked && !facts.inherited && !facts.seen &&
         resolved->standing != STANDING_OWN)

@@ -11,6 +11,7 @@ struct exposure {
     bool is_by_link;     /* the mask is on a name that led to the file, and not on its own */
     struct version real; /* as it was examined; only with a format */
     struct sight sight;
+    const struct statement *keys; /* the rule on keys, even where a mask comes first */
 };
 
 #define AUTO_EXPOSURE CLEANUP(exposure_free)

@@ -305,6 +305,27 @@ Test(masks, a_private_key_is_denied_by_its_content)
     expect_text(supervised("--allow read=deploy_key", "cat deploy_key")->out, DUMMY_KEY);
 }
 
+Test(masks, a_key_is_not_read_as_a_tools_settings)
+{
+    write_file("key", DUMMY_KEY);
+    write_file("d/.curlrc", DUMMY_KEY);
+    struct process *run = supervised("", "ln -s key gradle.properties; cat gradle.* d/.curlrc");
+
+    expect_hidden(run, KEY_BODY);
+    expect_number(count_occurrences(run->err, "a private key) for cat"), 2);
+}
+
+Test(masks, an_untrusted_file_chooses_no_format)
+{
+    write_file("key", DUMMY_KEY);
+    write_file("app.conf", ENV);
+    write_file("sysgate.ini", "[deny]\nread.masked.npm = {key,app.conf}\n  **/*.conf\n");
+    struct process *run = supervised("--rewrite 'path=*.conf -> :masked'", "cat key app.conf");
+
+    expect_text(run->out, "");
+    expect_contains(run->err, "denied read ./app.conf");
+}
+
 Test(masks, a_file_that_its_owner_may_not_read_is_judged_as_any_other)
 {
     write_file("key", DUMMY_KEY);
