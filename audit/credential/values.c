@@ -85,11 +85,9 @@ bool credential_holds_key(struct span text)
     return false;
 }
 
-/* As JDBC has it: "?user=me&password=X", or with semicolons. */
-static bool has_secret_parameter(struct span rest)
+/* As JDBC has it: "?user=me&password=X", or with semicolons. `name` is a first one, or NULL. */
+static bool has_secret_parameter(struct span rest, const char *name)
 {
-    const char *name = NULL;
-
     for (const char *at = rest.start; at + 1 < span_end(rest); at++) {
         if (*at == '=' && name && !is_one_of(at[1], "&;$") &&
             name_secrecy(between(name, at)) >= SECRECY_LIKELY)
@@ -99,15 +97,23 @@ static bool has_secret_parameter(struct span rest)
     return false;
 }
 
+/* As .NET and ODBC have it: "Server=db;Password=X". */
+static bool is_connection_string(struct span value)
+{
+    return span_find(value, ';') && !span_find(value, '\n') &&
+           has_secret_parameter(value, value.start);
+}
+
 bool credential_is_value(struct span value)
 {
     const char *socket = search_for(value, "@tcp(") ?: search_for(value, "@unix(");
 
     if (credential_login(value).length || credential_token(value).length ||
-        credential_holds_key(value) || (socket && span_find(between(value.start, socket), ':')))
+        credential_holds_key(value) || is_connection_string(value) ||
+        (socket && span_find(between(value.start, socket), ':')))
         return true;
     for (struct span rest; (rest = next_url(&value)).start;)
-        if (has_secret_parameter(rest))
+        if (has_secret_parameter(rest, NULL))
             return true;
     return false;
 }

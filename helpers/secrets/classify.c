@@ -167,6 +167,13 @@ static void classify_comment(struct listing *listing, size_t index)
                            (struct span){0});
 }
 
+/* Such a name tells a credential helper whose password to find. A token may lack digits too. */
+static bool is_plain_user(struct span name)
+{
+    return is_made_of(name, is_letter, "-_") &&
+           (name.length < SHORTEST_GENERATED || span_find(name, '-') || span_find(name, '_'));
+}
+
 /* What lies within a longer value: logins in URLs, and what else the log would mask. */
 static void classify_parts(struct listing *listing, size_t index, struct span text)
 {
@@ -187,8 +194,7 @@ static void classify_parts(struct listing *listing, size_t index, struct span te
         struct span part = between(text.start + start, text.start + at);
         bool is_user =
             at < text.length && text.start[at] == '@' && start && text.start[start - 1] == '/';
-        /* A user's name of letters alone tells a credential helper whose password to find. */
-        if (part.length && !(is_user && is_made_of(part, is_letter, "-_")))
+        if (part.length && !(is_user && is_plain_user(part)))
             listing_add_secret(listing, index, is_user ? SECRET_LOGIN : SECRET_VALUE, part,
                                host_in(text));
     }
@@ -202,6 +208,9 @@ static bool has_secret_name(const struct listing *listing, const struct listed_s
 
     if (colon)
         name = between(colon + 1, span_end(name));
+    if (text_equal(listing->syntax->format, "curl") && span_starts(name, "-") &&
+        !span_starts(name, "--"))
+        name = between(span_end(name) - 1, span_end(name));
     while (span_starts(name, "-"))
         name = between(name.start + 1, span_end(name));
     if (is_listed(setting->section, "[alias]"))

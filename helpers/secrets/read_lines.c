@@ -97,9 +97,11 @@ static const char *name_end(const struct syntax *syntax, const char *start)
 {
     const char *at = start, *end = line_end(start);
 
-    /* curl's "-uname:password". */
-    if (text_equal(syntax->format, "curl") && at[0] == '-' && is_letter(at[1]))
-        return at + 2;
+    /* curl's "-uname:password", before which there may be options that take no value. */
+    if (text_equal(syntax->format, "curl") && at[0] == '-' && is_letter(at[1])) {
+        at += 1 + strspn(at + 1, "sSLfgGiIknNqv");
+        return at + is_letter(*at);
+    }
     while (at < end && !separates(syntax, *at))
         at = (is_one_of(*at, QUOTES) ? after_string(at) : NULL)
                  ?: at + (*at == '\\' && at + 1 < end ? 2 : 1);

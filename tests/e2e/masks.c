@@ -29,6 +29,9 @@ Test(masks, each_tools_settings_come_without_their_credentials)
         {"~/.config/pip/pip.conf", "[global]\n", "index-url = https://me:" SECRET "@r.test"},
         {"uv.toml", "[[index]]\n", "url = \"https://me:" SECRET "@r.test\""},
         {"~/.curlrc", "silent\n", "-u me:" SECRET},
+        {".curlrc", "-sS\n", "-sSu me:" SECRET},
+        {".pypirc", "[pypi]\n", "password = " SECRET},
+        {".envrc", "use flake\n[ -f a ] && PATH_add bin\n", "export API_TOKEN='" SECRET "'"},
         {"~/.wgetrc", "tries = 2\n", "http_password = " SECRET},
         {"~/.netrc", "# mine\n", "machine r.test login me password " SECRET},
         {"~/.cargo/credentials.toml", "[registry]\n", "token = \"" SECRET "\""},
@@ -62,6 +65,44 @@ Test(masks, an_env_file_has_one_notice_whose_remedy_works)
     expect_text(supervised("--allow read=.env", "cat .env")->out, ENV);
     expect_lacks(supervised("--allow read=. --allow 'read=.e*'", "cat .env")->out, SECRET);
     expect_status(supervised("--allow read=.env", "echo A=1 >> .env"), 2);
+}
+
+Test(masks, env_files_are_known_by_their_other_names)
+{
+    for (const char *const *name = WORDS("a/db.env", ".flaskenv", ".dev.vars"); *name; name++) {
+        write_file(*name, ENV);
+        expect_text(supervised("", "cat %s", *name)->out, "PORT=3000\nKEY=maskedxxxxxxxxxxx\n");
+    }
+    write_file("example.env", ENV);
+    write_file("go/go.env", ENV);
+    expect_text(supervised("", "cat example.env go/go.env")->out, ENV ENV);
+    write_file(".git-credentials", "https://me:" SECRET "@git.test\n");
+    expect_hidden(supervised("", "cat .git-credentials"), SECRET);
+}
+
+Test(masks, a_token_of_letters_alone_is_not_taken_for_a_user)
+{
+    write_file("pip.conf", "a = https://dummyTokenOfLettersOnly@r.test\nb = https://me@r.test\n");
+    struct process *run = supervised("", "cat pip.conf");
+
+    expect_lacks(run->out, "dummyToken");
+    expect_contains(run->out, "https://me@r.test");
+}
+
+Test(masks, a_remotes_token_is_hidden_in_each_kind_of_checkout)
+{
+    write_file("sub/f", "");
+    prepare(WITH_REMOTE
+            " && git add . && " GIT "commit -qm a && git worktree add -q ~/linked && "
+            "mkdir ~/b && for r in ~/bare.git ~/b/.bare; do git clone -q --bare . $r && "
+            "cp .git/config $r && git -C $r config core.bare true && "
+            "git -C $r worktree add -q $r-tree; done");
+
+    for (const char *const *folder =
+             WORDS("sub", "~/linked/sub", "~/bare.git-tree", "~/b/.bare-tree");
+         *folder; folder++)
+        expect_contains(shell("cd %s && sysgate run -- git remote -v", *folder)->out,
+                        "origin\thttps://git.test/a (fetch)");
 }
 
 Test(masks, a_command_that_fails_is_told_of_the_credentials_left_out)
@@ -352,6 +393,7 @@ Test(masks, a_variable_is_withheld_for_its_value)
 {
     setenv("DATABASE_URL", "postgres://me:" SECRET "@db.test/a", true);
     setenv("JDBC", "jdbc:mysql://db.test/a?user=me&password=" SECRET, true);
+    setenv("ConnectionStrings__Db", "Server=db.test; User Id=me; Password=" SECRET, true);
     setenv("BLOB", DUMMY_KEY, true);
     setenv("X", "ghp_dummydummydummydummydummy1234", true);
     setenv("PIP_INDEX_URL", "https://me:" SECRET "@r.test/simple", true);
