@@ -304,22 +304,55 @@ static bool restore_left_out(struct restoration *work, size_t index)
                         work->real->syntax->has_headings ? real->section : (struct span){0});
 }
 
+static void add_host(struct buffer *out, struct span name, struct span host)
+{
+    buffer_format(out, "%.*s %.*s\n", (int)name.length, name.start ?: "", (int)host.length,
+                  host.start ?: "");
+}
+
+/* Bazel has an option and its value in one word, and takes an address with no scheme. */
+static bool names_host(const struct listed_setting *setting)
+{
+    return is_listed(setting->name, "url registry") || has_word(setting->name, "host") ||
+           has_word(setting->name, "proxy") || span_starts(setting->value, "--remote_cache") ||
+           span_starts(setting->value, "--remote_executor") ||
+           span_starts(setting->value, "--remote_downloader") ||
+           span_starts(setting->value, "--bes_backend");
+}
+
 /* Where a credential could be sent if its own name does not say. */
 static void add_hosts(struct buffer *out, const struct listing *listing)
 {
     for (size_t i = 0; i < listing->setting_count; i++) {
         const struct listed_setting *setting = &listing->settings[i];
-        bool is_bare = is_listed(setting->name, "host url registry") ||
-                       has_word(setting->name, "host") || has_word(setting->name, "proxy");
+        struct span rest = setting->type == TYPE_COMMENT ? (struct span){0} : setting->value;
 
-        if (setting->type == TYPE_COMMENT || !(is_bare || span_search(setting->value, "://")))
-            continue;
+        if (rest.length && !span_search(rest, "://") && names_host(setting)) {
+            bool is_option = !setting->name.length && !span_find(rest, '=');
 
-        struct span host =
-            span_search(setting->value, "://") ? host_in(setting->value) : unquoted(setting->value);
-        buffer_format(out, "%.*s %.*s\n", (int)setting->name.length, setting->name.start,
-                      (int)host.length, host.start ?: "");
+            add_host(out, setting->name,
+                     is_option && i + 1 < listing->setting_count ? setting[1].value
+                                                                 : unquoted(rest));
+        }
+        for (const char *mark; (mark = span_search(rest, "://"));) {
+            const char *end = mark;
+
+            while (end < span_end(rest) && !is_one_of(*end, BLANKS))
+                end++;
+            add_host(out, setting->name, host_in(between(mark, end)));
+            rest = between(mark + strlen("://"), span_end(rest));
+        }
     }
+}
+
+/* Whether other settings say where its secret goes. An env file's are for a program to choose. */
+static bool follows_other_settings(const struct listing *listing,
+                                   const struct listed_setting *setting)
+{
+    if (setting->type == TYPE_COMMENT || listing->syntax->is_all_secret ||
+        host_named_by(listing, setting).length)
+        return false;
+    return setting->is_left_out || !(span_search(setting->value, "://") || names_host(setting));
 }
 
 static char *check_result(const struct restoration *work)
@@ -338,7 +371,7 @@ static char *check_result(const struct restoration *work)
             return object(setting, "would be lost");
         if (work->is_back[i] && !holds(&result, real, setting))
             return object(setting, "would be read as something else");
-        if (work->is_back[i] && setting->is_left_out && !host_named_by(real, setting).length &&
+        if (work->is_back[i] && follows_other_settings(real, setting) &&
             !same_text(span_of(&before), span_of(&after)))
             return object(setting, "could be sent to another host");
     }

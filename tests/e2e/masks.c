@@ -225,11 +225,21 @@ Test(masks, a_copy_that_takes_the_files_place_has_the_secret_again)
 
 Test(masks, a_token_does_not_follow_a_new_registry)
 {
-    const char *text = "registry=https://r.test/\n_authToken=" SECRET "\n";
+    static const char *const files[][2] = {
+        {".npmrc", "registry=https://r.test/\n_authToken=" SECRET "\n"},
+        {"NuGet.Config", "<c><s><add key=\"a\" value=\"https://r.test/\"/></s>"
+                         "<a><add key=\"ClearTextPassword\" value=\"" SECRET "\"/></a></c>"},
+        {"user.bazelrc", "build --remote_cache=grpcs://r.test --remote_header=k=" SECRET "\n"},
+        {"user.bazelrc", "build --remote_cache r.test --remote_header=k=" SECRET "\n"},
+        {"gradle.properties", "urls=https://a.test,https://r.test\npassword=" SECRET "\n"},
+    };
 
-    write_file(".npmrc", text);
-    expect_contains(supervised("", "sed -i s/r.test/other.test/ .npmrc")->err, "to another host");
-    expect_text(read_file(".npmrc"), text);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        write_file(files[i][0], files[i][1]);
+        expect_contains(supervised("", "sed -i s/r.test/other.test/ %s", files[i][0])->err,
+                        "to another host");
+        expect_text(read_file(files[i][0]), files[i][1]);
+    }
 }
 
 Test(masks, a_held_change_keeps_the_secret_and_does_not_show_it)
