@@ -15,8 +15,8 @@ enum {
 
 struct held_change {
     const struct held *held;
-    struct version now, new; /* read once, so that what lands is what was shown */
-    bool conflicts;          /* the file has changed since the run wrote its version */
+    struct version old, now, new; /* read once, so that what lands is what was shown */
+    bool conflicts;               /* the file has changed since the run wrote its version */
     const char *status;
     int failure;
 };
@@ -30,6 +30,7 @@ struct job {
 static void job_free(struct job *job)
 {
     for (size_t i = 0; i < job->count; i++) {
+        version_free(&job->items[i].old);
         version_free(&job->items[i].now);
         version_free(&job->items[i].new);
     }
@@ -43,19 +44,17 @@ static int load(struct job *job, bool force, struct error *error)
 
     job->items = must_allocate(list->count + 1, sizeof *job->items);
     for (const struct held *held = list->items; held < list->items + list->count; held++) {
-        AUTO_VERSION struct version old = {0};
-
         if (!changed_run_asks_for(&job->run, held->path))
             continue;
 
         struct held_change *item = &job->items[job->count++];
-        int result = held_read(job->run.folder, held, &old, &item->new);
+        int result = held_read(job->run.folder, held, &item->old, &item->new);
         if (result == 0)
             result = version_read_path(held->path, &item->now);
         if (result < 0)
             return error_system(error, result, "cannot read the change to %s", held->path);
         item->held = held;
-        item->conflicts = !version_same_content(&old, &item->now) &&
+        item->conflicts = !version_same_content(&item->old, &item->now) &&
                           !version_same_content(&item->new, &item->now);
         item->status = item->conflicts && !force ? "conflict" : "due";
     }
@@ -71,6 +70,12 @@ static size_t count_with(const struct job *job, const char *status)
     return count;
 }
 
+static void add_diff(struct buffer *out, const struct held_change *item)
+{
+    version_diff(out, &(struct comparison){item->held->path, item->held->mask, &item->now,
+                                           &item->new, &item->old});
+}
+
 static void add_item(struct buffer *out, const struct job *job, const struct held_change *item)
 {
     AUTO_BUFFER struct buffer diff = {.limit = LARGEST_LISTING};
@@ -78,7 +83,7 @@ static void add_item(struct buffer *out, const struct job *job, const struct hel
     changed_run_show_held(out, &job->run, item->held);
     if (item->conflicts)
         buffer_add_text(out, "# the file has changed since; this is against it as it is now\n");
-    version_diff(&diff, item->held->path, &item->now, &item->new);
+    add_diff(&diff, item);
     text_escape_lines(out, buffer_text(&diff));
     buffer_add_byte(out, '\n');
 }
@@ -104,7 +109,7 @@ static int print_json(const struct job *job, int status)
     for (const struct held_change *item = job->items; item < job->items + job->count; item++) {
         AUTO_BUFFER struct buffer diff = {.limit = LARGEST_LISTING};
 
-        version_diff(&diff, item->held->path, &item->now, &item->new);
+        add_diff(&diff, item);
         json_begin_object(&out, NULL);
         held_add_members(&out, item->held);
         json_add_text(&out, "change", buffer_text(&diff));

@@ -65,6 +65,14 @@ const char *mask_format(const struct statement *mask, const char *path)
     return format && !is_doubtful ? format : FORMAT_VALUES;
 }
 
+const char *mask_format_at(const struct policy *policy, const char *path)
+{
+    const struct statement *mask =
+        policy_judge_path(policy, KIND_WRITE, &(struct path_subject){.path = path}).cover.mask;
+
+    return mask ? mask_format(mask, path) : NULL;
+}
+
 bool mask_format_hides_all(const char *format)
 {
     return text_equal(format, FORMAT_ENV) || text_equal(format, FORMAT_VALUES);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "rules/statement.h"
+#include "rules/policy.h"
 
 #define MASKED_TARGET ":masked"
 #define MASK_FORMAT_GIT "git"
@@ -13,5 +13,7 @@ int mask_format_check(const char *name, struct error *error);
 const char *mask_format_by_name(const char *path);
 /* That in which a file is read under this mask. It lasts as long as the statement. */
 const char *mask_format(const struct statement *mask, const char *path);
+/* The format of the mask on writing the real path, or NULL if it has none. */
+const char *mask_format_at(const struct policy *policy, const char *path);
 /* Whether every value counts as a secret, as in an env file, and not only the credentials. */
 bool mask_format_hides_all(const char *format);

@@ -16,6 +16,7 @@ void held_free(struct held *held)
     free(held->rule);
     free(held->reason);
     free(held->exe);
+    free(held->mask);
     *held = (struct held){0};
 }
 
@@ -51,6 +52,7 @@ static int fill(const char *path, const struct held *held, const struct version 
     json_add_text(&about, "rule", held->rule);
     json_add_text(&about, "reason", held->reason);
     json_add_text(&about, "exe", held->exe);
+    json_add_text(&about, "mask", held->mask);
     json_end_object(&about);
 
     int result = folder < 0 ? folder : write_text(folder, "path", held->path);
@@ -113,8 +115,12 @@ static int read_about(const char *run_folder, struct held *held)
         return -EBADMSG;
     if (format > HELD_FORMAT)
         return -EPROTONOSUPPORT;
-    *held = (struct held){buffer_take(&named), text_in(object, "rule"), text_in(object, "reason"),
-                          text_in(object, "exe"), held->number};
+    *held = (struct held){buffer_take(&named),
+                          text_in(object, "rule"),
+                          text_in(object, "reason"),
+                          text_in(object, "exe"),
+                          held->number,
+                          text_in(object, "mask")};
     return 0;
 }
 

@@ -18,6 +18,7 @@ struct held {
     char *path;
     char *rule, *reason, *exe;
     unsigned number;
+    char *mask; /* the format of the mask on the path, or empty */
 };
 
 struct held_list {

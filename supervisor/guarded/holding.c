@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/reach.h"
 #include "base/string_list.h"
+#include "rules/masks.h"
 #include "supervisor/tracee/identity.h"
 
 struct entry {
@@ -51,7 +52,7 @@ static int put(const struct held *about, const char *path, const struct version 
                const struct version *new)
 {
     struct entry entry = {{must_copy(path), must_copy(about->rule), must_copy(about->reason),
-                           must_copy(about->exe), ++holding.last_number},
+                           must_copy(about->exe), ++holding.last_number, must_copy(about->mask)},
                           old->bytes.length + new->bytes.length};
     struct entry *earlier = find(path);
     bool fits = (earlier || holding.entries.count < MOST_HELD) &&
@@ -72,11 +73,13 @@ static int put(const struct held *about, const char *path, const struct version 
     return 0;
 }
 
-int holding_put(const struct proposal *proposal, const struct version *old)
+int holding_put(const struct policy *policy, const struct proposal *proposal,
+                const struct version *old)
 {
     const struct held about = {.rule = (char *)proposal->guarded.rule,
                                .reason = (char *)proposal->guarded.reason,
-                               .exe = (char *)proposal->exe};
+                               .exe = (char *)proposal->exe,
+                               .mask = (char *)(mask_format_at(policy, proposal->path) ?: "")};
     AS_SUPERVISOR;
     HOLD(&lock);
 

@@ -14,7 +14,8 @@ void holding_begin(const char *run_folder);
 bool holding_is_empty(void);
 
 /* Takes the place of what was held for the path. `old` is what stays there. */
-int holding_put(const struct proposal *proposal, const struct version *old);
+int holding_put(const struct policy *policy, const struct proposal *proposal,
+                const struct version *old);
 /* The held version, unless there is none or the file has changed since, as by being applied. */
 bool holding_get(const char *path, struct version *out);
 /* These two return whether anything was held for the path. */

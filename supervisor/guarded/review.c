@@ -1,5 +1,6 @@
 /* Decides what becomes of a proposed version. */
 #include "supervisor/guarded/review.h"
+#include "rules/masks.h"
 
 #include "base/map.h"
 #include "base/memory.h"
@@ -134,7 +135,8 @@ static char *state_objection(const struct gate *gate, const struct assessment *a
                        count > 1 ? "are" : "is");
 }
 
-static char *describe_change(const struct proposal *proposal, const struct assessment *assessment)
+static char *describe_change(const struct policy *policy, const struct proposal *proposal,
+                             const struct assessment *assessment)
 {
     const struct buffer *objections = &assessment->objections;
     AUTO_BUFFER struct buffer change = {.limit = 6UL * LARGEST_VERSION};
@@ -151,7 +153,9 @@ static char *describe_change(const struct proposal *proposal, const struct asses
         }
     } else {
         proposal_find_old(proposal, &old);
-        version_diff(&change, proposal->path, &old, &proposal->version);
+        version_diff(&change,
+                     &(struct comparison){proposal->path, mask_format_at(policy, proposal->path),
+                                          &old, .new = &proposal->version});
     }
     if (change.length > LONGEST_CHANGE) {
         size_t rest = change.length - LONGEST_CHANGE;
@@ -165,8 +169,9 @@ static char *describe_change(const struct proposal *proposal, const struct asses
 static int put_question(const struct reviewer *reviewer, struct inquiry *inquiry,
                         const struct proposal *proposal, const struct assessment *assessment)
 {
-    AUTO_FREE char *change =
-        prompt_queue_is_attended() ? describe_change(proposal, assessment) : must_copy("");
+    AUTO_FREE char *change = prompt_queue_is_attended()
+                                 ? describe_change(reviewer->gate->policy, proposal, assessment)
+                                 : must_copy("");
     struct fingerprint key = key_of(proposal->path, &proposal->version);
     AUTO_BUFFER struct buffer pattern = {0};
 

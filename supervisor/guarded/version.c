@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "rules/masks.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/secrets/stand_in.h"
@@ -145,15 +146,21 @@ static void add_as_text(struct buffer *out, const struct version *version)
     }
 }
 
-void version_diff(struct buffer *out, const char *path, const struct version *old,
-                  const struct version *new)
+void version_diff(struct buffer *out, const struct comparison *comparison)
 {
+    const struct version *old = comparison->old, *new = comparison->new;
+    const char *format = comparison->format && *comparison->format
+                             ? comparison->format
+                             : mask_format_by_name(comparison->path);
     AUTO_BUFFER struct buffer before = {.limit = 5UL * LARGEST_VERSION};
     AUTO_BUFFER struct buffer after = {.limit = 5UL * LARGEST_VERSION};
 
     add_as_text(&before, old);
     add_as_text(&after, new);
-    stand_in_for_diff(path, &before, &after);
+    if (format)
+        stand_in_for_diff(format, &old->bytes, &before, &after);
+    if (format && comparison->base)
+        stand_in_for_diff(format, &comparison->base->bytes, &before, &after);
     if (version_is_program(new) && !version_is_program(old))
         buffer_add_text(out, "# it becomes executable\n");
     if (!S_ISREG(new->mode) && !S_ISLNK(new->mode))

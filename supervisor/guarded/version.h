@@ -48,10 +48,17 @@ bool version_same_content(const struct version *a, const struct version *b);
 /* Of its type and bytes, and of its being at `path`, as a program or not. */
 struct fingerprint version_fingerprint(const struct version *version, const char *path,
                                        bool as_program);
+
+struct comparison {
+    const char *path;
+    const char *format; /* of the mask on the path; if NULL or empty, the name tells */
+    const struct version *old, *new;
+    const struct version *base; /* what `new` was made from, if that may not be `old` */
+};
+
 /* Adds the lines that differ, as a unified diff has them, or a sentence where there are none.
- * The secrets of `old` are covered. */
-void version_diff(struct buffer *out, const char *path, const struct version *old,
-                  const struct version *new);
+ * The secrets of `old` and `base` are covered. */
+void version_diff(struct buffer *out, const struct comparison *comparison);
 
 /* A name for a copy until it is renamed into place. The caller frees it. */
 char *version_spare_name(void);

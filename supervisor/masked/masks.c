@@ -182,15 +182,6 @@ struct sight masks_examine_file(struct masks *masks, const char *path, const cha
     return masks_examine(masks, path, format, content);
 }
 
-const char *masks_format_at(const struct masks *masks, const char *path)
-{
-    const struct statement *mask =
-        policy_judge_path(masks->policy, KIND_WRITE, &(struct path_subject){.path = path})
-            .cover.mask;
-
-    return mask ? mask_format(mask, path) : NULL;
-}
-
 void masks_note_written(const char *path, const struct version *content)
 {
     AS_SUPERVISOR;
@@ -201,7 +192,7 @@ void masks_note_written(const char *path, const struct version *content)
 char *masks_restore(struct masks *masks, const char *path, const struct version *old,
                     bool was_removed, struct version *version)
 {
-    const char *format = masks_format_at(masks, path);
+    const char *format = mask_format_at(masks->policy, path);
 
     if (!format || !S_ISREG(version->mode))
         return NULL;

@@ -66,8 +66,6 @@ struct sight masks_examine(struct masks *masks, const char *path, const char *fo
 struct sight masks_examine_file(struct masks *masks, const char *path, const char *format, int fd,
                                 struct version *content);
 
-/* The format of the mask on writing the real path, or NULL if it has none. */
-const char *masks_format_at(const struct masks *masks, const char *path);
 /*
  * `version` is what the run would have at the path, in the place of `old`. Puts the secrets of
  * that back into it. Returns NULL, or why it must not land, which the caller frees.

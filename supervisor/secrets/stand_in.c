@@ -2,7 +2,6 @@
 #include "supervisor/secrets/stand_in.h"
 
 #include "base/memory.h"
-#include "rules/masks.h"
 
 enum {
     SHORTEST_COVERED = 4
@@ -80,15 +79,12 @@ static void cover_each(struct buffer *text, const char *secret, size_t length)
 }
 
 /* What the run wrote is shown as it is, even if it looks like a secret: it may be a command. */
-void stand_in_for_diff(const char *path, struct buffer *old, struct buffer *new)
+void stand_in_for_diff(const char *format, const struct buffer *source, struct buffer *old,
+                       struct buffer *new)
 {
-    const struct secret_file file = {mask_format_by_name(path), old, ""};
+    const char *real = buffer_text(source);
+    AUTO_SECRETS struct secrets secrets = secrets_find(&(struct secret_file){format, source, ""});
 
-    if (!file.format)
-        return;
-
-    AUTO_FREE char *real = must_copy_bytes(buffer_text(old), old->length);
-    AUTO_SECRETS struct secrets secrets = secrets_find(&file);
     for (const struct secret *each = secrets.items; each < secrets.items + secrets.count; each++) {
         size_t length = each->place.end - each->place.start;
 

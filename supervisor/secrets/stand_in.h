@@ -9,5 +9,6 @@
  */
 void stand_in_copy(const struct buffer *text, const struct secrets *secrets, struct buffer *out);
 
-/* Before two versions of the file at `path` are shown: covers the secrets of `old` in both. */
-void stand_in_for_diff(const char *path, struct buffer *old, struct buffer *new);
+/* Before two versions of a file are shown: covers in both the secrets that `source` has. */
+void stand_in_for_diff(const char *format, const struct buffer *source, struct buffer *old,
+                       struct buffer *new);

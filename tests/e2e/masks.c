@@ -254,6 +254,20 @@ Test(masks, a_held_change_keeps_the_secret_and_does_not_show_it)
     expect_text(read_file(".npmrc"), NPMRC "script-shell=./x\n");
 }
 
+Test(masks, a_held_change_shows_no_secret_behind_a_link_or_one_since_replaced)
+{
+    write_file("dotfiles/rc", NPMRC);
+    prepare("ln -s $PWD/dotfiles/rc ~/.npmrc");
+    write_file(".cargo/config", "[registry]\ntoken = \"\"\"\n" SECRET "\"\"\"\n");
+    write_file(".npmrc", NPMRC);
+    supervised("", "echo script-shell=x | tee -a .npmrc dotfiles/rc .cargo/config");
+    write_file(".npmrc", "//r.test/:_authToken=another\n");
+    struct process *shown = sysgate("apply", "--dry-run");
+
+    expect_number(count_occurrences(shown->out, "+script-shell=x"), 3);
+    expect_hidden(shown, SECRET);
+}
+
 Test(masks, no_other_name_or_descriptor_gives_the_real_bytes)
 {
     static const char *const ways[] = {

@@ -167,7 +167,8 @@ int arrivals_secure(struct arrivals *arrivals)
 
         if (each->fate == FATE_LANDS)
             result = landing_put(&arrivals->author, each->source, &each->proposal.version);
-        else if ((result = holding_put(&each->proposal, &(struct version){0})) == 0)
+        else if ((result = holding_put(arrivals->author.gate->policy, &each->proposal,
+                                       &(struct version){0})) == 0)
             result = landing_remove(&arrivals->author, each->source);
     }
     return result;

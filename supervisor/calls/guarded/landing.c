@@ -203,7 +203,8 @@ static int hold_steps(const struct author *author, const struct proposal *propos
     buffer_truncate(&barrier.bytes, 0);
     buffer_add_text(&barrier.bytes,
                     "held by sysgate, as a step runs a command; see: sysgate apply\n");
-    return holding_put(proposal, &barrier) ?: landing_put(author, proposal->path, &barrier);
+    return holding_put(author->gate->policy, proposal, &barrier)
+               ?: landing_put(author, proposal->path, &barrier);
 }
 
 int landing_settle(const struct author *author, const struct proposal *proposal, enum fate fate)
@@ -216,7 +217,7 @@ int landing_settle(const struct author *author, const struct proposal *proposal,
         return hold_steps(author, proposal);
 
     bool is_there = find_old(proposal, &old);
-    int result = holding_put(proposal, &old);
+    int result = holding_put(author->gate->policy, proposal, &old);
     if (result == 0 && old.mode && !is_there)
         result = landing_put(author, proposal->path, &old);
     return result == -ENOENT && old.mode ? 0 : result;

@@ -187,7 +187,7 @@ void masking_note_made(struct call *call, int fd)
 /* A tool's settings may go with their repository. An env file is often the only copy. */
 static int check_removal(struct call *call, struct resolved_path *resolved)
 {
-    const char *format = masks_format_at(call->inquiry.gate->masks, resolved_text(resolved));
+    const char *format = mask_format_at(call->inquiry.gate->policy, resolved_text(resolved));
 
     if (!format || !mask_format_hides_all(format))
         return 0;
@@ -245,7 +245,7 @@ void masking_note_moved(struct call *call)
 
 bool masking_hides(const struct gate *gate, const char *path, const struct version *version)
 {
-    const char *format = masks_format_at(gate->masks, path);
+    const char *format = mask_format_at(gate->policy, path);
 
     if (!format)
         return false;
@@ -258,7 +258,7 @@ int masking_start_draft(struct call *call, struct version *start)
 {
     struct inquiry *inquiry = &call->inquiry;
     const char *path = resolved_text(&call->resolved[0]);
-    const char *format = masks_format_at(inquiry->gate->masks, path);
+    const char *format = mask_format_at(inquiry->gate->policy, path);
 
     if (!format)
         return 0;
@@ -280,7 +280,7 @@ int masking_restore(struct inquiry *inquiry, const char *path, struct version *v
     AUTO_VERSION struct version old = {0};
     AS_SUPERVISOR;
 
-    if (!masks_format_at(masks, path))
+    if (!mask_format_at(masks->policy, path))
         return 0;
 
     int result = version_read_path(path, &old);
