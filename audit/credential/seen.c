@@ -12,6 +12,7 @@
 #include "base/mutex.h"
 
 #define PRIME ((UINT64_C(1) << 61) - 1)
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
 enum {
     ROWS = 1024,
@@ -58,6 +59,13 @@ static uint64_t print_of(const struct tables *tables, const char *bytes, size_t 
     return print;
 }
 
+/* Prints are linear in the bytes, so unmixed, values that differ in a digit could crowd one row. */
+static size_t row_of(uint64_t print)
+{
+    print *= GOLDEN_RATIO;
+    return ((print ^ print >> 32) * GOLDEN_RATIO >> 32) % ROWS;
+}
+
 static struct tables *make_tables(void)
 {
     struct tables *tables = must_allocate(1, sizeof *tables);
@@ -98,9 +106,9 @@ void seen_add(struct seen *seen, struct span value)
 
     struct tables *tables = seen->tables;
     uint64_t print = print_of(tables, value.start, value.length);
-    _Atomic uint64_t *prints = tables->prints[print % ROWS];
+    _Atomic uint64_t *prints = tables->prints[row_of(print)];
     _Atomic uint16_t *lengths =
-        tables->lengths[print_of(tables, value.start, SEEN_SHORTEST) % ROWS];
+        tables->lengths[row_of(print_of(tables, value.start, SEEN_SHORTEST))];
     size_t i = 0, j = 0;
 
     while (i < ROW_PRINTS && prints[i] && prints[i] != print)
@@ -124,7 +132,7 @@ static uint64_t print_after(const struct tables *tables, const uint64_t *prefix,
 
 static bool has_print(const struct tables *tables, uint64_t print)
 {
-    const _Atomic uint64_t *prints = tables->prints[print % ROWS];
+    const _Atomic uint64_t *prints = tables->prints[row_of(print)];
 
     for (size_t i = 0; i < ROW_PRINTS && prints[i]; i++)
         if (prints[i] == print)
@@ -141,7 +149,7 @@ bool seen_has(const struct seen *seen, struct span value)
 static size_t longest_after(const struct tables *tables, const uint64_t *prefix, size_t room)
 {
     const _Atomic uint16_t *lengths =
-        tables->lengths[print_after(tables, prefix, SEEN_SHORTEST) % ROWS];
+        tables->lengths[row_of(print_after(tables, prefix, SEEN_SHORTEST))];
     size_t longest = 0;
 
     for (size_t i = 0, length; i < ROW_LENGTHS && (length = lengths[i]); i++)

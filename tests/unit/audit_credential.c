@@ -180,6 +180,24 @@ Test(audit_credential, values_are_remembered_until_newer_ones_need_the_room)
     seen_free(seen);
 }
 
+/* Each table has a random point of its own, and none may put like values in one row. */
+Test(audit_credential, values_that_differ_in_a_digit_are_all_remembered_by_every_table)
+{
+    char value[32];
+    size_t lost = 0;
+
+    for (int table = 0; table < 500; table++) {
+        struct seen *seen = seen_create();
+
+        for (int i = 0; i < 1000; i++)
+            seen_add(seen, (struct span){value, (size_t)sprintf(value, "dummy-%d", i)});
+        for (int i = 0; i < 1000; i++)
+            lost += !seen_has(seen, (struct span){value, (size_t)sprintf(value, "dummy-%d", i)});
+        seen_free(seen);
+    }
+    cr_expect_eq(lost, 0);
+}
+
 /* Were any of these read again for each repetition, the test would take hours. */
 Test(audit_credential, a_long_repetitive_script_is_masked_and_keeps_its_end)
 {
