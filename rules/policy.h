@@ -108,7 +108,10 @@ const char *policy_real_home(const struct policy *policy);
 void policy_each_loose_link(const struct policy *policy,
                             void (*visit)(const char *link, void *context), void *context);
 
-/* A rule that could keep `path`, or something beneath it, from being read; NULL if none could. */
+/*
+ * A rule that could keep `path`, or something beneath it, from being read; NULL if none could.
+ * What a cover with MARK_SLOW may hide beneath it is for the caller to look for.
+ */
 const char *policy_read_obstacle(const struct policy *policy, const char *path, bool directory);
 
 /* Adds the narrowest pattern that names `path`: from the workspace or "~" if it can, escaped. */

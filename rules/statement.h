@@ -8,6 +8,9 @@
 #include "base/buffer.h"
 #include "rules/verdict.h"
 
+/* The source of the rules that let git reach what lies outside the workspace. */
+#define WORKTREE_SOURCE "worktree"
+
 /* What built-in profiles, and copies of them, may add to a key: "read.file.quiet". */
 enum mark {
     MARK_QUIET = 1 << 0,     /* see struct ruling */
@@ -20,6 +23,7 @@ enum mark {
     MARK_MASKED = 1 << 6, /* a deny of a file's secrets alone; an allow that lifts no such deny */
     MARK_KEYS = 1 << 7,   /* a deny that holds only for a file which is a private key */
     MARK_COVERS = MARK_MASKED | MARK_KEYS,
+    MARK_SLOW = 1 << 14, /* a cover that --fast may pass once it has found nothing there to hide */
     MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */

@@ -18,7 +18,6 @@ enum {
 };
 
 #define FLAGS_SOURCE "flags"
-#define WORKTREE_SOURCE "worktree"
 
 /* What makes two mentions the same source: the profile, or else the inode and the folder. */
 struct identity {

@@ -11,7 +11,6 @@
 /* Used up while loading, so no statement carries them. */
 enum {
     MARK_VOLATILE = 1 << 13,
-    MARK_SLOW = 1 << 14,
     MARK_OPTIONAL = 1 << 15,
 };
 
@@ -283,7 +282,9 @@ static int take_rule(const struct reading *reading, const struct section *sectio
         result = check_verdict(rule.kind, rule.verdict, loader->error);
     if (result == 0)
         result = check_place(&rule, entry->qualifier, loader->error);
-    if (result < 0 || (rule.marks & MARK_SLOW && base_has(loader, TRAIT_FAST)))
+    if (!base_has(loader, TRAIT_FAST))
+        rule.marks &= ~(unsigned)MARK_SLOW;
+    if (result < 0 || (rule.marks & MARK_SLOW && !(rule.marks & MARK_COVERS)))
         return result;
     if (rule.verdict == VERDICT_ALLOW && rule.kind == KIND_WRITE && !(rule.marks & MARK_VOLATILE) &&
         base_has(loader, TRAIT_READ_ONLY)) {
@@ -303,7 +304,7 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     result = value_parse(entry->value, &options, &value, loader->error);
     if (result < 0 || !value.pattern)
         return result;
-    rule.marks &= ~(unsigned)(MARK_OPTIONAL | MARK_SLOW | MARK_VOLATILE);
+    rule.marks &= ~(unsigned)(MARK_OPTIONAL | MARK_VOLATILE);
     if (entry->qualifier) {
         rule.under = loader->under->command;
         loader->under->kinds |= 1U << rule.kind;

@@ -265,7 +265,8 @@ static const char *obstacle_beneath(const struct policy *policy, const char *pat
         const struct entry *entry = &policy->entries[i];
         const struct statement *statement = entry->statement;
         bool tightens = entry->role == ROLE_RULE && entry->family == FAMILY_PATH &&
-                        !statement_loosens(statement) && statement_bears_on(statement, KIND_READ);
+                        !statement_loosens(statement) && statement_bears_on(statement, KIND_READ) &&
+                        !(statement->marks & MARK_SLOW);
 
         /* A rule for files alone goes on matching once a "**" at its end has been entered. */
         if (tightens &&

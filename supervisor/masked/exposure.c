@@ -2,7 +2,9 @@
 #include "supervisor/masked/exposure.h"
 
 #include <fcntl.h>
+#include <fts.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "rules/masks.h"
 #include "supervisor/gate/facts.h"
@@ -103,4 +105,39 @@ bool exposure_is_limited_at(const struct gate *gate, const char *path)
     if (pin != -ENOENT)
         examine(gate, path, pin, &exposure);
     return exposure.sight.extent != SIGHT_WHOLE;
+}
+
+/* To open every file for a key would take longer than --fast saves. */
+static bool is_worth_a_look(const struct gate *gate, const FTSENT *entry)
+{
+    struct path_subject subject = {.path = entry->fts_path};
+
+    return entry->fts_level <= 1 || keys_suggested_by(entry->fts_name) ||
+           policy_judge_path(gate->policy, KIND_READ, &subject).cover.mask;
+}
+
+static bool holds_nothing_covered(const FTSENT *folder)
+{
+    return text_equal(folder->fts_name, "node_modules") ||
+           text_equal(folder->fts_name, "site-packages") ||
+           (text_equal(folder->fts_name, "objects") &&
+            text_equal(folder->fts_parent->fts_name, ".git"));
+}
+
+char *exposure_find_limited(const struct gate *gate, const char *folder)
+{
+    FTS *tree =
+        fts_open((char *[]){(char *)folder, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+    char *found = tree ? NULL : must_copy(folder);
+
+    for (FTSENT *entry; !found && (entry = fts_read(tree));) {
+        if (entry->fts_info == FTS_D && holds_nothing_covered(entry))
+            fts_set(tree, entry, FTS_SKIP);
+        else if ((entry->fts_info == FTS_F || entry->fts_info == FTS_NSOK) &&
+                 is_worth_a_look(gate, entry) && exposure_is_limited_at(gate, entry->fts_path))
+            found = must_copy(entry->fts_path);
+    }
+    if (tree)
+        fts_close(tree);
+    return found;
 }

@@ -24,4 +24,6 @@ bool exposure_can_be_written(const struct inquiry *inquiry, struct resolved_path
                              const struct exposure *exposure);
 /* Whether a run would be kept from any of what is at the real path. */
 bool exposure_is_limited_at(const struct gate *gate, const char *path);
+/* Such a file beneath the folder, or NULL. Below its top, a key is found only by a telling name. */
+char *exposure_find_limited(const struct gate *gate, const char *folder);
 void exposure_free(struct exposure *exposure);

@@ -83,15 +83,22 @@ struct sight keys_examine(struct masks *masks, const char *path, int pin)
     return masks_examine_file(masks, path, FORMAT_KEY, pin, &content);
 }
 
-/* To look at all that a run has made would take as long again as unpacking it did. */
-static void note_if_possible(struct masks *masks, const char *path, mode_t mode)
+bool keys_suggested_by(const char *name)
 {
     static const char *const words[] = {"key",  ".pem", ".der", ".p8",     ".ppk", ".asc",
                                         "priv", "cert", "id_",  "account", "cred"};
-    bool is_possible = !(mode & (S_IRGRP | S_IROTH));
 
-    for (size_t i = 0; i < COUNT_OF(words) && !is_possible; i++)
-        is_possible = strstr(path_base_name(path), words[i]);
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strstr(name, words[i]))
+            return true;
+    return false;
+}
+
+/* To look at all that a run has made would take as long again as unpacking it did. */
+static void note_if_possible(struct masks *masks, const char *path, mode_t mode)
+{
+    bool is_possible = !(mode & (S_IRGRP | S_IROTH)) || keys_suggested_by(path_base_name(path));
+
     if (is_possible && masks->possible_keys.count < MOST_POSSIBLE_KEYS)
         map_add(&masks->possible_keys, path, strlen(path) + 1);
 }

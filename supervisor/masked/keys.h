@@ -5,6 +5,8 @@
 
 /* By its size alone, whether a file could be one. */
 bool keys_could_be(const struct stat *status);
+/* Whether keys are often given a name like this. */
+bool keys_suggested_by(const char *name);
 /* Whether the first bytes of the file, which is open for reading, call for a closer look. */
 bool keys_suspected_in(int fd, const struct stat *status);
 /* Of the file at the real path, for which `pin` is any descriptor. */

@@ -14,6 +14,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/fast_reads.h"
+#include "supervisor/masked/exposure.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 
@@ -123,11 +124,47 @@ static char *find_trees(const struct gate *gate)
     return survey.obstacle;
 }
 
+/* The system's and the toolchains' trees are large, and hold nothing of the user's. */
+static bool is_users(const struct gate *gate, const struct tree *tree)
+{
+    const struct path_subject folder = {tree->path, .directory = true};
+    struct ruling ruling = policy_judge_path(gate->policy, tree->kind, &folder);
+
+    return !ruling.built_in || text_after(ruling.rule, WORKTREE_SOURCE ":");
+}
+
+static char *search_once(const struct gate *gate, const char *folder, struct buffer *searched)
+{
+    FOR_EACH_STRING(earlier, searched)
+        if (path_beneath(folder, earlier))
+            return NULL;
+    string_list_add(searched, folder);
+    return exposure_find_limited(gate, folder);
+}
+
+/* Landlock knows no masks, so they must have nothing to hide. The caller frees the obstacle. */
+static char *find_secret(const struct gate *gate)
+{
+    AUTO_BUFFER struct buffer searched = {0};
+    AUTO_FREE char *path = search_once(gate, gate->ruleset->project, &searched);
+
+    for (size_t i = 0; i < tree_count && !path; i++)
+        if (is_users(gate, &trees[i]))
+            path = search_once(gate, trees[i].path, &searched);
+    if (!path)
+        return NULL;
+
+    AUTO_BUFFER struct buffer shown = {0};
+    text_escape(&shown, path);
+    return must_format("%s holds a secret, which Landlock could not keep from being read",
+                       buffer_text(&shown));
+}
+
 void fast_prepare(struct gate *gate, struct self_protection *guard, bool quiet)
 {
     mount_table_load();
 
-    AUTO_FREE char *obstacle = find_trees(gate);
+    AUTO_FREE char *obstacle = find_trees(gate) ?: find_secret(gate);
     int result = obstacle ? 0 : fast_reads_open();
 
     if (result < 0)

@@ -1,4 +1,5 @@
 /* What the preload library does without the supervisor, and that the rules hold all the same. */
+#include "base/array.h"
 #include "base/text.h"
 #include "preload/ring.h"
 #include "tests/e2e/harness.h"
@@ -130,6 +131,33 @@ Test(fast, the_call_made_by_hand_is_an_ordinary_one_without_the_option)
         expect_record("path=./.env", "verdict=deny");
         expect_record("op=start", "!fast");
     }
+}
+
+Test(fast, the_base_masks_and_a_secret_in_a_fast_tree_is_in_the_way)
+{
+    static const char *const files[][2] = {{"a/b/.env", "KEY=" SECRET "\n"},
+                                           {"a/.npmrc", "_auth=" SECRET "\n"},
+                                           {"deploy", DUMMY_KEY},
+                                           {"a/b/tls.key", DUMMY_KEY},
+                                           {"~/other/a/.env", "KEY=" SECRET "\n"}};
+
+    prepare_fast();
+    write_file("node_modules/a/.env", "KEY=word\n");
+    write_file("c/.env", "PORT=1\n");
+    expect_text(supervised(FAST, "true")->err, "");
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        write_file(files[i][0], files[i][1]);
+        struct process *run = supervised(FAST " --allow read=~/other", "cat %s", files[i][0]);
+
+        expect_contains(run->err, " holds a secret, which Landlock");
+        expect_lacks(run->out, files[i][1]);
+        expect_record("op=start", "!fast");
+        prepare("rm %s", files[i][0]);
+    }
+    write_file(".env", "KEY=" SECRET "\n");
+    expect_lacks(supervised("--base fast", "cat .env")->out, SECRET);
+    expect_contains(supervised(FAST " --allow read=.env", "cat .env")->out, SECRET);
+    expect_record("op=start", "fast=true");
 }
 
 Test(fast, what_is_in_the_way_is_named_and_still_enforced)
