@@ -119,6 +119,30 @@ static bool add_with_original(const struct policy *policy, const char *path, str
     return true;
 }
 
+/* Adds nothing if there is no stem, since a wildcard would then match all else in the folder. */
+static void add_like_names(const struct policy *policy, const char *path, const struct shape *shape,
+                           struct buffer *pattern)
+{
+    const char *name = path_base_name(path);
+    size_t kept = final_name_length(name, shape->stem);
+    AUTO_FREE char *stem = must_copy_bytes(path, (size_t)(name - path) + (kept ?: shape->stem));
+
+    if (shape->stem <= strspn(name, ".-_"))
+        return;
+    policy_path_pattern(policy, stem, pattern);
+    buffer_add_text(pattern, kept || strchr(".-_", name[shape->stem - 1]) ? "*" : shape->glob);
+}
+
+char *advice_like_names(const struct policy *policy, const char *path)
+{
+    struct buffer pattern = {0};
+    struct shape shape;
+
+    if (find_random_part(path_base_name(path), &shape))
+        add_like_names(policy, path, &shape, &pattern);
+    return pattern.length ? buffer_take(&pattern) : NULL;
+}
+
 bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruling,
                           const char *path, struct buffer *out)
 {
@@ -135,18 +159,15 @@ bool advice_for_temp_name(const struct policy *policy, const struct ruling *ruli
     if (start <= 1 || !find_random_part(name, &shape))
         return false;
 
-    size_t kept = final_name_length(name, shape.stem);
     AUTO_FREE char *folder = must_copy_bytes(path, start - 1);
-    AUTO_FREE char *stem = must_copy_bytes(path, start + (kept ?: shape.stem));
 
     policy_path_pattern(policy, folder, &pattern);
-    if (kept || !ruling->by_default || is_shared_folder(buffer_text(&pattern))) {
-        /* A wildcard with no stem would match all else there. */
-        if (shape.stem <= strspn(name, ".-_"))
-            return true;
+    if (final_name_length(name, shape.stem) || !ruling->by_default ||
+        is_shared_folder(buffer_text(&pattern))) {
         buffer_truncate(&pattern, 0);
-        policy_path_pattern(policy, stem, &pattern);
-        buffer_add_text(&pattern, kept || strchr(".-_", name[shape.stem - 1]) ? "*" : shape.glob);
+        add_like_names(policy, path, &shape, &pattern);
+        if (!pattern.length)
+            return true;
         objection.on_the_way = true; /* a wildcard lifts no built-in rule; an exception does */
     }
     policy_remedy(policy, &objection, KIND_WRITE, buffer_text(&pattern), out);

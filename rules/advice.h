@@ -14,6 +14,8 @@ bool advice_is_ssh_key(const char *path);
 
 /* Whether the last name of the path looks like a random one, made for a moment. */
 bool advice_is_temp_name(const char *path);
+/* A pattern for the names that it will have another time, or NULL. The caller frees it. */
+char *advice_like_names(const struct policy *policy, const char *path);
 
 /*
  * As policy_remedy(), for making `path`, if its name is a passing one, on which a rule would be

@@ -26,7 +26,7 @@ struct asking {
     char *patterns[MOST_WIDTHS];
     struct question *question;
     struct answer answer;
-    bool news;
+    bool news, has_random_name;
 };
 
 static char *pattern_for(const struct asking *asking, const char *cover)
@@ -92,8 +92,7 @@ static void add_advice(const struct asking *asking, struct question *question)
                                                      : advice_reason(&asking->ruling);
     const char *warning = matter->kind == KIND_CONNECT ? advice_warning(matter->subject) : NULL;
 
-    if (matter->kind == KIND_WRITE && !matter->proposed && advice_is_temp_name(matter->subject) &&
-        access(matter->subject, F_OK) < 0)
+    if (asking->has_random_name)
         warning = "this name looks random, so a rule on it alone will not hold next time";
     question->reason = reason ? must_copy(reason) : NULL;
     question->warning = warning ? must_copy(warning) : NULL;
@@ -120,6 +119,15 @@ static bool may_keep_in(const struct asking *asking, enum source_role file)
                                                   &asking->ruling, matter->kind, matter->pattern);
 }
 
+static char *narrowest_pattern(const struct asking *asking)
+{
+    const struct matter *matter = &asking->matter;
+    const struct policy *policy = asking->inquiry->gate->policy;
+
+    return (asking->has_random_name ? advice_like_names(policy, matter->subject) : NULL)
+               ?: must_copy(matter->pattern);
+}
+
 static void compose(struct asking *asking)
 {
     const struct gate *gate = asking->inquiry->gate;
@@ -139,12 +147,15 @@ static void compose(struct asking *asking)
     question->may_keep = may_keep_in(asking, SOURCE_PROJECT);
     question->may_keep_everywhere = may_keep_in(asking, SOURCE_USER);
     question->change = proposed ? gate_masked(gate, proposed->change) : NULL;
+    asking->has_random_name = matter->kind == KIND_WRITE && !proposed &&
+                              advice_is_temp_name(matter->subject) &&
+                              access(matter->subject, F_OK) < 0;
     add_advice(asking, question);
     add_section(asking, question);
 
     answers_covers(matter, &covers);
     for (size_t i = 0; i < covers.count && (i == 0 || may_widen(asking, covers.texts[i])); i++) {
-        asking->patterns[i] = i ? pattern_for(asking, covers.texts[i]) : must_copy(matter->pattern);
+        asking->patterns[i] = i ? pattern_for(asking, covers.texts[i]) : narrowest_pattern(asking);
         if (i && (question->may_keep || question->may_keep_everywhere) &&
             amend_deny_in_the_way(gate->policy, matter->kind, asking->patterns[i]))
             break;
@@ -211,6 +222,8 @@ static void keep_for_good(const struct asking *asking, const char *scope)
     if (asking->matter.proposed)
         say("\"%s\" holds for this run only: it would approve any later content of the file",
             scope);
+    else if (asking->has_random_name && text_equal(asking->patterns[width], asking->matter.pattern))
+        say("\"%s\" holds for this run only: all of the name looks random", scope);
     else if (amend_rules(asking->inquiry->gate->policy, file, &asking->ruling, asking->matter.kind,
                          asking->patterns[width], &error) < 0)
         say("\"%s\" holds for this run only: %s", scope, error.text);

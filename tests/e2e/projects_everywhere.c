@@ -96,6 +96,19 @@ Test(projects_everywhere, always_from_a_subfolder_adds_to_the_projects_file)
     expect_contains(sysgate("trust")->out, "no line has changed");
 }
 
+Test(projects_everywhere, always_writes_no_random_name)
+{
+    static const char work[] =
+        "t=$(mktemp ~/outside/state.json.XXXXXX) && mv $t ~/outside/state.json";
+
+    expect_status(supervised(answering("always"), "touch ~/outside/state.json.tmp.4711"), 0);
+    expect_contains(read_file("sysgate.ini"), "write = ~/outside/state.json*\n");
+    expect_status(supervised("", "%s", work), 0);
+    expect_contains(supervised(answering("always"), "touch ~/outside/.Qg9VV6")->err,
+                    "holds for this run only");
+    expect_lacks(read_file("sysgate.ini"), "Qg9VV6");
+}
+
 Test(projects_everywhere, always_works_in_a_worktree_that_is_trusted_as_a_copy)
 {
     write_file("sysgate.ini", "; shared\n");
