@@ -41,6 +41,18 @@ Test(projects_git, git_works_from_a_subfolder_and_the_rest_stays_unwritten)
     expect_true(!exists(".git/hooks/pre-commit"));
 }
 
+Test(projects_git, a_stash_that_cannot_write_a_sibling_folder_loses_no_work)
+{
+    prepare("echo two | tee -a apps/web/f lib/g && echo new > lib/u && echo new > apps/web/u");
+
+    expect_contains(shell("cd apps/web && sysgate run -- git stash -u")->err, "denied write");
+    expect_text(shell("git show stash:apps/web/f stash:lib/g stash^3:apps/web/u")->out,
+                "one\ntwo\none\ntwo\nnew\n");
+    expect_status(shell("cd apps/web && sysgate undo --yes"), 0);
+    expect_text(shell("git stash list; git status -s")->out,
+                " M apps/web/f\n M lib/g\n?? apps/web/u\n?? lib/u\n");
+}
+
 Test(projects_git, git_works_in_a_linked_worktree_and_in_submodules)
 {
     prepare("git clone -q . ~/library && git submodule -q add ~/library module && git commit -qm "
