@@ -96,7 +96,7 @@ Test(masks, a_remotes_token_is_hidden_in_each_kind_of_checkout)
             " && git add . && " GIT "commit -qm a && git worktree add -q ~/linked && "
             "mkdir ~/b && for r in ~/bare.git ~/b/.bare; do git clone -q --bare . $r && "
             "cp .git/config $r && git -C $r config core.bare true && "
-            "git -C $r worktree add -q $r-tree; done");
+            "git -C $r worktree add -qb b $r-tree; done");
 
     for (const char *const *folder =
              WORDS("sub", "~/linked/sub", "~/bare.git-tree", "~/b/.bare-tree");
@@ -260,7 +260,7 @@ Test(masks, a_held_change_shows_no_secret_behind_a_link_or_one_since_replaced)
     prepare("ln -s $PWD/dotfiles/rc ~/.npmrc");
     write_file(".cargo/config", "[registry]\ntoken = \"\"\"\n" SECRET "\"\"\"\n");
     write_file(".npmrc", NPMRC);
-    supervised("", "echo script-shell=x | tee -a .npmrc dotfiles/rc .cargo/config");
+    supervised("", "echo script-shell=x | tee -a .npmrc ~/.npmrc .cargo/config");
     write_file(".npmrc", "//r.test/:_authToken=another\n");
     struct process *shown = sysgate("apply", "--dry-run");
 

@@ -112,7 +112,8 @@ static void mark_expected_secrets(struct learner *learner, const struct statemen
         rule->kind == KIND_READ || (rule->kind == KIND_WRITE && !(rule->marks & MARK_QUIET));
     struct error ignored;
 
-    if (rule->marks & MARK_COVERS && !hides_values(rule))
+    /* A mask on names anywhere in the project expects no secret in any one place. */
+    if (rule->marks & MARK_COVERS && (!hides_values(rule) || rule->pattern[0] == '/'))
         return;
     if (!guards || rule->verdict != VERDICT_DENY || rule->exception ||
         !strchr("/~*", rule->pattern[0]) ||
