@@ -60,7 +60,7 @@ static void record_every_field(void)
     const char *const *lines = WORDS(
         "observe -- cat .env", "observe -- cat .env.test",
         "run -- sh -c 'cat .env.test ~/.ssh/none || true'", "run -- cp notes .envrc",
-        "run --base fast --fast -- cat notes",
+        "run --base fast --fast --allow read=.env --allow read=.env.test -- cat notes",
         "run -r under.ini -- sh -c 'touch ~/.bash_history; sleep 60 & env true'",
         "run --sign ~/key --syslog unix:$HOME/absent --stacks --ask read=notes --decider ./decide "
         "--rewrite 'path=moved -> target' --rewrite 'command=git push -> /bin/true' "
