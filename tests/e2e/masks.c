@@ -260,7 +260,7 @@ Test(masks, a_held_change_shows_no_secret_behind_a_link_or_one_since_replaced)
     prepare("ln -s $PWD/dotfiles/rc ~/.npmrc");
     write_file(".cargo/config", "[registry]\ntoken = \"\"\"\n" SECRET "\"\"\"\n");
     write_file(".npmrc", NPMRC);
-    supervised("", "echo script-shell=x | tee -a .npmrc ~/.npmrc .cargo/config");
+    supervised("", "echo script-shell=x | tee -a .npmrc dotfiles/rc .cargo/config");
     write_file(".npmrc", "//r.test/:_authToken=another\n");
     struct process *shown = sysgate("apply", "--dry-run");
 
