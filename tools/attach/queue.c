@@ -58,7 +58,7 @@ void queue_receive(struct queue *queue, struct reader *control, struct buffer *l
     }
     if (result != -EAGAIN) {
         reader_close(control);
-        queue_free(queue);
+        queue_forget(queue);
     }
 }
 
@@ -96,7 +96,7 @@ void queue_reply(struct queue *queue, struct reader *control)
         drop(queue, 0);
 }
 
-void queue_free(struct queue *queue)
+void queue_forget(struct queue *queue)
 {
     while (queue->count)
         drop(queue, queue->count - 1);

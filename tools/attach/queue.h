@@ -24,4 +24,4 @@ const struct question *queue_current(const struct queue *queue);
 void queue_hear(struct queue *queue, struct span input, bool on_show);
 /* Replies, if it has been answered. No input may be waiting unread. */
 void queue_reply(struct queue *queue, struct reader *control);
-void queue_free(struct queue *queue);
+void queue_forget(struct queue *queue);

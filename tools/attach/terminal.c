@@ -44,7 +44,7 @@ struct console {
 static void console_free(struct console *console)
 {
     activity_free(&console->activity);
-    queue_free(&console->queue);
+    queue_forget(&console->queue);
     buffer_free(&console->lines);
     buffer_free(&console->footer);
 }
