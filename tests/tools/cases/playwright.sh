@@ -4,7 +4,8 @@ set_up() {
     export NODE_PATH=/opt/npm/node_modules
     browser=$(node -p 'require("playwright-core").chromium.executablePath()')
     mkdir -p "$(dirname "$browser")"
-    cp -RL /usr/lib/chromium/. "$(dirname "$browser")"
+    # Chromium leaves a private "extensions" there once root has run it.
+    tar ch -C /usr/lib/chromium --exclude=./extensions . | tar x -C "$(dirname "$browser")"
     mv "$(dirname "$browser")/chromium" "$browser"
     cat >test.js <<'END'
 const server = require('http').createServer((_, reply) => reply.end('<p>served'));
