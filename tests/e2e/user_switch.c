@@ -62,7 +62,7 @@ Test(root_user_switch, both_homes_keep_their_secrets)
         supervised("--user 4321", "cat %s/.ssh/id_ed25519 $OUTSIDE/file", folders.home);
 
     expect_lacks(run->out, SECRET);
-    expect_record("path=~/.ssh/id_ed25519", "verdict=deny", "rule=default:34");
+    expect_record("path=~/.ssh/id_ed25519", "verdict=deny", "rule=default:32");
     expect_lacks(
         supervised("--user 4321 --allow read=$OUTSIDE --deny 'read=~/outside'", "cat $OUTSIDE/file")
             ->out,
