@@ -122,6 +122,7 @@ HOST_TEST(slow_installs, yarn)
 {
     /* Yarn itself makes this, which the default profile asks about. */
     prepare("mkdir -p ~/.yarn/bin");
+    write_file("~/.config/sysgate/rules.ini", "[ask under yarn]\nconnect = !neighbour.test\n");
     setenv("YARN_CACHE_FOLDER", absolute("~/.cache/yarn"), true);
     expect_node_guarded("yarn --non-interactive", true);
 }

@@ -139,6 +139,19 @@ Test(under_tools, a_script_writes_its_package_and_temp_folders_unasked_and_nothi
     expect_contains(shell("sysgate check --replay last " GUARD)->out, "no change");
 }
 
+Test(under_tools, a_git_that_yarn_starts_is_not_spared)
+{
+    const char *options = with(answering("deny", "once"), GUARD);
+    const char *line = "cd node_modules/a; git -c \"alias.x=!touch $WORKSPACE/made\" x";
+
+    prepare("cp ~/bin/npm ~/bin/yarn");
+    supervised(options, "yarn install '%s'", line);
+    expect_true(!exists("made"));
+    expect_text(questions(), "write ./made\n");
+    supervised(options, "npm install '%s'", line);
+    expect_true(exists("made"));
+}
+
 Test(under_tools, an_answer_serves_one_package)
 {
     struct server *server = serve(SOCK_STREAM, "127.0.0.1");
