@@ -3,16 +3,11 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "rules/load/key.h"
 #include "rules/load/limits.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
 #include "rules/masks.h"
-
-/* Used up while loading, so no statement carries them. */
-enum {
-    MARK_VOLATILE = 1 << 13,
-    MARK_OPTIONAL = 1 << 15,
-};
 
 enum {
     LONGEST_REASON = 200
@@ -26,63 +21,9 @@ struct section {
     bool keeps_case; /* of its keys */
 };
 
-static const struct {
-    const char *name;
-    unsigned bit;
-    bool narrows_allow_only;
-} marks[] = {
-    {"quiet", MARK_QUIET, false},
-    {"file", MARK_FILE, false},
-    {"removable", MARK_REMOVABLE, false},
-    {"temp", MARK_TEMP, true},
-    {"optional", MARK_OPTIONAL, false},
-    {"slow", MARK_SLOW, false},
-    {"volatile", MARK_VOLATILE, true},
-    {"lifts", MARK_LIFTS, true},
-    {"foreign", MARK_FOREIGN, false},
-    {"outside", MARK_OUTSIDE, false},
-    {"own", MARK_OWN, false},
-    {"fresh", MARK_FRESH, true},
-    {"cache", MARK_CACHE, true},
-    {"keys", MARK_KEYS, false},
-    {"masked", MARK_MASKED, false},
-    {"git-settings", MARK_GIT_SETTINGS, true},
-    {"tool-settings", MARK_TOOL_SETTINGS, true},
-    {"certificates", MARK_CERTIFICATES, true},
-    {"listed", MARK_LISTED, true},
-};
-
 static bool same_word(const char *a, const char *b)
 {
     return strcasecmp(a, b) == 0;
-}
-
-/* Returns the index of `typed` among `words`, or explains what `noun`s there are. */
-static int choose(const char *noun, const char *typed, const char *const *words, size_t count,
-                  struct error *error)
-{
-    for (size_t i = 0; i < count; i++)
-        if (same_word(typed, words[i]))
-            return (int)i;
-
-    const char *meant = text_suggest(typed, words, count);
-    if (meant)
-        return error_set(error, EINVAL, "unknown %s '%.60s'; did you mean '%s'?", noun, typed,
-                         meant);
-
-    AUTO_BUFFER struct buffer list = {0};
-    for (size_t i = 0; i < count; i++)
-        buffer_format(&list, "%s%s", i == 0 ? "" : i + 1 < count ? ", " : " or ", words[i]);
-    return error_set(error, EINVAL, "unknown %s '%.60s'; use %s", noun, typed, buffer_text(&list));
-}
-
-int kind_parse(const char *name, struct error *error)
-{
-    const char *names[KIND_COUNT];
-
-    for (enum kind kind = 0; kind < KIND_COUNT; kind++)
-        names[kind] = kind_name(kind);
-    return choose("kind", name, names, KIND_COUNT, error);
 }
 
 int profile_parse(const char *name, const struct profile **out, struct error *error)
@@ -92,104 +33,11 @@ int profile_parse(const char *name, const struct profile **out, struct error *er
     for (size_t i = 0; i < profile_count; i++)
         names[i] = profiles[i].name;
 
-    int index = choose("built-in profile", name + (*name == '@'), names, profile_count, error);
+    int index = key_choose("built-in profile", name + (*name == '@'), names, profile_count, error);
     if (index < 0)
         return index;
     *out = &profiles[index];
     return 0;
-}
-
-void statement_format_key(struct buffer *out, const struct statement *statement)
-{
-    buffer_add_text(out, kind_name(statement->kind));
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (statement->marks & marks[i].bit)
-            buffer_format(out, ".%s", marks[i].name);
-    if (statement->variable)
-        buffer_format(out, ".%s", statement->variable);
-}
-
-static int add_mark(struct statement *statement, const char *name, struct error *error)
-{
-    const char *names[COUNT_OF(marks)];
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        names[i] = marks[i].name;
-
-    int index = choose("mark", name, names, COUNT_OF(marks), error);
-    if (index < 0)
-        return index;
-    if (marks[index].narrows_allow_only && statement->verdict != VERDICT_ALLOW)
-        return error_set(error, EINVAL, "the mark '%s' belongs in [allow]", name);
-    statement->marks |= marks[index].bit;
-    return 0;
-}
-
-/* Takes the ".NAME" off a key that ends in ".cache.NAME". */
-static char *cut_variable(char *key)
-{
-    static const char mark[] = ".cache.";
-    char *name = strstr(key, mark);
-    size_t length =
-        name ? strspn(name += strlen(mark), "ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") : 0;
-
-    if (!length || name[length])
-        return NULL;
-    name[-1] = '\0';
-    return must_copy_bytes(name, length);
-}
-
-/* The same for ".masked.FORMAT". */
-static char *cut_format(char *key)
-{
-    char *mark = strstr(key, ".masked.");
-
-    if (!mark)
-        return NULL;
-    mark += strlen(".masked");
-    *mark = '\0';
-    return must_copy(mark + 1);
-}
-
-static int check_cover(const struct statement *statement, const char *format, struct error *error)
-{
-    if (statement->kind != KIND_READ || statement->verdict == VERDICT_ASK ||
-        (statement->marks & MARK_KEYS && statement->verdict != VERDICT_DENY))
-        return error_set(error, EINVAL, "the marks 'keys' and 'masked' belong on a deny of 'read'");
-    return format ? mask_format_check(format, error) : 0;
-}
-
-static int check_place(const struct statement *rule, bool is_under, struct error *error)
-{
-    if (is_under && rule->marks & MARK_COVERS)
-        return error_set(error, EINVAL, "a mask holds for a whole run, not under a command");
-    if (rule->marks & MARK_OUTSIDE && (!is_under || rule->kind != KIND_WRITE))
-        return error_set(error, EINVAL, "the mark 'outside' belongs on 'write', under a command");
-    if (rule->marks & MARK_OWN && (!is_under || rule->kind != KIND_COMMAND))
-        return error_set(error, EINVAL, "the mark 'own' belongs on 'command', under a command");
-    return 0;
-}
-
-/* A key is a kind, and then any marks: "read.file.quiet". */
-static int parse_key(struct statement *statement, const char *key, char **variable,
-                     struct error *error)
-{
-    AUTO_FREE char *copy = must_copy(key);
-    char *rest = copy;
-
-    *variable = cut_variable(copy) ?: cut_format(copy);
-    int result = kind_parse(strsep(&rest, "."), error);
-
-    if (result >= 0)
-        statement->kind = (enum kind)result;
-    while (result >= 0 && rest)
-        result = add_mark(statement, strsep(&rest, "."), error);
-    if (result >= 0 && statement->marks & MARK_COVERS)
-        return check_cover(statement, *variable, error);
-    if (result >= 0 && statement->marks & MARK_CACHE && statement->kind != KIND_WRITE &&
-        statement->kind != KIND_READ)
-        return error_set(error, EINVAL, "the mark 'cache' belongs on 'write' or 'read'");
-    return result < 0 ? result : 0;
 }
 
 static int add_rule(struct loader *loader, const struct statement *statement)
@@ -277,11 +125,11 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     if (loader->reasoned.source == rule.source && loader->reasoned.verdict == rule.verdict)
         rule.reason = loader->reasoned.reason;
 
-    int result = parse_key(&rule, entry->key, &variable, loader->error);
+    int result = key_parse(&rule, entry->key, &variable, loader->error);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
     if (result == 0)
-        result = check_place(&rule, entry->qualifier, loader->error);
+        result = key_check_place(&rule, entry->qualifier, loader->error);
     if (!base_has(loader, TRAIT_FAST))
         rule.marks &= ~(unsigned)MARK_SLOW;
     if (result < 0 || (rule.marks & MARK_SLOW && !(rule.marks & MARK_COVERS)))
@@ -365,7 +213,7 @@ static int take_default(const struct reading *reading, const struct section *sec
                          "'request' has no default: one that no rule matches goes by 'connect'");
 
     int verdict =
-        choose("verdict", buffer_text(&word), verdicts, COUNT_OF(verdicts), loader->error);
+        key_choose("verdict", buffer_text(&word), verdicts, COUNT_OF(verdicts), loader->error);
     result = verdict < 0 ? verdict
                          : check_verdict((enum kind)kind, (enum verdict)verdict, loader->error);
     if (result < 0)
@@ -392,7 +240,7 @@ static int take_limit(const struct reading *reading, const struct section *secti
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         names[limit] = limit_name(limit);
 
-    int limit = choose("limit", entry->key, names, LIMIT_COUNT, loader->error);
+    int limit = key_choose("limit", entry->key, names, LIMIT_COUNT, loader->error);
     int result = limit < 0 ? limit : parse_literal(loader, entry->value, &text);
     if (result >= 0)
         result = limit_parse((enum limit)limit, buffer_text(&text), &value, loader->error);
@@ -421,7 +269,7 @@ static int take_rewrite(const struct reading *reading, const struct section *sec
     for (enum rewrite_kind kind = 0; kind < REWRITE_KIND_COUNT; kind++)
         names[kind] = rewrite_kind_name(kind);
 
-    int kind = choose("rewrite", key, names, REWRITE_KIND_COUNT, reading->loader->error);
+    int kind = key_choose("rewrite", key, names, REWRITE_KIND_COUNT, reading->loader->error);
     return kind < 0 ? kind : loader_add_rewrite(reading, (enum rewrite_kind)kind, optional, entry);
 }
 
@@ -491,7 +339,7 @@ static int take_opening(const struct reading *reading, const struct ini_entry *e
         return error_set(error, EINVAL, "'%s' needs a section above it: [allow], [ask] or [deny]",
                          entry->key);
 
-    int index = choose("key", entry->key, names, COUNT_OF(names), error);
+    int index = key_choose("key", entry->key, names, COUNT_OF(names), error);
     int result = index < 0 ? index : parse_literal(reading->loader, entry->value, &value);
     return result < 0 ? result
                       : opening_keys[index].take(reading, buffer_text(&value), entry->line);
@@ -517,7 +365,7 @@ int loader_take_entry(const struct reading *reading, const struct ini_entry *ent
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         names[i] = sections[i].name;
 
-    int index = choose("section", entry->section, names, COUNT_OF(names), error);
+    int index = key_choose("section", entry->section, names, COUNT_OF(names), error);
     if (index < 0)
         return index;
 

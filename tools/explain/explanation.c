@@ -22,6 +22,8 @@
 #include "supervisor/resolve/walk.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/scratch.h"
+#include "tools/explain/checks.h"
+#include "tools/explain/endpoint.h"
 #include "tools/explain/name.h"
 #include "tools/explain/request.h"
 #include "tools/explain/subject.h"
@@ -59,8 +61,8 @@ bool explanation_consider(struct explanation *explanation, enum kind kind, struc
     return true;
 }
 
-static void refuse(struct explanation *explanation, enum kind kind, const char *object,
-                   const char *rule, const char *reason)
+void explanation_refuse(struct explanation *explanation, enum kind kind, const char *object,
+                        const char *rule, const char *reason)
 {
     explanation_consider(
         explanation, kind,
@@ -68,8 +70,8 @@ static void refuse(struct explanation *explanation, enum kind kind, const char *
 }
 
 /* Only the first rewrite is shown, and only if it is of the subject itself. */
-static void note_rewrite(struct explanation *explanation, const char *rule, const char *from,
-                         const char *to)
+void explanation_note_rewrite(struct explanation *explanation, const char *rule, const char *from,
+                              const char *to)
 {
     if (explanation->subject.length)
         return;
@@ -82,8 +84,8 @@ static void note_rewrite(struct explanation *explanation, const char *rule, cons
  * The walk of a run, but that what is missing is judged as if it were there. It goes without
  * WALK_NAME and WALK_CREATE, which make folders in a cache's mirror.
  */
-static int resolve(struct explanation *explanation, const char *typed, unsigned flags,
-                   struct resolved_path *file)
+int explanation_resolve(struct explanation *explanation, const char *typed, unsigned flags,
+                        struct resolved_path *file)
 {
     bool from_home = text_equal(typed, "~") || text_after(typed, "~/");
     AUTO_FREE char *home = from_home ? home_folder() : NULL;
@@ -118,23 +120,24 @@ static bool is_stand_in(const struct resolved_path *file)
 }
 
 /* `from` is what to show as rewritten, or NULL for the path as the program knows it. */
-static void note_view(struct explanation *explanation, const struct resolved_path *file,
-                      const char *from)
+void explanation_note_view(struct explanation *explanation, const struct resolved_path *file,
+                           const char *from)
 {
     const char *rule = file->hidden_by ?: view_rule(file);
     AUTO_BUFFER struct buffer seen = {0};
 
     view_seen_path(file, &seen);
     if (rule)
-        note_rewrite(explanation, rule, from ?: buffer_text(&seen),
-                     !is_stand_in(file)
-                         ? resolved_text(file)
-                         : target_name(file->hidden_by ? TARGET_MISSING : file->view->target));
+        explanation_note_rewrite(
+            explanation, rule, from ?: buffer_text(&seen),
+            !is_stand_in(file)
+                ? resolved_text(file)
+                : target_name(file->hidden_by ? TARGET_MISSING : file->view->target));
 }
 
 /* A stand-in's real path means nothing to the user, so `name` gets the one that it stands for. */
-static struct decision decide(const struct explanation *explanation, const struct facts *facts,
-                              const struct resolved_path *file, struct buffer *name)
+struct decision explanation_decide(const struct explanation *explanation, const struct facts *facts,
+                                   const struct resolved_path *file, struct buffer *name)
 {
     struct decision decision = policy_decide(explanation->rules.policy, facts);
 
@@ -147,13 +150,13 @@ static struct decision decide(const struct explanation *explanation, const struc
     return decision;
 }
 
-static void check_file(struct explanation *explanation, enum kind kind,
-                       const struct resolved_path *file, unsigned acts)
+void explanation_check_file(struct explanation *explanation, enum kind kind,
+                            const struct resolved_path *file, unsigned acts)
 {
     AUTO_BUFFER struct buffer name = {0};
     AUTO_FACTS struct facts facts =
         facts_of_path(&explanation->gate, &explanation->caller, kind, file, acts);
-    struct decision decision = decide(explanation, &facts, file, &name);
+    struct decision decision = explanation_decide(explanation, &facts, file, &name);
     const struct followed_path *followed =
         decision.yields ? followed_find(&explanation->gate, &facts) : NULL;
 
@@ -164,7 +167,7 @@ static void check_file(struct explanation *explanation, enum kind kind,
         explanation->note_label = "followed";
         buffer_format(&explanation->note, "named by %s", followed->named_by);
     }
-    note_view(explanation, file, NULL);
+    explanation_note_view(explanation, file, NULL);
     if (!explanation->subject.length)
         buffer_add_text(&explanation->subject, resolved_text(file));
     if (explanation_consider(explanation, kind, decision))
@@ -240,7 +243,8 @@ static void check_content(struct explanation *explanation, enum kind kind,
 static int explain_path(struct explanation *explanation, enum kind kind, char **words)
 {
     AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
-    int result = resolve(explanation, words[0], kind == KIND_DELETE ? 0 : WALK_FOLLOW, &file);
+    int result =
+        explanation_resolve(explanation, words[0], kind == KIND_DELETE ? 0 : WALK_FOLLOW, &file);
     bool folder = file.missing ? !*path_base_name(words[0]) : resolved_is(&file, S_IFDIR);
     unsigned acts =
         (kind == KIND_DELETE ? ACT_NAMES | ACT_REMOVES : ACT_OPENS) | (folder ? ACT_FOLDER : 0);
@@ -250,8 +254,8 @@ static int explain_path(struct explanation *explanation, enum kind kind, char **
     if (kind == KIND_WRITE && file.missing)
         acts |= ACT_NAMES | (folder ? ACT_MKDIR : 0);
     if (kind == KIND_DELETE)
-        check_file(explanation, KIND_WRITE, &file, acts);
-    check_file(explanation, kind, &file, acts);
+        explanation_check_file(explanation, KIND_WRITE, &file, acts);
+    explanation_check_file(explanation, kind, &file, acts);
     if (!folder)
         check_content(explanation, kind, &file);
     if (kind == KIND_READ || is_stand_in(&file) || file.nameless)
@@ -272,21 +276,22 @@ static int check_program(struct explanation *explanation, const char *invoked)
 
     for (int depth = 0; *invoked && depth <= MOST_SCRIPTS + 1; depth++) {
         AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
-        int result = resolve(explanation, invoked, WALK_FOLLOW, &file);
+        int result = explanation_resolve(explanation, invoked, WALK_FOLLOW, &file);
 
         if (result < 0)
             return result;
-        check_file(explanation, KIND_EXEC, &file, 0);
+        explanation_check_file(explanation, KIND_EXEC, &file, 0);
         if (!format.script && view_rule(&file))
-            refuse(explanation, KIND_EXEC, invoked, view_rule(&file), REWRITTEN_LOADER_REASON);
+            explanation_refuse(explanation, KIND_EXEC, invoked, view_rule(&file),
+                               REWRITTEN_LOADER_REASON);
         if (!format.script || !resolved_is(&file, S_IFREG))
             break;
 
         AUTO_CLOSE int fd = resolved_open(&file, O_RDONLY | O_NONBLOCK, 0);
         result = fd < 0 ? fd : format_read(fd, &format);
         if (format_refusal(fd, result))
-            refuse(explanation, KIND_EXEC, resolved_text(&file), RULE_REFUSED,
-                   format_refusal(fd, result));
+            explanation_refuse(explanation, KIND_EXEC, resolved_text(&file), RULE_REFUSED,
+                               format_refusal(fd, result));
         invoked = result < 0 ? "" : format.interpreter;
     }
     return 0;
@@ -312,7 +317,7 @@ static void check_command(struct explanation *explanation, const struct resolved
     struct decision decision = policy_decide(explanation->rules.policy, &facts);
 
     add_words(&line, argv);
-    note_view(explanation, program, buffer_text(&line));
+    explanation_note_view(explanation, program, buffer_text(&line));
     argv[0] = (char *)decision.name;
     decision.name = buffer_text(&line);
     if (explanation_consider(explanation, KIND_COMMAND, decision))
@@ -342,7 +347,7 @@ static char **replace_words(struct explanation *explanation, const struct comman
     memcpy(words + start, argv + matched, rest * sizeof *words);
     add_words(&from, argv);
     add_words(&to, words);
-    note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
+    explanation_note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
     return words;
 }
 
@@ -353,7 +358,7 @@ static int explain_exec(struct explanation *explanation, enum kind kind, char **
     AUTO_FREE char *found =
         strchr(argv[0], '/') ? must_copy(argv[0]) : file_find_program(argv[0], false);
     const char *invoked = found || kind == KIND_COMMAND ? found : argv[0];
-    int result = invoked ? resolve(explanation, invoked, WALK_FOLLOW, &program) : 0;
+    int result = invoked ? explanation_resolve(explanation, invoked, WALK_FOLLOW, &program) : 0;
     size_t matched;
 
     if (result < 0)
@@ -364,7 +369,8 @@ static int explain_exec(struct explanation *explanation, enum kind kind, char **
     AUTO_FREE char **replaced = rewrite ? replace_words(explanation, rewrite, argv, matched) : NULL;
     if (rewrite) {
         resolved_clear(&program);
-        result = resolve(explanation, invoked = rewrite->program, WALK_FOLLOW, &program);
+        result =
+            explanation_resolve(explanation, invoked = rewrite->program, WALK_FOLLOW, &program);
     } else if (kind == KIND_EXEC) {
         result = check_program(explanation, invoked);
     }
@@ -381,117 +387,6 @@ static int explain_command(struct explanation *explanation, enum kind kind, char
     int result = words[1] ? 0 : subject_split_words(line, &split, &explanation->error);
 
     return result < 0 ? result : explain_exec(explanation, kind, split ?: words);
-}
-
-static void check_contact(struct explanation *explanation, enum kind kind, struct contact *contact)
-{
-    AUTO_BUFFER struct buffer shown = {0};
-    AUTO_FACTS struct facts facts =
-        facts_of_contact(&explanation->gate, &explanation->caller, kind, contact);
-    struct decision decision = decide(explanation, &facts, contact->resolved, &shown);
-    struct endpoint judged = contact->endpoint;
-
-    if (decision.loopback_only) {
-        explanation->note_label = "loopback";
-        buffer_add_text(&explanation->note, "only this machine can reach the server");
-    }
-    if (!explanation->subject.length && contact->resolved)
-        buffer_add_text(&explanation->subject, judged.name);
-    else if (!explanation->subject.length)
-        endpoint_format(&explanation->subject, &judged);
-
-    /* An address gets its names from /etc/hosts, but "localhost" says no more than it did. */
-    if (judged.name || (decision.name && !text_equal(decision.name, "localhost")))
-        judged.name = decision.name;
-    if (!contact->resolved) {
-        endpoint_format(&shown, &judged);
-        decision.name = buffer_text(&shown);
-    }
-    if (explanation_consider(explanation, kind, decision))
-        policy_endpoint_pattern(explanation->rules.policy, &decision.ruling, &judged,
-                                &explanation->pattern);
-}
-
-/* `granted_by` is the rewrite that leads there, or NULL. It grants nothing beyond a link. */
-static int check_socket(struct explanation *explanation, enum kind kind, const char *path,
-                        const char *granted_by)
-{
-    AUTO_RESOLVED_PATH struct resolved_path file = RESOLVED_PATH_EMPTY;
-    unsigned flags = (kind == KIND_CONNECT ? WALK_FOLLOW : 0) | (granted_by ? WALK_TARGET : 0);
-    int result = resolve(explanation, path, flags, &file);
-
-    if (result < 0)
-        return result;
-    note_view(explanation, &file, NULL);
-    check_contact(
-        explanation, kind,
-        &(struct contact){{.type = ENDPOINT_UNIX, .name = resolved_text(&file)},
-                          .granted_by = text_equal(resolved_text(&file), path) ? granted_by : NULL,
-                          .resolved = &file});
-    if (kind == KIND_LISTEN)
-        check_file(explanation, KIND_WRITE, &file, ACT_NAMES | ACT_BINDS);
-    return 0;
-}
-
-static int check_redirection(struct explanation *explanation, const struct endpoint *endpoint,
-                             const struct host_rewrite *rewrite)
-{
-    struct contact target = {rewrite->to, .granted_by = rewrite->rule};
-    AUTO_BUFFER struct buffer from = {0};
-    AUTO_BUFFER struct buffer to = {0};
-
-    if (target.endpoint.port < 0)
-        target.endpoint.port = endpoint->port;
-    endpoint_format(&from, endpoint);
-    endpoint_format(&to, &target.endpoint);
-    note_rewrite(explanation, rewrite->rule, buffer_text(&from), buffer_text(&to));
-    if (explanation->label.under)
-        check_contact(explanation, KIND_CONNECT, &(struct contact){*endpoint, .rewritten = true});
-    if (target.endpoint.type == ENDPOINT_UNIX)
-        return check_socket(explanation, KIND_CONNECT, target.endpoint.name, rewrite->rule);
-    check_contact(explanation, KIND_CONNECT, &target);
-    return 0;
-}
-
-/* A rewritten name is never looked up, so the ports that no rewrite covers lead nowhere. */
-static bool check_lost_port(struct explanation *explanation, const struct endpoint *endpoint)
-{
-    struct endpoint any_port = {.type = ENDPOINT_NAME, .port = -1, .name = endpoint->name};
-    const struct host_rewrite *rewrite =
-        endpoint->type == ENDPOINT_NAME
-            ? rewrites_match_host(explanation->rules.rewrites, &any_port)
-            : NULL;
-    AUTO_BUFFER struct buffer shown = {0};
-
-    if (!rewrite)
-        return false;
-    endpoint_format(&shown, endpoint);
-    refuse(explanation, KIND_CONNECT, buffer_text(&shown), rewrite->rule, LOST_PORT_REASON);
-    return true;
-}
-
-int explain_endpoint(struct explanation *explanation, enum kind kind, char **words)
-{
-    AUTO_FREE char *text = must_copy(words[0]);
-    struct endpoint endpoint = {.type = ENDPOINT_ABSTRACT, .name = text_after(text, "unix:@")};
-
-    if (!endpoint.name && text_after(text, "unix:"))
-        return check_socket(explanation, kind, text + strlen("unix:"), NULL);
-
-    int result = endpoint.name ? 0 : subject_parse_host(text, &endpoint, &explanation->error);
-    if (result < 0)
-        return result;
-
-    const struct host_rewrite *rewrite =
-        kind == KIND_CONNECT ? rewrites_match_host(explanation->rules.rewrites, &endpoint) : NULL;
-    if (rewrite)
-        return check_redirection(explanation, &endpoint, rewrite);
-    if (kind != KIND_CONNECT || !check_lost_port(explanation, &endpoint))
-        check_contact(explanation, kind,
-                      &(struct contact){endpoint, .any_port = kind == KIND_LISTEN &&
-                                                              endpoint.type == ENDPOINT_ADDRESS &&
-                                                              endpoint.port == 0});
-    return 0;
 }
 
 static int (*const explainers[KIND_COUNT])(struct explanation *, enum kind, char **) = {

@@ -33,6 +33,4 @@ int explanation_find(struct explanation *explanation, enum kind kind, char **wor
 /* Takes the decision as the finding if it is the strictest yet. The caller then adds `pattern`. */
 bool explanation_consider(struct explanation *explanation, enum kind kind,
                           struct decision decision);
-/* Makes the checks of a connection, or a server, at the endpoint that the one word names. */
-int explain_endpoint(struct explanation *explanation, enum kind kind, char **words);
 void explanation_free(struct explanation *explanation);

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "supervisor/gate/requests.h"
 #include "supervisor/network/address.h"
+#include "tools/explain/endpoint.h"
 #include "tools/explain/subject.h"
 
 #define BLANKS " \t"
