@@ -7,6 +7,7 @@
 
 enum {
     LONGEST_USER = 15,
+    SHORTEST_AUTHORIZATION = 8,
     SHORTEST_KEY_LINE = 16,
     LONGEST_KEY_HEADERS = 400,
 };
@@ -104,13 +105,41 @@ static bool is_connection_string(struct span value)
            has_secret_parameter(value, value.start);
 }
 
+/* The value of an Authorization header, with or without the header's name. */
+static bool is_authorization(struct span value)
+{
+    const char *scheme = search_for(value, "Bearer ") ?: search_for(value, "Basic ");
+    struct span rest = scheme ? between(strchr(scheme, ' ') + 1, span_end(value)) : value;
+
+    return scheme && rest.length >= SHORTEST_AUTHORIZATION && !span_find(rest, ' ') &&
+           !span_find(rest, '\n') && !looks_like_word(rest) && !looks_like_reference(rest);
+}
+
+/* As platforms hand over a service's settings: {"user": "me", "password": "X"}. */
+static bool is_json_with_secret(struct span value)
+{
+    const char *end = span_end(value);
+
+    if (!span_starts(value, "{"))
+        return false;
+    for (const char *at = value.start; (at = search_for(between(at, end), "\":")); at++) {
+        const char *name = span_find_last(between(value.start, at), '"');
+        const char *text = at + strlen("\":") + span_starts(between(at, end), "\": ");
+
+        if (name && end - text > 2 && text[0] == '"' && text[1] != '"' && text[1] != '$' &&
+            name_secrecy(between(name + 1, at)) >= SECRECY_CERTAIN)
+            return true;
+    }
+    return false;
+}
+
 bool credential_is_value(struct span value)
 {
     const char *socket = search_for(value, "@tcp(") ?: search_for(value, "@unix(");
 
     if (credential_login(value).length || credential_token(value).length ||
-        credential_holds_key(value) || is_connection_string(value) ||
-        (socket && span_find(between(value.start, socket), ':')))
+        credential_holds_key(value) || is_connection_string(value) || is_authorization(value) ||
+        is_json_with_secret(value) || (socket && span_find(between(value.start, socket), ':')))
         return true;
     for (struct span rest; (rest = next_url(&value)).start;)
         if (has_secret_parameter(rest, NULL))

@@ -46,3 +46,6 @@ struct secret_place {
     uint32_t setting_start, setting_end; /* of all that sets it */
     uint32_t slack;                      /* where spaces would mean nothing */
 };
+
+/* How a PEM key's first line ends in UTF-16 of either byte order, as PowerShell saves it. */
+#define WIDE_KEY_LABEL "P\0R\0I\0V\0A\0T\0E\0 \0K\0E\0Y\0-\0-"

@@ -57,7 +57,8 @@ void read_key(struct listing *listing)
     struct span text = listing->text;
 
     if (is_der_key(text) || is_armoured_key(text) || is_service_account(text) ||
-        span_starts(text, "PuTTY-User-Key-File-")) {
+        span_starts(text, "PuTTY-User-Key-File-") ||
+        memmem(text.start, text.length, WIDE_KEY_LABEL, sizeof WIDE_KEY_LABEL - 1)) {
         listing_add(listing, TYPE_PAIR, between(text.start, text.start), text, text);
         listing_add_secret(listing, 0, SECRET_VALUE, text, (struct span){0});
     }

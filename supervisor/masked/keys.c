@@ -46,7 +46,7 @@ bool keys_suspected_in(int fd, const struct stat *status)
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (strstr(opening, signs[i]))
             return true;
-    return false;
+    return memmem(opening, (size_t)length, WIDE_KEY_LABEL, sizeof WIDE_KEY_LABEL - 1);
 }
 
 static bool was_made(struct masks *masks, int fd)

@@ -370,6 +370,17 @@ Test(masks, a_private_key_is_denied_by_its_content)
     expect_text(supervised("--allow read=deploy_key", "cat deploy_key")->out, DUMMY_KEY);
 }
 
+Test(masks, a_key_is_known_however_it_was_saved)
+{
+    write_file("~/key", DUMMY_KEY);
+    prepare("iconv -t UTF-16 ~/key > little; iconv -t UTF-16BE ~/key > big; "
+            "sed 's/$/\\r/' ~/key > crlf; printf '\\357\\273\\277' | cat - ~/key > marked");
+    struct process *run = supervised("", "cat little big crlf marked");
+
+    expect_text(run->out, "");
+    expect_number(count_occurrences(run->err, "cat: "), 4);
+}
+
 Test(masks, a_key_is_not_read_as_a_tools_settings)
 {
     write_file("key", DUMMY_KEY);
@@ -418,6 +429,10 @@ Test(masks, a_variable_is_withheld_for_its_value)
     setenv("DATABASE_URL", "postgres://me:" SECRET "@db.test/a", true);
     setenv("JDBC", "jdbc:mysql://db.test/a?user=me&password=" SECRET, true);
     setenv("ConnectionStrings__Db", "Server=db.test; User Id=me; Password=" SECRET, true);
+    setenv("EXTRA", "Bearer " SECRET, true);
+    setenv("SERVICES", "{\"db\": {\"user\": \"me\", \"password\": \"" SECRET "\"}}", true);
+    setenv("LAYOUT", "{\"key\": \"left\", \"token\": \"\"}", true);
+    setenv("PLAN", "Basic plan", true);
     setenv("BLOB", DUMMY_KEY, true);
     setenv("X", "ghp_dummydummydummydummydummy1234", true);
     setenv("PIP_INDEX_URL", "https://me:" SECRET "@r.test/simple", true);
@@ -429,6 +444,8 @@ Test(masks, a_variable_is_withheld_for_its_value)
         expect_lacks(read_file(log_path()), *secret);
     }
     expect_contains(run->out, "PIP_INDEX_URL=https://r.test/simple\n");
+    expect_contains(run->out, "LAYOUT={");
+    expect_contains(run->out, "PLAN=Basic plan\n");
     expect_contains(run->out, "REMOTE=ssh://git@git.test:22/a@b\n");
     expect_status(sysgate("explain", "env", "DATABASE_URL"), 1);
     expect_contains(supervised("--allow env=DATABASE_URL", "env")->out, SECRET);
