@@ -15,10 +15,12 @@ enum {
 /* Takes what comes before `mark`, and the mark. With no mark, it takes all. */
 static struct span take_until(struct span *text, char mark)
 {
-    const char *found = memchr(text->start, mark, text->length);
-    struct span part = {text->start, found ? (size_t)(found - text->start) : text->length};
-    size_t taken = part.length + (found != NULL);
+    struct span part = {text->start, 0};
 
+    while (part.length < text->length && text->start[part.length] != mark)
+        part.length++;
+
+    size_t taken = part.length + (part.length < text->length);
     *text = (struct span){text->start + taken, text->length - taken};
     return part;
 }
