@@ -27,9 +27,11 @@ static const char *next_word(const char *at)
 
 static const char *after_opening(const struct argument *argument, const char *from)
 {
-    for (const char *at = from; (at = strstr(at, "-----")); at++) {
+    for (const char *at = from; (at = strchr(at, '-')); at++) {
         const char *name = at;
 
+        if (strncmp(at, "-----", strlen("-----")) != 0)
+            continue;
         while (at - name < LONGEST_OPENING && (is_capital(byte_before(argument, name)) ||
                                                is_one_of(byte_before(argument, name), " 12")))
             name--;

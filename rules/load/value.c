@@ -204,7 +204,8 @@ static bool resembles_variable(const char *name, bool starts_value)
 
 static int add_folder(struct buffer *out, const char *value, const char *home)
 {
-    if (!value || *value != '/')
+    /* Escapes can make it four times as long. No path is near that, though a PATH may be. */
+    if (!value || *value != '/' || strlen(value) > VALUE_LIMIT / 4)
         return DROPPED;
 
     AUTO_FREE char *folder = must_copy(value);
