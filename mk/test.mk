@@ -35,14 +35,16 @@ E2E_ENVIRONMENT = SYSGATE=$(OUT)/sysgate SYSGATE_PROBES=$(BUILD)/probes \
 .PHONY: test test-unit test-e2e test-slow test-anywhere test-fast test-compat test-vm test-programs
 .PHONY: test-thread test-fuzz fuzz run-fuzzers bench
 
+# For root, each test runs once as root and once as an ordinary user, which for most is under ASan.
 test:
 	@$(MAKE) $(PARALLEL) test-programs SANITIZE=
 	@$(MAKE) test-unit SANITIZE=
-	@$(MAKE) test-e2e SANITIZE=
+	@$(MAKE) test-e2e SANITIZE= TEST_USERS=self
+	@[ "$$(id -u)" != 0 ] || $(MAKE) test-e2e SANITIZE= TEST_SUITES=bulky TEST_USERS=ordinary
 	@$(MAKE) test-install INSTALL_ROUTES=build SANITIZE=
 	@$(MAKE) $(PARALLEL) test-programs SANITIZE=address
 	@$(MAKE) test-unit SANITIZE=address
-	@$(MAKE) test-e2e SANITIZE=address TEST_SUITES=core TEST_USERS=$(or $(TEST_USERS),ordinary)
+	@$(MAKE) test-e2e SANITIZE=address TEST_SUITES=core TEST_USERS=ordinary
 
 test-programs: $(OUT)/unit-tests $(E2E_PROGRAMS)
 

@@ -189,7 +189,7 @@ static void expect_stopped_by_a_full_disk(const char *wrapper, const char *run, 
 {
     write_script("~/on-small-disk", formatted("#!/bin/sh\n"
                                               "mount -t tmpfs -o size=600k tmpfs ~/disk || exit\n"
-                                              "head -c 500k /dev/zero >~/disk/other\n"
+                                              "head -c 460k /dev/zero >~/disk/other\n"
                                               "XDG_STATE_HOME=~/disk %s %s -- " COUNTING "\n"
                                               "status=$?; cp %s ~/saved.jsonl; exit $status\n",
                                               wrapper, run, log));

@@ -8,8 +8,9 @@
 /* These spend their time in other programs or in repetition, and show a sanitizer little more. */
 static bool is_bulky(const char *suite)
 {
-    const char *const *starts = WORDS("hold_races", "hold_outsiders", "tools", "native_tools",
-                                      "hosts_clients", "manual", "cli_", "agents_", "fault_load");
+    const char *const *starts =
+        WORDS("hold_races", "hold_outsiders", "hold_under", "later_git", "tools", "native_tools",
+              "hosts_clients", "manual", "cli_", "agents_", "fault_load");
 
     while (*starts && !text_after(suite, *starts))
         starts++;
@@ -22,8 +23,8 @@ static bool is_chosen(const char *suite, const char *choice)
 
     if (text_after(suite, "root_") && getenv("TEST_ROOT_DROPPED"))
         return false;
-    if (text_equal(choice, "core"))
-        return !slow && !is_bulky(suite);
+    if (text_equal(choice, "core") || text_equal(choice, "bulky"))
+        return !slow && is_bulky(suite) == text_equal(choice, "bulky");
     return text_equal(choice, "all") || slow == text_equal(choice, "slow");
 }
 
@@ -42,7 +43,7 @@ static void keep_chosen(struct criterion_test_set *tests, const char *choice)
     }
 }
 
-/* TEST_SUITES is "quick", "core" (most of those), "slow" or "all". */
+/* TEST_SUITES is "quick", which is "core" and "bulky" together, "slow" or "all". */
 int main(int argc, char **argv)
 {
     struct criterion_test_set *tests = criterion_initialize();

@@ -318,6 +318,7 @@ Test(under_rules, observing_takes_nothing_away)
 
 Test(under_rules, without_ptrace_the_run_does_not_start)
 {
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true); /* that needs ptrace too */
     struct process *run = shell("outer no-ptrace sysgate run %s -- touch ran", NO_NOTES);
 
     expect_status(run, 125);
