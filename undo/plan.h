@@ -66,6 +66,9 @@ struct undo_plan {
     struct repository *repositories;
     size_t repository_count;
 
+    int ballast[4]; /* files that hold room for the way back, one on each disk */
+    size_t ballast_count;
+
     bool force;
     bool rolled_back;     /* a step failed, and all that this undo had done was taken back */
     bool resumed;         /* an earlier undo of this run was interrupted */

@@ -18,12 +18,14 @@ enum {
     RECORD_BYTES = 64 << 10,
     RECORD_BYTES_A_STEP = 1 << 10,
     RECORD_FILES = 16,
+    LARGEST_BALLAST = 64 << 20,
 };
 
 struct volume {
     dev_t device;
     struct disk disk;
     const char *path;     /* of something on it */
+    int folder;           /* one that is on it */
     int64_t folder_bytes; /* that a new folder takes, which on many file systems is nothing */
     int64_t needed;       /* by the files that come back */
     int64_t records;      /* that the undo's own log and journal may take */
@@ -54,6 +56,8 @@ struct reckoning {
 
 static void reckoning_free(struct reckoning *reckoning)
 {
+    for (size_t i = 0; i < reckoning->volume_count; i++)
+        close_descriptor(&reckoning->volumes[i].folder);
     free(reckoning->volumes);
     free(reckoning->volume_of_folder);
     free(reckoning->counted);
@@ -76,7 +80,7 @@ static size_t volume_holding(struct reckoning *reckoning, int fd, const char *pa
     if (i == reckoning->volume_count) {
         reckoning->volumes = array_grow(reckoning->volumes, i, sizeof *reckoning->volumes);
         reckoning->volumes[reckoning->volume_count++] =
-            (struct volume){status.st_dev, disk_measure(fd), path,
+            (struct volume){status.st_dev, disk_measure(fd), path, fcntl(fd, F_DUPFD_CLOEXEC, 0),
                             .folder_bytes = MIN(status.st_blocks * S_BLKSIZE, BLOCK_BYTES)};
     }
     if (!reckoning->volumes[i].path)
@@ -236,6 +240,30 @@ static void commit_to_finishing(const struct undo_plan *plan)
             step->keeping = KEEP_IF_POSSIBLE;
 }
 
+/*
+ * Another program may take the room that the undo frees, and then a step would fail with no room
+ * for the way back. So where a disk can spare it, a nameless file holds that much meanwhile.
+ */
+static void take_ballast(struct undo_plan *plan, const struct volume *volume)
+{
+    int64_t size = MIN(volume->to_save + RECORD_BYTES, LARGEST_BALLAST);
+
+    if (plan->ballast_count == COUNT_OF(plan->ballast) || !volume->path ||
+        volume->disk.free <
+            disk_spare(&volume->disk) + volume->needed + volume->records + volume->to_save + size)
+        return;
+
+    AUTO_CLOSE int fd = openat(volume->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (fd >= 0 && disk_allocate(fd, 0, 0, size) == 0)
+        plan->ballast[plan->ballast_count++] = take_descriptor(&fd);
+}
+
+void room_drop_ballast(struct undo_plan *plan)
+{
+    while (plan->ballast_count)
+        close(plan->ballast[--plan->ballast_count]);
+}
+
 static int lacks_room(const struct volume *volume, struct error *error)
 {
     AUTO_BUFFER struct buffer size = {0};
@@ -292,6 +320,8 @@ int room_plan(struct undo_plan *plan, struct error *error)
     }
     choose_what_to_keep(&reckoning);
     commit_to_finishing(plan);
+    for (size_t i = 0; i < reckoning.volume_count; i++)
+        take_ballast(plan, &reckoning.volumes[i]);
     return 0;
 }
 

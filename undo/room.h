@@ -11,6 +11,8 @@
  * even so.
  */
 int room_plan(struct undo_plan *plan, struct error *error);
+/* Gives up the room that was held for taking the undo back. */
+void room_drop_ballast(struct undo_plan *plan);
 /* Says what that is going to let go of, if anything. */
 void room_announce(const struct undo_plan *plan);
 /* Frees enough of the store's disk for the undo's own log and journal. */

@@ -124,6 +124,7 @@ static int restore_and_save(struct undo_plan *plan, const struct audit_writer *a
         lost += own.all[i].loss != NULL;
 
     int sealed = failure ? 0 : changes_seal(&own);
+    room_drop_ballast(plan);
     if (result == 0 && rollback_is_due(plan, &own))
         rollback(plan, &own, failure, audit_folder(audit));
 
