@@ -124,6 +124,7 @@ Test(slow_caches, bun)
 
 Test(slow_caches, pip)
 {
+    write_file("~/.netrc", "machine other.test login me password " SECRET "\n");
     expect_alternation(&(struct manager){
         "~/.cache/pip", .build = "rm -rf lib; for name in $WANTED; do"
                                  " python3 -m pip -q install --disable-pip-version-check "
