@@ -3,6 +3,7 @@
 
 #include <stdint.h>
 
+#include "audit/session.h"
 #include "cli/command.h"
 #include "cli/undo_options.h"
 #include "tools/ruleset/view.h"
@@ -12,17 +13,26 @@ static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
     view_ruleset_json(out, ruleset, true);
 }
 
+static const char *session_of(const struct invocation *invocation)
+{
+    const char *inherited = getenv(SESSION_VARIABLE);
+
+    return option_value(invocation, "session") ?: inherited && *inherited ? inherited : NULL;
+}
+
 static int supervise(const struct invocation *invocation, bool observing)
 {
     /* Never freed: the workers use them until the process exits. */
     static struct rules rules;
     static struct login user;
     const char *named = option_value(invocation, "user");
+    const char *session = session_of(invocation);
     struct rule_request request = invocation->rules;
     struct undo_options undo;
     struct error error;
 
     if (undo_options_read(invocation, &undo, &error) < 0 ||
+        (session && session_check_name(session, &error) < 0) ||
         (named && user_find(named, &user, &error) < 0))
         return error_report(&error);
     request.home = user.home;
@@ -37,6 +47,7 @@ static int supervise(const struct invocation *invocation, bool observing)
         .log = option_value(invocation, "log"),
         .result = option_value(invocation, "result"),
         .decider = option_value(invocation, "decider"),
+        .session = session,
         .user = named ? &user : NULL,
         .evidence = {option_value(invocation, "sign"), option_value(invocation, "syslog"),
                      option_value(invocation, "events-fd")},
@@ -67,6 +78,7 @@ static int observe(const struct invocation *invocation)
 static const struct option_row options[] = {
     {"log", 0, "FILE", "write the audit log here, not in the state folder"},
     {"result", 0, "FILE", "write one JSON object here when the run ends"},
+    {"session", 0, "SESSION", "make the run a step of this session; also SYSGATE_SESSION"},
     {"sign", 0, "KEY", "seal the log with this private key, from \"sysgate keygen\""},
     {"syslog", 0, "TARGET", "copy the log to a collector: unix:PATH or tcp:HOST:PORT"},
     {"events-fd", 0, "N", "write the log's lines to this descriptor as they come"},

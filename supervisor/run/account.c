@@ -76,6 +76,8 @@ void account_draft(struct run *run)
     json_add_text(&more, "mode", options->observing ? "observe" : "run");
     json_add_texts(&more, "command", options->command);
     json_add_text(&more, "workspace", run->gate.ruleset->workspace);
+    if (options->session)
+        json_add_text(&more, "session", options->session);
     json_add_text(&more, "home", real_home);
     add_user(&more);
     if (options->user) {

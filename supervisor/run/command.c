@@ -13,8 +13,8 @@
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/limits/rlimits.h"
 #include "supervisor/notify/filter.h"
+#include "supervisor/run/job_control.h"
 #include "supervisor/run/landlock.h"
-#include "supervisor/run/session.h"
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
@@ -63,7 +63,7 @@ static int confine(const struct launch *launch, struct error *error)
     /* Until exec this process holds root's secrets, which another user must not read. */
     bool dumpable = !launch->user || !launch->user->is_other;
 
-    if (session_join(launch) < 0 || divert_output(launch->inheritance) < 0 ||
+    if (job_control_join(launch) < 0 || divert_output(launch->inheritance) < 0 ||
         prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 || prctl(PR_SET_DUMPABLE, dumpable) < 0)
         return error_system(error, negative_errno(), "cannot prepare the command's process");
 

@@ -15,7 +15,7 @@
 #include "supervisor/limits/throttle.h"
 #include "supervisor/limits/usage.h"
 #include "supervisor/prompt/terminal_outer.h"
-#include "supervisor/run/session.h"
+#include "supervisor/run/job_control.h"
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/tree.h"
 #include "undo/store/crash.h"
@@ -59,7 +59,7 @@ static void keep_only(const int *kept, size_t count)
 static void report_stop(const struct keeper *keeper, int signal_number)
 {
     bool barred = (signal_number == SIGTTIN || signal_number == SIGTTOU) &&
-                  session_has_barred(keeper->terminal);
+                  job_control_has_barred(keeper->terminal);
 
     wire_offer(keeper->wire, &(struct dispatch){barred ? NEWS_BARRED : NEWS_STOPPED,
                                                 keeper->command, .value = signal_number});
@@ -74,7 +74,7 @@ static void obey(struct keeper *keeper, const struct dispatch *dispatch)
     if (dispatch->news != NEWS_MOVED && dispatch->value == SIGCONT)
         keeper->stop_told = false;
     if (dispatch->news == NEWS_MOVED)
-        session_move(keeper->terminal, keeper->command, dispatch->value);
+        job_control_move(keeper->terminal, keeper->command, dispatch->value);
     else if (dispatch->news == NEWS_SIGNAL || kill(-keeper->command, dispatch->value) < 0)
         kill(keeper->command, dispatch->value);
 }
@@ -197,7 +197,7 @@ void keeper_run(const struct launch *launch)
     tree_set_keeper(getpid());
     /* In a group of its own, it outlives a kill of the whole job, and can finish off daemons. */
     if (prctl(PR_SET_DUMPABLE, 0) < 0 || prctl(PR_SET_CHILD_SUBREAPER, 1) < 0 ||
-        (keeper.terminal < 0 ? setpgid(0, 0) : session_open(launch)) < 0 ||
+        (keeper.terminal < 0 ? setpgid(0, 0) : job_control_open(launch)) < 0 ||
         (keeper.command = fork()) < 0) {
         last.news = NEWS_FAILED;
         error_system(&last.error, negative_errno(), "cannot start the command");

@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "audit/session.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/mount_table.h"
@@ -119,6 +120,8 @@ static int start_log(struct run *run, struct error *error)
         result = evidence_start(run->gate.audit, error);
     if (result == 0)
         result = parent_socket_await_start(run, error);
+    if (result == 0 && run->options->session)
+        result = session_add_run(run->options->session, audit_id(run->gate.audit), error);
     if (result < 0)
         return result;
     result = account_start(run, run->cwd);

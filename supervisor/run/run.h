@@ -18,6 +18,8 @@ struct run_options {
     const char *log;            /* or NULL */
     const char *result;         /* or NULL */
     const char *decider;        /* or NULL */
+    const char *session;        /* its name, or NULL */
+    pid_t agent;                /* the process that the session ends with, or 0 */
     const struct login *user;   /* or NULL */
     const char *tether;         /* or NULL */
     struct digest rules_digest; /* for the tether */

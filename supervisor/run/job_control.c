@@ -1,5 +1,5 @@
 /* The session on the command's own pty. */
-#include "supervisor/run/session.h"
+#include "supervisor/run/job_control.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -14,7 +14,7 @@ enum {
 
 static int64_t given_at; /* when the job got the pty, if it has it */
 
-int session_open(const struct launch *launch)
+int job_control_open(const struct launch *launch)
 {
     const struct inheritance *inheritance = launch->inheritance;
 
@@ -29,7 +29,7 @@ int session_open(const struct launch *launch)
     return 0;
 }
 
-int session_join(const struct launch *launch)
+int job_control_join(const struct launch *launch)
 {
     if (launch->terminal < 0)
         return or_errno(setpgid(0, launch->group));
@@ -43,12 +43,12 @@ static bool is_held(int terminal)
     return terminal >= 0 && tcgetpgrp(terminal) == getpid();
 }
 
-bool session_has_barred(int terminal)
+bool job_control_has_barred(int terminal)
 {
     return is_held(terminal) || (given_at && clock_milliseconds() - given_at < NEWS_MILLISECONDS);
 }
 
-void session_move(int terminal, pid_t command, bool foreground)
+void job_control_move(int terminal, pid_t command, bool foreground)
 {
     /* If the command is a shell, one of its own jobs may have had the terminal. */
     static pid_t last_holder;
