@@ -84,6 +84,7 @@ static int build_filter(const struct invocation *invocation, struct filter *filt
     int result = 0;
 
     filter->denied = option_given(invocation, "denied");
+    filter->probes = option_given(invocation, "probes");
     for (size_t i = 0; i < invocation->option_count && result == 0; i++) {
         const struct rule_flag *option = &invocation->options[i];
 
@@ -184,7 +185,8 @@ static int print_log(const struct invocation *invocation)
 }
 
 static const struct option_row options[] = {
-    {"denied", 0, NULL, "only what was denied, or would have been under observe"},
+    {"denied", 0, NULL, "only what was denied, or under observe would be stopped"},
+    {"probes", 0, NULL, "only routine probes that were denied; with --denied, both"},
     {"op", 0, "OP,...", "only these operations: open, exec, connect, ..."},
     {"pid", 0, "PID,...", "only these processes"},
     {"path", 0, "PATH", "only this path, name or glob, and what is beneath it; may repeat"},

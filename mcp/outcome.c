@@ -130,10 +130,14 @@ static void say_rest(struct outcome *outcome, const char *key, size_t count, siz
         buffer_format(&outcome->words, "- and %zu more; see the report tool\n", count - shown);
 }
 
-static void add_denials(struct outcome *outcome, const json_t *denials)
+static void add_denials(struct outcome *outcome, const json_t *result)
 {
     static const char *const keys[] = {"kind",   "subject", "rule", "program",
                                        "remedy", "reason",  NULL};
+    const json_t *denials = json_object_get(result, "denied");
+    json_int_t calls =
+        json_integer_value(json_object_get(json_object_get(result, "totals"), "denied"));
+    json_int_t unshown = calls;
     size_t count = json_array_size(denials);
     json_t *shown = json_array();
 
@@ -141,18 +145,23 @@ static void add_denials(struct outcome *outcome, const json_t *denials)
         buffer_add_text(&outcome->words, "Denied:\n");
     for (size_t i = 0; i < count && i < MOST_DENIALS_SHOWN; i++) {
         json_t *denial = pick(json_array_get(denials, i), keys);
+        json_int_t times = json_integer_value(json_object_get(json_array_get(denials, i), "count"));
 
         buffer_format(&outcome->words, "- %s ", value_text(denial, "kind"));
         say_path(outcome, value_text(denial, "subject") ?: "");
+        if (times > 1)
+            buffer_format(&outcome->words, ", %" JSON_INTEGER_FORMAT " times", times);
         say_member(outcome, ", for ", denial, "program");
         say_member(outcome, ", by rule ", denial, "rule");
         say_member(outcome, "; ", denial, "reason");
         say_member(outcome, "; to permit it: ", denial, "remedy");
         buffer_add_byte(&outcome->words, '\n');
+        unshown -= times;
+        json_object_set_new(denial, "count", json_integer(times));
         json_array_append_new(shown, denial);
     }
     json_object_set_new(outcome->data, "denied", shown);
-    say_rest(outcome, "denied_count", count, MOST_DENIALS_SHOWN);
+    say_rest(outcome, "denied_count", (size_t)calls, (size_t)(calls - unshown));
     if (count)
         buffer_add_text(&outcome->words,
                         "No tool can change the rules. If the task needs one of these, ask the "
@@ -327,7 +336,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
     if (over) {
         add_status(&outcome, job);
         add_leftovers(&outcome, job->result);
-        add_denials(&outcome, json_object_get(job->result, "denied"));
+        add_denials(&outcome, job->result);
         add_held(&outcome, job);
         add_masked(&outcome, job);
         add_losses(&outcome, job->result);

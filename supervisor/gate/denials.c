@@ -110,7 +110,7 @@ static struct denial copy_to_show(const struct denial *denial)
         .remedy = has_remedy ? keep(denial->remedy) : NULL,
         .reason = denial->reason ? keep(denial->reason) : NULL,
         .enforced = denial->enforced,
-        .count = 1,
+        .count = denial->count,
         .pid = denial->pid,
     };
 }
@@ -132,7 +132,7 @@ static char *count_denial(const struct denial *denial, bool is_told_apart)
 
     denials.total++;
     if (kept) {
-        kept->count++;
+        kept->count += denial->count;
         kept->pid = denial->pid;
         kept->order = denials.total;
     }

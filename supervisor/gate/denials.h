@@ -20,7 +20,7 @@ struct denial {
     const char *reason; /* why, where no rule says, or what to know of the remedy; or NULL */
     bool enforced;
     bool noticed;
-    uint64_t count;
+    uint64_t count;            /* of calls; a routine probe adds none */
     pid_t pid;                 /* that met it last */
     const struct label *label; /* of that process, or NULL */
     uint64_t order;            /* of that, among all denials */

@@ -222,6 +222,7 @@ static void report_denial(const struct inquiry *inquiry)
         .remedy = remedy,
         .reason = reason,
         .enforced = !record->would,
+        .count = !record->probe,
         .pid = record->pid,
         .label = inquiry->thread->label,
         .call = inquiry->gate->allowed + inquiry->gate->denied,

@@ -166,6 +166,19 @@ static void add_outcome(struct buffer *out, const struct run *run, const char *f
     add_usage(out, run);
 }
 
+/* As audit/totals.h defines them. */
+static void add_totals(struct buffer *out, const struct gate *gate, uint64_t records)
+{
+    json_begin_object(out, "totals");
+    json_add_integer(out, "records", (int64_t)records);
+    json_add_integer(out, "calls", (int64_t)(gate->allowed + gate->denied));
+    json_add_integer(out, "allowed", (int64_t)gate->allowed);
+    json_add_integer(out, "denied", (int64_t)(gate->denied - gate->probes));
+    json_add_integer(out, "would_stop", (int64_t)gate->unenforced);
+    json_add_integer(out, "probes", (int64_t)gate->probes);
+    json_end_object(out);
+}
+
 int account_end(const struct run *run, const char *failure)
 {
     AUTO_BUFFER struct buffer more = {0};
@@ -175,11 +188,7 @@ int account_end(const struct run *run, const char *failure)
     add_outcome(&more, run, failure);
     undo_store_add_unsaved(&more, run, usage_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
     evidence_settle(run->gate.audit, &more);
-    json_begin_object(&more, "totals");
-    json_add_integer(&more, "records", (int64_t)audit_count(run->gate.audit) + 1);
-    json_add_integer(&more, "allowed", (int64_t)run->gate.allowed);
-    json_add_integer(&more, "denied", (int64_t)run->gate.denied);
-    json_end_object(&more);
+    add_totals(&more, &run->gate, audit_count(run->gate.audit) + 1);
     audit_tend(run->gate.audit, false);
     return audit_append(run->gate.audit, &(struct record){.op = "end", .summary = more.data});
 }
@@ -194,9 +203,28 @@ static void add_denial(struct buffer *out, const struct denial *denial)
     json_add_text(out, "rule", denial->rule);
     json_add_text(out, "program", denial->program);
     json_add_integer(out, "count", (int64_t)denial->count);
+    if (!denial->count)
+        json_add_boolean(out, "probe", true);
     json_add_text(out, "remedy", denial->remedy);
     json_add_text(out, "reason", denial->reason && denial->why ? both : denial->reason ?: denial->why);
     json_end_object(out);
+}
+
+static void add_denials(struct buffer *out, const struct gate *gate)
+{
+    uint64_t unlisted = gate->denied - gate->probes;
+    const struct denial *denial;
+
+    json_begin_array(out, "denied");
+    for (size_t i = 0; (denial = denials_at(i)); i++) {
+        if (denial->enforced) {
+            add_denial(out, denial);
+            unlisted -= MIN(unlisted, denial->count);
+        }
+    }
+    json_end_array(out);
+    if (unlisted)
+        json_add_integer(out, "denied_unlisted", (int64_t)unlisted);
 }
 
 /* Masked, as a path may hold a secret. */
@@ -218,7 +246,6 @@ static void add_held(struct buffer *out, const struct run *run)
 int account_result(const struct run *run, const char *failure)
 {
     AUTO_BUFFER struct buffer out = {0};
-    const struct denial *denial;
 
     if (run->result_file < 0)
         return 0;
@@ -226,11 +253,8 @@ int account_result(const struct run *run, const char *failure)
     json_add_text(&out, "id", audit_id(run->gate.audit));
     add_outcome(&out, run, failure);
     undo_store_add_unsaved(&out, run, LOSS_BYTES);
-    json_begin_array(&out, "denied");
-    for (size_t i = 0; (denial = denials_at(i)); i++)
-        if (denial->enforced)
-            add_denial(&out, denial);
-    json_end_array(&out);
+    add_totals(&out, &run->gate, audit_count(run->gate.audit));
+    add_denials(&out, &run->gate);
     add_held(&out, run);
     copies_add_to_result(&out, &run->gate);
     json_add_text(&out, "log", audit_path(run->gate.audit));
@@ -322,8 +346,8 @@ void account_summary(const struct run *run)
     }
     if (counts.length || isatty(STDERR_FILENO))
         say("%" PRIu64 " call%s%s; to see %s: sysgate log %s%s", calls, calls == 1 ? "" : "s",
-            buffer_text(&counts), names_withheld ? "the calls" : "them", denied ? "--denied " : "",
-            id);
+            buffer_text(&counts), names_withheld ? "the calls" : "them",
+            denied || gate->unenforced ? "--denied " : "", id);
     list_unnoticed();
     mention_leftovers(run);
     mention_state_size();

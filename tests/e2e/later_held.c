@@ -25,7 +25,7 @@ Test(later_held, every_view_names_a_held_change)
     expect_contains(sysgate("diff")->out, "held     ./" TASKS "  by ");
     expect_contains(sysgate("diff", "-p")->out, "# held     ./" TASKS);
     expect_json(sysgate("diff", "--json")->out, "held.0.path=./" TASKS, "!changes.0");
-    expect_contains(sysgate("log", "--denied")->out, "hold");
+    expect_contains(sysgate("log", "--op", "review")->out, "hold");
     expect_contains(sysgate("report")->out, "what runs later: ./" TASKS " (held)");
     expect_status(sysgate("explain", "write", TASKS), 2);
 }

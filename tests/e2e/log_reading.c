@@ -67,7 +67,9 @@ Test(log_reading, colour_is_for_terminals_that_want_it)
 
 Test(log_reading, filters_choose_records)
 {
-    expect_text(numbers_shown("--denied"), "4 10 11 12\n");
+    expect_text(numbers_shown("--denied"), "4 10 12\n");
+    expect_text(numbers_shown("--probes"), "11\n");
+    expect_text(numbers_shown("--denied --probes"), "4 10 11 12\n");
     expect_text(numbers_shown("--denied --op open,syscall"), "4 12\n");
     expect_text(numbers_shown("--op mkdir --op end"), "5 13\n");
     expect_text(numbers_shown("--pid 811"), "1\n");

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "audit/totals.h"
 #include "base/array.h"
 #include "base/text.h"
 
@@ -58,8 +59,8 @@ static bool has_path(struct filter *filter, const struct entry *entry, const cha
 
 bool filter_passes(struct filter *filter, const struct entry *entry)
 {
-    if (filter->denied && !entry_is(entry, "verdict", "deny") &&
-        !entry_is(entry, "would", "deny") && !entry_is(entry, "verdict", "hold"))
+    if ((filter->denied || filter->probes) &&
+        !(entry_met_objection(entry) && (entry_is_probe(entry) ? filter->probes : filter->denied)))
         return false;
     return has_value(&filter->ops, entry_get(entry, "op"), scan_is_text) &&
            has_value(&filter->pids, entry_get(entry, "pid"), span_equal) &&

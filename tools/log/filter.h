@@ -10,7 +10,8 @@ struct filter_list {
 
 /* A zeroed filter passes everything. */
 struct filter {
-    bool denied; /* was denied, or would have been */
+    bool denied; /* was denied, or would have been stopped */
+    bool probes; /* is a routine probe; with `denied`, either will do */
     struct filter_list ops;
     struct filter_list pids; /* in decimal */
     struct filter_list paths;

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "audit/totals.h"
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -38,8 +39,6 @@ static const struct note start_notes[] = {
 };
 
 static const struct note end_notes[] = {
-    {"totals", "records", "", " records"},
-    {"totals", "denied", "", " denied"},
     {"usage", "wall_ms", "", " ms"},
     {0},
 };
@@ -244,6 +243,19 @@ static void add_notes(struct view *view, const struct entry *entry, const struct
     }
 }
 
+static void add_totals(struct view *view, struct span totals, bool *opened)
+{
+    int64_t count;
+
+    if (scan_integer(scan_find(totals, "records"), &count))
+        buffer_format(next_note(view, opened), "%" PRId64 " records", count);
+    if (scan_integer(scan_find(totals, "denied"), &count))
+        buffer_format(next_note(view, opened), "%" PRId64 " denied%s", count,
+                      count && !scan_find(totals, "probes").start ? " or routine probes" : "");
+    if (scan_integer(scan_find(totals, "would_stop"), &count) && count)
+        buffer_format(next_note(view, opened), "%" PRId64 " that the rules would stop", count);
+}
+
 /* The rule behind a plain allow is left to --json, as it would fill most lines with one name. */
 static void describe(struct view *view, const struct entry *entry, bool notable)
 {
@@ -260,9 +272,13 @@ static void describe(struct view *view, const struct entry *entry, bool notable)
         entry_command(entry, &view->text);
     else
         add_subject(view, entry);
+    if (ends)
+        add_totals(view, entry_get(entry, "totals"), &opened);
     add_notes(view, entry, ends ? end_notes : starts ? start_notes : call_notes, &opened);
     if (notable)
         add_notes(view, entry, ruled_notes, &opened);
+    if (notable && entry_is_probe(entry))
+        buffer_add_text(next_note(view, &opened), "routine probe");
     if (span_equal(entry_get(entry, "confirmed"), "false") && !entry_get(entry, "error").start)
         buffer_add_text(next_note(view, &opened), "unconfirmed");
     if (entry_get(entry, "cut").start)
