@@ -114,6 +114,14 @@ size_t token_length(const char *bytes, size_t length)
     return 0;
 }
 
+size_t token_prefix_length(const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        if (match_shape(&shapes[i], bytes, length).length >= strlen(shapes[i].prefix))
+            return strlen(shapes[i].prefix);
+    return 0;
+}
+
 bool token_may_continue(const char *bytes, size_t length)
 {
     for (size_t i = 0; i < COUNT_OF(shapes) && length < TOKEN_LONGEST; i++)

@@ -19,6 +19,7 @@ const struct option_row rule_options[] = {
     {"rewrite", 0, "WHAT=CHANGE", "one line of [rewrite], such as 'path=a -> b'"},
     {"limit", 0, "LIMIT=AMOUNT", "one line of [limits], such as time=10m"},
     {"env", 0, "NAME=VALUE", "one line of [env]"},
+    {"secret", 0, "KEY=VALUE", "one line of [secrets], such as 'env=TOKEN -> HOST'"},
     {0},
 };
 

@@ -37,7 +37,7 @@ static int supervise(const struct invocation *invocation, bool observing)
         return error_report(&error);
     request.home = user.home;
     request.user = user.identity.uid;
-    if (view_open(&request, &rules, &error) < 0)
+    if ((observing ? view_open : view_open_to_run)(&request, &rules, &error) < 0)
         return error_report(&error);
 
     const char *tether = option_value(invocation, "tether");
@@ -55,6 +55,7 @@ static int supervise(const struct invocation *invocation, bool observing)
         .tether = tether,
         .rules_digest = tether ? view_digest(rules.ruleset) : (struct digest){{0}},
         .rewrites = rules.rewrites,
+        .vault = rules.vault,
         .describe_rules = describe_rules,
         .undo = undo,
         .observing = observing,

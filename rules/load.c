@@ -6,6 +6,7 @@
 #include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/bindings.h"
 #include "rules/load/limits.h"
 #include "rules/load/loader.h"
 
@@ -46,6 +47,12 @@ void ruleset_free(struct ruleset *ruleset)
     for (size_t i = 0; i < ruleset->under_count; i++)
         free(ruleset->unders[i].command);
     free(ruleset->unders);
+    for (size_t i = 0; i < ruleset->binding_count; i++) {
+        free(ruleset->bindings[i].text);
+        free(ruleset->bindings[i].subject);
+        free(ruleset->bindings[i].hosts);
+    }
+    free(ruleset->bindings);
     free(ruleset->settings);
     free(ruleset->rewrites);
     free(ruleset->sources);
@@ -229,7 +236,9 @@ static int take_line_flag(const struct reading *flags, const struct rule_flag *f
     *sign = '\0';
 
     struct ini_entry entry = {
-        .section = text_equal(flag->name, "limit") ? "limits" : flag->name,
+        .section = text_equal(flag->name, "limit")    ? "limits"
+                   : text_equal(flag->name, "secret") ? "secrets"
+                                                      : flag->name,
         .key = syntax_trim(line),
         .value = syntax_trim(sign + 1),
         .line = position,
@@ -248,8 +257,9 @@ static int take_flag(const struct reading *flags, const struct rule_flag *flag, 
                                         : take_line_flag(flags, flag, position);
     if (result == 0)
         return 0;
-    /* The value of --env may be a secret. */
-    int shown = text_equal(flag->name, "env") ? (int)strcspn(flag->value, "=") : 80;
+    /* The value of --env may be a secret, and a shell may have put one in that of --secret. */
+    bool is_private = text_equal(flag->name, "env") || text_equal(flag->name, "secret");
+    int shown = is_private ? (int)strcspn(flag->value, "=") : 80;
     return error_wrap(flags->loader->error, result, FLAGS_SOURCE ":%u: --%s %.*s", position,
                       flag->name, shown, flag->value);
 }

@@ -53,6 +53,15 @@ const char *mask_format_by_name(const char *path)
     return NULL;
 }
 
+const char *mask_format_of_credentials(const char *path, struct error *error)
+{
+    const char *format = mask_format_by_name(path);
+
+    if (!format)
+        error_format(error, "the format of %.200s is unknown", path);
+    return format;
+}
+
 /* The pattern comes first, as it names a link where the path is what that leads to. */
 const char *mask_format(const struct statement *mask, const char *path)
 {

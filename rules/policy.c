@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/text.h"
+#include "rules/bindings.h"
 #include "rules/match/caches.h"
 #include "rules/match/judge_name.h"
 #include "rules/match/paths.h"
@@ -194,6 +195,7 @@ static int add_statements(struct policy *policy, const char *under, struct error
 
     path_compiler_start(&paths, policy);
     mark_starters_home(policy);
+    policy->has_requests = ruleset_binds_requests(ruleset, NULL);
     for (size_t i = 0; i < ruleset->rule_count && result == 0; i++) {
         culprit = &ruleset->rules[i];
         policy->has_requests |= culprit->kind == KIND_REQUEST;

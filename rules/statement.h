@@ -130,6 +130,8 @@ struct under {
     unsigned marks; /* all that those rules have */
 };
 
+struct binding;
+
 struct ruleset {
     char *workspace;       /* real and absolute */
     char *named_workspace; /* absolute, with the links that it was named by */
@@ -153,6 +155,8 @@ struct ruleset {
     size_t rewrite_count;
     struct setting *settings;
     size_t setting_count;
+    struct binding *bindings; /* see bindings.h */
+    size_t binding_count;
     struct statement defaults[KIND_COUNT]; /* the one that won for each kind */
     /* Milliseconds, bytes or a count; for `cpus`, thousandths of a processor. 0 is no limit. */
     int64_t limits[LIMIT_COUNT];

@@ -118,6 +118,9 @@ int loader_open_under(const struct reading *reading, const char *name, const cha
 /* settings.c: takes one line of [env] into the ruleset. */
 int loader_add_setting(const struct reading *reading, const struct ini_entry *entry);
 
+/* bindings.c: takes one line of [secrets] into the ruleset. */
+int loader_add_binding(const struct reading *reading, const struct ini_entry *entry);
+
 /* holes.c: keeps what the user allows in a temp folder from being hidden by the base. */
 int loader_add_holes(struct loader *loader);
 

@@ -280,6 +280,13 @@ static int take_setting(const struct reading *reading, const struct section *sec
     return loader_add_setting(reading, entry);
 }
 
+static int take_binding(const struct reading *reading, const struct section *section,
+                        const struct ini_entry *entry)
+{
+    (void)section;
+    return loader_add_binding(reading, entry);
+}
+
 static int take_base(const struct reading *reading, const char *name, unsigned line)
 {
     struct loader *loader = reading->loader;
@@ -353,6 +360,7 @@ static const struct section sections[] = {
     {.name = "rewrite", .take = take_rewrite},
     {.name = "limits", .take = take_limit},
     {.name = "env", .take = take_setting, .keeps_case = true},
+    {.name = "secrets", .take = take_binding},
 };
 
 int loader_take_entry(const struct reading *reading, const struct ini_entry *entry)

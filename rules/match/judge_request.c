@@ -6,6 +6,7 @@
 
 #include "base/array.h"
 #include "base/string_list.h"
+#include "rules/bindings.h"
 #include "rules/match/decide.h"
 #include "rules/match/request_pattern.h"
 #include "rules/request.h"
@@ -168,7 +169,9 @@ static enum opening opening_by(const struct request_rule *rule,
 
 enum opening policy_opening(const struct policy *policy, const struct request_subject *subject)
 {
-    enum opening most = OPENING_NONE;
+    bool is_bound = !policy->main && subject->endpoint->port >= 0 &&
+                    ruleset_binds_requests(policy->ruleset, subject->endpoint);
+    enum opening most = is_bound ? OPENING_ALWAYS : OPENING_NONE;
 
     for (size_t i = 0; i < policy->request_count && most < OPENING_ALWAYS; i++) {
         enum opening opening = opening_by(&policy->requests[i], subject);

@@ -38,6 +38,7 @@ struct gate {
     const struct self_protection *guard;
     struct audit_writer *audit;
     struct masks *masks; /* see masked/masks.h */
+    struct vault *vault; /* see secrets/vault.h; NULL if no secret is bound */
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
     struct answers answers;

@@ -20,6 +20,7 @@
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/run/authority.h"
+#include "supervisor/run/bound.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/fast.h"
 #include "supervisor/run/own_servers.h"
@@ -77,6 +78,7 @@ static void prepare_environment(struct run *run)
                      &run->environment);
     environment_each_secret(&run->environment, mask_secret, gate->audit);
     audit_mask_credentials(gate->audit, environ);
+    bound_environment(gate, &run->environment);
     proxy_read(run->environment.variables);
     authority_announce(&run->gate, &run->environment);
     if (run->options->redact)

@@ -229,6 +229,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         .gate = {.ruleset = ruleset,
                  .policy = policy,
                  .masks = masks_create(policy),
+                 .vault = options->vault,
                  .observing = options->observing,
                  .grants = grants_create(),
                  .host_names = host_names_create(),

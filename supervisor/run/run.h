@@ -26,6 +26,7 @@ struct run_options {
     struct evidence_options evidence;
     const char *stacks; /* the value of --stacks, or NULL */
     const struct rewrites *rewrites;
+    struct vault *vault; /* or NULL */
     /* Adds the members of the start record that describe the rules. */
     void (*describe_rules)(struct buffer *out, const struct ruleset *ruleset);
     struct undo_options undo;

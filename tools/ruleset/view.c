@@ -8,25 +8,36 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "supervisor/calls/syscall_rules.h"
+#include "supervisor/secrets/vault.h"
 #include "tools/ruleset/settings.h"
 
 enum {
     PLACE_COLUMN = 56
 };
 
-int view_open(const struct rule_request *request, struct rules *rules, struct error *error)
+static int compile(struct rules *rules, struct error *error)
 {
-    int result = ruleset_load(request, &rules->ruleset, error);
+    int result = policy_compile(rules->ruleset, &rules->policy, error);
 
-    if (result == 0)
-        result = policy_compile(rules->ruleset, &rules->policy, error);
     if (result == 0)
         result = syscall_rules_check(rules->ruleset, error);
     return result < 0 ? result : rewrites_compile(rules->ruleset, &rules->rewrites, error);
 }
 
+int view_open(const struct rule_request *request, struct rules *rules, struct error *error)
+{
+    return ruleset_load(request, &rules->ruleset, error) ?: compile(rules, error);
+}
+
+int view_open_to_run(const struct rule_request *request, struct rules *rules, struct error *error)
+{
+    return ruleset_load(request, &rules->ruleset, error)
+               ?: vault_open(rules->ruleset, &rules->vault, error) ?: compile(rules, error);
+}
+
 void view_close(struct rules *rules)
 {
+    vault_free(rules->vault);
     rewrites_free(rules->rewrites);
     if (rules->policy)
         policy_free(rules->policy);

@@ -10,11 +10,14 @@ struct rules {
     struct ruleset *ruleset;
     struct policy *policy;
     struct rewrites *rewrites;
+    struct vault *vault; /* or NULL */
 };
 
 #define AUTO_RULES CLEANUP(view_close)
 
 int view_open(const struct rule_request *request, struct rules *rules, struct error *error);
+/* The same for a run, which needs the secrets of [secrets] to be there. */
+int view_open_to_run(const struct rule_request *request, struct rules *rules, struct error *error);
 void view_close(struct rules *rules);
 
 /* Adds the names of the files and profiles, as a list in a sentence or as the array "sources". */

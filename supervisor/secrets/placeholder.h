@@ -1,0 +1,8 @@
+/* What a run is given in the place of a bound secret. */
+#pragma once
+
+/*
+ * Random text with the length and shape of `value`, and of its bytes only those that every token
+ * of its kind has. The caller frees it.
+ */
+char *placeholder_make(const char *value);
