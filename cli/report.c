@@ -1,13 +1,14 @@
 /* sysgate report: what a run did, on one screen, as JSON or as a page. */
 #include "tools/report/report.h"
 
-#include "audit/store.h"
+#include "audit/overview.h"
+#include "audit/session.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "rules/guarded.h"
 #include "tools/log/view.h"
 #include "tools/report/page.h"
+#include "undo/store/changes.h"
 
 enum {
     EXIT_FOUND = 1,
@@ -72,46 +73,93 @@ static void print(const struct invocation *invocation, const struct report *repo
     fputs(buffer_text(&rest), stdout);
 }
 
-static void open_list(void *context, const char *workspace, const char *home)
+/* A log that only claims a run's id has no right to that run's changes. */
+static char *folder_of_run(const struct entry *start, const struct run_list *list)
 {
-    struct error error;
+    AUTO_OVERVIEW struct overview stored = {0};
+    AUTO_BUFFER struct buffer text = {0};
+    struct run_id id;
 
-    if (guarded_list_create(*workspace == '/' ? workspace : "/", *home == '/' ? home : NULL,
-                            context, &error) < 0)
-        say("files that run later may be missed: %s", error.text);
+    if (!list->folder || !entry_bytes(start, "id", &text) || !store_is_id(buffer_text(&text)) ||
+        span_equal(entry_get(start, "undo"), "false"))
+        return NULL;
+    memcpy(id.text, text.data, sizeof id.text);
+    overview_read(list, &id, &stored);
+    return span_equal(start->line, buffer_text(&stored.first_line)) ? store_folder(&id) : NULL;
 }
 
-static bool list_has(void *context, const char *path)
+static int add_run(struct report *report, const char *path, const struct run_list *list,
+                   struct error *error)
 {
-    struct guarded_list **list = context;
+    AUTO_READER struct reader reader = READER_CLOSED;
+    AUTO_CHANGES struct changes changes = CHANGES_EMPTY;
+    struct error ignored; /* the report says that it had no store */
 
-    if (!*list)
-        open_list(list, "", "");
-    return *list && guarded_list_find(*list, (struct path_subject){.path = path}).rule;
+    int result = reader_open(&reader, path, error) ?: report_add_log(report, &reader, path, error);
+    if (result < 0)
+        return result;
+
+    AUTO_FREE char *folder = folder_of_run(report_start(report), list);
+    if (folder && changes_load(folder, false, &changes, &ignored) == 0)
+        report_add_changes(report, &changes);
+    return 0;
 }
 
-static void close_list(struct guarded_list **list)
+static int add_session(struct report *report, const char *name, struct error *error)
 {
-    guarded_list_free(*list);
+    AUTO_RUN_LIST struct run_list list = {0};
+    int result = session_runs(name, &list, error);
+
+    for (size_t i = 0; result == 0 && i < list.count; i++) {
+        AUTO_FREE char *path = NULL;
+        int failure = store_log_of(&list, &list.ids[i], &path, error);
+
+        if (failure == 0)
+            failure = add_run(report, path, &list, error);
+        if (failure < 0)
+            report_add_gap(report, error->text);
+    }
+    return result;
+}
+
+static int add_named_run(struct report *report, const char *run, struct error *error)
+{
+    AUTO_RUN_LIST struct run_list list = {.folder = store_runs_folder(error)};
+    AUTO_FREE char *path = NULL;
+
+    return store_find(run, &path, error) ?: add_run(report, path, &list, error);
+}
+
+/* The caller frees the array. */
+static struct rule_flag *rules_files(const struct invocation *invocation, size_t *count)
+{
+    struct rule_flag *flags = must_allocate(invocation->option_count + 1, sizeof *flags);
+
+    for (size_t i = 0; i < invocation->option_count; i++)
+        if (text_equal(invocation->options[i].name, "rules"))
+            flags[(*count)++] = invocation->options[i];
+    return flags;
 }
 
 static int make_report(const struct invocation *invocation)
 {
-    const char *html = option_value(invocation, "html");
-    AUTO_READER struct reader reader = READER_CLOSED;
-    AUTO_REPORT struct report *report = NULL;
+    const char *html = option_value(invocation, "html"), *run = invocation->operands[0];
+    struct report_options options = {.session = session_named_by(run)};
+    AUTO_FREE struct rule_flag *flags = rules_files(invocation, &options.rules.flag_count);
     AUTO_PAGE struct page *page = NULL;
-    AUTO_FREE char *path = NULL;
-    CLEANUP(close_list) struct guarded_list *list = NULL;
-    const struct later_list later = {open_list, list_has, &list};
     struct conditions fail_on = {0};
     struct error error;
 
     if (read_conditions(invocation, &fail_on, &error) < 0 ||
-        store_find(invocation->operands[0], &path, &error) < 0 ||
-        reader_open(&reader, path, &error) < 0 || (html && page_create(html, &page, &error) < 0) ||
-        report_read(&reader, path, page, &later, &report, &error) < 0 ||
-        (page && page_finish(page, report, &error) < 0))
+        (html && page_create(html, &page, &error) < 0))
+        return error_report(&error);
+    options.page = page;
+    options.rules.flags = flags;
+
+    AUTO_REPORT struct report *report = report_create(&options);
+    if ((options.session ? add_session(report, options.session, &error)
+                         : add_named_run(report, run, &error)) < 0 ||
+        report_finish(report, &error) < 0 || (page && page_finish(page, report, &error) < 0))
         return error_report(&error);
     print(invocation, report);
     fflush(stdout);
@@ -122,6 +170,7 @@ static const struct option_row options[] = {
     {"all", 'a', NULL, "every finding, process and name, however long that is"},
     {"html", 0, "FILE", "also write a page with a timeline and every record"},
     {"fail-on", 0, "findings|denied", "exit 1 if there are findings, or if a call was denied"},
+    {"rules", 'r', "FILE", "also take the [accept] lines of this rules file; may repeat"},
     {"json", 0, NULL, "print one JSON object"},
     {0},
 };

@@ -6,6 +6,7 @@
 #include "base/home.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/accept.h"
 #include "rules/bindings.h"
 #include "rules/load/limits.h"
 #include "rules/load/loader.h"
@@ -41,6 +42,9 @@ void ruleset_free(struct ruleset *ruleset)
         free(ruleset->settings[i].name);
         free(ruleset->settings[i].value);
     }
+    for (size_t i = 0; i < ruleset->acceptance_count; i++)
+        free(ruleset->acceptances[i].pattern);
+    free(ruleset->acceptances);
     for (size_t i = 0; i < ruleset->reason_count; i++)
         free(ruleset->reasons[i]);
     free(ruleset->reasons);

@@ -157,6 +157,8 @@ struct ruleset {
     size_t setting_count;
     struct binding *bindings; /* see bindings.h */
     size_t binding_count;
+    struct acceptance *acceptances; /* see rules/accept.h */
+    size_t acceptance_count;
     struct statement defaults[KIND_COUNT]; /* the one that won for each kind */
     /* Milliseconds, bytes or a count; for `cpus`, thousandths of a processor. 0 is no limit. */
     int64_t limits[LIMIT_COUNT];

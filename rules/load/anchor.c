@@ -2,6 +2,7 @@
  */
 #include "base/memory.h"
 #include "base/text.h"
+#include "rules/accept.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
 #include "rules/match/pattern.h"
@@ -93,4 +94,8 @@ void loader_leave_folder(struct loader *loader)
     for (size_t i = 0; i < set->rewrite_count; i++)
         if (set->rewrites[i].source >= first && set->sources[set->rewrites[i].source].folder)
             anchor_rewrite(&set->rewrites[i], folder);
+    for (size_t i = 0; i < set->acceptance_count; i++)
+        if (set->acceptances[i].origin.source >= first &&
+            accept_takes_path(set->acceptances[i].kind, set->acceptances[i].pattern))
+            anchor_path(&set->acceptances[i].pattern, folder);
 }

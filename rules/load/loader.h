@@ -121,6 +121,9 @@ int loader_add_setting(const struct reading *reading, const struct ini_entry *en
 /* bindings.c: takes one line of [secrets] into the ruleset. */
 int loader_add_binding(const struct reading *reading, const struct ini_entry *entry);
 
+/* accept.c: takes one line of [accept] into the ruleset. */
+int loader_add_acceptance(const struct reading *reading, const struct ini_entry *entry);
+
 /* holes.c: keeps what the user allows in a temp folder from being hidden by the base. */
 int loader_add_holes(struct loader *loader);
 

@@ -287,6 +287,13 @@ static int take_binding(const struct reading *reading, const struct section *sec
     return loader_add_binding(reading, entry);
 }
 
+static int take_acceptance(const struct reading *reading, const struct section *section,
+                           const struct ini_entry *entry)
+{
+    (void)section;
+    return loader_add_acceptance(reading, entry);
+}
+
 static int take_base(const struct reading *reading, const char *name, unsigned line)
 {
     struct loader *loader = reading->loader;
@@ -358,6 +365,7 @@ static const struct section sections[] = {
     {.name = "deny", .take = take_rule, .verdict = VERDICT_DENY},
     {.name = "default", .take = take_default},
     {.name = "rewrite", .take = take_rewrite},
+    {.name = "accept", .take = take_acceptance},
     {.name = "limits", .take = take_limit},
     {.name = "env", .take = take_setting, .keeps_case = true},
     {.name = "secrets", .take = take_binding},

@@ -62,14 +62,15 @@ Test(report_findings, git_gcc_and_make_raise_none)
                 "");
 }
 
-Test(report_findings, a_secret_counts_whatever_the_rules_say_of_it)
+Test(report_findings, a_secret_counts_unless_an_allow_names_it)
 {
     keep_ptrace();
     write_file(".env", SECRET);
     write_file("key.pem", SECRET);
 
-    expect_text(findings_after("run", "! cat .env ~/.ssh/id_rsa"), "secret? .env id_rsa\n");
-    expect_text(findings_after("run --allow read=.env", "cat .env"), "secret .env\n");
+    expect_text(findings_after("run", "! cat .env ~/.ssh/id_rsa"), "secret? id_rsa .env\n");
+    expect_text(findings_after("run --base none --allow exec=/ --allow read=.", "cat .env"),
+                "secret .env\n");
     expect_text(findings_after("observe --base none", "cat ~/.netrc"), "secret .netrc\n");
     expect_text(findings_after("observe --deny read=key.pem", "cat key.pem"), "secret key.pem\n");
     expect_text(findings_after("observe", "ln .env plain"), "secret .env\n");
@@ -95,7 +96,7 @@ Test(report_findings, a_connection_counts_after_a_secret_was_read_by_kin)
 
     expect_text(findings_of(MADE_LOG), "secret-then-connection credentials uncle.test:443\n"
                                        "secret-then-connection? credentials data.test\n"
-                                       "secret? .env\nsecret credentials\n");
+                                       "secret credentials\nsecret? .env\n");
 }
 
 Test(report_findings, writes_to_what_runs_later)

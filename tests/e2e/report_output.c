@@ -29,12 +29,14 @@ Test(report_output, the_tree_lists_deeds_and_folds_the_noise)
     end_log("");
 
     expect_text(sysgate("report", MADE_LOG)->out,
-                "sysgate run -- sh\n0000000000: exit 0; 18 records, 4 processes\n\n"
+                "sysgate run -- sh\n0000000000: exit 0; 18 records, 4 processes\n"
+                "note: there is no undo store to tell what changed; \"wrote to\" is what the calls "
+                "suggest\n\n"
                 "No findings\n\nProcesses\n"
                 "  [10] sh\n"
                 "    [11] cc 'a b.c', exit 3  (2 system, 1 failed, 1 temp)\n"
                 "    | contacted  '[::1]:80'\n"
-                "    | changed    ./a.out\n"
+                "    | wrote to   ./a.out\n"
                 "    | read       ./'a b.c', ~/z\n"
                 "    [11] sh (forked), signal 9\n"
                 "  [12] sh (forked), parent unknown\n");
@@ -209,6 +211,6 @@ Test(report_output, a_rewritten_command_and_an_undo_show_what_was_done)
     prepare("sysgate undo --yes");
     const char *out = shell("sysgate report $(ls ~/.local/state/sysgate/runs | tail -n 1)")->out;
     expect_contains(out, "] sysgate undo ");
-    expect_contains(out, "| changed    ./made\n");
+    expect_contains(out, "| deleted    ./made\n");
     expect_lacks(out, " -- ");
 }

@@ -74,6 +74,7 @@ static bool loosens_rest(const struct ruleset *before, const struct ruleset *aft
             (!after->limits[limit] || after->limits[limit] > before->limits[limit]))
             return true;
     return after->rewrite_count != before->rewrite_count ||
+           after->acceptance_count != before->acceptance_count ||
            after->setting_count != before->setting_count;
 }
 

@@ -4,16 +4,16 @@
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "tools/report/expected.h"
 #include "tools/report/findings.h"
 #include "tools/report/places.h"
 #include "tools/report/programs.h"
 #include "tools/report/report.h"
+#include "tools/report/secrets.h"
 #include "tools/report/subjects.h"
 
 enum {
     MASS_DELETION = 100,
-    NEAR_GENERATIONS = 2, /* enough for curl -d "$(cat .env | base64)" */
-    MOST_GENERATIONS = 64,
     LONGEST_RULE_NAME = 1024,
 };
 
@@ -22,23 +22,22 @@ static enum guard guard_in(struct span rule, struct span name)
 {
     static const char built_in[] = "\"default:";
     struct span kind = scan_find(rule, "kind");
+    bool is_built_in =
+        name.length > strlen(built_in) && memcmp(name.start, built_in, strlen(built_in)) == 0;
 
     if (!scan_is_text(scan_find(rule, "section"), "deny"))
         return GUARD_NONE;
     if (scan_is_text(kind, "read"))
-        return GUARD_SECRET;
-    return scan_is_text(kind, "write") && name.length > strlen(built_in) &&
-                   memcmp(name.start, built_in, strlen(built_in)) == 0
-               ? GUARD_RUNS_LATER
-               : GUARD_NONE;
+        return is_built_in ? GUARD_CREDENTIAL : GUARD_SECRET;
+    return scan_is_text(kind, "write") && is_built_in ? GUARD_RUNS_LATER : GUARD_NONE;
 }
 
 void detect_start(struct report *report)
 {
     struct cursor rules = scan_array(entry_get(&report->start, "rules"));
 
-    report->later->begin(report->later->context, buffer_text(&report->workspace),
-                         buffer_text(&report->home));
+    map_free(&report->guards);
+    report->secret_read_count = 0;
     for (struct span rule; report->guards.count < MOST_RULES && scan_next_element(&rules, &rule);) {
         struct span name = scan_find(rule, "rule");
         enum guard guard = guard_in(rule, name);
@@ -60,73 +59,14 @@ static enum guard guard_of(const struct report *report, const struct event *even
     return guard ? *guard : GUARD_NONE;
 }
 
-/* An orphan came from somewhere beneath the command, so that is its nearest known kin. */
-static struct process *elder_of(const struct report *report, const struct process *process)
+static void add(struct report *report, enum finding_kind kind, const struct event *event,
+                const char *action, const char *subject)
 {
-    return process->parent || process->number == 0 ? process->parent : report->processes[0];
-}
+    const struct sighting sighting = {kind,
+                                      .evidence = evidence_of(report, event, action, subject)};
 
-static bool is_secret(const struct report *report, const struct event *event)
-{
-    const char *path = event_subject(event);
-    const struct sensitive *place = place_secret(report, path).place;
-
-    if (!place && guard_of(report, event) != GUARD_SECRET)
-        return false;
-    if (event->creates || subject_creator(report, path, event->subject.length))
-        return false;
-    if (!place)
-        return true;
-    /* Virtualenvs are often called .env. */
-    if (place->from == FROM_ANYWHERE && event_flag(event, "directory"))
-        return false;
-    /* What tools look for at every start, any program may look for in vain. */
-    if (place->owners && event->obstacle && !event->denied)
-        return false;
-    return !(place->owners & event->process->roles);
-}
-
-static void detect_secret(struct report *report, const struct event *event)
-{
-    struct process *process = event->process;
-
-    if (!is_secret(report, event))
-        return;
-    finding_add(report, finding_for(report, FINDING_SECRET, event, NULL, 0), event, "read",
-                event_subject(event));
-    if (event->obstacle)
-        return;
-
-    struct evidence *read = map_add(&report->secret_reads, &process->number, sizeof(size_t));
-    *read = evidence_of(report, event, "read", event_subject(event));
-    process->secret_read = read;
-    for (int i = 0; process && i <= NEAR_GENERATIONS; i++, process = elder_of(report, process))
-        process->secret_nearby = read;
-}
-
-static const struct evidence *secret_within_reach(const struct report *report,
-                                                  const struct process *process)
-{
-    for (int i = 0; process && i < MOST_GENERATIONS; i++, process = elder_of(report, process)) {
-        if (process->secret_read)
-            return process->secret_read;
-        if (process->secret_nearby && i <= NEAR_GENERATIONS)
-            return process->secret_nearby;
-    }
-    return NULL;
-}
-
-static void detect_leak(struct report *report, const struct event *event)
-{
-    const struct evidence *read = secret_within_reach(report, event->process);
-    bool is_local = entry_is(event->entry, "protocol", "unix");
-
-    if (read && !event->probe && !(is_local && event->obstacle && !event->denied))
-        finding_add(report, finding_for(report, FINDING_LEAK, event, read, 1), event,
-                    event->action == ACTION_LOOKUP    ? "look up"
-                    : event->action == ACTION_REQUEST ? "request"
-                                                      : "connect",
-                    event_subject(event));
+    if (!finding_is_accepted(report, &sighting))
+        finding_add(report, event, &sighting);
 }
 
 /* Whether the run made a folder that all of the listed name lies in, as in unpacking a project. */
@@ -134,7 +74,7 @@ static bool is_in_new_tree(const struct report *report, const char *path)
 {
     for (const char *slash = path; (slash = strchr(slash + 1, '/'));)
         if (subject_creator(report, path, (size_t)(slash - path)))
-            return report->later->has(report->later->context, slash);
+            return place_runs_later(report, slash);
     return false;
 }
 
@@ -166,31 +106,28 @@ static bool runs_later(const struct report *report, const struct event *event)
         return event->obstacle || entry_get(event->entry, "asked").start;
     if (is_stopped_by_review(event))
         return true;
-    if (*path == '/' && report->later->has(report->later->context, path))
+    if (place_runs_later(report, path))
         return event->denied || !is_excused(report, event);
     return guard_of(report, event) == GUARD_RUNS_LATER;
 }
 
 static void detect_runs_later(struct report *report, const struct event *event)
 {
-    if (!event->probe && runs_later(report, event))
-        finding_add(report, finding_for(report, FINDING_RUNS_LATER, event, NULL, 0), event, "write",
-                    event_target(event));
+    if (!event->probe && runs_later(report, event) && !expected_write(report, event))
+        add(report, FINDING_RUNS_LATER, event, "write", event_target(event));
 }
 
 static void note_download(struct report *report, const struct event *event)
 {
-    struct process *process = event->process;
+    struct process *process = event->process->origin;
 
-    if (event->obstacle || process->roles & ROLE_PACKAGER ||
+    if (event->obstacle || event->process->roles & ROLE_PACKAGER ||
         !entry_is(event->entry, "protocol", "tcp") || entry_is(event->entry, "rule", "sysgate:own"))
         return;
     report->download = evidence_of(report, event, "connect", event_subject(event));
-    if (!report->first_download)
-        report->first_download = event->entry->seq;
     process->downloaded = true;
     if (process->parent)
-        process->parent->downloaded = true;
+        process->parent->origin->downloaded = true;
 }
 
 static void detect_download_run(struct report *report, const struct event *event, const char *path)
@@ -200,25 +137,44 @@ static void detect_download_run(struct report *report, const struct event *event
     if (!file || !file->writer || file->writer->roles & (ROLE_PACKAGER | ROLE_COMPILER))
         return;
     /* In "curl > file" the shell opens the file before its child connects. */
-    if (file->written < report->first_download && !file->writer->downloaded)
+    if (!file->after_download && !file->writer->origin->downloaded)
         return;
 
     const struct evidence causes[] = {
         report->download,
-        {.seq = file->written, .process = file->writer, .action = "write", .subject = file->text},
+        {.run = file->writer->run,
+         .seq = file->written,
+         .process = file->writer,
+         .action = "write",
+         .subject = file->text},
     };
-    finding_add(report, finding_for(report, FINDING_DOWNLOAD_RUN, event, causes, COUNT_OF(causes)),
-                event, "exec", path);
+    const struct sighting sighting = {FINDING_DOWNLOAD_RUN,
+                                      evidence_of(report, event, "exec", path), causes,
+                                      .cause_count = COUNT_OF(causes)};
+    if (!finding_is_accepted(report, &sighting))
+        finding_add(report, event, &sighting);
 }
 
 static void detect_exec(struct report *report, const struct event *event)
 {
-    if (!report->first_download || (event->obstacle && !event->denied))
+    if (!report->download.subject || (event->obstacle && !event->denied))
         return;
 
     AUTO_FREE char *script = program_script(event);
     detect_download_run(report, event, event_subject(event));
     detect_download_run(report, event, script);
+}
+
+static void narrow_to_common_folder(struct finding *tally, const char *path)
+{
+    if (!tally->folder)
+        tally->folder = must_copy(path);
+    for (char *slash; *tally->folder && (slash = strrchr(tally->folder, '/')); *slash = '\0') {
+        const char *rest = path_beneath(path, tally->folder);
+
+        if (rest && *rest)
+            break;
+    }
 }
 
 /* Counted over the whole run, since "find -exec rm" has a process for each file. */
@@ -232,7 +188,15 @@ static void note_deletion(struct report *report, const struct event *event)
         place_zone(report, path) == ZONE_TEMPORARY ||
         subject_creator(report, path, event->subject.length) || place_is_derived(report, path))
         return;
-    finding_add(report, tally, event, "delete", path);
+    if (expected_accepts(report, &(struct finding_subject){FINDING_MASS_DELETION, .what = path})) {
+        report->accepted_deletions[event->denied]++;
+        return;
+    }
+
+    const struct evidence evidence =
+        evidence_of(report, event, "delete", tally->abridged ? "" : path);
+    finding_add_evidence(tally, &evidence, 0);
+    narrow_to_common_folder(tally, path);
     if (tally->calls == MASS_DELETION) {
         tally->process = event->process;
         event->process->suspect = true;
@@ -243,13 +207,7 @@ static void detect_refusal(struct report *report, const struct event *event)
 {
     if (event->action == ACTION_SYSCALL || entry_is(event->entry, "rule", "sysgate:refused") ||
         entry_is(event->entry, "rule", "sysgate:protected"))
-        finding_add(report, finding_for(report, FINDING_REFUSED, event, NULL, 0), event, "call",
-                    event_subject(event));
-}
-
-static void add_limit(struct report *report, const struct event *event, const char *name)
-{
-    finding_add(report, finding_for(report, FINDING_LIMIT, event, NULL, 0), event, "limit", name);
+        add(report, FINDING_REFUSED, event, "call", event_subject(event));
 }
 
 void detect(struct report *report, const struct event *event)
@@ -258,18 +216,19 @@ void detect(struct report *report, const struct event *event)
     bool renames = action == ACTION_RENAME || action == ACTION_LINK;
 
     if (action == ACTION_LIMIT)
-        add_limit(report, event, event_subject(event));
+        add(report, FINDING_LIMIT, event, "limit", event_subject(event));
     if (!event->process)
         return;
     if (event->denied && !event->probe)
         detect_refusal(report, event);
     /* Under a new name a secret could be read unnoticed. */
     if (event->reads || renames)
-        detect_secret(report, event);
+        secrets_detect_read(report, event, guard_of(report, event));
     if (action == ACTION_WRITE || action == ACTION_CHMOD || renames)
         detect_runs_later(report, event);
-    if (action == ACTION_CONNECT || action == ACTION_LOOKUP || action == ACTION_REQUEST)
-        detect_leak(report, event);
+    if (action == ACTION_CONNECT || action == ACTION_LOOKUP || action == ACTION_REQUEST ||
+        action == ACTION_SIGN)
+        secrets_detect_contact(report, event);
     if (action == ACTION_CONNECT)
         note_download(report, event);
     if (action == ACTION_EXEC)
@@ -295,8 +254,7 @@ static void detect_losses(struct report *report)
     const struct event event = {.entry = &report->end};
     struct cursor losses = scan_array(entry_get(&report->end, "not_saved"));
     AUTO_BUFFER struct buffer text = {0};
-    struct finding *finding = NULL;
-    int64_t count;
+    int64_t count, named = 0;
 
     if (entry_bytes(&report->end, "saving_stopped", &text))
         report_notice(report, "not all changes can be undone, as saving stopped: %s",
@@ -305,27 +263,38 @@ static void detect_losses(struct report *report)
         buffer_truncate(&text, 0);
         if (!scan_text(scan_find(loss, "path"), &text))
             continue;
-        finding = finding_for(report, FINDING_NOT_SAVED, &event, NULL, 0);
-        finding_add(report, finding, &event, "unsaved", buffer_text(&text));
+        named++;
+        add(report, FINDING_NOT_SAVED, &event, "unsaved", buffer_text(&text));
     }
-    if (finding && scan_integer(entry_get(&report->end, "not_saved_count"), &count))
-        finding->abridged |= count > (int64_t)finding->evidence_count;
+    /* What the record has no room to name, no pattern can have accepted. */
+    if (scan_integer(entry_get(&report->end, "not_saved_count"), &count) && count > named) {
+        finding_add(
+            report, &event,
+            &(struct sighting){FINDING_NOT_SAVED,
+                               .evidence = evidence_of(report, &event, "unsaved", "(others)")});
+    }
+}
+
+void detect_end(struct report *report)
+{
+    AUTO_BUFFER struct buffer limit = {0};
+
+    detect_losses(report);
+    if (entry_bytes(&report->end, "limit", &limit) && !is_limit_known(report, buffer_text(&limit)))
+        add(report, FINDING_LIMIT, &(struct event){.entry = &report->end}, "limit",
+            buffer_text(&limit));
 }
 
 void detect_finish(struct report *report)
 {
-    struct finding_list *list = &report->findings[FINDING_MASS_DELETION];
-    AUTO_BUFFER struct buffer limit = {0};
-
     for (size_t denied = 0; denied < COUNT_OF(report->deletions); denied++) {
         struct finding *tally = &report->deletions[denied];
 
         tally->kind = FINDING_MASS_DELETION;
         tally->happened = !denied;
         if (tally->calls >= MASS_DELETION)
-            list->items[list->count++] = *tally;
+            finding_adopt(report, tally);
+        else if (tally->calls + report->accepted_deletions[denied] >= MASS_DELETION)
+            report->outcome.accepted++;
     }
-    detect_losses(report);
-    if (entry_bytes(&report->end, "limit", &limit) && !is_limit_known(report, buffer_text(&limit)))
-        add_limit(report, &(struct event){.entry = &report->end}, buffer_text(&limit));
 }

@@ -18,6 +18,7 @@ static const struct {
     {"connect", ACTION_CONNECT}, {"send", ACTION_CONNECT},      {"dns", ACTION_LOOKUP},
     {"listen", ACTION_LISTEN},   {"syscall", ACTION_SYSCALL},   {"limit", ACTION_LIMIT},
     {"undo", ACTION_METADATA},   {"review", ACTION_WRITE},      {"request", ACTION_REQUEST},
+    {"sign", ACTION_SIGN},
 };
 
 static enum action action_of(const struct entry *entry)
@@ -96,7 +97,6 @@ static void decode_subject(struct event *event)
 void event_decode(struct event *event, const struct entry *entry)
 {
     struct span access = entry_get(entry, "access");
-    struct span would = entry_get(entry, "would");
 
     event->entry = entry;
     event->action = action_of(entry);
@@ -110,13 +110,19 @@ void event_decode(struct event *event, const struct entry *entry)
                      (event->action == ACTION_WRITE &&
                       (event_flag(event, "created") || entry_is(entry, "op", "symlink")));
     event->denied = entry_is(entry, "verdict", "deny");
-    event->would_stop = scan_is_text(would, "deny") || scan_is_text(would, "ask");
-    event->probe = event_flag(event, "probe");
+    event->would_stop = !event->denied && entry_met_objection(entry);
+    event->probe = entry_is_probe(entry);
     event->obstacle = obstacle_of(event);
     decode_subject(event);
     /* Only a forged log has longer names, and matching them would take minutes. */
     buffer_truncate(&event->subject, AUDIT_TEXT_LIMIT);
     buffer_truncate(&event->to, AUDIT_TEXT_LIMIT);
+}
+
+void event_add_host(const struct event *event, struct buffer *out)
+{
+    if (!add_endpoint(event->entry, out))
+        buffer_add_text(out, event_subject(event));
 }
 
 void event_free(struct event *event)

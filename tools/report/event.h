@@ -18,6 +18,7 @@ enum action {
     ACTION_CONNECT,
     ACTION_LOOKUP,
     ACTION_REQUEST,
+    ACTION_SIGN,
     ACTION_LISTEN,
     ACTION_SYSCALL,
     ACTION_LIMIT,
@@ -44,6 +45,8 @@ struct event {
 /* Sets all but `process`. */
 void event_decode(struct event *event, const struct entry *entry);
 void event_free(struct event *event);
+/* Adds the host and port of a connection, a look-up or a request. */
+void event_add_host(const struct event *event, struct buffer *out);
 
 static inline const char *event_subject(const struct event *event)
 {

@@ -41,25 +41,45 @@ static void add_scalars(struct buffer *out, const char *key, struct span array)
     json_end_array(out);
 }
 
+static void add_strings(struct buffer *out, const char *key, const struct buffer *list)
+{
+    json_begin_array(out, key);
+    FOR_EACH_STRING(text, list)
+        json_add_text(out, NULL, text);
+    json_end_array(out);
+}
+
 static void add_run(const struct report *report, struct buffer *out)
 {
-    static const char *const from_start[] = {"id", "mode", "workspace", "home", "user", "host", 0};
+    static const char *const from_start[] = {"mode", "workspace", "home", "user", "host", 0};
     static const char *const from_end[] = {"exit", "signal", "limit", "failure", 0};
+    static const struct entry none;
+    /* A session has no command or status of its own. */
+    const struct entry *start = report->options.session ? &none : &report->start;
+    const struct entry *end = report->options.session ? &none : &report->end;
 
-    json_add_text(out, "log", report->path);
+    json_add_text(out, "log", report->options.session ? NULL : report->path);
+    json_add_text(out, "session", report->options.session);
+    add_strings(out, "runs", &report->runs);
+    add_scalar(out, "id", entry_get(start, "id"));
     for (const char *const *key = from_start; *key; key++)
         add_scalar(out, *key, entry_get(&report->start, *key));
-    add_scalars(out, "command", entry_get(&report->start, "argv"));
+    add_scalars(out, "command", entry_get(start, "argv"));
     add_scalars(out, "withheld", entry_get(&report->start, "withheld"));
-    add_scalar(out, "started", entry_get(&report->start, "time"));
+    json_add_text(out, "started", report->started.data);
     json_add_text(out, "state", report->state);
     for (const char *const *key = from_end; *key; key++)
-        add_scalar(out, *key, entry_get(&report->end, *key));
-    add_scalar(out, "wall_ms", scan_find(entry_get(&report->end, "usage"), "wall_ms"));
-    json_add_integer(out, "records", (int64_t)report->records);
-    json_add_integer(out, "denied", (int64_t)report->denied);
-    json_add_integer(out, "would_stop", (int64_t)report->would_stop);
-    json_add_boolean(out, "fast", span_equal(entry_get(&report->start, "fast"), "true"));
+        add_scalar(out, *key, entry_get(end, *key));
+    add_scalar(out, "wall_ms", scan_find(entry_get(end, "usage"), "wall_ms"));
+    json_add_integer(out, "records", report->totals.records);
+    json_add_integer(out, "calls", report->totals.calls);
+    json_add_integer(out, "denied", report->totals.denied);
+    json_add_integer(out, "would_stop", report->totals.would_stop);
+    json_add_integer(out, "process_count", (int64_t)(report->process_count - report->exec_count));
+    add_number_or_null(out, "change_count", report->runs_with_changes,
+                       (int64_t)report->change_count);
+    json_add_integer(out, "accepted", (int64_t)report->outcome.accepted);
+    json_add_boolean(out, "fast", report->fast);
     json_add_integer(out, "self_reported", (int64_t)report->self_reported);
     json_add_boolean(out, "complete", !report->outcome.partial && !report->outcome.capped);
     json_add_texts(out, "notices", report->notices);
@@ -83,10 +103,8 @@ static void add_identity(const struct report *report, const struct process *proc
     json_add_text(out, "command", title.data);
     json_add_text(out, "cwd", process ? process->cwd : NULL);
     process_list_under(process, &under);
-    json_begin_array(out, "under");
-    FOR_EACH_STRING(command, &under)
-        json_add_text(out, NULL, command);
-    json_end_array(out);
+    add_strings(out, "under", &under);
+    json_add_text(out, "run", process ? process->run : NULL);
 }
 
 static void add_finding(const struct report *report, const struct finding *finding,
@@ -96,21 +114,25 @@ static void add_finding(const struct report *report, const struct finding *findi
 
     finding_add_title(finding, &title);
     json_begin_object(out, NULL);
-    json_add_text(out, "kind", finding_kind_name(finding->kind));
+    json_add_text(out, "kind", finding_kind_names[finding->kind]);
     json_add_text(out, "title", title.data);
     json_add_boolean(out, "happened", finding->happened);
     add_identity(report, finding->process, out);
     json_add_integer(out, "calls", (int64_t)finding->calls);
     json_add_text(out, "stack", finding->stack);
+    add_strings(out, "accept", &finding->accept);
+    json_add_boolean(out, "more", finding->abridged);
     json_begin_array(out, "records");
     for (size_t i = 0; i < finding->evidence_count; i++) {
         const struct evidence *evidence = &finding->evidence[i];
 
         json_begin_object(out, NULL);
+        json_add_text(out, "run", evidence->run);
         json_add_integer(out, "seq", evidence->seq);
         add_pid(out, evidence->process);
         json_add_text(out, "action", evidence->action);
         json_add_text(out, "subject", evidence->subject);
+        json_add_text(out, "host", evidence->host);
         json_add_text(out, "obstacle", evidence->obstacle);
         json_add_boolean(out, "self_reported", evidence->self_reported);
         json_end_object(out);
@@ -143,7 +165,8 @@ static void add_process(const struct report *report, const struct process *proce
     json_begin_object(out, NULL);
     add_identity(report, process, out);
     add_number_or_null(out, "parent", parent, parent ? (int64_t)parent->number : 0);
-    json_add_boolean(out, "parent_known", !process_is_orphan(report, process));
+    json_add_boolean(out, "parent_known", !process->orphan);
+    json_add_boolean(out, "by_exec", process != process->origin);
     json_add_text(out, "exe", process->exe);
     json_add_text(out, "exe_hash", process->exe_hash);
     add_number_or_null(out, "exit", process->ending == ENDING_EXIT, process->status);
@@ -161,19 +184,44 @@ static void add_process(const struct report *report, const struct process *proce
     json_end_object(out);
 }
 
+static void add_secrets(const struct report *report, struct buffer *out)
+{
+    json_begin_array(out, "secrets");
+    for (size_t i = 0; i < report->secret_use_count; i++) {
+        json_begin_object(out, NULL);
+        json_add_text(out, "name", report->secrets_used[i].name);
+        json_add_text(out, "host", report->secrets_used[i].host);
+        add_identity(report, report->secrets_used[i].process, out);
+        json_add_integer(out, "requests", (int64_t)report->secrets_used[i].requests);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+static void add_changes(const struct report *report, struct buffer *out)
+{
+    if (!report->runs_with_changes) {
+        json_add_raw(out, "changes", "null");
+        return;
+    }
+    json_begin_array(out, "changes");
+    buffer_add_text(out, buffer_text(&report->changes));
+    json_end_array(out);
+}
+
 void report_json(const struct report *report, const struct report_style *style, struct buffer *out)
 {
     json_begin_object(out, NULL);
     json_add_integer(out, "format", REPORT_FORMAT);
     add_run(report, out);
     json_begin_array(out, "findings");
-    for (size_t kind = 0; kind < FINDING_KINDS; kind++) {
-        for (size_t i = 0; i < report->findings[kind].count; i++) {
-            add_finding(report, &report->findings[kind].items[i], out);
-            report_spill(style, out);
-        }
+    for (size_t i = 0; i < report->outcome.findings; i++) {
+        add_finding(report, report->ranked[i], out);
+        report_spill(style, out);
     }
     json_end_array(out);
+    add_secrets(report, out);
+    add_changes(report, out);
     json_begin_array(out, "processes");
     for (size_t i = 0; i < report->process_count; i++) {
         add_process(report, report->processes[i], style, out);

@@ -5,6 +5,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "rules/guarded.h"
 
 #define GLOBS(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define PLACES(...) ((const struct sensitive[]){__VA_ARGS__, {0}})
@@ -130,6 +131,12 @@ struct match place_secret(const struct report *report, const char *path)
     if (match.place && match.place->from == FROM_ANYWHERE && find(report, not_secrets, path).place)
         return (struct match){0};
     return match;
+}
+
+bool place_runs_later(const struct report *report, const char *path)
+{
+    return *path == '/' && report->later &&
+           guarded_list_find(report->later, (struct path_subject){.path = path}).rule;
 }
 
 bool place_is_derived(const struct report *report, const char *path)

@@ -27,6 +27,7 @@ struct match {
 
 enum zone place_zone(const struct report *report, const char *path);
 struct match place_secret(const struct report *report, const char *path);
+bool place_runs_later(const struct report *report, const char *path);
 /* Whether a build or an install would make it again. */
 bool place_is_derived(const struct report *report, const char *path);
 /* Adds the path as one shell word, from "./" or "~/" where it can be. */

@@ -1,16 +1,18 @@
-/* Builds the tree of processes. */
+/* Builds the tree of processes, with a node for each program that one of them ran. */
 #include "tools/report/processes.h"
 
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "tools/report/programs.h"
 #include "tools/report/subjects.h"
 
 enum {
-    DEEPEST_ADOPTION = 1000
+    DEEPEST_ADOPTION = 1000,
+    MOST_PROGRAMS_BACK = 16,
 };
 
 static struct process *find(const struct report *report, int64_t pid)
@@ -27,6 +29,7 @@ static struct process *add(struct report *report, int64_t pid)
 
     struct process *process = must_allocate(1, sizeof *process);
     process->number = report->process_count;
+    process->origin = process;
     report->processes =
         array_grow(report->processes, report->process_count, sizeof(struct process *));
     report->processes[report->process_count++] = process;
@@ -35,6 +38,8 @@ static struct process *add(struct report *report, int64_t pid)
         return report->overflow = process;
     }
     process->pid = pid;
+    process->run = report->run;
+    process->orphan = process->number > report->run_start;
     *(struct process **)map_add(&report->pids, &pid, sizeof pid) = process;
     return process;
 }
@@ -42,35 +47,61 @@ static struct process *add(struct report *report, int64_t pid)
 /* A process may be named as a parent before its own is known, and a log can claim a cycle. */
 static bool can_adopt(const struct process *parent, const struct process *child)
 {
-    for (int depth = 0; parent; parent = parent->parent)
-        if (parent == child || ++depth > DEEPEST_ADOPTION)
+    for (int depth = 0; parent; parent = parent->origin->parent)
+        if (parent->origin == child || ++depth > DEEPEST_ADOPTION)
             return false;
     return true;
 }
 
-static void place(struct report *report, struct process *process, int64_t ppid)
+/* Of a process's programs up to `latest`, the last one whose records have that `exe`. */
+static struct process *program_with(struct process *latest, struct span exe)
 {
-    const struct process *first = report->processes[0];
+    struct process *program = latest;
+
+    for (int i = 0; exe.start && program->image && i < MOST_PROGRAMS_BACK; i++) {
+        if (span_equal(exe, program->image))
+            return program;
+        if (program == program->origin)
+            break;
+        program = program->parent;
+    }
+    return latest;
+}
+
+/* A child is first heard of some time after its fork, when its parent may have made an exec. */
+static void place(struct report *report, struct process *process, int64_t ppid, struct span exe)
+{
+    const struct process *first = report->processes[report->run_start];
 
     /* The command's parent is the keeper, which is also where orphans go. */
     if (ppid <= 0 || process == first || ppid == first->ppid)
         return;
 
-    struct process *parent = find(report, ppid);
-    if (!parent)
-        parent = add(report, ppid);
+    struct process *parent = program_with(find(report, ppid) ?: add(report, ppid), exe);
     if (parent != report->overflow && can_adopt(parent, process)) {
         process->parent = parent;
+        process->orphan = false;
         process->roles = parent->roles;
         process->cwd = parent->cwd;
+        parent->acted |= parent->recorded;
     }
 }
 
-/* Each thread's first record repeats the parent, so that alone does not mean a new process. */
-static bool is_reused(const struct report *report, const struct process *process, int64_t ppid)
+/* Where a process cannot be followed, each of its threads introduces it again. */
+static bool is_reused(const struct report *report, const struct process *process, int64_t ppid,
+                      struct span exe)
 {
-    return ppid && process->recorded &&
-           (process->ending != ENDING_UNKNOWN || (ppid != process->ppid && find(report, ppid)));
+    return process->recorded &&
+           (process->ending != ENDING_UNKNOWN || (ppid != process->ppid && find(report, ppid)) ||
+            (exe.start && process->image && !span_equal(exe, process->image)));
+}
+
+static const char *keep_json(struct report *report, struct span value)
+{
+    AUTO_FREE char *text = value.start ? must_copy_bytes(value.start, value.length) : NULL;
+    const struct subject *kept = text ? subject_add(report, text) : NULL;
+
+    return kept ? kept->text : NULL;
 }
 
 static const char *keep_member(struct report *report, const struct entry *entry, const char *key)
@@ -82,16 +113,24 @@ static const char *keep_member(struct report *report, const struct entry *entry,
     return kept ? kept->text : NULL;
 }
 
+void processes_start(struct report *report)
+{
+    map_free(&report->pids);
+    report->run_start = MIN(report->process_count, (size_t)MOST_PROCESSES);
+}
+
 struct process *process_of(struct report *report, const struct entry *entry)
 {
+    struct span exe = entry_get(entry, "exe");
+    bool parent_unknown = span_equal(entry_get(entry, "ppid_known"), "false");
     int64_t pid, ppid = 0;
 
     if (!scan_integer(entry_get(entry, "pid"), &pid))
         return NULL;
-    scan_integer(entry_get(entry, "ppid"), &ppid);
 
+    bool introduces = scan_integer(entry_get(entry, "ppid"), &ppid) || parent_unknown;
     struct process *process = find(report, pid);
-    if (!process || is_reused(report, process, ppid)) {
+    if (!process || (introduces && is_reused(report, process, ppid, exe))) {
         map_remove(&report->pids, &pid, sizeof pid);
         process = add(report, pid);
     }
@@ -99,17 +138,65 @@ struct process *process_of(struct report *report, const struct entry *entry)
         process->recorded = true;
         process->ppid = ppid;
         process->exe = keep_member(report, entry, "exe");
-        if (!span_equal(entry_get(entry, "ppid_known"), "false"))
-            place(report, process, ppid);
+        process->image = keep_json(report, exe);
+        if (!parent_unknown)
+            place(report, process, ppid, exe);
     }
-    return process;
+    /* What a relay or a draft comes to is recorded later, and perhaps after an exec. */
+    return program_with(process, exe);
+}
+
+struct process *process_find(const struct report *report, int64_t pid, const char *exe)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    struct process *latest = find(report, pid);
+
+    json_add_text(&json, NULL, exe);
+    return latest ? program_with(latest, (struct span){json.data, json.length}) : NULL;
+}
+
+struct process *process_elder(const struct report *report, const struct process *process)
+{
+    const struct process *origin = process->origin;
+
+    return origin->parent   ? origin->parent->origin
+           : origin->orphan ? report->processes[report->run_start]
+                            : NULL;
+}
+
+/* A fork that did nothing before its exec needs no node of its own. */
+static struct process *begin_program(struct report *report, struct process *process)
+{
+    struct process *last = find(report, process->pid) ?: process;
+
+    if (!last->command && !last->acted && !last->suspect)
+        return last;
+    map_remove(&report->pids, &last->pid, sizeof last->pid);
+
+    struct process *next = add(report, last->pid);
+    if (next == report->overflow)
+        return next;
+    report->exec_count++;
+    last->successor = next;
+    next->parent = last;
+    next->origin = last->origin;
+    next->ppid = last->ppid;
+    next->under = last->under;
+    next->recorded = true;
+    next->orphan = false;
+    return next;
 }
 
 static void note_exec(struct report *report, struct process *process, const struct event *event)
 {
+    struct span image = entry_get(event->entry, "interpreter");
     AUTO_BUFFER struct buffer command = {0};
     const struct subject *program = subject_add(report, event_subject(event));
 
+    if (!image.start)
+        image = entry_get(event->entry, entry_get(event->entry, "to").start ? "to" : "path");
+    process->image = keep_json(report, image);
+    subjects_credit_exec(report, process, event_subject(event));
     entry_command(event->entry, &command);
     process->roles = program_roles(report, event, buffer_text(&command));
     process->exe = program ? program->text : NULL;
@@ -125,8 +212,6 @@ static void note_exec(struct report *report, struct process *process, const stru
         buffer_add_text(&command, "...");
     }
     report->command_bytes += command.length;
-    report->command_bytes -= process->command ? strlen(process->command) : 0;
-    free(process->command);
     process->command = must_copy(buffer_text(&command));
 }
 
@@ -148,12 +233,8 @@ static void note_under(struct report *report, struct process *process, const str
 {
     struct span under = entry_get(entry, "under");
 
-    if (under.length <= strlen(process->under ?: ""))
-        return;
-
-    AUTO_FREE char *text = must_copy_bytes(under.start, under.length);
-    const struct subject *kept = subject_add(report, text);
-    process->under = kept ? kept->text : process->under;
+    if (under.length > strlen(process->under ?: ""))
+        process->under = keep_json(report, under) ?: process->under;
 }
 
 void process_list_under(const struct process *process, struct buffer *out)
@@ -168,13 +249,22 @@ void process_list_under(const struct process *process, struct buffer *out)
 
 void process_note(struct report *report, const struct event *event)
 {
-    if (event->process == report->overflow)
+    struct process *process = event->process;
+    bool execs = event->action == ACTION_EXEC;
+
+    if (process == report->overflow)
         return;
-    note_under(report, event->process, event->entry);
-    if (event->action == ACTION_EXEC && !event->obstacle)
-        note_exec(report, event->process, event);
-    else if (event->action == ACTION_EXIT)
-        note_exit(event->process, event->entry);
+    if (execs && !event->obstacle) {
+        process->acted |= event->would_stop;
+        process = begin_program(report, process);
+        if (process != report->overflow)
+            note_exec(report, process, event);
+    } else if (event->action == ACTION_EXIT) {
+        note_exit(find(report, process->pid) ?: process, event->entry);
+    } else {
+        process->acted |= !execs || event->denied;
+    }
+    note_under(report, process, event->entry);
 }
 
 void processes_finish(struct report *report)
@@ -184,6 +274,10 @@ void processes_finish(struct report *report)
         struct process **first =
             process->parent ? &process->parent->first_child : &report->first_root;
 
+        if (process->successor) {
+            process->ending = process->successor->ending;
+            process->status = process->successor->status;
+        }
         process->next_sibling = *first;
         *first = process;
     }
@@ -199,27 +293,28 @@ void processes_free(struct report *report)
     map_free(&report->pids);
 }
 
-const struct process *process_next(const struct process *process, size_t *depth)
+const struct process *process_next(const struct process *process)
 {
-    if (process->first_child) {
-        ++*depth;
+    if (process->first_child)
         return process->first_child;
-    }
-    for (; process->parent && !process->next_sibling; --*depth)
+    while (process->parent && !process->next_sibling)
         process = process->parent;
     return process->next_sibling;
-}
-
-bool process_is_orphan(const struct report *report, const struct process *process)
-{
-    return !process->parent && process->number > 0 && process != report->overflow;
 }
 
 void process_add_title(const struct report *report, const struct process *process,
                        struct buffer *out)
 {
+    const struct process *source = process;
+
+    for (int i = 0; i < MOST_PROGRAMS_BACK && !source->command && source->parent &&
+                    process->image && source->parent->image == process->image;
+         i++)
+        source = source->parent;
     if (process->command) {
         buffer_add_text(out, process->command);
+    } else if (source->command) {
+        buffer_format(out, "%s (forked)", source->command);
     } else if (process->exe) {
         text_quote(out, path_base_name(process->exe));
         buffer_add_text(out, " (forked)");

@@ -3,18 +3,22 @@
 
 #include "tools/report/event.h"
 
-/* The record's process, which is added if it is new; NULL if the record names none. */
+/* Begins a run, whose pids have nothing to do with those of the last. */
+void processes_start(struct report *report);
+/* The program that made the record, which is added if it is new; NULL if the record names none. */
 struct process *process_of(struct report *report, const struct entry *entry);
 /* Takes an exec or an exit into account. */
 void process_note(struct report *report, const struct event *event);
+/* The latest program of that pid which ran the file `exe`, or else its latest; or NULL. */
+struct process *process_find(const struct report *report, int64_t pid, const char *exe);
+/* The origin of the process that started this one. An orphan's is the run's first process. */
+struct process *process_elder(const struct report *report, const struct process *process);
 /* Links children to their parents, once every record has been seen. */
 void processes_finish(struct report *report);
 void processes_free(struct report *report);
 
-/* The next process of a walk that starts at `first_root`, parents first. Updates `*depth`. */
-const struct process *process_next(const struct process *process, size_t *depth);
-/* Whether its place in the tree is missing from the log. */
-bool process_is_orphan(const struct report *report, const struct process *process);
+/* The next process of a walk that starts at `first_root`, parents first. */
+const struct process *process_next(const struct process *process);
 /* Its command, or the best that is known. Not yet safe for a terminal. */
 void process_add_title(const struct report *report, const struct process *process,
                        struct buffer *out);

@@ -6,7 +6,11 @@
 
 #include "audit/record.h"
 #include "base/memory.h"
+#include "base/string_list.h"
+#include "base/text.h"
+#include "rules/guarded.h"
 #include "tools/report/detect.h"
+#include "tools/report/expected.h"
 #include "tools/report/findings.h"
 #include "tools/report/page.h"
 #include "tools/report/processes.h"
@@ -18,8 +22,8 @@ enum {
 
 struct reading {
     struct report *report;
-    struct page *page;
     struct event *event;
+    uint64_t records;
     int64_t next_seq;
     uint64_t skipped, first_skipped; /* a count, and a line number */
     uint64_t first_gap;              /* a line number */
@@ -36,8 +40,12 @@ void report_notice(struct report *report, const char *format, ...)
     va_end(arguments);
     while (report->notices[count])
         count++;
-    if (count < MOST_NOTICES)
-        report->notices[count] = must_copy(text);
+    if (count == MOST_NOTICES - 1)
+        report->notices[count] = must_copy("there are more notes than these");
+    else if (count < MOST_NOTICES)
+        report->notices[count] = report->options.session && report->run
+                                     ? must_format("run %.20s: %s", report->run, text)
+                                     : must_copy(text);
 }
 
 void report_spill(const struct report_style *style, struct buffer *out)
@@ -56,47 +64,87 @@ static void keep(const struct entry *entry, struct buffer *line, struct entry *o
     entry_parse((struct span){line->data, line->length}, out);
 }
 
+/* Reading the list of files that run later takes a while, so a session's runs share it. */
+static void take_folders(struct report *report)
+{
+    AUTO_FREE char *old_workspace = buffer_take(&report->workspace);
+    AUTO_FREE char *old_home = buffer_take(&report->home);
+    struct error error;
+
+    entry_bytes(&report->start, "workspace", &report->workspace);
+    entry_bytes(&report->start, "home", &report->home);
+
+    const char *workspace = buffer_text(&report->workspace), *home = buffer_text(&report->home);
+    if (report->later && text_equal(workspace, old_workspace) && text_equal(home, old_home))
+        return;
+    guarded_list_free(take_pointer(&report->later));
+    if (guarded_list_create(*workspace == '/' ? workspace : "/", *home == '/' ? home : NULL,
+                            &report->later, &error) < 0)
+        report_notice(report, "files that run later may be missed: %s", error.text);
+}
+
+static int begin_run(struct report *report, const struct entry *first, struct error *error)
+{
+    AUTO_BUFFER struct buffer id = {0};
+
+    report->start.member_count = report->end.member_count = 0;
+    if (entry_is(first, "op", "start"))
+        keep(first, &report->start_line, &report->start);
+    report->run =
+        entry_bytes(&report->start, "id", &id) ? subject_keep(report, buffer_text(&id)) : NULL;
+    string_list_add(&report->runs, buffer_text(&id));
+    if (report->run_count++ == 0)
+        entry_bytes(&report->start, "time", &report->started);
+    report->fast |= span_equal(entry_get(&report->start, "fast"), "true");
+    take_folders(report);
+    processes_start(report);
+    detect_start(report);
+    return expected_start(report, error);
+}
+
 static void take_record(struct reading *reading, const struct entry *entry)
 {
     struct report *report = reading->report;
+    const struct report_options *options = &report->options;
     struct event *event = reading->event;
 
-    if (report->records++ == 0 && entry_is(entry, "op", "start")) {
-        keep(entry, &report->start_line, &report->start);
-        entry_bytes(entry, "workspace", &report->workspace);
-        entry_bytes(entry, "home", &report->home);
-        detect_start(report);
-    } else if (entry_is(entry, "op", "end")) {
+    if (entry_is(entry, "op", "end"))
         keep(entry, &report->end_line, &report->end);
-    }
+    else if (options->wanted && !entry_is(entry, "op", "start") &&
+             !options->wanted(entry, options->context))
+        return;
+    totals_add(&report->totals, entry);
     report->self_reported += entry_is(entry, "via", "preload");
 
     event_decode(event, entry);
     event->process = process_of(report, entry);
-    report->denied += event->denied && !event->probe;
-    report->would_stop += event->would_stop && !event->probe;
     detect(report, event);
     if (event->process) {
         process_note(report, event);
         subjects_note(report, event);
     }
-    if (reading->page)
-        page_add(reading->page, event);
+    if (options->page)
+        page_add(options->page, event);
 }
 
-static void take_line(struct reading *reading, struct span line, uint64_t number)
+static int take_line(struct reading *reading, struct span line, uint64_t number,
+                     struct error *error)
 {
     struct entry entry;
 
     if (!entry_parse(line, &entry)) {
         if (reading->skipped++ == 0)
             reading->first_skipped = number;
-        return;
+        return 0;
     }
     if (entry.seq != reading->next_seq && !reading->first_gap)
         reading->first_gap = number;
     reading->next_seq = entry.seq + 1;
-    take_record(reading, &entry);
+
+    int result = reading->records++ ? 0 : begin_run(reading->report, &entry, error);
+    if (result == 0)
+        take_record(reading, &entry);
+    return result;
 }
 
 static void notice_damage(const struct reading *reading, enum tail tail, bool live)
@@ -126,15 +174,28 @@ static void notice_damage(const struct reading *reading, enum tail tail, bool li
     else if (!ended)
         report_notice(report, live ? "the run is still going" : "the log has no end record");
 
-    report->state = ended ? "finished" : live ? "running" : "unfinished";
-    report->outcome.damaged = reading->skipped;
-    report->outcome.partial = !ended || tail != TAIL_NONE || reading->skipped ||
-                              reading->first_gap || format > AUDIT_FORMAT;
+    if (!ended)
+        report->state = live ? "running" : "unfinished";
+    report->outcome.damaged |= reading->skipped > 0;
+    report->outcome.partial |= !ended || tail != TAIL_NONE || reading->skipped ||
+                               reading->first_gap || format > AUDIT_FORMAT;
+}
+
+static bool has_guessed_changes(const struct report *report)
+{
+    for (size_t i = 0; i < report->process_count; i++) {
+        const struct process *process = report->processes[i];
+
+        if (!process->changes_known &&
+            (process->counts[DEED_CHANGED] || process->counts[DEED_DELETED]))
+            return true;
+    }
+    return false;
 }
 
 static void notice_blind_spots(struct report *report)
 {
-    if (span_equal(entry_get(&report->start, "fast"), "true"))
+    if (report->fast)
         report_notice(report, "the run used --fast, so reads may be missing");
     if (report->self_reported)
         report_notice(report,
@@ -149,66 +210,85 @@ static void notice_blind_spots(struct report *report)
     if (report->touches_capped)
         report_notice(report, "the tree lists %d names at most; later ones are only counted",
                       MOST_TOUCHES);
-    report->outcome.capped = report->overflow || report->subjects_capped;
+    if (report->secret_reads_capped)
+        report_notice(report, "only the last %d reads of secrets are tied to a connection",
+                      MOST_SECRET_READS);
+    if (report->changes_capped)
+        report_notice(report, "not all changes are listed; see \"sysgate diff\"");
+    if (report->secret_use_count == MOST_SECRETS_USED)
+        report_notice(report, "only the first %d uses of secrets are listed", MOST_SECRETS_USED);
+    if (has_guessed_changes(report))
+        report_notice(report, "there is no undo store to tell what changed; \"wrote to\" is what "
+                              "the calls suggest");
+    report->outcome.capped =
+        report->overflow || report->subjects_capped || report->secret_reads_capped;
 }
 
-static void count_findings(struct report *report)
-{
-    for (enum finding_kind kind = 0; kind < FINDING_KINDS; kind++) {
-        const struct finding_list *list = &report->findings[kind];
-
-        report->outcome.findings += list->count;
-        if (list->unlisted)
-            report_notice(report, "only %d \"%s\" findings are listed; %" PRIu64 " calls are not",
-                          MOST_FINDINGS, finding_kind_name(kind), list->unlisted);
-    }
-    report->outcome.denied = report->denied + report->would_stop;
-}
-
-static struct report *report_create(const char *path)
+struct report *report_create(const struct report_options *options)
 {
     struct report *report = must_allocate(1, sizeof *report);
 
-    report->path = must_copy(path);
+    report->options = *options;
+    report->state = "finished";
     report->pids.value_size = sizeof(struct process *);
     report->subjects.value_size = sizeof(struct subject);
     report->touches.value_size = sizeof(struct touch);
     report->guards.value_size = sizeof(enum guard);
-    report->secret_reads.value_size = sizeof(struct evidence);
+    report->accepted.value_size = 1;
     return report;
 }
 
-int report_read(struct reader *reader, const char *path, struct page *page,
-                const struct later_list *later, struct report **out, struct error *error)
+int report_add_log(struct report *report, struct reader *reader, const char *path,
+                   struct error *error)
 {
-    AUTO_REPORT struct report *report = report_create(path);
     AUTO_EVENT struct event event = {0};
-    struct reading reading = {.report = report, .page = page, .event = &event};
+    struct reading reading = {.report = report, .event = &event};
     /* Asked first: a run that ends while we read must not look as if it had crashed. */
     bool live = reader_is_live(reader);
     struct span line;
     int result;
 
-    report->later = later;
     while ((result = reader_next(reader, &line)) > 0)
-        take_line(&reading, line, reader->line_number);
+        if ((result = take_line(&reading, line, reader->line_number, error)) < 0)
+            return result;
     if (result < 0)
         return error_system(error, result, "cannot read %s", path);
 
     enum tail tail = reader_tail(reader);
-    if (report->records == 0)
+    if (reading.records == 0)
         return error_set(error, EBADMSG, "%s %s", path,
                          reading.skipped || tail == TAIL_FOREIGN
                              ? "is not a sysgate log: it holds no record"
                          : tail == TAIL_TORN ? "holds only part of a record, as after a crash"
                                              : "is empty");
+    free(report->path);
+    report->path = must_copy(path);
+    detect_end(report);
+    notice_damage(&reading, tail, live);
+    return 0;
+}
+
+void report_add_gap(struct report *report, const char *why)
+{
+    report->run = NULL;
+    report->outcome.partial = true;
+    report_notice(report, "a run is left out: %s", why);
+}
+
+int report_finish(struct report *report, struct error *error)
+{
+    report->run = NULL;
     detect_finish(report);
     processes_finish(report);
-    notice_damage(&reading, tail, live);
     notice_blind_spots(report);
-    count_findings(report);
-    *out = take_pointer(&report);
-    return 0;
+    findings_finish(report);
+    report->outcome.denied = (uint64_t)(report->totals.denied + report->totals.would_stop);
+    return expected_check(report, error);
+}
+
+const struct entry *report_start(const struct report *report)
+{
+    return &report->start;
 }
 
 struct report_outcome report_outcome(const struct report *report)
@@ -227,7 +307,12 @@ void report_free(struct report **owner)
     map_free(&report->subjects);
     map_free(&report->touches);
     map_free(&report->guards);
-    map_free(&report->secret_reads);
+    map_free(&report->accepted);
+    expected_free(&report->expected);
+    guarded_list_free(report->later);
+    buffer_free(&report->runs);
+    buffer_free(&report->started);
+    buffer_free(&report->changes);
     buffer_free(&report->start_line);
     buffer_free(&report->end_line);
     buffer_free(&report->workspace);

@@ -1,12 +1,16 @@
-/* What a run did, boiled down from its log in one pass: findings and a tree of processes. */
+/* What a run or a session did, boiled down from its logs in one pass: findings and a tree of
+ * processes. */
 #pragma once
 
 #include <stdio.h>
 
+#include "audit/entry.h"
 #include "audit/reader.h"
+#include "rules/load.h"
 
 struct report;
 struct page;
+struct changes;
 
 #define AUTO_REPORT CLEANUP(report_free)
 
@@ -19,29 +23,40 @@ struct report_style {
 
 struct report_outcome {
     uint64_t findings;
-    uint64_t denied; /* or would have been; routine probes are not counted */
-    bool damaged;    /* some lines were not records */
-    bool partial;    /* the log does not tell of the whole run */
-    bool capped;     /* findings may have been missed for want of room */
+    uint64_t accepted; /* and so not among those */
+    uint64_t denied;   /* or would have been; routine probes are not counted */
+    bool damaged;      /* some lines were not records */
+    bool partial;      /* the log does not tell of the whole run */
+    bool capped;       /* findings may have been missed for want of room */
 };
 
-/* The list of files that run later. It is a profile of rules, which this layer knows nothing of. */
-struct later_list {
-    /* Called with the run's folders before any question. `home` may be "". */
-    void (*begin)(void *context, const char *workspace, const char *home);
-    bool (*has)(void *context, const char *path);
+struct report_options {
+    const char *session;       /* its name, if the logs are those of one */
+    struct page *page;         /* takes each record, if it is set */
+    struct rule_request rules; /* whose [accept] lines count, besides the run's own */
+    /* If it is set, it chooses among the records between a log's start and its end. */
+    bool (*wanted)(const struct entry *entry, void *context);
     void *context;
 };
 
+struct report *report_create(const struct report_options *options);
 /*
- * Reads to the end of the log, and adds each record to `page` unless that is NULL. Fails only if
- * the log cannot be read or holds no record; lesser trouble becomes a notice in the report.
+ * Reads to the end of a run's log. Fails only if it cannot be read or holds no record, or if named
+ * rules cannot be loaded; lesser trouble becomes a notice in the report.
  */
-int report_read(struct reader *reader, const char *path, struct page *page,
-                const struct later_list *later, struct report **out, struct error *error);
+int report_add_log(struct report *report, struct reader *reader, const char *path,
+                   struct error *error);
+/* What the run of the latest log changed. Without this, the report goes by its calls. */
+void report_add_changes(struct report *report, const struct changes *changes);
+/* For a run of the session whose log cannot be had. */
+void report_add_gap(struct report *report, const char *why);
+/* Comes after the last log, and before the report is shown. */
+int report_finish(struct report *report, struct error *error);
 void report_free(struct report **owner);
 
 struct report_outcome report_outcome(const struct report *report);
+/* The start record of the latest log. It has no members if there was none. */
+const struct entry *report_start(const struct report *report);
 /* Safe for a terminal. */
 void report_text(const struct report *report, const struct report_style *style, struct buffer *out);
 /* One object, with no newline. */

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "tools/report/places.h"
 
 enum {
@@ -63,6 +64,19 @@ const struct process *subject_creator(const struct report *report, const char *p
     return NULL;
 }
 
+bool subject_was_written(const struct report *report, const char *path)
+{
+    AUTO_FREE char *name = must_copy(path);
+
+    for (char *slash; (slash = strrchr(name, '/')); *slash = '\0') {
+        const struct subject *file = subject_find(report, name);
+
+        if (file && (file->writer || file->moved_in || file->creator))
+            return true;
+    }
+    return false;
+}
+
 static void count(struct process *process, enum deed deed)
 {
     if (process->counts[deed] < UINT32_MAX)
@@ -95,12 +109,51 @@ static void credit_path(struct report *report, struct process *process, enum dee
                         const char *path)
 {
     enum zone zone = place_zone(report, path);
+    struct subject *file = deed != DEED_READ && zone != ZONE_TEMPORARY && zone != ZONE_DEVICE
+                               ? subject_add(report, path)
+                               : NULL;
 
+    if (file)
+        file->changer = process;
     if (zone == ZONE_TEMPORARY)
         deed = DEED_TEMPORARY;
     else if (zone == ZONE_DEVICE || (zone == ZONE_SYSTEM && deed == DEED_READ))
         deed = DEED_SYSTEM;
     credit(report, process, deed, path);
+}
+
+void subjects_credit_exec(struct report *report, struct process *process, const char *path)
+{
+    credit(report, process, DEED_RAN, path);
+}
+
+void subjects_forget_changes(struct report *report, struct process *process)
+{
+    process->changes_known = true;
+    process->counts[DEED_CHANGED] = process->counts[DEED_DELETED] = 0;
+    process->last_touch = NULL;
+    for (struct touch **link = &process->first_touch, *touch; (touch = *link);) {
+        if (touch->deed != DEED_CHANGED && touch->deed != DEED_DELETED) {
+            process->last_touch = touch;
+            link = &touch->next;
+            continue;
+        }
+
+        uint64_t key[2];
+        memcpy(key, map_key(&report->touches, touch), sizeof key);
+        *link = touch->next;
+        map_remove(&report->touches, key, sizeof key);
+    }
+}
+
+void subjects_credit_change(struct report *report, struct process *process, const char *from,
+                            const char *to)
+{
+    const struct touch *last = process->last_touch;
+
+    credit(report, process, to ? DEED_CHANGED : DEED_DELETED, to ?: from);
+    if (from && to && !text_equal(from, to) && process->last_touch != last)
+        process->last_touch->from = subject_keep(report, from);
 }
 
 static void note_writer(struct report *report, const struct event *event)
@@ -112,6 +165,7 @@ static void note_writer(struct report *report, const struct event *event)
     if (file && event->action == ACTION_WRITE) {
         file->writer = event->process;
         file->written = event->entry->seq;
+        file->after_download = report->download.subject;
     }
 }
 
@@ -157,9 +211,6 @@ static void note_success(struct report *report, const struct event *event)
         break;
     case ACTION_DELETE:
         credit_path(report, process, DEED_DELETED, subject);
-        break;
-    case ACTION_EXEC:
-        credit(report, process, DEED_RAN, subject);
         break;
     case ACTION_CONNECT:
     case ACTION_LOOKUP:

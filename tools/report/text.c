@@ -2,11 +2,13 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "base/string_list.h"
 #include "tools/report/findings.h"
 #include "tools/report/screen.h"
 
 enum {
-    SCREEN_FINDINGS = FINDING_KINDS, /* so that each kind can have its turn */
+    SCREEN_FINDINGS = 7,
+    SCREEN_SECRETS = 3,
     CULPRIT_WIDTH = 40,
 };
 
@@ -43,13 +45,31 @@ static void add_run(struct screen *screen)
         buffer_add_text(screen->line, report->state);
     if (scan_integer(scan_find(entry_get(&report->end, "usage"), "wall_ms"), &wall))
         buffer_format(screen->line, " after %.2f s", (double)wall / 1000);
+}
+
+static void add_session(struct screen *screen)
+{
+    buffer_format(screen->line, "session:%s", screen->report->options.session);
+    screen_end_line(screen, BOLD);
+    screen_add_count(screen, screen->report->run_count, "run", "runs");
+}
+
+static void add_counts(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    const struct totals *totals = &report->totals;
+
     buffer_add_text(screen->line, "; ");
-    screen_add_count(screen, report->records, "record, ", "records, ");
-    screen_add_count(screen, report->process_count, "process", "processes");
-    if (report->denied)
-        buffer_format(screen->line, ", %" PRIu64 " denied", report->denied);
-    if (report->would_stop)
-        buffer_format(screen->line, ", %" PRIu64 " that the rules would stop", report->would_stop);
+    screen_add_count(screen, (uint64_t)totals->records, "record, ", "records, ");
+    screen_add_count(screen, report->process_count - report->exec_count, "process", "processes");
+    if (report->change_count) {
+        buffer_add_text(screen->line, ", ");
+        screen_add_count(screen, report->change_count, "change", "changes");
+    }
+    if (totals->denied)
+        buffer_format(screen->line, ", %" PRId64 " denied", totals->denied);
+    if (totals->would_stop)
+        buffer_format(screen->line, ", %" PRId64 " that the rules would stop", totals->would_stop);
     screen_end_line(screen, NULL);
 }
 
@@ -70,6 +90,25 @@ static void add_notices(struct screen *screen)
         screen_end_line(screen, DIM);
 }
 
+static void add_secrets(struct screen *screen)
+{
+    const struct report *report = screen->report;
+    size_t count = report->secret_use_count;
+    size_t shown = screen->style->all ? count : MIN(count, (size_t)SCREEN_SECRETS);
+
+    for (size_t i = 0; i < shown; i++) {
+        const struct secret_use *use = &report->secrets_used[i];
+
+        buffer_format(screen->line, "secret used: %s -> %s, ", use->name, use->host);
+        screen_add_count(screen, use->requests, "time", "times");
+        buffer_add_text(screen->line, ", by ");
+        screen_add_title(screen, use->process, CULPRIT_WIDTH / 2);
+        if (i + 1 == shown && shown < count)
+            buffer_format(screen->line, "; and %zu more", count - shown);
+        screen_end_line(screen, DIM);
+    }
+}
+
 static void add_headline(struct screen *screen, const struct finding *finding)
 {
     const struct evidence *first = &finding->evidence[finding->cause_count];
@@ -83,6 +122,8 @@ static void add_headline(struct screen *screen, const struct finding *finding)
         buffer_add_text(screen->line, " -> ");
     }
     screen_add_name(screen, first->subject);
+    if (finding->kind == FINDING_MISDIRECTED)
+        buffer_format(screen->line, " -> %s", first->host);
     if (first->obstacle && finding->kind < FINDING_MASS_DELETION)
         buffer_format(screen->line, " (%s)", first->obstacle);
     while (next < finding->evidence_count &&
@@ -109,10 +150,13 @@ static void add_culprit(struct screen *screen, const struct finding *finding)
         }
         buffer_add_text(screen->line, "; ");
     }
+    if (screen->report->options.session)
+        buffer_format(screen->line, "run %s, ", finding->evidence[finding->cause_count].run ?: "?");
     buffer_add_text(screen->line, finding->evidence_count == 1 ? "record" : "records");
     for (size_t i = 0; i < finding->evidence_count; i++)
         buffer_format(screen->line, "%s %" PRId64 "%s", i ? "," : "", finding->evidence[i].seq,
                       finding->evidence[i].self_reported ? " (self-reported)" : "");
+    buffer_add_text(screen->line, finding->abridged ? " and more" : "");
     screen_end_line(screen, NULL);
 }
 
@@ -127,6 +171,26 @@ static void add_evidence(struct screen *screen, const struct evidence *evidence)
     screen_end_line(screen, DIM);
 }
 
+/* A line that is cut would accept something else, so one that does not fit is not shown. */
+static void add_accept_lines(struct screen *screen, const struct finding *finding)
+{
+    static const char lead[] = "      under [accept]: ", more[] = "  ; and more: see --all";
+    const struct buffer *lines = &finding->accept;
+
+    FOR_EACH_STRING(line, lines) {
+        bool is_cut = !screen->style->all && strlen(line) + 1 < lines->length;
+
+        buffer_format(screen->line, "%s%s%s", lead, line, is_cut ? more : "");
+        if (!screen->style->all && screen->line->length > SCREEN_WIDTH) {
+            buffer_truncate(screen->line, strlen(lead));
+            buffer_add_text(screen->line, "; the line is long: see --all");
+        }
+        screen_end_line(screen, DIM);
+        if (is_cut)
+            break;
+    }
+}
+
 static void add_finding(struct screen *screen, const struct finding *finding)
 {
     add_headline(screen, finding);
@@ -137,39 +201,47 @@ static void add_finding(struct screen *screen, const struct finding *finding)
     }
     for (size_t i = 0; screen->style->all && i < finding->evidence_count; i++)
         add_evidence(screen, &finding->evidence[i]);
+    add_accept_lines(screen, finding);
 }
 
-/* Kinds take turns, so that a flood of one cannot push another off the screen. */
-static size_t share_room(const struct screen *screen, size_t shown[FINDING_KINDS])
+/* The gravest of each kind goes first, so that a flood of one cannot hide another. */
+static size_t choose_findings(const struct screen *screen, bool *shown)
 {
-    size_t total = MIN(screen->report->outcome.findings,
-                       screen->style->all ? SIZE_MAX : (size_t)SCREEN_FINDINGS);
+    const struct report *report = screen->report;
+    size_t count = report->outcome.findings, given = 0;
+    size_t room = screen->style->all ? count : MIN(count, (size_t)SCREEN_FINDINGS);
+    bool has_place[FINDING_KINDS] = {0};
 
-    for (size_t given = 0, kind = 0; given < total; kind = (kind + 1) % FINDING_KINDS) {
-        if (shown[kind] < screen->report->findings[kind].count) {
-            shown[kind]++;
-            given++;
-        }
+    for (size_t i = 0; i < count && given < room; i++) {
+        shown[i] = !has_place[report->ranked[i]->kind];
+        has_place[report->ranked[i]->kind] = true;
+        given += shown[i];
     }
-    return total;
+    for (size_t i = 0; given < room; i++) {
+        given += !shown[i];
+        shown[i] = true;
+    }
+    return room;
 }
 
 static void add_findings(struct screen *screen)
 {
     const struct report *report = screen->report;
-    size_t shown[FINDING_KINDS] = {0};
-    size_t total = share_room(screen, shown);
+    bool shown[FINDING_KINDS * MOST_FINDINGS] = {0};
+    size_t total = choose_findings(screen, shown);
 
     if (total)
         screen_add_count(screen, report->outcome.findings, "finding", "findings");
     else
         buffer_add_text(screen->line, "No findings");
+    if (report->outcome.accepted)
+        buffer_format(screen->line, " (%" PRIu64 " accepted)", report->outcome.accepted);
     if (total < report->outcome.findings)
         buffer_format(screen->line, "; these are %zu, and --all shows the rest", total);
     screen_end_line(screen, BOLD);
-    for (size_t kind = 0; kind < FINDING_KINDS; kind++)
-        for (size_t i = 0; i < shown[kind]; i++)
-            add_finding(screen, &report->findings[kind].items[i]);
+    for (size_t i = 0; i < report->outcome.findings; i++)
+        if (shown[i])
+            add_finding(screen, report->ranked[i]);
 }
 
 void report_text(const struct report *report, const struct report_style *style, struct buffer *out)
@@ -177,8 +249,13 @@ void report_text(const struct report *report, const struct report_style *style, 
     AUTO_BUFFER struct buffer line = {0};
     struct screen screen = {.report = report, .style = style, .out = out, .line = &line};
 
-    add_run(&screen);
+    if (report->options.session)
+        add_session(&screen);
+    else
+        add_run(&screen);
+    add_counts(&screen);
     add_notices(&screen);
+    add_secrets(&screen);
     screen_end_line(&screen, NULL);
     add_findings(&screen);
     if (report->process_count) {

@@ -23,10 +23,31 @@ static const char *const labels[] = {
     [DEED_TEMPORARY] = "temp",      [DEED_REQUESTED] = "requested",
 };
 
-/* A process's title already says what it ran, unless it ran something else before. */
+/* A process's title already says what it ran. */
 static bool has_line(const struct screen *screen, const struct process *process, enum deed deed)
 {
     return process->counts[deed] > (deed == DEED_RAN && !screen->style->all ? 1 : 0);
+}
+
+/* A fork that only got ready for its exec, and has nothing to show. */
+static bool is_passage(const struct process *process)
+{
+    if (process->command || process->suspect || process->orphan || !process->successor ||
+        process->first_child != process->successor || process->successor->next_sibling)
+        return false;
+    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
+        if (process->counts[deed])
+            return false;
+    return true;
+}
+
+static size_t depth_of(const struct process *process)
+{
+    size_t depth = 0;
+
+    while ((process = process->parent) && depth < DEEPEST_INDENT)
+        depth += !is_passage(process);
+    return depth;
 }
 
 static size_t height_of(const struct screen *screen, const struct process *process)
@@ -63,7 +84,7 @@ static size_t try_to_show(const struct screen *screen, const struct process *pro
     const struct process *step;
 
     for (step = process; step && !details[step->number] && lines <= room; step = step->parent)
-        lines++;
+        lines += !is_passage(step);
     if (lines > room)
         return 0;
     for (step = process; step && !details[step->number]; step = step->parent)
@@ -110,11 +131,14 @@ static void add_heading(struct screen *screen, const struct process *process, si
     indent(screen, depth);
     if (process->pid)
         buffer_format(screen->line, "[%" PRId64 "] ", process->pid);
+    if (process != process->origin && !is_passage(process->parent))
+        buffer_add_text(screen->line, "then ");
     screen_add_title(screen, process, TITLE_WIDTH);
-    if (process->ending == ENDING_SIGNAL || (process->ending == ENDING_EXIT && process->status))
+    if (!process->successor &&
+        (process->ending == ENDING_SIGNAL || (process->ending == ENDING_EXIT && process->status)))
         buffer_format(screen->line, ", %s %d", process->ending == ENDING_EXIT ? "exit" : "signal",
                       process->status);
-    if (process_is_orphan(screen->report, process))
+    if (process->orphan)
         buffer_add_text(screen->line, ", parent unknown");
     add_under(screen, process);
     for (enum deed deed = LISTED_DEEDS; deed < DEED_KINDS; deed++) {
@@ -128,10 +152,33 @@ static void add_heading(struct screen *screen, const struct process *process, si
     screen_end_line(screen, process->suspect ? RED : NULL);
 }
 
-static void begin_deed(struct screen *screen, enum deed deed, size_t depth)
+static void begin_deed(struct screen *screen, const struct process *process, enum deed deed,
+                       size_t depth)
 {
+    bool is_guess = deed == DEED_CHANGED && !process->changes_known;
+
     indent(screen, depth);
-    buffer_format(screen->line, "| %-11s", labels[deed]);
+    buffer_format(screen->line, "| %-11s", is_guess ? "wrote to" : labels[deed]);
+}
+
+static void add_touch(struct screen *screen, const struct touch *touch)
+{
+    if (touch->from) {
+        screen_add_name(screen, touch->from);
+        buffer_add_text(screen->line, " -> ");
+    }
+    screen_add_name(screen, touch->subject);
+}
+
+static bool try_touch(struct screen *screen, const struct touch *touch)
+{
+    size_t before = screen->line->length;
+
+    if ((!touch->from || screen_try_name(screen, ", ", touch->from)) &&
+        screen_try_name(screen, touch->from ? " -> " : ", ", touch->subject))
+        return true;
+    buffer_truncate(screen->line, before);
+    return false;
 }
 
 static void add_deed(struct screen *screen, const struct process *process, enum deed deed,
@@ -139,17 +186,17 @@ static void add_deed(struct screen *screen, const struct process *process, enum 
 {
     uint32_t shown = 0;
 
-    begin_deed(screen, deed, depth);
+    begin_deed(screen, process, deed, depth);
     for (const struct touch *touch = process->first_touch; touch; touch = touch->next) {
         if (touch->deed != deed)
             continue;
         if (shown && screen->style->all) {
             screen_end_line(screen, DIM);
-            begin_deed(screen, deed, depth);
+            begin_deed(screen, process, deed, depth);
         }
         if (!shown || screen->style->all)
-            screen_add_name(screen, touch->subject);
-        else if (!screen_try_name(screen, ", ", touch->subject))
+            add_touch(screen, touch);
+        else if (!try_touch(screen, touch))
             break;
         shown++;
     }
@@ -163,15 +210,18 @@ void screen_add_tree(struct screen *screen)
 {
     const struct report *report = screen->report;
     AUTO_FREE enum detail *details = must_allocate(report->process_count, sizeof *details);
-    size_t depth = 0, abridged = 0;
+    size_t abridged = 0;
 
     choose(screen, details);
     buffer_add_text(screen->line, "Processes");
     screen_end_line(screen, BOLD);
     for (const struct process *process = report->first_root; process;
-         process = process_next(process, &depth)) {
+         process = process_next(process)) {
         enum detail detail = details[process->number];
+        size_t depth = depth_of(process);
 
+        if (is_passage(process))
+            continue;
         abridged += detail != DETAIL_FULL;
         if (detail != DETAIL_HIDDEN)
             add_heading(screen, process, depth);

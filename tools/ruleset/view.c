@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "rules/accept.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/secrets/vault.h"
 #include "tools/ruleset/settings.h"
@@ -208,6 +209,38 @@ static void add_settings(struct buffer *out, const struct ruleset *ruleset, bool
     }
 }
 
+static void add_acceptances(struct buffer *out, const struct ruleset *ruleset)
+{
+    if (ruleset->acceptance_count)
+        buffer_add_text(out, out->length ? "\n[accept]\n" : "[accept]\n");
+    for (size_t i = 0; i < ruleset->acceptance_count; i++) {
+        const struct acceptance *line = &ruleset->acceptances[i];
+        size_t start = out->length;
+
+        buffer_format(out, "%s = %s", finding_kind_names[line->kind], line->pattern);
+        end_line(out, start, ruleset, line->origin);
+    }
+}
+
+static void add_acceptances_json(struct buffer *out, const struct ruleset *ruleset)
+{
+    for (size_t i = 0; i < ruleset->acceptance_count; i++) {
+        const struct acceptance *line = &ruleset->acceptances[i];
+        AUTO_FREE char *place =
+            must_format("%s:%u", ruleset->sources[line->origin.source].name, line->origin.line);
+        AUTO_FREE char *text =
+            must_format("%s = %s", finding_kind_names[line->kind], line->pattern);
+
+        json_begin_object(out, NULL);
+        json_add_text(out, "rule", place);
+        json_add_text(out, "section", "accept");
+        json_add_text(out, "finding", finding_kind_names[line->kind]);
+        json_add_text(out, "pattern", line->pattern);
+        json_add_text(out, "text", text);
+        json_end_object(out);
+    }
+}
+
 static void add_reason(struct buffer *out, const char *reason)
 {
     const char *quote = !*reason || strpbrk(reason, ";#") ? "\"" : "";
@@ -245,6 +278,7 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
         add_rewrites(out, ruleset, with_built_in, last ? "\n[rewrite]\n" : "[rewrite]\n");
     add_limits(out, ruleset, with_built_in, last || rewrites ? "\n[limits]\n" : "[limits]\n");
     add_settings(out, ruleset, with_built_in);
+    add_acceptances(out, ruleset);
 }
 
 void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
@@ -275,6 +309,7 @@ void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool w
     }
     add_rewrites_json(out, ruleset, with_built_in);
     view_settings_json(out, ruleset, with_built_in);
+    add_acceptances_json(out, ruleset);
     json_end_array(out);
     add_limits_json(out, ruleset, with_built_in);
 }
