@@ -314,6 +314,7 @@ void encode_record(struct encoder *encoder, const struct mask *mask, const struc
     add_word(&encoder->line, "op", record->op);
     add_number(&encoder->line, "pid", record->pid);
     add_number(&encoder->line, "ppid", record->ppid);
+    add_number(&encoder->line, "step", record->step);
     add_text(encoder, mask, "exe", record->exe);
     add_subject(encoder, mask, record);
     add_outcome(encoder, mask, record);

@@ -29,6 +29,7 @@ struct record {
     const char *op;
     pid_t pid;
     pid_t ppid;
+    uint32_t step;
     const char *exe;
     const char *path;
     const char *to;

@@ -19,7 +19,7 @@ static const char *const known_ops[] = {
     "chown",  "utimes",     "getxattr", "listxattr", "setxattr", "removexattr", "chattr",
     "watch",  "connect",    "bind",     "listen",    "send",     "dns",         "syscall",
     "limit",  "checkpoint", "fork",     "exit",      "transfer", "stat",        "readlink",
-    "chdir",  "undo",       "review",   "request",
+    "chdir",  "undo",       "review",   "request",   "step",     "step_end",
 };
 
 struct listing {

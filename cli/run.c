@@ -4,6 +4,8 @@
 #include <stdint.h>
 
 #include "audit/session.h"
+#include "audit/shell_command.h"
+#include "base/text.h"
 #include "cli/command.h"
 #include "cli/undo_options.h"
 #include "tools/ruleset/view.h"
@@ -18,6 +20,20 @@ static const char *session_of(const struct invocation *invocation)
     const char *inherited = getenv(SESSION_VARIABLE);
 
     return option_value(invocation, "session") ?: inherited && *inherited ? inherited : NULL;
+}
+
+static bool wants_steps(const struct invocation *invocation, const struct ruleset *ruleset)
+{
+    const char *value = option_value(invocation, "steps");
+
+    return value ? !text_equal(value, "off") : ruleset->steps;
+}
+
+static bool is_housekeeping(char *const *command)
+{
+    const char *script = shell_script_of(command);
+
+    return script && shell_is_housekeeping(script);
 }
 
 static int supervise(const struct invocation *invocation, bool observing)
@@ -41,6 +57,7 @@ static int supervise(const struct invocation *invocation, bool observing)
         return error_report(&error);
 
     const char *tether = option_value(invocation, "tether");
+    bool steps = wants_steps(invocation, rules.ruleset);
     const struct run_options options = {
         .command = invocation->operands,
         .version = SYSGATE_VERSION,
@@ -58,6 +75,8 @@ static int supervise(const struct invocation *invocation, bool observing)
         .vault = rules.vault,
         .describe_rules = describe_rules,
         .undo = undo,
+        .steps = steps,
+        .is_housekeeping = session && !steps && !tether && is_housekeeping(invocation->operands),
         .observing = observing,
         .fast = option_given(invocation, "fast"),
         .redact = option_given(invocation, "redact"),
@@ -79,6 +98,7 @@ static int observe(const struct invocation *invocation)
 static const struct option_row options[] = {
     {"log", 0, "FILE", "write the audit log here, not in the state folder"},
     {"result", 0, "FILE", "write one JSON object here when the run ends"},
+    {"steps", 0, "[=on|off]", "make a step of each program that the command itself starts"},
     {"session", 0, "SESSION", "make the run a step of this session; also SYSGATE_SESSION"},
     {"sign", 0, "KEY", "seal the log with this private key, from \"sysgate keygen\""},
     {"syslog", 0, "TARGET", "copy the log to a collector: unix:PATH or tcp:HOST:PORT"},

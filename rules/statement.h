@@ -163,6 +163,8 @@ struct ruleset {
     /* Milliseconds, bytes or a count; for `cpus`, thousandths of a processor. 0 is no limit. */
     int64_t limits[LIMIT_COUNT];
     struct origin limit_origins[LIMIT_COUNT];
+    bool steps; /* of [run] */
+    struct origin steps_origin;
     /* Every file that was read, and those that a later run would read, present or not: absolute,
      * with links left as they were named. */
     char **files;

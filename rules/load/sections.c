@@ -294,6 +294,28 @@ static int take_acceptance(const struct reading *reading, const struct section *
     return loader_add_acceptance(reading, entry);
 }
 
+static int take_run(const struct reading *reading, const struct section *section,
+                    const struct ini_entry *entry)
+{
+    static const char *const keys[] = {"steps"}, *const states[] = {"off", "on"};
+    struct loader *loader = reading->loader;
+    AUTO_BUFFER struct buffer word = {0};
+
+    (void)section;
+    int result = key_choose("setting", entry->key, keys, COUNT_OF(keys), loader->error);
+    if (result >= 0)
+        result = parse_literal(loader, entry->value, &word);
+    if (result >= 0)
+        result = key_choose("value", buffer_text(&word), states, COUNT_OF(states), loader->error);
+    if (result < 0)
+        return result;
+    if (loader_replaces(loader, loader->ruleset->steps_origin)) {
+        loader->ruleset->steps = result;
+        loader->ruleset->steps_origin = (struct origin){reading->source, entry->line};
+    }
+    return 0;
+}
+
 static int take_base(const struct reading *reading, const char *name, unsigned line)
 {
     struct loader *loader = reading->loader;
@@ -369,6 +391,7 @@ static const struct section sections[] = {
     {.name = "limits", .take = take_limit},
     {.name = "env", .take = take_setting, .keeps_case = true},
     {.name = "secrets", .take = take_binding},
+    {.name = "run", .take = take_run},
 };
 
 int loader_take_entry(const struct reading *reading, const struct ini_entry *entry)

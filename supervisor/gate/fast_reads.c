@@ -26,9 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* Reports come in runs from one process and folder, so a pass keeps the last of each. */
 struct recent {
     struct buffer named, real;
-    pid_t pid;
-    char *exe;
-    const struct label *label;
+    struct thread process; /* a stand-in */
 };
 
 int fast_reads_open(void)
@@ -83,12 +81,13 @@ static void record(struct gate *gate, struct fast_read *report, struct recent *r
     *slash = '/';
     buffer_add_text(&path, slash);
     path_normalize(path.data);
-    if (recent->pid != report->pid) {
-        free(recent->exe);
-        recent->exe = process_name(recent->pid = report->pid, &recent->label);
+
+    struct thread *process = &recent->process;
+    if (process->pid != report->pid) {
+        free(process->exe);
+        process->exe = process_name(process->pid = report->pid, &process->label, &process->job);
     }
-    gate_record_reported(gate, report->pid, recent->exe, recent->label, path.data,
-                         report->error ? ENOENT : 0);
+    gate_record_reported(gate, process, path.data, report->error ? ENOENT : 0);
 }
 
 /* One pass, oldest first. What is newer than `newest` waits, or it would come before the oldest. */
@@ -113,7 +112,7 @@ static void collect(struct gate *gate)
     collected = published;
     buffer_free(&recent.named);
     buffer_free(&recent.real);
-    free(recent.exe);
+    free(recent.process.exe);
 }
 
 void fast_reads_collect(struct gate *gate)

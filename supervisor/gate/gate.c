@@ -14,6 +14,7 @@
 #include "supervisor/gate/process_log.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/stacks.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
 
@@ -286,6 +287,7 @@ static int record_withheld_mode(struct inquiry *inquiry)
                               .path = record->path,
                               .under = record->under};
     gate_refuse(inquiry, EPERM, RULE_REFUSED, inquiry->mode_withheld);
+    record->step = steps_place(inquiry->gate->steps, inquiry->thread, record);
 
     int failure = append(inquiry->gate, record, true);
     if (failure == 0)
@@ -316,6 +318,7 @@ int gate_record(struct inquiry *inquiry, long result)
         record->error = result < 0 ? (int)-result : 0;
     add_approval(inquiry);
     record->stack = stacks_trace(inquiry);
+    record->step = steps_place(inquiry->gate->steps, thread, record);
     bool first = process_log_introduce(inquiry);
 
     int failure = append(inquiry->gate, record, true);
@@ -333,17 +336,18 @@ int gate_record(struct inquiry *inquiry, long result)
     return failure;
 }
 
-void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const struct label *label,
-                          const char *path, int error)
+void gate_record_reported(struct gate *gate, const struct thread *process, const char *path,
+                          int error)
 {
     struct ruling ruling =
         policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
     bool allowed = ruling.verdict == VERDICT_ALLOW;
     const struct record record = {
         .op = "open",
-        .pid = pid,
-        .exe = exe,
-        .under = label_commands(label),
+        .pid = process->pid,
+        .step = steps_of_job(gate->steps, process->job),
+        .exe = process->exe,
+        .under = label_commands(process->label),
         .path = path,
         .access = "read",
         .verdict = verdict_name(VERDICT_ALLOW),

@@ -31,6 +31,15 @@ struct answers {
     size_t bytes;
 };
 
+/* The program whose commands are the steps; see calls/exec/jobs.h. Zeroed, it is ready. */
+struct agent {
+    pthread_mutex_t lock;
+    pid_t pid;
+    bool runs_script; /* it is a shell that was given -c */
+    char *file;       /* if it is one whose habits are known; else NULL */
+    char *image;      /* that it runs as: that file, or its interpreter */
+};
+
 struct gate {
     const struct ruleset *ruleset;
     const struct policy *policy;
@@ -51,6 +60,9 @@ struct gate {
     /* For telling which program an exec runs; see calls/exec/program.h. */
     struct map programs; /* from a real path to the names that lead there, as a string list */
     struct timespec began;
+
+    struct steps *steps; /* see steps.h; NULL in most runs */
+    struct agent agent;
 
     atomic_ullong allowed, denied, probes, unenforced;
     atomic_llong processes;
@@ -176,7 +188,7 @@ int gate_record(struct inquiry *inquiry, long result);
 /* Records what is no call, and so is not counted. */
 void gate_record_event(struct gate *gate, const struct record *record);
 /* Records a read that the process says it has made. */
-void gate_record_reported(struct gate *gate, pid_t pid, const char *exe, const struct label *label,
-                          const char *path, int error);
+void gate_record_reported(struct gate *gate, const struct thread *process, const char *path,
+                          int error);
 /* After this, nothing is written but by the caller. */
 void gate_close(struct gate *gate);

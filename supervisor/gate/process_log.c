@@ -5,6 +5,7 @@
 
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/fast_reads.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/workers/task.h"
 
 static void add_descent(const struct descent *descent, struct record *record)
@@ -14,30 +15,42 @@ static void add_descent(const struct descent *descent, struct record *record)
     record->ancestor = descent->ancestor;
 }
 
-static void record_fork(const struct descent *descent, const char *exe, const struct label *label,
-                        void *gate)
+static struct record record_of(const char *op, struct gate *gate, const struct descent *descent,
+                               const char *exe, const struct label *label)
 {
-    struct record record = {
-        .op = "fork", .pid = descent->pid, .exe = exe, .under = label_commands(label)};
-
-    add_descent(descent, &record);
-    ((struct gate *)gate)->processes++;
-    gate_record_event(gate, &record);
+    return (struct record){.op = op,
+                           .pid = descent->pid,
+                           .step = steps_of_job(gate->steps, descent->job),
+                           .exe = exe,
+                           .under = label_commands(label)};
 }
 
-static void record_exit(pid_t pid, const char *exe, const struct label *label, int status,
+static void record_fork(const struct descent *descent, const char *exe, const struct label *label,
                         void *context)
 {
     struct gate *gate = context;
-    struct record record = {.op = "exit", .pid = pid, .exe = exe, .under = label_commands(label)};
+    struct record record = record_of("fork", gate, descent, exe, label);
+
+    add_descent(descent, &record);
+    gate->processes++;
+    gate_record_event(gate, &record);
+}
+
+static void record_exit(const struct descent *descent, const char *exe, const struct label *label,
+                        int status, void *context)
+{
+    struct gate *gate = context;
+    struct record record = record_of("exit", gate, descent, exe, label);
 
     if (WIFSIGNALED(status))
         record.signal = stated(WTERMSIG(status));
     else
         record.exit = stated(WEXITSTATUS(status));
-    gate_record_event(gate, &record);
-    if (WIFEXITED(status) && WEXITSTATUS(status) != 0)
-        denials_blame_probes(pid, gate->allowed + gate->denied);
+    if (status >= 0)
+        gate_record_event(gate, &record);
+    steps_note_exit(gate->steps, descent->job, descent->pid, status);
+    if (status >= 0 && WIFEXITED(status) && WEXITSTATUS(status) != 0)
+        denials_blame_probes(descent->pid, gate->allowed + gate->denied);
 }
 
 static void catch_up(void *gate)

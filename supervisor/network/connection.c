@@ -111,8 +111,10 @@ void connection_record_begin(struct connection_record *logged, struct gate *gate
     struct endpoint peer = address_endpoint(&connection->peer);
 
     address_format(&peer.address, logged->address);
-    logged->process =
-        (struct thread){.pid = connection->pid, .exe = connection->exe, .label = connection->label};
+    logged->process = (struct thread){.pid = connection->pid,
+                                      .exe = connection->exe,
+                                      .label = connection->label,
+                                      .job = connection->job};
     logged->inquiry = (struct inquiry){.gate = gate, .thread = &logged->process};
     logged->inquiry.record = (struct record){
         .op = op,

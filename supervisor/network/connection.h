@@ -27,6 +27,7 @@ struct connection {
     pid_t pid;
     char *exe;
     const struct label *label;
+    uint32_t job;
 };
 
 #define AUTO_CONNECTION CLEANUP(connection_clear)

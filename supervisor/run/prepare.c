@@ -5,14 +5,17 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "audit/session.h"
 #include "base/memory.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
 #include "supervisor/calls/exec/program.h"
+#include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/stacks.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/network/proxy.h"
 #include "supervisor/network/roots.h"
 #include "supervisor/prompt/decider.h"
@@ -125,6 +128,39 @@ int prepare_labels(struct run *run, struct error *error)
     return result < 0 ? error_wrap(error, result, "%s:%u: cannot hold the rules under %s",
                                    ruleset->sources[first->source].name, first->line, commands[0])
                       : 0;
+}
+
+static void join_session(void *context)
+{
+    AS_SUPERVISOR;
+    const struct run *run = context;
+    struct error error;
+
+    if (session_add_run(run->options->session, audit_id(run->gate.audit), &error) < 0)
+        error_report(&error);
+}
+
+int prepare_steps(struct run *run, struct error *error)
+{
+    const struct run_options *options = run->options;
+    uint32_t most_jobs = 0;
+
+    if (!options->steps && !options->is_housekeeping)
+        return 0;
+    if (options->steps) {
+        int result = labels_are_in_use() ? 0 : labels_start(NULL, 0, false, error);
+
+        if (result == 0 && !(most_jobs = labels_start_jobs()))
+            result =
+                error_set(error, EPERM, "the hard limit on file locks (ulimit -Hx) is too low");
+        if (result < 0)
+            return error_wrap(error, result, "cannot tell steps apart");
+    }
+    run->gate.steps = steps_create(&run->gate, most_jobs);
+    saving_find_work(run->gate.ruleset->workspace);
+    if (options->is_housekeeping)
+        steps_await_effect(run->gate.steps, join_session, run);
+    return 0;
 }
 
 /* Opened now, and guarded, so that the run can neither redirect it nor write it first. */

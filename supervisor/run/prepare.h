@@ -7,6 +7,7 @@ int prepare_process(struct run *run, struct error *error);
 int prepare_kernel(struct run *run, struct error *error);
 int prepare_gate(struct run *run, struct error *error);
 int prepare_labels(struct run *run, struct error *error);
+int prepare_steps(struct run *run, struct error *error);
 int prepare_result(struct run *run, struct error *error);
 int prepare_rewrites(struct run *run, struct error *error);
 int prepare_folders(struct run *run, struct error *error);

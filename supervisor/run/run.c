@@ -120,7 +120,7 @@ static int start_log(struct run *run, struct error *error)
         result = evidence_start(run->gate.audit, error);
     if (result == 0)
         result = parent_socket_await_start(run, error);
-    if (result == 0 && run->options->session)
+    if (result == 0 && run->options->session && !run->options->is_housekeeping)
         result = session_add_run(run->options->session, audit_id(run->gate.audit), error);
     if (result < 0)
         return result;
@@ -163,6 +163,7 @@ static const struct part {
     {prepare_kernel, NULL, NULL},
     {prepare_gate, NULL, NULL},
     {prepare_labels, NULL, NULL},
+    {prepare_steps, NULL, NULL},
     {prepare_result, NULL, NULL},
     {prepare_rewrites, halt_rewrites, NULL},
     {prepare_folders, halt_folders, NULL},

@@ -30,6 +30,8 @@ struct run_options {
     /* Adds the members of the start record that describe the rules. */
     void (*describe_rules)(struct buffer *out, const struct ruleset *ruleset);
     struct undo_options undo;
+    bool steps;
+    bool is_housekeeping; /* of its session, which it joins only if it has an effect */
     bool observing;
     bool fast;
     bool redact;

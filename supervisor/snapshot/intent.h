@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 struct intent {
@@ -13,6 +14,8 @@ struct intent {
     bool insists;   /* it is not to be made if what it destroys cannot be saved */
     bool discards;  /* what it destroys is not to be saved, for want of room */
     bool inherited; /* it is told of before the command is forked, so no thread may be started */
+
+    uint32_t step; /* see gate/steps.h; 0 if it is in none */
 
     /* With DETOUR_UNSAVED: the path of one of its places, and why. */
     const char *unsaved, *unsaved_reason;

@@ -2,6 +2,7 @@
 #include "supervisor/tracee/label.h"
 
 #include <stdatomic.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/map.h"
@@ -14,6 +15,11 @@ enum {
     MOST_LABELS = 1 << 16,
     /* Past half of either, new labels go without their folder. */
     MOST_BYTES = 32 << 20,
+
+    /* The limit of a process that has a job: that, and below it a label's number or NO_LABEL. */
+    JOB_SHIFT = 17,
+    NO_LABEL = (1 << JOB_SHIFT) - 1,
+    MOST_JOBS = 1 << 24,
 };
 
 struct numbered {
@@ -25,7 +31,7 @@ struct numbered {
 static struct {
     const char *commands[MOST_MEMBERS];
     size_t command_count;
-    bool enforcing;
+    bool in_use, has_jobs, enforcing;
     struct rlimit unlabelled;
     const struct label *strictest;
     _Atomic uint64_t entered;
@@ -140,16 +146,20 @@ int labels_start(const char *const *commands, size_t count, bool enforcing, stru
     bounds->rlim_cur = bounds->rlim_max;
     if (prlimit(getpid(), RLIMIT_LOCKS, bounds, NULL) < 0)
         return error_system(error, negative_errno(), "cannot set the limit on file locks");
-    memcpy(labels.commands, commands, count * sizeof *commands);
+    for (size_t i = 0; i < count; i++)
+        labels.commands[i] = commands[i];
     labels.command_count = count;
     labels.enforcing = enforcing;
-    labels.strictest = label_find(&(struct label){.under = UINT64_MAX >> (MOST_MEMBERS - count)});
+    labels.in_use = true;
+    if (count)
+        labels.strictest =
+            label_find(&(struct label){.under = UINT64_MAX >> (MOST_MEMBERS - count)});
     return 0;
 }
 
 bool labels_are_in_use(void)
 {
-    return labels.command_count > 0;
+    return labels.in_use;
 }
 
 uint64_t labels_entered(void)
@@ -160,11 +170,13 @@ uint64_t labels_entered(void)
 int label_read(pid_t tid, const struct label **out)
 {
     rlim_t number = labels.unlabelled.rlim_cur;
-    int result = labels_are_in_use() ? rlimit_read(tid, RLIMIT_LOCKS, &number) : 0;
+    int result = labels.command_count ? rlimit_read(tid, RLIMIT_LOCKS, &number) : 0;
 
     *out = result < 0 ? labels.strictest : NULL;
     if (result < 0 || number == labels.unlabelled.rlim_cur)
         return result == -ENOENT ? -ESRCH : result;
+    if (labels.has_jobs && (number &= NO_LABEL) == NO_LABEL)
+        return 0;
 
     HOLD(&labels.lock);
     bool is_known = number < labels.by_content.count;
@@ -172,14 +184,40 @@ int label_read(pid_t tid, const struct label **out)
     return is_known ? 0 : -ERANGE;
 }
 
-int label_apply(pid_t tid, const struct label *label)
+int label_apply(pid_t tid, const struct label *label, uint32_t job)
 {
     struct rlimit bounds = labels.unlabelled;
 
-    if (label)
-        bounds.rlim_cur = ((const struct numbered *)label)->number;
+    if (label || job)
+        bounds.rlim_cur = (rlim_t)job << JOB_SHIFT |
+                          (label ? ((const struct numbered *)label)->number : NO_LABEL);
     labels.entered |= label_under(label);
     return or_errno(prlimit(tid, RLIMIT_LOCKS, &bounds, NULL));
+}
+
+uint32_t labels_start_jobs(void)
+{
+    rlim_t fitting = labels.unlabelled.rlim_max >> JOB_SHIFT;
+
+    labels.has_jobs = true;
+    return fitting ? (uint32_t)MIN(fitting - 1, MOST_JOBS) : 0;
+}
+
+uint32_t label_read_job(pid_t tid)
+{
+    rlim_t number;
+
+    if (!labels.has_jobs || rlimit_read(tid, RLIMIT_LOCKS, &number) < 0 ||
+        number == labels.unlabelled.rlim_cur)
+        return 0;
+    return (uint32_t)(number >> JOB_SHIFT);
+}
+
+int label_apply_job(pid_t tid, uint32_t job)
+{
+    const struct label *label;
+
+    return label_read(tid, &label) ?: label_apply(tid, label, job);
 }
 
 uint64_t label_rank(const struct label *label)

@@ -3,6 +3,7 @@
  * RLIMIT_LOCKS, a limit which Linux does not enforce, and which every fork and exec hands down
  * whatever becomes of the parent. The filter traps each call that would set it, so it changes only
  * when the supervisor changes it, at an exec. A process that has no label is under nothing.
+ * The higher bits of the same limit hold the process's job (gate/steps.h).
  */
 #pragma once
 
@@ -43,7 +44,7 @@ static inline char *const *label_commands(const struct label *label)
 const char *label_folder(const struct label *label, size_t index);
 
 /*
- * Before the command is forked, and only in a run that has such rules. `commands` names each member
+ * Before the command is forked, in a run that has such rules or steps. `commands` names each member
  * of a set, by texts that must last. Without `enforcing`, labels keep no process from another.
  */
 int labels_start(const char *const *commands, size_t count, bool enforcing, struct error *error);
@@ -57,7 +58,14 @@ int label_read(pid_t tid, const struct label **out);
  */
 const struct label *label_find(const struct label *wanted);
 /* As the process's own user, unless the supervisor has the same. */
-int label_apply(pid_t tid, const struct label *label);
+int label_apply(pid_t tid, const struct label *label, uint32_t job);
+
+/* After labels_start(): from now on processes have jobs. Returns the highest that there can be. */
+uint32_t labels_start_jobs(void);
+/* 0 if it has none, or is gone. */
+uint32_t label_read_job(pid_t tid);
+/* Leaves its label as it is. */
+int label_apply_job(pid_t tid, uint32_t job);
 
 /* What counts when a process reaches for another, or for what another made. */
 uint64_t label_rank(const struct label *label);

@@ -28,7 +28,7 @@ struct process {
     const struct label *label;
     int pidfd;
     int status; /* once it has ended, if that is known and still to be told */
-    bool adopter;
+    bool adopter, ended;
     atomic_bool introduced;
     atomic_uint holders;
     LIST_ENTRY(process) unnamed_link;
@@ -59,8 +59,8 @@ void process_release(struct process *process)
 
 static void tell_exit(struct process *process)
 {
-    if (process->introduced && process->status != NO_STATUS)
-        historian.exited(process->descent.pid, process->exe, process->label, process->status,
+    if (process->introduced && process->ended && process != unsettled_command)
+        historian.exited(&process->descent, process->exe, process->label, process->status,
                          historian.context);
 }
 
@@ -93,6 +93,7 @@ static bool keep_if_alive(void *entry, void *unused)
     (void)unused;
     if (!has_ended(process->pidfd))
         return true;
+    process->ended = true;
     if (!pidfd_read_ending(process->descent.pid, process->pidfd, &process->status) &&
         process->descent.ppid == getpid()) {
         unsettled_command = process;
@@ -150,6 +151,7 @@ static struct process *add(const struct descent *descent, int pidfd)
     read_exe(process);
     if (label_read(descent->pid, &process->label) == -ESRCH)
         process->label = NULL;
+    process->descent.job = label_read_job(descent->pid);
     name_orphans_of(descent->pid);
     if (pidfd >= 0) {
         epoll_ctl(exits, EPOLL_CTL_ADD, pidfd, &event);
@@ -216,11 +218,12 @@ struct process *process_meet(pid_t pid)
     return meet(pid, 0);
 }
 
-char *process_name(pid_t pid, const struct label **label)
+char *process_name(pid_t pid, const struct label **label, uint32_t *job)
 {
     HOLD(&lock);
 
     *label = NULL;
+    *job = 0;
     if (!map_find(&living, &pid, sizeof pid))
         process_release(meet(pid, 0));
 
@@ -229,6 +232,7 @@ char *process_name(pid_t pid, const struct label **label)
         return NULL;
     tell_fork(*entry);
     *label = (*entry)->label;
+    *job = (*entry)->descent.job;
     return (*entry)->exe ? must_copy((*entry)->exe) : NULL;
 }
 
@@ -260,6 +264,14 @@ void process_note_label(struct process *process, const struct label *label)
         process->label = label;
 }
 
+void process_note_job(struct process *process, uint32_t job)
+{
+    HOLD(&lock);
+
+    if (process)
+        process->descent.job = job;
+}
+
 char *process_copy_exe(const struct process *process)
 {
     HOLD(&lock);
@@ -284,19 +296,32 @@ void process_introduced(struct process *process)
     pthread_mutex_unlock(&lock);
 }
 
-void processes_follow(void *unused)
+/* Returns whether there may be more. */
+static bool take_exits(int timeout)
 {
     struct epoll_event events[64];
+    int count = epoll_wait(exits, events, COUNT_OF(events), timeout);
 
-    (void)unused;
-    for (;;) {
-        int count = epoll_wait(exits, events, COUNT_OF(events), -1);
-
+    if (count > 0)
         historian.catch_up(historian.context);
-        HOLD(&lock);
-        for (int i = 0; i < count; i++)
-            find_alive((pid_t)events[i].data.u32);
-    }
+    /* Taken in any case, since another thread may be in the middle of telling. */
+    HOLD(&lock);
+    for (int i = 0; i < count; i++)
+        find_alive((pid_t)events[i].data.u32);
+    return count == COUNT_OF(events);
+}
+
+void processes_follow(void *unused)
+{
+    (void)unused;
+    for (;;)
+        take_exits(-1);
+}
+
+void processes_catch_up(void)
+{
+    while (take_exits(0))
+        continue;
 }
 
 void processes_settle(int command_status)
@@ -305,8 +330,10 @@ void processes_settle(int command_status)
 
     map_sweep(&living, keep_if_alive, NULL);
     if (unsettled_command) {
-        unsettled_command->status = command_status;
-        tell_exit(unsettled_command);
-        process_release(take_pointer(&unsettled_command));
+        struct process *command = take_pointer(&unsettled_command);
+
+        command->status = command_status;
+        tell_exit(command);
+        process_release(command);
     }
 }

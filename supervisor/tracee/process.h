@@ -6,6 +6,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct label;
@@ -15,6 +16,7 @@ struct descent {
     pid_t pid;
     pid_t ppid;     /* 0 if it cannot be known */
     pid_t ancestor; /* then the subreaper in the run that is its parent or has adopted it, or 0 */
+    uint32_t job;   /* see gate/steps.h */
 };
 
 /* Told of events in an order that makes sense: a parent before its child, an exit before reuse. */
@@ -22,9 +24,9 @@ struct historian {
     /* Of a process that must be named now, though it has had no record of its own. */
     void (*forked)(const struct descent *descent, const char *exe, const struct label *label,
                    void *context);
-    /* `status` is as from wait(). */
-    void (*exited)(pid_t pid, const char *exe, const struct label *label, int status,
-                   void *context);
+    /* `status` is as from wait(), or negative if the kernel no longer has it. */
+    void (*exited)(const struct descent *descent, const char *exe, const struct label *label,
+                   int status, void *context);
     /* Before it is told of exits as they happen: its chance to write what came first. */
     void (*catch_up)(void *context);
     void *context;
@@ -34,6 +36,8 @@ struct historian {
 int processes_prepare(const struct historian *given);
 /* Tells of exits as they happen, for ever. */
 void processes_follow(void *unused);
+/* Tells of those that have happened by now. */
+void processes_catch_up(void);
 /* Once nothing is left running: tells of the last exits. The keeper knew the command's status. */
 void processes_settle(int command_status);
 
@@ -44,7 +48,7 @@ struct process *process_meet(pid_t pid);
  * For a record that is made outside any call: has the process named, if it is still to be, and
  * returns a copy of its program's path. NULL if it is not known, as `*label` then is.
  */
-char *process_name(pid_t pid, const struct label **label);
+char *process_name(pid_t pid, const struct label **label, uint32_t *job);
 
 /* The rest do nothing with NULL. */
 void process_release(struct process *process);
@@ -54,6 +58,7 @@ void process_note_adopter(struct process *process);
 void process_note_exec(struct process *process, const char *exe);
 /* For its records alone. Verdicts go by what the kernel says. */
 void process_note_label(struct process *process, const struct label *label);
+void process_note_job(struct process *process, uint32_t job);
 /* A copy of the path that was last noted, or NULL. */
 char *process_copy_exe(const struct process *process);
 

@@ -150,6 +150,7 @@ static void read_label(struct thread *thread)
     const struct label *before = thread->label;
 
     label_read(thread->tid, &thread->label);
+    thread->job = label_read_job(thread->tid);
     if (label_under(thread->label) == label_under(before))
         return;
     close_descriptor(&thread->undelivered.descriptor);
@@ -268,6 +269,13 @@ void thread_note_label(struct thread *thread, const struct label *label)
 {
     process_note_label(thread->process, label);
     thread->stale = true;
+    make_first_stale(thread->pid);
+}
+
+void thread_note_job(struct thread *thread, uint32_t job)
+{
+    process_note_job(thread->process, job);
+    thread->job = job;
     make_first_stale(thread->pid);
 }
 

@@ -44,6 +44,7 @@ struct thread {
     int pidfd;
     char *exe;
     const struct label *label; /* NULL if it has none */
+    uint32_t job;              /* see gate/steps.h */
     struct identity identity;
     mode_t umask;
     unsigned long umask_as_of; /* see traits.c */
@@ -62,7 +63,7 @@ struct thread {
     struct snapshot snapshot;
     char *stack; /* of the call being served, once it has been traced */
 
-    atomic_bool stale; /* `exe`, `label` and `identity` must be read again */
+    atomic_bool stale; /* `exe`, `label`, `job` and `identity` must be read again */
     int64_t last_look; /* at whether its id is still its own */
     unsigned users;
     pthread_mutex_t busy;
@@ -78,6 +79,8 @@ bool thread_is_waiting(const struct thread *thread);
 void thread_note_exec(struct thread *thread, const char *exe);
 /* Notes that its process has been given a label ahead of such an exec. */
 void thread_note_label(struct thread *thread, const struct label *label);
+/* Notes that its process has been given a job. */
+void thread_note_job(struct thread *thread, uint32_t job);
 /* Notes an exec that could not be confirmed: from now on any thread may be running anything. */
 void thread_note_unconfirmed_exec(void);
 /* Whether either has been noted: until then, the run has only sysgate's own code in it. */

@@ -241,6 +241,19 @@ static void add_acceptances_json(struct buffer *out, const struct ruleset *rules
     }
 }
 
+static void add_run_settings(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+{
+    struct origin origin = ruleset->steps_origin;
+
+    if (!origin.line || (!with_built_in && ruleset->sources[origin.source].built_in))
+        return;
+    buffer_add_text(out, out->length ? "\n[run]\n" : "[run]\n");
+
+    size_t start = out->length;
+    buffer_format(out, "steps = %s", ruleset->steps ? "on" : "off");
+    end_line(out, start, ruleset, origin);
+}
+
 static void add_reason(struct buffer *out, const char *reason)
 {
     const char *quote = !*reason || strpbrk(reason, ";#") ? "\"" : "";
@@ -279,6 +292,7 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
     add_limits(out, ruleset, with_built_in, last || rewrites ? "\n[limits]\n" : "[limits]\n");
     add_settings(out, ruleset, with_built_in);
     add_acceptances(out, ruleset);
+    add_run_settings(out, ruleset, with_built_in);
 }
 
 void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)

@@ -13,10 +13,12 @@
 #include "supervisor/calls/call.h"
 #include "supervisor/calls/exec/format.h"
 #include "supervisor/calls/exec/hash.h"
+#include "supervisor/calls/exec/jobs.h"
 #include "supervisor/calls/exec/placing.h"
 #include "supervisor/calls/exec/plan.h"
 #include "supervisor/calls/exec/replace.h"
 #include "supervisor/gate/stacks.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/descriptor.h"
@@ -217,8 +219,10 @@ static int permit_program(struct call *call, struct plan *plan)
     CLEANUP(chain_free) struct chain chain = {0};
     int outcome = follow_chain(call, plan, &chain);
 
-    if (outcome == 0 && labels_are_in_use())
+    if (outcome == 0 && call->inquiry.gate->ruleset->under_count)
         placing_plan(call, plan);
+    if (outcome == 0 && steps_divide(call->inquiry.gate->steps) && !call->thread->job)
+        jobs_plan(call, plan);
 
     int result = permit_file(call, program);
     if (result == 0)
@@ -313,6 +317,7 @@ static void conclude(struct call *call, long result)
     if (call->trace.execed) {
         bool named = plan->loaded.status.st_nlink && !plan->loaded.nameless;
 
+        jobs_apply(call, plan, call->trace.tid);
         if (!problem)
             process_note_label(call->thread->process, plan->label);
         thread_note_exec(call->thread, named ? resolved_text(&plan->loaded) : NULL);
@@ -362,6 +367,8 @@ struct outcome handle_exec(struct call *call)
     int result = permit(call, call->state);
     if (result == 0)
         stacks_trace(&call->inquiry); /* by the time of the record, that stack is gone */
+    else if (result == -EACCES && call->inquiry.record.verdict)
+        jobs_apply(call, call->state, call->thread->tid);
     /* Only a cache's own file comes to this, and the preload library then tries its real path. */
     if (result == 0 && ((struct plan *)call->state)->redirected && !features.ptrace)
         return outcome_of(-ENOENT);
@@ -384,6 +391,7 @@ struct outcome handle_exec(struct call *call)
         result = placing_apply_unwatched(call, call->state);
         if (result < 0)
             return outcome_of(result);
+        jobs_apply(call, call->state, call->thread->tid);
         plan_keep(call->state);
         thread_note_unconfirmed_exec();
         call->inquiry.record.confirmed = stated(false);

@@ -200,10 +200,10 @@ static bool is_denied(const char *variable, void *context)
 
 static int apply(const struct call *call, pid_t tid, const struct plan *plan)
 {
-    if (plan->label == plan->former || label_apply(tid, plan->label) == 0)
+    if (plan->label == plan->former || label_apply(tid, plan->label, call->thread->job) == 0)
         return 0;
     identity_assume(&call->thread->identity);
-    int result = label_apply(tid, plan->label);
+    int result = label_apply(tid, plan->label, call->thread->job);
     identity_assume(NULL);
     return result;
 }

@@ -5,6 +5,15 @@
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/label.h"
 
+/* What a new program is to the steps of the run; see jobs.h. */
+enum exec_role {
+    EXEC_WITHIN_JOB,
+    EXEC_AGENT,
+    EXEC_KNOWN_AGENT,
+    EXEC_COMMAND,
+    EXEC_HOUSEKEEPING,
+};
+
 struct plan {
     struct buffer given;       /* the caller's arguments, each with its NUL */
     char **argv;               /* pointing into them */
@@ -26,6 +35,9 @@ struct plan {
     const struct label *former;
     struct buffer hooks;    /* its variables that could load code, as a string list */
     struct buffer withheld; /* the names of those that were taken from it */
+
+    enum exec_role role;
+    char *agent_file; /* of a known agent */
 };
 
 struct plan *plan_create(void);

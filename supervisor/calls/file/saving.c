@@ -3,9 +3,11 @@
 
 #include "rules/masks.h"
 #include "supervisor/gate/gate.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/masked/exposure.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
+#include "supervisor/snapshot/scope.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/identity.h"
 #include "undo/store/progress.h"
@@ -70,6 +72,36 @@ static bool may_read(const struct intent *intent, const char *path, const struct
     return readable;
 }
 
+static struct scope work;
+
+void saving_find_work(const char *workspace)
+{
+    scope_init(&work, workspace);
+}
+
+static bool saving_is_work(const char *path)
+{
+    return scope_holds(&work, path) && !strstr(path, "/.claude") && !strstr(path, "/.codex/") &&
+           !strstr(path, "/.local/state/claude");
+}
+
+static bool is_work(const struct resolved_path *resolved)
+{
+    return resolved->path.length &&
+           (resolved->standing >= STANDING_READABLE || saving_is_work(resolved_text(resolved)));
+}
+
+/* What the agent keeps for itself, or in temp folders, is in no step. */
+static void claim_step(struct call *call)
+{
+    struct steps *steps = call->inquiry.gate->steps;
+    uint32_t step = steps_of_job(steps, call->thread->job);
+
+    if (steps && !step && (is_work(&call->resolved[0]) || is_work(&call->resolved[1])))
+        step = steps_claim(steps, call->thread);
+    call->intent.step = call->inquiry.record.step = step;
+}
+
 static struct intent *intent_of(struct call *call)
 {
     call->intent.pid = call->thread->pid;
@@ -82,6 +114,7 @@ static struct intent *intent_of(struct call *call)
 
 void saving_note(struct call *call)
 {
+    claim_step(call);
     if (run_saver)
         saver_change(run_saver, intent_of(call), &call->resolved[0], false);
 }
@@ -136,13 +169,15 @@ int saving_content(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
 
-    if (!run_saver ||
-        (!resolved->missing && (!resolved_is(resolved, S_IFREG) ||
-                                (resolved->held && saving_is_output(&resolved->status)))))
+    if (!resolved->missing && (!resolved_is(resolved, S_IFREG) ||
+                               (resolved->held && saving_is_output(&resolved->status))))
         return 0;
     /* The call ends here, or a chmod at the same moment could let it through unsaved. */
-    if (!resolved->missing && is_shut_to_writing(resolved))
+    if (run_saver && !resolved->missing && is_shut_to_writing(resolved))
         return -EACCES;
+    claim_step(call);
+    if (!run_saver)
+        return 0;
     call->writes_content = true;
     return save_or_ask(call, NOTE_TOUCH);
 }
@@ -155,6 +190,7 @@ void saving_expect_move(const struct call *call)
 
 int saving_move(struct call *call, enum note_op op)
 {
+    claim_step(call);
     return run_saver ? save_or_ask(call, op) : 0;
 }
 

@@ -257,6 +257,7 @@ static struct draft *draft_for(struct call *call, struct survey *survey,
                                     .proc = -1,
                                     .exe = must_copy(thread->exe),
                                     .label = thread->label,
+                                    .job = thread->job,
                                     .identity = thread->identity};
     identity->groups = (gid_t *)must_copy_bytes(identity->groups ?: (gid_t[]){0},
                                                 identity->group_count * sizeof(gid_t));

@@ -99,6 +99,7 @@ struct connection destination_connection(const struct call *call, const struct s
         .pid = call->thread->pid,
         .exe = call->thread->exe,
         .label = call->thread->label,
+        .job = call->thread->job,
     };
 
     memcpy(connection.host, destination->contact.host, sizeof connection.host);
