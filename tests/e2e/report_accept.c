@@ -127,6 +127,11 @@ Test(report_accept, a_run_cannot_accept_its_own_findings)
     expect_number(status_in_ci(""), 1);
     expect_status(report, 125);
     expect_contains(report->err, "ci.ini, so that file can accept nothing");
+
+    write_file("ci.ini", "");
+    supervised("", "cat ~/.aws/credentials; ln ci.ini alias; "
+                   "printf '[accept]\\nsecret = ~/.aws\\n' > alias; rm alias");
+    expect_number(status_in_ci("-r ci.ini"), 125);
 }
 
 Test(report_accept, a_line_that_is_not_narrow_is_refused)

@@ -102,9 +102,12 @@ static int load_present_rules(struct report *report, struct error *error)
     request.quiet = true;
     if (expected->rules && text_equal(expected->rules->workspace, workspace))
         return 0;
-    ruleset_free(take_pointer(&expected->rules));
 
-    int result = ruleset_load(&request, &expected->rules, error);
+    int result = expected_check(report, error);
+    if (result < 0)
+        return result;
+    ruleset_free(take_pointer(&expected->rules));
+    result = ruleset_load(&request, &expected->rules, error);
     if (result == 0 || request.flag_count)
         return result;
     if (!expected->load_failed)

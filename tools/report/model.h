@@ -58,6 +58,7 @@ struct subject {
     bool moved_in;                 /* it had another name before the run */
     const struct process *writer;  /* the last one */
     int64_t written;               /* the record, in the writer's run, in which it did so */
+    bool linked; /* the run gave it a second name, by which it could write it */
     bool after_download;           /* it did so after a connection */
     struct process *changer;       /* the last to change it in any way */
 };

@@ -107,8 +107,12 @@ static void detect_leak(struct report *report, const struct event *event, struct
         const struct secret_read *read =
             &report->secret_reads[(report->secret_read_count - i) % MOST_SECRET_READS];
 
+        /* An agent is meant to read its own key, and what comes under it does not get that. */
+        bool is_excused = read->expected &&
+                          (host_expected || event->process->under != read->evidence.process->under);
+
         sighting.causes = &read->evidence;
-        if ((!gravest || read->gravity > gravest->gravity) && !(read->expected && host_expected) &&
+        if ((!gravest || read->gravity > gravest->gravity) && !is_excused &&
             is_within_reach(report, read->evidence.process) &&
             !finding_is_accepted(report, &sighting))
             gravest = read;

@@ -71,7 +71,7 @@ bool subject_was_written(const struct report *report, const char *path)
     for (char *slash; (slash = strrchr(name, '/')); *slash = '\0') {
         const struct subject *file = subject_find(report, name);
 
-        if (file && (file->writer || file->moved_in || file->creator))
+        if (file && (file->writer || file->moved_in || file->creator || file->linked))
             return true;
     }
     return false;
@@ -172,7 +172,7 @@ static void note_writer(struct report *report, const struct event *event)
 /* A file keeps its history under a new name. */
 static void note_new_name(struct report *report, const struct event *event)
 {
-    struct subject *old = subject_find(report, event_subject(event));
+    struct subject *old = event->action == ACTION_LINK ? subject_add(report, event_subject(event)) : subject_find(report, event_subject(event));
     struct subject *new = subject_add(report, event_target(event));
     struct subject history = old ? *old : (struct subject){0};
 
@@ -180,6 +180,8 @@ static void note_new_name(struct report *report, const struct event *event)
     history.moved_in = !history.creator;
     if (old && event->action == ACTION_RENAME)
         *old = (struct subject){.text = old->text};
+    else if (old)
+        old->linked = true;
     if (new) {
         history.text = new->text;
         *new = history;

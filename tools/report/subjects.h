@@ -13,7 +13,7 @@ const char *subject_keep(struct report *report, const char *text);
 /* Who made the file that the first `length` bytes name; NULL if it was there before the run. */
 const struct process *subject_creator(const struct report *report, const char *path, size_t length);
 
-/* Whether the run wrote the file, or gave it or a folder above it its name. */
+/* Whether the run wrote or linked the file, or gave it or a folder above it its name. */
 bool subject_was_written(const struct report *report, const char *path);
 
 void subjects_credit_exec(struct report *report, struct process *process, const char *path);
