@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "audit/session.h"
 #include "audit/store.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -121,6 +122,8 @@ int store_find(const char *run, char **path, struct error *error)
 
     if (!wants_last && !*run)
         return error_set(error, EINVAL, "the name of the run is empty");
+    if (session_named_by(run))
+        return error_set(error, EINVAL, "%s names a session, and this takes one run", run);
     if (!wants_last && run[strspn(run, RUN_ID_DIGITS)] &&
         (strchr(run, '/') || access(run, F_OK) == 0))
         return log_at(run, path);

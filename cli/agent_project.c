@@ -6,13 +6,13 @@
 #include "cli/agent_project.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <limits.h>
 
 #include "base/file.h"
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/process_tag.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/load.h"
@@ -121,29 +121,13 @@ static char *work_out(const struct agent *agent, const char *here)
     return take_pointer(then && !(now && path_beneath(now, then)) ? &then : &now);
 }
 
-/* No other process has this name, now or after a restart. NULL if it has gone. */
-static char *name_of_process(pid_t pid)
-{
-    AUTO_BUFFER struct buffer boot = {0};
-    struct lineage lineage;
-
-    if (status_lineage(pid, &lineage) < 0)
-        return NULL;
-    file_read(AT_FDCWD, "/proc/sys/kernel/random/boot_id", &boot);
-    return must_format("%d-%" PRIu64 "-%.8s", pid, lineage.started, buffer_text(&boot));
-}
-
 static void forget_ended(const char *folder)
 {
     AUTO_CLOSEDIR DIR *listing = opendir(folder);
 
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        AUTO_FREE char *name = pid > 0 ? name_of_process(pid) : NULL;
-
-        if (pid > 0 && !(name && text_equal(name, entry->d_name)))
+    for (const struct dirent *entry; listing && (entry = readdir(listing));)
+        if (process_tag_id(entry->d_name) > 0 && !process_tag_is_alive(entry->d_name))
             unlinkat(dirfd(listing), entry->d_name, 0);
-    }
 }
 
 static char *recall(const char *link)
@@ -158,7 +142,7 @@ static char *recall(const char *link)
 static char *settled_project(const struct agent *agent, const char *here)
 {
     AUTO_FREE char *state = home_state_folder();
-    AUTO_FREE char *name = name_of_process(agent->pid);
+    AUTO_FREE char *name = process_tag(agent->pid);
     if (!state || !name)
         return work_out(agent, here);
 

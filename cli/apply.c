@@ -1,6 +1,7 @@
 /* sysgate apply: shows the changes that a run had held, asks, and lands them. */
 #include <fcntl.h>
 
+#include "audit/session.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -195,7 +196,7 @@ static void summarize(const struct job *job)
             conflicts == 1 ? " has" : "s have", conflicts == 1 ? "it" : "them");
 }
 
-static int apply(const struct invocation *invocation)
+static int apply_run(const struct invocation *invocation)
 {
     CLEANUP(job_free) struct job job = {.run = CHANGED_RUN_EMPTY};
     bool json = option_given(invocation, "json"), dry = option_given(invocation, "dry-run");
@@ -217,6 +218,54 @@ static int apply(const struct invocation *invocation)
         return print_json(&job, status);
     summarize(&job);
     return status;
+}
+
+static bool holds_changes(const struct run_id *id)
+{
+    AUTO_FREE char *folder = store_folder(id);
+    AUTO_HELD_LIST struct held_list held = {0};
+
+    /* One that cannot be read is reported in its turn. */
+    return access(folder, F_OK) == 0 &&
+           (held_read_list(folder, &held, &(struct error){0}) < 0 || held.count);
+}
+
+/* The latest first: of two changes to one file, it is the earlier that then conflicts. */
+static int apply_session(const struct invocation *invocation, const char *session)
+{
+    AUTO_RUN_LIST struct run_list runs = {0};
+    AUTO_FREE char **operands = must_allocate(invocation->operand_count + 1, sizeof *operands);
+    struct invocation of_run = *invocation;
+    struct error error;
+    int status = 0;
+    bool found = false, reverses = option_given(invocation, "force");
+
+    if (session_runs(session, &runs, &error) < 0)
+        return error_report(&error);
+    of_run.operands =
+        memcpy(operands, invocation->operands, invocation->operand_count * sizeof *operands);
+    for (size_t i = 0; i < runs.count && status != EXIT_OWN_FAILURE; i++) {
+        /* Under --force nothing conflicts, and it is the last to land that stays. */
+        struct run_id *id = &runs.ids[reverses ? i : runs.count - 1 - i];
+
+        if (!holds_changes(id))
+            continue;
+        found = true;
+        operands[0] = id->text;
+        status = apply_run(&of_run) ?: status;
+    }
+    if (!found && option_given(invocation, "json"))
+        puts("{\"run\":null,\"held\":[]}");
+    else if (!found)
+        say("session %s holds no change", session);
+    return status;
+}
+
+static int apply(const struct invocation *invocation)
+{
+    const char *session = session_named_by(invocation->operands[0]);
+
+    return session ? apply_session(invocation, session) : apply_run(invocation);
 }
 
 static const struct option_row options[] = {

@@ -1,67 +1,41 @@
-/* sysgate attach: follows a live run and takes over its questions. */
+/* sysgate attach: follows a live run or a session, and takes over its questions. */
 #include "tools/attach/attach.h"
 
-#include <fcntl.h>
-#include <poll.h>
-
-#include "base/array.h"
+#include "audit/session_life.h"
 #include "cli/command.h"
-#include "supervisor/prompt/control.h"
-#include "supervisor/prompt/control_protocol.h"
-
-enum {
-    CONNECT_PAUSE_MS = 10,
-    CONNECT_ATTEMPTS = 100,
-    FIRST_MESSAGE_MS = 5000,
-};
-
-static const struct {
-    const char *seat;
-    const char *why_not;
-} seats[] = {
-    {SEAT_YOURS, NULL},
-    {SEAT_TAKEN, "already has someone attached, who answers its questions"},
-    {SEAT_DECIDER, "has a decider, which answers its questions"},
-    {SEAT_REFUSED, "takes answers only from its own user, outside any run"},
-};
+#include "tools/attach/switchboard.h"
 
 static void run_close(struct attached_run *run)
 {
     reader_close(&run->log);
     reader_close(&run->control);
     buffer_free(&run->first_line);
+    free(run->session);
 }
 
-/* A run that has only just started has yet to open its socket. */
-static int connect_to(const struct attached_run *run)
+/* A session that the user names need not exist yet, and begins again if it has ended. */
+static int follow_session(struct attached_run *run, bool for_person, struct error *error)
 {
-    AUTO_FREE char *folder = store_folder(&run->id);
+    if (session_has_lost_agent(run->session))
+        return error_set(
+            error, ESRCH,
+            "session %s has ended with its agent; \"sysgate steps session:%s\" shows what it did",
+            run->session, run->session);
+    session_renew(run->session);
 
-    for (int attempt = 1;; attempt++) {
-        int fd = control_connect(folder);
-
-        if ((fd != -ENOENT && fd != -ECONNREFUSED) || attempt == CONNECT_ATTEMPTS ||
-            !reader_is_live(&run->log))
-            return fd;
-        poll(NULL, 0, CONNECT_PAUSE_MS);
+    int control = run->control.fd = switchboard_start(run->session, error);
+    if (control == -EBUSY) {
+        run->why_not = "already has someone attached, who answers its questions";
+        error_format(error, "session %s %s", run->session, run->why_not);
     }
-}
+    if (control < 0 && !(run->why_not && for_person))
+        return control;
 
-/* Returns NULL if the questions are ours now, or else why not. */
-static const char *take_seat(struct attached_run *run)
-{
-    struct span line;
-
-    run->control.fd = connect_to(run);
-    if (run->control.fd < 0 || fcntl(run->control.fd, F_SETFL, O_NONBLOCK) < 0)
-        return "has no control socket here; was it started with another XDG_STATE_HOME?";
-    if (poll(&(struct pollfd){run->control.fd, POLLIN, 0}, 1, FIRST_MESSAGE_MS) <= 0 ||
-        reader_next(&run->control, &line) <= 0)
-        return "does not respond; is it stopped?";
-    for (size_t i = 0; i < COUNT_OF(seats); i++)
-        if (scan_is_text(scan_find(line, "seat"), seats[i].seat))
-            return seats[i].why_not;
-    return "was started by another version of sysgate";
+    int result = for_person ? attach_terminal(run, error) : attach_relay(run, error);
+    reader_close(&run->control);
+    if (control >= 0)
+        switchboard_stop();
+    return result;
 }
 
 static int attach(const struct invocation *invocation)
@@ -73,7 +47,9 @@ static int attach(const struct invocation *invocation)
 
     if (attach_find(invocation->operands[0], &run, &error) < 0)
         return error_report(&error);
-    run.why_not = take_seat(&run);
+    if (run.session)
+        return follow_session(&run, for_person, &error) < 0 ? error_report(&error) : 0;
+    run.why_not = attach_take_seat(&run);
     if (run.why_not && !reader_is_live(&run.log)) {
         say("run %s has finished; \"sysgate log %s\" shows what it did", run.id.text, run.id.text);
         return EXIT_OWN_FAILURE;
@@ -97,7 +73,7 @@ static const struct option_row options[] = {
 const struct command command_attach = {
     .name = "attach",
     .operands = "[RUN]",
-    .summary = "follow a live run and answer its questions",
+    .summary = "follow a live run or a session, and answer its questions",
     .example = "sysgate attach",
     .options = options,
     .most_operands = 1,

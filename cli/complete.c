@@ -2,7 +2,9 @@
 #include "cli/complete.h"
 
 #include "audit/overview.h"
+#include "audit/session.h"
 #include "base/array.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "cli/options.h"
 #include "rules/profiles.h"
@@ -89,6 +91,23 @@ static void offer_run(struct completion *completion, const struct run_list *list
     offer(completion, id->text, buffer_text(&description));
 }
 
+static void offer_sessions_as(struct completion *completion, const char *prefix)
+{
+    AUTO_BUFFER struct buffer names = {0};
+
+    session_list(&names, &(struct error){0});
+    FOR_EACH_STRING(name, &names) {
+        AUTO_FREE char *word = must_format("%s%s", prefix, name);
+
+        offer(completion, word, "a session");
+    }
+}
+
+static void offer_sessions(struct completion *completion)
+{
+    offer_sessions_as(completion, "");
+}
+
 /* Each description costs a look at a log, so only the newest runs that match are offered. */
 static void offer_runs(struct completion *completion)
 {
@@ -103,6 +122,7 @@ static void offer_runs(struct completion *completion)
                 offer_run(completion, &list, &list.ids[i]);
                 offered++;
             }
+    offer_sessions_as(completion, SESSION_PREFIX);
     if (!completion->offers.length)
         offer_files(completion);
 }
@@ -111,11 +131,11 @@ static const struct {
     const char *name;
     void (*offer)(struct completion *completion);
 } placeholders[] = {
-    {"FILE", offer_files},       {"PATH", offer_files},    {"KEY", offer_files},
-    {"PATTERN", offer_files},    {"SUBJECT", offer_files}, {"CMD", offer_files},
-    {"DIR", offer_folders},      {"RUN", offer_runs},      {"KIND", offer_kinds},
-    {"PROFILE", offer_profiles}, {"LIMIT", offer_limits},  {"VERDICT", offer_verdicts},
-    {"WHAT", offer_rewrites},
+    {"FILE", offer_files},       {"PATH", offer_files},       {"KEY", offer_files},
+    {"PATTERN", offer_files},    {"SUBJECT", offer_files},    {"CMD", offer_files},
+    {"DIR", offer_folders},      {"RUN", offer_runs},         {"KIND", offer_kinds},
+    {"PROFILE", offer_profiles}, {"LIMIT", offer_limits},     {"VERDICT", offer_verdicts},
+    {"WHAT", offer_rewrites},    {"SESSION", offer_sessions},
 };
 
 /* `form` is as help shows it: "FILE", "[RUN...]", "KIND=PATTERN", "[=denied|all]". */

@@ -3,6 +3,7 @@
 #include "base/array.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "tools/log/run_logs.h"
 #include "tools/log/traversal.h"
 #include "tools/ruleset/view.h"
 
@@ -37,22 +38,21 @@ static const struct format *choose_format(const struct invocation *invocation)
     return NULL;
 }
 
-static int run_export(const struct invocation *invocation)
+/* Returns an exit status. */
+static int export_log(const struct format *format, const char *path, bool *needs_heading)
 {
-    const struct format *format = choose_format(invocation);
     AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
     AUTO_EXPORTER struct exporter exporter = {.text.limit = EXPORT_LINE_LIMIT,
                                               .escaped.limit = EXPORT_LINE_LIMIT};
     AUTO_BUFFER struct buffer out = {.limit = EXPORT_LINE_LIMIT};
     struct error error;
 
-    if (!format)
-        return EXIT_OWN_FAILURE;
-    if (traversal_open(&traversal, invocation->operands[0], &error) < 0)
+    if (traversal_open(&traversal, path, &error) < 0)
         return error_report(&error);
     for (struct entry entry; traversal_next(&traversal, &entry);) {
-        if (traversal.records == 1 && format->add_heading)
+        if (*needs_heading)
             format->add_heading(&out);
+        *needs_heading = false;
         format->add(&exporter, &entry, &out);
         if (out.length < BATCH && !out.overflowed)
             continue;
@@ -61,6 +61,23 @@ static int run_export(const struct invocation *invocation)
         buffer_truncate(&out, 0);
     }
     return view_print(&out, 0) != 0 ? EXIT_OWN_FAILURE : traversal_conclude(&traversal);
+}
+
+static int run_export(const struct invocation *invocation)
+{
+    const struct format *format = choose_format(invocation);
+    AUTO_RUN_LOGS struct run_logs logs = {0};
+    struct error error;
+    int status = 0;
+
+    if (!format)
+        return EXIT_OWN_FAILURE;
+    if (run_logs_open(invocation->operands[0], &logs, &error) < 0)
+        return error_report(&error);
+    for (bool needs_heading = format->add_heading;
+         status != EXIT_OWN_FAILURE && run_logs_next(&logs);)
+        status = export_log(format, logs.path, &needs_heading) ?: status;
+    return status;
 }
 
 const struct command command_export = {

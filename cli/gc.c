@@ -28,6 +28,7 @@ static const struct {
     [FATE_NO_ROOM] = {"size", "over the size limit"},
     [FATE_LEFT_OVER] = {"leftover", "left by a crashed run"},
     [FATE_ORPHANED] = {"orphaned", "the project is gone"},
+    [FATE_EMPTIED] = {"emptied", "no run of it is left"},
 };
 
 struct tally {
@@ -91,6 +92,8 @@ static void add_removal(struct tally *tally, const struct stored *item,
         json_add_text(out, "path", item->path);
         if (item->project)
             json_add_text(out, "project", item->project);
+        if (item->fate == FATE_EMPTIED)
+            json_add_text(out, "session", path_base_name(item->path));
         json_add_integer(out, "bytes", (int64_t)item->bytes);
         json_add_text(out, "reason", reasons[item->fate].name);
         json_add_texts(out, "only_copies", copies->paths);
@@ -100,9 +103,10 @@ static void add_removal(struct tally *tally, const struct stored *item,
         return;
     }
     buffer_format(out, "%s %s", tally->dry ? "would remove" : "removed",
-                  item->is_run    ? "run "
-                  : item->project ? "the package caches of "
-                                  : "");
+                  item->is_run                 ? "run "
+                  : item->fate == FATE_EMPTIED ? "session "
+                  : item->project              ? "the package caches of "
+                                               : "");
     text_escape(out, item->project ?: path_base_name(item->path));
     buffer_add_text(out, " (");
     disk_add_size(out, item->bytes);

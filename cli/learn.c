@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "tools/learn/recall.h"
+#include "tools/log/run_logs.h"
 
 enum {
     LONGEST_QUOTATION = 70,
@@ -55,15 +56,15 @@ static void name_run(struct buffer *out, const struct entry *start)
 }
 
 /* Returns an exit status. */
-static int study(const struct invocation *invocation, size_t index, struct rules *rules,
-                 struct learner **learner, struct buffer *out)
+static int study(const struct invocation *invocation, const char *log, size_t index,
+                 struct rules *rules, struct learner **learner, struct buffer *out)
 {
     AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED};
     struct rule_request request = invocation->rules;
     struct error error;
 
     request.keeps_secrets = true;
-    if (recall_open(&recall, invocation->operands[index], &request, rules, &error) < 0 ||
+    if (recall_open(&recall, log, &request, rules, &error) < 0 ||
         (!*learner && learner_create(rules->ruleset, rules->policy, learner, &error) < 0))
         return error_report(&error);
     if (index < MOST_RUNS_NAMED)
@@ -192,18 +193,23 @@ static int run_learn(const struct invocation *invocation)
     AUTO_RULES struct rules rules = {0};
     AUTO_LEARNER struct learner *learner = NULL;
     AUTO_BUFFER struct buffer text = {.limit = OUTPUT_LIMIT};
+    size_t studied = 0;
     int status = 0;
 
     buffer_add_text(&text, "; Rules that sysgate learned from:\n");
     for (size_t i = 0; i == 0 || i < invocation->operand_count; i++) {
-        int outcome = study(invocation, i, &rules, &learner, &text);
+        AUTO_RUN_LOGS struct run_logs logs = {0};
+        struct error error;
 
-        if (outcome == EXIT_OWN_FAILURE)
-            return outcome;
-        status |= outcome;
+        if (run_logs_open(invocation->operands[i], &logs, &error) < 0)
+            return error_report(&error);
+        while (status != EXIT_OWN_FAILURE && run_logs_next(&logs))
+            status = study(invocation, logs.path, studied++, &rules, &learner, &text) ?: status;
+        if (status == EXIT_OWN_FAILURE || !learner)
+            return EXIT_OWN_FAILURE;
     }
-    if (invocation->operand_count > MOST_RUNS_NAMED)
-        buffer_format(&text, ";   and %zu more\n", invocation->operand_count - MOST_RUNS_NAMED);
+    if (studied > MOST_RUNS_NAMED)
+        buffer_format(&text, ";   and %zu more\n", studied - MOST_RUNS_NAMED);
 
     const struct lessons *lessons = learner_finish(learner);
     add_opening(&text, &invocation->rules, rules.ruleset);

@@ -1,11 +1,13 @@
 /* sysgate log: prints the records of a run. */
 #include <poll.h>
 
+#include "audit/session_life.h"
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "tools/log/filter.h"
+#include "tools/log/run_logs.h"
 #include "tools/log/traversal.h"
 #include "tools/log/view.h"
 
@@ -19,7 +21,7 @@ static const char *const known_ops[] = {
     "chown",  "utimes",     "getxattr", "listxattr", "setxattr", "removexattr", "chattr",
     "watch",  "connect",    "bind",     "listen",    "send",     "dns",         "syscall",
     "limit",  "checkpoint", "fork",     "exit",      "transfer", "stat",        "readlink",
-    "chdir",  "undo",       "review",   "request",   "step",     "step_end",
+    "chdir",  "undo",       "review",   "request",   "step",     "step_end",    "return",
 };
 
 struct listing {
@@ -28,6 +30,10 @@ struct listing {
     struct view *view;
     struct buffer *text;
     uint64_t shown;
+    bool follows;
+    struct traversal *open; /* the logs that may have more */
+    size_t open_count;
+    int status;
 };
 
 static int add_pid(struct filter *filter, const char *pid, struct error *error)
@@ -148,6 +154,51 @@ static void question_ops(const struct filter_list *ops)
     }
 }
 
+/* Prints what each open log has by now, and closes those that will have no more. */
+static void print_open(struct listing *listing)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < listing->open_count; i++) {
+        struct traversal *traversal = &listing->open[i];
+
+        /* main() reports a failure to write. */
+        if (listing->status == EXIT_OWN_FAILURE || !print_records(listing, traversal)) {
+            listing->status = EXIT_OWN_FAILURE;
+        } else if (listing->follows && traversal->live && !traversal->failure) {
+            listing->open[kept++] = *traversal;
+            continue;
+        } else {
+            listing->status = traversal_report_damage(traversal) ?: listing->status;
+        }
+        traversal_close(traversal);
+    }
+    listing->open_count = kept;
+}
+
+/* Returns whether more may come. */
+static bool print_news(struct listing *listing, struct run_logs *logs)
+{
+    bool expects_runs =
+        listing->follows && logs->session && session_state(logs->session) != SESSION_ENDED;
+
+    print_open(listing);
+    while (listing->status != EXIT_OWN_FAILURE && run_logs_next(logs)) {
+        AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
+        struct error error;
+
+        if (traversal_open(&traversal, logs->path, &error) < 0) {
+            listing->status = error_report(&error);
+            break;
+        }
+        listing->open = must_resize(listing->open, listing->open_count + 1, sizeof traversal);
+        listing->open[listing->open_count++] = traversal;
+        traversal = (struct traversal)TRAVERSAL_CLOSED;
+        print_open(listing);
+    }
+    return listing->status != EXIT_OWN_FAILURE && (listing->open_count || expects_runs);
+}
+
 static bool wants_colour(void)
 {
     const char *refusal = getenv("NO_COLOR");
@@ -160,28 +211,26 @@ static int print_log(const struct invocation *invocation)
     AUTO_FILTER struct filter filter = {0};
     AUTO_VIEW struct view view = {.colour = wants_colour()};
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
-    AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
+    AUTO_RUN_LOGS struct run_logs logs = {0};
     struct error error;
 
     if (build_filter(invocation, &filter, &error) < 0 ||
-        traversal_open(&traversal, invocation->operands[0], &error) < 0)
+        run_logs_open(invocation->operands[0], &logs, &error) < 0)
         return error_report(&error);
 
     struct listing listing = {.as_json = option_given(invocation, "json"),
                               .filter = &filter,
                               .view = &view,
-                              .text = &text};
-    do {
-        /* main() reports a failure to write. */
-        if (!print_records(&listing, &traversal))
-            return EXIT_OWN_FAILURE;
-    } while (traversal.live && !traversal.failure && option_given(invocation, "follow") &&
-             pause_for_more());
-
-    int status = traversal_report_damage(&traversal);
-    if (status != EXIT_OWN_FAILURE && listing.shown == 0)
+                              .text = &text,
+                              .follows = option_given(invocation, "follow")};
+    while (print_news(&listing, &logs) && pause_for_more())
+        continue;
+    for (size_t i = 0; i < listing.open_count; i++)
+        traversal_close(&listing.open[i]);
+    free(listing.open);
+    if (listing.status != EXIT_OWN_FAILURE && listing.shown == 0)
         question_ops(&filter.ops);
-    return status;
+    return listing.status;
 }
 
 static const struct option_row options[] = {
@@ -190,7 +239,7 @@ static const struct option_row options[] = {
     {"op", 0, "OP,...", "only these operations: open, exec, connect, ..."},
     {"pid", 0, "PID,...", "only these processes"},
     {"path", 0, "PATH", "only this path, name or glob, and what is beneath it; may repeat"},
-    {"follow", 'f', NULL, "keep printing until the run ends"},
+    {"follow", 'f', NULL, "keep printing until the run or the session ends"},
     {"json", 0, NULL, "print the log's own lines"},
     {0},
 };

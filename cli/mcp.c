@@ -2,9 +2,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "audit/session_life.h"
+#include "base/process_tag.h"
 #include "base/text.h"
 #include "cli/decider_option.h"
 #include "cli/options.h"
+#include "cli/run.h"
 #include "cli/undo_options.h"
 #include "mcp/server.h"
 #include "mcp/settings.h"
@@ -98,7 +101,9 @@ static int fix_options(const struct invocation *invocation, struct error *error)
     if (bytes < LEAST_OUTPUT || bytes > MOST_OUTPUT)
         return error_set(error, ERANGE, "--max-output takes a size from 256 to 1M, not %s", size);
     mcp_settings.output_limit = (size_t)bytes;
-    mcp_settings.shell = option_value(invocation, "shell") ?: "/bin/sh";
+    mcp_settings.shell = option_value(invocation, "shell")
+                             ?: access("/bin/bash", X_OK) == 0 ? "/bin/bash"
+                                                               : "/bin/sh";
     if (*mcp_settings.shell != '/' || access(mcp_settings.shell, X_OK) < 0)
         return error_set(error, ENOENT, "--shell takes the absolute path of a program, not \"%s\"",
                          mcp_settings.shell);
@@ -123,19 +128,34 @@ static int fix_options(const struct invocation *invocation, struct error *error)
     return 0;
 }
 
+static int fix_session(const struct invocation *invocation, struct error *error)
+{
+    mcp_settings.session = run_named_session(invocation);
+    if (mcp_settings.session)
+        return session_check_name(mcp_settings.session, error);
+    mcp_settings.process = process_tag(getpid());
+    if (!mcp_settings.process)
+        return error_set(error, ENOENT, "cannot read /proc/self/stat");
+    mcp_settings.session = session_name_for("mcp", mcp_settings.process);
+    words_take(&mcp_settings.run_options, must_format("--session=%s", mcp_settings.session));
+    return 0;
+}
+
 static int serve(const struct invocation *invocation)
 {
     AUTO_RULES struct rules rules = {0};
     struct error error;
 
-    if (fix_options(invocation, &error) < 0 || fix_rules(invocation, &rules, &error) < 0)
+    if (fix_options(invocation, &error) < 0 || fix_session(invocation, &error) < 0 ||
+        fix_rules(invocation, &rules, &error) < 0)
         return error_report(&error);
     return server_run();
 }
 
 /* Those that `run` has too are passed on to it. */
 static const struct option_row options[] = {
-    {"shell", 0, "PATH", "what runs each command (default: /bin/sh)"},
+    {"shell", 0, "PATH", "what runs each command (default: /bin/bash, or else /bin/sh)"},
+    {"session", 0, "SESSION", "put the runs in this session, not in one of the server's own"},
     {"max-output", 0, "SIZE", "give this much of each stream in a result (default: 32K)"},
     {"decider", 0, "CMD", "a program that answers questions, in place of the client"},
     {"sign", 0, "KEY", "seal each run's log with this private key"},

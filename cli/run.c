@@ -1,5 +1,5 @@
 /* sysgate run and sysgate observe. */
-#include "supervisor/run/run.h"
+#include "cli/run.h"
 
 #include <stdint.h>
 
@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/undo_options.h"
+#include "supervisor/run/run.h"
 #include "tools/ruleset/view.h"
 
 static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
@@ -15,7 +16,7 @@ static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
     view_ruleset_json(out, ruleset, true);
 }
 
-static const char *session_of(const struct invocation *invocation)
+const char *run_named_session(const struct invocation *invocation)
 {
     const char *inherited = getenv(SESSION_VARIABLE);
 
@@ -36,13 +37,14 @@ static bool is_housekeeping(char *const *command)
     return script && shell_is_housekeeping(script);
 }
 
-static int supervise(const struct invocation *invocation, bool observing)
+static int supervise(const struct invocation *invocation, const struct run_origin *origin,
+                     bool observing)
 {
     /* Never freed: the workers use them until the process exits. */
     static struct rules rules;
     static struct login user;
     const char *named = option_value(invocation, "user");
-    const char *session = session_of(invocation);
+    const char *session = run_named_session(invocation) ?: origin->session;
     struct rule_request request = invocation->rules;
     struct undo_options undo;
     struct error error;
@@ -65,6 +67,8 @@ static int supervise(const struct invocation *invocation, bool observing)
         .result = option_value(invocation, "result"),
         .decider = option_value(invocation, "decider"),
         .session = session,
+        .agent = origin->agent,
+        .caller = origin->caller,
         .user = named ? &user : NULL,
         .evidence = {option_value(invocation, "sign"), option_value(invocation, "syslog"),
                      option_value(invocation, "events-fd")},
@@ -85,14 +89,19 @@ static int supervise(const struct invocation *invocation, bool observing)
     return run_command(&options, rules.ruleset, rules.policy);
 }
 
+int run_from(const struct invocation *invocation, const struct run_origin *origin)
+{
+    return supervise(invocation, origin, false);
+}
+
 static int run(const struct invocation *invocation)
 {
-    return supervise(invocation, false);
+    return supervise(invocation, &(struct run_origin){.caller = -1}, false);
 }
 
 static int observe(const struct invocation *invocation)
 {
-    return supervise(invocation, true);
+    return supervise(invocation, &(struct run_origin){.caller = -1}, true);
 }
 
 static const struct option_row options[] = {

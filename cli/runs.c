@@ -1,39 +1,20 @@
 /* sysgate runs: lists the runs in the state folder, oldest first. */
 #include <inttypes.h>
-#include <time.h>
 
-#include "audit/overview.h"
-#include "base/home.h"
+#include "audit/totals.h"
 #include "base/json.h"
-#include "base/memory.h"
-#include "base/path.h"
 #include "cli/command.h"
+#include "cli/run_cells.h"
+#include "cli/run_filter.h"
 #include "tools/log/view.h"
+#include "tools/steps/unwrap.h"
 
 #define ROW_FORMAT "%-10s  %-19s  %7s  %-10s  %8s  %6s  "
 
 enum {
-    /* What is left of 120 columns. */
-    WORKSPACE_WIDTH = 20,
-    COMMAND_WIDTH = 26,
+    COMMAND_WIDTH = 26, /* what is left of 120 columns */
+    PIPED_COMMAND_WIDTH = 80,
 };
-
-struct cell {
-    char text[32];
-};
-
-static struct cell started_cell(const struct overview *run)
-{
-    AUTO_BUFFER struct buffer stamp = {0};
-    struct cell cell = {"-"};
-    struct tm parts = {0};
-
-    if (scan_text(entry_get(&run->start, "time"), &stamp) &&
-        strptime(buffer_text(&stamp), "%Y-%m-%dT%H:%M:%S", &parts) &&
-        localtime_r(&(time_t){timegm(&parts)}, &parts))
-        strftime(cell.text, sizeof cell.text, "%Y-%m-%d %H:%M:%S", &parts);
-    return cell;
-}
 
 static struct cell duration_cell(const struct overview *run)
 {
@@ -79,108 +60,94 @@ static struct cell count_cell(bool known, int64_t count)
     return cell;
 }
 
-/* From "~" where it can be. On a terminal it is the end that is kept, as that names the project. */
-static void add_workspace(const struct overview *run, struct buffer *out)
-{
-    AUTO_FREE char *home = home_folder();
-    AUTO_BUFFER struct buffer path = {0};
-    bool known = entry_bytes(&run->start, "workspace", &path);
-    const char *inside = known && home && home[1] ? path_beneath(buffer_text(&path), home) : NULL;
-    AUTO_FREE char *whole = inside ? must_format("~%s%s", *inside ? "/" : "", inside)
-                                   : must_copy(known ? buffer_text(&path) : "-");
-    const char *shown = whole;
-    size_t width = 0;
-
-    if (isatty(STDOUT_FILENO) && strlen(whole) > WORKSPACE_WIDTH) {
-        width = view_add_within(out, "...", SIZE_MAX);
-        shown += strlen(whole) - (WORKSPACE_WIDTH - width);
-        while ((*shown & 0xc0) == 0x80)
-            shown++;
-    }
-    width += view_add_within(out, shown, SIZE_MAX);
-    buffer_format(out, "%*s  ", width < WORKSPACE_WIDTH ? WORKSPACE_WIDTH - (int)width : 0, "");
-}
-
 static void add_row(const struct run_id *id, const struct overview *run, struct buffer *out)
 {
     AUTO_BUFFER struct buffer command = {0};
-    int64_t denied = 0;
-    bool has_totals = scan_integer(scan_find(entry_get(&run->end, "totals"), "denied"), &denied);
+    struct totals totals = {0};
+    bool has_totals = totals_of_run(run, &totals);
 
     buffer_format(out, ROW_FORMAT, id->text, started_cell(run).text, duration_cell(run).text,
                   status_cell(run).text, count_cell(run->records, run->records).text,
-                  count_cell(has_totals, denied).text);
-    add_workspace(run, out);
-    entry_command(&run->start, &command);
+                  count_cell(has_totals, totals.denied).text);
+    add_workspace_cell(run, out);
+    unwrap_command(&run->start, &command);
     view_add_within(out, command.length ? command.data : "-",
-                    isatty(STDOUT_FILENO) ? COMMAND_WIDTH : SIZE_MAX);
+                    isatty(STDOUT_FILENO) ? COMMAND_WIDTH : PIPED_COMMAND_WIDTH);
     buffer_add_byte(out, '\n');
-}
-
-static void copy_value(struct buffer *out, const char *key, struct span value)
-{
-    json_add_raw(out, key, value.start ? "" : "null");
-    buffer_add(out, value.start, value.length);
 }
 
 static void add_object(const struct run_id *id, const struct overview *run, struct buffer *out)
 {
+    struct totals totals = {0};
+
     json_begin_object(out, NULL);
     json_add_text(out, "id", id->text);
     json_add_text(out, "state", run_state_name(run->state));
-    copy_value(out, "started", entry_get(&run->start, "time"));
-    copy_value(out, "ended", entry_get(&run->end, "time"));
-    copy_value(out, "mode", entry_get(&run->start, "mode"));
-    copy_value(out, "command", entry_get(&run->start, "argv"));
-    copy_value(out, "workspace", entry_get(&run->start, "workspace"));
-    copy_value(out, "exit", entry_get(&run->end, "exit"));
-    copy_value(out, "signal", entry_get(&run->end, "signal"));
+    add_copied_value(out, "started", entry_get(&run->start, "time"));
+    add_copied_value(out, "ended", entry_get(&run->end, "time"));
+    add_copied_value(out, "mode", entry_get(&run->start, "mode"));
+    add_copied_value(out, "command", entry_get(&run->start, "argv"));
+    add_copied_value(out, "workspace", entry_get(&run->start, "workspace"));
+    add_copied_value(out, "session", entry_get(&run->start, "session"));
+    add_copied_value(out, "exit", entry_get(&run->end, "exit"));
+    add_copied_value(out, "signal", entry_get(&run->end, "signal"));
     json_add_integer(out, "records", run->records);
-    copy_value(out, "denied", scan_find(entry_get(&run->end, "totals"), "denied"));
-    copy_value(out, "usage", entry_get(&run->end, "usage"));
+    if (totals_of_run(run, &totals))
+        json_add_integer(out, "denied", totals.denied);
+    else
+        json_add_raw(out, "denied", "null");
+    add_copied_value(out, "usage", entry_get(&run->end, "usage"));
     json_add_text(out, "log", run->path);
     json_end_object(out);
 }
 
-static void print_run(const struct run_list *list, const struct run_id *id, bool as_json)
+static void print_run(const struct run_id *id, const struct overview *run, bool as_json,
+                      bool is_first)
 {
-    AUTO_OVERVIEW struct overview run = {0};
     AUTO_BUFFER struct buffer out = {.limit = VIEW_LINE_LIMIT};
 
-    overview_read(list, id, &run);
-    if (as_json)
-        add_object(id, &run, &out);
-    else
-        add_row(id, &run, &out);
+    if (as_json && !is_first)
+        fputs(",\n", stdout);
+    if (!as_json && is_first)
+        printf(ROW_FORMAT "%-*s  COMMAND\n", "ID", "STARTED", "TOOK", "STATUS", "RECORDS", "DENIED",
+               WORKSPACE_WIDTH, "WORKSPACE");
+    (as_json ? add_object : add_row)(id, run, &out);
     fputs(buffer_text(&out), stdout);
 }
 
 static int list_runs(const struct invocation *invocation)
 {
     AUTO_RUN_LIST struct run_list list = {0};
+    AUTO_RUN_FILTER struct run_filter filter = {0};
     bool as_json = option_given(invocation, "json");
     struct error error;
+    size_t shown = 0;
 
-    if (store_list(&list, &error) < 0)
+    if (run_filter_read(invocation, &filter, &error) < 0 || store_list(&list, &error) < 0)
         return error_report(&error);
-    if (as_json)
-        fputs("[", stdout);
-    else if (list.count)
-        printf(ROW_FORMAT "%-*s  COMMAND\n", "ID", "STARTED", "TOOK", "STATUS", "RECORDS", "DENIED",
-               WORKSPACE_WIDTH, "WORKSPACE");
-    else
-        say("there are no runs in %s yet", list.folder);
+    fputs(as_json ? "[" : "", stdout);
     for (size_t i = 0; i < list.count && !ferror(stdout); i++) {
-        if (as_json && i > 0)
-            fputs(",\n", stdout);
-        print_run(&list, &list.ids[i], as_json);
+        AUTO_OVERVIEW struct overview run = {0};
+
+        overview_read(&list, &list.ids[i], &run);
+        if (run_filter_passes(&filter, &run))
+            print_run(&list.ids[i], &run, as_json, shown++ == 0);
     }
     if (as_json)
         fputs("]\n", stdout);
+    else if (!list.count)
+        say("there are no runs in %s yet", list.folder);
+    else if (!shown)
+        say("no run matches");
     return 0;
 }
 
 static const struct option_row options[] = {
+    {"project", 0, "DIR", "only the runs of this folder's project"},
+    {"session", 0, "SESSION", "only the runs of this session"},
+    {"since", 0, "TIME",
+     "only runs that started since then: an age such as 2h, or a date and time"},
+    {"until", 0, "TIME", "only runs that had started by then"},
     {"json", 0, NULL, "print an array with an object for each run"},
     {0},
 };

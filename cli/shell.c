@@ -4,9 +4,14 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
+#include "audit/session_life.h"
 #include "base/array.h"
+#include "base/home.h"
 #include "base/path.h"
+#include "base/process_tag.h"
 #include "base/text.h"
+#include "cli/run.h"
+#include "cli/shell_caller.h"
 #include "cli/shell_settings.h"
 #include "preload/protocol.h"
 #include "supervisor/resolve/name.h"
@@ -109,6 +114,28 @@ static int run_inside(char **command)
     return EXIT_NOT_EXECUTABLE;
 }
 
+/* With no state folder there can be no session, and a run needs none if it has --log. */
+static int make_session(const char *agent, char **name, struct error *error)
+{
+    AUTO_FREE char *state = home_state_folder();
+
+    *name = state ? session_name_for("agent", agent) : NULL;
+    return *name ? session_tie(*name, agent, error) : 0;
+}
+
+static int run_for_agent(const struct invocation *invocation, const char *agent)
+{
+    /* Static, as threads use it until the process exits. */
+    static struct run_origin origin;
+    static char *session;
+    struct error error;
+
+    if (!run_named_session(invocation) && make_session(agent, &session, &error) < 0)
+        return error_report(&error);
+    origin = (struct run_origin){session, agent, shell_caller_fork(&error)};
+    return origin.caller < 0 ? error_report(&error) : run_from(invocation, &origin);
+}
+
 static int run_confined(char **command)
 {
     AUTO_SHELL_SETTINGS struct shell_settings settings = {0};
@@ -116,7 +143,10 @@ static int run_confined(char **command)
 
     if (shell_settings_read(&settings, command, &error) < 0)
         return error_report(&error);
-    return command_run.run(&settings.invocation);
+    /* The first process of a container has no parent. */
+    char *agent = process_tag(getppid());
+    return agent ? run_for_agent(&settings.invocation, agent)
+                 : command_run.run(&settings.invocation);
 }
 
 int shell_main(char **argv)

@@ -7,6 +7,7 @@
 #include "audit/store.h"
 #include "base/json.h"
 #include "cli/command.h"
+#include "tools/log/run_logs.h"
 
 static const char *const integrity_names[] = {
     [LOG_INTACT] = "intact",
@@ -14,13 +15,16 @@ static const char *const integrity_names[] = {
     [LOG_UNFINISHED] = "unfinished",
 };
 
-static void print_json(const struct verification *found, const char *path, bool live, bool keyed)
+static void print_json(const struct verification *found, const struct run_logs *logs, bool live,
+                       bool keyed)
 {
     AUTO_BUFFER struct buffer out = {0};
 
     json_begin_object(&out, NULL);
     json_add_text(&out, "status", integrity_names[found->integrity]);
-    json_add_text(&out, "log", path);
+    json_add_text(&out, "log", logs->path);
+    if (logs->session)
+        json_add_integer(&out, "step", (int64_t)logs->step);
     json_add_integer(&out, "records", (int64_t)found->records);
     if (found->integrity == LOG_ALTERED) {
         json_add_text(&out, "change", found->change);
@@ -91,37 +95,63 @@ static int load_key(const char *path, struct key **out, struct error *error)
     return result < 0 ? error_wrap(error, result, "cannot verify with %s", path) : 0;
 }
 
-static int verify_run(const struct invocation *invocation)
+/* Returns an exit status. */
+static int verify_one(const struct run_logs *logs, const struct expected *expected, bool as_json)
 {
     AUTO_READER struct reader reader = READER_CLOSED;
-    AUTO_FREE char *path = NULL;
+    struct verification found;
+    struct error error;
+
+    if (reader_open(&reader, logs->path, &error) < 0)
+        return error_report(&error);
+
+    bool live = reader_is_live(&reader);
+    int result = verify_log(&reader, logs->path, expected, &found);
+    if (result < 0) {
+        say("cannot read %s: %s", logs->path, strerror(-result));
+        return EXIT_OWN_FAILURE;
+    }
+    if (logs->session && !as_json)
+        printf("step %zu: ", logs->step);
+    if (as_json)
+        print_json(&found, logs, live, expected->key);
+    else
+        print_text(&found, live, expected->key);
+    return (int)found.integrity;
+}
+
+static int graver(int one, int other)
+{
+    if (one == EXIT_OWN_FAILURE || other == EXIT_OWN_FAILURE)
+        return EXIT_OWN_FAILURE;
+    return one == LOG_ALTERED ? one : other ?: one;
+}
+
+static int verify_run(const struct invocation *invocation)
+{
+    AUTO_RUN_LOGS struct run_logs logs = {0};
     AUTO_KEY struct key *key = NULL;
     const char *key_path = option_value(invocation, "key");
     const char *digest = option_value(invocation, "digest");
-    struct verification found;
     struct error error;
+    int status = 0;
 
     if (digest && !is_digest(digest)) {
         say("--digest takes %d hex digits, not \"%s\"", DIGEST_LENGTH, digest);
         return EXIT_OWN_FAILURE;
     }
     if ((key_path && load_key(key_path, &key, &error) < 0) ||
-        store_find(invocation->operands[0], &path, &error) < 0 ||
-        reader_open(&reader, path, &error) < 0)
+        run_logs_open(invocation->operands[0], &logs, &error) < 0)
         return error_report(&error);
-
-    bool live = reader_is_live(&reader);
-    int result =
-        verify_log(&reader, path, &(struct expected){digest, key ? key_public(key) : NULL}, &found);
-    if (result < 0) {
-        say("cannot read %s: %s", path, strerror(-result));
+    if (digest && logs.session) {
+        say("--digest is of one log, so it takes a run and not a session");
         return EXIT_OWN_FAILURE;
     }
-    if (option_given(invocation, "json"))
-        print_json(&found, path, live, key);
-    else
-        print_text(&found, live, key);
-    return (int)found.integrity;
+
+    const struct expected expected = {digest, key ? key_public(key) : NULL};
+    while (run_logs_next(&logs))
+        status = graver(status, verify_one(&logs, &expected, option_given(invocation, "json")));
+    return status;
 }
 
 static const struct option_row options[] = {

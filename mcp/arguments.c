@@ -22,6 +22,13 @@ static bool is_seconds(json_t *value, int most)
            json_number_value(value) <= most;
 }
 
+static bool is_step(json_t *value, int most)
+{
+    double number = json_number_value(value);
+
+    return number >= 1 && number <= most && number == (int)number;
+}
+
 static bool is_switch(json_t *value, int most)
 {
     (void)most;
@@ -57,6 +64,7 @@ static const struct {
     [ARGUMENT_TEXT] = {"string", is_text, "a string with no NUL, of 1 to", "bytes"},
     [ARGUMENT_BYTES] = {"string", is_bytes, "a string of at most", "bytes"},
     [ARGUMENT_SECONDS] = {"number", is_seconds, "a number from 0 to", "seconds"},
+    [ARGUMENT_STEP] = {"integer", is_step, "the number of a step, from 1", NULL},
     [ARGUMENT_SWITCH] = {"boolean", is_switch, "true or false", NULL},
     [ARGUMENT_VARIABLES] = {"object", are_variables,
                             "an object from names such as MY_NAME to strings of at most", "bytes"},
@@ -68,6 +76,8 @@ static json_t *schema_of(const struct argument *row)
 
     if (row->type == ARGUMENT_SECONDS)
         json_object_update_new(schema, json_pack("{si si}", "minimum", 0, "maximum", row->most));
+    if (row->type == ARGUMENT_STEP)
+        json_object_set_new(schema, "minimum", json_integer(1));
     if (row->type == ARGUMENT_VARIABLES)
         json_object_set_new(schema, "additionalProperties", json_pack("{ss}", "type", "string"));
     return schema;

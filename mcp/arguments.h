@@ -8,6 +8,7 @@ enum argument_type {
     ARGUMENT_TEXT,  /* not empty, and with no NUL */
     ARGUMENT_BYTES, /* any string */
     ARGUMENT_SECONDS,
+    ARGUMENT_STEP, /* a whole number, from 1 */
     ARGUMENT_SWITCH,
     ARGUMENT_VARIABLES,
 };

@@ -41,7 +41,7 @@ void capture_read(struct capture *capture)
         }
         taken += (size_t)length;
         capture->total += (size_t)length;
-        buffer_add(&capture->kept, chunk, (size_t)length);
+        colours_strip(&capture->colours, chunk, (size_t)length, &capture->kept);
     }
 }
 
@@ -70,6 +70,8 @@ static size_t unfinished(const char *bytes, size_t length)
 
 uint64_t capture_take(struct capture *capture, struct buffer *out)
 {
+    if (capture->fd < 0)
+        colours_flush(&capture->colours, &capture->kept);
     drop_middle(capture);
 
     struct buffer *kept = &capture->kept;

@@ -4,10 +4,12 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "mcp/colours.h"
 
 struct capture {
     int fd; /* does not block; -1 once it has ended */
     size_t limit;
+    struct colour_filter colours;
     struct buffer kept;
     uint64_t omitted; /* bytes, from after the first half of the limit */
     uint64_t total;

@@ -129,7 +129,7 @@ void job_kill(struct job *job)
 {
     job->stopped |= job->child.pid != 0;
     job->cut_at = NEVER;
-    if (job->kind == JOB_LOOKUP)
+    if (job->kind == JOB_LOOKUP && !job->is_undo)
         child_signal(&job->child, SIGKILL);
     else if (job->socket >= 0)
         shutdown(job->socket, SHUT_WR);

@@ -23,6 +23,7 @@ struct job {
     enum job_kind kind;
     size_t holders; /* it is freed once it is over and has none */
     bool listed;    /* a process whose end the client has yet to hear of, which holds it too */
+    bool is_undo;   /* a look-up that changes files, and so is never cut short */
     struct child child;
 
     struct run_id id; /* empty until the run is ready */

@@ -359,8 +359,15 @@ static json_t *outcome_of_lookup(struct job *job)
     AUTO_BUFFER struct buffer text = {0};
     bool failed = job->child.status >= EXIT_OWN_FAILURE;
 
-    capture_take(failed ? &job->child.err : &job->child.out, &text);
-    return result_of(text.length ? text.data : "it was stopped", NULL, failed);
+    if (!failed || job->is_undo)
+        capture_take(&job->child.out, &text);
+    /* What undo did, and that a diff has nothing, are told on standard error. */
+    if (failed || job->is_undo || !text.length)
+        capture_take(&job->child.err, &text);
+    return result_of(text.length ? text.data
+                     : failed    ? "it was stopped"
+                                 : "There is nothing to show.",
+                     NULL, failed || (job->is_undo && job->child.status != 0));
 }
 
 json_t *outcome_of_job(struct job *job, bool cut_short)

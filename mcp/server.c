@@ -8,6 +8,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 
+#include "audit/session_life.h"
 #include "base/clock.h"
 #include "mcp/calls.h"
 #include "mcp/channel.h"
@@ -124,7 +125,9 @@ int server_run(void)
 {
     struct error error;
 
-    if (check_streams(&error) < 0 || prepare(&error) < 0 || try_a_run(&error) < 0)
+    if (check_streams(&error) < 0 || prepare(&error) < 0 || try_a_run(&error) < 0 ||
+        (mcp_settings.process &&
+         session_tie(mcp_settings.session, mcp_settings.process, &error) < 0))
         return error_report(&error);
     if (isatty(STDIN_FILENO))
         say("serving the Model Context Protocol on standard input; a client should start this");

@@ -9,6 +9,8 @@ extern struct mcp_settings {
     const char *workspace;
     bool in_workspace; /* the server's own directory is that already */
     const char *shell;
+    const char *session;       /* of its runs */
+    const char *process;       /* its own tag, if the session is to end with it; else NULL */
     struct words rule_options; /* for `run` and `explain` */
     struct words run_options;  /* for `run` alone */
     struct digest rules_digest;

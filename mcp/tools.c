@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "mcp/history.h"
 #include "mcp/outcome.h"
 #include "mcp/settings.h"
 #include "rules/load.h"
@@ -158,7 +159,7 @@ static int stop_process(json_t *arguments, enum elicit_way way, struct task *tas
     return result;
 }
 
-static int start_lookup(const struct words *words, struct task *task, struct error *error)
+int task_start_lookup(struct task *task, const struct words *words, struct error *error)
 {
     task->job = job_start_lookup(words, error);
     task->owns_job = true;
@@ -181,7 +182,7 @@ static int explain(json_t *arguments, enum elicit_way way, struct task *task, st
     words_add(&words, "--");
     words_add(&words, kind_name((enum kind)kind));
     words_take(&words, is_path && *subject != '~' ? from_workspace(subject) : must_copy(subject));
-    return start_lookup(&words, task, error);
+    return task_start_lookup(task, &words, error);
 }
 
 static int report(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
@@ -200,7 +201,7 @@ static int report(json_t *arguments, enum elicit_way way, struct task *task, str
     if (json_is_true(json_object_get(arguments, "all")))
         words_add(&words, "--all");
     words_add(&words, log);
-    return start_lookup(&words, task, error);
+    return task_start_lookup(task, &words, error);
 }
 
 /* clang-format off */
@@ -228,11 +229,12 @@ static const struct tool tools[] = {
          {"timeout_seconds", ARGUMENT_SECONDS, LONGEST_RUN_SECONDS, false,
           "When to end it, with exit status 124; 120 by default."},
          {0}},
-     .begin = run},
+     .runs_commands = true, .begin = run},
     {"start_process", "Start a process",
      "Start a long-lived command in the sandbox, such as \"python3 -i\" or a server. It has pipes "
      "and no terminal. Gives its run id and its first output.",
-     (const struct argument[]){SCRIPT_ARGUMENTS, WAIT_ARGUMENTS, {0}}, .begin = start_process},
+     (const struct argument[]){SCRIPT_ARGUMENTS, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
+     .begin = start_process},
     {"write_process", "Write to a process",
      "Send text to the standard input of a process, then give its new output as read_process does.",
      (const struct argument[]){
@@ -241,15 +243,17 @@ static const struct tool tools[] = {
          {"close", ARGUMENT_SWITCH, 0, false, "End its input after this."},
          WAIT_ARGUMENTS,
          {0}},
-     .begin = write_process},
+     .runs_commands = true, .begin = write_process},
     {"read_process", "Read from a process",
      "Give what a process has written since the last result, waiting if there is nothing yet. If "
      "it has ended, also gives what run would.",
-     (const struct argument[]){PROCESS_ARGUMENT, WAIT_ARGUMENTS, {0}}, .begin = read_process},
+     (const struct argument[]){PROCESS_ARGUMENT, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
+     .begin = read_process},
     {"stop_process", "Stop a process",
      "End a process and all that it started: SIGTERM, then SIGKILL after 2 seconds. Gives its last "
      "output, what the rules denied and which files changed.",
-     (const struct argument[]){PROCESS_ARGUMENT, {0}}, .begin = stop_process},
+     (const struct argument[]){PROCESS_ARGUMENT, {0}}, .runs_commands = true,
+     .begin = stop_process},
     {"explain", "Explain a rule",
      "Say whether the rules allow, deny or ask about something, by which rule, and what would "
      "permit it. Runs nothing.",
@@ -268,6 +272,26 @@ static const struct tool tools[] = {
          {"all", ARGUMENT_SWITCH, 0, false, "Every finding and name, not just one screenful."},
          {0}},
      .read_only = true, .begin = report},
+    {"steps", "List the steps",
+     "List the commands that this server has run, as numbered steps, each with its status, "
+     "changes, hosts and denials.",
+     (const struct argument[]){{0}}, .read_only = true, .begin = history_steps},
+    {"diff", "Show changes",
+     "Give the changes to files, as a patch, of one step or of all that this server has run.",
+     (const struct argument[]){
+         {"step", ARGUMENT_STEP, INT_MAX, false, "Only this step's own changes."},
+         {"patch", ARGUMENT_SWITCH, 0, false, "False for a list of the files alone."},
+         {0}},
+     .read_only = true, .begin = history_diff},
+    {"undo", "Undo steps",
+     "Put files back as they were before a step, taking back that step and all later ones. What "
+     "anyone else has changed since is left alone, and named.",
+     (const struct argument[]){
+         {"to", ARGUMENT_STEP, INT_MAX, false,
+          "The first step to take back; by default the latest."},
+         {"dry_run", ARGUMENT_SWITCH, 0, false, "Say what would be done, and do nothing."},
+         {0}},
+     .begin = history_undo},
 };
 
 const struct tool *tool_find(const char *name)
@@ -287,9 +311,9 @@ json_t *tools_describe(const struct revision *revision)
             list, json_pack("{ss ss ss so so* s{sb sb}}", "name", tool->name, "title", tool->title,
                             "description", tool->description, "inputSchema",
                             arguments_schema(tool->arguments), "outputSchema",
-                            revision->structured && !tool->read_only ? outcome_schema() : NULL,
+                            revision->structured && tool->runs_commands ? outcome_schema() : NULL,
                             "annotations", "readOnlyHint", tool->read_only, "openWorldHint",
-                            !tool->read_only));
+                            tool->runs_commands));
     return list;
 }
 

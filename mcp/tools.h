@@ -19,9 +19,13 @@ struct tool {
     const char *description;
     const struct argument *arguments;
     bool read_only;
+    bool runs_commands; /* and so has the results of mcp/outcome.h */
     /* The arguments have been checked against the table. */
     int (*begin)(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
 };
+
+/* For a tool that has another subcommand do its work. */
+int task_start_lookup(struct task *task, const struct words *words, struct error *error);
 
 const struct tool *tool_find(const char *name);
 json_t *tools_describe(const struct revision *revision);

@@ -1,8 +1,6 @@
 /* The answers given so far in a run, and what each covers. */
 #include "supervisor/gate/answers.h"
 
-#include <inttypes.h>
-
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -11,6 +9,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/subcommand.h"
+#include "supervisor/gate/answer_file.h"
 
 enum {
     MOST_ANSWERS = 16384,
@@ -91,19 +90,41 @@ const char *answers_folder(const struct gate *gate, const struct thread *caller,
                    : NULL;
 }
 
+static void add_part(struct buffer *key, const char *name, const char *text)
+{
+    if (text)
+        buffer_format(key, " %s %zu %s", name, strlen(text), text);
+}
+
 /*
  * An answer holds only against the rule that asked, so allowing a folder leaves other asks in it;
  * and only for processes that are under the same as the one that it was given to. If a
  * section asked, they must have come under it in the same folder too, as one package's scripts do.
+ * Rules and sections go by their text, since another run of the session may number them otherwise.
  */
 static char *key_of(enum kind kind, const struct search *search, pid_t pid, const char *text,
                     size_t length)
 {
-    const char *folder = answers_folder(search->gate, search->caller, search->ruling) ?: "";
+    const struct ruleset *ruleset = search->gate->ruleset;
+    const struct ruling *ruling = search->ruling;
+    const struct statement *rule = ruling->by_default ? NULL : ruling->statement;
+    uint64_t under = label_under(search->caller->label);
+    struct buffer key = {0};
 
-    return must_format("%d %d %" PRIx64 " %zu %s %s\n%.*s", kind, pid,
-                       label_under(search->caller->label), strlen(folder), folder,
-                       search->ruling->by_default ? "" : search->ruling->rule, (int)length, text);
+    buffer_format(&key, "%d %d", kind, pid);
+    for (size_t i = 0; i < ruleset->under_count; i++)
+        if (under >> i & 1)
+            add_part(&key, "under", ruleset->unders[i].command);
+    add_part(&key, "in", answers_folder(search->gate, search->caller, ruling));
+    if (rule && rule->pattern) {
+        buffer_format(&key, " %x", rule->marks);
+        add_part(&key, kind_name(rule->kind), rule->pattern);
+        add_part(&key, "section", rule->under);
+    } else if (!ruling->by_default) {
+        add_part(&key, "rule", ruling->rule);
+    }
+    buffer_format(&key, "\n%.*s", (int)length, text);
+    return buffer_take(&key);
 }
 
 char *answers_key(const struct matter *matter, const struct ruling *ruling,
@@ -185,12 +206,35 @@ static bool holds(const struct buffer *once, const char *key)
     return false;
 }
 
+/* With the lock held. */
+static bool keep(struct answers *answers, const char *key, const struct memory *memory)
+{
+    struct map *memories = &answers->memories;
+    const struct memory *known = map_find(memories, key, strlen(key));
+    bool news = !known || known->choice != memory->choice;
+
+    /* Past the cap the question is simply asked again. */
+    if (known || (memories->count < MOST_ANSWERS && answers->bytes < MOST_BYTES)) {
+        answers->bytes += known ? 0 : strlen(key);
+        memories->value_size = sizeof *memory;
+        *(struct memory *)map_add(memories, key, strlen(key)) = *memory;
+    }
+    return news;
+}
+
+static void keep_shared(const char *key, bool allowed, void *answers)
+{
+    keep(answers, key, &(struct memory){.choice = allowed ? CHOICE_ALLOW : CHOICE_DENY});
+}
+
 bool answers_recall(const struct matter *matter, const struct ruling *ruling,
                     const struct inquiry *inquiry, const struct buffer *once, enum choice *choice)
 {
     HOLD(&inquiry->gate->answers.lock);
     const struct search search = {inquiry->gate, matter, ruling, inquiry->thread};
 
+    if (search.gate->answers.file)
+        answer_file_read(search.gate->answers.file, keep_shared, &search.gate->answers);
     if (search.gate->answers.memories.count == 0 && !(once && once->length))
         return false;
 
@@ -203,22 +247,6 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
         holds(once, key) || (memory && memory->choice == CHOICE_ALLOW) || is_covered(&search);
     *choice = allowed ? CHOICE_ALLOW : CHOICE_DENY;
     return allowed || memory;
-}
-
-static bool keep(struct answers *answers, const char *key, const struct memory *memory)
-{
-    HOLD(&answers->lock);
-    struct map *memories = &answers->memories;
-    const struct memory *known = map_find(memories, key, strlen(key));
-    bool news = !known || known->choice != memory->choice;
-
-    /* Past the cap the question is simply asked again. */
-    if (known || (memories->count < MOST_ANSWERS && answers->bytes < MOST_BYTES)) {
-        answers->bytes += known ? 0 : strlen(key);
-        memories->value_size = sizeof *memory;
-        *(struct memory *)map_add(memories, key, strlen(key)) = *memory;
-    }
-    return news;
 }
 
 static bool remember_kind(enum kind kind, const struct search *search, const char *text,
@@ -236,7 +264,12 @@ static bool remember_kind(enum kind kind, const struct search *search, const cha
         string_list_add(once, key);
         return true;
     }
-    return keep(&search->gate->answers, key,
+
+    struct answers *answers = &search->gate->answers;
+    HOLD(&answers->lock);
+    if (answers->file && answer->scope >= SCOPE_RUN && answer->choice != CHOICE_KILL)
+        answer_file_add(answers->file, key, allowed);
+    return keep(answers, key,
                 &(struct memory){allowed ? CHOICE_ALLOW : CHOICE_DENY,
                                  request ? clock_milliseconds() + REQUEST_MILLISECONDS : 0});
 }

@@ -29,6 +29,7 @@ struct answers {
     pthread_mutex_t lock;
     struct map memories;
     size_t bytes;
+    struct answer_file *file; /* the session's, or NULL */
 };
 
 /* The program whose commands are the steps; see calls/exec/jobs.h. Zeroed, it is ready. */
@@ -52,6 +53,7 @@ struct gate {
     bool fast; /* reads that Landlock can judge may skip the gate */
     struct answers answers;
     struct grants *grants;
+    const struct peers *peers; /* NULL outside a session */
     struct host_names *host_names;
     struct followed followed;
     struct buffer bundles;        /* of roots, that the command's variables name: a string list */

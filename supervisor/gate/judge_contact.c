@@ -5,18 +5,21 @@
 #include "supervisor/gate/facts.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/listeners.h"
+#include "supervisor/gate/peers.h"
 #include "supervisor/gate/requests.h"
 #include "supervisor/gate/settle.h"
 
 bool contact_is_own(const struct inquiry *inquiry, const struct contact *contact)
 {
-    struct grants *grants = inquiry->gate->grants;
+    const struct gate *gate = inquiry->gate;
     uint64_t rank = label_rank(inquiry->thread->label);
 
     if (contact->resolved)
-        return grants_own_file(grants, &contact->resolved->status, rank);
+        return grants_own_file(gate->grants, &contact->resolved->status, rank) ||
+               (!contact->resolved->missing &&
+                peers_own_file(gate->peers, &contact->resolved->status, rank));
     return contact->endpoint.type != ENDPOINT_NAME && !contact->beyond_proxy &&
-           listeners_are_own(grants, contact, rank);
+           listeners_are_own(gate, contact, rank);
 }
 
 /* `*judged` is the endpoint under the name that the ruling is on. */

@@ -12,9 +12,11 @@
 #include <sys/socket.h>
 
 #include "supervisor/gate/grants.h"
+#include "supervisor/gate/peers.h"
 
 struct census {
     struct grants *grants;
+    const struct peers *peers; /* or NULL */
     const struct contact *contact;
     uint64_t rank;
     unsigned own;
@@ -69,6 +71,19 @@ static bool matches_name(const struct nlmsghdr *reply, const struct contact *con
            memcmp(RTA_DATA(part), contact->abstract, contact->abstract_length) == 0;
 }
 
+static void count_socket(struct census *census, ino_t inode)
+{
+    if (grants_own(census->grants, CREATION_PORT_HOLD, &inode, sizeof inode, 0))
+        return;
+
+    enum peer_reply is_own =
+        grants_own(census->grants, CREATION_SOCKET, &inode, sizeof inode, census->rank)
+            ? PEER_YES
+            : peers_own_socket(census->peers, inode, census->rank);
+    census->own += is_own == PEER_YES;
+    census->stranger |= is_own == PEER_NO;
+}
+
 /* Returns whether the list was read to its end. */
 static bool count(struct census *census, const void *query, size_t length, match_function *matches)
 {
@@ -91,13 +106,8 @@ static bool count(struct census *census, const void *query, size_t length, match
 
             if (reply->nlmsg_type != SOCK_DIAG_BY_FAMILY)
                 return reply->nlmsg_type == NLMSG_DONE && *(int *)NLMSG_DATA(reply) == 0;
-            if (!matches(reply, census->contact, &inode) ||
-                grants_own(census->grants, CREATION_PORT_HOLD, &inode, sizeof inode, 0))
-                continue;
-            if (grants_own(census->grants, CREATION_SOCKET, &inode, sizeof inode, census->rank))
-                census->own++;
-            else
-                census->stranger = true;
+            if (matches(reply, census->contact, &inode))
+                count_socket(census, inode);
         }
     }
     return false;
@@ -116,10 +126,10 @@ static bool count_family(struct census *census, uint8_t family)
     return count(census, &query, sizeof query, matches_address);
 }
 
-static struct census take_census(struct grants *grants, const struct contact *contact,
-                                 uint64_t rank)
+static struct census take_census(struct grants *grants, const struct peers *peers,
+                                 const struct contact *contact, uint64_t rank)
 {
-    struct census census = {grants, contact, .rank = rank};
+    struct census census = {grants, peers, contact, .rank = rank};
     struct unix_diag_req query = {
         .sdiag_family = AF_UNIX, .udiag_states = UINT32_MAX, .udiag_show = UDIAG_SHOW_NAME};
     bool complete;
@@ -133,16 +143,16 @@ static struct census take_census(struct grants *grants, const struct contact *co
     return census;
 }
 
-bool listeners_are_own(struct grants *grants, const struct contact *contact, uint64_t rank)
+bool listeners_are_own(const struct gate *gate, const struct contact *contact, uint64_t rank)
 {
-    struct census census = take_census(grants, contact, rank);
+    struct census census = take_census(gate->grants, gate->peers, contact, rank);
 
     return census.own > 0 && !census.stranger;
 }
 
 bool listeners_exist(struct grants *grants, const struct contact *contact)
 {
-    struct census census = take_census(grants, contact, 0);
+    struct census census = take_census(grants, NULL, contact, 0);
 
     return census.own > 0 || census.stranger;
 }

@@ -243,3 +243,40 @@ bool held_ports_is_deaf(const struct endpoint *endpoint)
 
     return hold && hold->deaf;
 }
+
+int held_ports_lend(const struct endpoint *endpoint)
+{
+    HOLD(&lock);
+    struct hold *hold = find(endpoint);
+
+    if (!hold)
+        return -ENOENT;
+    hold->claimed = true;
+    return set_sharing(hold->socket, false) ?: or_errno(fcntl(hold->socket, F_DUPFD_CLOEXEC, 0));
+}
+
+bool held_ports_take_over(struct grants *grants, const struct endpoint *endpoint, int lent,
+                          int client)
+{
+    if (lent < 0)
+        return false;
+
+    HOLD(&lock);
+    struct hold hold = {grants,
+                        {.address = endpoint->address, .port = endpoint->port},
+                        lent,
+                        .users = epoll_create1(EPOLL_CLOEXEC),
+                        .claimed = true};
+    struct stat status;
+
+    if (!has_room() || fstat(lent, &status) < 0 || !add_user(&hold, client)) {
+        release(&hold);
+        return false;
+    }
+    hold.inode = status.st_ino;
+    grants_adopt(grants, CREATION_PORT_HOLD, &hold.inode, sizeof hold.inode, 0);
+    holds[count++] = hold;
+    if (!sweeping)
+        sweeping = task_start(sweep, NULL) == 0;
+    return true;
+}

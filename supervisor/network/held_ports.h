@@ -17,3 +17,9 @@ int held_ports_bind(struct grants *grants, int fd, const struct address *address
  */
 bool held_ports_claim(const struct endpoint *endpoint, int client);
 bool held_ports_is_deaf(const struct endpoint *endpoint);
+
+/* For another run of the session: claims the port, and returns a new descriptor of its hold. */
+int held_ports_lend(const struct endpoint *endpoint);
+/* Claims a port by a hold that was `lent`, which it takes. False if that is negative. */
+bool held_ports_take_over(struct grants *grants, const struct endpoint *endpoint, int lent,
+                          int client);

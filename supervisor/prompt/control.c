@@ -14,7 +14,8 @@
 #include "supervisor/workers/task.h"
 
 enum {
-    BACKLOG = 8,
+    BACKLOG = 64,
+    CONNECT_PATIENCE_SECONDS = 2, /* with the backlog of a stopped process full */
     RETRY_PAUSE_MS = 100,
 };
 
@@ -48,7 +49,7 @@ static void attend(void *context)
 }
 
 /* A second wall behind the gate. A connection made for the run would carry our own id. */
-static bool is_owner_outside(int connection)
+bool control_is_owner_outside(int connection)
 {
     struct ucred peer;
 
@@ -59,7 +60,7 @@ static bool is_owner_outside(int connection)
 /* Returns NULL if the connection now belongs to a thread of its own, or else why not. */
 static const char *seat(int connection)
 {
-    if (!is_owner_outside(connection))
+    if (!control_is_owner_outside(connection))
         return SEAT_REFUSED;
     if (prompt_queue_is_attended_by(ATTENDANT_DECIDER))
         return SEAT_DECIDER;
@@ -111,22 +112,26 @@ static int open_folder(const char *path)
     return path ? or_errno(open(path, O_PATH | O_DIRECTORY | O_CLOEXEC)) : -ENOENT;
 }
 
-int control_open(const struct audit_writer *audit)
+int control_listen(const char *path)
 {
-    AUTO_CLOSE int folder = open_folder(audit_folder(audit));
+    AUTO_CLOSE int folder = open_folder(path);
     if (folder < 0)
         return folder;
 
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = address_in(folder);
-    if (fd < 0 || fchmod(fd, 0600) < 0 || bind(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    if (fd < 0 || fchmod(fd, 0600) < 0 ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, BACKLOG) < 0)
         return negative_errno();
-    run_folder = take_descriptor(&folder);
-    listener = take_descriptor(&fd);
+    return take_descriptor(&fd);
+}
 
-    int result = or_errno(listen(listener, BACKLOG));
-    if (result == 0)
-        result = task_start(accept_attachers, NULL);
+int control_open(const struct audit_writer *audit)
+{
+    run_folder = open_folder(audit_folder(audit));
+    listener = control_listen(audit_folder(audit));
+
+    int result = listener < 0 ? listener : task_start(accept_attachers, NULL);
     if (result < 0) {
         control_close();
         close_descriptor(&listener);
@@ -149,7 +154,9 @@ int control_connect(const char *path)
 
     AUTO_CLOSE int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     struct sockaddr_un address = address_in(folder);
-    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
+    const struct timeval patience = {.tv_sec = CONNECT_PATIENCE_SECONDS};
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
+        connect(fd, (struct sockaddr *)&address, sizeof address) < 0)
         return negative_errno();
     return take_descriptor(&fd);
 }

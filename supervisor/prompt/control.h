@@ -11,5 +11,8 @@ int control_open(const struct audit_writer *audit);
 /* Removes the socket; before audit_discard(), if that is called. Harmless if there is none. */
 void control_close(void);
 
-/* For `sysgate attach`: a connection to the run whose folder is at `path`. */
+/* A socket of that name in the folder at `path`, and a connection to it. */
+int control_listen(const char *path);
 int control_connect(const char *path);
+/* Whether the other end is the user's own, and no part of this run. */
+bool control_is_owner_outside(int connection);

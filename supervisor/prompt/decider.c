@@ -2,11 +2,13 @@
 #include "supervisor/prompt/decider.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
 
+#include "base/file.h"
 #include "base/subprocess.h"
 #include "supervisor/prompt/decider_dialogue.h"
 #include "supervisor/prompt/decider_protocol.h"
@@ -21,6 +23,7 @@ static struct {
     pid_t reaper;
     int questions;
     int replies;
+    int diagnostics; /* its standard error, if that is relayed; else -1 */
     int bell;
     atomic_bool stopping;
 } decider;
@@ -68,20 +71,34 @@ static void attend(void *context)
     deny_from_now_on();
 }
 
-int decider_start(const char *command, struct error *error)
+static void relay_diagnostics(void *context)
+{
+    char bytes[PIPE_BUF];
+
+    (void)context;
+    for (ssize_t length;
+         (length = TEMP_FAILURE_RETRY(read(decider.diagnostics, bytes, sizeof bytes))) > 0;)
+        file_write_all(STDERR_FILENO, bytes, (size_t)length);
+}
+
+int decider_start(const char *command, bool may_outlast_caller, struct error *error)
 {
     AUTO_CLOSE int input = -1, questions = -1, replies = -1, output = -1;
+    int ends[2] = {-1, -1};
 
     if (!command[strspn(command, " \t\n")])
         return error_set(error, EINVAL, "--decider takes a command, and this one is empty");
     if (subprocess_pipe(&questions, &input, true) < 0 ||
-        subprocess_pipe(&replies, &output, false) < 0)
+        subprocess_pipe(&replies, &output, false) < 0 ||
+        (may_outlast_caller && pipe2(ends, O_CLOEXEC) < 0))
         return error_system(error, negative_errno(), "cannot make pipes for the decider");
 
-    pid_t reaper = reaper_start(command, input, output);
+    AUTO_CLOSE int diagnostics = ends[0], errors = ends[1];
+    pid_t reaper = reaper_start(command, input, output, errors < 0 ? STDERR_FILENO : errors);
     if (reaper < 0)
         return error_system(error, reaper, "cannot start the decider");
     decider.reaper = reaper;
+    decider.diagnostics = take_descriptor(&diagnostics);
     decider.questions = take_descriptor(&questions);
     decider.replies = take_descriptor(&replies);
     return 0;
@@ -92,7 +109,10 @@ int decider_attend(void)
     if (!decider.reaper)
         return 0;
     decider.bell = prompt_queue_attend(ATTENDANT_DECIDER);
-    return decider.bell < 0 ? decider.bell : task_start(attend, NULL);
+    if (decider.bell < 0)
+        return decider.bell;
+    return (decider.diagnostics < 0 ? 0 : task_start(relay_diagnostics, NULL))
+               ?: task_start(attend, NULL);
 }
 
 void decider_stop(void)

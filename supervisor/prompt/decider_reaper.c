@@ -68,10 +68,10 @@ static _Noreturn void reap(const char *command, const sigset_t *mask)
 }
 
 /* A session of its own keeps the terminal's signals away, and outlives a kill of the whole job. */
-pid_t reaper_start(const char *command, int input, int output)
+pid_t reaper_start(const char *command, int input, int output, int errors)
 {
     sigset_t all, mask;
-    const struct subprocess how = {{input, output, STDERR_FILENO},
+    const struct subprocess how = {{input, output, errors},
                                    3,
                                    OWN_SESSION,
                                    .orphan_signal = STOP_SIGNAL,

@@ -6,7 +6,7 @@
 
 #include <sys/types.h>
 
-/* Runs `command` with these as its standard input and output. Returns the reaper's id. */
-pid_t reaper_start(const char *command, int input, int output);
+/* Runs `command` with these as its standard streams. Returns the reaper's id. */
+pid_t reaper_start(const char *command, int input, int output, int errors);
 /* Returns once the decider and its descendants are gone. */
 void reaper_stop(pid_t reaper);

@@ -276,6 +276,21 @@ void terminal_hang_up(void)
     eventfd_write(relay.bell, 1);
 }
 
+void terminal_leave_job(void)
+{
+    HOLD(&lock);
+
+    if (relay.started && !relay.ended) {
+        give_back();
+        if (relay.foreground && terminal_is_foreground())
+            input_finish();
+        relay.asks = relay.foreground = false;
+        prompt_queue_leave(ATTENDANT_TERMINAL);
+        eventfd_write(relay.bell, 1);
+    }
+    setpgid(0, 0);
+}
+
 void terminal_close(void)
 {
     if (!relay.started)

@@ -29,5 +29,7 @@ void terminal_signal(int signal_number);
 void terminal_pause(void);
 void terminal_resume(void);
 void terminal_hang_up(void);
+/* Puts sysgate in a job of its own, which shows output but never reads a key or asks. */
+void terminal_leave_job(void);
 /* Once the tree is dead: shows the last output and restores the terminal, if there was a pty. */
 void terminal_close(void);

@@ -1,6 +1,7 @@
 /*
  * What runs have made in temp folders. A run keeps its own in memory. The project's are in one
- * sparse file, a hash table whose full pages drop their oldest entry. Whatever is lost, that way or
+ * sparse file and the session's in another: hash tables whose full pages drop their oldest entry.
+ * Whatever is lost, that way or
  * to a full disk, is only asked about.
  */
 #include "supervisor/resolve/made.h"
@@ -30,6 +31,12 @@ enum {
     LOCK_PAUSE_MICROSECONDS = 200,
 };
 
+enum table {
+    TABLE_OF_PROJECT,
+    TABLE_OF_SESSION,
+    TABLE_COUNT,
+};
+
 struct entry {
     uint64_t stamp; /* 0 if the entry is free */
     uint32_t inode;
@@ -45,12 +52,18 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map memory[2] = {{.value_size = sizeof(struct remembered)},
                                {.value_size = sizeof(struct remembered)}};
 static const char *own_workspace, *own_project;
-static int table = -1;
+static char *session_path;
+static int tables[TABLE_COUNT] = {-1, -1};
 
 void made_prepare(const char *workspace, const char *project)
 {
     own_project = project;
     own_workspace = workspace;
+}
+
+void made_share(const char *path)
+{
+    session_path = must_copy(path);
 }
 
 static uint64_t digest(const void *bytes, size_t length)
@@ -114,29 +127,37 @@ const char *made_project_tag(void)
 }
 
 /* The supervisor has the caller's umask, which could leave its own files shut to it. */
-static bool open_table(bool creating)
+static char *project_path(bool creating)
 {
-    if (table >= 0)
-        return true;
-
-    AS_SUPERVISOR;
     AUTO_FREE char *state = home_state_folder();
     if (!state)
-        return false;
+        return NULL;
 
     AUTO_FREE char *folder =
         must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state, made_project_tag());
     if (creating && mkdir(folder, 0700) == 0)
         chmod(folder, 0700);
+    return must_format("%s/" HOME_TEMP_LIST_FILE, folder);
+}
 
-    AUTO_FREE char *path = must_format("%s/" HOME_TEMP_LIST_FILE, folder);
-    table = open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (creating ? O_CREAT : 0), 0600);
+/* Returns a descriptor that stays open, or -1. */
+static int open_table(enum table which, bool creating)
+{
+    if (tables[which] >= 0 || (which == TABLE_OF_SESSION && !session_path))
+        return tables[which];
+
+    AS_SUPERVISOR;
+    AUTO_FREE char *path =
+        which == TABLE_OF_SESSION ? must_copy(session_path) : project_path(creating);
+    if (path)
+        tables[which] =
+            open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (creating ? O_CREAT : 0), 0600);
     /* This also marks it as used, for gc. */
-    return table >= 0 && fchmod(table, 0600) == 0;
+    return tables[which] >= 0 && fchmod(tables[which], 0600) == 0 ? tables[which] : -1;
 }
 
 /* Returns where the page starts. What lies past the end of the file is free. */
-static off_t read_page(const struct birth *birth, struct entry page[PAGE_ENTRIES])
+static off_t read_page(int table, const struct birth *birth, struct entry page[PAGE_ENTRIES])
 {
     size_t size = PAGE_ENTRIES * sizeof *page;
     off_t start = (off_t)(birth->inode / NEIGHBOURS % PAGE_COUNT * size);
@@ -166,17 +187,15 @@ static struct entry *oldest_entry(struct entry page[PAGE_ENTRIES])
 }
 
 /* A stopped run may hold the lock. To go on without it risks only that one entry is lost. */
-static void store(const struct birth *birth, bool present)
+static void store_in(int table, const struct birth *birth, bool present)
 {
     struct entry page[PAGE_ENTRIES];
 
-    if (!birth->stamp || !open_table(present))
-        return;
     for (int i = 0; flock(table, LOCK_EX | LOCK_NB) < 0 && errno == EAGAIN && i < LOCK_ATTEMPTS;
          i++)
         usleep(LOCK_PAUSE_MICROSECONDS);
 
-    off_t start = read_page(birth, page);
+    off_t start = read_page(table, birth, page);
     struct entry *entry = find_entry(page, birth) ?: present ? oldest_entry(page) : NULL;
     if (entry) {
         *entry = present
@@ -185,6 +204,13 @@ static void store(const struct birth *birth, bool present)
         (void)!pwrite(table, entry, sizeof *entry, start + ((char *)entry - (char *)page));
     }
     flock(table, LOCK_UN);
+}
+
+static void store(const struct birth *birth, bool present)
+{
+    for (enum table which = 0; which < TABLE_COUNT && birth->stamp; which++)
+        if (open_table(which, present) >= 0)
+            store_in(tables[which], birth, present);
 }
 
 static void remember(const struct birth *birth, bool removed)
@@ -227,8 +253,12 @@ bool made_holds(const struct birth *birth)
 
     if (known && known->stamp == birth->stamp && (!known->removed || birth->links == 0))
         return true;
-    if (!birth->stamp || !open_table(false))
-        return false;
-    read_page(birth, page);
-    return find_entry(page, birth);
+    for (enum table which = 0; which < TABLE_COUNT && birth->stamp; which++) {
+        if (open_table(which, false) < 0)
+            continue;
+        read_page(tables[which], birth, page);
+        if (find_entry(page, birth))
+            return true;
+    }
+    return false;
 }

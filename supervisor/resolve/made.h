@@ -1,7 +1,7 @@
 /*
- * What this run, and the other runs of its project, have made in temp folders. Files are known by
- * identity and not by name, so a stranger's file gains nothing by taking a name, or an inode
- * number, that was once the run's.
+ * What this run, and the other runs of its project or session, have made in temp folders. Files are
+ * known by identity and not by name, so a stranger's file gains nothing by taking a name, or an
+ * inode number, that was once the run's.
  */
 #pragma once
 
@@ -18,6 +18,8 @@ struct birth {
 
 /* Before threads start. Touches no file. */
 void made_prepare(const char *workspace, const char *project);
+/* The same: adds the list that the runs of a session keep at `path`. */
+void made_share(const char *path);
 /* Hexadecimal digits that stand for the project. */
 const char *made_project_tag(void);
 /* Of `name` in `folder`, or with "" of that descriptor. Follows no link. */

@@ -28,6 +28,8 @@ struct launch {
     pid_t group;     /* sysgate's own, which the command joins if it has no pty */
     bool may_wait;   /* a question may keep a call waiting */
     bool fast;
+    bool keeps_background; /* see background.h */
+    bool reverts;          /* a failure is undone at once, so nothing may be left of it */
     sigset_t mask;
     struct sigaction on_child; /* as sysgate was started */
 };

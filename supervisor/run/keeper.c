@@ -33,6 +33,7 @@ struct keeper {
     bool adopted;
     int status;
     bool ended;
+    bool lingers;    /* over what the command has left in the background */
     int untold_stop; /* the signal that has stopped the command, or 0 */
     bool stop_told;
 };
@@ -136,23 +137,27 @@ static bool reap(struct keeper *keeper)
     }
     if (pid > 0)
         raise(SIGCHLD); /* to come back for the rest, once the limits have been looked at */
-    return keeper->ended && (pid < 0 || !meter_is_in_grace());
+    return keeper->ended && (pid < 0 || !(keeper->lingers || meter_is_in_grace()));
 }
 
 /* Returns false if the supervisor has gone, or has given up on the run. */
 static bool watch(struct keeper *keeper)
 {
-    sigset_t children;
+    sigset_t heeded;
 
-    sigemptyset(&children);
-    sigaddset(&children, SIGCHLD);
-    struct pollfd sources[] = {{keeper->wire, POLLIN, 0},
-                               {signalfd(-1, &children, SFD_NONBLOCK), POLLIN, 0},
-                               {usage_bell(), POLLIN, 0}};
+    sigemptyset(&heeded);
+    sigaddset(&heeded, SIGCHLD);
+    /* From tree_kill_all(), now that there is no command whose death would end the run. */
+    if (keeper->lingers)
+        sigaddset(&heeded, SIGTERM);
+
+    AUTO_CLOSE int signals = signalfd(-1, &heeded, SFD_NONBLOCK);
+    struct pollfd sources[] = {
+        {keeper->wire, POLLIN, 0}, {signals, POLLIN, 0}, {usage_bell(), POLLIN, 0}};
 
     while (sources[1].fd >= 0 && !reap(keeper)) {
         int patience = keeper->adopted ? meter_tend() : -1;
-        struct signalfd_siginfo drained;
+        struct signalfd_siginfo drained = {0};
         struct dispatch dispatch;
         eventfd_t hits;
 
@@ -163,6 +168,8 @@ static bool watch(struct keeper *keeper)
         if (poll(sources, COUNT_OF(sources), patience) < 0 ||
             (sources[1].revents && read(sources[1].fd, &drained, sizeof drained) < 0))
             continue;
+        if (drained.ssi_signo == SIGTERM)
+            break;
         if (sources[2].revents && eventfd_read(usage_bell(), &hits) == 0)
             wire_offer(keeper->wire, &(struct dispatch){.news = NEWS_LIMIT});
         if (sources[0].revents && !wire_receive(keeper->wire, &dispatch))
@@ -171,6 +178,23 @@ static bool watch(struct keeper *keeper)
             obey(keeper, &dispatch);
     }
     return true;
+}
+
+/* Returns as watch() does, once the run is over. */
+static bool see_to_leftovers(struct keeper *keeper, const struct launch *launch,
+                             struct leftovers *leftovers)
+{
+    /* Whoever stopped the command, by a signal or a limit, meant all of it to stop. */
+    if (!keeper->ended || !WIFEXITED(keeper->status) || limit_exit_status(usage_outcome()))
+        return true;
+    leftovers_find(leftovers);
+    if (!leftovers->count || !launch->keeps_background || (launch->reverts && keeper->status))
+        return true;
+    *leftovers = (struct leftovers){0};
+    keeper->lingers = true;
+    wake_supervisor(keeper);
+    wire_send(keeper->wire, &(struct dispatch){NEWS_RETURNED, .value = keeper->status});
+    return watch(keeper);
 }
 
 /* The command may have ended only because the supervisor is dying. A live one tidies up first. */
@@ -211,13 +235,9 @@ void keeper_run(const struct launch *launch)
     prctl(PR_SET_NAME, "sysgate-keeper");
     keep_only(kept, COUNT_OF(kept));
 
-    bool supervised = watch(&keeper);
+    bool supervised = watch(&keeper) && see_to_leftovers(&keeper, launch, &last.leftovers);
     if (!supervised && keeper.terminal >= 0)
         outer_rescue();
-    /* Whoever stopped the command, by a signal or a limit, meant all of it to stop. */
-    if (supervised && keeper.ended && WIFEXITED(keeper.status) &&
-        !limit_exit_status(usage_outcome()))
-        leftovers_find(&last.leftovers);
     meter_kill_run();
     tree_end_descendants();
     /* The supervisor may be killed yet, before it has taken down how the run left its files. */

@@ -201,7 +201,7 @@ int prepare_questions(struct run *run, struct error *error)
     if (!decider)
         return 0;
     decider_each_file(decider, guard_decider_file, run->guard);
-    return decider_start(decider, error);
+    return decider_start(decider, run->options->agent, error);
 }
 
 int prepare_rewrites(struct run *run, struct error *error)

@@ -3,7 +3,6 @@
 
 #include <signal.h>
 
-#include "audit/session.h"
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/mount_table.h"
@@ -32,6 +31,7 @@
 #include "supervisor/run/prepare.h"
 #include "supervisor/run/redacting.h"
 #include "supervisor/run/scratch.h"
+#include "supervisor/run/session.h"
 #include "supervisor/run/spawn.h"
 #include "supervisor/run/undo_store.h"
 #include "supervisor/run/watch.h"
@@ -120,8 +120,8 @@ static int start_log(struct run *run, struct error *error)
         result = evidence_start(run->gate.audit, error);
     if (result == 0)
         result = parent_socket_await_start(run, error);
-    if (result == 0 && run->options->session && !run->options->is_housekeeping)
-        result = session_add_run(run->options->session, audit_id(run->gate.audit), error);
+    if (result == 0)
+        result = session_join(run, error);
     if (result < 0)
         return result;
     result = account_start(run, run->cwd);
@@ -139,6 +139,8 @@ static int start_workers(struct run *run, struct error *error)
         result = parent_socket_hold(run);
     if (result == 0)
         result = fast_reads_start(&run->gate);
+    if (result == 0)
+        result = session_attend(run);
     return explain_worker(result ?: pool_start(), error);
 }
 
@@ -187,6 +189,7 @@ static int conclude(struct run *run, int result, struct error *error)
         result = error_system(error, written, "the run was stopped: cannot write the log %s",
                               audit_path(run->gate.audit));
     control_close();
+    session_leave(run);
     parent_socket_release(run);
     written = account_result(run, result < 0 ? error->text : NULL);
     if (written < 0 && result == 0)
@@ -209,6 +212,7 @@ static int conclude(struct run *run, int result, struct error *error)
 static int abandon(struct run *run, const struct error *error)
 {
     control_close();
+    session_leave(run);
     evidence_abandon();
     redacting_stop();
     if (run->gate.audit)
@@ -237,6 +241,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
                  .closing = PTHREAD_RWLOCK_INITIALIZER},
         .wire = -1,
         .result_file = -1,
+        .peer_socket = -1,
         .started = clock_milliseconds(),
         .status = SIGKILL,
     };

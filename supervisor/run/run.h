@@ -19,7 +19,8 @@ struct run_options {
     const char *result;         /* or NULL */
     const char *decider;        /* or NULL */
     const char *session;        /* its name, or NULL */
-    pid_t agent;                /* the process that the session ends with, or 0 */
+    const char *agent;          /* the process_tag() of what the run ends with, or NULL */
+    int caller;                 /* with an agent: the pipe of cli/shell_caller.h */
     const struct login *user;   /* or NULL */
     const char *tether;         /* or NULL */
     struct digest rules_digest; /* for the tether */
@@ -46,8 +47,10 @@ struct run {
     char *cwd; /* or NULL */
     int wire;  /* to the keeper */
     struct environment environment;
-    bool may_ask;    /* on the terminal, if there is one */
-    int result_file; /* or -1 */
+    bool may_ask;             /* on the terminal, if there is one */
+    int result_file;          /* or -1 */
+    int peer_socket;          /* or -1 */
+    atomic_bool has_returned; /* its caller has the status: see background.h */
     bool on_pty;
     bool foreground;     /* its job had the real terminal at launch */
     struct buffer draft; /* of the start record */

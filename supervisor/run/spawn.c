@@ -18,6 +18,7 @@
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/run/keeper.h"
 #include "supervisor/run/landlock.h"
+#include "supervisor/run/session.h"
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
@@ -72,8 +73,8 @@ bool spawn_has_pty(const struct run *run)
 
 static int prepare_terminal(const struct run *run, struct launch *launch)
 {
-    launch->may_wait =
-        run->options->decider || run->options->tether || (run->may_ask && spawn_has_pty(run));
+    launch->may_wait = run->options->decider || run->options->tether || session_is_followed(run) ||
+                       (run->may_ask && spawn_has_pty(run));
     if (!spawn_has_pty(run))
         return 0;
     launch->terminal = terminal_create(run->may_ask);
@@ -222,6 +223,8 @@ int spawn(struct run *run, const struct inheritance *inheritance, struct error *
 
     launch.environment = run->environment.variables;
     launch.user = run->options->user;
+    launch.keeps_background = run->options->agent;
+    launch.reverts = run->options->undo.reverts;
     launch.crash_guard = crash_guard(audit_folder(run->gate.audit));
 
     int result = prepare(run, &launch, error);

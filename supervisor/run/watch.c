@@ -14,6 +14,7 @@
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/lock.h"
+#include "supervisor/run/background.h"
 #include "supervisor/run/limit_notices.h"
 #include "supervisor/run/redacting.h"
 #include "supervisor/run/wire.h"
@@ -75,6 +76,16 @@ static void relay_signal(int signals, int wire)
         relay_across(&info, wire);
     else if (info.ssi_code != SI_KERNEL || hung_up)
         send_signal(wire, NEWS_SIGNAL, (int)info.ssi_signo);
+}
+
+/* The command has returned, so there is nobody to pass a signal on to. */
+static void end_on_signal(int signals)
+{
+    struct signalfd_siginfo info;
+
+    if (read(signals, &info, sizeof info) == sizeof info &&
+        (info.ssi_signo == SIGTERM || info.ssi_signo == SIGINT))
+        tree_kill_all();
 }
 
 /*
@@ -148,7 +159,7 @@ static void await_last_reviews(const struct run *run, int signals)
     struct signalfd_siginfo info = {0};
 
     drafts_close();
-    if (was_interrupted(run->status) || usage_outcome() < LIMIT_COUNT)
+    if (was_interrupted(run->status) || run->has_returned || usage_outcome() < LIMIT_COUNT)
         return;
     while (!drafts_are_settled() && prompt_queue_is_attended()) {
         if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||
@@ -176,7 +187,9 @@ static int watch(struct run *run, int wire, struct error *error)
         audit_tend(run->gate.audit, patience >= 0);
         if (poll(sources, COUNT_OF(sources), patience) <= 0)
             continue;
-        if (sources[1].revents)
+        if (sources[1].revents && run->has_returned)
+            end_on_signal(signals);
+        else if (sources[1].revents)
             relay_signal(signals, wire);
         if (!sources[0].revents)
             continue;
@@ -188,6 +201,10 @@ static int watch(struct run *run, int wire, struct error *error)
         if (dispatch.news == NEWS_LIMIT) {
             limit_notices_record(run);
             limit_notices_announce(run, false);
+        }
+        if (dispatch.news == NEWS_RETURNED) {
+            run->status = dispatch.value;
+            background_begin(run);
         }
         if (dispatch.news == NEWS_ENDED) {
             run->status = dispatch.value;

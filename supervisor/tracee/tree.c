@@ -104,7 +104,9 @@ void tree_end_with_keeper(void)
 static void kill_if_inside(pid_t pid, const struct lineage *lineage, void *context)
 {
     (void)context;
-    if (lineage->ppid == keeper || tree_contains(pid) == 1)
+    if (pid == keeper && lineage->ppid == getpid())
+        kill(pid, SIGTERM);
+    else if (lineage->ppid == keeper || tree_contains(pid) == 1)
         kill(pid, SIGKILL);
 }
 

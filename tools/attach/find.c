@@ -5,6 +5,9 @@
 #include <time.h>
 
 #include "audit/overview.h"
+#include "audit/session_life.h"
+#include "base/memory.h"
+#include "base/string_list.h"
 #include "tools/attach/attach.h"
 #include "tools/log/view.h"
 
@@ -51,12 +54,30 @@ static void add_choice(struct buffer *out, const struct run_id *id, const struct
     buffer_add_byte(out, '\n');
 }
 
-static int find_only_live(char **path, struct error *error)
+/* Returns how many are active. */
+static size_t add_sessions(struct buffer *choices, char **first)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+
+    session_list(&names, &(struct error){0});
+    FOR_EACH_STRING(name, &names) {
+        if (session_state(name) != SESSION_ACTIVE)
+            continue;
+        buffer_format(choices, "  " SESSION_PREFIX "%s\n", name);
+        if (count++ == 0)
+            *first = must_copy(name);
+    }
+    return count;
+}
+
+/* A session stands for its runs. */
+static int find_only_live(char **path, char **session, struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
     AUTO_BUFFER struct buffer choices = {0};
     AUTO_FREE char *found = NULL;
-    size_t count = 0;
+    size_t sessions = add_sessions(&choices, session), count = sessions;
     int result = store_list(&list, error);
 
     if (result < 0)
@@ -65,7 +86,7 @@ static int find_only_live(char **path, struct error *error)
         AUTO_OVERVIEW struct overview run = {0};
 
         overview_read(&list, &list.ids[i], &run);
-        if (run.state != RUN_RUNNING)
+        if (run.state != RUN_RUNNING || entry_get(&run.start, "session").start)
             continue;
         add_choice(&choices, &list.ids[i], &run.start);
         if (count++ == 0)
@@ -75,8 +96,11 @@ static int find_only_live(char **path, struct error *error)
         return error_set(error, ENOENT, "no run is live; \"sysgate runs\" lists the finished ones");
     if (count > 1) {
         fputs(buffer_text(&choices), stderr);
-        return error_set(error, EINVAL, "%zu runs are live; choose one with \"sysgate attach ID\"",
-                         count);
+        return error_set(error, EINVAL, "%zu %s are live; choose one with \"sysgate attach ID\"",
+                         count,
+                         sessions == count ? "sessions"
+                         : sessions        ? "runs and sessions"
+                                           : "runs");
     }
     *path = take_pointer(&found);
     return 0;
@@ -101,8 +125,16 @@ static bool read_start(struct attached_run *run)
 int attach_find(const char *name, struct attached_run *run, struct error *error)
 {
     AUTO_FREE char *path = NULL;
-    int result = name ? store_find(name, &path, error) : find_only_live(&path, error);
 
+    if (session_named_by(name)) {
+        run->session = must_copy(session_named_by(name));
+        return session_check_name(run->session, error);
+    }
+
+    int result =
+        name ? store_find(name, &path, error) : find_only_live(&path, &run->session, error);
+    if (run->session)
+        return result;
     if (result == 0)
         result = reader_open(&run->log, path, error);
     if (result < 0)

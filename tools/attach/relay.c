@@ -56,7 +56,7 @@ int attach_relay(struct attached_run *run, struct error *error)
     int result;
 
     signal(SIGPIPE, SIG_IGN);
-    say("attached to run %s", run->id.text);
+    say("attached to %s %s", run->session ? "session" : "run", run->session ?: run->id.text);
     while ((result = print_messages(&run->control)) > 0) {
         if (poll(sources, COUNT_OF(sources), -1) < 0)
             continue;

@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <termios.h>
 
+#include "audit/session.h"
 #include "base/array.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -16,6 +17,7 @@
 #include "tools/attach/activity.h"
 #include "tools/attach/attach.h"
 #include "tools/attach/queue.h"
+#include "tools/attach/steps.h"
 
 #define REVERSE "\033[7m"
 #define PLAIN "\033[0m"
@@ -33,6 +35,7 @@ enum {
 struct console {
     struct attached_run *run;
     struct activity activity;
+    struct followed_steps steps; /* of a session */
     struct queue queue;
     bool colour;
     struct buffer lines;  /* for above the footer, not yet written */
@@ -44,6 +47,7 @@ struct console {
 static void console_free(struct console *console)
 {
     activity_free(&console->activity);
+    followed_steps_free(&console->steps);
     queue_forget(&console->queue);
     buffer_free(&console->lines);
     buffer_free(&console->footer);
@@ -65,7 +69,19 @@ static void add_field(struct buffer *out, const char *label, const struct buffer
     buffer_add_text(out, "\r\n");
 }
 
-static void add_header(struct buffer *out, const struct attached_run *run)
+static void add_session_header(struct buffer *out, const char *session)
+{
+    AUTO_RUN_LIST struct run_list runs = {0};
+
+    session_runs(session, &runs, &(struct error){0});
+    buffer_format(out, "session    %s, ", session);
+    if (runs.count)
+        buffer_format(out, "%zu step%s so far\r\n", runs.count, runs.count == 1 ? "" : "s");
+    else
+        buffer_add_text(out, "which has no run yet: waiting for its first\r\n");
+}
+
+static void add_run_header(struct buffer *out, const struct attached_run *run)
 {
     AUTO_BUFFER struct buffer command = {0}, workspace = {0};
 
@@ -76,6 +92,14 @@ static void add_header(struct buffer *out, const struct attached_run *run)
     buffer_add_text(out, " ago\r\n");
     add_field(out, "command    ", &command);
     add_field(out, "workspace  ", &workspace);
+}
+
+static void add_header(struct buffer *out, const struct attached_run *run)
+{
+    if (run->session)
+        add_session_header(out, run->session);
+    else
+        add_run_header(out, run);
     if (run->why_not)
         buffer_format(out, "Watching only: it %s\r\n", run->why_not);
     else if (entry_is(&run->start, "mode", "observe"))
@@ -90,10 +114,11 @@ static void add_status(struct buffer *out, const struct console *console)
     AUTO_BUFFER struct buffer status = {0};
     size_t unseen = console->queue.count - (console->drawn ? 1 : 0);
 
-    buffer_format(&status, "%s | ", console->run->id.text);
+    buffer_format(&status, "%s | ", console->run->session ?: console->run->id.text);
     if (unseen)
         buffer_format(&status, "%zu more to answer | ", unseen);
-    buffer_format(&status, "%" PRIu64 " folded | Ctrl-C detaches | ", console->activity.folded);
+    buffer_format(&status, "%" PRIu64 " folded | Ctrl-C detaches%s", console->activity.folded,
+                  console->run->session ? "" : " | ");
     entry_command(&console->run->start, &status);
     buffer_add_text(out, console->colour ? REVERSE : "");
     view_add_within(out, buffer_text(&status), count_columns() - 1);
@@ -161,7 +186,10 @@ static int follow(struct console *console, int signals)
 
     for (;;) {
         enum progress progress =
-            activity_follow(&console->activity, &run->log, count_columns(), &console->lines);
+            run->session
+                ? followed_steps_advance(&console->steps, &console->activity, count_columns(),
+                                         &console->lines)
+                : activity_follow(&console->activity, &run->log, count_columns(), &console->lines);
         if (progress == PROGRESS_ENDED)
             return 1;
         queue_receive(&console->queue, &run->control, &console->lines);
@@ -217,13 +245,22 @@ int attach_terminal(struct attached_run *run, struct error *error)
     console.activity.view.colour = console.colour;
     view_start(&console.activity.view, &run->start);
     add_header(&console.lines, run);
-    activity_recall(&console.activity, &run->log, count_columns(), &console.lines);
+    console.steps.session = run->session;
+    if (!run->session)
+        activity_recall(&console.activity, &run->log, count_columns(), &console.lines);
 
     result = follow(&console, signals);
     reader_close(&run->control);
-    buffer_format(&console.lines,
-                  result > 0 ? "Run %s has ended.\r\n" : "Detached from run %s, which goes on.\r\n",
-                  run->id.text);
+    if (run->session)
+        buffer_format(&console.lines,
+                      result > 0 ? "Session %s has ended.\r\n"
+                                 : "Detached from session %s, which goes on.\r\n",
+                      run->session);
+    else
+        buffer_format(&console.lines,
+                      result > 0 ? "Run %s has ended.\r\n"
+                                 : "Detached from run %s, which goes on.\r\n",
+                      run->id.text);
     paint(&console, "", 0);
     tcsetattr(STDIN_FILENO, TCSAFLUSH, &saved);
     return result < 0 ? error_system(error, result, "cannot write to the terminal") : 0;

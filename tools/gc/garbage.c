@@ -5,9 +5,12 @@
 #include <time.h>
 
 #include "audit/reader.h"
+#include "audit/session_life.h"
 #include "base/array.h"
 #include "base/folder.h"
 #include "base/home.h"
+#include "base/path.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "tools/gc/cache_garbage.h"
 
@@ -110,6 +113,42 @@ static void add_temp_lists(struct survey *survey, const struct garbage_limits *l
     }
 }
 
+static int compare_to_run(const void *id, const void *item)
+{
+    return strcmp(id, path_base_name(((const struct stored *)item)->path));
+}
+
+static bool keeps_a_run(const struct survey *survey, size_t run_count, const char *session)
+{
+    AUTO_RUN_LIST struct run_list runs = {0};
+
+    session_runs(session, &runs, &(struct error){0});
+    for (size_t i = 0; i < runs.count && run_count; i++) {
+        const struct stored *run =
+            bsearch(runs.ids[i].text, survey->items, run_count, sizeof *run, compare_to_run);
+
+        if (run && (run->fate == FATE_KEPT || run->fate == FATE_LIVE))
+            return true;
+    }
+    return false;
+}
+
+/* A session goes with its last run, unless it is active or `attach` holds it. */
+static void add_sessions(struct survey *survey)
+{
+    AUTO_BUFFER struct buffer names = {0};
+    size_t run_count = survey->count;
+
+    session_list(&names, &(struct error){0});
+    FOR_EACH_STRING(name, &names) {
+        AUTO_FREE char *folder = session_folder(name);
+
+        if (!keeps_a_run(survey, run_count, name) && store_is_held(folder) == 0 &&
+            session_state(name) != SESSION_ACTIVE)
+            add(survey, folder, false, FATE_EMPTIED);
+    }
+}
+
 /* A live run may be adding to its project's list of temp files. */
 static bool any_is_live(const struct survey *survey)
 {
@@ -129,6 +168,7 @@ int garbage_survey(const struct garbage_limits *limits, struct survey *out, stru
     for (size_t i = 0; i < list.count; i++)
         add_run(out, &list, &list.ids[i], limits);
     make_room(out, (uint64_t)limits->bytes);
+    add_sessions(out);
     if (!any_is_live(out))
         add_temp_lists(out, limits);
     add_scratch_folders(out);

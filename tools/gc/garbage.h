@@ -20,6 +20,7 @@ enum fate {
     FATE_NO_ROOM,
     FATE_LEFT_OVER,
     FATE_ORPHANED,
+    FATE_EMPTIED, /* a session with no run left */
 };
 
 struct stored {

@@ -7,6 +7,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "tools/learn/recall.h"
+#include "tools/log/run_logs.h"
 
 enum {
     MOST_LINES = 100,
@@ -25,6 +26,7 @@ struct change {
 };
 
 struct replay {
+    bool met_rewrites;
     const struct policy *policy;
     struct map seen; /* both verdicts, the kind and the subject -> struct change */
     struct change **changes;
@@ -188,26 +190,38 @@ static bool denies_by_name(const struct ruleset *ruleset)
     return false;
 }
 
+/* Returns an exit status, or a negative errno. The first log says where the rules are found. */
+static int replay_log(struct replay *replay, const char *log, const struct rule_request *request,
+                      struct rules *rules, struct error *error)
+{
+    AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED, .as_run = true};
+    int result = recall_open(&recall, log, request, rules, error);
+
+    if (result < 0)
+        return result;
+    replay->policy = rules->policy;
+    for (struct recalled call; recall_next(&recall, &call);)
+        replay_call(replay, &call);
+    replay->met_rewrites |= recall.rewritten != 0;
+    return recall_conclude(&recall);
+}
+
 int check_replay(const char *run, const struct rule_request *request, bool json,
                  struct error *error)
 {
     AUTO_RULES struct rules rules = {0};
-    AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED, .as_run = true};
+    AUTO_RUN_LOGS struct run_logs logs = {0};
     AUTO_BUFFER struct buffer out = {0};
-    int result = recall_open(&recall, run, request, &rules, error);
+    CLEANUP(replay_free) struct replay replay = {.seen.value_size = sizeof(struct change)};
+    int status = run_logs_open(run, &logs, error);
 
-    if (result < 0)
-        return result;
-
-    CLEANUP(replay_free)
-    struct replay replay = {.policy = rules.policy, .seen.value_size = sizeof(struct change)};
-    for (struct recalled call; recall_next(&recall, &call);)
-        replay_call(&replay, &call);
-
-    int status = recall_conclude(&recall);
-    if (status == EXIT_OWN_FAILURE)
+    while (status >= 0 && status != EXIT_OWN_FAILURE && run_logs_next(&logs))
+        status = replay_log(&replay, logs.path, request, &rules, error) ?: status;
+    if (status < 0 || status == EXIT_OWN_FAILURE)
         return status;
-    if (recall.rewritten || rules.ruleset->rewrite_count)
+    if (!rules.ruleset)
+        return error_set(error, ENOENT, "no log of %s is kept", run);
+    if (replay.met_rewrites || rules.ruleset->rewrite_count)
         say("rewrites are not replayed: calls that one redirected are left out, and none is "
             "applied");
     if (denies_by_name(rules.ruleset))
@@ -216,7 +230,7 @@ int check_replay(const char *run, const struct rule_request *request, bool json,
     if (replay.count)
         qsort(replay.changes, replay.count, sizeof(struct change *), compare_changes);
     if (json)
-        add_json(&out, &replay, recall.traversal.path);
+        add_json(&out, &replay, logs.session ? run : logs.path);
     else
         add_text(&out, &replay);
     return view_print(&out, status);

@@ -304,6 +304,7 @@ static void add_stack(struct view *view, const struct entry *entry, struct buffe
 
 void view_start(struct view *view, const struct entry *entry)
 {
+    buffer_truncate(&view->workspace, 0);
     entry_bytes(entry, "workspace", &view->workspace);
 }
 

@@ -186,7 +186,7 @@ static bool misses_own_server(const struct inquiry *inquiry, struct contact *con
         address_loopback(IN6_IS_ADDR_V4MAPPED(&other.endpoint.address) ? &in6addr_any : &v4);
     return ruling.verdict != VERDICT_ALLOW && ruling.by_default &&
            (text_equal(path_base_name(inquiry->thread->exe), "java") ||
-            listeners_are_own(inquiry->gate->grants, &other, 0)) &&
+            listeners_are_own(inquiry->gate, &other, 0)) &&
            !listeners_exist(inquiry->gate->grants, contact);
 }
 

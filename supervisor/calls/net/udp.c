@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/listeners.h"
+#include "supervisor/gate/peers.h"
 #include "supervisor/network/held_ports.h"
 #include "supervisor/network/senders.h"
 #include <fnmatch.h>
@@ -75,6 +76,13 @@ int udp_bind(struct call *call, const struct socket *socket, const struct addres
     return result;
 }
 
+/* The server may be another run's, which can end while the client's socket lives on. */
+static bool claim_port(const struct gate *gate, const struct endpoint *port, int client)
+{
+    return held_ports_claim(port, client) ||
+           held_ports_take_over(gate->grants, port, peers_borrow_port(gate->peers, port), client);
+}
+
 static int keep_own(struct call *call, const struct socket *socket, enum purpose purpose,
                     const struct contact *contact)
 {
@@ -84,8 +92,8 @@ static int keep_own(struct call *call, const struct socket *socket, enum purpose
                            "no rule lets the run's socket there listen; listen=localhost would");
     /* An outsider could share the port up to the moment that it is claimed. */
     if (purpose == PURPOSE_CONNECT &&
-        !(held_ports_claim(&contact->endpoint, socket->fd) &&
-          listeners_are_own(call->inquiry.gate->grants, contact, call_rank(call))))
+        !(claim_port(call->inquiry.gate, &contact->endpoint, socket->fd) &&
+          listeners_are_own(call->inquiry.gate, contact, call_rank(call))))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED,
                            "the port could pass to an outsider, so it needs a connect rule");
     /* The server's reply is then to a socket of the run's own, even if that was never bound. It

@@ -7,7 +7,9 @@
 #include <sys/syscall.h>
 
 #include "base/kernel.h"
+#include "supervisor/gate/peers.h"
 #include "supervisor/tracee/descriptor.h"
+#include "supervisor/tracee/features.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/tracee/tree.h"
 
@@ -124,6 +126,17 @@ struct outcome handle_join_group(struct call *call)
     return outcome_of(refuse_outsider(call, -group));
 }
 
+/* One command stops the server that another of the session has started. */
+static bool reaches_peer(const struct call *call, pid_t pid, int signal_number)
+{
+    const struct peers *peers = call->inquiry.gate->peers;
+    uid_t sender = identity_file_user();
+    AS_SUPERVISOR;
+
+    return peers && !call_rank(call) && tree_contains(pid) == 0 &&
+           peers_signal(peers, pid, signal_number, sender);
+}
+
 struct outcome handle_kill(struct call *call)
 {
     pid_t pid = call_int(call, ROLE_PID);
@@ -132,7 +145,9 @@ struct outcome handle_kill(struct call *call)
     /* That only asks whether it lives, as servers do of the agent that started them. */
     if (pid > 0 && signal_number == 0 && tree_contains(pid) == 1)
         return outcome_continue();
-    if (pid > 0)
+    if (pid > 0 && reaches_peer(call, pid, signal_number))
+        return outcome_of(0);
+    if (pid > 0 || (pid == 0 && features.signal_scope))
         return handle_other_process(call);
     if (pid == INT32_MIN || signal_number < 0 || signal_number > SIGRTMAX)
         return outcome_of(pid == INT32_MIN ? -ESRCH : -EINVAL);

@@ -1,0 +1,15 @@
+/* `sysgate run`, for sysgate-sh too. */
+#pragma once
+
+#include "cli/command.h"
+
+/* What sysgate-sh adds to a run. The members are those of struct run_options. */
+struct run_origin {
+    const char *session; /* unless the user names one */
+    const char *agent;
+    int caller;
+};
+
+/* The session that --session or the environment names, or NULL. It has not been checked. */
+const char *run_named_session(const struct invocation *invocation);
+int run_from(const struct invocation *invocation, const struct run_origin *origin);

@@ -1,0 +1,10 @@
+/*
+ * A command of sysgate-sh that leaves processes in the background. Its caller gets the status at
+ * once, and the run goes on apart from the caller until they end, or the agent does.
+ */
+#pragma once
+
+#include "supervisor/run/run.h"
+
+/* With the command's status in `run`. From here on, nothing that the supervisor says is heard. */
+void background_begin(struct run *run);

@@ -1,0 +1,17 @@
+/* A run's part in its session. In the order in which a run calls them; without one they do nothing.
+ */
+#pragma once
+
+#include "supervisor/run/run.h"
+
+/* Whether `sysgate attach` seems to be waiting for the session's runs. */
+bool session_is_followed(const struct run *run);
+/* Just before the start record: takes the next step's number, and what the runs share. */
+int session_join(struct run *run, struct error *error);
+/*
+ * Just before the command may start: waits until whoever follows the session has its questions.
+ * From then on it answers its peers, and ends with its agent.
+ */
+int session_attend(struct run *run);
+/* Once it has no process left. */
+void session_leave(struct run *run);
