@@ -275,6 +275,16 @@ static void add_process_details(struct encoder *encoder, const struct mask *mask
     add_stated_number(line, "signal", record->signal);
 }
 
+static void add_names(struct buffer *line, const char *key, const struct buffer *names)
+{
+    if (!names)
+        return;
+    json_begin_array(line, key);
+    FOR_EACH_STRING(name, names)
+        json_add_text(line, NULL, name);
+    json_end_array(line);
+}
+
 static void add_network_details(struct buffer *line, const struct record *record)
 {
     add_stated_flag(line, "connected", record->connected);
@@ -283,12 +293,9 @@ static void add_network_details(struct buffer *line, const struct record *record
     add_stated_number(line, "sent", record->sent);
     add_stated_number(line, "received", record->received);
     add_word(line, "type", record->type);
-    if (record->answers) {
-        json_begin_array(line, "answers");
-        FOR_EACH_STRING(address, record->answers)
-            json_add_text(line, NULL, address);
-        json_end_array(line);
-    }
+    add_names(line, "answers", record->answers);
+    add_names(line, "secrets", record->secrets);
+    add_names(line, "misdirected", record->misdirected);
     add_word(line, "rcode", record->rcode);
 }
 

@@ -82,6 +82,8 @@ struct record {
     /* Of a request. The query in `url` is masked as it is written. */
     const char *method, *url;
     int status;
+    /* String lists of names: the secrets that it carried, and those that it had no right to. */
+    const struct buffer *secrets, *misdirected;
 
     /* Of a question. */
     const char *answer, *scope;

@@ -4,7 +4,7 @@
 HTTP_HELPER := $(OUT)/sysgate-http
 HTTP_LIBRARIES := -lssl -lcrypto -lnghttp2
 HTTP_PARTS := $(filter-out helpers/http/main.c,$(HTTP_SOURCES))
-HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/message.c helpers/process.c
+HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/message.c helpers/process.c audit/scan.c
 HTTP_ARCHIVE := $(OUT)/libhttp.a
 
 $(OUT)/http.list: LISTED = $(HTTP_PARTS) $(HTTP_SHARES)
@@ -19,7 +19,7 @@ $(OUT)/supervisor/network/http_helper.o $(BUILD)/lint/supervisor/network/http_he
 	private DEFINES += -DHTTP_HELPER_PROGRAM='"$(HTTP_HELPER)"'
 
 # The compiler does not report what .incbin embeds.
-$(BUILD)/e2e/tests/e2e/web.o: $(wildcard tests/fixtures/web_*)
+$(BUILD)/e2e/tests/e2e/web.o $(BUILD)/e2e/tests/e2e/mirror.o: $(wildcard tests/fixtures/web_*)
 
 $(OUT)/fuzz-http_link $(OUT)/fuzz-http_target: $(HTTP_ARCHIVE)
 $(OUT)/fuzz-http_link $(OUT)/fuzz-http_target: private LIBRARIES += $(HTTP_LIBRARIES)

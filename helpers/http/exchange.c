@@ -8,6 +8,8 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "helpers/http/reports.h"
+#include "helpers/http/secrets/credentials.h"
+#include "helpers/http/secrets/screen.h"
 
 enum {
     LONGEST_SHOWN = 1024 /* of the path of a request that is refused */
@@ -34,9 +36,10 @@ static void add_shown(struct buffer *texts, const char *text, size_t length)
     buffer_add_byte(texts, '\0');
 }
 
-static void describe(const struct exchange *exchange, const char *host, struct buffer *texts)
+static void describe(struct exchange *exchange, const char *host, struct buffer *texts)
 {
-    const struct head *head = &exchange->request.head;
+    struct secret_table *secrets = exchange->link->secrets;
+    struct head *head = &exchange->request.head;
     const char *target = head->target && *head->target == '/' ? head->target : "/";
     size_t length = strcspn(target, "?");
 
@@ -45,6 +48,10 @@ static void describe(const struct exchange *exchange, const char *host, struct b
     add_shown(texts, target, exchange->fault ? MIN(length, LONGEST_SHOWN) : length);
     string_list_add(texts, target[length] && !exchange->fault ? target + length + 1 : "");
     string_list_add(texts, exchange->fault ?: "");
+    if (secrets && secrets->count > 0 && !exchange->fault)
+        credentials_describe(secrets, head, texts);
+    else
+        buffer_add(texts, "\0", 2);
 }
 
 void exchange_submit(struct exchange *exchange)
@@ -70,7 +77,9 @@ void exchange_settle(struct link *link, const struct order *order, struct span t
 
     while (exchange && exchange->id != order->request)
         exchange = exchange->next;
-    if (!exchange || exchange->verdict != VERDICT_AWAITED)
+    if (exchange && exchange->screen && order->kind == ORDER_TOKENS)
+        screen_take_renewal(exchange->screen, order->status);
+    if (!exchange || exchange->verdict != VERDICT_AWAITED || order->kind == ORDER_TOKENS)
         return;
     exchange->may_redial = order->kind == ORDER_ALLOW && order->status;
     if (order->kind == ORDER_ANSWER)
@@ -79,6 +88,18 @@ void exchange_settle(struct link *link, const struct order *order, struct span t
         exchange_explain(exchange, 400, "refused this request", exchange->fault);
     else
         exchange->verdict = VERDICT_PASSED;
+    if (exchange->verdict == VERDICT_PASSED && text.length > 0)
+        exchange->screen = screen_create(exchange, text);
+}
+
+bool exchange_prepare_request(struct exchange *exchange)
+{
+    bool ready = true;
+    const char *fault = exchange->screen ? screen_prepare_request(exchange->screen, &ready) : NULL;
+
+    if (fault)
+        exchange_explain(exchange, 400, "refused this request", exchange->fault = fault);
+    return ready && !fault;
 }
 
 const char *exchange_take_response(struct exchange *exchange)
@@ -91,7 +112,41 @@ const char *exchange_take_response(struct exchange *exchange)
     head->websocket = head->status == 101 && fields_list(&head->fields, "upgrade", "websocket");
     if (head->status == 101 && !(head->websocket && exchange->request.head.websocket))
         return "it switches to a protocol that was not asked for";
-    return head_take_framing(head);
+
+    const char *fault = head_take_framing(head);
+    if (exchange->screen)
+        screen_take_head(exchange->screen);
+    return fault;
+}
+
+bool exchange_has_no_body(const struct exchange *exchange)
+{
+    int status = exchange->response.head.status;
+
+    return status < 200 || status == 204 || status == 304 ||
+           text_equal(exchange->request.head.method ?: "", "HEAD");
+}
+
+struct http_message *exchange_heard(struct exchange *exchange)
+{
+    return exchange->screen ? screen_heard(exchange->screen) : &exchange->response;
+}
+
+enum response_state exchange_prepare_response(struct exchange *exchange)
+{
+    bool ready = exchange->response.has_head;
+    const char *fault = ready && exchange->screen ? screen_advance(exchange->screen, &ready) : NULL;
+
+    if (!fault)
+        return ready ? RESPONSE_READY : RESPONSE_AWAITED;
+    if (exchange->response.started) {
+        AUTO_FREE char *cause = must_format("a response was broken off: %s", fault);
+
+        link_report_failure(exchange->link, FAILURE_SERVER, cause);
+        return RESPONSE_BROKEN;
+    }
+    exchange_explain(exchange, 502, "cannot pass on the server's response", fault);
+    return RESPONSE_READY;
 }
 
 static const char *phrase_of(int status)
@@ -112,6 +167,7 @@ void exchange_answer(struct exchange *exchange, int status, struct span text)
 {
     struct http_message *response = &exchange->response;
 
+    screen_free(take_pointer(&exchange->screen));
     http_message_clear(response);
     response->head = (struct head){.status = status,
                                    .phrase = must_copy(phrase_of(status)),
@@ -132,6 +188,12 @@ void exchange_explain(struct exchange *exchange, int status, const char *words, 
     exchange_answer(exchange, status, span_of(text));
 }
 
+size_t exchange_size(const struct exchange *exchange)
+{
+    return http_message_size(&exchange->request) + http_message_size(&exchange->response) +
+           (exchange->screen ? screen_size(exchange->screen) : 0);
+}
+
 void exchange_end(struct exchange *exchange)
 {
     struct link *link = exchange->link;
@@ -144,6 +206,7 @@ void exchange_end(struct exchange *exchange)
         .status = (uint16_t)(response->has_head ? response->head.status : 0),
         .sent = exchange->request.moved,
         .received = exchange->verdict == VERDICT_PASSED ? response->moved : 0,
+        .refreshed = exchange->refreshed,
     };
     const char *fault = exchange->fault ?: "";
 
@@ -153,6 +216,7 @@ void exchange_end(struct exchange *exchange)
         place = &(*place)->next;
     *place = exchange->next;
     link->exchange_count--;
+    screen_free(exchange->screen);
     http_message_clear(&exchange->request);
     http_message_clear(&exchange->response);
     free(exchange);

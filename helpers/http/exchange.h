@@ -31,18 +31,36 @@ struct exchange {
     bool may_redial;
     struct http_message request, response;
     struct stream client, server;
+    struct screen *screen; /* see secrets/screen.h; NULL unless it is with a bound host */
+    uint32_t refreshed;    /* as in a report */
 };
 
 struct exchange *exchange_begin(struct link *link);
 /* The request's head has been read, or `fault` says why it cannot be. Asks for a verdict. */
 void exchange_submit(struct exchange *exchange);
-/* Takes the supervisor's verdict, if the request is still there. */
+/* Takes the supervisor's verdict, or its word on new tokens, if the request is still there. */
 void exchange_settle(struct link *link, const struct order *order, struct span text);
 /* A response's head has been read, perhaps an interim one. Returns NULL, or its fault. */
 const char *exchange_take_response(struct exchange *exchange);
+bool exchange_has_no_body(const struct exchange *exchange);
+/* Whether a request that has passed may be written yet. It may be answered instead. */
+bool exchange_prepare_request(struct exchange *exchange);
+/* Where the response's body and trailers are read into, and its end is noted. */
+struct http_message *exchange_heard(struct exchange *exchange);
+
+enum response_state {
+    RESPONSE_AWAITED,
+    RESPONSE_READY,
+    RESPONSE_BROKEN, /* some of it has been written, and the rest must not be */
+};
+
+/* Moves what has been heard on into `response`, and says whether that may be written. */
+enum response_state exchange_prepare_response(struct exchange *exchange);
 /* Answers in the server's place. Nothing of a response may have been written. */
 void exchange_answer(struct exchange *exchange, int status, struct span text);
 /* The same, with "sysgate: " before the words. */
 void exchange_explain(struct exchange *exchange, int status, const char *words, const char *cause);
+/* The memory that it holds. */
+size_t exchange_size(const struct exchange *exchange);
 /* Reports what came of it, and frees it. */
 void exchange_end(struct exchange *exchange);

@@ -4,11 +4,11 @@
  * server refuses.
  */
 #include "base/memory.h"
-#include "base/text.h"
 #include "helpers/http/exchange.h"
 #include "helpers/http/http1_read.h"
 #include "helpers/http/http1_write.h"
 #include "helpers/http/redial.h"
+#include "helpers/http/secrets/screen.h"
 
 struct conversation {
     struct reader request, response;
@@ -102,14 +102,6 @@ static void write_request(struct exchange *exchange)
         wire_shut(&link->server, true);
 }
 
-static bool has_no_body(const struct exchange *exchange)
-{
-    int status = exchange->response.head.status;
-
-    return status < 200 || status == 204 || status == 304 ||
-           text_equal(exchange->request.head.method ?: "", "HEAD");
-}
-
 static void read_response_head(struct exchange *exchange, struct conversation *talk)
 {
     struct link *link = exchange->link;
@@ -131,17 +123,19 @@ static void read_response_head(struct exchange *exchange, struct conversation *t
             head_clear(&response->head);
         } else {
             response->has_head = true;
-            response->ended = has_no_body(exchange);
-            begin_body(&talk->response, &response->head, !response->ended);
+            exchange_heard(exchange)->ended = exchange_has_no_body(exchange);
+            begin_body(&talk->response, &response->head, !exchange_has_no_body(exchange));
         }
     }
 }
 
 static void read_response_body(struct exchange *exchange, struct conversation *talk)
 {
-    struct http_message *response = &exchange->response;
+    struct http_message *response = exchange_heard(exchange);
     struct wire *server = &exchange->link->server;
 
+    if (response->body.length >= WIRE_ROOM)
+        return;
     http1_read_body(&talk->response, &server->in, response);
     if (response->ended || !(server->ended || talk->response.fault))
         return;
@@ -189,7 +183,7 @@ static void write_response(struct exchange *exchange, struct conversation *talk)
     if (!response->started)
         http1_write_response(out, head);
     response->started = true;
-    http1_write_body(out, response, head->chunked && !has_no_body(exchange));
+    http1_write_body(out, response, head->chunked && !exchange_has_no_body(exchange));
 }
 
 static void conclude(struct exchange *exchange, struct conversation *talk)
@@ -216,6 +210,9 @@ static void advance_exchange(struct exchange *exchange, struct conversation *tal
     struct link *link = exchange->link;
 
     read_request_body(exchange, talk);
+    if (exchange->verdict == VERDICT_PASSED && !exchange_prepare_request(exchange) &&
+        exchange->verdict == VERDICT_PASSED)
+        return;
     if (link->stage == LINK_OPEN && exchange->verdict == VERDICT_PASSED &&
         !spurns_body(exchange, talk))
         write_request(exchange);
@@ -225,8 +222,14 @@ static void advance_exchange(struct exchange *exchange, struct conversation *tal
         return;
     if (exchange->verdict == VERDICT_PASSED)
         read_response_body(exchange, talk);
-    write_response(exchange, talk);
-    conclude(exchange, talk);
+
+    enum response_state state = exchange_prepare_response(exchange);
+    if (state == RESPONSE_READY)
+        write_response(exchange, talk);
+    if (state == RESPONSE_BROKEN)
+        link_end(link, false);
+    else
+        conclude(exchange, talk);
 }
 
 static void carry(struct wire *to, struct wire *from, struct http_message *message)
@@ -239,10 +242,32 @@ static void carry(struct wire *to, struct wire *from, struct http_message *messa
         wire_shut(to, !from->cut);
 }
 
+static void carry_screened(struct link *link, struct exchange *exchange)
+{
+    struct wire *to = &link->client, *from = &link->server;
+    size_t before = to->out.length;
+
+    if (wire_is_full(to))
+        return;
+
+    const char *fault = screen_carry(exchange->screen, &from->in, &to->out);
+    exchange->response.moved += to->out.length - before;
+    if (fault) {
+        link_report_failure(link, FAILURE_SERVER, fault);
+        link_end(link, false);
+    } else if (from->ended) {
+        queue_drop(&from->in, from->in.length);
+        wire_shut(to, !from->cut);
+    }
+}
+
 static void advance_tunnel(struct link *link)
 {
     carry(&link->server, &link->client, &link->exchanges->request);
-    carry(&link->client, &link->server, &link->exchanges->response);
+    if (link->exchanges->screen)
+        carry_screened(link, link->exchanges);
+    else
+        carry(&link->client, &link->server, &link->exchanges->response);
     if (is_drained(&link->server) && (is_drained(&link->client) || link->server.error))
         link_end(link, !link->server.cut);
 }

@@ -189,9 +189,11 @@ static void tend_request(struct sides *sides, struct exchange *exchange)
 
     if (exchange->verdict == VERDICT_PASSED && exchange->fault && !exchange->response.started)
         exchange_explain(exchange, 400, "refused this request", exchange->fault);
+
+    bool is_held = exchange->verdict == VERDICT_PASSED && !exchange_prepare_request(exchange);
     if (exchange->verdict == VERDICT_ANSWERED)
         reset(server, &exchange->server, NGHTTP2_CANCEL);
-    if (exchange->verdict < VERDICT_PASSED)
+    if (exchange->verdict < VERDICT_PASSED || is_held)
         return;
     if (!exchange->server.closed && !request->started && (server->dead || server->leaving) &&
         redial(server, exchange))
@@ -211,17 +213,33 @@ static void tend_request(struct sides *sides, struct exchange *exchange)
     }
 }
 
+static enum response_state prepare_response(struct side *server, struct exchange *exchange)
+{
+    size_t unread = exchange_heard(exchange)->body.length;
+    enum response_state state = exchange_prepare_response(exchange);
+
+    if (exchange->screen && !exchange->server.closed && unread > 0)
+        nghttp2_session_consume_stream(server->session, exchange->server.id,
+                                       unread - exchange_heard(exchange)->body.length);
+    return state;
+}
+
 static void tend_response(struct sides *sides, struct exchange *exchange)
 {
     const struct http_message *response = &exchange->response;
-    bool is_cut = exchange->server.closed && !response->ended;
 
     if (exchange->client.closed)
         return;
+
+    enum response_state state = prepare_response(&sides->server, exchange);
+    bool is_cut = exchange->server.closed && !exchange_heard(exchange)->ended;
     /* What came before a reset is passed on first. */
-    if (is_cut && (!response->has_head || (exchange->client.deferred && !response->body.length)))
+    if (is_cut &&
+        (state != RESPONSE_READY || (exchange->client.deferred && !response->body.length)))
         reset(&sides->client, &exchange->client, exchange->server.error);
-    else if (response->has_head)
+    else if (state == RESPONSE_BROKEN)
+        reset(&sides->client, &exchange->client, NGHTTP2_INTERNAL_ERROR);
+    else if (state == RESPONSE_READY)
         http2_write(&sides->client, exchange);
 }
 

@@ -29,6 +29,12 @@ static inline struct http_message *side_incoming(const struct side *side, struct
     return side->faces_client ? &exchange->request : &exchange->response;
 }
 
+/* For its body, its trailers and its end. */
+static inline struct http_message *side_heard(const struct side *side, struct exchange *exchange)
+{
+    return side->faces_client ? &exchange->request : exchange_heard(exchange);
+}
+
 static inline struct http_message *side_outgoing(const struct side *side, struct exchange *exchange)
 {
     return side->faces_client ? &exchange->response : &exchange->request;

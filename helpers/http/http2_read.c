@@ -45,9 +45,10 @@ static int on_header(nghttp2_session *session, const nghttp2_frame *frame, const
         return 0;
 
     struct http_message *message = side_incoming(side, exchange);
-    const char *fault = message->has_head ? fields_add(&message->trailers, key, text)
-                        : *name == ':'    ? take_pseudo_field(&message->head, key, text)
-                                          : fields_add(&message->head.fields, key, text);
+    const char *fault = message->has_head
+                            ? fields_add(&side_heard(side, exchange)->trailers, key, text)
+                        : *name == ':' ? take_pseudo_field(&message->head, key, text)
+                                       : fields_add(&message->head.fields, key, text);
     if (!side->faces_client)
         return fault ? NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE : 0;
     exchange->fault = exchange->fault ?: fault;
@@ -126,7 +127,7 @@ static int on_frame(nghttp2_session *session, const nghttp2_frame *frame, void *
     else if (is_headers)
         take_response_headers(side, exchange);
     if (frame->hd.flags & NGHTTP2_FLAG_END_STREAM)
-        side_incoming(side, exchange)->ended = true;
+        side_heard(side, exchange)->ended = true;
     return 0;
 }
 
@@ -140,7 +141,7 @@ static int on_data(nghttp2_session *session, uint8_t flags, int32_t stream, cons
     (void)flags;
     nghttp2_session_consume_connection(session, length);
     if (exchange && (side->faces_client || exchange->verdict == VERDICT_PASSED))
-        queue_add(&side_incoming(side, exchange)->body, bytes, length);
+        queue_add(&side_heard(side, exchange)->body, bytes, length);
     return 0;
 }
 

@@ -6,7 +6,7 @@
 
 enum {
     FRAME_HEADER = 9,
-    OWN_FIELDS = 5, /* the pseudo-headers and a length */
+    OWN_FIELDS = 7, /* the pseudo-headers, a length, Accept-Encoding and Accept */
     BULK = 256 << 10,
     WIDE_WINDOW = 4 << 20,
     MOST_WIDE = 4,
@@ -107,7 +107,10 @@ static int send_data(nghttp2_session *session, nghttp2_frame *frame, const uint8
     queue_move(&side->wire->out, &message->body, length);
     message->moved += length;
     if (exchange->verdict == VERDICT_PASSED && !side_stream(source, exchange)->closed) {
-        nghttp2_session_consume_stream(source->session, side_stream(source, exchange)->id, length);
+        /* What passes a screen was consumed as it went in, and may have another length now. */
+        if (!exchange->screen || source->faces_client)
+            nghttp2_session_consume_stream(source->session, side_stream(source, exchange)->id,
+                                           length);
         widen(source, exchange);
     }
     return wire_is_full(side->wire) ? NGHTTP2_ERR_PAUSE : 0;

@@ -91,7 +91,9 @@ static bool converse(struct link *link)
     bool changed = wire_fill(&link->client);
 
     changed |= wire_fill(&link->server);
-    return link->version->advance(link) || changed;
+    link->stirred = false;
+    changed |= link->version->advance(link);
+    return changed || link->stirred;
 }
 
 static bool pass(struct link *link)
@@ -154,7 +156,7 @@ size_t link_size(const struct link *link)
     size_t size = wire_size(&link->client) + wire_size(&link->server) + link->state_size;
 
     for (const struct exchange *each = link->exchanges; each; each = each->next)
-        size += http_message_size(&each->request) + http_message_size(&each->response);
+        size += exchange_size(each);
     return size;
 }
 

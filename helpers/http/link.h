@@ -34,6 +34,7 @@ enum link_stage {
 struct link {
     uint32_t id;
     struct handover handover;
+    struct secret_table *secrets; /* for its owner to set; may be NULL */
     enum link_stage stage;
     struct wire client, server;
     const struct version *version;
@@ -47,6 +48,7 @@ struct link {
     bool finishing;                       /* the run has ended */
     bool resets;                          /* the client is to get a reset, as the server gave one */
     bool awaits_tunnel;                   /* while it is redialling */
+    bool stirred;                         /* work has been done that no queue of a wire shows */
     uint64_t dropped;
 };
 

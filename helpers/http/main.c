@@ -19,6 +19,7 @@
 #include "helpers/http/handshake.h"
 #include "helpers/http/redial.h"
 #include "helpers/http/reports.h"
+#include "helpers/http/secrets/table.h"
 #include "helpers/process.h"
 
 enum {
@@ -45,6 +46,7 @@ static int events;
 static struct map links = {.value_size = sizeof(struct entry)};
 static struct queue due; /* the numbers of the links that have work */
 static size_t held;      /* the sum of their sizes */
+static struct secret_table secrets;
 
 /* False if there is none now. The helper ends with the supervisor. */
 static bool receive_order(struct packet *packet)
@@ -109,6 +111,7 @@ static void open_link(const struct packet *packet)
     entry->link = link_create(id, &handover, packet->descriptors,
                               (struct span){packet->bytes.start + sizeof handover,
                                             packet->bytes.length - sizeof handover});
+    entry->link->secrets = &secrets;
     if (watch(packet->descriptors[0], EVENT_OF(id, false)) &&
         watch(packet->descriptors[1], EVENT_OF(id, true))) {
         make_due(entry);
@@ -149,6 +152,8 @@ static void take_orders(void)
             open_link(&packet);
         } else if (packet.order.kind == ORDER_FINISH) {
             map_sweep(&links, finish, NULL);
+        } else if (packet.order.kind == ORDER_SECRET) {
+            table_add(&secrets, packet.order.status, packet.bytes);
         } else if (packet.order.kind == ORDER_REDIAL) {
             take_server(entry, &packet);
         } else if (entry) {

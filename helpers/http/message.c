@@ -19,16 +19,16 @@ bool is_token(struct span text)
     return text.length > 0;
 }
 
-static struct span trimmed(struct span text)
+struct span trimmed(struct span text)
 {
-    while (text.length > 0 && isblank((unsigned char)text.start[0]))
+    while (text.length > 0 && isspace((unsigned char)text.start[0]))
         text = (struct span){text.start + 1, text.length - 1};
-    while (text.length > 0 && isblank((unsigned char)text.start[text.length - 1]))
+    while (text.length > 0 && isspace((unsigned char)text.start[text.length - 1]))
         text.length--;
     return text;
 }
 
-static void append(struct fields *fields, struct span name, struct span value)
+void fields_append(struct fields *fields, struct span name, struct span value)
 {
     buffer_add(&fields->text, name.start, name.length);
     buffer_add_byte(&fields->text, '\0');
@@ -48,7 +48,7 @@ const char *fields_add(struct fields *fields, struct span name, struct span valu
         return "it has more than 256 headers";
     if (fields->text.length + name.length + value.length > LONGEST_HEAD)
         return "its head is longer than 64 KiB";
-    append(fields, name, trimmed(value));
+    fields_append(fields, name, trimmed(value));
     return NULL;
 }
 
@@ -102,9 +102,22 @@ void fields_remove(struct fields *fields, const char *const *names)
 
     FOR_EACH_FIELD(name, value, fields)
     if (!is_among(name, names))
-        append(&kept, span_of(name), span_of(value));
+        fields_append(&kept, span_of(name), span_of(value));
     buffer_free(&fields->text);
     *fields = kept;
+}
+
+void fields_set(struct fields *fields, const char *name, const char *value)
+{
+    fields_remove(fields, FIELD_NAMES(name));
+    fields_append(fields, span_of(name), span_of(value));
+}
+
+bool fields_have_type(const struct fields *fields, const char *type)
+{
+    const char *value = fields_find(fields, "content-type") ?: "";
+
+    return strcspn(value, "; \t") == strlen(type) && strncasecmp(value, type, strlen(type)) == 0;
 }
 
 static const char *read_length(struct head *head, const char *text)

@@ -58,14 +58,21 @@ static inline struct span span_of(const char *text)
 }
 
 bool is_token(struct span text);
+struct span trimmed(struct span text);
 
 /* Returns NULL, or what is wrong with the field or the number of them. */
 const char *fields_add(struct fields *fields, struct span name, struct span value);
+/* For a field that is known to be sound. */
+void fields_append(struct fields *fields, struct span name, struct span value);
+/* The same, in the place of all that have the name. */
+void fields_set(struct fields *fields, const char *name, const char *value);
 size_t fields_count(const struct fields *fields, const char *name);
 /* The first value, or NULL. */
 const char *fields_find(const struct fields *fields, const char *name);
 /* Whether a field of that name has `word` in its list. */
 bool fields_list(const struct fields *fields, const char *name, const char *word);
+/* Whether Content-Type is this, with any parameters. */
+bool fields_have_type(const struct fields *fields, const char *type);
 /* `names` ends with a NULL. */
 void fields_remove(struct fields *fields, const char *const *names);
 #define FIELD_NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})

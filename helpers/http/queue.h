@@ -15,6 +15,12 @@ static inline const char *queue_front(const struct queue *queue)
     return queue->memory ? queue->memory + queue->start : "";
 }
 
+/* The same, to change them in place. NULL if it has never had any. */
+static inline char *queue_bytes(struct queue *queue)
+{
+    return queue->memory ? queue->memory + queue->start : NULL;
+}
+
 /* Returns room for `length` more bytes. Adding to the queue's `length` then keeps them. */
 char *queue_reserve(struct queue *queue, size_t length);
 void queue_add(struct queue *queue, const void *bytes, size_t length);

@@ -72,6 +72,7 @@ const char *request_check_trailers(const struct fields *trailers)
 {
     FOR_EACH_FIELD(name, value, trailers)
     if (find_override(name) || same_word(name, "host") || same_word(name, "forwarded") ||
+        same_word(name, "authorization") || same_word(name, "cookie") ||
         is_read_as(name, "content-length") || is_read_as(name, "transfer-encoding"))
         return "a trailer belongs in the head";
     return NULL;

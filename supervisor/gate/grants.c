@@ -27,6 +27,7 @@ struct made_file {
 };
 
 struct grants {
+    uint8_t listened[(UINT16_MAX + 1) / 8]; /* a bit for each port */
     struct map inherited;
 
     pthread_mutex_t lock;
@@ -139,6 +140,20 @@ bool grants_own_file(struct grants *grants, const struct stat *object, uint64_t 
     const struct made_file *file = map_find(&grants->files, &key, sizeof key);
 
     return file && under_includes(file->rank, rank) && still_exists(file->pin);
+}
+
+void grants_note_listener(struct grants *grants, uint16_t port)
+{
+    HOLD(&grants->lock);
+
+    grants->listened[port / 8] |= (uint8_t)(1 << port % 8);
+}
+
+bool grants_has_listened(struct grants *grants, uint16_t port)
+{
+    HOLD(&grants->lock);
+
+    return grants->listened[port / 8] & 1 << port % 8;
 }
 
 void grants_adopt(struct grants *grants, enum creation creation, const void *name, size_t length,

@@ -31,6 +31,10 @@ unsigned grants_inherited(struct grants *grants, const struct stat *object);
 void grants_adopt_file(struct grants *grants, int fd, uint64_t rank);
 bool grants_own_file(struct grants *grants, const struct stat *object, uint64_t rank);
 
+/* A connection outlives its listener, so this is never forgotten. */
+void grants_note_listener(struct grants *grants, uint16_t port);
+bool grants_has_listened(struct grants *grants, uint16_t port);
+
 /* What else the run can make, and which name or number it is known by. */
 enum creation {
     CREATION_SOCKET,    /* its inode number */

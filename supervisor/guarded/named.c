@@ -5,8 +5,10 @@
 #include "base/caseless.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/links.h"
+#include "supervisor/gate/root_files.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/reader.h"
 #include "supervisor/guarded/version.h"
@@ -27,6 +29,9 @@ static const struct guarded as_include = {GUARDED_SETTINGS, RULE_GIT, "git's set
                                           0};
 static const struct guarded as_program = {GUARDED_HOOK, RULE_GIT,
                                           "a command in git's settings names it", 0};
+/* As with a hook, no clone, package or temp folder is exempt. */
+static const struct guarded as_roots = {GUARDED_HOOK, RULE_ROOTS,
+                                        "sysgate verifies servers by the roots in it", 0};
 
 void named_free(struct named *named)
 {
@@ -193,6 +198,15 @@ int named_add_global(struct named *named)
     return result;
 }
 
+void named_add_roots(struct named *named)
+{
+    AUTO_BUFFER struct buffer paths = {0};
+
+    root_files_to_guard(&paths);
+    FOR_EACH_STRING(path, &paths)
+        add(named, NULL, path, as_roots, false);
+}
+
 int named_add_repository(struct named *named, const char *top, const char *git_folder)
 {
     AUTO_FREE char *common = git_common_folder(git_folder);
@@ -213,7 +227,8 @@ static struct guarded match_at(const struct named_path *entry, const char *path,
     const char *named = placed ?: entry->path, *rest = caseless_beneath(path, named);
     struct guarded guarded = entry->guarded;
 
-    if (rest && (!*rest || entry->covers_beneath)) {
+    if (rest && (!*rest || entry->covers_beneath ||
+                 (guarded.reason == as_roots.reason && root_files_is_hashed(rest)))) {
         guarded.depth = path_depth(named);
         return guarded;
     }

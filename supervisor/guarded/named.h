@@ -34,6 +34,8 @@ void named_free(struct named *named);
 
 /* Takes in the user's and the system's settings. */
 int named_add_global(struct named *named);
+/* Takes in the files and folders of roots, which variables name. */
+void named_add_roots(struct named *named);
 /* `top` is where git runs its hooks: the work tree, or a bare repository's own folder. */
 int named_add_repository(struct named *named, const char *top, const char *git_folder);
 

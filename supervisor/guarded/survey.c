@@ -334,6 +334,8 @@ static int refresh(struct survey *survey, struct error *error)
     survey->epoch = claims_epoch();
     if (survey->examined_at && now - survey->examined_at < FRESH_MILLISECONDS)
         return 0;
+    if (!survey->list)
+        named_add_roots(&survey->named);
     if (!survey->list &&
         (result = guarded_list_create(ruleset->workspace, ruleset->home, &survey->list, error)) < 0)
         return result;

@@ -39,7 +39,16 @@ static bool is_request(const struct checked_report *checked)
                   : *texts[TEXT_FAULT]) &&
            checked->report.port > 0 && *texts[TEXT_PATH] == '/' && !strchr(texts[TEXT_PATH], '?') &&
            is_word(texts[TEXT_PATH], LONGEST_TARGET) &&
-           is_word(texts[TEXT_QUERY], LONGEST_TARGET) && is_cause(texts[TEXT_FAULT]);
+           is_word(texts[TEXT_QUERY], LONGEST_TARGET) && is_cause(texts[TEXT_FAULT]) &&
+           is_cause(texts[TEXT_FOREIGN]) && is_within(texts[TEXT_PLACES], PLACE_NONE, SIZE_MAX);
+}
+
+static bool are_tokens(const char *const *texts)
+{
+    for (size_t i = 0; i < TOKEN_TEXTS; i++)
+        if (!is_within(texts[i], ' ', LONGEST_TOKEN))
+            return false;
+    return true;
 }
 
 /* One certificate and nothing else, since the run's clients will trust all that is there. */
@@ -88,6 +97,8 @@ bool http_report_check(struct span packet, struct checked_report *out)
     case REPORT_FAILURE:
         return take_texts(rest, 1, out->texts) && is_cause(*out->texts) &&
                report->status < LINK_FAILURES;
+    case REPORT_TOKENS:
+        return take_texts(rest, TOKEN_TEXTS, out->texts) && are_tokens(out->texts);
     case REPORT_REDIAL:
         return rest.length == 0;
     case REPORT_CLOSED:

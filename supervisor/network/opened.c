@@ -9,7 +9,7 @@
 #include "base/string_list.h"
 #include "helpers/exchange.h"
 #include "supervisor/network/http_helper.h"
-#include "supervisor/network/opened_requests.h"
+#include "supervisor/network/opened_secrets.h"
 #include "supervisor/workers/task.h"
 
 enum {
@@ -148,6 +148,8 @@ static bool take_report(const struct checked_report *heard)
     }
     if (report->kind == REPORT_REDIAL)
         return redial(opened);
+    if (report->kind == REPORT_TOKENS)
+        return opened_request_renew(opened, heard);
     if (report->kind == REPORT_DONE)
         opened_request_end(opened, heard);
     else if (report->kind == REPORT_FAILURE)
@@ -205,6 +207,15 @@ int opened_prepare(struct error *error)
     return result < 0 ? error_system(error, result, "cannot listen to the HTTP helper") : 0;
 }
 
+/* The kernel reaches an address of this machine from that same address, or from loopback. */
+static bool stays_on_machine(int fd, const struct address *server)
+{
+    const struct address source = address_of_socket(fd);
+    struct in6_addr from = address_endpoint(&source).address, to = address_endpoint(server).address;
+
+    return address_is_loopback(&from) || address_is_loopback(&to) || IN6_ARE_ADDR_EQUAL(&from, &to);
+}
+
 /* Returns its number, or 0 if there is no room. */
 static uint32_t enrol(const struct inspection *inspection, int far, const struct traffic *traffic)
 {
@@ -225,6 +236,7 @@ static uint32_t enrol(const struct inspection *inspection, int far, const struct
     connection_copy(&opened->connection, inspection->connection);
     opened->server.length = sizeof opened->server.storage;
     getpeername(far, &opened->server.any, &opened->server.length);
+    opened->is_local = inspection->gate->vault && stays_on_machine(far, &opened->server);
     if (inspection->tunnel)
         buffer_add(&opened->tunnel, inspection->asked_for.data, inspection->asked_for.length);
     *(struct opened **)map_add(&connections, &opened->id, sizeof opened->id) = opened;
@@ -242,6 +254,7 @@ int opened_hand_over(const struct inspection *inspection, int near, int far,
 
     if (id == 0)
         return -EAGAIN;
+    opened_secrets_share(inspection->gate->vault);
     keep_alive(near);
     keep_alive(far);
 

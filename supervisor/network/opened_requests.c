@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "supervisor/gate/requests.h"
 #include "supervisor/network/http_helper.h"
+#include "supervisor/network/opened_secrets.h"
 #include "supervisor/workers/task.h"
 
 enum {
@@ -26,6 +27,7 @@ struct pending {
     int port;
     char *texts[REQUEST_TEXTS];
     struct connection_record logged;
+    struct carriage carriage;
     bool asked;
     bool judging; /* whoever is judging it owns it */
     bool dropped; /* the exchange ended meanwhile */
@@ -50,6 +52,7 @@ static void conclude(struct pending *pending, int result)
 {
     connection_record_end(&pending->logged, result);
 
+    carriage_clear(&pending->carriage);
     for (size_t i = 0; i < REQUEST_TEXTS; i++)
         free(pending->texts[i]);
     opened_release(pending->opened);
@@ -70,6 +73,18 @@ static int refuse(struct pending *pending, int status, const char *reason, struc
     const struct request request = request_of(pending);
 
     return gate_refuse_request(&pending->logged.inquiry, &request, status, reason, answer);
+}
+
+/* It comes before the rules, so that nobody is asked about a request that could not be sent. */
+static int judge_secrets(struct pending *pending, struct buffer *answer)
+{
+    struct carriage *carriage = &pending->carriage;
+
+    carriage_clear(carriage);
+    opened_secrets_judge(pending->opened, pending->texts, pending->port, carriage);
+    if (carriage->misdirected.length > 0)
+        pending->logged.inquiry.record.misdirected = &carriage->misdirected;
+    return carriage->refusal ? refuse(pending, STATUS_DENIED, carriage->refusal, answer) : 0;
 }
 
 static int judge(struct pending *pending, bool can_wait, struct buffer *answer)
@@ -100,7 +115,7 @@ static int judge(struct pending *pending, bool can_wait, struct buffer *answer)
     contact.endpoint.name = host;
     contact.rewritten = opened->rewritten;
     contact.granted_by = opened->rewritten ? opened->connection.rule : NULL;
-    return gate_request(inquiry, &contact, &request, answer);
+    return judge_secrets(pending, answer) ?: gate_request(inquiry, &contact, &request, answer);
 }
 
 /* Returns whether it is to go out. If so, it belongs to the thread that hears the helper again. */
@@ -122,12 +137,20 @@ static void pronounce(struct pending *pending, int result, const struct buffer *
                                      : pending->asked};
     size_t length = answer->length < LONGEST_ANSWER ? answer->length : LONGEST_ANSWER;
 
+    /* Once it is handed back, another thread may free it. */
+    AUTO_BUFFER struct buffer terms = pending->carriage.terms;
+    struct span bytes =
+        result < 0 ? (struct span){answer->data, length} : (struct span){terms.data, terms.length};
+
+    pending->carriage.terms = (struct buffer){0};
+    if (result == 0 && pending->carriage.names.length > 0)
+        pending->logged.inquiry.record.secrets = &pending->carriage.names;
     if (!hand_back(pending, result == 0)) {
         conclude(pending, result ?: -ECANCELED);
         if (result == 0)
             return;
     }
-    http_helper_order(&order, (struct span[2]){{answer->data, length}}, NULL, 0);
+    http_helper_order(&order, (struct span[2]){bytes}, NULL, 0);
 }
 
 static void ask(void *context)
@@ -212,10 +235,33 @@ void opened_request_end(struct opened *opened, const struct checked_report *hear
 
     struct record *record = &pending->logged.inquiry.record;
     int result = **heard->texts ? refuse(pending, STATUS_AMBIGUOUS, *heard->texts, &unused) : 0;
+    if (opened_secrets_note_refresh(&pending->carriage, opened->gate->vault, report->refreshed))
+        record->secrets = &pending->carriage.names;
     record->status = report->status ?: record->status;
     record->sent = stated((int64_t)report->sent);
     record->received = stated((int64_t)report->received);
     conclude(pending, result ?: report->status ? 0 : -ECONNABORTED);
+}
+
+/* Only the thread that hears the helper frees a request that is not being judged. */
+static struct pending *find_allowed(struct opened *opened, uint32_t id)
+{
+    HOLD(&lock);
+    struct pending **place = map_find(&opened->requests, &id, sizeof id);
+
+    return place && !(*place)->judging ? *place : NULL;
+}
+
+bool opened_request_renew(struct opened *opened, const struct checked_report *heard)
+{
+    struct pending *pending = find_allowed(opened, heard->report.request);
+    int result =
+        pending ? opened_secrets_renew(&pending->carriage, opened->gate->vault, heard) : -EBADMSG;
+
+    if (result != -EBADMSG)
+        http_helper_order(&(struct order){ORDER_TOKENS, opened->id, pending->id, result == 0},
+                          (struct span[2]){0}, NULL, 0);
+    return result != -EBADMSG;
 }
 
 static bool add_number(void *value, void *numbers)

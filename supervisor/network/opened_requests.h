@@ -11,6 +11,7 @@ struct opened {
     struct handover handover;
     bool proxy, rewritten;
     struct address server;  /* that the far socket was connected to */
+    bool is_local;          /* that is on this machine; known only if a secret is bound */
     struct buffer tunnel;   /* the CONNECT that a proxy was sent, if any */
     atomic_uint redials;    /* that the helper may ask for */
     struct traffic traffic; /* from before it was opened */
@@ -24,6 +25,7 @@ void opened_release(struct opened *opened);
 /* These are for the thread that hears the helper. False if the report cannot be true. */
 bool opened_request_begin(struct opened *opened, const struct checked_report *heard);
 void opened_request_end(struct opened *opened, const struct checked_report *heard);
+bool opened_request_renew(struct opened *opened, const struct checked_report *heard);
 /* Ends those that are left. */
 void opened_requests_abandon(struct opened *opened);
 /* How many have no record yet, on all connections. */

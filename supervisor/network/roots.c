@@ -1,13 +1,15 @@
 /* The certificates that servers are verified against. */
 #include "supervisor/network/roots.h"
 
-#include <ctype.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "base/path.h"
+#include "base/string_list.h"
+#include "supervisor/gate/root_files.h"
 
 enum {
     LARGEST_FILE = 4 << 20,
@@ -20,13 +22,6 @@ static const char *const system_files[] = {
     "/etc/pki/tls/certs/ca-bundle.crt",
     "/etc/ssl/ca-bundle.pem",
     "/etc/ssl/cert.pem",
-};
-
-static const char *const file_variables[] = {
-    "SSL_CERT_FILE",     "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE",
-    "PIP_CERT",          "CURL_CA_BUNDLE",      "GIT_SSL_CAINFO",
-    "CARGO_HTTP_CAINFO", "DENO_CERT",           "AWS_CA_BUNDLE",
-    "NPM_CONFIG_CAFILE", "npm_config_cafile",   "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
 };
 
 static struct buffer roots = {.limit = LARGEST_TEXT};
@@ -65,19 +60,19 @@ static bool add_file(int folder, const char *path, struct map *seen)
     return true;
 }
 
-/* OpenSSL looks only at names such as 5ad8a5d6.0. */
-static void add_folders(const char *list, struct map *seen)
+/* Its entries are mostly links, which can lead out of it, so each is added to `used` too. */
+static void add_folder(const char *path, struct map *seen, struct buffer *used)
 {
-    AUTO_FREE char *copy = must_copy(list ?: "");
+    AUTO_CLOSEDIR DIR *folder = opendir(path);
 
-    for (char *rest = copy, *path; (path = strsep(&rest, ":"));) {
-        AUTO_CLOSEDIR DIR *folder = opendir(path);
+    for (struct dirent *entry; folder && (entry = readdir(folder));) {
+        if (!root_files_is_hashed(entry->d_name) || !add_file(dirfd(folder), entry->d_name, seen))
+            continue;
 
-        for (struct dirent *entry; folder && (entry = readdir(folder));)
-            if (strspn(entry->d_name, "0123456789abcdef") == 8 && entry->d_name[8] == '.' &&
-                isdigit((unsigned char)entry->d_name[9]))
-                add_file(dirfd(folder), entry->d_name, seen);
+        AUTO_FREE char *name = path_join(path, entry->d_name);
+        string_list_add(used, name);
     }
+    string_list_add(used, path);
 }
 
 const char *roots_system_file(void)
@@ -90,13 +85,18 @@ const char *roots_system_file(void)
 
 void roots_read(void)
 {
+    const struct root_files *named = root_files_named();
+    AUTO_BUFFER struct buffer used = {0};
     struct map seen = {.value_size = sizeof(bool)};
 
     add_file(AT_FDCWD, roots_system_file(), &seen);
-    for (size_t i = 0; i < COUNT_OF(file_variables); i++)
-        add_file(AT_FDCWD, getenv(file_variables[i]), &seen);
-    add_folders(getenv("SSL_CERT_DIR"), &seen);
-    add_folders(getenv("GIT_SSL_CAPATH"), &seen);
+    FOR_EACH_STRING(path, &named->files) {
+        add_file(AT_FDCWD, path, &seen);
+        string_list_add(&used, path);
+    }
+    FOR_EACH_STRING(path, &named->folders)
+        add_folder(path, &seen, &used);
+    root_files_remember(&used);
     map_free(&seen);
 }
 

@@ -14,6 +14,7 @@
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/gate/denials.h"
+#include "supervisor/gate/root_files.h"
 #include "supervisor/gate/stacks.h"
 #include "supervisor/gate/steps.h"
 #include "supervisor/network/proxy.h"
@@ -99,6 +100,7 @@ int prepare_gate(struct run *run, struct error *error)
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
+    root_files_named();
     if (policy_has_requests(gate->policy))
         roots_read();
     prepare_environment(run);

@@ -41,9 +41,9 @@ static size_t label_length(const char *value)
 
 static size_t prefix_length(const char *value)
 {
-    static const char *const kinds[] = {"sk-",   "ant-",     "api03-", "oat01-", "ort01-", "admin01-",
-                                        "proj-", "svcacct-", "admin-", "or-v1-", "test-",  "live-",
-                                        "test_", "live_"};
+    static const char *const kinds[] = {"sk-",      "ant-",  "api03-",   "oat01-", "ort01-",
+                                        "admin01-", "proj-", "svcacct-", "admin-", "or-v1-",
+                                        "test-",    "live-", "test_",    "live_"};
     size_t length = strlen(value), at = token_prefix_length(value, length) ?: label_length(value);
 
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
@@ -74,7 +74,11 @@ static void scramble(char *body)
 {
     const char *alphabet = alphabet_of(body);
     size_t length = strlen(body);
-    bool is_uuid = length == UUID_LENGTH && fnmatch("*-????" "-????" "-????" "-*", body, 0) == 0;
+    bool is_uuid = length == UUID_LENGTH && fnmatch("*-????"
+                                                    "-????"
+                                                    "-????"
+                                                    "-*",
+                                                    body, 0) == 0;
     const char *colon = strchr(body, ':');
 
     for (char *at = body; *at; at++) {
@@ -142,4 +146,9 @@ char *placeholder_make(const char *value)
     if (!scramble_jwt(text) || text_equal(text, value))
         scramble(text + prefix_length(value));
     return text;
+}
+
+size_t placeholder_prefix_length(const char *value)
+{
+    return prefix_length(value);
 }

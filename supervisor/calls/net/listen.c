@@ -259,6 +259,8 @@ struct outcome handle_listen(struct call *call)
 
     struct listening listening = {call, &socket, .judged = settle_address(call, &socket)};
     result = permit_listening(&listening);
+    if (result == 0 && socket_is_internet(&socket))
+        grants_note_listener(call->inquiry.gate->grants, ntohs(listening.judged.v4.sin_port));
     if (result == 0)
         result = socket_hold_still(&socket, listen_as_judged, &listening);
     if (result == 0)

@@ -1,0 +1,31 @@
+/*
+ * What stands between a bound host and the client. Real values go into the request here, and the
+ * response arrives in a message of the screen's own, from which only what has been scrubbed moves
+ * on.
+ *
+ *     heard --> decode --> scrub --> cut to the range --> encode --> the exchange's response
+ */
+#pragma once
+
+#include "helpers/http/exchange.h"
+
+/* For a request that is allowed on these terms. */
+struct screen *screen_create(struct exchange *exchange, struct span terms);
+void screen_free(struct screen *screen);
+/* The memory that it holds. */
+size_t screen_size(const struct screen *screen);
+
+/* Each function that can fail returns NULL, or the fault. */
+
+/* A refresh is held until its body is whole. */
+const char *screen_prepare_request(struct screen *screen, bool *ready);
+/* For each head of the response, an interim one too. */
+void screen_take_head(struct screen *screen);
+/* Where the body and the trailers are to be read into. */
+struct http_message *screen_heard(struct screen *screen);
+/* Does a bounded amount of work, once the last head is there, and says whether that may be sent. */
+const char *screen_advance(struct screen *screen, bool *ready);
+/* Takes ORDER_TOKENS. */
+void screen_take_renewal(struct screen *screen, bool succeeded);
+/* For what the server sends once it has granted a WebSocket. */
+const char *screen_carry(struct screen *screen, struct queue *in, struct queue *out);

@@ -1,0 +1,54 @@
+/* The helper's copy of the run's bound secrets. */
+#include "helpers/http/secrets/table.h"
+
+#include "base/array.h"
+
+void table_add(struct secret_table *table, size_t known, struct span texts)
+{
+    struct secret *secret = must_allocate(1, sizeof *secret);
+    size_t length = strlen(texts.start), taken = 2 * (length + 1);
+
+    *secret = (struct secret){must_copy(texts.start), must_copy(texts.start + length + 1), length,
+                              .known = known};
+    buffer_add(&secret->parameters, texts.start + taken, texts.length - taken);
+    forms_make(&secret->forms, secret->value, secret->placeholder, known);
+    table->items = array_grow(table->items, table->count, sizeof(struct secret *));
+    table->items[table->count++] = secret;
+    table->issued[0].value_size = table->issued[1].value_size = sizeof(size_t);
+}
+
+void table_free(struct secret_table *table)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        struct secret *secret = table->items[i];
+
+        free(secret->value);
+        free(secret->placeholder);
+        buffer_free(&secret->parameters);
+        forms_free(&secret->forms);
+        free(secret);
+    }
+    free(table->items);
+    map_free(&table->issued[0]);
+    map_free(&table->issued[1]);
+}
+
+struct terms terms_read(struct span bytes)
+{
+    struct terms terms = {.count = (bytes.length - PARAMETER_SIZE) / sizeof(struct term)};
+
+    memcpy(terms.parameter, bytes.start, PARAMETER_SIZE);
+    terms.items = must_allocate(terms.count, sizeof *terms.items);
+    memcpy(terms.items, bytes.start + PARAMETER_SIZE, terms.count * sizeof *terms.items);
+    return terms;
+}
+
+const struct term *terms_find(const struct terms *terms, const struct secret_table *table,
+                              struct span placeholder, unsigned place)
+{
+    for (const struct term *term = terms->items; term < terms->items + terms->count; term++)
+        if (term->places & place &&
+            span_equal(placeholder, table->items[term->secret]->placeholder))
+            return term;
+    return NULL;
+}

@@ -1,0 +1,98 @@
+/* What a run can do with a bound secret, and what must go on working at its host. */
+#include "tests/e2e/mirror.h"
+
+ISOLATED_SUITE(secret_requests);
+
+static const char *printed(const char *options, const char *script)
+{
+    struct process *run = supervised(options, "%s", with_curl(script));
+
+    expect_status(run, 0);
+    return run->out;
+}
+
+HOST_TEST(secret_requests, the_value_goes_into_each_kind_of_credential)
+{
+    start_mirror();
+    for (const char *const *url = WORDS(MIRROR_1, MIRROR_2); *url; url++) {
+        setenv("U", *url, true);
+        printed("--secret 'env=TOKEN -> good.test?key good.test:9443?key'",
+                "a $U/sink; c -u me:$TOKEN $U/sink; c -u $TOKEN:x-oauth-basic $U/sink;"
+                "c -H \"X-Api-Key: $TOKEN\" $U/sink; c -b \"a=b; session=$TOKEN\" $U/sink;"
+                "c -H \"Authorization: Token token=\\\"$TOKEN\\\"\" $U/sink;"
+                "c \"$U/sink?q=$TOKEN&key=$TOKEN&z\"; c $U/sink");
+
+        const char *news = mirror_news();
+        for (const char *const *form =
+                 WORDS("'Bearer %s'", "b'me:%s'", "b'%s:x-oauth-basic'", "ey', '%s'",
+                       "'a=b; session=%s'", "token=\"%s\"", "&key=%s&z");
+             *form; form++)
+            expect_contains(news, formatted("%.*s" MIRROR_TOKEN "%s", (int)strcspn(*form, "%"),
+                                            *form, strchr(*form, '%') + 2));
+        expect_number(count_occurrences(news, MIRROR_TOKEN), 7);
+        expect_number(count_records("op=request", "secrets=TOKEN", "status=200"), 7);
+        expect_number(count_records("op=request", "!secrets", "status=200"), 1);
+    }
+    expect_json(sysgate("report", "--json")->out, "secrets.0.name=TOKEN");
+}
+
+HOST_TEST(secret_requests, it_goes_over_plain_http_a_tunnel_or_a_rewrite_if_the_rules_say_so)
+{
+    start_mirror();
+    start_proxy();
+    printed(
+        "--secret 'env=TOKEN -> http://good.test:9000 http://127.0.0.1:9000 http://localhost:9000'",
+        "for host in good.test 127.0.0.1 localhost; do a http://$host:9000/app/sink; done");
+    expect_number(count_occurrences(mirror_news(), MIRROR_TOKEN), 3);
+    write_file("rules", "[rewrite]\nhost = good.test -> 127.0.0.1:9443\n");
+    printed(BOUND " --rules rules", "a https://good.test:9443/app/sink");
+    expect_contains(mirror_news(), MIRROR_TOKEN);
+    setenv("https_proxy", "http://127.0.0.1:3128", true);
+    printed(BOUND, "a " MIRROR_2 "/sink");
+    expect_contains(mirror_news(), MIRROR_TOKEN);
+    expect_record("op=request", "secrets=TOKEN", "proxy_port=3128");
+}
+
+HOST_TEST(secret_requests, a_request_rule_still_narrows_it)
+{
+    start_mirror();
+    expect_contains(printed(BOUND " --deny 'request=POST good.test'", "a -d x $U/sink"), "denied");
+    expect_text(mirror_news(), "");
+    expect_record("op=request", "verdict=deny", "!secrets");
+}
+
+HOST_TEST(secret_requests, what_the_host_has_issued_may_go_back_to_it)
+{
+    start_mirror();
+    expect_text(printed(BOUND, "back() { s -b session=issued-me-cookie $U/sink;"
+                               "  s -H 'Authorization: Bearer issued-me-token' $U/sink; echo; }\n"
+                               "back; a -d x $U/login/me > /dev/null; back\n"
+                               "s -u me: $U/sink; s -b theme=dark \"$U/sink?key=a&page_token=b\""),
+                "403403\n200200\n200200");
+}
+
+HOST_TEST(secret_requests, a_download_arrives_intact)
+{
+    const char *script = "for U in " MIRROR_1 " " MIRROR_2 "; do\n"
+                         "  a $U/archive | cksum; a $U/archive/coded | cksum\n"
+                         "  a --compressed $U/archive/coded | cksum\n"
+                         "  a -r 2-9 -w ' %{http_code} %header{content-range}\\n' $U/stored\n"
+                         "  a -r -3 $U/stored; a -I $U/archive | grep -i length\n"
+                         "done";
+
+    start_mirror();
+    expect_text(printed(BOUND, script), shell("%s", with_curl(script))->out);
+    expect_text(printed(BOUND, "s -r 2010- $U/stored"), "416");
+}
+
+/* The server sends no more until the client has seen the first event. */
+HOST_TEST(secret_requests, an_event_stream_does_not_stall)
+{
+    start_mirror();
+    setenv("TOKEN", "0123456789abcdef0123456789abcdef", true);
+    expect_text(printed(BOUND, "for V in " MIRROR_1 " " MIRROR_2 "; do for kind in '' gzip; do\n"
+                               "  printf 'data: 0123\\n' | a -N --compressed --data-binary @- "
+                               "$V/events/$kind | { read first; echo $first; c $U/release; cat; }\n"
+                               "done; done | grep . | sort | uniq -c | xargs"),
+                "4 data: 0123 4 last\n");
+}
