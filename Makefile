@@ -48,6 +48,8 @@ PRECOMPILED ?= $(OUT)/filters.o
 FOLDERS := base helpers rules audit supervisor undo tools mcp cli
 SOURCES := $(call sources_under,$(FOLDERS))
 HTTP_SOURCES := $(filter helpers/http/%,$(SOURCES))
+SSH_SOURCES := $(filter helpers/ssh/%,$(SOURCES))
+LINKED_SOURCES := $(filter-out $(HTTP_SOURCES) $(SSH_SOURCES),$(SOURCES))
 PRELOAD_SOURCES := $(call sources_under,preload)
 ARCHIVE := $(OUT)/libsysgate.a
 PRELOAD := $(BUILD)/preload.so
@@ -71,14 +73,14 @@ $(OUT)/precompile: $(OUT)/$(PRECOMPILER:.c=.o) $(ARCHIVE)
 $(OUT)/filters.o: $(OUT)/precompile
 	$(call step,compile) $< > $(@:.o=.c) && $(COMPILE) -c -o $@ $(@:.o=.c)
 
-$(ARCHIVE): $(patsubst %.c,$(OUT)/%.o,$(filter-out $(MAIN) $(PRECOMPILER) $(HTTP_SOURCES),$(SOURCES))) $(OUT)/sources.list
+$(ARCHIVE): $(patsubst %.c,$(OUT)/%.o,$(filter-out $(MAIN) $(PRECOMPILER),$(LINKED_SOURCES))) $(OUT)/sources.list
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(OUT)/%.o: %.c
 	$(call step,compile) $(COMPILE) $(CHECKS) -MMD -MP -c -o $@ $<
 
 # A list changes only when its files do, so that removing a source relinks what held it.
-$(OUT)/sources.list: LISTED = $(filter-out $(HTTP_SOURCES),$(SOURCES))
+$(OUT)/sources.list: LISTED = $(LINKED_SOURCES)
 %.list: always
 	@mkdir -p $(@D) && echo '$(LISTED)' | cmp -s - $@ || echo '$(LISTED)' > $@
 

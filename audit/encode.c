@@ -299,12 +299,22 @@ static void add_network_details(struct buffer *line, const struct record *record
     add_word(line, "rcode", record->rcode);
 }
 
+static void add_signature_details(struct encoder *encoder, const struct mask *mask,
+                                  const struct record *record)
+{
+    add_text(encoder, mask, "login", record->login);
+    add_text(encoder, mask, "namespace", record->namespace);
+    add_word(&encoder->line, "fingerprint", record->fingerprint);
+    add_word(&encoder->line, "host_key", record->host_key);
+}
+
 static void add_details(struct encoder *encoder, const struct mask *mask,
                         const struct record *record)
 {
     add_file_details(encoder, mask, record);
     add_process_details(encoder, mask, record);
     add_network_details(&encoder->line, record);
+    add_signature_details(encoder, mask, record);
     add_word(&encoder->line, "answer", record->answer);
     add_word(&encoder->line, "scope", record->scope);
     add_stated_number(&encoder->line, "waited_ms", record->waited_ms);

@@ -85,6 +85,10 @@ struct record {
     /* String lists of names: the secrets that it carried, and those that it had no right to. */
     const struct buffer *secrets, *misdirected;
 
+    /* Of a signature by the user's ssh agent. The keys are given as fingerprints. */
+    const char *fingerprint, *host_key;
+    const char *login, *namespace;
+
     /* Of a question. */
     const char *answer, *scope;
     struct stated waited_ms;

@@ -22,6 +22,7 @@ static const char *const known_ops[] = {
     "watch",  "connect",    "bind",     "listen",    "send",     "dns",         "syscall",
     "limit",  "checkpoint", "fork",     "exit",      "transfer", "stat",        "readlink",
     "chdir",  "undo",       "review",   "request",   "step",     "step_end",    "return",
+    "sign",   "agent",
 };
 
 struct listing {

@@ -8,19 +8,23 @@
 #include "base/clock.h"
 #include "base/error.h"
 
-int helper_summon(struct helper *helper, const char *name, int seconds)
+void helper_set_patience(struct helper *helper, int seconds)
 {
     const struct timeval patience = {.tv_sec = seconds};
 
+    helper->seconds = seconds;
+    setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+}
+
+int helper_summon(struct helper *helper, const char *name, int seconds)
+{
     if (helper->pid)
         return 0;
 
     int result = helper_start(helper, name, SOCK_STREAM, -1);
-    if (result == 0) {
-        helper->seconds = seconds;
-        setsockopt(helper->socket, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-        setsockopt(helper->socket, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
-    }
+    if (result == 0)
+        helper_set_patience(helper, seconds);
     return result;
 }
 

@@ -6,6 +6,8 @@
 
 /* Starts it unless it is running. Sending or receiving gives up once it stalls for `seconds`. */
 int helper_summon(struct helper *helper, const char *name, int seconds);
+/* The same time limit, for a helper that was started in another way. */
+void helper_set_patience(struct helper *helper, int seconds);
 /*
  * Sends the job and, unless `reply` is NULL, replaces that with the answer, which its limit caps.
  * -EPIPE if the helper has died, and -ETIMEDOUT if it has stalled.

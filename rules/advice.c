@@ -16,6 +16,8 @@ enum {
     SHORTEST_STEM = 3,
 };
 
+#define USES_KEYS "whoever connects there can sign and log in with your keys"
+
 static const char runs_commands[] = "whoever connects there can run any command outside sysgate";
 
 static const struct {
@@ -27,8 +29,11 @@ static const struct {
     {"unix:*@(/nvim|/emacs|/vscode-ipc-|/sway-ipc|/i3/ipc|/hypr/|/.X11-unix/)*", runs_commands},
     /* Docker, and the debuggers of Chrome and Node. */
     {"!(unix:*):@(2375|2376|9222|9229)", runs_commands},
-    {"unix:*@(/ssh-*/agent.|ssh-agent|/.ssh/agent/|gpg-agent|/keyring/ssh|/gcr/ssh|openssh_agent)*",
-     "whoever connects there can sign and log in with your keys"},
+    {"unix:*@(/ssh-*/agent.|ssh-agent|/.ssh/agent/|gpg-agent.ssh|/keyring/ssh|/gcr/"
+     "ssh|openssh_agent|"
+     "/.1password/agent.sock)*",
+     USES_KEYS "; --secret ssh=HOST lends them for one host"},
+    {"unix:*gpg-agent*", USES_KEYS},
 };
 
 static bool matches(const char *glob, const char *text)

@@ -44,6 +44,7 @@ static struct decision judge_names(const struct policy *policy, const struct fac
         .ignores_case = facts->ignores_case,
         .foreign = facts->foreign,
         .inside = facts->inside & policy_under_bit(policy),
+        .lifted = facts->for_ssh,
     };
     struct decision decision = {policy_judge_path(policy, facts->kind, &subject),
                                 .name = facts->name};
@@ -108,6 +109,8 @@ static const char *exemption(const struct policy *policy, const struct facts *fa
 {
     if (facts->kind == KIND_READ && facts->granted_by)
         return facts->granted_by;
+    if (facts->for_ssh)
+        return RULE_SSH;
     if (facts->own)
         return RULE_OWN;
     /* An allow on ~/.cache/pip would be no use where ~/.cache cannot be made. */
@@ -213,6 +216,9 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
 
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && is_local_server(policy, facts))
         return (struct decision){grant(facts, RULE_LOOPBACK).ruling, .loopback_only = true};
+
+    if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && facts->for_ssh)
+        *ruling = grant(facts, RULE_SSH).ruling;
 
     bool yields = facts->kind == KIND_CONNECT && ruling->verdict != VERDICT_ALLOW &&
                   (ruling->by_default || ruling->verdict == VERDICT_ASK);
@@ -339,6 +345,8 @@ static struct decision decide_kind(const struct policy *policy, const struct fac
                                  .name = facts->name};
     case KIND_SYSCALL:
         return (struct decision){policy_judge_syscall(policy, facts->name), .name = facts->name};
+    case KIND_SIGN:
+        return (struct decision){policy_judge_signature(policy, facts->name), .name = facts->name};
     default:
         return decide_path(policy, facts);
     }
@@ -350,6 +358,7 @@ static struct decision decide_under(const struct policy *sections, const struct 
 {
     struct facts known = *facts;
 
+    known.for_ssh = false;
     if (facts->seen) {
         known.name = known.endpoint.name = facts->seen;
         known.seen = NULL;

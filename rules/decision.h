@@ -14,6 +14,7 @@
 #define RULE_OWN "sysgate:own"
 #define RULE_FOLLOWED "sysgate:followed"
 #define RULE_LOOPBACK "sysgate:loopback"
+#define RULE_SSH "sysgate:ssh"
 #define MISNAMED_CACHE_REASON "a package cache, by another name than its own"
 
 enum act {
@@ -42,6 +43,7 @@ struct facts {
     bool own;               /* the run made this pipe, terminal or server */
     bool inherited;         /* the run was started with a descriptor that gives as much */
     bool followed;          /* the user's own settings name it */
+    bool for_ssh;           /* an ssh secret needs it, so only the user's own rules can object */
 
     bool directory, ignores_case, foreign; /* as in struct path_subject */
     bool nameless;                         /* a pipe or memory, which no rule can match */

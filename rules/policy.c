@@ -163,7 +163,7 @@ static int add_statement(struct path_compiler *paths, const struct statement *st
         return 0;
     if (statement->marks & MARKS_FOLLOWED)
         return add_followed(paths->policy, statement, error);
-    if (kind_goes_by_name(statement->kind))
+    if (kind_goes_by_name(statement->kind) || statement->kind == KIND_SIGN)
         return add_name(paths->policy, statement, error);
     if (statement->kind == KIND_REQUEST)
         return policy_add_request(paths->policy, statement, error);

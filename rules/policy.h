@@ -36,6 +36,7 @@ struct path_subject {
     bool ignores_case; /* its folder is known to, and need not be asked */
     bool foreign;      /* another program's, in a temp folder: no allow with MARK_TEMP matches */
     bool inside;       /* no rule with MARK_OUTSIDE matches */
+    bool lifted;       /* no built-in deny or ask holds, though a cover does */
 };
 
 /* For read, write, exec and delete, with what one kind implies for another. */
@@ -56,6 +57,8 @@ struct ruling policy_judge_command(const struct policy *policy, const char *prog
 /* Each takes a name. A call that no rule can deny is allowed by RULE_VITAL. */
 struct ruling policy_judge_variable(const struct policy *policy, const char *name);
 struct ruling policy_judge_syscall(const struct policy *policy, const char *name);
+/* A host's name, or "commits". Where no rule matches, the verdict is allow. */
+struct ruling policy_judge_signature(const struct policy *policy, const char *name);
 /* For a variable with this value, which may put it among the @credentials. It may be NULL. */
 struct ruling policy_judge_value(const struct policy *policy, const char *name, const char *value);
 

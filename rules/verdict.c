@@ -7,7 +7,7 @@ const char *kind_name(enum kind kind)
         [KIND_READ] = "read",       [KIND_WRITE] = "write",   [KIND_EXEC] = "exec",
         [KIND_CONNECT] = "connect", [KIND_LISTEN] = "listen", [KIND_DELETE] = "delete",
         [KIND_COMMAND] = "command", [KIND_ENV] = "env",       [KIND_SYSCALL] = "syscall",
-        [KIND_REQUEST] = "request",
+        [KIND_REQUEST] = "request", [KIND_SIGN] = "sign",
     };
 
     return names[kind];

@@ -15,6 +15,7 @@ enum kind {
     KIND_ENV,
     KIND_SYSCALL,
     KIND_REQUEST,
+    KIND_SIGN,
     KIND_COUNT,
 };
 
@@ -59,10 +60,10 @@ static inline bool kind_goes_by_name(enum kind kind)
     return kind == KIND_ENV || kind == KIND_SYSCALL;
 }
 
-/* A request that no rule matches is judged as its connection is. */
+/* A request that no rule matches is judged as its connection is, and a signature by [secrets]. */
 static inline bool kind_has_default(enum kind kind)
 {
-    return kind != KIND_REQUEST;
+    return kind != KIND_REQUEST && kind != KIND_SIGN;
 }
 
 const char *kind_name(enum kind kind);

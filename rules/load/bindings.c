@@ -45,7 +45,7 @@ static int take_hosts(struct loader *loader, struct binding *binding, char *list
 
         if (strchr(word, ','))
             return error_set(loader->error, EINVAL, "put spaces between hosts, and no commas");
-        if (is_ssh && (strpbrk(word, "/?@") || text_equal(word, "commits")))
+        if (is_ssh && (strpbrk(word, "/?@*") || text_equal(word, "commits")))
             return error_set(loader->error, EINVAL,
                              "write ssh = HOST[:PORT], or on a line of its own, ssh = commits");
 

@@ -78,6 +78,10 @@ static int add_for_starter(struct loader *loader, struct statement rule)
 
 static int check_verdict(enum kind kind, enum verdict verdict, struct error *error)
 {
+    if (kind == KIND_SIGN && verdict == VERDICT_ALLOW)
+        return error_set(error, EINVAL,
+                         "'sign' can only ask or deny; to allow it, add ssh = HOST or "
+                         "ssh = commits to [secrets]");
     if (verdict != VERDICT_ASK || !kind_goes_by_name(kind))
         return 0;
     return error_set(
@@ -210,7 +214,8 @@ static int take_default(const struct reading *reading, const struct section *sec
         return result;
     if (!kind_has_default((enum kind)kind))
         return error_set(loader->error, EINVAL,
-                         "'request' has no default: one that no rule matches goes by 'connect'");
+                         "'%s' has no default: one that no rule matches goes by %s",
+                         kind_name((enum kind)kind), kind == KIND_SIGN ? "[secrets]" : "'connect'");
 
     int verdict =
         key_choose("verdict", buffer_text(&word), verdicts, COUNT_OF(verdicts), loader->error);

@@ -8,7 +8,7 @@ const char TOO_MANY_MATCHES[] = "too many rules match";
 void matches_start(struct matches *matches, enum kind kind)
 {
     matches->kind = kind;
-    matches->overflowed = matches->any_exception = false;
+    matches->overflowed = matches->any_exception = matches->lifted = false;
     matches->count = 0;
 }
 
@@ -199,6 +199,8 @@ struct ruling decide(const struct policy *policy, const struct matches *matches,
             add_cover(policy, &cover, live[i]->entry);
             continue;
         }
+        if (!allows && matches->lifted && live[i]->entry->built_in)
+            continue;
         allowed |= allows;
         built_in_objects |= !allows && live[i]->entry->built_in;
         if (!best || outranks(policy, kind, live[i], best))

@@ -22,6 +22,7 @@ struct matches {
     enum kind kind;
     bool overflowed;
     bool any_exception;
+    bool lifted; /* as in struct path_subject */
     size_t count;
     struct match items[MOST_MATCHES];
 };

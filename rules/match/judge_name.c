@@ -1,6 +1,8 @@
 /* Verdicts on names. A group stands in the trie under its own name, and is walked for a member. */
 #include "rules/match/judge_name.h"
 
+#include <fnmatch.h>
+
 #include "audit/credential.h"
 #include "base/text.h"
 #include "rules/match/decide.h"
@@ -17,6 +19,19 @@ static int check_variable(const char *pattern, struct error *error)
         return error_set(error, EINVAL, "a variable's name has no spaces; give one name a line");
     if (strchr(pattern, '@') && !text_equal(pattern, credentials))
         return error_set(error, EINVAL, "the only group of variables is %s", credentials);
+    return 0;
+}
+
+/* A host is judged by its name in lower case, so another spelling would never match. */
+static int check_signature(const char *pattern, struct error *error)
+{
+    const char *colon = strchr(pattern, ':');
+
+    if (strpbrk(pattern, " \t@/[ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+        (colon && !strchr(colon + 1, ':')) || fnmatch("*.", pattern, 0) == 0)
+        return error_set(error, EINVAL,
+                         "a sign rule takes \"commits\", or one host in lower case with no user, "
+                         "port or brackets");
     return 0;
 }
 
@@ -37,6 +52,8 @@ int name_rule_check(const struct statement *statement, struct error *error)
 
     if (statement->kind == KIND_ENV)
         return check_variable(statement->pattern, error);
+    if (statement->kind == KIND_SIGN)
+        return check_signature(statement->pattern, error);
     return syscall_check_pattern(statement->pattern, denies ? object_to_vital : object_to_nothing,
                                  error);
 }
@@ -73,6 +90,18 @@ struct ruling policy_judge_value(const struct policy *policy, const char *name, 
         (value && credential_is_value((struct span){value, strlen(value)})))
         add_word(&matches, policy, credentials, true);
     return decide(policy, &matches, false);
+}
+
+struct ruling policy_judge_signature(const struct policy *policy, const char *name)
+{
+    struct matches matches;
+
+    matches_start(&matches, KIND_SIGN);
+    add_word(&matches, policy, name, false);
+
+    struct ruling ruling = decide(policy, &matches, true);
+    ruling.needs_allow = false;
+    return ruling;
 }
 
 struct ruling policy_judge_syscall(const struct policy *policy, const char *name)

@@ -85,6 +85,7 @@ static struct ruling judge_twin(const struct policy *policy, const struct matche
             matches.items[kept++] = matches.items[i];
     }
     matches.count = kept;
+    matches.lifted = own->lifted;
     return decide(policy, &matches, true);
 }
 
@@ -109,6 +110,7 @@ struct ruling policy_judge_path(const struct policy *policy, enum kind kind,
     struct trie_walk walk;
 
     matches_start(&matches, kind);
+    matches.lifted = subject->lifted;
     add_walk(&matches, policy, subject, 0, &walk);
 
     struct ruling ruling =
@@ -118,6 +120,7 @@ struct ruling policy_judge_path(const struct policy *policy, enum kind kind,
 
     /* Two names that may be one must not let an allow or an exception reach further. */
     matches_start(&matches, kind);
+    matches.lifted = subject->lifted;
     add_walk(&matches, policy, subject, SPELLING_DOUBTS_DIFFER, &walk);
     return stricter(ruling, decide(policy, &matches, subject->alias));
 }

@@ -116,6 +116,10 @@ static void try_name(struct trial *trial)
     AUTO_PATTERN struct pattern pattern = {0};
     struct error error;
     struct form form;
+    struct ruling (*judge)(const struct policy *, const char *) =
+        statement->kind == KIND_ENV    ? policy_judge_variable
+        : statement->kind == KIND_SIGN ? policy_judge_signature
+                                       : policy_judge_syscall;
 
     trial->effective = statement_names_group(statement) ||
                        pattern_parse_word(&pattern, statement->pattern, &error) < 0;
@@ -123,8 +127,7 @@ static void try_name(struct trial *trial)
         AUTO_BUFFER struct buffer name = {0};
 
         trial->effective |= !add_sample(&name, form.steps, 0);
-        weigh(trial, (statement->kind == KIND_ENV ? policy_judge_variable : policy_judge_syscall)(
-                         trial->policy, buffer_text(&name)));
+        weigh(trial, judge(trial->policy, buffer_text(&name)));
     }
 }
 
@@ -309,7 +312,7 @@ static void review_rule(struct review *review, const struct entry *entry)
         try_request(&trial, &review->policy->requests[entry->request].host);
     else if (statement->kind == KIND_CONNECT || statement->kind == KIND_LISTEN)
         try_host(&trial);
-    else if (kind_goes_by_name(statement->kind))
+    else if (kind_goes_by_name(statement->kind) || statement->kind == KIND_SIGN)
         try_name(&trial);
     else
         try_steps(&trial, statement->pattern);

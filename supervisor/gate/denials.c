@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "rules/advice.h"
 #include "supervisor/gate/notice_allowance.h"
+#include "supervisor/gate/ssh_advice.h"
 #include "supervisor/gate/tell.h"
 #include "supervisor/limits/output.h"
 
@@ -158,16 +159,11 @@ static char *count_denial(const struct denial *denial, bool is_told_apart)
 }
 
 /* Puts a safer remedy in the place of the plain one, or says what the plain one would do. */
-static struct denial advise(struct denial denial)
+static struct denial advise(struct denial denial, struct buffer *text)
 {
-    if (!denial.remedy || denial.reason)
+    if (!denial.remedy || denial.reason || ssh_advise(&denial, text))
         return denial;
-    /* ssh tries every key that it finds, whether the server wants it or not. */
-    if (text_equal(denial.kind, kind_name(KIND_READ)) && advice_is_ssh_key(denial.subject) &&
-        text_equal(denial.program, "ssh")) {
-        denial.reason = "ssh needs no key file if your ssh agent has the key";
-        denial.remedy = "--allow env=SSH_AUTH_SOCK --allow \"connect=unix:$SSH_AUTH_SOCK\"";
-    } else if (text_equal(denial.kind, kind_name(KIND_CONNECT))) {
+    if (text_equal(denial.kind, kind_name(KIND_CONNECT))) {
         denial.reason = advice_warning(denial.subject);
     } else if (*denial.subject == '/' && (path_beneath(denials.workspace, denial.subject) ||
                                           path_beneath(denials.home ?: "/", denial.subject))) {
@@ -193,7 +189,8 @@ static bool tell_apart(const struct denial *denial)
 
 void denials_add(const struct denial *denial)
 {
-    const struct denial advised = advise(*denial);
+    AUTO_BUFFER struct buffer text = {0};
+    const struct denial advised = advise(*denial, &text);
     AUTO_FREE char *line = count_denial(&advised, tell_apart(&advised));
 
     if (line)

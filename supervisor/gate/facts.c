@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/host_names.h"
+#include "supervisor/gate/ssh_access.h"
 #include "supervisor/limits/core_dumps.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/procfs.h"
@@ -169,12 +170,14 @@ static void add_socket_file(struct facts *facts, const struct gate *gate, uint64
                             : self_protection_check(gate->guard, facts->kind, facts->name, false);
 }
 
-static struct facts facts_of_host(struct endpoint endpoint, const char *name, uint64_t under)
+static struct facts facts_of_host(const struct gate *gate, struct endpoint endpoint,
+                                  const char *name, uint64_t under)
 {
     struct facts facts = {KIND_CONNECT, .under = under, .endpoint = endpoint,
                           .host = must_copy(name)};
 
     facts.endpoint.name = facts.host;
+    facts.for_ssh = ssh_access_to_host(gate, &facts.endpoint);
     host_names_shorten(name, &facts.short_names);
     return facts;
 }
@@ -199,12 +202,13 @@ static struct facts facts_of_address(const struct gate *gate, const struct label
     const struct policy *policy = gate->policy;
     AUTO_BUFFER struct buffer names = {0};
     struct facts chosen = {KIND_CONNECT, .under = label_under(label), .endpoint = contact->endpoint,
-                           .datagram = contact->datagram};
+                           .datagram = contact->datagram,
+                           .for_ssh = ssh_access_to_host(gate, &contact->endpoint)};
     struct ruling bare = policy_decide(policy, &chosen).ruling, best = bare;
 
     host_names_of(gate->host_names, &contact->endpoint.address, &names);
     FOR_EACH_STRING(name, &names) {
-        struct facts named = facts_of_host(contact->endpoint, name, chosen.under);
+        struct facts named = facts_of_host(gate, contact->endpoint, name, chosen.under);
 
         named.datagram = contact->datagram;
 
@@ -233,7 +237,7 @@ struct facts facts_of_contact(const struct gate *gate, const struct thread *call
 
     if (kind == KIND_CONNECT &&
         (endpoint->type == ENDPOINT_ADDRESS || endpoint->type == ENDPOINT_NAME))
-        facts = endpoint->name ? facts_of_host(*endpoint, endpoint->name, facts.under)
+        facts = endpoint->name ? facts_of_host(gate, *endpoint, endpoint->name, facts.under)
                                : facts_of_address(gate, caller->label, contact);
     facts.datagram = contact->datagram;
     facts.only_under = contact->rewritten;

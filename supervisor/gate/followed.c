@@ -96,6 +96,22 @@ static bool is_trusted(const struct policy *policy, const char *real)
            !run_could_write(policy, real, foreign);
 }
 
+char *followed_trusted_path(const struct policy *policy, const char *path)
+{
+    AUTO_FREE char *real = real_path(policy, path);
+
+    return real && is_trusted(policy, real) ? take_pointer(&real) : NULL;
+}
+
+bool followed_read_keyless(const char *real, struct buffer *text)
+{
+    static const char mark[] = "PRIVATE KEY";
+
+    text->limit = LARGEST_FILE;
+    return read_regular(real, text) == 0 &&
+           !memmem(buffer_text(text), text->length, mark, strlen(mark));
+}
+
 /* Returns the real path if it is new, for the list to keep; or NULL. */
 static const char *add(struct gate *gate, const char *path, enum setting_role role,
                        const char *named_by)
@@ -214,11 +230,9 @@ static bool holds(const struct policy *policy, const char *folder, const struct 
 /* Some tools keep an authority's key in one file with its certificate. */
 static bool has_no_key(const char *path)
 {
-    static const char mark[] = "PRIVATE KEY";
-    AUTO_BUFFER struct buffer text = {.limit = LARGEST_FILE};
+    AUTO_BUFFER struct buffer text = {0};
 
-    return read_regular(path, &text) == 0 &&
-           !memmem(buffer_text(&text), text.length, mark, strlen(mark));
+    return followed_read_keyless(path, &text);
 }
 
 static bool covers(const struct policy *policy, const struct followed_path *named,

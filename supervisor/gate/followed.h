@@ -28,6 +28,11 @@ struct gate;
 
 void followed_free(struct followed *followed);
 
+/* The real path of a settings file; NULL if a run could have written it, or the way to it. */
+char *followed_trusted_path(const struct policy *policy, const char *path);
+/* Reads a regular file of up to 8 MiB. False if that fails, or it holds a private key. */
+bool followed_read_keyless(const char *real, struct buffer *text);
+
 /* What names the subject of a read or an exec, or NULL. Any thread may ask. */
 const struct followed_path *followed_find(struct gate *gate, const struct facts *facts);
 /* The cache, moved by a tool's settings, that holds the real path; or NULL. It opens nothing. */

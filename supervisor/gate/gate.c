@@ -199,7 +199,7 @@ static bool is_background_noise(const struct record *record)
 {
     return text_equal(record->op, "dns") || text_equal(record->rule, RULE_PROTECTED) ||
            text_equal(record->name ?: "", "io_uring_setup") || record->error == ENOTTY ||
-           record->asked;
+           text_equal(record->rule, RULE_SSH) || record->asked;
 }
 
 static void report_denial(const struct inquiry *inquiry)

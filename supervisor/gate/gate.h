@@ -47,8 +47,10 @@ struct gate {
     const struct rewrites *rewrites; /* NULL if there are none in force */
     const struct self_protection *guard;
     struct audit_writer *audit;
-    struct masks *masks; /* see masked/masks.h */
-    struct vault *vault; /* see secrets/vault.h; NULL if no secret is bound */
+    struct masks *masks;         /* see masked/masks.h */
+    struct vault *vault;         /* see secrets/vault.h; NULL if no secret is bound */
+    struct ssh_access *ssh;      /* see ssh_access.h; NULL unless a secret is for ssh */
+    struct ssh_agent *ssh_agent; /* see ssh/agent.h; the same */
     bool observing;
     bool fast; /* reads that Landlock can judge may skip the gate */
     struct answers answers;

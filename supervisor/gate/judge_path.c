@@ -6,6 +6,7 @@
 #include "supervisor/gate/facts.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/shown.h"
+#include "supervisor/gate/ssh_access.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/view.h"
 
@@ -77,6 +78,9 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     facts.followed = decision.yields && followed_find(inquiry->gate, &facts);
     if (facts.followed)
         decision = policy_decide(inquiry->gate->policy, &facts);
+    if (ruling->verdict != VERDICT_ALLOW &&
+        (facts.for_ssh = ssh_access_to_file(inquiry->gate, &facts)))
+        decision = policy_decide(inquiry->gate->policy, &facts);
     if (decision.reason)
         return settle_refusal(inquiry, &decision);
     if (facts.foreign)
@@ -86,6 +90,12 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     /* SQLite opens the folder of its journal to sync it, and does without. */
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)
         ruling->quiet |= caches_have_journal_in(facts.name);
+    if (ruling->verdict != VERDICT_ALLOW && (ruling->by_default || ruling->built_in) &&
+        kind == KIND_READ &&
+        ssh_access_tries_key(inquiry->gate, inquiry->thread->exe, facts.name)) {
+        inquiry->probing = true;
+        return gate_refuse(inquiry, EACCES, RULE_SSH, "the ssh agent signs in its place");
+    }
 
     int result = settle_path(inquiry, kind, decision.name, ruling);
     if (kind == KIND_WRITE && resolved->missing && ruling->verdict != VERDICT_ALLOW)

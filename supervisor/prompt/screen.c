@@ -31,7 +31,7 @@ enum {
 static const char *const wishes[KIND_COUNT] = {
     [KIND_READ] = "read",          [KIND_WRITE] = "write",      [KIND_EXEC] = "execute",
     [KIND_CONNECT] = "connect to", [KIND_LISTEN] = "listen on", [KIND_DELETE] = "delete",
-    [KIND_COMMAND] = "run",        [KIND_REQUEST] = "",
+    [KIND_COMMAND] = "run",        [KIND_REQUEST] = "",         [KIND_SIGN] = "sign for",
 };
 
 static const struct key {

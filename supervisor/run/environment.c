@@ -159,6 +159,20 @@ void environment_set(struct environment *environment, const char *name, const ch
     environment->variables[at] = variable;
 }
 
+void environment_replace(struct environment *environment, const char *name, const char *value)
+{
+    char **kept = environment->withheld;
+
+    for (char **each = kept; *each; each++) {
+        if (text_equal(*each, name))
+            free(*each);
+        else
+            *kept++ = *each;
+    }
+    *kept = NULL;
+    environment_set(environment, name, value);
+}
+
 static void free_list(char **list)
 {
     for (char **item = list; item && *item; item++)

@@ -17,6 +17,8 @@ void environment_plan(const struct ruleset *ruleset, const struct policy *policy
                       const struct login *user, bool enforcing, struct environment *out);
 /* Gives the command a variable of sysgate's own, in place of any that it would inherit. */
 void environment_set(struct environment *environment, const char *name, const char *value);
+/* The same for a stand-in, after which the variable no longer counts as withheld. */
+void environment_replace(struct environment *environment, const char *name, const char *value);
 void environment_free(struct environment *environment);
 
 /* Visits every value that no record may hold, as it is and as a rule's pattern would spell it. */

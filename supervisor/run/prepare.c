@@ -34,6 +34,8 @@
 #include "supervisor/run/scratch.h"
 #include "supervisor/run/spawn.h"
 #include "supervisor/run/undo_store.h"
+#include "supervisor/ssh/agent.h"
+#include "supervisor/ssh/settings.h"
 #include "supervisor/tracee/features.h"
 
 static void do_nothing(int signal_number)
@@ -231,6 +233,19 @@ int prepare_folders(struct run *run, struct error *error)
     if (!run->gate.observing)
         own_servers_provide(run->gate.ruleset, audit_id(run->gate.audit), &run->environment);
     return caches_prepare(run, run->guard, error);
+}
+
+int prepare_ssh(struct run *run, struct error *error)
+{
+    struct gate *gate = &run->gate;
+    int result = gate->observing ? 0 : ssh_settings_read(gate, error);
+
+    if (result < 0 || !gate->ssh)
+        return result;
+    result = ssh_agent_start(gate, run->guard, run->options->quiet, error);
+    if (result == 0)
+        environment_replace(&run->environment, SSH_AGENT_VARIABLE, gate->ssh_agent->path);
+    return result;
 }
 
 int prepare_files(struct run *run, struct error *error)

@@ -11,6 +11,7 @@ int prepare_steps(struct run *run, struct error *error);
 int prepare_result(struct run *run, struct error *error);
 int prepare_rewrites(struct run *run, struct error *error);
 int prepare_folders(struct run *run, struct error *error);
+int prepare_ssh(struct run *run, struct error *error);
 int prepare_questions(struct run *run, struct error *error);
 /* Last, once everything that self-protection covers is known. */
 int prepare_files(struct run *run, struct error *error);

@@ -35,6 +35,7 @@
 #include "supervisor/run/spawn.h"
 #include "supervisor/run/undo_store.h"
 #include "supervisor/run/watch.h"
+#include "supervisor/ssh/agent.h"
 #include "supervisor/tracee/stack.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
@@ -49,6 +50,11 @@ static void halt_folders(struct run *run)
 {
     (void)run;
     caches_end();
+}
+
+static void halt_ssh(struct run *run)
+{
+    ssh_agent_stop(run->gate.ssh_agent);
 }
 
 static void halt_questions(struct run *run)
@@ -169,6 +175,7 @@ static const struct part {
     {prepare_result, NULL, NULL},
     {prepare_rewrites, halt_rewrites, NULL},
     {prepare_folders, halt_folders, NULL},
+    {prepare_ssh, halt_ssh, NULL},
     {prepare_questions, halt_questions, NULL},
     {prepare_files, NULL, finish_files},
     {start_command, halt_command, NULL},

@@ -42,6 +42,18 @@ static void record_every_op(void)
             " --allow 'request=GET dual.test' -- sh work.sh");
 }
 
+static void record_signatures(void)
+{
+    start_ssh_server();
+    prepare(
+        "cp %1$s.known ~/.ssh/known_hosts && echo 'ssh-add -q %1$s && sysgate run --log ssh.jsonl "
+        "--secret ssh=good.test --secret ssh=commits -- sh -c \"$*\"' > with-agent && "
+        "cp %1$s.pub key.pub && ssh-agent sh with-agent 'ssh -o BatchMode=yes good.test true && "
+        "ssh-keygen -Y sign -n git -f key.pub notes && ! ssh-add -D' && cat ssh.jsonl >> "
+        "more.jsonl",
+        backstage("key"));
+}
+
 /* Gathers in every.jsonl that log, and those of runs with each feature that adds to one. */
 static void record_every_field(void)
 {
@@ -75,6 +87,7 @@ static void record_every_field(void)
         prepare(
             "sysgate %s; sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl",
             with_a_possible_user(*lines));
+    record_signatures();
     prepare("cat all.jsonl more.jsonl > every.jsonl");
     use_log(absolute("every.jsonl"));
 }

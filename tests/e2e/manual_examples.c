@@ -72,6 +72,9 @@ Test(manual, every_command_line_runs)
     size_t count = 0;
 
     make_project();
+    setenv("SSH_AUTH_SOCK", absolute("~/outside/agent"), true);
+    start(.line = "exec ssh-agent -D -a $SSH_AUTH_SOCK");
+    wait_for_file("~/outside/agent");
     for (const char *const *page = manual_pages(); *page; page++) {
         const char *rest = manual_page(*page);
 

@@ -97,7 +97,7 @@ Test(notices_advice, ssh_is_pointed_to_the_agent_and_not_to_a_key)
 {
     prepare("cp /bin/cat ssh");
 
-    expect_contains(first_remedy("", "./ssh ~/.ssh/id_ed25519"), "--allow env=SSH_AUTH_SOCK");
+    expect_contains(first_remedy("", "./ssh ~/.ssh/id_ed25519"), "--secret ssh=HOST");
     expect_contains(first_remedy("", "cat ~/.ssh/id_ed25519"), "read=~/.ssh/id_ed25519");
 }
 

@@ -1,5 +1,6 @@
 /* Puts one act to the rules, as a run would, without doing it. */
 #include "tools/explain/explanation.h"
+#include "supervisor/ssh/settings.h"
 
 #include <fcntl.h>
 
@@ -36,6 +37,7 @@ void explanation_free(struct explanation *explanation)
         host_names_free(explanation->gate.host_names);
     }
     followed_free(&explanation->gate.followed);
+    ssh_access_free(explanation->gate.ssh);
     masks_destroy(explanation->gate.masks);
     view_close(&explanation->rules);
     buffer_free(&explanation->subject);
@@ -162,6 +164,9 @@ void explanation_check_file(struct explanation *explanation, enum kind kind,
 
     facts.followed = followed;
     if (followed)
+        decision = policy_decide(explanation->rules.policy, &facts);
+    if (decision.ruling.verdict != VERDICT_ALLOW &&
+        (facts.for_ssh = ssh_access_to_file(&explanation->gate, &facts)))
         decision = policy_decide(explanation->rules.policy, &facts);
     if (followed && !explanation->note.length) {
         explanation->note_label = "followed";
@@ -395,6 +400,7 @@ static int (*const explainers[KIND_COUNT])(struct explanation *, enum kind, char
     [KIND_COMMAND] = explain_command, [KIND_CONNECT] = explain_endpoint,
     [KIND_LISTEN] = explain_endpoint, [KIND_ENV] = explain_variable,
     [KIND_SYSCALL] = explain_syscall, [KIND_REQUEST] = explain_request,
+    [KIND_SIGN] = explain_signature,
 };
 
 /* Puts in force what bears on a verdict, as the start of a run does. */
@@ -425,7 +431,8 @@ static int prepare(struct explanation *explanation)
     /* A run looks for its program where the command would. */
     if (path)
         setenv("PATH", path->value, true);
-    return scratch_preview(&explanation->gate, explanation->guard, &explanation->error);
+    return ssh_settings_read(&explanation->gate, &explanation->error)
+               ?: scratch_preview(&explanation->gate, explanation->guard, &explanation->error);
 }
 
 int explanation_find(struct explanation *explanation, enum kind kind, char **words)

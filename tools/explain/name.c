@@ -5,6 +5,7 @@
 #include "rules/load/value.h"
 #include "rules/syscalls.h"
 #include "supervisor/calls/table.h"
+#include "supervisor/gate/ssh_access.h"
 
 static void find(struct explanation *explanation, enum kind kind, const char *name,
                  const char *refusal)
@@ -35,6 +36,28 @@ int explain_variable(struct explanation *explanation, enum kind kind, char **wor
         buffer_format(&explanation->note, "by [env] at %s:%u, whatever is inherited",
                       ruleset->sources[setting->origin.source].name, setting->origin.line);
     }
+    return 0;
+}
+
+/* A host goes by the name in its line, and by the one that ssh's settings give it. */
+int explain_signature(struct explanation *explanation, enum kind kind, char **words)
+{
+    const struct ssh_access *access = explanation->gate.ssh;
+    const char *name = words[0];
+    const char *rule = access && text_equal(name, SSH_COMMITS) ? access->commits : NULL;
+
+    buffer_add_text(&explanation->subject, name);
+    for (size_t i = 0; access && i < access->host_count && !rule; i++) {
+        const struct ssh_host *host = &access->hosts[i];
+
+        if (text_equal(name, host->typed) || text_equal(name, host->name)) {
+            rule = host->rule;
+            find(explanation, kind, text_equal(name, host->name) ? host->typed : host->name, NULL);
+        }
+    }
+    find(explanation, kind, name, rule ? NULL : "no ssh line of [secrets] names it");
+    if (explanation->ruling.verdict == VERDICT_ALLOW)
+        explanation->ruling = (struct ruling){.kind = kind, .rule = rule};
     return 0;
 }
 

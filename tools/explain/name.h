@@ -5,4 +5,5 @@
 
 int explain_variable(struct explanation *explanation, enum kind kind, char **words);
 /* For a group, the finding is that of its strictest member. */
+int explain_signature(struct explanation *explanation, enum kind kind, char **words);
 int explain_syscall(struct explanation *explanation, enum kind kind, char **words);

@@ -4,9 +4,10 @@
 #include "tools/export/export.h"
 
 static const char *const columns[] = {
-    "seq",   "time",  "op",   "pid",    "ppid",     "exe",    "path",    "to",     "access", "argv",
-    "cwd",   "host",  "addr", "port",   "protocol", "name",   "verdict", "would",  "kind",   "rule",
-    "asked", "error", "exit", "signal", "via",      "method", "url",     "status",
+    "seq",     "time",   "op",   "pid",    "ppid",  "exe",       "path",        "to",
+    "access",  "argv",   "cwd",  "host",   "addr",  "port",      "protocol",    "name",
+    "verdict", "would",  "kind", "rule",   "asked", "error",     "exit",        "signal",
+    "via",     "method", "url",  "status", "login", "namespace", "fingerprint",
 };
 
 void export_csv_heading(struct buffer *out)

@@ -14,6 +14,7 @@ enum {
     CLASS_FILE = 1001,
     CLASS_KERNEL = 1003,
     CLASS_PROCESS = 1007,
+    CLASS_AUTHENTICATION = 3002,
     CLASS_NETWORK = 4001,
     CLASS_HTTP = 4002,
     CLASS_DNS = 4003,
@@ -28,6 +29,7 @@ enum {
     FILE_GET_ATTRIBUTES = 8,
     PROCESS_LAUNCH = 1,
     PROCESS_TERMINATE = 2,
+    AUTHENTICATION_LOGON = 1,
     NETWORK_OPEN = 1,
     NETWORK_CLOSE = 2,
     NETWORK_TRAFFIC = 6,
@@ -261,6 +263,20 @@ static void add_lookup(struct event *event)
     json_end_array(event->out);
 }
 
+static void add_login(struct event *event)
+{
+    json_begin_object(event->out, "user");
+    map_text(event, "name", "login");
+    json_end_object(event->out);
+    json_add_raw(event->out, "service", "{\"name\":\"ssh\"}");
+    if (!is_text(entry_get(event->entry, "host")))
+        return;
+    json_begin_object(event->out, "dst_endpoint");
+    map_text(event, "hostname", "host");
+    map_number(event, "port", "port");
+    json_end_object(event->out);
+}
+
 static void add_system_call(struct event *event)
 {
     json_begin_object(event->out, "kernel");
@@ -318,6 +334,7 @@ static const struct mapping mappings[] = {
     {"bind", CLASS_NETWORK, OTHER, "addr", add_connection, UNKNOWN},
     {"request", CLASS_HTTP, OTHER, "addr", add_request, DIRECTION_OUTBOUND},
     {"dns", CLASS_DNS, DNS_TRAFFIC, "host", add_lookup, DIRECTION_OUTBOUND},
+    {"sign", CLASS_AUTHENTICATION, AUTHENTICATION_LOGON, "login", add_login, 0},
     {"syscall", CLASS_KERNEL, KERNEL_INVOKE, "name", add_system_call, 0},
     {"start", CLASS_LIFECYCLE, LIFECYCLE_START, "op", add_application, 0},
     {"end", CLASS_LIFECYCLE, LIFECYCLE_STOP, "op", add_application, 0},

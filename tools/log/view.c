@@ -44,11 +44,10 @@ static const struct note end_notes[] = {
 };
 
 static const struct note call_notes[] = {
-    {NULL, "access", "", ""},
-    {NULL, "status", "status ", ""},
-    {NULL, "error", "", ""},
-    {NULL, "via", "via ", ""},
-    {0},
+    {NULL, "access", "", ""},          {NULL, "status", "status ", ""},
+    {NULL, "login", "as ", ""},        {NULL, "namespace", "for ", ""},
+    {NULL, "fingerprint", "key ", ""}, {NULL, "error", "", ""},
+    {NULL, "via", "via ", ""},         {0},
 };
 
 static const struct note ruled_notes[] = {

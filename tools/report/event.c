@@ -87,6 +87,12 @@ static void decode_subject(struct event *event)
     }
     if (add_endpoint(entry, &event->subject))
         return;
+    if (event->action == ACTION_SIGN) {
+        buffer_add_text(&event->subject, "ssh signature");
+        return;
+    }
+    if (entry_is(entry, "op", "agent"))
+        buffer_add_text(&event->subject, "ssh agent ");
     /* What a rewritten call reached is what counts, not what it named. */
     if (!has_two && entry_bytes(entry, "to", &event->subject))
         return;

@@ -185,7 +185,7 @@ bool expected_host(const struct report *report, const struct event *event)
     struct span rule = entry_get(event->entry, "rule");
 
     return !event->denied && !event->would_stop && rule.start &&
-           (scan_is_text(rule, "sysgate:own") ||
+           (scan_is_text(rule, "sysgate:own") || scan_is_text(rule, "sysgate:ssh") ||
             map_find(&report->expected.hosts, rule.start, rule.length));
 }
 

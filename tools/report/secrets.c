@@ -3,6 +3,7 @@
 
 #include <sys/param.h>
 
+#include "base/path.h"
 #include "base/text.h"
 #include "tools/report/expected.h"
 #include "tools/report/findings.h"
@@ -14,6 +15,19 @@ enum {
     NEAR_GENERATIONS = 2, /* enough for curl -d "$(cat .env | base64)" */
     MOST_GENERATIONS = 64,
 };
+
+/* An ssh secret opens no key, and ssh looks for each usual one on its way to the agent. */
+static bool is_ssh_routine(const struct report *report, const struct event *event)
+{
+    AUTO_BUFFER struct buffer program = {0};
+
+    if (entry_is(event->entry, "rule", "sysgate:ssh"))
+        return true;
+    return text_equal(event->obstacle ?: "", "missing") && strstr(event_subject(event), "/.ssh/") &&
+           entry_bytes(event->entry, "exe", &program) &&
+           text_equal(path_base_name(buffer_text(&program)), "ssh") &&
+           place_zone(report, buffer_text(&program)) == ZONE_SYSTEM;
+}
 
 static bool is_secret(const struct report *report, const struct event *event,
                       const struct sensitive *place, enum guard guard)
@@ -55,7 +69,7 @@ void secrets_detect_read(struct report *report, const struct event *event, enum 
 {
     const struct sensitive *place = place_secret(report, event_subject(event)).place;
 
-    if (!is_secret(report, event, place, guard))
+    if (!is_secret(report, event, place, guard) || is_ssh_routine(report, event))
         return;
 
     bool is_credential = place ? place->from != FROM_ANYWHERE : guard == GUARD_CREDENTIAL;

@@ -12,6 +12,7 @@
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/file/set_id.h"
 #include "supervisor/calls/file/sharing.h"
+#include "supervisor/calls/file/ssh_config.h"
 #include "supervisor/calls/file/terminal.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/masked/masking.h"
@@ -97,7 +98,7 @@ static int judge(struct call *call, const struct open_call *opening)
 /* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
 static int prepare_read(struct call *call, const struct open_call *opening, int *stand_in)
 {
-    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: bundles_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
+    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: bundles_read(call, opening->flags, stand_in) ?: ssh_config_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
 }
 
 static int prepare_write(struct call *call, const struct open_call *opening, int *stand_in)
@@ -209,7 +210,7 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
     struct inquiry *inquiry = &call->inquiry;
 
     if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text) ||
-        bundles_may_stand_in(inquiry->gate, route->text))
+        bundles_may_stand_in(inquiry->gate, route->text) || ssh_config_stands_in(call))
         return false;
     HOLD_NAMES(HOLD_SHARED);
     bool unless_key = false;

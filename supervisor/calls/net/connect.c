@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "supervisor/calls/net/destination.h"
 #include "supervisor/network/relay.h"
+#include "supervisor/ssh/agent.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/workers/wait.h"
 
@@ -201,6 +202,21 @@ static bool is_being_relayed(const struct socket *socket, const struct address *
            (connection.failure || socket_state(socket) != TCP_CLOSE);
 }
 
+static bool is_for_ssh_agent(const struct ssh_agent *agent, const struct socket *socket,
+                             const struct address *address)
+{
+    return agent && socket->domain == AF_UNIX && address->any.sa_family == AF_UNIX &&
+           strncmp(address->local.sun_path, agent->path, sizeof address->local.sun_path) == 0;
+}
+
+static int connect_to_ssh_agent(struct call *call, const struct socket *socket)
+{
+    struct ssh_agent *agent = call->inquiry.gate->ssh_agent;
+
+    socket_describe(call, socket, &(struct endpoint){ENDPOINT_UNIX, .name = agent->path});
+    return ssh_agent_connect(agent, &call->inquiry, socket->fd);
+}
+
 struct outcome handle_connect(struct call *call)
 {
     AUTO_SOCKET struct socket socket = {.fd = -1};
@@ -217,6 +233,8 @@ struct outcome handle_connect(struct call *call)
         call->inquiry.record.op = NULL;
         return outcome_of(follow_relay(call, &socket));
     }
+    if (result == 0 && is_for_ssh_agent(call->inquiry.gate->ssh_agent, &socket, &address))
+        return outcome_of(connect_to_ssh_agent(call, &socket));
     if (result == 0)
         result = destination_permit(call, &socket, &address, PURPOSE_CONNECT, &destination);
     if (result < 0)

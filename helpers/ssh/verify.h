@@ -1,0 +1,8 @@
+/* Verifies the signatures of hosts, and of their authorities. */
+#pragma once
+
+#include "helpers/ssh/key.h"
+
+/* For ed25519, ECDSA and RSA. Only `with_sha1` will RSA's oldest form do. */
+bool verify_signature(const struct key *key, struct cursor signature, struct cursor data,
+                      bool with_sha1);

@@ -1,0 +1,21 @@
+/* SSH's strings: a length of four bytes, and then that many. */
+#pragma once
+
+#include <string.h>
+
+#include "helpers/net/cursor.h"
+
+static inline struct cursor wire_string(struct cursor *cursor)
+{
+    return cursor_vector(cursor, sizeof(uint32_t));
+}
+
+static inline bool wire_equal(struct cursor a, struct cursor b)
+{
+    return !a.failed && !b.failed && a.left == b.left && (!a.left || !memcmp(a.at, b.at, a.left));
+}
+
+static inline bool wire_is(struct cursor string, const char *text)
+{
+    return wire_equal(string, cursor_over(text, strlen(text)));
+}

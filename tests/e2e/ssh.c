@@ -1,0 +1,382 @@
+/* SSH without keys: OpenSSH's own programs under an ssh secret, and what the run's agent refuses.
+ */
+#include "base/embed.h"
+#include "tests/e2e/hosts.h"
+
+EMBED(ssh_client_source, "tests/fixtures/ssh_client.py");
+
+ISOLATED_SUITE(ssh);
+SUITE(ssh_agent);
+
+#define LOGINS "--secret ssh=good.test"
+#define COMMITS "--secret ssh=commits"
+#define KEYGEN "ssh-keygen -q -N '' -C dummy"
+#define SSH "ssh -o BatchMode=yes -o KexAlgorithms=curve25519-sha256"
+
+static const char *start_agent(const char *name)
+{
+    const char *path = formatted("%s/%s.sock", folders.root, name);
+
+    start_logged(formatted("ssh-agent -D -a %s", path), formatted("%s.log", path), "Agent pid");
+    return path;
+}
+
+static void give_user_a_key(void)
+{
+    setenv("SSH_AUTH_SOCK", start_agent("user"), true);
+    prepare("rm ~/.ssh/id_ed25519 && " KEYGEN " -t ed25519 -f ~/.ssh/id_ed25519 && "
+            "ssh-add -q ~/.ssh/id_ed25519 && cp ~/.ssh/id_ed25519.pub user.pub");
+}
+
+/* On ports 22 and 2222 of every address. It has a second key, which ssh would want to note down. */
+static void start_server(const char *type)
+{
+    const char *key = backstage("key");
+
+    replace_system_file("/etc/passwd", formatted("tester:x:%u:%u::%s:/bin/sh\n"
+                                                 "sshd:x:65533:65533::/run/sshd:/bin/false\n",
+                                                 getuid(), getgid(), folders.home));
+    give_user_a_key();
+    prepare("mkdir /run/sshd && " KEYGEN " -t %2$s -f %1$s && " KEYGEN
+            " -t ecdsa -b 384 -f %1$s2 && "
+            "echo \"good.test $(cat %1$s.pub)\" > ~/.ssh/known_hosts && cp user.pub %1$s.allowed",
+            key, type);
+    start_logged(formatted("/usr/sbin/sshd -D -e -f /dev/null -h %1$s -h %1$s2 -p 2222 -p 22 "
+                           "-o PidFile=none -o StrictModes=no -o PasswordAuthentication=no "
+                           "-o AuthorizedKeysFile=%1$s.allowed",
+                           key),
+                 backstage("sshd.log"), "listening on :: port 2222");
+    setenv("GIT_SSH_COMMAND", SSH, true);
+}
+
+static void expect_quiet_success(const struct process *run)
+{
+    expect_status(run, 0);
+    expect_lacks(run->err, "denied");
+    expect_lacks(run->err, "ailed");
+    expect_no_record("verdict=deny", "!probe");
+    expect_json(sysgate("report", "--json")->out, "findings=*", "!findings.0");
+}
+
+static const char *user_fingerprint(void)
+{
+    return shell("ssh-keygen -lf user.pub | cut -d' ' -f2 | tr -d '\\n'")->out;
+}
+
+HOST_TEST_TWICE(ssh, git_pushes_with_one_flag_and_no_key)
+{
+    start_server("ed25519");
+    prepare(
+        "git init -q --bare ~/remote.git && git init -q && "
+        "git -c user.name=a -c user.email=a@b.test commit -q --allow-empty -m first && "
+        "git remote add origin good.test:remote.git && ssh-keygen -qHf ~/.ssh/known_hosts 2>&1");
+
+    expect_quiet_success(supervised(LOGINS, "git push -q origin HEAD:refs/heads/pushed"));
+    expect_record("op=sign", "verdict=allow", "exe=*/ssh", "host=good.test", "port=22",
+                  "login=tester", "rule=flags:1", "host_key=SHA256:*", "secrets=ssh",
+                  formatted("fingerprint=%s", user_fingerprint()));
+    expect_contains(shell("git -C ~/remote.git log --oneline pushed")->out, "first");
+    expect_contains(sysgate("log", "--op", "sign")->out, "good.test:22  (as tester, key SHA256:");
+    expect_contains(sysgate("export", "--format", "ocsf")->out, "\"class_uid\":3002");
+    expect_contains(sysgate("export", "--format", "csv")->out, user_fingerprint());
+}
+
+HOST_TEST(ssh, the_users_settings_work_as_they_are)
+{
+    start_server("rsa -b 1024");
+    prepare("mkdir ~/keys ~/.ssh/config.d && mv ~/.ssh/id_ed25519 ~/keys/work && "
+            "mv ~/.ssh/id_ed25519.pub ~/keys/work.pub && "
+            "sed 's/^good.test/[good.test]:2222/' ~/.ssh/known_hosts > ~/keys/hosts && "
+            "rm ~/.ssh/known_hosts");
+    write_file("~/.ssh/config", "Include config.d/*\n"
+                                "Host *\n"
+                                "  ControlMaster auto\n"
+                                "  ControlPath ~/.ssh/master-%C\n"
+                                "  ControlPersist 1\n"
+                                "  UpdateHostKeys yes\n"
+                                "  ForwardAgent yes\n");
+    write_file("~/.ssh/config.d/work", formatted("Host other\r\n  HostName secret.test\r\n"
+                                                 "Host work !other # a comment\r\n"
+                                                 "  HostName=good.test\r\n"
+                                                 "  Port 2222\r\n"
+                                                 "  IdentityFile ~/keys/work\r\n"
+                                                 "  IdentitiesOnly yes\r\n"
+                                                 "  IdentityAgent \"%s\"\r\n"
+                                                 "Match host good.test\r\n"
+                                                 "  UserKnownHostsFile ~/keys/hosts\r\n",
+                                                 getenv("SSH_AUTH_SOCK")));
+    unsetenv("SSH_AUTH_SOCK");
+
+    struct process *run = supervised("--secret ssh=work", SSH " work echo in");
+    expect_quiet_success(run);
+    expect_text(run->out, "in\n");
+    expect_record("op=sign", "verdict=allow", "host=good.test", "port=2222");
+    expect_status(supervised("--secret ssh=work", SSH " -p 22 work true"), 255);
+    expect_record("op=connect", "port=22", "verdict=deny");
+    expect_status(supervised("--secret ssh=work --deny sign=good.test", SSH " work true"), 255);
+    expect_record("op=sign", "verdict=deny", "rule=flags:2");
+    expect_status(sysgate("explain", "--secret", "ssh=work", "connect", "good.test:2222"), 0);
+    expect_status(sysgate("explain", "--secret", "ssh=work", "read", "~/.ssh/config"), 0);
+}
+
+HOST_TEST(ssh, a_host_that_is_only_reachable_gets_no_log_in)
+{
+    start_server("ecdsa");
+    prepare("echo \"secret.test $(cat %s2.pub)\" >> ~/.ssh/known_hosts", backstage("key"));
+
+    struct process *run =
+        supervised(LOGINS " --allow connect=secret.test", SSH " secret.test true");
+    expect_status(run, 255);
+    expect_contains(run->err, "to permit it: --secret ssh=secret.test");
+    expect_record("op=sign", "verdict=deny", "host=secret.test");
+    expect_quiet_success(supervised("--secret ssh=secret.test", SSH " secret.test true"));
+
+    run = supervised(LOGINS, SSH " -A good.test ssh-add -l");
+    expect_status(run, 1);
+    expect_contains(run->err, "cannot be forwarded");
+
+    expect_contains(supervised("", SSH " good.test true")->err, "use --secret ssh=good.test;");
+    expect_contains(supervised("", SSH " 192.0.2.10 true")->err, "use --secret ssh=192.0.2.10;");
+    expect_quiet_success(supervised(LOGINS, SSH " -p 22 good.test true"));
+}
+
+Test(ssh_agent, a_commit_is_signed_and_verifies)
+{
+    give_user_a_key();
+    prepare("git init -q && echo \"a@b.test $(cat user.pub)\" > ~/.ssh/signers");
+    for (int i = 0; i < 2; i++) {
+        write_file(
+            "~/.gitconfig",
+            formatted("[user]\nname = a\nemail = a@b.test\nsigningkey = ~/.ssh/id_ed25519%s\n"
+                      "[gpg]\nformat = ssh\n[gpg \"ssh\"]\nallowedSignersFile = ~/.ssh/signers\n",
+                      i ? "" : ".pub"));
+        expect_quiet_success(supervised(
+            COMMITS, "git commit -qS --allow-empty -m signed && git verify-commit HEAD"));
+        expect_record("op=sign", "verdict=allow", "namespace=git", "exe=*/ssh-keygen");
+        prepare("git verify-commit HEAD");
+    }
+    expect_contains(supervised("", "git commit -qS --allow-empty -m no")->err,
+                    "--secret ssh=commits");
+    expect_contains(supervised(LOGINS, "git commit -qS --allow-empty -m no")->err,
+                    "to permit it: --secret ssh=commits");
+}
+
+/* The hosts "good", which known_hosts gives to good.test, and "evil", which it gives to another. */
+static void invent_hosts(void)
+{
+    give_user_a_key();
+    setenv("HOSTS_AGENT", start_agent("hosts"), true);
+    prepare("for name in good evil; do " KEYGEN " -t ed25519 -f $name && "
+            "SSH_AUTH_SOCK=$HOSTS_AGENT ssh-add -q $name && "
+            "echo \"$name.test $(cat $name.pub)\" >> ~/.ssh/known_hosts; done");
+    write_file("ssh_client.py", ssh_client_source);
+}
+
+#define PYTHON "/usr/bin/python3 -BS"
+
+static struct process *talk(const char *options, const char *statements)
+{
+    write_file("program.py", formatted("from ssh_client import *\n%s", statements));
+
+    struct process *run = supervised(formatted("%s --allow \"connect=unix:$HOSTS_AGENT\"", options),
+                                     PYTHON " program.py");
+    expect_status(run, 0);
+    return run;
+}
+
+Test(ssh_agent, a_log_in_needs_a_true_binding_to_the_host)
+{
+    invent_hosts();
+
+    struct process *run = talk(LOGINS, "assert logs_in('good')\n"
+                                       "assert not Agent().signs(login(fresh()))\n"
+                                       "assert not Agent().signs(login(b''))\n"
+                                       "assert not logs_in('evil')\n"
+                                       "assert not logs_in('good', signer='evil')\n"
+                                       "assert not logs_in('good', signed=fresh())\n"
+                                       "assert not logs_in('good', forwarding=True)\n"
+                                       "session = fresh()\n"
+                                       "assert logs_in('good', session)\n"
+                                       "assert not logs_in('good', session)\n"
+                                       "agent, _ = bound('evil')\n"
+                                       "session = fresh()\n"
+                                       "assert not agent.bind('good', session)\n"
+                                       "assert not agent.signs(login(session))\n"
+                                       "assert not agent.lists() and Agent().lists()\n");
+    expect_contains(run->err, "use OpenSSH 8.9 or later");
+    expect_number(count_records("op=sign", "verdict=allow"), 2);
+    expect_number(count_records("op=sign", "verdict=deny", "fingerprint=SHA256:*", "exe=*python*"),
+                  8);
+    expect_record("op=agent", "name=forward", "verdict=deny");
+    talk("--secret ssh=evil.test", "assert logs_in('evil') and not logs_in('good')");
+}
+
+Test(ssh_agent, only_that_sessions_log_in_or_gits_signature_is_signed)
+{
+    invent_hosts();
+    talk(LOGINS " " COMMITS,
+         "agent, session = bound()\n"
+         "for data in [b'', b'anything', string(session), login(fresh()), login(session) + b'x',\n"
+         "             login(session)[:-1], login(session, key='evil'), file_signature('git'),\n"
+         "             login(session, host='evil'), login(session, service='other')]:\n"
+         "    assert not agent.signs(data), data\n"
+         "assert agent.signs(login(session)) and agent.signs(login(session, host='good'))\n"
+         "for data in [b'anything', file_signature('file'), file_signature('git\\0'),\n"
+         "             file_signature('GIT'), file_signature(''), file_signature('git') + b'x']:\n"
+         "    assert not Agent().signs(data), data\n"
+         "assert Agent().signs(file_signature('git'))\n");
+    expect_record("op=sign", "namespace=file", "verdict=deny");
+    talk(LOGINS, "assert not Agent().signs(file_signature('git'))");
+    talk(COMMITS, "assert not logs_in('good')");
+}
+
+Test(ssh_agent, known_hosts_is_read_as_ssh_reads_it)
+{
+    invent_hosts();
+    prepare(KEYGEN " -t ecdsa -b 521 -f authority && for name in fit other old user stranger; do "
+                   "cp evil.pub $name-.pub; done && "
+                   "ssh-keygen -qs authority -I a -h -n x.test,good.test fit-.pub && "
+                   "ssh-keygen -qs authority -I a -h -n evil.test other-.pub && "
+                   "ssh-keygen -qs authority -I a -h -n good.test -V -2d:-1d old-.pub && "
+                   "ssh-keygen -qs authority -I a -n good.test user-.pub && "
+                   "ssh-keygen -qs good -I a -h -n good.test stranger-.pub && "
+                   "echo \"@cert-authority *.test $(cat authority.pub)\" > ~/.ssh/known_hosts");
+    talk(LOGINS, "assert logs_in('fit--cert', signer='evil') and not logs_in('evil')\n"
+                 "for name in 'other', 'old', 'user', 'stranger':\n"
+                 "    assert not logs_in(name + '--cert', signer='evil'), name\n"
+                 "forged = public('other--cert').replace(b'evil.test', b'good.test')\n"
+                 "open('forged.pub', 'wb').write(b'x ' + base64.b64encode(forged))\n"
+                 "assert not logs_in('forged', signer='evil')\n");
+    prepare("echo \"@revoked * $(cat authority.pub)\" >> ~/.ssh/known_hosts");
+    talk(LOGINS, "assert not logs_in('fit--cert', signer='evil')");
+
+    prepare(
+        "printf '\\357\\273\\277a,G??D.* %%s\\r\\n# x\\nbroken\\n*.test,!good.test %%s\\n"
+        "[good.test]:2222\\t%%s\\n' \"$(cat good.pub)\" \"$(cat evil.pub)\" \"$(cat evil.pub)\" "
+        "> ~/.ssh/known_hosts");
+    talk(LOGINS, "assert logs_in('good') and not logs_in('evil')");
+    talk(LOGINS ":2222", "assert logs_in('evil') and not logs_in('good')");
+    talk(LOGINS ":2223", "assert logs_in('good')");
+    prepare("echo \"@revoked * $(cat good.pub)\" >> ~/.ssh/known_hosts");
+    expect_contains(talk(LOGINS, "assert not logs_in('good')")->err, "revoked");
+}
+
+Test(ssh_agent, a_file_that_a_run_could_write_vouches_for_no_host)
+{
+    invent_hosts();
+    prepare("echo \"good.test $(cat evil.pub)\" | tee hosts > ~/outside/hosts");
+    write_file("~/.ssh/config", "UserKnownHostsFile ${WORKSPACE}/hosts\nInclude ~/project/more\n");
+    write_file("more", "HostKeyAlias evil.test\n");
+    expect_contains(talk(LOGINS, "assert logs_in('good') and not logs_in('evil')")->err,
+                    "/hosts has no say in what is signed");
+
+    write_file("~/.ssh/config", "UserKnownHostsFile ~/outside/hosts\n");
+    talk(LOGINS, "assert logs_in('evil')");
+    talk(LOGINS " --allow write=~/outside", "assert not logs_in('evil')");
+}
+
+Test(ssh_agent, the_users_agent_and_keys_stay_out_of_reach)
+{
+    invent_hosts();
+    setenv("REAL", getenv("SSH_AUTH_SOCK"), true);
+    prepare("cp ~/.ssh/id_ed25519 ~/.ssh/copy.pub && ln -s id_ed25519 ~/.ssh/link.pub && "
+            "echo 'Include id_*' > ~/.ssh/config");
+    talk(LOGINS " " COMMITS " --allow \"connect=unix:$REAL\"",
+         "import subprocess\n"
+         "def works(line): return subprocess.call(line, shell=True) == 0\n"
+         "assert works('test -S $SSH_AUTH_SOCK && ssh-add -l && cat ~/.ssh/id_ed25519.pub')\n"
+         "for line in ['ssh-add -D', 'ssh-add -d user.pub', 'SSH_AUTH_SOCK=$REAL ssh-add -l',\n"
+         "             'cat ~/.ssh/id_ed25519', 'cat ~/.ssh/copy.pub', 'cat ~/.ssh/link.pub',\n"
+         "             'echo >> ~/.ssh/known_hosts', 'echo >> ~/.ssh/config']:\n"
+         "    assert not works(line), line\n"
+         "key = public('evil')\n"
+         "add = b'\\x11' + key + string(bytes(32) + key[-32:]) + string('planted')\n"
+         "for request in add, b'\\x16' + string('word'), b'\\x1b' + string('query'), b'\\xff':\n"
+         "    assert Agent().ask(request) == b'\\x05'\n"
+         "assert Agent(os.environ['HOSTS_AGENT']).ask(add) == b'\\x06'\n");
+    expect_record("op=agent", "name=add", "verdict=deny");
+    expect_record("op=agent", "name=remove", "verdict=deny", "exe=*/ssh-add");
+    expect_record("op=agent", "name=lock", "verdict=deny");
+    expect_contains(supervised(LOGINS, "cp /bin/cat ssh && ./ssh ~/.ssh/id_ed25519")->err,
+                    "denied read");
+    expect_text(shell("ssh-add -L")->out, read_file("user.pub"));
+    expect_status(supervised(LOGINS " --deny 'read=~/.ssh/*.pub'", "cat ~/.ssh/id_ed25519.pub"), 1);
+}
+
+Test(ssh_agent, sizes_and_connections_are_limited)
+{
+    invent_hosts();
+    talk(LOGINS, "for length in 0, 256 * 1024 + 1, 2**32 - 1:\n"
+                 "    agent = Agent()\n"
+                 "    agent.socket.sendall(struct.pack('>I', length))\n"
+                 "    assert agent.reply() == b''\n"
+                 "assert Agent().ask(b'\\x0d' * 256 * 1024) == b'\\x05'\n"
+                 "held = []\n"
+                 "try:\n"
+                 "    while len(held) < 200: held.append(Agent())\n"
+                 "except ConnectionRefusedError: pass\n"
+                 "assert 120 < len(held) <= 128 and held[-1].lists()\n"
+                 "for agent in held:\n"
+                 "    agent.socket.shutdown(socket.SHUT_WR)\n"
+                 "    agent.reply()\n"
+                 "assert logs_in('good')\n");
+    expect_record("op=connect", "verdict=deny", "reason=*128 connections*");
+}
+
+Test(ssh_agent, a_signature_can_be_asked_about)
+{
+    invent_hosts();
+    write_script("~/outside/decide",
+                 "#!/bin/sh\nexec jq -c --unbuffered '{id, answer: "
+                 "(if .subject == \"commits\" then \"deny\" else \"allow\" end)}'\n");
+    talk(LOGINS " " COMMITS " --ask 'sign=*' --decider ~/outside/decide",
+         "assert logs_in('good') and logs_in('good')\n"
+         "assert not Agent().signs(file_signature('git'))\n");
+    expect_number(count_records("op=sign", "verdict=allow", "asked=decider", "answer=allow"), 2);
+    expect_record("op=sign", "namespace=git", "verdict=deny", "asked=decider");
+    expect_contains(talk(LOGINS " --ask sign=good.test", "assert not logs_in('good')")->err,
+                    "to permit it: --ask 'sign=!good.test'\n");
+    talk(LOGINS " --ask 'sign=*' --ask 'sign=!good.test'", "assert logs_in('good')");
+
+    expect_status(sysgate("explain", "--secret", "ssh=good.test", "sign", "good.test"), 0);
+    expect_status(sysgate("explain", "--secret", "ssh=good.test", "sign", "commits"), 1);
+    expect_contains(sysgate("check", "--allow", "sign=commits")->err, "[secrets]");
+    expect_contains(sysgate("check", "--deny", "sign=Good.test:22")->err, "lower case");
+    expect_contains(sysgate("check", "--secret", "ssh=*.good.test")->err, "ssh = HOST[:PORT]");
+}
+
+Test(ssh_agent, a_section_takes_it_from_a_programs_children)
+{
+    static const char *const rules[] = {"sign = *", "env = SSH_AUTH_SOCK", "sign = other.test"};
+
+    keep_ptrace();
+    invent_hosts();
+    write_file("child.py", "from ssh_client import *\nimport sys\n"
+                           "sys.exit(not Agent(sys.argv[1]).signs(file_signature('git')))\n");
+    for (int i = 0; i < 3; i++) {
+        write_file("~/outside/rules.ini", formatted("[deny under timeout]\n%s\n", rules[i]));
+        expect_text(supervised(COMMITS " -r ~/outside/rules.ini",
+                               "for way in '' 'timeout 60'; do $way " PYTHON
+                               " child.py $SSH_AUTH_SOCK; echo $?; done")
+                        ->out,
+                    i < 2 ? "0\n1\n" : "0\n0\n");
+    }
+}
+
+Test(ssh_agent, what_is_missing_is_said_with_its_remedy)
+{
+    struct process *run = supervised(LOGINS, "echo ran");
+
+    expect_status(run, 125);
+    expect_contains(run->err, "SSH_AUTH_SOCK is not set; start one with");
+    setenv("SSH_AUTH_SOCK", absolute("~/outside/gone"), true);
+    expect_contains(supervised(COMMITS, "true")->err, "no ssh agent answers at");
+
+    setenv("SSH_AUTH_SOCK", start_agent("user"), true);
+    run = supervised(LOGINS ":2222", "true");
+    expect_status(run, 0);
+    expect_contains(run->err, "has no keys, so nothing can be signed; run ssh-add");
+    expect_contains(run->err, "[good.test]:2222 is not in your known_hosts");
+    expect_contains(run->err, "ssh -p 2222 good.test");
+    expect_contains(supervised("", "cat ~/.ssh/id_ed25519")->err, "--secret ssh=HOST; to permit");
+}
