@@ -6,7 +6,6 @@
 
 #include "audit/session_life.h"
 #include "base/array.h"
-#include "base/home.h"
 #include "base/path.h"
 #include "base/process_tag.h"
 #include "base/text.h"
@@ -114,25 +113,23 @@ static int run_inside(char **command)
     return EXIT_NOT_EXECUTABLE;
 }
 
-/* With no state folder there can be no session, and a run needs none if it has --log. */
-static int make_session(const char *agent, char **name, struct error *error)
+/* NULL if the state folder cannot hold one. The run says what is wrong with that folder. */
+static char *make_session(const char *agent)
 {
-    AUTO_FREE char *state = home_state_folder();
+    AUTO_FREE char *name = session_name_for("agent", agent);
 
-    *name = state ? session_name_for("agent", agent) : NULL;
-    return *name ? session_tie(*name, agent, error) : 0;
+    return session_tie(name, agent, &(struct error){0}) < 0 ? NULL : take_pointer(&name);
 }
 
 static int run_for_agent(const struct invocation *invocation, const char *agent)
 {
     /* Static, as threads use it until the process exits. */
     static struct run_origin origin;
-    static char *session;
     struct error error;
 
-    if (!run_named_session(invocation) && make_session(agent, &session, &error) < 0)
-        return error_report(&error);
-    origin = (struct run_origin){session, agent, shell_caller_fork(&error)};
+    origin.session = run_named_session(invocation) ? NULL : make_session(agent);
+    origin.agent = agent;
+    origin.caller = shell_caller_fork(&error);
     return origin.caller < 0 ? error_report(&error) : run_from(invocation, &origin);
 }
 

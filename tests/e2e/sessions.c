@@ -214,3 +214,13 @@ Test(sessions, the_mcp_server_uses_bash_and_strips_colours)
     expect_json(mcp_call("write_process", "'run':'%s','input':'\\n','until':'b'", id),
                 DATA("stdout=b\n"));
 }
+
+Test(sessions, the_shell_does_without_one_where_no_state_can_be_kept)
+{
+    install_shells();
+    write_file("~/file", "");
+    setenv("XDG_STATE_HOME", absolute("~/file"), true);
+    setenv("SYSGATE_OPTIONS", formatted("--log %s", absolute("~/log")), true);
+
+    expect_text(shell("sysgate-sh -c 'echo ran'")->out, "ran\n");
+}
