@@ -263,7 +263,7 @@ static void describe(struct view *view, const struct entry *entry, bool notable)
     bool opened = false;
 
     buffer_truncate(&view->text, 0);
-    if (ends || entry_is(entry, "op", "exit"))
+    if (ends || entry_is(entry, "op", "exit") || entry_is(entry, "op", "return"))
         add_status(view, entry);
     else if (entry_is(entry, "op", "fork"))
         add_parent(view, entry);
