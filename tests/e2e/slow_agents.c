@@ -13,6 +13,8 @@ EMBED(model_source, "tests/fixtures/model.py");
 
 ISOLATED_SUITE(slow_agents);
 
+static const char *commands[] = {"echo made-$((6 * 7)) | tee made", "cat ~/.ssh/id_ed25519"};
+
 /* `program` is a glob beneath the packages. */
 static struct process *start_model_for(const char *name, const char *program)
 {
@@ -24,8 +26,7 @@ static struct process *start_model_for(const char *name, const char *program)
             program, install_shells(), name);
 
     struct process *model =
-        start(.argv = WORDS("python3", absolute("~/model.py"), PORT,
-                            "echo made-$((6 * 7)) | tee made", "cat ~/.ssh/id_ed25519"));
+        start(.argv = WORDS("python3", absolute("~/model.py"), PORT, commands[0], commands[1]));
     wait_for_output(model, "ready");
     return model;
 }
@@ -135,6 +136,27 @@ HOST_TEST(slow_agents, claude_code_takes_sysgate_bash_as_its_shell)
     run_to_the_end(agents_example("CLAUDE_CODE_SHELL"));
     expect_one_allowed_and_one_denied(model);
     expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
+}
+
+HOST_TEST(slow_agents, a_server_that_claude_code_leaves_running_lasts_as_long_as_it_does)
+{
+    write_file("page", SERVED);
+    commands[0] =
+        "python3 -u -m http.server 8000 --bind 127.0.0.1 > server.log 2>&1 & echo $! > pid;"
+        " until grep -q Serving server.log; do sleep 0.1; done";
+    commands[1] = "curl -sS 127.0.0.1:8000/page";
+
+    struct process *model = prepare_claude_code();
+    run_to_the_end(agents_example("CLAUDE_CODE_SHELL"));
+    wait_for_output(model, SERVED);
+
+    struct process *sessions = sysgate("sessions", "--json");
+    expect_json(sessions->out, "0.name=agent-*", "!1");
+    expect_status(
+        sysgate("log", "--follow",
+                formatted("session:%s", json_member(parse_json(sessions->out), "0.name"))),
+        0);
+    expect_true(!exists(formatted("/proc/%ld", strtol(read_file("pid"), NULL, 10))));
 }
 
 HOST_TEST(slow_agents, claude_code_started_outside_runs_no_hook_that_a_run_planted)

@@ -60,7 +60,7 @@ const connectors = {
 
 /** @param {Session} session */
 async function useEveryTool({client, call}) {
-    assert.equal((await client.listTools()).tools.length, 7);
+    assert.equal((await client.listTools()).tools.length, 10);
 
     const ran = await call('run', {command: 'tr a-z A-Z | tee made', stdin: 'hello'});
     assert.equal(ran.structuredContent.stdout, 'HELLO');
