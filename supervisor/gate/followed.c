@@ -21,7 +21,6 @@
 enum {
     MOST_FOLLOWED = 1000,
     DEEPEST_INCLUDE = 10, /* git's own limit */
-    LARGEST_FILE = 8 << 20,
 };
 
 void followed_free(struct followed *followed)
@@ -107,7 +106,7 @@ bool followed_read_keyless(const char *real, struct buffer *text)
 {
     static const char mark[] = "PRIVATE KEY";
 
-    text->limit = LARGEST_FILE;
+    text->limit = LARGEST_FOLLOWED_FILE;
     return read_regular(real, text) == 0 &&
            !memmem(buffer_text(text), text->length, mark, strlen(mark));
 }
@@ -143,7 +142,7 @@ static char *locate(const struct gate *gate, const char *folder, const char *pat
 /* Settings with no slash and no include name nothing, and need no reader. */
 static void list_named(const char *real, const char *format, struct buffer *reply)
 {
-    AUTO_BUFFER struct buffer text = {.limit = LARGEST_FILE};
+    AUTO_BUFFER struct buffer text = {.limit = LARGEST_FOLLOWED_FILE};
     AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
     int result = read_regular(real, &text);
 

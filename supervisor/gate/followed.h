@@ -10,6 +10,10 @@
 #include "helpers/reader/protocol.h"
 #include "rules/decision.h"
 
+enum {
+    LARGEST_FOLLOWED_FILE = 8 << 20
+};
+
 struct followed_path {
     char *path; /* real */
     enum setting_role role;
@@ -30,7 +34,7 @@ void followed_free(struct followed *followed);
 
 /* The real path of a settings file; NULL if a run could have written it, or the way to it. */
 char *followed_trusted_path(const struct policy *policy, const char *path);
-/* Reads a regular file of up to 8 MiB. False if that fails, or it holds a private key. */
+/* Reads a regular file. False if that fails, or it holds a private key. */
 bool followed_read_keyless(const char *real, struct buffer *text);
 
 /* What names the subject of a read or an exec, or NULL. Any thread may ask. */

@@ -92,6 +92,9 @@ static bool read_trusted(struct reading *reading, const char *path, struct buffe
     AUTO_FREE char *real = followed_trusted_path(reading->policy, path);
     if (!real)
         add_once(&reading->access->distrusted, path);
+    else if (status.st_size > LARGEST_FOLLOWED_FILE)
+        say("%s has no say in what is signed, since it has more than %d MiB", path,
+            LARGEST_FOLLOWED_FILE >> 20);
     if (!real || !followed_read_keyless(real, text))
         return false;
     if (reading->access->host_count)

@@ -140,6 +140,41 @@ HOST_TEST(ssh, a_host_that_is_only_reachable_gets_no_log_in)
     expect_quiet_success(supervised(LOGINS, SSH " -p 22 good.test true"));
 }
 
+HOST_TEST(ssh, a_jump_host_a_certificate_and_a_keys_own_constraint_work)
+{
+    start_server("ed25519");
+    prepare(
+        "echo \"secret.test $(cat %1$s2.pub)\" >> ~/.ssh/known_hosts && " KEYGEN
+        " -t ed25519 -f ~/authority && ssh-keygen -qs ~/authority -I a -n tester "
+        "~/.ssh/id_ed25519.pub && echo \"cert-authority $(cat ~/authority.pub)\" > %1$s.allowed",
+        backstage("key"));
+    write_file("~/.ssh/config", "Host secret.test\n  ProxyJump good.test\n");
+    expect_quiet_success(supervised(LOGINS " --secret ssh=secret.test", SSH " secret.test true"));
+    expect_record("op=sign", "verdict=allow", "host=good.test");
+    expect_record("op=sign", "verdict=allow", "host=secret.test",
+                  formatted("fingerprint=%s", user_fingerprint()));
+
+    prepare("rm ~/.ssh/config ~/.ssh/*-cert.pub && cp user.pub %s.allowed && ssh-add -qD && "
+            "ssh-add -qh good.test ~/.ssh/id_ed25519",
+            backstage("key"));
+    expect_quiet_success(supervised(LOGINS, SSH " good.test true"));
+    expect_status(supervised("--secret ssh=secret.test", SSH " secret.test true"), 255);
+}
+
+Test(ssh_agent, a_helper_that_dies_costs_one_request)
+{
+    give_user_a_key();
+    struct process *run =
+        start(.line = "exec sysgate run " COMMITS " -- sh -c 'for i in 1 2 3; do "
+                      "ssh-keygen -qY sign -n git -f user.pub < user.pub > signed; "
+                      "echo \"[$i:$?]\"; read line; done; true'");
+
+    wait_for_output(run, "[1:0]");
+    prepare("kill -KILL $(pgrep -P %d -x sysgate-ssh)", run->pid);
+    expect_contains(finish(run)->out, "[2:255]\n[3:0]");
+    expect_record("op=sign", "verdict=deny", "reason=the SSH helper failed: it died");
+}
+
 Test(ssh_agent, a_commit_is_signed_and_verifies)
 {
     give_user_a_key();
