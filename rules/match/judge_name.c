@@ -27,11 +27,12 @@ static int check_signature(const char *pattern, struct error *error)
 {
     const char *colon = strchr(pattern, ':');
 
-    if (strpbrk(pattern, " \t@/[ABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
+    if (pattern[strspn(pattern, "abcdefghijklmnopqrstuvwxyz0123456789-_.:*?{,}")] ||
         (colon && !strchr(colon + 1, ':')) || fnmatch("*.", pattern, 0) == 0)
-        return error_set(error, EINVAL,
-                         "a sign rule takes \"commits\", or one host in lower case with no user, "
-                         "port or brackets");
+        return error_set(
+            error, EINVAL,
+            "a sign rule takes \"commits\", or one host in lower case ASCII with no user, "
+            "port or brackets");
     return 0;
 }
 

@@ -376,7 +376,10 @@ Test(ssh_agent, a_signature_can_be_asked_about)
     expect_status(sysgate("explain", "--secret", "ssh=good.test", "sign", "good.test"), 0);
     expect_status(sysgate("explain", "--secret", "ssh=good.test", "sign", "commits"), 1);
     expect_contains(sysgate("check", "--allow", "sign=commits")->err, "[secrets]");
-    expect_contains(sysgate("check", "--deny", "sign=Good.test:22")->err, "lower case");
+    for (const char *const *rule = WORDS("sign=Good.test", "sign=good.test:22", "sign=good.test.",
+                                         "sign=git@good.test", "sign=g\u00f6\u00f6d.test");
+         *rule; rule++)
+        expect_contains(sysgate("check", "--deny", *rule)->err, "a sign rule takes");
     expect_contains(sysgate("check", "--secret", "ssh=*.good.test")->err, "ssh = HOST[:PORT]");
 }
 
