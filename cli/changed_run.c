@@ -4,11 +4,13 @@
 #include <limits.h>
 
 #include "audit/overview.h"
+#include "audit/session.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/reach.h"
 #include "base/text.h"
+#include "cli/changed_steps.h"
 #include "supervisor/resolve/name.h"
 #include "tools/log/view.h"
 #include "undo/latest.h"
@@ -83,15 +85,20 @@ static int find_named(const struct run_list *list, const char *word, struct run_
 }
 
 /* Returns how many operands that took. */
-static int find_run(const struct run_list *list, const char *word, struct run_id *id,
-                    struct error *error)
+static int find_run(const struct run_list *list, const char *word, bool by_steps,
+                    struct changed_run *run, struct error *error)
 {
     bool last = word && text_equal(word, "last");
-    int result = word && !last ? find_named(list, word, id, error) : 0;
 
+    if (session_named_by(word)) {
+        run->session = must_copy(session_named_by(word));
+        return 1;
+    }
+
+    int result = word && !last ? find_named(list, word, &run->id, error) : 0;
     if (result != 0)
         return result;
-    result = latest_run(list, id, error);
+    result = by_steps ? changed_steps_find_latest(run, error) : latest_run(list, &run->id, error);
     return result < 0 ? result : last;
 }
 
@@ -141,8 +148,8 @@ static int add_path(struct changed_run *run, const char *typed, char **out, stru
     *out = real;
     if (*typed && (is_known(run, real) || lstat(typed, &status) == 0))
         return 0;
-    return error_set(error, ENOENT, "\"%s\" is not a run, a file, or anything that run %s changed",
-                     typed, run->id.text);
+    return error_set(error, ENOENT, "\"%s\" is not a run, a file, or anything that %s changed",
+                     typed, run->title);
 }
 
 static void give_notices(const struct changed_run *run)
@@ -150,26 +157,35 @@ static void give_notices(const struct changed_run *run)
     const struct ledger *ledger = &run->changes.journal.ledger;
 
     if (ledger->stopped)
-        say("run %s stopped saving, so its later changes are unknown: %s", run->id.text,
-            ledger->stopped);
-    if (run->live)
-        say("run %s is still going", run->id.text);
+        say(run->session ? "not all the changes of %s are known: %s"
+                         : "%s stopped saving, so its later changes are unknown: %s",
+            run->title, ledger->stopped);
+    if (run->live && !run->step)
+        say("%s is still going", run->title);
     else if (!changes_are_certain(&run->changes))
-        say("run %s did not finish, so changes made since cannot be told from its own",
-            run->id.text);
+        say("%s %s, so changes made since cannot be told from its own", run->title,
+            run->live      ? "is still going"
+            : run->session ? "has a run that has not finished"
+                           : "did not finish");
 }
 
 /* Returns how many operands name the run. */
-static int open_folder(const struct invocation *invocation, struct changed_run *out, bool *saves,
-                       struct error *error)
+static int open_folder(const struct invocation *invocation, bool by_steps, struct changed_run *out,
+                       bool *saves, struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
     AUTO_OVERVIEW struct overview overview = {0};
     struct buffer workspace = {0}, command = {0};
     int result = store_list(&list, error);
-    int taken = result < 0 ? result : find_run(&list, invocation->operands[0], &out->id, error);
+    int taken =
+        result < 0 ? result : find_run(&list, invocation->operands[0], by_steps, out, error);
 
     if (taken < 0)
+        return taken;
+    out->operand =
+        out->session ? must_format(SESSION_PREFIX "%s", out->session) : must_copy(out->id.text);
+    out->title = must_format("%s%s", out->session ? "" : "run ", out->operand);
+    if (out->session)
         return taken;
     out->folder = path_join(list.folder, out->id.text);
     if (access(out->folder, F_OK) < 0)
@@ -199,28 +215,58 @@ static int add_paths(struct changed_run *run, char *const *typed, size_t most, s
 int changed_run_open_held(const struct invocation *invocation, struct changed_run *out,
                           struct error *error)
 {
-    int taken = open_folder(invocation, out, &(bool){false}, error);
+    int taken = open_folder(invocation, false, out, &(bool){false}, error);
 
     return taken < 0
                ? taken
                : add_paths(out, invocation->operands + taken, invocation->operand_count, error);
 }
 
+/* A live run that has steps stands still for an undo. */
+static int hold_still(struct changed_run *run, struct error *error)
+{
+    int result = run->live ? pause_run(&run->paused, &run->id, 0, error)
+                           : pause_undone(&run->paused, &run->id, error);
+
+    if (result == 0 && run->live)
+        return error_set(error, EBUSY, "run %s is still going; end it first", run->id.text);
+    run->live = false;
+    return result < 0 ? result : 0;
+}
+
+static int load(struct changed_run *run, const char *step, bool for_undo, struct error *error)
+{
+    int result = step ? changed_steps_choose(run, step, error) : 0;
+
+    if (result == 0 && step) {
+        AUTO_FREE char *whole = run->title;
+
+        run->title =
+            must_format(for_undo ? "step %zu and later of %s" : "step %zu of %s", run->step, whole);
+    }
+    if (result == 0 && for_undo && !run->session)
+        result = hold_still(run, error);
+    if (result < 0)
+        return result;
+    return step || run->session ? changed_steps_load(run, for_undo, error)
+                                : changes_load(run->folder, for_undo, &run->changes, error);
+}
+
 int changed_run_open(const struct invocation *invocation, bool for_undo, struct changed_run *out,
                      struct error *error)
 {
-    bool saves;
-    int taken = open_folder(invocation, out, &saves, error);
+    const char *step = option_value(invocation, for_undo ? "to" : "step");
+    bool saves = true;
+    int taken = open_folder(invocation, step, out, &saves, error);
 
     if (taken < 0)
         return taken;
-    if (out->live && for_undo)
-        return error_set(error, EBUSY, "run %s is still going; end it first", out->id.text);
+    out->paused.forced = for_undo && option_given(invocation, "force");
     if (!saves)
         return error_set(error, ENOENT, "run %s saved nothing: it was given --no-undo",
                          out->id.text);
 
-    int result = changes_load(out->folder, for_undo, &out->changes, error);
+    int result = load(out, step, for_undo, error);
     /* The log can be lost, and can have a part of the path masked. */
     if (out->changes.journal.ledger.workspace) {
         free(out->workspace);
@@ -242,7 +288,12 @@ void changed_run_close(struct changed_run *run)
     free(run->workspace);
     held_list_free(&run->held);
     free(run->command);
+    free(run->session);
+    free(run->operand);
+    free(run->title);
     changes_free(&run->changes);
+    resume_runs(&run->paused);
+    *run = CHANGED_RUN_EMPTY;
 }
 
 void changed_run_introduce(const struct changed_run *run)
@@ -250,14 +301,21 @@ void changed_run_introduce(const struct changed_run *run)
     AUTO_BUFFER struct buffer command = {0};
 
     view_add_within(&command, run->command ?: "its log is gone", COMMAND_WIDTH);
-    say("run %s in %s: %s", run->id.text, run->workspace ?: "an unknown folder",
-        buffer_text(&command));
+    if (run->session && !run->step)
+        say("%s in %s", run->title, run->workspace ?: "an unknown folder");
+    else
+        say("%s in %s: %s", run->title, run->workspace ?: "an unknown folder",
+            buffer_text(&command));
 }
 
 void changed_run_begin_json(struct buffer *out, const struct changed_run *run)
 {
     json_begin_object(out, NULL);
-    json_add_text(out, "run", run->id.text);
+    json_add_text(out, "run", run->session && !run->step ? NULL : run->id.text);
+    if (run->session)
+        json_add_text(out, "session", run->session);
+    if (run->step)
+        json_add_integer(out, "step", (int64_t)run->step);
     json_add_text(out, "workspace", run->workspace);
     json_add_text(out, "command", run->command);
     json_add_boolean(out, "certain", changes_are_certain(&run->changes));

@@ -3,6 +3,7 @@
 
 #include "audit/store.h"
 #include "cli/command.h"
+#include "cli/pause_runs.h"
 #include "supervisor/guarded/held.h"
 #include "undo/store/changes.h"
 
@@ -11,8 +12,13 @@ enum {
 };
 
 struct changed_run {
-    struct run_id id;
+    struct run_id id; /* in a session, that of the step, or of the first */
+    char *session;    /* or NULL */
+    size_t step;      /* of --step or --to; or 0 */
+    char *operand;    /* the RUN that names it */
+    char *title;      /* "run ID", "session:NAME", or "step N of" one of those */
     bool live;
+    struct paused_runs paused;
     char *workspace, *command; /* as far as they are known; not yet safe for a terminal */
     char **paths;              /* absolute; ends with NULL */
     struct changes changes;
@@ -23,7 +29,10 @@ struct changed_run {
 #define AUTO_CHANGED_RUN CLEANUP(changed_run_close)
 #define CHANGED_RUN_EMPTY ((struct changed_run){.changes = CHANGES_EMPTY})
 
-/* Says on standard error what the list cannot be trusted for. `for_undo` refuses a live run. */
+/*
+ * Says on standard error what the list cannot be trusted for. With `for_undo`, a live run is paused
+ * until the list is closed, or else refused.
+ */
 int changed_run_open(const struct invocation *invocation, bool for_undo, struct changed_run *out,
                      struct error *error);
 /* Only what it holds, which does not depend on what was saved for undo. */

@@ -15,9 +15,11 @@ static void add_list(struct buffer *out, const struct changed_run *run, bool jso
             continue;
         if (json)
             show_change_json(out, change);
-        else
+        else if (!change_is_folded(change, run->paths))
             show_change(out, &run->changes, change);
     }
+    if (!json)
+        show_folds(out, &run->changes, run->paths, "");
 }
 
 static void add_json(struct buffer *out, const struct changed_run *run, const char *patch)
@@ -61,6 +63,8 @@ static int diff(const struct invocation *invocation)
 
     if (changed_run_open(invocation, false, &run, &error) < 0)
         return error_report(&error);
+    for (size_t i = 0; option_given(invocation, "all") && i < run.changes.count; i++)
+        run.changes.all[i].fold = FOLD_NONE;
     if (isatty(STDOUT_FILENO) && !option_given(invocation, "json"))
         changed_run_introduce(&run);
     if (wants_patch) {
@@ -80,13 +84,15 @@ static int diff(const struct invocation *invocation)
     if (!wants_patch && !option_given(invocation, "json"))
         add_held(&out, &run, "");
     if (!out.length && isatty(STDOUT_FILENO))
-        say("run %s changed nothing%s", run.id.text, *run.paths ? " there" : "");
+        say("%s changed nothing%s", run.title, *run.paths ? " there" : "");
     out.overflowed |= patch.overflowed;
     return view_print(&out, 0);
 }
 
 static const struct option_row options[] = {
     {"patch", 'p', NULL, "print a unified diff that \"git apply\" takes"},
+    {"step", 0, "N", "only what that step changed"},
+    {"all", 'a', NULL, "do not fold .git, caches and the agent's own state"},
     {"json", 0, NULL, "print the changes as an object"},
     {0},
 };

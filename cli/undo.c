@@ -1,6 +1,7 @@
 /* sysgate undo: puts back what a run changed. */
 #include "undo/undo.h"
 
+#include <ctype.h>
 #include <signal.h>
 #include <strings.h>
 
@@ -8,6 +9,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/changed_run.h"
 #include "tools/ruleset/view.h"
 #include "undo/show.h"
@@ -52,20 +54,24 @@ static int print_json(const struct changed_run *run, const struct undo_plan *pla
 static bool confirm(const struct changed_run *run, size_t count)
 {
     AUTO_FREE char *question =
-        count ? must_format("Undo %zu change%s of run %s?", count, plural(count), run->id.text)
-              : must_format("Run %s changed only times. Put them back?", run->id.text);
+        count ? must_format("Undo %zu change%s of %s?", count, plural(count), run->title)
+              : must_format("%c%s changed only times. Put them back?", toupper(*run->title),
+                            run->title + 1);
 
     return changed_run_confirm(question, "undo");
 }
 
 static void explain_refusal(const struct changed_run *run, const struct undo_tally *tally, bool dry)
 {
+    AUTO_FREE char *same =
+        run->step ? must_format("%s --to %zu", run->operand, run->step) : must_copy(run->operand);
+
     say("nothing %s changed, as %zu change%s cannot be undone%s", dry ? "would be" : "was",
         tally->left, plural(tally->left), tally->conflicts ? " without losing other work" : "");
     if (tally->due)
-        say("to undo only some of the rest: sysgate undo %s PATH...", run->id.text);
+        say("to undo only some of the rest: sysgate undo %s PATH...", same);
     say("to undo all that can be%s: sysgate undo --force %s",
-        tally->conflicts ? ", saving what is in the way first" : "", run->id.text);
+        tally->conflicts ? ", saving what is in the way first" : "", same);
 }
 
 static void summarize(const struct changed_run *run, const struct undo_plan *plan, const char *undo,
@@ -84,10 +90,10 @@ static void summarize(const struct changed_run *run, const struct undo_plan *pla
         return;
     }
     if (undo)
-        say("undid %zu change%s of run %s; to take that back: sysgate undo %s", tally.due,
-            plural(tally.due), run->id.text, undo);
+        say("undid %zu change%s of %s; to take that back: sysgate undo %s", tally.due,
+            plural(tally.due), run->title, undo);
     else if (!tally.due && !tally.left)
-        say("there is nothing of run %s to undo%s", run->id.text, *run->paths ? " there" : "");
+        say("there is nothing of %s to undo%s", run->title, *run->paths ? " there" : "");
     if (tally.left)
         say("%zu change%s cannot be undone", tally.left, plural(tally.left));
     else if (tally.kept)
@@ -127,8 +133,65 @@ static int perform(struct changed_run *run, struct undo_plan *plan, struct run_i
         return error_system(error, result, "cannot write to the store of run %s", run->id.text);
     umask(S_IRWXG | S_IRWXO);
     outlast_one_signal();
-    return undo_perform(plan, &run->id, &(struct undo_logging){.version = SYSGATE_VERSION}, id,
-                        error);
+    return undo_perform(
+        plan, &run->id,
+        &(struct undo_logging){SYSGATE_VERSION, .session = run->session, .step = run->step}, id,
+        error);
+}
+
+static void add_line(const char *line, void *text)
+{
+    buffer_add_text(text, line);
+}
+
+static void describe(struct buffer *out, const struct changed_run *run,
+                     const struct undo_plan *plan)
+{
+    buffer_add_text(out, run->title);
+    show_plan(plan, SHOW_ALL, add_line, out);
+}
+
+static void make_plan(const struct invocation *invocation, const struct changed_run *run,
+                      struct undo_plan *plan)
+{
+    undo_plan_make(plan, &run->changes,
+                   &(struct plan_options){run->paths, .force = option_given(invocation, "force")});
+}
+
+/*
+ * Returns whether the answer is yes. A file may be edited while the question stands, so the plan is
+ * made afresh. A live run is not kept waiting meanwhile, and may have changed more.
+ */
+static int ask(const struct invocation *invocation, struct changed_run *run, struct undo_plan *plan,
+               struct error *error)
+{
+    AUTO_BUFFER struct buffer shown = {.limit = LARGEST_LISTING};
+    AUTO_BUFFER struct buffer now = {.limit = LARGEST_LISTING};
+    bool was_paused = run->paused.count;
+
+    if (was_paused) {
+        describe(&shown, run, plan);
+        journal_unlock(&run->changes.journal);
+        resume_runs(&run->paused);
+    }
+    if (!confirm(run, undo_count(plan).due))
+        return false;
+    if (was_paused) {
+        undo_plan_free(plan);
+        changed_run_close(run);
+
+        int result = changed_run_open(invocation, true, run, error);
+        if (result < 0)
+            return result;
+    }
+    make_plan(invocation, run, plan);
+    if (!was_paused || undo_is_blocked(plan))
+        return true;
+    describe(&now, run, plan);
+    if (!text_equal(buffer_text(&now), buffer_text(&shown)))
+        return error_set(error, EAGAIN,
+                         "nothing was changed, as the agent changed more while the question stood");
+    return true;
 }
 
 static int undo(const struct invocation *invocation)
@@ -141,11 +204,9 @@ static int undo(const struct invocation *invocation)
 
     if (changed_run_open(invocation, true, &run, &error) < 0)
         return error_report(&error);
+    make_plan(invocation, &run, &plan);
 
-    const struct plan_options options = {run.paths, .force = option_given(invocation, "force")};
-    undo_plan_make(&plan, &run.changes, &options);
-
-    bool stale = run.changes.journal.ledger.stopped && !options.force && undo_has_work(&plan);
+    bool stale = run.changes.journal.ledger.stopped && !plan.force && undo_has_work(&plan);
     bool acts = !dry && !stale && !undo_is_blocked(&plan) && undo_has_work(&plan);
     bool asks = acts && !option_given(invocation, "yes");
     if (!json || asks) {
@@ -155,17 +216,20 @@ static int undo(const struct invocation *invocation)
     }
     if (stale)
         say("this plan may destroy files that the run moved later, so it takes --force");
-    if (stale || (asks && !confirm(&run, undo_count(&plan).due)))
+
+    int agreed = asks ? ask(invocation, &run, &plan, &error) : !stale;
+    if (agreed < 0)
+        return error_report(&error);
+    if (!agreed)
         return json ? print_json(&run, &plan, NULL, EXIT_INCOMPLETE) : EXIT_INCOMPLETE;
-    /* A file may have been edited while the question stood. */
-    if (asks)
-        undo_plan_make(&plan, &run.changes, &options);
     if (asks && undo_is_blocked(&plan)) {
         acts = false;
         print_steps(&plan, json ? stderr : stdout, SHOW_OBSTACLES);
     }
     if (acts && perform(&run, &plan, &id, &error) < 0)
         return error_report(&error);
+    journal_unlock(&run.changes.journal);
+    resume_runs(&run.paused);
 
     int status = undo_count(&plan).left || run.changes.journal.ledger.stopped ? EXIT_INCOMPLETE : 0;
     const char *own = acts && !plan.rolled_back ? id.text : NULL;
@@ -177,6 +241,7 @@ static int undo(const struct invocation *invocation)
 }
 
 static const struct option_row options[] = {
+    {"to", 0, "N", "go back only to how things were before that step"},
     {"yes", 'y', NULL, "do not ask first"},
     {"dry-run", 'n', NULL, "show the plan and change nothing"},
     {"force", 0, NULL, "go on past conflicts, and undo all that can be"},

@@ -8,6 +8,7 @@
 #include "base/project.h"
 #include "base/reach.h"
 #include "base/text.h"
+#include "undo/store/history.h"
 #include "undo/undo.h"
 
 /* A run can remove the very folder that its user stands in. */
@@ -86,6 +87,24 @@ static enum standing standing_of(const struct run_list *list, const struct run_i
     return holds_something(folder) || may_have_changed(folder, &run) ? WANTED : IDLE;
 }
 
+/* A run that was rewound while it went on, and has changed more since, is later than its undo. */
+static void pass_over_overtaken(struct run_id *id)
+{
+    AUTO_HISTORY struct history undo = {0};
+    AUTO_HISTORY struct history run = {0};
+    AUTO_FREE char *session = NULL;
+    struct run_id root = *id;
+    struct error ignored;
+
+    if (!undo_find_root(&root, &session) || session ||
+        history_open(&undo, id, 1, false, &ignored) < 0 || !undo.part_count ||
+        !undo.parts->ended_us || history_open(&run, &root, 1, false, &ignored) < 0)
+        return;
+    for (size_t i = 0; i < run.step_count; i++)
+        if (run.steps[i].part_count && run.steps[i].began_us > undo.parts->ended_us)
+            *id = root;
+}
+
 int latest_run(const struct run_list *list, struct run_id *out, struct error *error)
 {
     AUTO_FREE char *here = current_folder();
@@ -103,6 +122,7 @@ int latest_run(const struct run_list *list, struct run_id *out, struct error *er
         if (standing == WANTED) {
             *out = *id;
             undo_pass_over_partial(out);
+            pass_over_overtaken(out);
             return 0;
         }
         if (standing == IDLE && !idle)

@@ -2,7 +2,9 @@
 #include "undo/patch.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 
+#include "audit/credential.h"
 #include "base/file.h"
 #include "base/lines.h"
 #include "base/memory.h"
@@ -33,6 +35,7 @@ struct patch {
     struct buffer parts[PART_COUNT];
     struct map known; /* the paths that changes end at */
     struct remnants remnants;
+    const char *problem; /* the latest that was noted */
 };
 
 /* One side of an entry. */
@@ -51,6 +54,7 @@ static void note(struct patch *patch, const char *path, const char *what)
 {
     struct buffer *out = &patch->parts[PART_NOTES];
 
+    patch->problem = what;
     buffer_add_text(out, "# ");
     show_path(out, patch->changes, path);
     buffer_add_text(out, ": ");
@@ -84,6 +88,28 @@ static void add_line(struct buffer *out, const struct patch *patch, const char *
     buffer_add_text(out, path ? "\n" : "/dev/null\n");
 }
 
+/* The name tells, where the rules let the run read an env file. */
+static bool is_env_file(const char *path)
+{
+    const char *name = path ? path_base_name(path) : "";
+
+    return fnmatch("@(.env|.env.!(example|sample|template|dist))", name, FNM_EXTMATCH) == 0;
+}
+
+static struct span bytes_of(const struct buffer *buffer)
+{
+    return (struct span){buffer_text(buffer), buffer->length};
+}
+
+/* A key can be shown a few lines at a time, so all of each side counts for that. */
+static bool shows_secret(const struct side *old, const struct side *new, const struct buffer *hunks)
+{
+    return hunks->length && (is_env_file(old->path) || is_env_file(new->path) ||
+                             credential_holds_key(bytes_of(&old->bytes)) ||
+                             credential_holds_key(bytes_of(&new->bytes)) ||
+                             credential_token(bytes_of(hunks)).length);
+}
+
 static void add_entry(struct patch *patch, const struct side *old, const struct side *new)
 {
     AUTO_BUFFER struct buffer hunks = {.limit = 8 * LARGEST_TEXT};
@@ -96,6 +122,10 @@ static void add_entry(struct patch *patch, const struct side *old, const struct 
     lines_diff(&hunks, &old->bytes, &new->bytes);
     if (both && !renamed && !hunks.length && old->mode == new->mode)
         return;
+    if (shows_secret(old, new, &hunks)) {
+        note(patch, new->path ?: old->path, "its patch could show a secret");
+        return;
+    }
     buffer_add_text(out, "diff --git ");
     add_name(out, patch, "a/", old->path ? old->path : new->path);
     add_line(out, patch, " ", "b/", new->path ? new->path : old->path);
@@ -191,6 +221,10 @@ static const char *read_sides(const struct patch *patch, const struct change *ch
             item_is_saved(item) ? journal_open_content(&patch->changes->journal, item) : -ENOENT);
     if (!new->path || problem)
         return problem;
+    if (change->to->kept.number)
+        return read_side(
+            new, &change->to->after,
+            journal_open_kept(&patch->changes->journal, &change->to->kept, change->to->after.size));
     if (!remnant->saved)
         return read_side(new, &change->to->after, remnant_open(remnant));
     buffer_add(&new->bytes, buffer_text(&remnant->content), remnant->content.length);
@@ -294,14 +328,23 @@ static bool add_moved_on(void *mode, void *context)
     return true;
 }
 
-static bool is_in_patch(const struct change *change, const void *patch)
+static bool is_in_patch(const struct change *change, const void *context)
 {
+    const struct patch *patch = context;
     bool moved = change->from && change->to && !text_equal(change->old_path, change->path);
 
+    /* Another step's rename is in a step's list only as the way to its own changes. */
+    if (change_is_folded(change, patch->paths) ||
+        (change->kind == CHANGE_RENAMED && !change->listed))
+        return false;
     if (change_is_folder(change))
         return moved;
-    return (change->listed || moved) &&
-           change_is_within(change, ((const struct patch *)patch)->paths);
+    return (change->listed || moved) && change_is_within(change, patch->paths);
+}
+
+static bool needs_remnant(const struct change *change, const void *patch)
+{
+    return is_in_patch(change, patch) && !change->to->kept.number;
 }
 
 static void add_change(struct patch *patch, const struct change *change)
@@ -319,24 +362,66 @@ static void add_change(struct patch *patch, const struct change *change)
     map_sweep(&carrying.remnant->moved, add_moved_on, &carrying);
 }
 
-void patch_add(struct buffer *out, const struct changes *changes, char *const *paths)
+static void patch_begin(struct patch *patch, const struct changes *changes, char *const *paths,
+                        size_t limit)
 {
-    struct patch patch = {changes, changes->journal.ledger.workspace, paths, .known.value_size = 1};
-
+    *patch =
+        (struct patch){changes, changes->journal.ledger.workspace, paths, .known.value_size = 1};
     for (int part = 0; part < PART_COUNT; part++)
-        patch.parts[part].limit = out->limit;
+        patch->parts[part].limit = limit;
     for (const struct change *change = changes->all; change < changes->all + changes->count;
          change++)
         if (change->path)
-            map_add(&patch.known, change->path, strlen(change->path));
-    remnants_find(&patch.remnants, changes, LARGEST_TEXT, is_in_patch, &patch);
+            map_add(&patch->known, change->path, strlen(change->path));
+    remnants_find(&patch->remnants, changes, LARGEST_TEXT, needs_remnant, patch);
+}
+
+static void take_parts(struct buffer *out, struct patch *patch, enum part first)
+{
+    for (enum part part = 0; part < PART_COUNT; part++) {
+        if (part >= first)
+            buffer_add(out, buffer_text(&patch->parts[part]), patch->parts[part].length);
+        out->overflowed |= patch->parts[part].overflowed;
+        buffer_truncate(&patch->parts[part], 0);
+    }
+}
+
+static void patch_end(struct patch *patch)
+{
+    for (int part = 0; part < PART_COUNT; part++)
+        buffer_free(&patch->parts[part]);
+    map_free(&patch->known);
+    remnants_free(&patch->remnants);
+}
+
+void patch_add(struct buffer *out, const struct changes *changes, char *const *paths)
+{
+    CLEANUP(patch_end) struct patch patch;
+
+    patch_begin(&patch, changes, paths, out->limit);
+    show_folds(&patch.parts[PART_NOTES], changes, paths, "# ");
     for (size_t i = 0; i < changes->count; i++)
         add_change(&patch, &changes->all[i]);
-    for (int part = 0; part < PART_COUNT; part++) {
-        buffer_add(out, buffer_text(&patch.parts[part]), patch.parts[part].length);
-        out->overflowed |= patch.parts[part].overflowed;
-        buffer_free(&patch.parts[part]);
+    take_parts(out, &patch, PART_NOTES);
+}
+
+void patch_each(const struct changes *changes, patch_visitor *visit, void *context)
+{
+    char *const everywhere[] = {NULL};
+    CLEANUP(patch_end) struct patch patch;
+
+    patch_begin(&patch, changes, everywhere, 0);
+    for (const struct change *change = changes->all; change < changes->all + changes->count;
+         change++) {
+        AUTO_BUFFER struct buffer text = {0};
+
+        if (!change->listed || change->fold)
+            continue;
+        patch.problem = NULL;
+        add_change(&patch, change);
+        take_parts(&text, &patch, PART_REMOVED);
+        if (text.overflowed)
+            patch.problem = "too large for a patch";
+        visit(change, text.length && !patch.problem ? text.data : NULL, patch.problem, context);
     }
-    map_free(&patch.known);
-    remnants_free(&patch.remnants);
 }

@@ -241,6 +241,26 @@ static void judge(const struct undo_plan *plan, struct step *step, bool force)
     }
 }
 
+/* The agent's own state goes back only for a path that names it, and not by way of the workspace.
+ */
+static void spare_agent_state(const struct undo_plan *plan, struct step *step, char *const *paths)
+{
+    const struct change *change = step->change;
+    bool is_named = false;
+
+    for (; *paths; paths++)
+        is_named |= change_is_within(change, (char *[]){*paths, NULL}) &&
+                    !path_beneath(plan->changes->journal.ledger.workspace, *paths);
+    if (!is_named) {
+        step->outlook = STEP_DONE;
+        step->forced = false;
+        step->reason = NULL;
+    } else if (step->outlook == STEP_DUE && change->from && change->item->loss) {
+        step->outlook = STEP_UNSAVED;
+        step->reason = change->item->loss;
+    }
+}
+
 static void judge_use(const struct undo_plan *plan, struct step *step, struct holders *holders)
 {
     bool at_stake = step->outlook == STEP_DUE && state_is(&step->found, S_IFREG);
@@ -324,8 +344,11 @@ void undo_plan_make(struct undo_plan *plan, const struct changes *changes,
     read_marks(plan);
     link_steps(plan);
     plan_locate(plan);
-    for (size_t i = 0; i < changes->count; i++)
+    for (size_t i = 0; i < changes->count; i++) {
         judge(plan, &plan->steps[i], options->force);
+        if (changes->all[i].fold == FOLD_AGENT)
+            spare_agent_state(plan, &plan->steps[i], options->paths);
+    }
     if (options->verbatim)
         plan_choose(plan, options->paths);
     else

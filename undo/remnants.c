@@ -10,6 +10,7 @@
 #include "base/reach.h"
 #include "base/text.h"
 #include "supervisor/resolve/name.h"
+#include "undo/store/history.h"
 
 enum {
     MOST_KEPT = 1 << 30
@@ -117,14 +118,14 @@ static void follow(struct pursuit *pursuit, struct remnant *remnant, const struc
     remnant->path = path;
 }
 
-static void follow_through(struct pursuit *pursuit, const char *run_folder)
+static void follow_part(struct pursuit *pursuit, const char *run_folder, off_t offset)
 {
     AUTO_CHANGES struct changes later = CHANGES_EMPTY;
     struct map by_old_path = {.value_size = sizeof(struct change *)};
     struct error ignored;
     size_t left = 0;
 
-    if (changes_load(run_folder, false, &later, &ignored) < 0)
+    if (changes_load_part(run_folder, offset, false, &later, &ignored) < 0)
         return;
     for (const struct change *change = later.all; change < later.all + later.count; change++)
         if (change->old_path)
@@ -141,26 +142,57 @@ static void follow_through(struct pursuit *pursuit, const char *run_folder)
     map_free(&by_old_path);
 }
 
-/* A run that began earlier may still have ended later, and its journal's time shows that. */
-static void pursue(struct pursuit *pursuit, const struct journal *own)
+static int compare_ends(const void *first, const void *second)
 {
-    AUTO_RUN_LIST struct run_list list = {0};
-    struct stat first, other;
-    struct error ignored;
+    const struct journal_part *a = first, *b = second;
+    int64_t a_end = a->ended_us ?: INT64_MAX, b_end = b->ended_us ?: INT64_MAX;
 
-    if (fstat(own->fd, &first) < 0 || store_list(&list, &ignored) < 0)
-        return;
-    for (size_t i = 0, own_place = list.count; i < list.count && pursuit->count; i++) {
-        AUTO_FREE char *folder = path_join(list.folder, list.ids[i].text);
-        AUTO_FREE char *journal = path_join(folder, UNDO_FOLDER "/" JOURNAL_NAME);
+    return (a_end > b_end) - (a_end < b_end);
+}
+
+/* A run that began earlier may still have ended later, and its journal's time shows that. */
+static size_t keep_later_runs(struct run_list *list, const struct journal *own, int64_t ended_us)
+{
+    struct stat first = {0}, other;
+    size_t kept = 0;
+    bool is_past = false;
+
+    fstat(own->fd, &first);
+    for (size_t i = 0; i < list->count; i++) {
+        AUTO_FREE char *journal =
+            must_format("%s/%s/" UNDO_FOLDER "/" JOURNAL_NAME, list->folder, list->ids[i].text);
 
         if (stat(journal, &other) < 0)
             continue;
-        if (same_file(&first, &other))
-            own_place = i;
-        else if (i > own_place ||
-                 state_time_us(other.st_mtim.tv_sec, other.st_mtim.tv_nsec) > pursuit->ended_us)
-            follow_through(pursuit, folder);
+
+        bool is_own = same_file(&first, &other);
+        if (is_own
+                ? own->ledger.merged
+                : is_past || state_time_us(other.st_mtim.tv_sec, other.st_mtim.tv_nsec) > ended_us)
+            list->ids[kept++] = list->ids[i];
+        is_past |= is_own;
+    }
+    return kept;
+}
+
+/* An undo can come between two parts of a run, so it is the parts that are put in order. */
+static void pursue(struct pursuit *pursuit, const struct journal *own)
+{
+    AUTO_RUN_LIST struct run_list list = {0};
+    AUTO_HISTORY struct history later = {0};
+    struct error ignored;
+
+    if (store_list(&list, &ignored) < 0)
+        return;
+    history_open(&later, list.ids, keep_later_runs(&list, own, pursuit->ended_us), true, &ignored);
+    if (later.part_count)
+        qsort(later.parts, later.part_count, sizeof *later.parts, compare_ends);
+    for (size_t i = 0; i < later.part_count && pursuit->count; i++) {
+        const struct journal_part *part = &later.parts[i];
+        AUTO_FREE char *folder = path_join(list.folder, part->run.text);
+
+        if (!part->ended_us || part->ended_us > pursuit->ended_us)
+            follow_part(pursuit, folder, part->offset);
     }
 }
 

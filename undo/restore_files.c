@@ -151,7 +151,7 @@ static int make_anew(const struct journal *journal, const struct item *item, int
         return from < 0 ? from : negative_errno();
 
     const struct disk disk = disk_measure(folder);
-    if (disk.free - disk_weight(&saved) < disk_spare(&disk) &&
+    if (disk.free - disk_weight(&saved) < disk_spare(&disk) && !item->extended &&
         lend_content(journal, item, folder, name) == 0)
         return 0;
     return copy_content(from, folder, name);

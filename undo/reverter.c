@@ -82,7 +82,7 @@ static void explain_staying(const struct order *order, const struct undo_plan *p
 
 static void revert(const struct order *order, struct undo_plan *plan, struct answer *answer)
 {
-    const struct undo_logging logging = {order->version, &order->secrets, order->key};
+    const struct undo_logging logging = {order->version, &order->secrets, .key = order->key};
     bool works = !undo_is_blocked(plan) && undo_has_work(plan);
     struct run_id undo;
     struct error error;

@@ -142,7 +142,8 @@ static void count_incoming(struct reckoning *reckoning, const struct step *step,
 {
     const struct item *item = step->change->item;
     /* On the store's own disk, the saved file itself can take the place. */
-    bool movable = volume == 0 && (step->found.links <= 1 || change_replaces(step->change));
+    bool movable =
+        volume == 0 && !item->extended && (step->found.links <= 1 || change_replaces(step->change));
     struct stat saved;
 
     if (item_is_folder(item) && step->position == NOWHERE)

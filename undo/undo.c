@@ -4,6 +4,7 @@
 #include <fcntl.h>
 
 #include "audit/mask.h"
+#include "audit/session.h"
 #include "audit/writer.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,9 +14,14 @@
 #include "undo/restore.h"
 #include "undo/rollback.h"
 #include "undo/room.h"
+#include "undo/store/history.h"
 
 /* In an undo's folder, until it has undone all that could be. */
 #define PARTIAL "partial"
+
+enum {
+    LONGEST_ROW = 10000 /* of undos that each undid the one before */
+};
 
 struct undo_tally undo_count(const struct undo_plan *plan)
 {
@@ -68,14 +74,17 @@ static bool is_complete(const struct undo_plan *plan)
 }
 
 static int write_start(struct audit_writer *audit, const struct undo_plan *plan,
-                       const struct run_id *undone, const char *version)
+                       const struct run_id *undone, const struct undo_logging *logging)
 {
-    char *const command[] = {"sysgate", "undo", (char *)undone->text, NULL};
+    AUTO_FREE char *operand = logging->session ? must_format(SESSION_PREFIX "%s", logging->session)
+                                               : must_copy(undone->text);
+    AUTO_FREE char *step = must_format("%zu", logging->step);
+    char *const command[] = {"sysgate", "undo", operand, logging->step ? "--to" : NULL, step, NULL};
     AUTO_BUFFER struct buffer more = {0};
 
     json_add_integer(&more, "format", AUDIT_FORMAT);
     json_add_text(&more, "id", audit_id(audit));
-    json_add_text(&more, "version", version);
+    json_add_text(&more, "version", logging->version);
     json_add_text(&more, "mode", "undo");
     json_add_text(&more, "undoes", undone->text);
     json_add_texts(&more, "command", command);
@@ -148,6 +157,31 @@ static void protect_log(struct audit_writer *audit, const struct undo_logging *l
     audit_sign(audit, logging->key);
 }
 
+static int add_mark(const struct audit_writer *audit, const char *name, const char *text)
+{
+    AUTO_FREE char *path = path_join(audit_folder(audit), name);
+
+    return or_errno(symlink(text, path));
+}
+
+static void remove_mark(const struct audit_writer *audit, const char *name)
+{
+    AUTO_FREE char *path = path_join(audit_folder(audit), name);
+
+    unlink(path);
+}
+
+/* After a part of a rewind, "last" must not come to mean all of the run. */
+static int add_marks(const struct audit_writer *audit, const struct run_id *undone,
+                     const struct undo_logging *logging)
+{
+    int result = logging->session ? add_mark(audit, REWINDS_SESSION, logging->session)
+                 : logging->step  ? 0
+                                  : add_mark(audit, PARTIAL, undone->text);
+
+    return result ?: add_mark(audit, STORE_UNDOES_NAME, undone->text);
+}
+
 int undo_perform(struct undo_plan *plan, const struct run_id *undone,
                  const struct undo_logging *logging, struct run_id *id, struct error *error)
 {
@@ -164,24 +198,22 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
         return result;
     protect_log(audit, logging);
 
-    AUTO_FREE char *partial = path_join(audit_folder(audit), PARTIAL);
-    AUTO_FREE char *undoes = path_join(audit_folder(audit), STORE_UNDOES_NAME);
     snprintf(id->text, sizeof id->text, "%s", audit_id(audit));
-    if (symlink(undone->text, partial) < 0 || symlink(undone->text, undoes) < 0)
-        result = negative_errno();
+    result = add_marks(audit, undone, logging);
     if (result == 0)
-        result = write_start(audit, plan, undone, logging->version);
+        result = write_start(audit, plan, undone, logging);
     if (result < 0) {
         error_system(error, result, "cannot write to %s", audit_folder(audit));
-        unlink(partial);
-        unlink(undoes);
+        remove_mark(audit, PARTIAL);
+        remove_mark(audit, REWINDS_SESSION);
+        remove_mark(audit, STORE_UNDOES_NAME);
         audit_discard(audit);
         return result;
     }
 
     result = restore_and_save(plan, audit, error);
     if (result == 0 && (is_complete(plan) || plan->rolled_back))
-        unlink(partial);
+        remove_mark(audit, PARTIAL);
 
     int written = write_end(audit, plan, started);
     if (written < 0)
@@ -191,13 +223,44 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
     return result;
 }
 
-void undo_pass_over_partial(struct run_id *id)
+static bool read_mark(const struct run_id *id, const char *name, char *text, size_t size)
 {
     AUTO_FREE char *folder = store_folder(id);
-    AUTO_FREE char *partial = folder ? path_join(folder, PARTIAL) : NULL;
-    struct run_id undone = {{0}};
+    AUTO_FREE char *path = folder ? path_join(folder, name) : NULL;
+    ssize_t length = path ? readlink(path, text, size) : -1;
 
-    if (partial && readlink(partial, undone.text, sizeof undone.text) == RUN_ID_LENGTH &&
-        !strchr(undone.text, '/'))
-        *id = undone;
+    if (length <= 0 || (size_t)length == size)
+        return false;
+    text[length] = '\0';
+    return true;
+}
+
+static bool follow_mark(struct run_id *id, const char *name)
+{
+    struct run_id undone;
+
+    if (!read_mark(id, name, undone.text, sizeof undone.text) || !store_is_id(undone.text) ||
+        strcmp(undone.text, id->text) == 0)
+        return false;
+    *id = undone;
+    return true;
+}
+
+bool undo_find_root(struct run_id *id, char **session)
+{
+    char name[SESSION_NAME_LIMIT + 1];
+    size_t depth = 0;
+
+    for (struct run_id undo = *id; depth < LONGEST_ROW && follow_mark(id, STORE_UNDOES_NAME);
+         undo = *id) {
+        depth++;
+        if (!*session && read_mark(&undo, REWINDS_SESSION, name, sizeof name))
+            *session = must_copy(name);
+    }
+    return depth;
+}
+
+void undo_pass_over_partial(struct run_id *id)
+{
+    follow_mark(id, PARTIAL);
 }

@@ -22,12 +22,19 @@ struct undo_logging {
     const char *version;
     const struct mask *secrets; /* besides the credentials in the environment; or NULL */
     const struct key *key;      /* or NULL */
+    const char *session;        /* whose runs it spans, or NULL */
+    size_t step;                /* that it goes back to the beginning of, or 0 */
 };
 
 /* Carries out the plan for the run `undone`, or rolls back, and gives the undo's own id. */
 int undo_perform(struct undo_plan *plan, const struct run_id *undone,
                  const struct undo_logging *logging, struct run_id *id, struct error *error);
 
+/*
+ * If the run is an undo, turns `*id` into that of the run which it, or the first of a row of undos,
+ * undid. `*session` gets the name of the session if that one spanned one.
+ */
+bool undo_find_root(struct run_id *id, char **session);
 /*
  * If the run is an undo that left some of its work, turns `*id` into that of the run it was
  * undoing, which is what a person who now says "last" has in mind.

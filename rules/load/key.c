@@ -23,6 +23,7 @@ static const struct {
     {"foreign", MARK_FOREIGN, false},
     {"outside", MARK_OUTSIDE, false},
     {"own", MARK_OWN, false},
+    {"state", MARK_STATE, true},
     {"fresh", MARK_FRESH, true},
     {"cache", MARK_CACHE, true},
     {"keys", MARK_KEYS, false},

@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/run/account.h"
+#include "supervisor/run/undo_store.h"
 
 static void record_return(struct run *run, int status)
 {
@@ -47,6 +48,7 @@ void background_begin(struct run *run)
     AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
     unsigned char status = (unsigned char)account_status(run);
 
+    undo_store_note_return(run);
     record_return(run, status);
     /* Out of the caller's job, whose signals and terminal are no longer the run's. */
     terminal_leave_job();

@@ -161,7 +161,7 @@ int prepare_steps(struct run *run, struct error *error)
             return error_wrap(error, result, "cannot tell steps apart");
     }
     run->gate.steps = steps_create(&run->gate, most_jobs);
-    saving_find_work(run->gate.ruleset->workspace);
+    saving_find_work(run->gate.ruleset);
     if (options->is_housekeeping)
         steps_await_effect(run->gate.steps, join_session, run);
     return 0;

@@ -141,6 +141,7 @@ static int start_workers(struct run *run, struct error *error)
 {
     int result = run->options->decider && !run->options->observing ? decider_attend() : 0;
 
+    undo_store_serve();
     if (result == 0)
         result = parent_socket_hold(run);
     if (result == 0)
@@ -220,6 +221,7 @@ static int abandon(struct run *run, const struct error *error)
 {
     control_close();
     session_leave(run);
+    undo_store_abandon();
     evidence_abandon();
     redacting_stop();
     if (run->gate.audit)

@@ -8,9 +8,12 @@
 #include "base/clock.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/gate/settle.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/run/pause.h"
 #include "supervisor/run/revert.h"
 #include "supervisor/run/unsaved.h"
+#include "supervisor/snapshot/division.h"
 #include "supervisor/snapshot/prune.h"
 #include "undo/store/progress.h"
 
@@ -56,6 +59,31 @@ static void save_inherited(const struct run *run, int fd)
     saver_conclude(saver, &intent, 0);
 }
 
+static void begin_step(uint32_t step, bool is_command)
+{
+    division_begin_step(saver, step, is_command);
+}
+
+static void end_step(uint32_t step)
+{
+    division_end_step(saver, step);
+}
+
+/* A session's run that has no steps of its own is one. */
+static void divide(const struct run *run)
+{
+    bool has_steps = steps_divide(run->gate.steps);
+
+    if (!has_steps && !run->options->session)
+        return;
+    pause_listen(audit_folder(run->gate.audit), run->options->session);
+    division_start(saver, !has_steps);
+    if (has_steps)
+        steps_observe(run->gate.steps, (struct step_observer){begin_step, end_step});
+    else
+        begin_step(1, true);
+}
+
 void undo_store_begin(const struct run *run, const struct inheritance *inheritance)
 {
     const struct undo_options *options = &run->options->undo;
@@ -65,10 +93,28 @@ void undo_store_begin(const struct run *run, const struct inheritance *inheritan
     saver =
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
     saver_track_outsiders(saver);
+    saver_mark_agent_state(saver, agent_state_compile(run->gate.ruleset));
+    divide(run);
     saving_use(saver, (struct saving_manner){!options->may_lose && !run->options->observing,
                                              !run->options->quiet});
     for (size_t i = 0; i < inheritance->count; i++)
         save_inherited(run, inheritance->fds[i]);
+}
+
+void undo_store_serve(void)
+{
+    pause_serve(saver);
+}
+
+void undo_store_note_return(const struct run *run)
+{
+    if (saver && run->options->session && !steps_divide(run->gate.steps))
+        end_step(1);
+}
+
+void undo_store_abandon(void)
+{
+    pause_close();
 }
 
 struct ending {
@@ -93,6 +139,16 @@ static bool must_end_now(void *context)
     return now >= usage_deadline();
 }
 
+/* Only the closing summary and a revert need all the parts together. */
+static void merge_parts(const struct run *run)
+{
+    struct error ignored;
+
+    changes_free(&changes);
+    if (division_has_lost(saver) || failure || run->options->undo.reverts)
+        changes_load(audit_folder(run->gate.audit), false, &changes, &ignored);
+}
+
 /* A file that there was no time to compare counts as changed, and keeps its copy. */
 void undo_store_seal(const struct run *run)
 {
@@ -104,13 +160,18 @@ void undo_store_seal(const struct run *run)
         return;
     saving_end();
     failure = saver_finish(saver, &changes.journal);
-    if (!changes.journal.ledger.workspace)
-        return;
-    changes_list(&changes);
 
-    int result = prune_and_seal(&changes);
-    if (result < 0 && !failure)
-        failure = strerror(-result);
+    bool has_parts = changes.journal.ledger.part || !changes.journal.ledger.workspace;
+    if (changes.journal.ledger.workspace) {
+        changes_list(&changes);
+
+        int result = prune_and_seal(&changes, &(int64_t){0});
+        if (result < 0 && !failure)
+            failure = strerror(-result);
+    }
+    if (has_parts && changes.journal.fd >= 0)
+        merge_parts(run);
+    pause_close();
     if (run->options->undo.reverts)
         journal_unlock(&changes.journal);
 }

@@ -6,6 +6,12 @@
 
 /* Before the command starts, and while the descriptors that it inherits are still open. */
 void undo_store_begin(const struct run *run, const struct inheritance *inheritance);
+/* Once threads may start, and the run is listed in its session. */
+void undo_store_serve(void);
+/* When the command of a session's run has ended, though what it started goes on. */
+void undo_store_note_return(const struct run *run);
+/* For a run that never started. */
+void undo_store_abandon(void);
 /* Once no call is being served: takes down how the run left its files. */
 void undo_store_seal(const struct run *run);
 /* After that: adds the JSON members that name what was not saved, in about so many bytes. */

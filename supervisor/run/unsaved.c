@@ -18,7 +18,7 @@ static void name_loss(const struct gate *gate, const struct changes *changes,
     AUTO_FREE char *old_path = gate_masked(gate, change->old_path);
     AUTO_FREE char *path = gate_masked(gate, change->path);
     AUTO_FREE char *exe = gate_masked(gate, change->actor ? change->actor->exe : NULL);
-    const struct actor actor = {change->actor ? change->actor->pid : 0, exe};
+    const struct actor actor = {.pid = change->actor ? change->actor->pid : 0, .exe = exe};
     AUTO_BUFFER struct buffer line = {0};
     struct change shown = *change;
 

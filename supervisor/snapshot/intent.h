@@ -12,6 +12,7 @@ struct intent {
     bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status);
     const void *context;
     bool insists;   /* it is not to be made if what it destroys cannot be saved */
+    bool holds_on;  /* no lock is let go for a long copy */
     bool discards;  /* what it destroys is not to be saved, for want of room */
     bool inherited; /* it is told of before the command is forked, so no thread may be started */
 
@@ -23,6 +24,7 @@ struct intent {
     /* The saver's own; zeroed to begin with, and again by saver_conclude(). */
     struct claims {
         const struct actor *actor; /* the ledger's; NULL if the saver has taken no notice */
+        bool entered;              /* it counts as under way; see division.h */
         struct slot **slots;
         size_t count;
         bool moving;         /* a move is in the journal */

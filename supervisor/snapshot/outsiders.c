@@ -124,7 +124,7 @@ static void watch(struct tracker *tracker, const struct visit *visit, struct tra
 
     tracker_watch(tracker, file, path, fd >= 0);
     if (visit->slot)
-        tracker_watch_folder(tracker, file, visit->slot->folder, visit->folder);
+        tracker_watch_folder(tracker, file, &visit->slot->folder->before, visit->folder);
 }
 
 static void stat_resolved(const struct resolved_path *resolved, struct stat *out)

@@ -12,6 +12,9 @@
 
 struct outsiders *outsiders_create(struct saver *saver);
 
+/* Once, for a process that is about to exit. `outsiders` may be NULL. */
+void outsiders_abandon(const struct outsiders *outsiders);
+
 /* The one or two places of a call, before any is claimed. They must last until its conclusion. */
 void outsiders_begin(struct intent *intent, const struct resolved_path *from,
                      const struct resolved_path *to, bool moves);

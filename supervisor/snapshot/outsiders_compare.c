@@ -148,7 +148,14 @@ static void review_rest(struct journal *journal)
         if (slot->actor && slot->left.known)
             outsiders_compare(outsiders, journal, slot, &slot->after, -1);
     }
-    tracker_abandon(&outsiders->tracker);
+    if (!journal->ledger.part)
+        outsiders_abandon(outsiders);
+}
+
+void outsiders_abandon(const struct outsiders *outsiders)
+{
+    if (outsiders)
+        tracker_abandon(&outsiders->tracker);
 }
 
 const struct journal_review outsiders_review = {review_slot, review_rest};

@@ -3,5 +3,8 @@
 
 #include "undo/store/changes.h"
 
-/* In place of changes_seal(), for a run that has just ended and whose changes have been listed. */
-int prune_and_seal(struct changes *changes);
+/*
+ * In place of changes_seal(), for a run or a part that has just ended and whose changes have been
+ * listed. Takes what it frees off `*stored`.
+ */
+int prune_and_seal(struct changes *changes, int64_t *stored);

@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/resolve/name.h"
+#include "supervisor/snapshot/division_parts.h"
 #include "supervisor/snapshot/outsiders.h"
 #include "supervisor/tracee/identity.h"
 
@@ -53,6 +54,11 @@ void saver_track_outsiders(struct saver *saver)
 {
     saver->journal.outsiders = outsiders_create(saver);
     saver->journal.review = &outsiders_review;
+}
+
+void saver_mark_agent_state(struct saver *saver, const struct agent_state *state)
+{
+    saver->agent_state = state;
 }
 
 void saver_free(struct saver *saver)
@@ -118,14 +124,16 @@ bool saver_begin(struct saver *saver, struct intent *intent)
 
     if (!saver->run_folder)
         saver_give_up(saver, must_copy("the run has no folder in the state folder"));
-    if (!saver->failure && !ledger->workspace) {
-        int result = journal_create(&saver->journal, saver->run_folder, saver->scope.workspace);
+    if (!saver->failure && saver->journal.fd < 0) {
+        int result = journal_create(&saver->journal, saver->run_folder);
 
         if (result < 0)
             saver_give_up(saver, must_format("cannot make the store: %s", strerror(-result)));
         else
             reserve_fill();
     }
+    if (!saver->failure && !ledger->workspace)
+        journal_note(&saver->journal, division_next_part(saver));
     if (saver->journal.length > MAX(saver->caps.run, JOURNAL_ALLOWANCE))
         saver_give_up(saver, must_copy("its journal alone filled the store (--undo-max-total)"));
     if (saver->failure)
@@ -133,9 +141,10 @@ bool saver_begin(struct saver *saver, struct intent *intent)
 
     const struct actor *last = ledger->actor;
     const char *exe = intent->exe ? intent->exe : "";
-    if (!last || last->pid != intent->pid || !text_equal(last->exe, exe))
-        journal_note(&saver->journal,
-                     (struct note){NOTE_BY, .pid = intent->pid, .text = must_copy(exe)});
+    uint32_t step = division_step_of(saver, intent);
+    if (!last || last->pid != intent->pid || last->step != step || !text_equal(last->exe, exe))
+        journal_note(&saver->journal, (struct note){NOTE_BY, .pid = intent->pid, .step = step,
+                                                    .text = must_copy(exe)});
     intent->claims.actor = ledger->actor;
     return true;
 }
@@ -145,6 +154,13 @@ int saver_save(struct saver *saver, struct intent *intent, const struct slot *sl
 {
     if (!slot || !slot->now || slot->now->content != CONTENT_UNTOUCHED)
         return 0;
+    /* A transcript grows with every step, and no undo goes back to the middle of one. */
+    if (state_is(&slot->now->before, S_IFREG) && division_knows_state(saver, slot, spot->path)) {
+        journal_note(&saver->journal,
+                     (struct note){NOTE_LOST, .item = slot->now->id,
+                                   .text = must_copy("the agent's state is saved once in a run")});
+        return 0;
+    }
     return saver_save_content(saver, intent, slot->now, spot_folder(spot),
                               path_base_name(spot->path), doomed);
 }
@@ -207,8 +223,12 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
     AS_SUPERVISOR;
     HOLD(&saver->mutex);
     AUTO_SPOT struct spot spot = spot_of(resolved);
+
+    division_enter(saver, intent, spot.path, NULL);
+
     struct item *known = saver->finished ? NULL : saver_item_with_inode(saver, spot.status);
-    int result = known && content ? saver_detach(saver, intent, known) : 0;
+    int result = known && content ? saver_detach(saver, intent, known)
+                                  : saver_detach_earlier(saver, spot.status);
 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
@@ -242,7 +262,7 @@ bool saver_holds_by_link(struct saver *saver, const struct stat *status)
     HOLD(&saver->mutex);
     const struct item *item = saver->finished ? NULL : saver_item_with_inode(saver, status);
 
-    return item && item->content == CONTENT_LINKED;
+    return item ? item->content == CONTENT_LINKED : division_find_link(saver, status) != NULL;
 }
 
 static void conclude(struct saver *saver, struct intent *intent, long result)
@@ -251,7 +271,8 @@ static void conclude(struct saver *saver, struct intent *intent, long result)
     AS_SUPERVISOR;
     HOLD(&saver->mutex);
 
-    if (saver->finished)
+    division_leave(saver, intent, result);
+    if (saver->finished || (!claims->actor && !claims->visits))
         return;
     if (result >= 0 && claims->arrival && saver_begin(saver, intent))
         saver_note_arrival(saver, intent);
@@ -266,7 +287,7 @@ static void conclude(struct saver *saver, struct intent *intent, long result)
 
 void saver_conclude(struct saver *saver, struct intent *intent, long result)
 {
-    if (intent->claims.actor || intent->claims.visits)
+    if (intent->claims.actor || intent->claims.visits || intent->claims.entered)
         conclude(saver, intent, result);
     free(intent->claims.visits);
     free(intent->claims.slots);
@@ -297,6 +318,9 @@ const char *saver_finish(struct saver *saver, struct journal *out)
     saver->finished = true;
     while (saver->copiers)
         pthread_cond_wait(&saver->copied, &saver->mutex);
+    division_finish(saver);
+    if (saver->division)
+        outsiders_abandon(saver->journal.outsiders);
     state_size_add(saver->stored);
     *out = saver->journal;
     journal_init(&saver->journal);

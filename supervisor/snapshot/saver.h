@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/detour.h"
+#include "rules/agent_state.h"
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/snapshot/intent.h"
 #include "supervisor/snapshot/options.h"
@@ -16,6 +17,8 @@ struct saver;
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps);
 /* Has it tell the run's changes from those of other programs. It can then never be freed. */
 void saver_track_outsiders(struct saver *saver);
+/* Has it mark the changes to that state, which may be NULL. */
+void saver_mark_agent_state(struct saver *saver, const struct agent_state *state);
 void saver_free(struct saver *saver);
 /*
  * Before an undo's first change. It then saves in temp and cache folders too, and goes on in memory

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/reach.h"
 #include "supervisor/resolve/lock.h"
-#include "supervisor/snapshot/saver_parts.h"
+#include "supervisor/snapshot/division_parts.h"
 #include "undo/store/content.h"
 
 enum {
@@ -80,7 +80,7 @@ static int fail_copy(struct saver *saver, struct intent *intent, struct item *it
 static int copy(struct saver *saver, struct intent *intent, struct item *item, int fd,
                 int64_t weight)
 {
-    bool lets_go = weight > LONG_COPY && names_are_locked();
+    bool lets_go = weight > LONG_COPY && names_are_locked() && !intent->holds_on;
     bool linked = item->content == CONTENT_LINKED;
     int64_t added = linked ? 0 : weight;
 
@@ -165,6 +165,22 @@ int saver_detach(struct saver *saver, struct intent *intent, struct item *item)
     if (fd >= 0 && fstat(fd, &status) == 0)
         return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
     return lose(saver, intent, item, strerror(fd < 0 ? -fd : errno));
+}
+
+int saver_detach_earlier(struct saver *saver, const struct stat *status)
+{
+    const struct storage *storage = division_find_link(saver, status);
+
+    if (!storage)
+        return 0;
+
+    const struct item item = {.storage = *storage,
+                              .before.mtime = status->st_mtim.tv_sec,
+                              .before.mtime_ns = status->st_mtim.tv_nsec};
+    AUTO_CLOSE int fd =
+        reach_open(saver->journal.folder, journal_content_name(&item).text, O_RDONLY);
+    int64_t size = fd < 0 ? fd : journal_detach_content(&saver->journal, &item, fd);
+    return size < 0 ? (int)size : 0;
 }
 
 static bool is_newborn(const struct saver *saver, const struct resolved_path *resolved)

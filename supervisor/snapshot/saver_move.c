@@ -5,6 +5,7 @@
 #include "base/mutex.h"
 #include "base/path.h"
 #include "supervisor/resolve/name.h"
+#include "supervisor/snapshot/division_parts.h"
 #include "supervisor/snapshot/outsiders.h"
 #include "supervisor/tracee/identity.h"
 
@@ -148,6 +149,8 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
     struct item *known = op == NOTE_LINK ? saver_item_with_inode(saver, source.status) : NULL;
     int result = known ? saver_detach(saver, intent, known) : 0;
 
+    if (!known && op == NOTE_LINK)
+        result = saver_detach_earlier(saver, source.status);
     if (result < 0)
         return result;
 
@@ -213,6 +216,7 @@ int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
     AS_SUPERVISOR;
     HOLD(&saver->mutex);
 
+    division_enter(saver, intent, resolved_text(from), to ? resolved_text(to) : NULL);
     /* Renaming one name of a file to another does nothing at all. */
     if (saver->finished || (to && !to->missing && same_file(&from->status, &to->status)))
         return 0;

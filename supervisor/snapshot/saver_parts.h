@@ -23,6 +23,8 @@ struct saver {
     struct scope scope;
     struct origins origins;
     struct saver_caps caps;
+    const struct agent_state *agent_state; /* or NULL */
+    struct division *division;             /* or NULL */
     atomic_llong first_making_us; /* no file of the run's own is older; 0 if it has made none */
 
     pthread_mutex_t mutex;
@@ -94,6 +96,8 @@ int saver_save(struct saver *saver, struct intent *intent, const struct slot *sl
                struct spot *spot, bool doomed);
 /* Before a file that the store may hold by link is written or linked. Returns likewise. */
 int saver_detach(struct saver *saver, struct intent *intent, struct item *item);
+/* The same for a file, which may be NULL, that an earlier part of the journal may hold. */
+int saver_detach_earlier(struct saver *saver, const struct stat *status);
 /*
  * For a change that is going ahead though the journal has not got it: DETOUR_UNSAVED if it destroys
  * what is at the resolved path, and that is neither saved nor the run's own.

@@ -190,6 +190,8 @@ struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot
     claims->slots = array_grow(claims->slots, claims->count, sizeof(struct slot *));
     claims->slots[claims->count++] = slot;
     saver_judge_reading(saver, intent, slot, spot);
+    if (!slot->agents && agent_state_holds(saver->agent_state, spot->path))
+        journal_note(&saver->journal, (struct note){NOTE_AGENTS, .slot = slot->id});
 
     /* Someone outside the run has taken away what the ledger has there. */
     if (slot->now &&
@@ -236,7 +238,7 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
         if (slot->actor != proven)
             journal_note(&saver->journal,
                          (struct note){NOTE_REFUSED, .pid = proven ? proven->pid : 0,
-                                       .slot = slot->id,
+                                       .slot = slot->id, .step = proven ? proven->step : 0,
                                        .text = proven ? must_copy(proven->exe) : NULL});
     }
 }

@@ -224,15 +224,18 @@ static bool is_in_use(void *value, void *context)
  * Inotify merges an event into the one before it if they are alike, so that an outsider's end could
  * hide behind the run's. The folder's own event for each comes between the two.
  */
-void tracker_watch_folder(struct tracker *tracker, struct tracked *file, const void *key, int fd)
+void tracker_watch_folder(struct tracker *tracker, struct tracked *file, const struct state *folder,
+                          int fd)
 {
+    const int64_t key[] = {folder->inode, folder->born_us};
+
     if (!file->watch || file->folder || fd < 0)
         return;
     if (tracker->folders.count >= tracker->folders_kept + FOLDERS_BETWEEN_SWEEPS) {
         map_sweep(&tracker->folders, is_in_use, tracker);
         tracker->folders_kept = tracker->folders.count;
     }
-    file->folder = map_add(&tracker->folders, &key, sizeof key);
+    file->folder = map_add(&tracker->folders, key, sizeof key);
     file->folder->files++;
     if (!file->folder->watch)
         file->folder->watch =

@@ -32,6 +32,7 @@ struct tracked {
     bool only_opened; /* that is all that the run has done to it */
     bool unwritten;   /* and it was as before when it was settled */
     bool uncounted;   /* the run may have writers that were not counted */
+    bool is_agents;   /* it has stayed open from a step that was no command */
     unsigned writers;
     int watch;
     struct folder_watch *folder;
@@ -74,8 +75,9 @@ void tracker_renumber(struct tracker *tracker, struct tracked *file, const struc
 
 /* Before the run can write to it. `path` may be a handle, and is followed only if it is. */
 void tracker_watch(struct tracker *tracker, struct tracked *file, const char *path, bool handle);
-/* Makes the count exact for a watched file in this folder, which `key` stands for. */
-void tracker_watch_folder(struct tracker *tracker, struct tracked *file, const void *key, int fd);
+/* Makes the count exact for a watched file in this folder, which `fd` is. */
+void tracker_watch_folder(struct tracker *tracker, struct tracked *file, const struct state *folder,
+                          int fd);
 void tracker_count_writer(struct tracker *tracker, struct tracked *file);
 /* Until it is next settled, whatever is written to it counts as the run's. */
 void tracker_lose_count(struct tracker *tracker, struct tracked *file);

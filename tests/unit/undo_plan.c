@@ -99,7 +99,7 @@ static void run_ends(void)
 
     cr_assert_null(saver_finish(saver, &changes.journal));
     changes_list(&changes);
-    cr_assert_eq(prune_and_seal(&changes), 0);
+    cr_assert_eq(prune_and_seal(&changes, &(int64_t){0}), 0);
     changes_free(&changes);
     cr_assert_eq(changes_load(run_folder, true, &changes, &error), 0, "%s", error.text);
 }

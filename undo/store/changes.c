@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "helpers/reader/client.h"
 #include "undo/store/content.h"
+#include "undo/store/fold.h"
 #include "undo/store/git_index.h"
 #include "undo/store/seal.h"
 
@@ -70,6 +71,8 @@ static void merge_folder(struct pairing *pairing, struct slot *slot)
         twin->now = take_pointer(&inner->now);
         twin->actor = inner->actor ? inner->actor : twin->actor;
         twin->private |= inner->private;
+        twin->kept = inner->kept;
+        twin->same_content = twin->compared = false;
         twin->shared = twin->shared ?: take_pointer(&inner->shared);
         twin->staged = twin->staged ?: take_pointer(&inner->staged);
         inner->after = (struct state){0};
@@ -219,6 +222,23 @@ static void compare_content(struct journal *journal, const struct change *change
         journal_note(journal, (struct note){NOTE_SAME, .slot = change->to->id});
 }
 
+/* What was left is in a store or still in its place; failing both, its time must tell. */
+static bool ended_as_it_began(const struct journal *journal, const struct change *change)
+{
+    const struct state *before = &change->item->before, *after = &change->to->after;
+    AUTO_STATE struct state found = {0};
+
+    if (!item_is_saved(change->item) || !state_same_shape(before, after))
+        return false;
+
+    AUTO_CLOSE int old = journal_open_content(journal, change->item);
+    AUTO_CLOSE int new = journal_open_kept(journal, &change->to->kept, after->size);
+    if (new < 0 && state_read_path(change->path, &found) == 0 && state_same(&found, after))
+        new = reach_open_path(change->path, O_RDONLY);
+    return old < 0 || new < 0 ? !after->size || state_same_time(before, after)
+                              : content_same(old, new);
+}
+
 static bool content_differs(const struct change *change)
 {
     const struct item *item = change->item;
@@ -265,6 +285,8 @@ static void describe(struct journal *journal, struct change *change)
     if (change->from && change->to) {
         if (!journal->ledger.ended_us)
             compare_content(journal, change);
+        else if (journal->ledger.merged && !change->to->compared)
+            change->to->same_content = ended_as_it_began(journal, change);
         /* What happened to a folder that the run only passed through is not the run's doing. */
         change->differences = change->actor ? differences_of(change) : 0;
     }
@@ -310,9 +332,11 @@ void changes_list(struct changes *changes)
     }
     for (size_t i = 0; i < changes->count; i++)
         describe(&changes->journal, &changes->all[i]);
-    reader_dismiss();
+    if (!ledger->part)
+        reader_dismiss();
     if (changes->count)
         qsort(changes->all, changes->count, sizeof *changes->all, compare_changes);
+    fold_changes(changes);
 }
 
 int changes_seal(struct changes *changes)

@@ -18,6 +18,14 @@ enum difference {
     DIFFERS_XATTRS = 1 << 4,
 };
 
+/* Changes that a view may count in one line. */
+enum fold {
+    FOLD_NONE,
+    FOLD_GIT,
+    FOLD_CACHE,
+    FOLD_AGENT, /* its own state, which an undo leaves alone */
+};
+
 struct change {
     enum change_kind kind;
     char *old_path; /* before the run; NULL if it was created */
@@ -28,6 +36,8 @@ struct change {
     const struct actor *actor;
     /* False where only times differ, or nothing does, as in the folders on the way to a change. */
     bool listed;
+    enum fold fold;
+    size_t fold_length; /* how much of change_path() names the folder; 0 for FOLD_AGENT */
 
     struct slot *from, *to; /* of the two paths */
     struct item *item;      /* what was at `from`; or for a creation, at `to` if it has an item */
@@ -49,6 +59,9 @@ struct changes {
  * list is freed, and changes_seal() may follow.
  */
 int changes_load(const char *run_folder, bool for_undo, struct changes *out, struct error *error);
+/* The same for one part of its journal; see history.h. It takes no lock. */
+int changes_load_part(const char *run_folder, off_t offset, bool for_undo, struct changes *out,
+                      struct error *error);
 /* The same for the journal that `changes` already holds. */
 void changes_list(struct changes *changes);
 /* Makes the list of a run that never ended final. */
@@ -98,6 +111,10 @@ static inline bool change_replaces(const struct change *change)
     return change->kind == CHANGE_CHANGED && change->to->now != change->item;
 }
 
+/* "git", "cache" or "agent"; NULL for FOLD_NONE. */
+const char *change_fold_name(enum fold fold);
+/* Whether it stays folded though `paths`, which ends with NULL, were asked for. */
+bool change_is_folded(const struct change *change, char *const *paths);
 /* Whether either path lies at or beneath one of `paths`, which ends with NULL. True if it is empty.
  */
 bool change_is_within(const struct change *change, char *const *paths);

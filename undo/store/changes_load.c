@@ -3,7 +3,8 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "undo/store/changes.h"
+#include "base/path.h"
+#include "undo/store/history.h"
 
 enum {
     PATIENCE_MILLISECONDS = 5000
@@ -40,8 +41,11 @@ static void remove_strays(const struct journal *journal)
     AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        size_t id = strtoul(entry->d_name, NULL, 10);
+        char *rest;
+        size_t id = strtoul(entry->d_name, &rest, 10);
 
+        if (ledger->part)
+            id = id == (size_t)ledger->part && *rest == '.' ? strtoul(rest + 1, NULL, 10) : 0;
         if (id && (id > ledger->item_count || !item_is_saved(ledger->items[id - 1])))
             unlinkat(fd, entry->d_name, 0);
     }
@@ -74,6 +78,52 @@ static void settle(struct journal *journal, bool tidying)
         remove_strays(journal);
 }
 
+static void list(struct changes *changes, bool for_undo)
+{
+    struct ledger *ledger = &changes->journal.ledger;
+
+    if (changes->journal.fd >= 0 && !ledger->workspace)
+        ledger->stopped = must_copy("its journal is empty");
+    if (!ledger->workspace)
+        return;
+    if (!ledger->ended_us) {
+        changes->crashed_us = last_alive_us(&changes->journal);
+        settle(&changes->journal, for_undo);
+    } else if (ledger->late) {
+        changes->crashed_us = ledger->ended_us;
+    }
+    changes_list(changes);
+}
+
+int changes_load_part(const char *run_folder, off_t offset, bool for_undo, struct changes *out,
+                      struct error *error)
+{
+    journal_init(&out->journal);
+    if (for_undo)
+        await_keeper(run_folder);
+
+    int result = journal_open_part(&out->journal, run_folder, offset, for_undo, error);
+    if (result == 0)
+        list(out, for_undo);
+    return result;
+}
+
+static int load_parts(const char *run_folder, bool for_undo, struct changes *out,
+                      struct error *error)
+{
+    AUTO_HISTORY struct history history = {0};
+    struct run_id id;
+
+    changes_free(out);
+    snprintf(id.text, sizeof id.text, "%s", path_base_name(run_folder));
+
+    int result = history_open(&history, &id, 1, false, error);
+    if (result < 0)
+        return result;
+    return for_undo ? history_load_for_undo(&history, 1, out, error)
+                    : history_load(&history, 0, out, error);
+}
+
 int changes_load(const char *run_folder, bool for_undo, struct changes *out, struct error *error)
 {
     journal_init(&out->journal);
@@ -81,17 +131,9 @@ int changes_load(const char *run_folder, bool for_undo, struct changes *out, str
         await_keeper(run_folder);
 
     int result = journal_open(&out->journal, run_folder, for_undo, error);
-
-    if (result == 0 && out->journal.fd >= 0 && !out->journal.ledger.workspace)
-        out->journal.ledger.stopped = must_copy("its journal is empty");
-    if (result < 0 || !out->journal.ledger.workspace)
-        return result;
-    if (!out->journal.ledger.ended_us) {
-        out->crashed_us = last_alive_us(&out->journal);
-        settle(&out->journal, for_undo);
-    } else if (out->journal.ledger.late) {
-        out->crashed_us = out->journal.ledger.ended_us;
-    }
-    changes_list(out);
-    return 0;
+    if (result == 0 && out->journal.ledger.part)
+        return load_parts(run_folder, for_undo, out, error);
+    if (result == 0)
+        list(out, for_undo);
+    return result;
 }

@@ -98,6 +98,13 @@ static bool is_same_range(int a, int b, struct range range, char *blocks)
     return true;
 }
 
+bool content_starts_alike(int start, int whole, off_t size)
+{
+    AUTO_FREE char *blocks = must_resize(NULL, 2, BLOCK);
+
+    return is_same_range(start, whole, (struct range){0, size}, blocks);
+}
+
 bool content_same(int a, int b)
 {
     AUTO_FREE char *blocks = must_resize(NULL, 2, BLOCK);

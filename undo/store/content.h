@@ -23,5 +23,7 @@ int64_t content_copy(int from, int to);
 int64_t content_save(int from, int to);
 /* False too if either is a negative errno, or cannot be read, or if the work was cut short. */
 bool content_same(int a, int b);
+/* Whether `whole` begins with the first `size` bytes of `start`. */
+bool content_starts_alike(int start, int whole, off_t size);
 /* Whether no other descriptor or mapping of the file exists, in any process. O_PATH is not seen. */
 bool content_is_unshared(int fd);

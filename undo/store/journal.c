@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <sys/file.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 
 #include "audit/reader.h"
 #include "audit/reserve.h"
@@ -16,15 +17,17 @@
 #include "undo/store/content.h"
 
 static const char *const op_names[NOTE_COUNT] = {
-    [NOTE_BEGIN] = "begin",     [NOTE_BY] = "by",           [NOTE_NAME] = "name",
-    [NOTE_FOLDER] = "folder",   [NOTE_TOUCH] = "touch",     [NOTE_COPIED] = "copied",
-    [NOTE_LINKED] = "linked",   [NOTE_LOST] = "lost",       [NOTE_RELEASED] = "released",
-    [NOTE_REMOVE] = "remove",   [NOTE_RENAME] = "rename",   [NOTE_EXCHANGE] = "exchange",
-    [NOTE_LINK] = "link",       [NOTE_CANCEL] = "cancel",   [NOTE_STOP] = "stop",
-    [NOTE_LEFT] = "left",       [NOTE_SAME] = "same",       [NOTE_END] = "end",
-    [NOTE_AGAIN] = "again",     [NOTE_REFUSED] = "refused", [NOTE_PRIVATE] = "private",
-    [NOTE_HANDLED] = "handled", [NOTE_SHARED] = "shared",   [NOTE_TORN] = "torn",
-    [NOTE_STAGED] = "staged",
+    [NOTE_BEGIN] = "begin",       [NOTE_BY] = "by",           [NOTE_NAME] = "name",
+    [NOTE_FOLDER] = "folder",     [NOTE_TOUCH] = "touch",     [NOTE_COPIED] = "copied",
+    [NOTE_LINKED] = "linked",     [NOTE_LOST] = "lost",       [NOTE_RELEASED] = "released",
+    [NOTE_REMOVE] = "remove",     [NOTE_RENAME] = "rename",   [NOTE_EXCHANGE] = "exchange",
+    [NOTE_LINK] = "link",         [NOTE_CANCEL] = "cancel",   [NOTE_STOP] = "stop",
+    [NOTE_LEFT] = "left",         [NOTE_SAME] = "same",       [NOTE_END] = "end",
+    [NOTE_AGAIN] = "again",       [NOTE_REFUSED] = "refused", [NOTE_PRIVATE] = "private",
+    [NOTE_HANDLED] = "handled",   [NOTE_SHARED] = "shared",   [NOTE_TORN] = "torn",
+    [NOTE_STAGED] = "staged",     [NOTE_AGENTS] = "agents",   [NOTE_CARRIED] = "carried",
+    [NOTE_EXTENDED] = "extended", [NOTE_KEPT] = "kept",       [NOTE_TALLY] = "tally",
+    [NOTE_STEP] = "step",
 };
 
 /* A member is a number unless it has a `hex_key`, which holds a text that is not UTF-8. */
@@ -42,6 +45,10 @@ static const struct field {
     {OWN(item)},
     {OWN(time_us)},
     {OWN(late)},
+    {OWN(part)},
+    {OWN(step)},
+    {OWN(offset)},
+    {OWN(count)},
     {OWN(text), .hex_key = "text_hex"},
     {STATE(mode)},
     {STATE(uid)},
@@ -65,7 +72,7 @@ static void *member_of(struct note *note, const struct field *field)
     return (char *)note + field->offset;
 }
 
-static void note_free(struct note *note)
+void note_free(struct note *note)
 {
     free(note->text);
     state_free(&note->state);
@@ -124,7 +131,7 @@ static bool decode_member(const struct member *member, struct note *note)
     return true;
 }
 
-static bool decode(struct span line, struct note *note)
+bool note_decode(struct span line, struct note *note)
 {
     struct cursor cursor = scan_object(line);
 
@@ -201,7 +208,7 @@ static int create_private(int folder, const char *name)
     return fd;
 }
 
-int journal_create(struct journal *journal, const char *run_folder, const char *workspace)
+int journal_create(struct journal *journal, const char *run_folder)
 {
     AUTO_FREE char *path = path_join(run_folder, UNDO_FOLDER);
 
@@ -213,62 +220,150 @@ int journal_create(struct journal *journal, const char *run_folder, const char *
     if (journal->fd < 0)
         return journal->fd;
     flock(journal->fd, LOCK_EX);
-    journal_note(journal, (struct note){NOTE_BEGIN, UNDO_FORMAT, .text = must_copy(workspace)});
     return 0;
 }
 
-/* A torn last line is no fault, and how a run left its files counts only with its "end". */
-static int replay(struct journal *journal, const char *path, struct error *error)
+struct replay {
+    const char *path;
+    off_t length;
+    bool sealing;
+};
+
+/* Returns 1 while there is more to come. How a run left its files counts only with its "end". */
+static int replay_line(struct journal *journal, struct replay *replay, struct span line,
+                       uint64_t number, struct error *error)
 {
-    AUTO_READER struct reader reader = READER_CLOSED;
-    struct span line;
-    off_t length = 0;
-    bool sealing = false;
-    int result = reader_open(&reader, path, error);
+    CLEANUP(note_free) struct note note = {0};
+    bool decoded = note_decode(line, &note);
 
-    if (result < 0)
-        return result;
-    while ((result = reader_next(&reader, &line)) > 0) {
-        CLEANUP(note_free) struct note note = {0};
-        bool decoded = decode(line, &note);
-
-        if (reader.line_number == 1 && note.format > UNDO_FORMAT)
-            return error_set(error, ENOTSUP, "%s has format %" PRId64 ", and this sysgate reads %d",
-                             path, note.format, UNDO_FORMAT);
-        if (!decoded || !ledger_apply(&journal->ledger, &note))
-            return error_set(error, EBADMSG, "%s is damaged at line %" PRIu64, path,
-                             reader.line_number);
-        length += (off_t)line.length + 1;
-        sealing |= note.op == NOTE_LEFT;
-        if (!sealing || note.op == NOTE_END)
-            journal->length = length;
-    }
-    return result < 0 ? error_system(error, result, "cannot read %s", path) : 0;
+    if (number == 1 && note.format > UNDO_FORMAT)
+        return error_set(error, ENOTSUP, "%s has format %" PRId64 ", and this sysgate reads %d",
+                         replay->path, note.format, UNDO_FORMAT);
+    if (!decoded || !ledger_apply(&journal->ledger, &note))
+        return journal->ledger.part
+                   ? error_set(error, EBADMSG, "%s is damaged at line %" PRIu64 " of part %" PRId64,
+                               replay->path, number, journal->ledger.part)
+                   : error_set(error, EBADMSG, "%s is damaged at line %" PRIu64, replay->path,
+                               number);
+    replay->length += (off_t)line.length + 1;
+    replay->sealing |= note.op == NOTE_LEFT;
+    if (!replay->sealing || note.op == NOTE_END)
+        journal->length = replay->length;
+    return !(journal->ledger.part && note.op == NOTE_END);
 }
 
-int journal_open(struct journal *journal, const char *run_folder, bool locking, struct error *error)
+static int open_store(struct journal *journal, const char *run_folder, int access,
+                      struct error *error)
 {
     AUTO_FREE char *folder = path_join(run_folder, UNDO_FOLDER);
     AUTO_FREE char *path = path_join(folder, JOURNAL_NAME);
-    int fd = open_resolving(AT_FDCWD, path, (locking ? O_RDWR : O_RDONLY) | O_NONBLOCK, 0, 0);
+    int fd = open_resolving(AT_FDCWD, path, access | O_NONBLOCK, 0, 0);
 
     if (fd < 0)
         return fd == -ENOENT ? 0 : error_system(error, fd, "cannot open %s", path);
     journal->fd = fd;
     journal->folder = open_resolving(AT_FDCWD, folder, O_RDONLY | O_DIRECTORY, 0, 0);
-    if (journal->folder < 0)
-        return error_system(error, journal->folder, "cannot open %s", folder);
-    if (locking && flock(fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
-        return error_set(error, EBUSY, "another sysgate is using %s", folder);
-    return replay(journal, path, error);
+    return journal->folder < 0 ? error_system(error, journal->folder, "cannot open %s", folder) : 0;
+}
+
+int journal_attach(struct journal *journal, const char *run_folder, bool locking,
+                   struct error *error)
+{
+    int result = open_store(journal, run_folder, locking ? O_RDWR : O_RDONLY, error);
+
+    if (result == 0 && locking && flock(journal->fd, LOCK_EX | LOCK_NB) < 0 && errno == EWOULDBLOCK)
+        return error_set(error, EBUSY, "another sysgate is using %s/" UNDO_FOLDER, run_folder);
+    return result;
+}
+
+/* A torn last line is no fault. */
+int journal_open(struct journal *journal, const char *run_folder, bool locking, struct error *error)
+{
+    AUTO_FREE char *path = path_join(run_folder, UNDO_FOLDER "/" JOURNAL_NAME);
+    AUTO_READER struct reader reader = READER_CLOSED;
+    struct replay replay = {.path = path};
+    struct span line;
+    int result = journal_attach(journal, run_folder, locking, error);
+
+    if (result < 0 || journal->fd < 0 || (result = reader_open(&reader, path, error)) < 0)
+        return result;
+    while ((result = reader_next(&reader, &line)) > 0)
+        if ((result = replay_line(journal, &replay, line, reader.line_number, error)) <= 0)
+            return result;
+    return result < 0 ? error_system(error, result, "cannot read %s", path) : 0;
+}
+
+int journal_open_part(struct journal *journal, const char *run_folder, off_t offset, bool sealing,
+                      struct error *error)
+{
+    AUTO_FREE char *path = path_join(run_folder, UNDO_FOLDER "/" JOURNAL_NAME);
+    AUTO_FREE char *line = NULL;
+    struct replay replay = {.path = path, .length = offset};
+    size_t room = 0;
+    ssize_t length;
+    int result = open_store(journal, run_folder, sealing ? O_RDWR : O_RDONLY, error);
+
+    if (result < 0)
+        return result;
+
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return error_system(error, negative_errno(), "cannot open %s", path);
+    result = fseeko(file, offset, SEEK_SET) == 0;
+    for (uint64_t number = 1;
+         result > 0 && (length = getline(&line, &room, file)) > 0 && line[length - 1] == '\n';
+         number++)
+        result =
+            replay_line(journal, &replay, (struct span){line, (size_t)length - 1}, number, error);
+    if (ferror(file))
+        result = error_system(error, -EIO, "cannot read %s", path);
+    fclose(file);
+    return result < 0 ? result : 0;
+}
+
+static struct content_name name_in(const struct storage *storage, const char *name)
+{
+    struct content_name path;
+
+    if (*storage->run.text)
+        snprintf(path.text, sizeof path.text, "../../%s/" UNDO_FOLDER "/%.44s", storage->run.text,
+                 name);
+    else
+        snprintf(path.text, sizeof path.text, "%.44s", name);
+    return path;
 }
 
 struct content_name journal_content_name(const struct item *item)
 {
-    struct content_name name;
+    const struct storage *storage = &item->storage;
+    char name[44];
 
-    snprintf(name.text, sizeof name.text, "%" PRId64, item->id);
-    return name;
+    if (storage->part)
+        snprintf(name, sizeof name, "%" PRId64 ".%" PRId64, storage->part, storage->number);
+    else
+        snprintf(name, sizeof name, "%" PRId64, storage->number);
+    return name_in(storage, name);
+}
+
+/* Gives a stretch of a file as a file of its own. */
+static int excerpt(int from, off_t start, off_t size)
+{
+    AUTO_CLOSE int to = or_errno(memfd_create("content", MFD_CLOEXEC));
+
+    for (off_t at = start; to >= 0 && at < start + size;)
+        if (sendfile(to, from, &at, (size_t)(start + size - at)) <= 0)
+            return -EBADMSG;
+    lseek(to, 0, SEEK_SET);
+    return take_descriptor(&to);
+}
+
+int journal_open_kept(const struct journal *journal, const struct storage *kept, off_t size)
+{
+    if (!kept->number)
+        return -ENOENT;
+
+    AUTO_CLOSE int fd = reach_open(journal->folder, name_in(kept, KEPT_NAME).text, O_RDONLY);
+    return fd < 0 ? fd : excerpt(fd, kept->number - 1, size);
 }
 
 static bool is_as_saved(const struct item *item, const struct stat *status)
@@ -287,9 +382,11 @@ int journal_open_content(const struct journal *journal, const struct item *item)
     AUTO_CLOSE int fd = reach_open(journal->folder, journal_content_name(item).text, O_RDONLY);
     struct stat status;
 
-    if (fd >= 0 && (fstat(fd, &status) < 0 || !is_as_saved(item, &status)))
-        return -EBADMSG;
-    return take_descriptor(&fd);
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return fd < 0 ? fd : -EBADMSG;
+    if (item->extended && status.st_size > item->before.size)
+        return excerpt(fd, 0, item->before.size);
+    return is_as_saved(item, &status) ? take_descriptor(&fd) : -EBADMSG;
 }
 
 static int64_t copy_to(int folder, const char *name, int from)

@@ -3,10 +3,12 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/span.h"
 #include "undo/store/ledger.h"
 
 #define UNDO_FOLDER "undo"
 #define JOURNAL_NAME "journal.jsonl"
+#define KEPT_NAME "left" /* the contents that steps left, one after another */
 
 struct journal;
 
@@ -23,6 +25,7 @@ struct journal {
     int fd;
     struct buffer unwritten;
     off_t length; /* of the lines that count */
+    bool goes_on; /* another part may follow at once */
     /* While a run is being followed; see outsiders.h. */
     struct outsiders *outsiders;
     const struct journal_review *review;
@@ -34,24 +37,36 @@ void journal_close(struct journal *journal);
 void journal_unlock(struct journal *journal);
 
 /* Makes the store in a run's folder, and locks it. */
-int journal_create(struct journal *journal, const char *run_folder, const char *workspace);
-/* Reads the store in a run's folder, if there is one. With `locking`, -EBUSY if it is in use. */
+int journal_create(struct journal *journal, const char *run_folder);
+/* Opens the store in a run's folder, if there is one. With `locking`, -EBUSY if it is in use. */
+int journal_attach(struct journal *journal, const char *run_folder, bool locking,
+                   struct error *error);
+/* The same, and reads it: all of it, or its first part. */
 int journal_open(struct journal *journal, const char *run_folder, bool locking,
                  struct error *error);
+
+/* Reads the part that begins at `offset`. With `sealing`, the journal can then be written to. */
+int journal_open_part(struct journal *journal, const char *run_folder, off_t offset, bool sealing,
+                      struct error *error);
+/* False if the line is no note. Either way, note_free() must follow. */
+bool note_decode(struct span line, struct note *note);
+void note_free(struct note *note);
 
 /* Applies the note to the ledger, and frees its strings. It is written by the next flush. */
 bool journal_note(struct journal *journal, struct note note);
 /* Once this returns 0 the notes survive the process. After a failure it may be tried again. */
 int journal_flush(struct journal *journal);
 
-/* The name in the store of an item's content. */
+/* The path of an item's content, from the journal's folder. */
 struct content_name {
-    char text[24];
+    char text[72];
 };
 
 struct content_name journal_content_name(const struct item *item);
 /* Opens what was saved of a file; -EBADMSG if that is no longer as it was saved. */
 int journal_open_content(const struct journal *journal, const struct item *item);
+/* Opens what a step left; -ENOENT if that was not kept. */
+int journal_open_kept(const struct journal *journal, const struct storage *kept, off_t size);
 /* Copies `from` into the store as the item's content. Returns its size. */
 int64_t journal_copy_content(const struct journal *journal, const struct item *item, int from);
 /* The same in place of a linked content, so that nothing done to the file can reach the store. */

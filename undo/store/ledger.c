@@ -47,6 +47,7 @@ static struct item *add_item(struct ledger *ledger, struct state *state)
     ledger->items = array_grow(ledger->items, ledger->item_count, sizeof(struct item *));
     ledger->items[ledger->item_count++] = item;
     item->id = (int64_t)ledger->item_count;
+    item->storage = (struct storage){.part = ledger->part, .number = item->id};
     item->before = take_state(state);
     return item;
 }
@@ -90,7 +91,7 @@ static struct slot *slot_numbered(const struct ledger *ledger, int64_t id)
     return id > 0 && (size_t)id <= ledger->slot_count ? ledger->slots[id - 1] : NULL;
 }
 
-static void put(struct slot *slot, struct item *item)
+void ledger_put(struct slot *slot, struct item *item)
 {
     if (slot->now && slot->now->place == slot)
         slot->now->place = NULL;
@@ -148,7 +149,7 @@ static void furnish(struct ledger *ledger, struct slot *slot, struct note *note)
     slot->before = note->item         ? item_numbered(ledger, note->item)
                    : note->state.mode ? add_item(ledger, &note->state)
                                       : NULL;
-    put(slot, slot->before);
+    ledger_put(slot, slot->before);
     if (slot->before) {
         slot->before->homes++;
         slot->before->entered_us = note->time_us;
@@ -199,11 +200,12 @@ static bool apply_again(struct ledger *ledger, struct note *note)
 /* Each is kept once, however often processes take turns. Its program lies in its key. */
 static const struct actor *actor_in(struct ledger *ledger, const struct note *note)
 {
-    AUTO_FREE char *key = must_format("%d %s", (pid_t)note->pid, note->text ? note->text : "");
+    AUTO_FREE char *key = must_format("%d,%u %s", (pid_t)note->pid, (uint32_t)note->step,
+                                      note->text ? note->text : "");
     struct actor *actor = map_add(&ledger->actors, key, strlen(key) + 1);
     const char *kept = map_key(&ledger->actors, actor);
 
-    *actor = (struct actor){(pid_t)note->pid, strchr(kept, ' ') + 1};
+    *actor = (struct actor){(pid_t)note->pid, strchr(kept, ' ') + 1, (uint32_t)note->step};
     return actor;
 }
 
@@ -227,18 +229,14 @@ static bool apply_content(struct ledger *ledger, struct note *note)
     return true;
 }
 
-static bool apply_handled(struct item *item)
+static bool apply_to_item(struct item *item, enum note_op op)
 {
-    if (item)
-        item->handled = true;
-    return item;
-}
-
-static bool apply_torn(struct item *item)
-{
-    if (item)
-        item->torn = true;
-    return item;
+    if (!item)
+        return false;
+    item->handled |= op == NOTE_HANDLED;
+    item->torn |= op == NOTE_TORN;
+    item->extended |= op == NOTE_EXTENDED;
+    return true;
 }
 
 static bool apply_move(struct ledger *ledger, struct note *note)
@@ -252,13 +250,13 @@ static bool apply_move(struct ledger *ledger, struct note *note)
     struct item *moving = from->now, *displaced = to->now;
     ledger->move =
         (struct move){{from, to}, {moving, displaced}, {from->actor, to->actor}, note->state.inode};
-    put(to, NULL);
+    ledger_put(to, NULL);
     if (note->op != NOTE_LINK) {
-        put(from, note->op == NOTE_EXCHANGE ? displaced : NULL);
+        ledger_put(from, note->op == NOTE_EXCHANGE ? displaced : NULL);
         from->actor = ledger->actor;
     }
     if (note->op != NOTE_REMOVE)
-        put(to, moving);
+        ledger_put(to, moving);
     to->actor = ledger->actor;
     from->private |= note->op == NOTE_EXCHANGE && to->private;
     to->private |= from->private;
@@ -269,10 +267,10 @@ static bool apply_cancel(const struct move *move)
 {
     if (!move->slots[0])
         return false;
-    put(move->slots[0], NULL);
-    put(move->slots[1], NULL);
+    ledger_put(move->slots[0], NULL);
+    ledger_put(move->slots[1], NULL);
     for (int i = 0; i < 2; i++) {
-        put(move->slots[i], move->items[i]);
+        ledger_put(move->slots[i], move->items[i]);
         move->slots[i]->actor = move->actors[i];
     }
     return true;
@@ -285,7 +283,7 @@ static bool apply_to_slot(struct ledger *ledger, struct note *note)
     if (!slot || (note->op == NOTE_FOLDER && !state_is(&note->state, S_IFDIR)))
         return false;
     if (note->op == NOTE_FOLDER) {
-        put(slot, add_item(ledger, &note->state));
+        ledger_put(slot, add_item(ledger, &note->state));
         slot->now->made = true;
     } else if (note->op == NOTE_TOUCH) {
         slot->actor = ledger->actor;
@@ -298,6 +296,12 @@ static bool apply_to_slot(struct ledger *ledger, struct note *note)
 
         free(*text);
         *text = take_pointer(&note->text);
+    } else if (note->op == NOTE_AGENTS) {
+        slot->agents = true;
+    } else if (note->op == NOTE_CARRIED) {
+        slot->carried = true;
+    } else if (note->op == NOTE_KEPT) {
+        slot->kept = (struct storage){.number = note->offset + 1};
     } else if (note->op == NOTE_SAME) {
         slot->same_content = true;
     } else {
@@ -319,6 +323,9 @@ bool ledger_apply(struct ledger *ledger, struct note *note)
 {
     const struct move move = ledger->move;
 
+    /* These are for the index in history.h. */
+    if (note->op == NOTE_STEP || note->op == NOTE_TALLY)
+        return true;
     if (ledger->ended_us || (note->op == NOTE_BEGIN) == (ledger->workspace != NULL))
         return false;
     /* A long copy or a call that waits holds no lock, and can finish in the middle of a move. */
@@ -328,6 +335,7 @@ bool ledger_apply(struct ledger *ledger, struct note *note)
 
     switch (note->op) {
     case NOTE_BEGIN:
+        ledger->part = note->part;
         return set_once(&ledger->workspace, note) && ledger->workspace[0] == '/';
     case NOTE_BY:
         ledger->actor = actor_in(ledger, note);
@@ -339,9 +347,9 @@ bool ledger_apply(struct ledger *ledger, struct note *note)
     case NOTE_COPIED ... NOTE_RELEASED:
         return apply_content(ledger, note);
     case NOTE_HANDLED:
-        return apply_handled(item_numbered(ledger, note->item));
     case NOTE_TORN:
-        return apply_torn(item_numbered(ledger, note->item));
+    case NOTE_EXTENDED:
+        return apply_to_item(item_numbered(ledger, note->item), note->op);
     case NOTE_REMOVE ... NOTE_LINK:
         return apply_move(ledger, note);
     case NOTE_CANCEL:

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "audit/store.h"
 #include "base/map.h"
 #include "undo/store/state.h"
 
@@ -26,6 +27,14 @@ enum content {
 struct actor {
     pid_t pid;
     const char *exe;
+    uint32_t step; /* or 0 */
+};
+
+/* Where a content lies in the stores. */
+struct storage {
+    struct run_id run; /* empty for the journal's own */
+    int64_t part;      /* 0 if that journal has no parts */
+    int64_t number;    /* its item's there; for what a step left, its offset plus 1 */
 };
 
 /* Something that was there before the run, under however many names; or a folder that it made. */
@@ -34,6 +43,8 @@ struct item {
     struct state before;
     bool made;
     enum content content;
+    struct storage storage;
+    bool extended;            /* other parts have the same file in the store, and may add to it */
     char *loss;               /* why the content is lost */
     bool handled;             /* the run changed the metadata of its linked content */
     bool copying;             /* a thread is saving it, with no lock held */
@@ -57,6 +68,10 @@ struct slot {
     bool private;              /* it has held something that the run could not read */
     char *shared;              /* what shows that it is not the run's work alone, or NULL */
     char *staged;              /* a digest of `after`, if that is git's index */
+    bool agents;               /* it lies in the agent's own state */
+    bool carried;              /* its file was open for writing when the part began */
+    struct storage kept;       /* the content of `after`, unless its number is 0 */
+    bool compared;             /* in a merged ledger: `same_content` is known */
 
     /* Only the saver uses these. */
     struct left {
@@ -95,19 +110,27 @@ enum note_op {
     NOTE_STAGED,
     NOTE_SAME,
     NOTE_END,
+    NOTE_AGENTS,
+    NOTE_CARRIED,
+    NOTE_EXTENDED,
+    NOTE_KEPT,
+    NOTE_TALLY,
+    NOTE_STEP,
     NOTE_COUNT,
 };
 
 /* docs/undo.md says which members each op has. */
 struct note {
     enum note_op op;
-    int64_t format, pid, slot, to, item, time_us, late;
+    int64_t format, pid, slot, to, item, time_us, late, part, step, offset, count;
     char *text;
     struct state state;
 };
 
 struct ledger {
     char *workspace;
+    int64_t part;        /* of a journal that has parts, from 1 */
+    bool merged;         /* it is in no journal; see merge.h */
     struct item **items; /* the first is "/"; ids count from 1 */
     struct slot **slots;
     size_t item_count, slot_count;
@@ -132,6 +155,9 @@ void ledger_init(struct ledger *ledger);
 void ledger_free(struct ledger *ledger);
 /* Takes the note's strings if it needs them. False if the note makes no sense here. */
 bool ledger_apply(struct ledger *ledger, struct note *note);
+
+/* For merge.h alone: puts the item, which may be NULL, in the slot. */
+void ledger_put(struct slot *slot, struct item *item);
 
 struct slot *ledger_find(const struct ledger *ledger, const struct item *folder, const char *name);
 /* Whether the slot holds nothing that the run has changed, or that another slot accounts for. */

@@ -83,8 +83,11 @@ static void outwait_tick(const struct ledger *ledger)
 
 int seal_write(struct journal *journal, int64_t crashed_us)
 {
-    outwait_tick(&journal->ledger);
+    if (!journal->goes_on)
+        outwait_tick(&journal->ledger);
     journal_note(journal, (struct note){NOTE_END, .time_us = crashed_us ?: now_us(CLOCK_REALTIME),
                                         .late = crashed_us != 0});
-    return ftruncate(journal->fd, journal->length) < 0 ? negative_errno() : journal_flush(journal);
+    if (!journal->goes_on && ftruncate(journal->fd, journal->length) < 0)
+        return negative_errno();
+    return journal_flush(journal);
 }

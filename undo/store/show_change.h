@@ -10,6 +10,10 @@ void show_change(struct buffer *out, const struct changes *changes, const struct
 /* Adds one object. */
 void show_change_json(struct buffer *out, const struct change *change);
 
+/* Adds a line, after `start`, for each fold that change_is_folded() keeps within `paths`. */
+void show_folds(struct buffer *out, const struct changes *changes, char *const *paths,
+                const char *start);
+
 /* The parts of those. `backwards` is for undoing the change. A remark may be NULL. */
 void show_change_paths(struct buffer *out, const struct changes *changes,
                        const struct change *change, bool backwards);

@@ -142,6 +142,15 @@ int state_read_path(const char *path, struct state *out)
     return result < 0 ? result : state_read(reach.fd, path_base_name(path), out);
 }
 
+struct state state_copy(const struct state *state)
+{
+    struct state copy = *state;
+
+    copy.target = state->target ? must_copy(state->target) : NULL;
+    copy.xattrs = state->xattrs ? must_copy(state->xattrs) : NULL;
+    return copy;
+}
+
 void state_free(struct state *state)
 {
     free(state->target);

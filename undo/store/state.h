@@ -21,6 +21,7 @@ struct state {
 /* Follows no symlink. Replaces `*out`, with nothing if it fails. */
 int state_read(int folder, const char *name, struct state *out);
 int state_read_path(const char *path, struct state *out);
+struct state state_copy(const struct state *state);
 void state_free(struct state *state);
 
 static inline bool state_is(const struct state *state, mode_t type)

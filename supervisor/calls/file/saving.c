@@ -44,12 +44,11 @@ bool saving_rules_let_read(const struct gate *gate, const char *path)
 {
     if (self_protection_check(gate->guard, KIND_READ, path, false))
         return false;
-    if (gate->observing)
-        return true;
 
     struct ruling ruling =
         policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
-    if (ruling.verdict != VERDICT_ALLOW && !(ruling.by_default && view_holding(path)))
+    if (ruling.verdict != VERDICT_ALLOW &&
+        !(ruling.by_default && (gate->observing || view_holding(path))))
         return false;
     /* A diff is of the file as it is then, and you may well have filled in a new env file. */
     if (ruling.cover.mask && mask_format_hides_all(mask_format(ruling.cover.mask, path)))
@@ -73,22 +72,20 @@ static bool may_read(const struct intent *intent, const char *path, const struct
 }
 
 static struct scope work;
+static const struct agent_state *agent_state;
 
-void saving_find_work(const char *workspace)
+void saving_find_work(const struct ruleset *ruleset)
 {
-    scope_init(&work, workspace);
-}
-
-static bool saving_is_work(const char *path)
-{
-    return scope_holds(&work, path) && !strstr(path, "/.claude") && !strstr(path, "/.codex/") &&
-           !strstr(path, "/.local/state/claude");
+    scope_init(&work, ruleset->workspace);
+    agent_state = agent_state_compile(ruleset);
 }
 
 static bool is_work(const struct resolved_path *resolved)
 {
-    return resolved->path.length &&
-           (resolved->standing >= STANDING_READABLE || saving_is_work(resolved_text(resolved)));
+    const char *path = resolved_text(resolved);
+
+    return *path && (resolved->standing >= STANDING_READABLE || scope_holds(&work, path)) &&
+           !agent_state_holds(agent_state, path);
 }
 
 /* What the agent keeps for itself, or in temp folders, is in no step. */
@@ -210,7 +207,7 @@ static bool has_left_a_mark(const struct resolved_path *resolved, long failure)
 
 long saving_conclude(struct call *call, long result)
 {
-    if (!call->intent.claims.actor && !call->intent.claims.visits)
+    if (!call->intent.claims.actor && !call->intent.claims.visits && !call->intent.claims.entered)
         return result;
     if (call->descriptor >= 0)
         call->intent.claims.opened = &call->descriptor;

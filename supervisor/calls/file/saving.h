@@ -15,7 +15,7 @@ struct saving_manner {
 /* Before threads start. Without a saver, the rest do nothing. */
 void saving_use(struct saver *saver, struct saving_manner how);
 /* Before threads start, in a run that has steps. */
-void saving_find_work(const char *workspace);
+void saving_find_work(const struct ruleset *ruleset);
 /* Once the run is over: a copy that is still being made is given up. */
 void saving_end(void);
 

@@ -1,0 +1,73 @@
+/* Keeps the text that a part leaves, within limits, all in one file of the store. */
+#include <fcntl.h>
+
+#include "base/disk.h"
+#include "base/file.h"
+#include "supervisor/snapshot/division_parts.h"
+
+enum {
+    LARGEST_FILE = 1 << 20,
+    MOST_BYTES = 8 << 20, /* for one part, as is the next */
+    MOST_FILES = 500,
+};
+
+static bool is_worth_keeping(const struct change *change)
+{
+    const struct slot *to = change->to;
+
+    return change->listed && to && state_is(&to->after, S_IFREG) && to->after.size &&
+           to->after.size <= LARGEST_FILE && !change->fold && !change->shared && !to->carried &&
+           !change_is_private(change) && !strstr(change->path, "/node_modules/") &&
+           (!change->from || change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE));
+}
+
+static bool read_as_left(const struct change *change, struct buffer *text)
+{
+    const struct state *after = &change->to->after;
+    AUTO_CLOSE int fd = reach_open_path(change->path, O_RDONLY);
+    struct stat status;
+
+    return fd >= 0 && file_read_all(fd, text) == 0 && fstat(fd, &status) == 0 &&
+           (int64_t)text->length == after->size && status.st_mtim.tv_sec == after->mtime &&
+           status.st_mtim.tv_nsec == after->mtime_ns && !memchr(text->data, '\0', text->length);
+}
+
+static bool append(struct saver *saver, const struct journal *journal, const struct buffer *text)
+{
+    struct division *division = saver->division;
+    const struct disk disk = disk_measure(journal->folder);
+    int64_t size = (int64_t)text->length;
+
+    /* Half the cap stays for what an undo needs. */
+    if (size > saver->caps.run / 2 - saver->stored || size > saver->caps.file ||
+        disk.free - size < 2 * disk_spare(&disk))
+        return false;
+    if (division->kept_fd < 0) {
+        division->kept_fd = open_resolving(journal->folder, KEPT_NAME, O_WRONLY | O_CREAT, 0600, 0);
+        fchmod(division->kept_fd, 0600);
+    }
+    if (pwrite(division->kept_fd, text->data, text->length, division->kept_length) != size)
+        return false;
+    division->kept_length += size;
+    saver->stored += size;
+    return true;
+}
+
+void keep_left_files(struct saver *saver, struct changes *changes)
+{
+    int64_t bytes = 0;
+
+    for (size_t i = 0, files = 0; i < changes->count && files < MOST_FILES; i++) {
+        const struct change *change = &changes->all[i];
+        AUTO_BUFFER struct buffer text = {.limit = LARGEST_FILE + 1};
+        off_t offset = saver->division->kept_length;
+
+        if (!is_worth_keeping(change) || bytes + change->to->after.size > MOST_BYTES)
+            continue;
+        files++;
+        bytes += change->to->after.size;
+        if (read_as_left(change, &text) && append(saver, &changes->journal, &text))
+            journal_note(&changes->journal,
+                         (struct note){NOTE_KEPT, .slot = change->to->id, .offset = offset});
+    }
+}
