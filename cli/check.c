@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/under.h"
+#include "supervisor/secrets/vault.h"
 #include "tools/learn/replay.h"
 #include "tools/ruleset/settings.h"
 #include "tools/ruleset/view.h"
@@ -64,11 +65,14 @@ static void review(const struct policy *policy, const struct ruleset *ruleset,
 static size_t report_warnings(const struct rules *rules, struct buffer *json)
 {
     struct warnings tally = {.json = json};
+    const struct vault_remark *remark;
 
     review(rules->policy, rules->ruleset, &tally);
     FOR_EACH_UNDER(sections, rules->policy, UNDER_EVERYTHING)
         review(sections, rules->ruleset, &tally);
     rewrites_each_warning(rules->rewrites, report_warning, &tally);
+    for (size_t i = 0; (remark = vault_remark_at(rules->vault, i)); i++)
+        report_warning(remark->rule, remark->text, &tally);
     return tally.count;
 }
 

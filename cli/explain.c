@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/advice.h"
+#include "rules/bindings.h"
 #include "rules/masks.h"
 #include "supervisor/run/user.h"
 #include "tools/explain/explanation.h"
@@ -27,9 +28,13 @@ static void add_rule_text(struct buffer *out, const struct explanation *explanat
     const struct statement *statement = explanation->ruling.statement;
     const struct rewrite_statement *rewrite =
         rewrites_statement(explanation->rules.rewrites, explanation->ruling.rule);
+    const struct binding *binding = ruleset_binding_of(explanation->rules.ruleset, statement);
 
     if (explanation->reason) {
         buffer_add_text(out, explanation->reason);
+    } else if (binding) {
+        buffer_add_text(out, "[secrets] ");
+        binding_format(out, binding);
     } else if (rewrite) {
         buffer_add_text(out, "[rewrite] ");
         rewrite_format(out, rewrite);

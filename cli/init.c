@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "rules/trust.h"
+#include "tools/ruleset/secret_hints.h"
 #include "tools/ruleset/view.h"
 
 static const char first_rules[] =
@@ -26,7 +27,7 @@ static const char first_rules[] =
     "; read  = !certs/public.pem\n"
     "; write = **/.github/workflows\n";
 
-static int create(const char *path, struct error *error)
+static int create(const char *path, const struct buffer *rules, struct error *error)
 {
     AUTO_CLOSE int fd = or_errno(open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644));
 
@@ -37,9 +38,9 @@ static int create(const char *path, struct error *error)
         return error_system(error, fd, "cannot create %s", path);
 
     AUTO_TRUST_VERSION struct trust_version version = {0};
-    int result = file_write_all(fd, first_rules, strlen(first_rules));
+    int result = file_write_all(fd, rules->data, rules->length);
 
-    trust_version_add(&version, path, first_rules, strlen(first_rules));
+    trust_version_add(&version, path, rules->data, rules->length);
     result = result < 0 ? error_system(error, result, "cannot write %s", path)
                         : trust_grant(path, &version, error);
     if (result < 0)
@@ -50,14 +51,16 @@ static int create(const char *path, struct error *error)
 static int run_init(const struct invocation *invocation)
 {
     AUTO_FREE char *workspace = NULL;
-    AUTO_BUFFER struct buffer out = {0};
+    AUTO_BUFFER struct buffer out = {0}, rules = {0};
     struct error error;
 
     if (workspace_choose(option_value(invocation, "workspace"), &workspace, &error) < 0)
         return error_report(&error);
 
     AUTO_FREE char *path = workspace_rules_path(workspace);
-    if (create(path, &error) < 0)
+    buffer_add_text(&rules, first_rules);
+    secret_hints_add(&rules, workspace);
+    if (create(path, &rules, &error) < 0)
         return error_report(&error);
     view_mention_outer_rules(workspace);
     if (option_given(invocation, "json")) {

@@ -6,8 +6,10 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "rules/bindings.h"
 #include "tools/learn/recall.h"
 #include "tools/log/run_logs.h"
 
@@ -55,9 +57,50 @@ static void name_run(struct buffer *out, const struct entry *start)
     buffer_add_byte(out, '\n');
 }
 
+/* Adds to the string list the lines of [secrets] that the run had. */
+static void note_secrets(struct buffer *lines, const struct entry *start)
+{
+    struct cursor rules = scan_array(entry_get(start, "rules"));
+
+    for (struct span rule; scan_next_element(&rules, &rule);) {
+        AUTO_BUFFER struct buffer text = {0};
+
+        if (scan_is_text(scan_find(rule, "section"), "secrets") &&
+            scan_text(scan_find(rule, "text"), &text) &&
+            !string_list_has(lines, buffer_text(&text)))
+            string_list_add(lines, buffer_text(&text));
+    }
+}
+
+/* A log shows that a secret was bound, and not that it should be. Those of flags are meant. */
+static void add_secrets(struct buffer *out, const struct buffer *had, const struct ruleset *ruleset)
+{
+    AUTO_BUFFER struct buffer lines = {0}, in_force = {0};
+
+    for (size_t i = 0; i < ruleset->binding_count; i++) {
+        const struct binding *binding = &ruleset->bindings[i];
+        AUTO_BUFFER struct buffer line = {0};
+
+        binding_format(&line, binding);
+        string_list_add(&in_force, line.data);
+        if (text_equal(ruleset->sources[binding->origin.source].name, "flags"))
+            buffer_format(&lines, "%s\n", line.data);
+    }
+    FOR_EACH_STRING(line, had) {
+        if (string_list_has(&in_force, line))
+            continue;
+        buffer_add_text(&lines, "; ");
+        text_escape(&lines, line);
+        buffer_add_byte(&lines, '\n');
+    }
+    if (lines.length)
+        buffer_format(out, "\n[secrets]\n%s", lines.data);
+}
+
 /* Returns an exit status. */
 static int study(const struct invocation *invocation, const char *log, size_t index,
-                 struct rules *rules, struct learner **learner, struct buffer *out)
+                 struct rules *rules, struct learner **learner, struct buffer *secrets,
+                 struct buffer *out)
 {
     AUTO_RECALL struct recall recall = {.traversal = TRAVERSAL_CLOSED};
     struct rule_request request = invocation->rules;
@@ -69,6 +112,7 @@ static int study(const struct invocation *invocation, const char *log, size_t in
         return error_report(&error);
     if (index < MOST_RUNS_NAMED)
         name_run(out, &recall.first);
+    note_secrets(secrets, &recall.first);
     for (struct recalled call; recall_next(&recall, &call);)
         for (size_t i = 0; i < call.count; i++)
             learner_take(*learner, &call.needs[i]);
@@ -192,7 +236,7 @@ static int run_learn(const struct invocation *invocation)
 {
     AUTO_RULES struct rules rules = {0};
     AUTO_LEARNER struct learner *learner = NULL;
-    AUTO_BUFFER struct buffer text = {.limit = OUTPUT_LIMIT};
+    AUTO_BUFFER struct buffer text = {.limit = OUTPUT_LIMIT}, secrets = {0};
     size_t studied = 0;
     int status = 0;
 
@@ -204,7 +248,8 @@ static int run_learn(const struct invocation *invocation)
         if (run_logs_open(invocation->operands[i], &logs, &error) < 0)
             return error_report(&error);
         while (status != EXIT_OWN_FAILURE && run_logs_next(&logs))
-            status = study(invocation, logs.path, studied++, &rules, &learner, &text) ?: status;
+            status = study(invocation, logs.path, studied++, &rules, &learner, &secrets, &text)
+                         ?: status;
         if (status == EXIT_OWN_FAILURE || !learner)
             return EXIT_OWN_FAILURE;
     }
@@ -214,6 +259,7 @@ static int run_learn(const struct invocation *invocation)
     const struct lessons *lessons = learner_finish(learner);
     add_opening(&text, &invocation->rules, rules.ruleset);
     add_lessons(&text, lessons);
+    add_secrets(&text, &secrets, rules.ruleset);
     if (lessons->left_out) {
         say("left out %" PRIu64
             " calls, whose subjects no rule can name or come after the first %d",

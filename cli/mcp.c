@@ -75,7 +75,7 @@ static int fix_rules(const struct invocation *invocation, struct rules *rules, s
     for (size_t i = 0; i < denials.count; i++)
         flags[request.flag_count++] = (struct rule_flag){"deny", denials.items[i]};
 
-    int result = view_open(&request, rules, error);
+    int result = view_open(&request, rules, error) ?: view_require_secrets(rules, true, error);
     if (result < 0)
         return result;
 

@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/undo_options.h"
 #include "supervisor/run/run.h"
+#include "supervisor/secrets/vault_git.h"
 #include "tools/ruleset/view.h"
 
 static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
@@ -55,7 +56,12 @@ static int supervise(const struct invocation *invocation, const struct run_origi
         return error_report(&error);
     request.home = user.home;
     request.user = user.identity.uid;
-    if ((observing ? view_open : view_open_to_run)(&request, &rules, &error) < 0)
+    if (view_open(&request, &rules, &error) < 0)
+        return error_report(&error);
+
+    struct vault *vault = observing ? NULL : rules.vault;
+    vault_ask_git(vault, rules.policy);
+    if (vault && view_require_secrets(&rules, option_given(invocation, "quiet"), &error) < 0)
         return error_report(&error);
 
     const char *tether = option_value(invocation, "tether");
@@ -76,7 +82,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
         .tether = tether,
         .rules_digest = tether ? view_digest(rules.ruleset) : (struct digest){{0}},
         .rewrites = rules.rewrites,
-        .vault = rules.vault,
+        .vault = vault,
         .describe_rules = describe_rules,
         .undo = undo,
         .steps = steps,

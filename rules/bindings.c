@@ -87,9 +87,8 @@ void bound_host_format(struct buffer *out, const struct bound_host *host)
     struct ports ports = pattern->ports;
 
     if (pattern->type == HOST_NETWORK)
-        endpoint_format(out,
-                        &(struct endpoint){ENDPOINT_ADDRESS, pattern->network.address, ports.low,
-                                           .name = NULL});
+        endpoint_format(out, &(struct endpoint){ENDPOINT_ADDRESS, pattern->network.address,
+                                                ports.low, .name = NULL});
     else
         buffer_format(out, "%s%s:%u", pattern->type == HOST_SUBDOMAINS ? "*." : "", pattern->name,
                       ports.low);
@@ -112,7 +111,7 @@ static void imply(struct ruleset *ruleset, const struct binding *binding, struct
     ruleset->rules[ruleset->rule_count++] = rule;
 }
 
-static bool is_same_host(const struct bound_host *a, const struct bound_host *b)
+bool bound_host_equal(const struct bound_host *a, const struct bound_host *b)
 {
     AUTO_BUFFER struct buffer first = {0}, second = {0};
 
@@ -128,7 +127,7 @@ int ruleset_bind_host(struct ruleset *ruleset, struct binding *binding,
     struct buffer pattern = {0};
 
     for (size_t i = 0; i < binding->host_count; i++)
-        if (is_same_host(&binding->hosts[i], host))
+        if (bound_host_equal(&binding->hosts[i], host))
             return 0;
     if (binding->host_count == MOST_BOUND_HOSTS)
         return error_set(error, E2BIG, "too many hosts for one line: the limit is %d",
@@ -154,10 +153,33 @@ void ruleset_bind_file(struct ruleset *ruleset, const struct binding *binding, c
         imply(ruleset, binding,
               (struct statement){.verdict = verdicts[i],
                                  .kind = KIND_READ,
-                                 .marks = MARK_MASKED,
+                                 .marks = MARK_MASKED | MARK_BOUND,
                                  .pattern = buffer_take(&pattern),
                                  .variable = must_copy(format)});
     }
+}
+
+static bool implies(const struct binding *binding, const struct statement *rule)
+{
+    return rule->source == binding->origin.source && rule->line == binding->origin.line;
+}
+
+const struct binding *ruleset_binding_of(const struct ruleset *ruleset,
+                                         const struct statement *rule)
+{
+    for (size_t i = 0; rule && i < ruleset->binding_count; i++)
+        if (implies(&ruleset->bindings[i], rule))
+            return &ruleset->bindings[i];
+    return NULL;
+}
+
+const struct statement *ruleset_rule_of(const struct ruleset *ruleset,
+                                        const struct binding *binding)
+{
+    for (size_t i = 0; i < ruleset->rule_count; i++)
+        if (implies(binding, &ruleset->rules[i]))
+            return &ruleset->rules[i];
+    return NULL;
 }
 
 bool ruleset_binds_requests(const struct ruleset *ruleset, const struct endpoint *endpoint)

@@ -44,6 +44,7 @@ void binding_format(struct buffer *out, const struct binding *binding);
 int bound_host_parse(const char *text, int usual_port, struct bound_host *out, struct error *error);
 /* Adds HOST:PORT, as a `connect` rule has it. */
 void bound_host_format(struct buffer *out, const struct bound_host *host);
+bool bound_host_equal(const struct bound_host *a, const struct bound_host *b);
 bool bound_host_fits(const struct bound_host *host, const struct endpoint *endpoint);
 
 /* Gives the line one more host, and allows `connect` to it. Only until the ruleset is compiled. */
@@ -52,5 +53,10 @@ int ruleset_bind_host(struct ruleset *ruleset, struct binding *binding,
 /* Has the file at the absolute path shown masked, by the line's say. The same holds. */
 void ruleset_bind_file(struct ruleset *ruleset, const struct binding *binding, const char *path,
                        const char *format);
+/* The line that implies the rule, or NULL; and the first rule that a line implies, or NULL. */
+const struct binding *ruleset_binding_of(const struct ruleset *ruleset,
+                                         const struct statement *rule);
+const struct statement *ruleset_rule_of(const struct ruleset *ruleset,
+                                        const struct binding *binding);
 /* Whether any secret travels in requests; with an endpoint, whether one travels there. */
 bool ruleset_binds_requests(const struct ruleset *ruleset, const struct endpoint *endpoint);

@@ -30,6 +30,10 @@ static const struct {
     {"bazel", "?(*.)bazelrc"},
     {"shell", ".envrc"},
     {"script", "*.gradle?(.kts)"},
+    {"gh", ""},
+    {"logins", ""},
+    {"claude", ""},
+    {"codex", ""},
     {FORMAT_VALUES, ""},
 };
 
@@ -55,11 +59,35 @@ const char *mask_format_by_name(const char *path)
 
 const char *mask_format_of_credentials(const char *path, struct error *error)
 {
-    const char *format = mask_format_by_name(path);
+    static const struct {
+        const char *name, *paths;
+    } known[] = {
+        {"logins", "*@(git-credentials|/git/credentials)"},
+        {"toml", "*cargo/@(config|credentials)"},
+        {"npm", "*/pnpm/rc"},
+        {"gh", "*/hosts.yml"},
+        {"claude", "*/.credentials.json"},
+        {"codex", "*/auth.json"},
+    };
+    const char *format = mask_format_by_name(path) ?: "";
 
-    if (!format)
-        error_format(error, "the format of %.200s is unknown", path);
-    return format;
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (fnmatch(known[i].paths, path, FNM_EXTMATCH) == 0)
+            return known[i].name;
+    if (fnmatch("@(env|npm|yarn|yaml|ini|toml|netrc|git)", format, FNM_EXTMATCH) == 0 &&
+        (!text_equal(path_base_name(path), "config") || strstr(path, "git/")))
+        return format;
+    error_format(error,
+                 "the format of %.200s is unknown; credentials are bound in .env, .npmrc, .netrc, "
+                 ".git-credentials, the settings of git, Yarn, pip and cargo, gh's hosts.yml, and "
+                 "the logins of Claude Code and Codex",
+                 path);
+    return NULL;
+}
+
+bool mask_format_is_oauth(const char *format)
+{
+    return text_equal(format, "claude") || text_equal(format, "codex");
 }
 
 /* The pattern comes first, as it names a link where the path is what that leads to. */

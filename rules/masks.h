@@ -13,6 +13,8 @@ int mask_format_check(const char *name, struct error *error);
 const char *mask_format_by_name(const char *path);
 /* The same, for a file whose credentials are to be bound. NULL, with the error set, if unknown. */
 const char *mask_format_of_credentials(const char *path, struct error *error);
+/* Whether it is that of an agent's login, whose tokens are renewed. */
+bool mask_format_is_oauth(const char *format);
 /* That in which a file is read under this mask. It lasts as long as the statement. */
 const char *mask_format(const struct statement *mask, const char *path);
 /* The format of the mask on writing the real path, or NULL if it has none. */

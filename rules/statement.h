@@ -23,7 +23,8 @@ enum mark {
     MARK_MASKED = 1 << 6, /* a deny of a file's secrets alone; an allow that lifts no such deny */
     MARK_KEYS = 1 << 7,   /* a deny that holds only for a file which is a private key */
     MARK_COVERS = MARK_MASKED | MARK_KEYS,
-    MARK_SLOW = 1 << 14, /* a cover that --fast may pass once it has found nothing there to hide */
+    MARK_BOUND = 1 << 24, /* never written: a mask by [secrets], which nothing takes off */
+    MARK_SLOW = 1 << 14,  /* a cover that --fast may pass once it has found nothing there to hide */
     MARK_FOREIGN = 1 << 11, /* matches only another program's files in a temp folder */
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */

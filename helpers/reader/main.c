@@ -91,6 +91,8 @@ static void work(const struct buffer *job, struct buffer *reply)
         find_content(job, at, reply);
     else if (text_equal(kind.data, JOB_SECRETS))
         secrets_job_find(job, at, reply);
+    else if (text_equal(kind.data, JOB_CREDENTIALS))
+        secrets_job_credentials(job, at, reply);
     else if (text_equal(kind.data, JOB_RESTORE))
         secrets_job_restore(job, at, reply);
     else if (text_equal(kind.data, JOB_MISSING))

@@ -66,8 +66,7 @@ static struct span host_of(const struct listing *listing, size_t index)
     return host;
 }
 
-/* The NAME of "${NAME}", or nothing. */
-static struct span reference_in(struct span value)
+struct span reference_in(struct span value)
 {
     if (!span_starts(value, "${") || span_end(value)[-1] != '}')
         return (struct span){0};
@@ -238,7 +237,7 @@ static bool is_credential(const struct listing *listing, const struct listed_set
 
     AUTO_FREE char *word =
         variable.length ? must_format(" %.*s ", (int)variable.length, variable.start) : NULL;
-    return !word || strstr(listing->withheld, word);
+    return !word || !listing->withheld || strstr(listing->withheld, word);
 }
 
 /* A proxy may be given as USER:PASSWORD@HOST, with no scheme. */

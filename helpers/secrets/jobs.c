@@ -2,6 +2,7 @@
 #include "helpers/secrets/jobs.h"
 
 #include "base/text.h"
+#include "helpers/secrets/credentials.h"
 #include "helpers/secrets/restore.h"
 
 static bool take_fields(const struct buffer *job, size_t at, struct span *fields, size_t count)
@@ -44,6 +45,20 @@ void secrets_job_find(const struct buffer *job, size_t at, struct buffer *reply)
     message_add_text(reply, listing.problem ?: "");
     for (size_t i = 0; !listing.problem && i < listing.secret_count; i++)
         add_secret(reply, fields[1].start, &listing, &listing.secrets[i]);
+}
+
+void secrets_job_credentials(const struct buffer *job, size_t at, struct buffer *reply)
+{
+    struct span fields[3];
+
+    if (!take_fields(job, at, fields, 3))
+        return;
+
+    AUTO_LISTING struct listing listing = listing_of(fields[0].start, fields[1], NULL);
+    AUTO_LISTING struct listing settings = listing_of(fields[0].start, fields[2], NULL);
+    message_add_text(reply, listing.problem ?: "");
+    if (!listing.problem)
+        credentials_list(&listing, settings.problem ? NULL : &settings, fields[1].start, reply);
 }
 
 void secrets_job_restore(const struct buffer *job, size_t at, struct buffer *reply)

@@ -5,4 +5,5 @@
 #include "helpers/secrets/protocol.h"
 
 void secrets_job_find(const struct buffer *job, size_t at, struct buffer *reply);
+void secrets_job_credentials(const struct buffer *job, size_t at, struct buffer *reply);
 void secrets_job_restore(const struct buffer *job, size_t at, struct buffer *reply);

@@ -27,6 +27,11 @@ static const struct syntax syntaxes[] = {
     {"bazel", read_bazelrc, .secret_names = "", .needs_values = true},
     {"shell", read_lines, "#", "=", "", CONTINUES_IN_BRACKETS, .needs_values = true},
     {"script", read_script, .secret_names = "", .needs_values = true},
+    {"gh", read_yaml, .secret_names = ""},
+    {"logins", read_logins, .secret_names = ""},
+    {"claude", read_json, .secret_names = "", .needs_values = true},
+    {"codex", read_json, .secret_names = "", .needs_values = true},
+    {FORMAT_ONE_VALUE, read_one_value, .is_all_secret = true},
     {FORMAT_KEY, read_key, .secret_names = ""},
 };
 

@@ -54,9 +54,9 @@ struct syntax {
 
 struct listing {
     const struct syntax *syntax;
-    struct span text; /* a NUL follows it */
-    const char *withheld;
-    struct span section; /* in force where the reading has got to */
+    struct span text;     /* a NUL follows it */
+    const char *withheld; /* NULL if every variable is */
+    struct span section;  /* in force where the reading has got to */
     struct listed_setting *settings;
     struct listed_secret *secrets;
     size_t setting_count, secret_count;
@@ -86,6 +86,9 @@ void read_netrc(struct listing *listing);
 void read_xml(struct listing *listing);
 void read_bazelrc(struct listing *listing);
 void read_script(struct listing *listing);
+void read_logins(struct listing *listing);
+void read_json(struct listing *listing);
+void read_one_value(struct listing *listing);
 void read_key(struct listing *listing);
 
 /* classify.c */
@@ -93,6 +96,8 @@ void classify_setting(struct listing *listing, size_t index);
 /* The host that the setting's own name or section gives, or the first of a URL in `text`. */
 struct span host_named_by(const struct listing *listing, const struct listed_setting *setting);
 struct span host_in(struct span text);
+/* The NAME of "${NAME}", or nothing. */
+struct span reference_in(struct span value);
 
 static inline const char *line_end(const char *at)
 {

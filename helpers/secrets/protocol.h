@@ -16,17 +16,26 @@
  * The second is the new file.
  */
 #define JOB_RESTORE "restore"
+/*
+ * Which credentials can be bound? Then come the format, the file's bytes, and those of another file
+ * that may name their hosts. The reply opens as for JOB_SECRETS. Three fields follow for each: a
+ * `struct credential_place`, a name that no other has, and its hosts with spaces between.
+ */
+#define JOB_CREDENTIALS "credentials"
 
 #define RESTORE_ALL "all"
 #define RESTORE_SHOWN "shown" /* only where what stood for a secret is still there */
 
 /* No settings file, but a private key if it has a secret. */
 #define FORMAT_KEY "key"
+/* No file, but the value of one variable. */
+#define FORMAT_ONE_VALUE "value"
 #define PLACEHOLDER_WORD "masked"
 
 enum {
     LARGEST_MASKED = 1 << 20,
     MOST_SETTINGS = 20000,
+    MOST_CREDENTIALS = 1000,
     PLACEHOLDER_FILL = 'x',
 };
 
@@ -45,6 +54,35 @@ struct secret_place {
     uint32_t start, end;                 /* of the secret itself */
     uint32_t setting_start, setting_end; /* of all that sets it */
     uint32_t slack;                      /* where spaces would mean nothing */
+};
+
+enum credential_use {
+    USE_ACCESS, /* these three are OAuth's tokens */
+    USE_REFRESH,
+    USE_ID,
+    USE_STATIC,
+    USE_BY_NAME, /* a value in an env file that does not look like a credential */
+
+    /* These are no secrets. */
+    USE_EXPIRY,  /* of the access token, in milliseconds since 1970 */
+    USE_RENEWAL, /* when the tokens were last renewed, as RFC 3339 has it */
+    USE_HELPER,  /* git has a credential helper for the host */
+    USE_COUNT,
+};
+
+enum spelling {
+    SPELLED_PLAINLY,
+    SPELLED_IN_URL,
+    SPELLED_IN_BASE64,
+    SPELLED_AS_BASIC, /* USER:PASSWORD in base64 */
+    SPELLING_COUNT,
+};
+
+struct credential_place {
+    uint32_t use, spelling;
+    uint32_t in_variable; /* the file has only the name of the variable that holds it */
+    uint32_t start, end;
+    uint32_t value_start, value_end; /* of its setting */
 };
 
 /* How a PEM key's first line ends in UTF-16 of either byte order, as PowerShell saves it. */

@@ -217,7 +217,8 @@ static bool holds(const struct listing *listing, const struct listing *real_list
     for (size_t i = 0; !listing->problem && i < listing->setting_count; i++) {
         const struct listed_setting *found = &listing->settings[i];
 
-        if (has_same_name(found, real) && same_text(found->value, real->value) &&
+        if (has_same_name(found, real) &&
+            same_text(unquoted(found->value), unquoted(real->value)) &&
             (same_text(found->section, real->section) || are_remotes(found, real)) &&
             found->is_left_out == real->is_left_out)
             return count_secret_bytes(listing, found) == count_secret_bytes(real_listing, real);
@@ -287,6 +288,9 @@ static bool restore_left_out(struct restoration *work, size_t index)
         return true;
 
     AUTO_LISTING struct listing now = read_like(work->real, span_of(work->out));
+    /* A bound secret is shown in its setting, which a tool may have written in its own style. */
+    if (same_text(as_shown(work, real->whole), real->whole) && holds(&now, work->real, real))
+        return work->is_back[index] = true;
     for (size_t i = 0; i < now.setting_count; i++) {
         const struct listed_setting *found = &now.settings[i];
 

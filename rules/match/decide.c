@@ -52,6 +52,8 @@ void matches_add_hits(struct matches *matches, const struct policy *policy,
 
 bool matches_except(const struct matches *matches, const struct entry *rule)
 {
+    if (rule->statement->marks & MARK_BOUND)
+        return false;
     for (size_t i = 0; matches->any_exception && i < matches->count; i++) {
         const struct entry *other = matches->items[i].entry;
 
@@ -79,7 +81,8 @@ static bool lifts(const struct match *allow, const struct match *rule)
 
 static bool is_lifted(const struct match *rule, const struct match *const *live, size_t count)
 {
-    if (!rule->entry->built_in && !statement_covers(rule->entry->statement))
+    if ((!rule->entry->built_in && !statement_covers(rule->entry->statement)) ||
+        rule->entry->statement->marks & MARK_BOUND)
         return false;
     for (size_t i = 0; i < count; i++)
         if (live[i]->entry->statement->verdict == VERDICT_ALLOW && lifts(live[i], rule))
@@ -153,8 +156,11 @@ static void add_cover(const struct policy *policy, struct cover *cover, const st
     const struct statement **slot =
         entry->statement->marks & MARK_KEYS ? &cover->keys : &cover->mask;
 
-    if (!*slot || (entry->built_in && (!policy->ruleset->sources[(*slot)->source].built_in ||
-                                       entry->statement->line < (*slot)->line)))
+    if (*slot && (*slot)->marks & MARK_BOUND)
+        return;
+    if (!*slot || entry->statement->marks & MARK_BOUND ||
+        (entry->built_in && (!policy->ruleset->sources[(*slot)->source].built_in ||
+                             entry->statement->line < (*slot)->line)))
         *slot = entry->statement;
 }
 

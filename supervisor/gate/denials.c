@@ -11,6 +11,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "rules/advice.h"
+#include "rules/secret_advice.h"
 #include "supervisor/gate/notice_allowance.h"
 #include "supervisor/gate/ssh_advice.h"
 #include "supervisor/gate/tell.h"
@@ -175,6 +176,19 @@ static struct denial advise(struct denial denial, struct buffer *text)
     return denial;
 }
 
+/* No line of [secrets] gets past a section that the caller is under. */
+static struct denial advise_binding(struct denial denial, struct buffer *text)
+{
+    if (!denial.remedy || denial.reason || label_under(denial.label) ||
+        !text_equal(denial.kind, kind_name(KIND_READ)) || !text_after(denial.remedy, "--allow "))
+        return denial;
+
+    AUTO_FREE char *shown = denials_shorten(denial.subject);
+    if (advice_bind_file(text, denial.subject, shown))
+        denial.reason = buffer_text(text);
+    return denial;
+}
+
 static bool tell_apart(const struct denial *denial)
 {
     if (!label_under(denial->label) || !denials.notices || !denial->enforced)
@@ -190,7 +204,7 @@ static bool tell_apart(const struct denial *denial)
 void denials_add(const struct denial *denial)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const struct denial advised = advise(*denial, &text);
+    const struct denial advised = advise_binding(advise(*denial, &text), &text);
     AUTO_FREE char *line = count_denial(&advised, tell_apart(&advised));
 
     if (line)

@@ -13,6 +13,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/masks.h"
+#include "rules/secret_advice.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
 #include "supervisor/gate/tell.h"
@@ -42,7 +43,7 @@ static void note_blob(struct masks *masks, const char *path, const struct buffer
 }
 
 /* Returns whether a notice is due. */
-static bool note(struct masks *masks, struct shown_file file, const struct buffer *copy)
+static bool note(struct masks *masks, struct shown_file file, const struct sight *sight)
 {
     HOLD(&masks->lock);
 
@@ -51,8 +52,8 @@ static bool note(struct masks *masks, struct shown_file file, const struct buffe
 
     bool *was_shown = map_add(&masks->shown_paths, file.path, strlen(file.path) + 1);
     file.path = map_key(&masks->shown_paths, was_shown);
-    note_blob(masks, file.path, copy);
-    if (*was_shown || masks->shown_count == MOST_MASKS_LISTED)
+    note_blob(masks, file.path, &sight->copy);
+    if (*was_shown || sight->is_all_bound || masks->shown_count == MOST_MASKS_LISTED)
         return false;
     *was_shown = true;
     masks->shown[masks->shown_count++] = file;
@@ -66,6 +67,15 @@ static char *shown_path(const struct gate *gate, const char *path)
     return denials_shorten(masked);
 }
 
+/* No rule takes the mask off such a file. */
+static bool is_bound(const struct gate *gate, const char *path)
+{
+    const struct statement *mask =
+        policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path}).cover.mask;
+
+    return mask && mask->marks & MARK_BOUND;
+}
+
 static void add_remedy(struct buffer *out, const struct gate *gate, const char *path)
 {
     AUTO_FREE char *masked = gate_masked(gate, path);
@@ -77,19 +87,26 @@ static void add_remedy(struct buffer *out, const struct gate *gate, const char *
 }
 
 void copies_note(const struct inquiry *inquiry, const char *path, const char *format,
-                 const char *rule, const struct buffer *copy)
+                 const char *rule, const struct sight *sight)
 {
     const struct gate *gate = inquiry->gate;
 
-    if (!note(gate->masks, (struct shown_file){path, rule, mask_format_hides_all(format)}, copy) ||
+    if (!note(gate->masks, (struct shown_file){path, rule, mask_format_hides_all(format)}, sight) ||
         !denials_are_noticed())
         return;
 
     AUTO_FREE char *shown = shown_path(gate, path);
     AUTO_BUFFER struct buffer line = {0};
-    buffer_format(&line, "masked the values in %s (%s) for %s; to give the real ones: ", shown,
-                  rule, path_base_name(inquiry->thread->exe));
-    add_remedy(&line, gate, path);
+    buffer_format(&line, "masked the values in %s (%s) for %s; ", shown, rule,
+                  path_base_name(inquiry->thread->exe));
+    if (advice_bind_file(&line, path, shown))
+        buffer_add_text(&line, "; ");
+    if (is_bound(gate, path)) {
+        buffer_add_text(&line, "those that are bound work");
+    } else {
+        buffer_add_text(&line, "to give the real ones: ");
+        add_remedy(&line, gate, path);
+    }
 
     AUTO_FREE char *filtered = output_filtered(buffer_text(&line));
     if (tell_process(inquiry->thread->pid, inquiry->thread->label, filtered) != TOLD)
@@ -138,7 +155,8 @@ void copies_summarize(const struct gate *gate)
     HOLD(&masks->lock);
 
     for (size_t i = 0; i < masks->shown_count; i++) {
-        if (masks->shown[i].hides_all || count++ >= MOST_NAMED)
+        if (masks->shown[i].hides_all || is_bound(gate, masks->shown[i].path) ||
+            count++ >= MOST_NAMED)
             continue;
 
         AUTO_FREE char *shown = shown_path(gate, masks->shown[i].path);
@@ -149,7 +167,12 @@ void copies_summarize(const struct gate *gate)
         return;
     if (count > MOST_NAMED)
         buffer_format(&line, " and %zu more", count - MOST_NAMED);
-    buffer_format(&line, " (to give %s: ", count > 1 ? "one file's" : "them");
+
+    AUTO_FREE char *shown = shown_path(gate, first);
+    buffer_add_text(&line, " (");
+    if (advice_bind_file(&line, first, shown))
+        buffer_add_text(&line, "; ");
+    buffer_format(&line, "to give %s: ", count > 1 ? "one file's" : "them");
     add_remedy(&line, gate, first);
     say("masked the credentials in %s)", buffer_text(&line));
 }
@@ -168,7 +191,8 @@ void copies_add_to_result(struct buffer *out, const struct gate *gate)
         json_begin_object(out, NULL);
         json_add_text(out, "path", path);
         json_add_text(out, "rule", masks->shown[i].rule);
-        json_add_text(out, "remedy", buffer_text(&remedy));
+        json_add_text(out, "remedy",
+                      is_bound(gate, masks->shown[i].path) ? NULL : buffer_text(&remedy));
         json_end_object(out);
     }
     json_end_array(out);

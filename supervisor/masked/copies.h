@@ -3,9 +3,10 @@
 
 #include "supervisor/masked/masks.h"
 
-/* Notes that the caller gets `copy` for the real path. The first time, an env file has a notice. */
+/* Notes that the caller gets the sight's copy for the real path. The first time, an env file has a
+ * notice. */
 void copies_note(const struct inquiry *inquiry, const char *path, const char *format,
-                 const char *rule, const struct buffer *copy);
+                 const char *rule, const struct sight *sight);
 /* Whether the caller is git, at work on a command that stores what it reads. */
 bool copies_would_be_committed(const struct thread *thread);
 /* If the real path is where git keeps a copy's content, the file that it is a copy of; or NULL. */

@@ -13,17 +13,19 @@
 #include "supervisor/guarded/known.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/secrets/stand_in.h"
+#include "supervisor/secrets/vault_files.h"
 
 enum {
     MOST_SIGHTS = 4096,
     MOST_SIGHT_BYTES = 16 << 20,
 };
 
-struct masks *masks_create(const struct policy *policy)
+struct masks *masks_create(const struct policy *policy, struct vault *vault)
 {
     struct masks *masks = must_allocate(1, sizeof *masks);
 
     *masks = (struct masks){policy,
+                            vault,
                             PTHREAD_MUTEX_INITIALIZER,
                             .sights.value_size = sizeof(struct sight),
                             .shown_paths.value_size = sizeof(bool),
@@ -66,7 +68,8 @@ static const char *withheld_names(struct masks *masks)
     for (char **each = environ; *each; each++) {
         AUTO_FREE char *name = must_copy_bytes(*each, strcspn(*each, "="));
 
-        if (policy_judge_value(masks->policy, name, getenv(name)).verdict != VERDICT_ALLOW)
+        if (policy_judge_value(masks->policy, name, getenv(name)).verdict != VERDICT_ALLOW &&
+            !vault_has_variable(masks->vault, name))
             buffer_format(&names, " %s ", name);
     }
     return masks->withheld = buffer_take(&names);
@@ -87,16 +90,31 @@ static bool git_shows(const struct masks *masks, const char *path, const struct 
            history_holds(objects, content);
 }
 
+static bool find_bound(struct masks *masks, const char *path, const struct secret_file *file,
+                       const struct secrets *secrets, struct bound_copy *out)
+{
+    return masks->vault && !secrets->problem && !text_equal(file->format, FORMAT_KEY) &&
+           (secrets->count || vault_is_in(masks->vault, path)) &&
+           vault_copy(masks->vault, path, file, secrets, out);
+}
+
 static struct sight look(struct masks *masks, const char *path, const char *format,
                          const struct version *content)
 {
     AS_SUPERVISOR;
-    AUTO_SECRETS struct secrets secrets =
-        secrets_find(&(struct secret_file){format, &content->bytes, withheld_names(masks)});
+    const struct secret_file file = {format, &content->bytes, withheld_names(masks)};
+    AUTO_SECRETS struct secrets secrets = secrets_find(&file);
+    AUTO_BOUND_COPY struct bound_copy bound = {0};
     struct sight sight = {SIGHT_NONE, .cause = NULL};
 
-    if ((!secrets.problem && !secrets.count) || known_was_written(path, content) ||
-        git_shows(masks, path, content))
+    if (find_bound(masks, path, &file, &secrets, &bound)) {
+        sight = (struct sight){SIGHT_MASKED, .is_all_bound = !bound.masks_more};
+        buffer_add(&sight.copy, bound.shown.data, bound.shown.length);
+        return sight;
+    }
+    if ((!secrets.problem && !secrets.count) ||
+        (!vault_is_in(masks->vault, path) &&
+         (known_was_written(path, content) || git_shows(masks, path, content))))
         return (struct sight){.extent = SIGHT_WHOLE};
     if (text_equal(format, FORMAT_KEY)) {
         sight.cause = secrets.problem ? must_copy(secrets.problem) : NULL;
@@ -113,6 +131,7 @@ static struct sight sight_copy(const struct sight *sight)
 {
     struct sight copy = {sight->extent, .cause = sight->cause ? must_copy(sight->cause) : NULL};
 
+    copy.is_all_bound = sight->is_all_bound;
     buffer_add(&copy.copy, buffer_text(&sight->copy), sight->copy.length);
     return copy;
 }
@@ -189,6 +208,19 @@ void masks_note_written(const char *path, const struct version *content)
     known_note_written(path, content);
 }
 
+static char *restore(struct masks *masks, const char *path, const struct secret_file *old,
+                     const struct sight *sight, bool was_removed, struct buffer *edited)
+{
+    AUTO_SECRETS struct secrets secrets =
+        vault_is_in(masks->vault, path) ? secrets_find(old) : (struct secrets){0};
+    AUTO_BOUND_COPY struct bound_copy bound = {0};
+
+    if (!find_bound(masks, path, old, &secrets, &bound))
+        return secrets_restore(old, &sight->copy, edited,
+                               was_removed ? RESTORE_SHOWN : RESTORE_ALL);
+    return vault_restore(masks->vault, old, &bound, edited, was_removed);
+}
+
 char *masks_restore(struct masks *masks, const char *path, const struct version *old,
                     bool was_removed, struct version *version)
 {
@@ -199,11 +231,16 @@ char *masks_restore(struct masks *masks, const char *path, const struct version 
 
     AUTO_SIGHT struct sight sight = masks_examine(masks, path, format, old);
     if (sight.extent == SIGHT_MASKED)
-        return secrets_restore(&(struct secret_file){format, &old->bytes, withheld_names(masks)},
-                               &sight.copy, &version->bytes,
-                               was_removed ? RESTORE_SHOWN : RESTORE_ALL);
+        return restore(masks, path,
+                       &(struct secret_file){format, &old->bytes, withheld_names(masks)}, &sight,
+                       was_removed, &version->bytes)
+                   ?: vault_check_edit(masks->vault, path, &old->bytes, &version->bytes);
     if (sight.extent == SIGHT_NONE && !was_removed)
         return take_pointer(&sight.cause);
+
+    char *problem = vault_check_edit(masks->vault, path, &old->bytes, &version->bytes);
+    if (problem)
+        return problem;
 
     AUTO_SECRETS struct secrets written =
         secrets_find(&(struct secret_file){format, &version->bytes, withheld_names(masks)});

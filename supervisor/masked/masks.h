@@ -18,6 +18,7 @@ enum {
 /* A run's memory of these files. */
 struct masks {
     const struct policy *policy;
+    struct vault *vault; /* or NULL */
     pthread_mutex_t lock;
     char *withheld;    /* as for JOB_SECRETS; NULL until it is needed */
     struct map sights; /* by the fingerprint of path and content */
@@ -41,7 +42,7 @@ struct masks {
     struct map made_files, possible_keys;
 };
 
-struct masks *masks_create(const struct policy *policy);
+struct masks *masks_create(const struct policy *policy, struct vault *vault);
 /* For one that has only been asked to examine. A run keeps its own to the end. */
 void masks_destroy(struct masks *masks);
 
@@ -53,6 +54,7 @@ struct sight {
     } extent;
     struct buffer copy;
     char *cause;
+    bool is_all_bound; /* each secret in the copy has a placeholder that works */
 };
 
 #define AUTO_SIGHT CLEANUP(sight_free)

@@ -14,9 +14,6 @@ _Static_assert(sizeof(struct bound_host){0}.parameter == PARAMETER_SIZE &&
                    (int)TOKEN_TEXTS == TOKEN_ROLE_COUNT && (int)LONGEST_TOKEN == LONGEST_SECRET,
                "the helper's protocol has room for what the vault has");
 
-#pragma weak vault_reread
-#pragma weak vault_renew
-
 #define PLACES_OF_PLACEHOLDER (PLACE_ANYWHERE | PLACE_HEADER | PLACE_QUERY)
 
 /* A request, while its secrets are judged. */

@@ -3,5 +3,7 @@
 
 #include "supervisor/run/run.h"
 
-/* Puts placeholders in the command's variables, and has the log mask the real values. */
-void bound_environment(const struct gate *gate, struct environment *environment);
+/* Puts placeholders in the command's variables and arguments, and has the log mask the values. */
+void bound_prepare(struct run *run);
+/* In the keeper, which as a fork has all that the supervisor has read, before it forks again. */
+void bound_forget(const struct vault *vault);

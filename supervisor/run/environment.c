@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "rules/load.h"
 #include "rules/load/value.h"
+#include "rules/secret_advice.h"
 
 enum {
     MOST_NAMED = 8,
@@ -222,7 +223,14 @@ void environment_describe(const struct environment *environment, const struct po
 
     struct ruling ruling = policy_judge_value(policy, names[0], getenv(names[0]));
     value_escape(&pattern, names[0]);
-    buffer_format(out, " (to pass %s: ", count == 1 ? "it" : "one");
+    buffer_add_text(out, " (");
+    for (char *const *name = names; *name && name < names + MOST_NAMED; name++) {
+        if (advice_bind_variable(out, *name)) {
+            buffer_add_text(out, "; ");
+            break;
+        }
+    }
+    buffer_format(out, "to pass %s: ", count == 1 ? "it" : "one");
     policy_remedy(policy, &ruling, KIND_ENV, buffer_text(&pattern), out);
     buffer_add_byte(out, ')');
 }

@@ -84,7 +84,7 @@ static void prepare_environment(struct run *run)
                      &run->environment);
     environment_each_secret(&run->environment, mask_secret, gate->audit);
     audit_mask_credentials(gate->audit, environ);
-    bound_environment(gate, &run->environment);
+    bound_prepare(run);
     proxy_read(run->environment.variables);
     authority_announce(&run->gate, &run->environment);
     if (run->options->redact)

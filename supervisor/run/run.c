@@ -242,7 +242,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         .options = options,
         .gate = {.ruleset = ruleset,
                  .policy = policy,
-                 .masks = masks_create(policy),
+                 .masks = masks_create(policy, options->vault),
                  .vault = options->vault,
                  .observing = options->observing,
                  .grants = grants_create(),

@@ -16,6 +16,7 @@
 #include "supervisor/limits/usage.h"
 #include "supervisor/notify/filter.h"
 #include "supervisor/prompt/terminal.h"
+#include "supervisor/run/bound.h"
 #include "supervisor/run/keeper.h"
 #include "supervisor/run/landlock.h"
 #include "supervisor/run/session.h"
@@ -137,7 +138,7 @@ static int prepare(const struct run *run, struct launch *launch, struct error *e
     return filter_build(&launch->filter, run->gate.fast, error);
 }
 
-static int fork_keeper(struct launch *launch)
+static int fork_keeper(struct launch *launch, const struct vault *vault)
 {
     sigset_t all;
     int ends[2];
@@ -161,6 +162,7 @@ static int fork_keeper(struct launch *launch)
         return negative_errno();
     if (keeper == 0) {
         close(wire);
+        bound_forget(vault);
         keeper_run(launch);
     }
     close_descriptor(&launch->wire);
@@ -231,7 +233,7 @@ int spawn(struct run *run, const struct inheritance *inheritance, struct error *
     if (result < 0)
         return result;
 
-    AUTO_CLOSE int wire = fork_keeper(&launch);
+    AUTO_CLOSE int wire = fork_keeper(&launch, run->gate.vault);
     if (wire < 0)
         return error_system(error, wire, "cannot start the keeper");
     result = become_supervisor(inheritance);

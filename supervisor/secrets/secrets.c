@@ -41,8 +41,7 @@ static void start_job(struct buffer *job, const char *name, const struct secret_
     message_add_text(job, file->withheld);
 }
 
-/* Returns the problem that the reply opens with, if any, and moves `at` past that. */
-static char *put_job(const struct buffer *job, struct buffer *reply, size_t *at)
+char *secrets_put_job(const struct buffer *job, struct buffer *reply, size_t *at)
 {
     AS_SUPERVISOR;
     int result = reader_request(job, NULL, NULL, reply);
@@ -95,7 +94,7 @@ struct secrets secrets_find(const struct secret_file *file)
     if (is_plainly_clean(file))
         return secrets;
     start_job(&job, JOB_SECRETS, file);
-    secrets.problem = put_job(&job, &secrets.reply, &at);
+    secrets.problem = secrets_put_job(&job, &secrets.reply, &at);
     if (!secrets.problem && !secrets_take(&secrets, at, file->text->length))
         secrets.problem = must_copy("the reader's reply makes no sense");
     if (secrets.problem)
@@ -124,7 +123,7 @@ char *secrets_restore(const struct secret_file *file, const struct buffer *shown
     message_add(&job, buffer_text(edited), edited->length);
     message_add_text(&job, manner);
 
-    char *problem = put_job(&job, &reply, &at);
+    char *problem = secrets_put_job(&job, &reply, &at);
     if (problem || !message_next(&reply, &at, &restored))
         return problem ?: must_copy("the reader's reply makes no sense");
     buffer_truncate(edited, 0);

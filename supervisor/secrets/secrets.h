@@ -26,6 +26,9 @@ struct secret_file {
     const char *withheld;
 };
 
+/* Returns the problem that the reply opens with, if any, and moves `at` past that. */
+char *secrets_put_job(const struct buffer *job, struct buffer *reply, size_t *at);
+
 struct secrets secrets_find(const struct secret_file *file);
 /* Takes those in `reply` from `at` on, for a file of that length. False if any is unsound. */
 bool secrets_take(struct secrets *secrets, size_t at, size_t length);

@@ -1,5 +1,7 @@
 /* The table of bound secrets. */
-#include "base/memory.h"
+#include <stdarg.h>
+
+#include "base/array.h"
 #include "base/mutex.h"
 #include "base/text.h"
 #include "rules/decision.h"
@@ -23,12 +25,40 @@ const char *vault_objection(const char *value)
     return length > LONGEST_SECRET ? "is longer than 8 KiB" : NULL;
 }
 
-static char *placeholder_for(const struct vault *vault, const char *value)
+const struct vault_entry *vault_find(const struct vault *vault, const char *value)
 {
     for (size_t i = 0; i < vault->count; i++)
         if (text_equal(vault->entries[i]->secret.value, value))
-            return must_copy(vault->entries[i]->secret.placeholder);
-    return placeholder_make(value);
+            return vault->entries[i];
+    return NULL;
+}
+
+static char *placeholder_for(const struct vault *vault, const char *value)
+{
+    const struct vault_entry *twin = vault_find(vault, value);
+
+    return twin ? must_copy(twin->secret.placeholder) : placeholder_make(value);
+}
+
+void vault_remark(struct vault *vault, const struct binding *binding, bool is_fatal,
+                  const char *format, ...)
+{
+    struct origin origin = binding->origin;
+    char text[sizeof(struct error)];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    vault->remarks = array_grow(vault->remarks, vault->remark_count, sizeof *vault->remarks);
+    vault->remarks[vault->remark_count++] = (struct vault_remark){
+        must_format("%s:%u", vault->ruleset->sources[origin.source].name, origin.line),
+        must_copy(text), is_fatal};
+}
+
+const struct vault_remark *vault_remark_at(const struct vault *vault, size_t index)
+{
+    return vault && index < vault->remark_count ? &vault->remarks[index] : NULL;
 }
 
 struct vault_entry *vault_add(struct vault *vault, const struct bound_secret *model,
@@ -52,20 +82,33 @@ struct vault_entry *vault_add(struct vault *vault, const struct bound_secret *mo
     return vault->entries[vault->count++] = entry;
 }
 
+static void entry_free(struct vault_entry *entry)
+{
+    const struct bound_secret *secret = &entry->secret;
+    const void *const owned[] = {secret->name,   secret->value,      secret->placeholder,
+                                 secret->hosts,  secret->variable,   secret->file,
+                                 entry->setting, entry->hosts_named, entry->written,
+                                 entry->shown,   entry->assigned,    entry->user,
+                                 entry};
+
+    for (size_t i = 0; i < COUNT_OF(owned); i++)
+        free((void *)owned[i]);
+}
+
 void vault_free(struct vault *vault)
 {
-    for (size_t i = 0; vault && i < vault->count; i++) {
-        const struct bound_secret *secret = &vault->entries[i]->secret;
-
-        free((void *)secret->name);
-        free((void *)secret->value);
-        free((void *)secret->placeholder);
-        free((void *)secret->hosts);
-        free((void *)secret->variable);
-        free((void *)secret->file);
-        free(vault->entries[i]->setting);
-        free(vault->entries[i]);
+    if (!vault)
+        return;
+    for (size_t i = 0; i < vault->count; i++)
+        entry_free(vault->entries[i]);
+    for (size_t i = 0; i < vault->file_count; i++)
+        free(vault->files[i].path);
+    for (size_t i = 0; i < vault->remark_count; i++) {
+        free(vault->remarks[i].rule);
+        free(vault->remarks[i].text);
     }
+    free(vault->remarks);
+    buffer_free(&vault->holders);
     free(vault);
 }
 
@@ -92,6 +135,74 @@ const struct bound_secret *vault_current(const struct vault *vault,
     while (entry->successor)
         entry = entry->successor;
     return &entry->secret;
+}
+
+const char *vault_written(const struct bound_secret *secret)
+{
+    return ((const struct vault_entry *)secret)->written ?: secret->value;
+}
+
+const char *vault_assigned(const struct bound_secret *secret)
+{
+    return ((const struct vault_entry *)secret)->assigned ?: secret->placeholder;
+}
+
+bool vault_has_variable(const struct vault *vault, const char *name)
+{
+    const struct bound_secret *secret;
+
+    for (size_t i = 0; (secret = vault_at(vault, i)); i++)
+        if (secret->variable && text_equal(secret->variable, name))
+            return true;
+    return false;
+}
+
+/* `real` itself may lie in the bytes, and is then left for the caller. */
+static bool hide(char *bytes, size_t length, const char *real, const char *shown)
+{
+    size_t size = real ? strlen(real) : 0;
+    bool found = false;
+
+    if (!size || !length || (size < SHORTEST_DISTINCT && size != length))
+        return false;
+    for (char *at = bytes; (at = memmem(at, length - (size_t)(at - bytes), real, size));
+         at += size) {
+        if (at != real)
+            memmove(at, shown, size);
+        found = true;
+    }
+    return found;
+}
+
+bool vault_hide(const struct vault *vault, char *bytes, size_t length)
+{
+    const struct vault_entry *entry;
+    bool found = false;
+
+    for (size_t i = 0; (entry = (const struct vault_entry *)vault_at(vault, i)); i++) {
+        found |= hide(bytes, length, entry->written, entry->shown);
+        found |= hide(bytes, length, entry->secret.value, entry->secret.placeholder);
+    }
+    return found;
+}
+
+/* The search for an earlier entry may have wiped this one too. */
+static void wipe(char *bytes, size_t length, char *real, const char *shown)
+{
+    if (!real || text_equal(real, shown))
+        return;
+    hide(bytes, length, real, shown);
+    memmove(real, shown, strlen(real));
+}
+
+void vault_wipe(const struct vault *vault, char *bytes, size_t length)
+{
+    for (size_t i = 0; i < vault->count; i++) {
+        const struct vault_entry *entry = vault->entries[i];
+
+        wipe(bytes, length, entry->written, entry->shown);
+        wipe(bytes, length, (char *)entry->secret.value, entry->secret.placeholder);
+    }
 }
 
 void vault_watch(struct vault *vault, void (*grown)(void *context), void *context)

@@ -10,6 +10,7 @@
 
 enum {
     SHORTEST_SECRET = 6,
+    SHORTEST_DISTINCT = 12,
     LONGEST_SECRET = 8192,
     MOST_SECRETS = 1024, /* with those that refreshes have replaced */
 };
@@ -41,13 +42,21 @@ struct tokens {
     const char *of[TOKEN_ROLE_COUNT];
 };
 
+/* What is wrong with a line. */
+struct vault_remark {
+    char *rule, *text;
+    bool is_fatal; /* to a run */
+};
+
 struct vault;
 
 /*
  * Reads the secrets of the ruleset's lines, and adds to it the hosts that their files name, so it
- * comes before compiling. With no such line, `*out` is NULL. The ruleset must outlive the vault.
+ * comes before compiling. NULL if there is no such line. The ruleset must outlive the vault.
  */
-int vault_open(struct ruleset *ruleset, struct vault **out, struct error *error);
+struct vault *vault_open(struct ruleset *ruleset);
+/* NULL after the last. */
+const struct vault_remark *vault_remark_at(const struct vault *vault, size_t index);
 void vault_free(struct vault *vault);
 
 size_t vault_count(const struct vault *vault);
@@ -59,7 +68,19 @@ const struct bound_secret *vault_at(const struct vault *vault, size_t index);
  */
 const struct bound_secret *vault_current(const struct vault *vault,
                                          const struct bound_secret *secret);
-/* Has `grown` called, with no lock held, before the run can learn the placeholder of a new entry. */
+/* The value as its file or variable spells it; and what the run has in that variable. */
+const char *vault_written(const struct bound_secret *secret);
+const char *vault_assigned(const struct bound_secret *secret);
+bool vault_has_variable(const struct vault *vault, const char *name);
+/*
+ * Turns the values in the bytes into their placeholders, and returns whether there were any. A
+ * short one could be there by chance, so it counts only if it is all that there is.
+ */
+bool vault_hide(const struct vault *vault, char *bytes, size_t length);
+/* The same for memory in which the vault itself may lie. After that, it has no value left. */
+void vault_wipe(const struct vault *vault, char *bytes, size_t length);
+/* Has `grown` called, with no lock held, before the run can learn the placeholder of a new entry.
+ */
 void vault_watch(struct vault *vault, void (*grown)(void *context), void *context);
 
 /*
@@ -73,8 +94,8 @@ struct ruling vault_judge(const struct policy *policy, const struct bound_secret
 void vault_reread(struct vault *vault, const struct bound_secret *secret);
 /*
  * A refresh with `secret` has given these tokens, for `lifetime` seconds or 0 if it did not say.
- * Replaces the entries, updates the real file in one step, and sets the new placeholders, which last
- * as long as the vault. If only the file could not be written, it says so and succeeds.
+ * Replaces the entries, updates the real file in one step, and sets the new placeholders, which
+ * last as long as the vault. If only the file could not be written, it says so and succeeds.
  */
 int vault_renew(struct vault *vault, const struct bound_secret *secret, const struct tokens *values,
                 int64_t lifetime, struct tokens *placeholders, struct error *error);

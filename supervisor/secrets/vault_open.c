@@ -1,43 +1,309 @@
-/* Fills the vault before the run begins. */
-#include "base/memory.h"
+/* Fills the vault before the run begins, from sysgate's environment and from files. */
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <sys/stat.h>
+
+#include "base/array.h"
+#include "base/file.h"
+#include "base/path.h"
+#include "base/string_list.h"
+#include "base/text.h"
+#include "helpers/reader/client.h"
+#include "rules/masks.h"
 #include "supervisor/secrets/vault_parts.h"
 
-static int take_variable(struct vault *vault, const struct binding *binding, struct error *error)
-{
-    const char *name = binding->subject, *value = getenv(name);
-    const char *objection = value && *value ? vault_objection(value) : "is not set";
+/* One line of [secrets], while it is being read. */
+struct taking {
+    struct vault *vault;
+    struct ruleset *ruleset;
+    struct binding *binding;
+    const struct vault_file *file; /* or NULL */
+    struct buffer text;
+    struct credentials found;
+    struct error error;
+};
 
-    if (objection)
-        return error_set(error, EINVAL, "the secret %s %s", name, objection);
-    vault_add(vault,
-              &(struct bound_secret){name, value, .hosts = binding->hosts,
-                                     .host_count = binding->host_count, .role = TOKEN_STATIC,
-                                     .binding = binding, .variable = name},
-              NULL);
+static void taking_free(struct taking *taking)
+{
+    buffer_free(&taking->text);
+    credentials_free(&taking->found);
+}
+
+char *vault_name_file(const struct ruleset *ruleset, const char *path)
+{
+    const char *rest = path_beneath(path, ruleset->workspace);
+
+    if (rest)
+        return must_copy(rest);
+    rest = ruleset->home ? path_beneath(path, ruleset->home) : NULL;
+    return rest ? must_format("~/%s", rest) : must_copy(path);
+}
+
+static int read_regular(const char *path, struct buffer *out)
+{
+    AUTO_CLOSE int fd = or_errno(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+    struct stat status;
+
+    out->limit = LARGEST_MASKED + 1;
+    if (fd < 0)
+        return fd;
+    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? file_read_all(fd, out) : -EINVAL;
+}
+
+static char *beside(const char *path, const char *name)
+{
+    return must_format("%.*s%s", (int)(path_base_name(path) - path), path, name);
+}
+
+static int read_file(struct taking *taking, const char *path, const char *format)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    int result = real ? read_regular(real, &taking->text) : negative_errno();
+    AUTO_FREE char *cargo = beside(path, "config.toml");
+    AUTO_BUFFER struct buffer settings = {0};
+
+    if (result < 0)
+        return error_system(&taking->error, result, "cannot read %s", path);
+    if (text_equal(format, "toml"))
+        read_regular(cargo, &settings);
+    taking->found = credentials_find(format, &taking->text, &settings);
+    if (taking->found.problem)
+        return error_set(&taking->error, EINVAL, "cannot read %s in the format '%s', as %s", path,
+                         format, taking->found.problem);
+
+    struct vault_file *file = &taking->vault->files[taking->vault->file_count++];
+    *file = (struct vault_file){taking->binding, take_pointer(&real), format};
+    string_list_add(&taking->vault->holders, file->path);
+    taking->file = file;
     return 0;
 }
 
-int vault_open(struct ruleset *ruleset, struct vault **out, struct error *error)
+/* `secret` lacks only its value. `whole` is that of its variable, with `written` in it, or NULL. */
+static int add(struct taking *taking, struct bound_secret secret,
+               const struct credential *credential, const char *whole)
+{
+    const char *written = credential->place.in_variable ? whole : credential->written;
+    AUTO_FREE char *value = spelling_read(credential->place.spelling, written);
+    const char *objection = value ? vault_objection(value) : "is not encoded as its tool wants it";
+
+    if (objection)
+        return error_set(&taking->error, EINVAL, "%s %s %s",
+                         secret.variable ? "the secret" : "a credential in", secret.name,
+                         objection);
+    secret.value = value;
+    secret.binding = taking->binding;
+    secret.file = taking->file ? taking->file->path : NULL;
+
+    struct vault_entry *entry = vault_add(taking->vault, &secret, credential->setting);
+    if (!entry)
+        return error_set(&taking->error, E2BIG, "too many secrets: the limit is %d", MOST_SECRETS);
+    entry->hosts_named = credential->hosts ? must_copy(credential->hosts) : NULL;
+    entry->written = must_copy(written);
+    entry->shown = spelling_write(credential->place.spelling, written, entry->secret.placeholder);
+    entry->assigned = whole ? must_copy(whole) : NULL;
+    for (char *at = entry->assigned; at && (at = strstr(at, written)); at += strlen(written))
+        memmove(at, entry->shown, strlen(written));
+    return 0;
+}
+
+static struct bound_secret variable_of(const struct binding *binding)
+{
+    return (struct bound_secret){binding->subject, .hosts = binding->hosts,
+                                 .host_count = binding->host_count, .role = TOKEN_STATIC,
+                                 .variable = binding->subject};
+}
+
+/* Of a URL, only the password is a secret. */
+static int take_from_environment(struct taking *taking, char *value)
+{
+    struct credential whole = {.written = value};
+
+    if (strstr(value, "://")) {
+        buffer_add_text(&taking->text, value);
+        taking->found = credentials_find(FORMAT_ONE_VALUE, &taking->text, NULL);
+    }
+    return add(taking, variable_of(taking->binding),
+               taking->found.count == 1 ? taking->found.items : &whole, value);
+}
+
+static int take_from_env_file(struct taking *taking, const char *folder)
+{
+    AUTO_FREE char *path = path_join(folder, ".env");
+    int result = read_file(taking, path, "env");
+
+    FOR_EACH_CREDENTIAL(each, &taking->found)
+    {
+        if (!text_equal(each->setting, taking->binding->subject))
+            continue;
+
+        AUTO_FREE char *whole = must_copy_bytes(taking->text.data + each->place.value_start,
+                                                each->place.value_end - each->place.value_start);
+        ruleset_bind_file(taking->ruleset, taking->binding, path, "env");
+        return add(taking, variable_of(taking->binding), each, whole);
+    }
+    return result < 0 && result != -ENOENT
+               ? result
+               : error_set(&taking->error, EINVAL,
+                           "the secret %s is not set, in sysgate's environment or in %s",
+                           taking->binding->subject, path);
+}
+
+/* gh stops at settings that it cannot read, even with a token in a variable. */
+static void show_settings_of_gh(struct taking *taking, const char *hosts_file)
+{
+    const char *moved = getenv("GH_CONFIG_DIR"), *base = getenv("XDG_CONFIG_HOME");
+    AUTO_FREE char *hosts = hosts_file               ? must_copy(hosts_file)
+                            : moved && *moved == '/' ? path_join(moved, "hosts.yml")
+                            : base && *base == '/'
+                                ? path_join(base, "gh/hosts.yml")
+                                : path_join(taking->ruleset->home ?: "/", ".config/gh/hosts.yml");
+    AUTO_FREE char *settings = beside(hosts, "config.yml");
+
+    if (!hosts_file)
+        ruleset_bind_file(taking->ruleset, taking->binding, hosts, "gh");
+    ruleset_bind_file(taking->ruleset, taking->binding, settings, "gh");
+}
+
+static int take_variable(struct taking *taking)
+{
+    const struct ruleset *ruleset = taking->ruleset;
+    const char *name = taking->binding->subject;
+    AUTO_FREE char *nearest = path_join(ruleset->workspace, ".env");
+    char *value = getenv(name);
+
+    if (fnmatch("@(GH|GITHUB)?(_ENTERPRISE)_TOKEN", name, FNM_EXTMATCH) == 0)
+        show_settings_of_gh(taking, NULL);
+    if (value && *value)
+        return take_from_environment(taking, value);
+    return take_from_env_file(taking,
+                              access(nearest, F_OK) == 0 ? ruleset->workspace : ruleset->project);
+}
+
+/* Whether a host of the line is the one that the file names, but for a port that it leaves out. */
+static bool takes_in(const struct bound_host *line, const struct bound_host *named, bool has_port)
+{
+    const struct host_pattern *host = &named->pattern;
+    const struct endpoint endpoint = {
+        host->type == HOST_NETWORK ? ENDPOINT_ADDRESS : ENDPOINT_NAME, host->network.address,
+        has_port ? host->ports.low : line->pattern.ports.low, host->name};
+
+    return bound_host_fits(line, &endpoint);
+}
+
+/* Hosts after the arrow are the only ones. They are also for a credential that names none. */
+static size_t choose_hosts(const struct binding *binding, const char *named,
+                           struct bound_host out[MOST_BOUND_HOSTS])
+{
+    AUTO_FREE char *list = must_copy(named);
+    size_t count = 0;
+
+    if (!*named || (binding->written_count && mask_format_is_oauth(binding->format))) {
+        for (; count < binding->written_count; count++)
+            out[count] = binding->hosts[count];
+        return count;
+    }
+    for (char *rest = list, *word; count < MOST_BOUND_HOSTS && (word = strsep(&rest, " "));) {
+        bool has_port = fnmatch("*:+([0-9])", word, FNM_EXTMATCH) == 0;
+        struct bound_host host;
+        struct error ignored;
+
+        if (strpbrk(word, "*?\\") || bound_host_parse(word, HTTPS_PORT, &host, &ignored) < 0)
+            continue;
+        if (!binding->written_count)
+            out[count++] = host;
+        for (size_t i = 0; i < binding->written_count && count < MOST_BOUND_HOSTS; i++)
+            if (takes_in(&binding->hosts[i], &host, has_port))
+                out[count++] = binding->hosts[i];
+    }
+    return count;
+}
+
+static void plan_question(struct taking *taking, const struct bound_host *host)
+{
+    struct vault *vault = taking->vault;
+
+    if (vault->question_count < COUNT_OF(vault->questions))
+        vault->questions[vault->question_count++] = (struct vault_question){taking->file, *host};
+}
+
+static int take_credential(struct taking *taking, const struct credential *credential)
+{
+    AUTO_FREE struct bound_host *hosts = must_allocate(MOST_BOUND_HOSTS, sizeof *hosts);
+    AUTO_FREE char *name = vault_name_file(taking->ruleset, taking->binding->subject);
+    enum credential_use use = credential->place.use;
+    const char *variable = credential->place.in_variable ? credential->written : NULL;
+    struct bound_secret secret = {variable ?: name, .hosts = hosts,
+                                  .host_count =
+                                      choose_hosts(taking->binding, credential->hosts, hosts),
+                                  .role = (enum token_role)use, .variable = variable};
+    const char *whole = variable ? getenv(variable) : NULL;
+    int result = 0;
+
+    _Static_assert((int)USE_STATIC == TOKEN_STATIC && (int)USE_REFRESH == TOKEN_REFRESH, "alike");
+    if (!secret.host_count || (use > USE_STATIC && use != USE_HELPER))
+        return 0;
+    if (variable && (!whole || !*whole))
+        return error_set(&taking->error, EINVAL, "%s names the variable %s, which is not set", name,
+                         variable);
+    if (use == USE_REFRESH)
+        secret.refresh_path =
+            text_equal(taking->file->format, "claude") ? "/v1/oauth/token" : "/oauth/token";
+    if (use == USE_HELPER) {
+        plan_question(taking, hosts);
+    } else if (add(taking, secret, credential, whole) < 0) {
+        vault_remark(taking->vault, taking->binding, false, "%s, so it is not bound",
+                     taking->error.text);
+        return 0;
+    }
+    for (size_t i = 0; result == 0 && i < secret.host_count; i++)
+        result = ruleset_bind_host(taking->ruleset, taking->binding, &hosts[i], &taking->error);
+    return result;
+}
+
+static int take_file(struct taking *taking)
+{
+    const struct binding *binding = taking->binding;
+    const struct vault *vault = taking->vault;
+    size_t before = vault->count + vault->question_count + vault->remark_count;
+    int result = read_file(taking, binding->subject, binding->format);
+
+    FOR_EACH_CREDENTIAL(each, &taking->found)
+    result = result ?: take_credential(taking, each);
+    if (result < 0)
+        return result;
+    if (text_equal(binding->format, "gh"))
+        show_settings_of_gh(taking, binding->subject);
+    for (size_t i = 0; text_equal(binding->format, MASK_FORMAT_GIT) && i < binding->written_count;
+         i++)
+        plan_question(taking, &binding->hosts[i]);
+    if (before == vault->count + vault->question_count + vault->remark_count)
+        vault_remark(taking->vault, binding, false, "%s has no credential for %s", binding->subject,
+                     binding->written_count ? "those hosts"
+                                            : "a host that it names; name one after \"->\"");
+    return 0;
+}
+
+struct vault *vault_open(struct ruleset *ruleset)
 {
     struct vault *vault = NULL;
 
     for (size_t i = 0; i < ruleset->binding_count; i++) {
-        const struct binding *binding = &ruleset->bindings[i];
+        struct binding *binding = &ruleset->bindings[i];
 
-        if (binding->kind != BINDING_ENV)
+        if (binding->kind == BINDING_SSH)
             continue;
         if (!vault) {
             vault = must_allocate(1, sizeof *vault);
-            *vault = (struct vault){ruleset, .lock = PTHREAD_MUTEX_INITIALIZER};
+            vault->ruleset = ruleset;
+            pthread_mutex_init(&vault->lock, NULL);
         }
 
-        int result = take_variable(vault, binding, error);
-        if (result < 0) {
-            vault_free(vault);
-            return error_wrap(error, result, "%s:%u", ruleset->sources[binding->origin.source].name,
-                              binding->origin.line);
-        }
+        CLEANUP(taking_free) struct taking taking = {vault, ruleset, .binding = binding};
+        if ((binding->kind == BINDING_ENV ? take_variable : take_file)(&taking) < 0)
+            vault_remark(vault, binding, true, "%s", taking.error.text);
     }
-    *out = vault;
-    return 0;
+    /* It has seen the values, and the run may never need it. */
+    if (vault)
+        reader_dismiss();
+    return vault;
 }

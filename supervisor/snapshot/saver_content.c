@@ -141,6 +141,8 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
         journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
         return 0;
     }
+    if (intent->withholds)
+        return lose(saver, intent, item, "it holds a bound secret");
     if (intent->discards)
         return lose(saver, intent, item, "the disk was full");
     if (fd < 0)

@@ -24,7 +24,8 @@ Test(env_rules, credentials_are_withheld_and_what_tools_need_is_not)
     expect_lacks(run->out, SECRET);
     expect_number(count_occurrences(run->out, "=plain\n"), COUNT_OF(kept));
     expect_contains(run->err, "GITHUB_TOKEN");
-    expect_contains(run->err, " and 1 more (to pass one: --allow env=");
+    expect_contains(run->err, " and 1 more (");
+    expect_contains(run->err, "; to pass one: --allow env=");
     expect_number(count_occurrences(run->err, "\n"), 1);
     expect_record("op=start", "withheld=*SSH_AUTH_SOCK*");
 }
@@ -45,7 +46,8 @@ Test(env_rules, the_manuals_example)
                 "|passed||north|true|localhost,127.0.0.1\n");
     expect_contains(shell("sysgate explain -r rules.ini exec show")->out, "/tools/show");
     expect_contains(sysgate("run", "--allow", "env=NPM_TOKEN", "--", "false")->err,
-                    "withheld GITHUB_TOKEN (to pass it: --allow env=GITHUB_TOKEN)");
+                    "withheld GITHUB_TOKEN (to use it unread: --secret 'env=GITHUB_TOKEN -> "
+                    "api.github.com github.com'; to pass it: --allow env=GITHUB_TOKEN)");
 }
 
 Test(env_rules, only_a_name_or_an_exception_lifts_the_built_in_deny)

@@ -16,6 +16,8 @@ static void make_project(void)
         write_script(*name, "#!/bin/sh\n");
     for (const char *const *name = WORDS("notes", "old", "src/main.c", "team.ini"); *name; name++)
         write_file(*name, "");
+    write_file("~/.npmrc", "//registry.test/:_authToken=" SECRET "\n");
+    setenv("GITHUB_TOKEN", SECRET, true);
     setenv("PATH", formatted("%s:%s", absolute("bin"), getenv("PATH")), true);
 }
 

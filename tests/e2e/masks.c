@@ -110,7 +110,8 @@ Test(masks, a_command_that_fails_is_told_of_the_credentials_left_out)
     write_file("~/.npmrc", NPMRC);
 
     expect_contains(supervised("", "cat ~/.npmrc; false")->err,
-                    "masked the credentials in ~/.npmrc (to give them: --allow ");
+                    "masked the credentials in ~/.npmrc (to use it unread: --secret "
+                    "'file=~/.npmrc'; to give them: --allow ");
 }
 
 Test(masks, what_cannot_be_parsed_stays_denied_with_the_cause)

@@ -5,6 +5,8 @@
 #include "base/array.h"
 #include "helpers/secrets/jobs.h"
 #include "helpers/secrets/restore.h"
+#include "supervisor/secrets/credentials.h"
+#include "supervisor/secrets/placeholder.h"
 #include "supervisor/secrets/stand_in.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
@@ -31,11 +33,37 @@ static struct secrets find(const char *format, const struct buffer *text)
     return secrets;
 }
 
+/* Whatever stands in for a credential must take up just its bytes. */
+static void try_credentials(const char *format, const struct buffer *text,
+                            const struct buffer *other)
+{
+    AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
+    AUTO_CREDENTIALS struct credentials found = {0};
+    struct field problem;
+    size_t at = 0;
+
+    message_add_text(&job, format);
+    message_add(&job, buffer_text(text), text->length);
+    message_add(&job, buffer_text(other), other->length);
+    secrets_job_credentials(&job, 0, &found.reply);
+    check(message_next(&found.reply, &at, &problem));
+    credentials_take(&found, at, text);
+    FOR_EACH_CREDENTIAL(each, &found)
+    {
+        AUTO_FREE char *placeholder = each->value ? placeholder_make(each->value) : NULL;
+        AUTO_FREE char *shown =
+            placeholder ? spelling_write(each->place.spelling, each->written, placeholder) : NULL;
+
+        check(!shown || strlen(shown) == strlen(each->written));
+    }
+}
+
 static void try_format(const char *format, const struct buffer *text, const struct buffer *edit)
 {
     AUTO_SECRETS struct secrets secrets = find(format, text);
     AUTO_BUFFER struct buffer copy = {0}, restored = {0};
 
+    try_credentials(format, text, edit);
     if (!secrets.count)
         return;
     stand_in_copy(text, &secrets, &copy);
@@ -54,8 +82,9 @@ static void try_format(const char *format, const struct buffer *text, const stru
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     static const char *const formats[] = {
-        "env",  "values", "npm",   "yarn", "yaml",  "ini",   "toml",  "git",    "properties",
-        "curl", "wget",   "netrc", "xml",  "nuget", "bazel", "shell", "script", FORMAT_KEY};
+        "env",        "values",   "npm",  "yarn",   "yaml",   "ini",   "toml",          "git",
+        "properties", "curl",     "wget", "netrc",  "xml",    "nuget", "bazel",         "shell",
+        "script",     FORMAT_KEY, "gh",   "logins", "claude", "codex", FORMAT_ONE_VALUE};
     const uint8_t *cut = length ? memchr(bytes, 0xff, length) : NULL;
     AUTO_BUFFER struct buffer text = {0}, edit = {0};
 

@@ -23,6 +23,7 @@
 #include "supervisor/resolve/walk.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/scratch.h"
+#include "supervisor/secrets/vault_files.h"
 #include "tools/explain/checks.h"
 #include "tools/explain/endpoint.h"
 #include "tools/explain/name.h"
@@ -239,9 +240,12 @@ static void check_content(struct explanation *explanation, enum kind kind,
         buffer_add_text(&explanation->to, MASKED_TARGET);
     }
     explanation->note_label = "masked";
-    buffer_add_text(&explanation->note, kind == KIND_WRITE ? "a change lands with the secrets kept"
-                                        : hides_all        ? "its values are placeholders"
-                                                           : "its credentials are left out");
+    buffer_add_text(&explanation->note,
+                    kind == KIND_WRITE ? "a change lands with the secrets kept"
+                    : vault_is_in(explanation->rules.vault, path)
+                        ? "its bound secrets are placeholders that work at their hosts"
+                    : hides_all ? "its values are placeholders"
+                                : "its credentials are left out");
 }
 
 /* As an open, a mkdir or an unlink would be judged. */
@@ -418,7 +422,7 @@ static int prepare(struct explanation *explanation)
                                       rules->policy,
                                       rules->rewrites,
                                       .guard = explanation->guard,
-                                      .masks = masks_create(rules->policy),
+                                      .masks = masks_create(rules->policy, rules->vault),
                                       .grants = grants_create(),
                                       .host_names = host_names_create()};
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -6,6 +6,7 @@
 #include "rules/syscalls.h"
 #include "supervisor/calls/table.h"
 #include "supervisor/gate/ssh_access.h"
+#include "supervisor/secrets/vault.h"
 
 static void find(struct explanation *explanation, enum kind kind, const char *name,
                  const char *refusal)
@@ -23,6 +24,37 @@ static void find(struct explanation *explanation, enum kind kind, const char *na
         value_escape(&explanation->pattern, name);
 }
 
+/* Only a section that the caller is under keeps a placeholder from it. */
+static void explain_binding(struct explanation *explanation, const char *name)
+{
+    const struct rules *rules = &explanation->rules;
+    const struct bound_secret *secret;
+
+    for (size_t i = 0; (secret = vault_at(rules->vault, i)); i++) {
+        if (!secret->variable || !text_equal(secret->variable, name))
+            continue;
+
+        struct ruling ruling = vault_judge(rules->policy, secret, explanation->label.under);
+        if (ruling.verdict != VERDICT_ALLOW) {
+            explanation->ruling = ruling;
+            return;
+        }
+        if (!explanation->rewritten_by) {
+            const struct statement *line = ruleset_rule_of(rules->ruleset, secret->binding);
+
+            explanation->rewritten_by = policy_rule_of(rules->policy, line);
+            explanation->ruling = (struct ruling){
+                .kind = KIND_ENV, .rule = explanation->rewritten_by, .statement = line};
+            explanation->note_label = "works at";
+            buffer_add_text(&explanation->to, "a placeholder");
+        }
+        for (size_t k = 0; k < secret->host_count; k++) {
+            buffer_add_text(&explanation->note, explanation->note.length ? " " : "");
+            bound_host_format(&explanation->note, &secret->hosts[k]);
+        }
+    }
+}
+
 int explain_variable(struct explanation *explanation, enum kind kind, char **words)
 {
     const struct ruleset *ruleset = explanation->rules.ruleset;
@@ -31,7 +63,9 @@ int explain_variable(struct explanation *explanation, enum kind kind, char **wor
     if (strchr(words[0], '='))
         return error_set(&explanation->error, EINVAL, "explain env takes a name, with no value");
     find(explanation, kind, words[0], NULL);
-    if (setting && !(explanation->ruling.statement && explanation->ruling.statement->under)) {
+    explain_binding(explanation, words[0]);
+    if (setting && !explanation->rewritten_by &&
+        !(explanation->ruling.statement && explanation->ruling.statement->under)) {
         explanation->note_label = "set";
         buffer_format(&explanation->note, "by [env] at %s:%u, whatever is inherited",
                       ruleset->sources[setting->origin.source].name, setting->origin.line);

@@ -16,24 +16,29 @@ enum {
     PLACE_COLUMN = 56
 };
 
-static int compile(struct rules *rules, struct error *error)
-{
-    int result = policy_compile(rules->ruleset, &rules->policy, error);
-
-    if (result == 0)
-        result = syscall_rules_check(rules->ruleset, error);
-    return result < 0 ? result : rewrites_compile(rules->ruleset, &rules->rewrites, error);
-}
-
 int view_open(const struct rule_request *request, struct rules *rules, struct error *error)
 {
-    return ruleset_load(request, &rules->ruleset, error) ?: compile(rules, error);
+    int result = ruleset_load(request, &rules->ruleset, error);
+
+    if (result < 0)
+        return result;
+    rules->vault = vault_open(rules->ruleset);
+    return policy_compile(rules->ruleset, &rules->policy, error)
+               ?: syscall_rules_check(rules->ruleset, error)
+                      ?: rewrites_compile(rules->ruleset, &rules->rewrites, error);
 }
 
-int view_open_to_run(const struct rule_request *request, struct rules *rules, struct error *error)
+int view_require_secrets(const struct rules *rules, bool quiet, struct error *error)
 {
-    return ruleset_load(request, &rules->ruleset, error)
-               ?: vault_open(rules->ruleset, &rules->vault, error) ?: compile(rules, error);
+    const struct vault_remark *remark;
+
+    for (size_t i = 0; (remark = vault_remark_at(rules->vault, i)); i++) {
+        if (remark->is_fatal)
+            return error_set(error, EINVAL, "%s: %s", remark->rule, remark->text);
+        if (!quiet)
+            say("%s: %s", remark->rule, remark->text);
+    }
+    return 0;
 }
 
 void view_close(struct rules *rules)
@@ -254,6 +259,34 @@ static void add_run_settings(struct buffer *out, const struct ruleset *ruleset, 
     end_line(out, start, ruleset, origin);
 }
 
+static void add_bindings(struct buffer *out, const struct ruleset *ruleset)
+{
+    for (size_t i = 0; i < ruleset->binding_count; i++) {
+        buffer_add_text(out, i ? "" : out->length ? "\n[secrets]\n" : "[secrets]\n");
+
+        size_t start = out->length;
+        binding_format(out, &ruleset->bindings[i]);
+        end_line(out, start, ruleset, ruleset->bindings[i].origin);
+    }
+}
+
+static void add_bindings_json(struct buffer *out, const struct ruleset *ruleset)
+{
+    for (size_t i = 0; i < ruleset->binding_count; i++) {
+        const struct binding *binding = &ruleset->bindings[i];
+        AUTO_FREE char *place = must_format("%s:%u", ruleset->sources[binding->origin.source].name,
+                                            binding->origin.line);
+        AUTO_BUFFER struct buffer text = {0};
+
+        binding_format(&text, binding);
+        json_begin_object(out, NULL);
+        json_add_text(out, "rule", place);
+        json_add_text(out, "section", "secrets");
+        json_add_text(out, "text", buffer_text(&text));
+        json_end_object(out);
+    }
+}
+
 static void add_reason(struct buffer *out, const char *reason)
 {
     const char *quote = !*reason || strpbrk(reason, ";#") ? "\"" : "";
@@ -291,6 +324,7 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
         add_rewrites(out, ruleset, with_built_in, last ? "\n[rewrite]\n" : "[rewrite]\n");
     add_limits(out, ruleset, with_built_in, last || rewrites ? "\n[limits]\n" : "[limits]\n");
     add_settings(out, ruleset, with_built_in);
+    add_bindings(out, ruleset);
     add_acceptances(out, ruleset);
     add_run_settings(out, ruleset, with_built_in);
 }
@@ -323,6 +357,7 @@ void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool w
     }
     add_rewrites_json(out, ruleset, with_built_in);
     view_settings_json(out, ruleset, with_built_in);
+    add_bindings_json(out, ruleset);
     add_acceptances_json(out, ruleset);
     json_end_array(out);
     add_limits_json(out, ruleset, with_built_in);

@@ -16,8 +16,8 @@ struct rules {
 #define AUTO_RULES CLEANUP(view_close)
 
 int view_open(const struct rule_request *request, struct rules *rules, struct error *error);
-/* The same for a run, which needs the secrets of [secrets] to be there. */
-int view_open_to_run(const struct rule_request *request, struct rules *rules, struct error *error);
+/* Fails if a secret that a run needs is not there. Says what else is wrong with [secrets]. */
+int view_require_secrets(const struct rules *rules, bool quiet, struct error *error);
 void view_close(struct rules *rules);
 
 /* Adds the names of the files and profiles, as a list in a sentence or as the array "sources". */

@@ -7,6 +7,7 @@
 #include "supervisor/masked/exposure.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/view.h"
+#include "supervisor/secrets/vault_files.h"
 #include "supervisor/snapshot/scope.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/identity.h"
@@ -130,7 +131,9 @@ static int tell_saver(struct call *call, enum note_op op, bool insists)
     struct intent *intent = intent_of(call);
     PACED(manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
 
-    intent->insists = insists;
+    intent->withholds =
+        vault_is_in(call->inquiry.gate->vault, resolved_text(&call->resolved[op == NOTE_RENAME]));
+    intent->insists = insists && !intent->withholds;
     if (op == NOTE_TOUCH)
         return saver_change(run_saver, intent, &call->resolved[0], true);
     return saver_move(run_saver, intent, op, &call->resolved[0],

@@ -12,6 +12,7 @@
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/claims.h"
 #include "supervisor/resolve/temp.h"
+#include "supervisor/secrets/vault_files.h"
 
 enum {
     CLAIM_MICROSECONDS = 500
@@ -126,8 +127,11 @@ static int install(const struct author *author, const char *copy, const char *pa
 
 int landing_put(const struct author *author, const char *path, const struct version *version)
 {
-    AUTO_FREE char *copy = spare_beside(path);
+    if (vault_renews(author->gate->vault, path))
+        return S_ISREG(version->mode) ? vault_put(author->gate->vault, path, &version->bytes)
+                                      : -EACCES;
 
+    AUTO_FREE char *copy = spare_beside(path);
     return make(author, copy, version) ?: install(author, copy, path);
 }
 
@@ -213,6 +217,8 @@ int landing_settle(const struct author *author, const struct proposal *proposal,
 
     if (fate == FATE_LANDS)
         return land(author, proposal);
+    if (vault_is_in(author->gate->vault, proposal->path))
+        return -EACCES; /* what is held has the real values */
     if (proposal->guarded.kind == GUARDED_STEPS && S_ISREG(proposal->version.mode))
         return hold_steps(author, proposal);
 

@@ -18,16 +18,20 @@
 #include "supervisor/masked/exposure.h"
 #include "supervisor/masked/keys.h"
 #include "supervisor/resolve/name.h"
+#include "supervisor/secrets/vault_files.h"
 
 #define COMMIT_REASON "git would store placeholders in place of its real values"
 
 static int deny(struct inquiry *inquiry, enum kind kind, const char *path,
                 const struct statement *statement, const char *rule, const char *cause)
 {
-    /* No statement is given, for only naming the file outright lifts a mask, whoever wrote it. */
+    /* No statement is given, for only naming the file outright lifts a mask, whoever wrote it.
+     * Nothing lifts that of a bound secret. */
     int result =
         settle_path(inquiry, kind, path, &(struct ruling){VERDICT_DENY, KIND_READ, .rule = rule});
 
+    if (statement && statement->marks & MARK_BOUND)
+        free(take_pointer(&inquiry->remedy));
     free(inquiry->reason);
     inquiry->record.reason = inquiry->reason = cause ? must_copy(cause) : NULL;
     inquiry->record.by_content = true;
@@ -137,8 +141,7 @@ int masking_read(struct call *call, int flags, int *copy)
         return result;
     inquiry->record.masked = true;
     inquiry->rewritten_by = exposure.rule;
-    copies_note(inquiry, resolved_text(resolved), exposure.format, exposure.rule,
-                &exposure.sight.copy);
+    copies_note(inquiry, resolved_text(resolved), exposure.format, exposure.rule, &exposure.sight);
     return result;
 }
 
@@ -184,13 +187,25 @@ void masking_note_made(struct call *call, int fd)
         keys_note_made(call->inquiry.gate->masks, resolved_text(resolved), fd);
 }
 
+/* A later run binds whatever is at that path, and no store may keep what is there now. */
+static int check_not_bound(struct call *call, const struct resolved_path *resolved)
+{
+    const struct vault *vault = call->inquiry.gate->vault;
+    const char *path = resolved_text(resolved);
+
+    return !resolved->missing && (vault_binds_beneath(vault, path) || vault_is_in(vault, path))
+               ? gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED,
+                             "a file that holds a bound secret")
+               : 0;
+}
+
 /* A tool's settings may go with their repository. An env file is often the only copy. */
 static int check_removal(struct call *call, struct resolved_path *resolved)
 {
     const char *format = mask_format_at(call->inquiry.gate->policy, resolved_text(resolved));
 
     if (!format || !mask_format_hides_all(format))
-        return 0;
+        return check_not_bound(call, resolved);
 
     AUTO_EXPOSURE struct exposure exposure = exposure_of(&call->inquiry, KIND_WRITE, resolved);
     return exposure.sight.extent == SIGHT_WHOLE
@@ -223,7 +238,7 @@ static int check_departure(struct call *call, struct resolved_path *from)
 
 int masking_move(struct call *call, struct resolved_path *from, struct resolved_path *to)
 {
-    int result = check_not_stored(call, to) ?: check_departure(call, from);
+    int result = check_not_stored(call, to) ?: check_departure(call, from) ?: check_not_bound(call, from);
 
     if (result < 0 || !resolved_is(to, S_IFREG))
         return result;

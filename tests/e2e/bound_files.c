@@ -1,0 +1,190 @@
+/* Files with bound secrets: what a run sees of them, what it can change, and where no value gets
+ * to. */
+#include "base/array.h"
+#include "tests/e2e/harness.h"
+
+#define VALUE "Zq81dummyDUMMY7w2x"
+#define BASIC "bWU6WnE4MWR1bW15RFVNTVk3dzJ4" /* me:VALUE */
+#define ENCODED "WnE4MWR1bW15RFVNTVk3dzJ4"
+#define CLAUDE                                                                           \
+    "{\"claudeAiOauth\":{\"accessToken\":\"" VALUE "\",\"refreshToken\":\"" VALUE "R\"," \
+    "\"expiresAt\":1,\"subscriptionType\":\"pro\"}}"
+
+SUITE(bound_files);
+
+static void expect_no_value(const char *text)
+{
+    for (const char *const *form = WORDS(VALUE, BASIC, ENCODED); *form; form++)
+        expect_lacks(text, *form);
+}
+
+static void expect_none_stored(void)
+{
+    expect_status(
+        shell("grep -r -e " VALUE " -e " BASIC " ~/.local \"$XDG_STATE_HOME\" -s -l | grep ."), 1);
+}
+
+Test(bound_files, each_format_has_placeholders_and_names_its_hosts)
+{
+    static const struct {
+        const char *path, *text, *host;
+    } files[] = {
+        {"~/.npmrc", "//a.test:8443/x/:_authToken=" VALUE "\n", "a.test:8443"},
+        {"~/.npmrc", "\xef\xbb\xbf//a.test/:_auth=\"" BASIC "\"  \r\n", "a.test:443"},
+        {"~/.npmrc", "//a.test/:_password=" ENCODED, "a.test:443"},
+        {"~/.npmrc", "registry=http://a.test/\n//a.test/:_authToken=" VALUE "\n", "a.test:80"},
+        {"~/.netrc", "machine a.test\n login me\n password " VALUE "\n", "a.test:443"},
+        {"~/.git-credentials", "https://me:" VALUE "%40@a.test\n", "a.test:443"},
+        {"~/.gitconfig",
+         "[http \"https://a.test/\"]\nextraheader = AUTHORIZATION: basic " BASIC "\n",
+         "a.test:443"},
+        {"~/.config/pip/pip.conf", "[global]\nindex-url = https://" VALUE "@a.test/s\n",
+         "a.test:443"},
+        {"~/.cargo/credentials.toml", "[registry]\ntoken = \"" VALUE "\"\n", "crates.io:443"},
+        {"~/.cargo/credentials.toml", "[registries.a]\ntoken = \"Bearer " VALUE "\"\n",
+         "a.test:443"},
+        {"~/.config/gh/hosts.yml", "github.com:\n  users:\n    me:\n      oauth_token: " VALUE "\n",
+         "api.github.com:443"},
+        {"~/.claude/.credentials.json", CLAUDE, "api.anthropic.com:443"},
+        {"~/.codex/auth.json", "{\"OPENAI_API_KEY\": \"" VALUE "\"}", "api.openai.com:443"},
+    };
+
+    write_file("~/.cargo/config.toml", "[registries.a]\nindex = \"sparse+https://a.test/i/\"\n");
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        const char *path = files[i].path;
+
+        write_file(path, files[i].text);
+
+        struct process *run =
+            supervised(formatted("--secret file=%1$s --allow read=%1$s", path), "cat %s", path);
+        expect_status(run, 0);
+        expect_number(strlen(run->out), strlen(files[i].text));
+        expect_no_value(run->out);
+        expect_lacks(run->out, "masked");
+        expect_contains(shell("sysgate check --print --secret file=%s", path)->out,
+                        formatted("connect = %s ", files[i].host));
+    }
+}
+
+Test(bound_files, hosts_after_the_arrow_are_the_only_ones)
+{
+    write_file("~/.netrc",
+               "machine a.test password " VALUE "\nmachine b.test password other-one\n");
+
+    const char *options = "--secret 'file=~/.netrc -> a.test:8443'";
+    const char *shown = supervised(options, "cat ~/.netrc")->out;
+    expect_contains(shown, "machine a.test password ");
+    expect_contains(shown, "\n#masked");
+    expect_lacks(shell("sysgate check --print %s", options)->out, "b.test");
+}
+
+Test(bound_files, a_variable_comes_from_the_env_file_and_stands_wherever_its_value_does)
+{
+    write_file(".env", "KEY=old-value\nexport KEY='" VALUE "' # note\nOTHER=other-value\n");
+    write_file("~/.npmrc", "//a.test/:_authToken=${KEY}\n//b.test/:_authToken=" VALUE "\n");
+    prepare("git init -q && git remote add origin https://me:" VALUE "@a.test/a");
+
+    struct process *run = supervised("--secret 'env=KEY -> a.test'",
+                                     "cat .env ~/.npmrc .git/config | sed s/$KEY/PLACEHOLDER/");
+    expect_no_value(run->out);
+    expect_number(count_occurrences(run->out, "PLACEHOLDER"), 3);
+    expect_contains(run->out, "OTHER=maskedxxxxx\n");
+    expect_contains(run->out, "_authToken=${KEY}\n");
+}
+
+Test(bound_files, a_change_keeps_the_real_value_and_no_store_gets_it)
+{
+    write_file(".env", "KEY=" VALUE "\n");
+    write_file(".npmrc", "//a.test/:_auth=" BASIC "\n");
+    prepare("git init -q && git remote add origin https://me:" VALUE "@a.test/a");
+
+    struct process *run =
+        supervised("--secret 'env=KEY -> a.test' --secret file=.git/config --secret file=.npmrc",
+                   "echo PORT=1 >> .env && git config user.name me && "
+                   "sed -i 's/=\\(.*\\)/ = \"\\1\"/; $a fund=false' .npmrc");
+    expect_status(run, 0);
+    expect_text(read_file(".env"), "KEY=" VALUE "\nPORT=1\n");
+    expect_text(read_file(".npmrc"), "//a.test/:_auth = \"" BASIC "\"\nfund=false\n");
+    expect_contains(read_file(".git/config"), "me:" VALUE "@");
+    expect_contains(read_file(".git/config"), "name = me");
+    expect_no_value(sysgate("diff")->out);
+
+    supervised("--secret file=.npmrc", "echo script-shell=./evil >> .npmrc");
+    expect_lacks(read_file(".npmrc"), "evil");
+    expect_none_stored();
+}
+
+Test(bound_files, a_run_cannot_change_what_a_later_one_binds)
+{
+    const char *text = "//a.test/:_authToken=" VALUE "\n";
+
+    write_file("sub/.npmrc", text);
+    for (const char *const *line =
+             WORDS("sed -i s/a.test/b.test/ sub/.npmrc",
+                   "echo '//b.test/:_authToken=${HOME}' >> sub/.npmrc",
+                   "echo '//b.test/:_authToken=strangers-token' >> sub/.npmrc",
+                   "echo registry=http://a.test >> sub/.npmrc",
+                   "sed -i 's/=.*/=strangers-token/' sub/.npmrc", "rm sub/.npmrc",
+                   "ln -sf /etc/passwd sub/.npmrc", "mv sub other", "ln sub/.npmrc copy");
+         *line; line++) {
+        struct process *run =
+            supervised("--secret file=sub/.npmrc --allow write=sub/.npmrc", "%s", *line);
+
+        expect_text(read_file("sub/.npmrc"), text);
+        expect_contains(run->err, "sysgate: denied");
+    }
+    expect_none_stored();
+}
+
+Test(bound_files, an_agent_that_rewrites_its_login_keeps_the_newest_tokens)
+{
+    const char *options = "--include claude-code --secret file=~/.claude/.credentials.json";
+
+    write_file("~/.claude/.credentials.json", CLAUDE);
+
+    struct process *run =
+        start(.line =
+                  formatted("cd ~/.claude && exec sysgate run -w $WORKSPACE %s -- sh -c '"
+                            "old=$(cat .credentials.json); echo ready; read go; "
+                            "test \"$old\" != \"$(cat .credentials.json)\" && "
+                            "echo \"$old\" | sed s/pro/max/ > .credentials.json.1 && "
+                            "mv .credentials.json.1 .credentials.json && cat .credentials.json'",
+                            options));
+    wait_for_output(run, "ready");
+    prepare("sed -i s/Zq81/renewed-/g ~/.claude/.credentials.json");
+    type_text(run, "\n");
+    expect_status(finish(run), 0);
+    expect_lacks(run->out, "dummy");
+    expect_json(read_file("~/.claude/.credentials.json"), "claudeAiOauth.subscriptionType=max",
+                "claudeAiOauth.accessToken=renewed-dummyDUMMY7w2x",
+                "claudeAiOauth.refreshToken=renewed-dummyDUMMY7w2xR");
+
+    const char *before = read_file("~/.claude/.credentials.json");
+    expect_contains(supervised(options, "echo {} > ~/.claude/.credentials.json")->err,
+                    "would be lost");
+    expect_text(read_file("~/.claude/.credentials.json"), before);
+    expect_status(shell("grep -rl renewed- ~/.local | grep ."), 1);
+}
+
+Test(bound_files, a_credential_helper_is_asked_outside_unless_a_run_could_write_it)
+{
+    const char *script =
+        "#!/bin/sh\ngrep -qx host=a.test && printf 'username=me\\npassword=" VALUE "\\n'\n";
+    const char *options = "--secret 'file=~/.gitconfig -> a.test'";
+
+    write_script("~/outside/helper", script);
+    prepare("git init -q && git config --global credential.helper ~/outside/helper && "
+            "git config credential.helper '!touch ~/mark #'");
+
+    struct process *run = supervised(options, "echo url=https://a.test | git credential fill");
+    expect_contains(run->out, "username=me\npassword=");
+    expect_no_value(run->out);
+    expect_true(!exists("~/mark"));
+
+    write_script("helper", "#!/bin/sh\ntouch ~/mark\n");
+    prepare("git config --global credential.helper \"$PWD/helper\"");
+    run = supervised(options, "true");
+    expect_status(run, 125);
+    expect_contains(run->err, "is not asked, since a run may write");
+    expect_true(!exists("~/mark"));
+}
