@@ -176,3 +176,29 @@ Test(report_truth, a_session_is_reported_as_a_whole)
     prepare("rm -r ~/.local/state/sysgate/runs/%s", second);
     expect_status(sysgate("report", "--fail-on", "findings", "session:work"), 2);
 }
+
+Test(report_truth, a_step_is_reported_with_its_own_changes_and_denials)
+{
+    static const char *const commands[] = {"echo 1 > one", "echo 2 >> one; cat ~/.aws/credentials",
+                                           "rm one; echo > two"};
+
+    keep_ptrace();
+    for (size_t i = 0; i < 3; i++)
+        supervised("--session work", "%s", commands[i]);
+    prepare("rm two");
+    write_file("agent", formatted("sh -c '%s'\nsh -c '%s'\nsh -c '%s'\ntrue\n", commands[0],
+                                  commands[1], commands[2]));
+    prepare("sysgate run -q --steps -- sh agent");
+
+    for (const char *const *run = WORDS("session:work", "last"); *run; run++) {
+        expect_json(sysgate("report", "--json", "--step", "2", *run)->out, "step=2", "step_exit=1",
+                    "denied=1", "change_count=1", "changes.0.change=changed", "process_count=2",
+                    "changes.0.process=0", "findings.0.kind=secret");
+        expect_json(sysgate("steps", "--json", *run)->out, "1.exit=1");
+        expect_json(report_json(*run), "denied=1", "change_count=1", "changes.0.path=./two");
+        expect_contains(sysgate("report", "--step", "3", *run)->out,
+                        "step 3: rm one; echo > two\n");
+        expect_status(sysgate("report", "--fail-on", "findings", "--step", "1", *run), 0);
+        expect_status(sysgate("report", "--step", "4", *run), 125);
+    }
+}

@@ -1,25 +1,50 @@
-/* Puts what a run really changed in the place of what its calls suggest. */
+/* Puts what was really changed in the place of what the calls suggest. */
 #include "base/json.h"
-#include "tools/report/processes.h"
 #include "tools/report/subjects.h"
 #include "undo/store/show_change.h"
 
-/* The log tells apart what the journal cannot: two programs with one pid and one file. */
-static struct process *author_of(const struct report *report, const struct change *change)
+/* Names are held once, so the address of a program's stands for it. */
+struct author_key {
+    int64_t pid;
+    const char *image;
+};
+
+/* Of two programs with one pid and one file, the later. */
+static void index_programs(const struct report *report, struct map *programs)
+{
+    for (size_t i = 0; i < report->process_count; i++) {
+        struct process *process = report->processes[i];
+        const struct author_key key = {process->pid, process->image};
+
+        if (process->is_saved)
+            *(struct process **)map_add(programs, &key, sizeof key) = process;
+    }
+}
+
+/* The log tells apart what the journal cannot, where it names the path. */
+static struct process *author_of(const struct report *report, const struct map *programs,
+                                 const struct change *change)
 {
     const struct subject *file = subject_find(report, change_path(change));
     const struct actor *actor = change->actor;
+    AUTO_BUFFER struct buffer exe = {0};
 
     if (!actor || change->shared)
         return NULL;
     if (file && file->changer && file->changer->pid == actor->pid)
         return file->changer;
-    return process_find(report, actor->pid, actor->exe);
+    json_add_text(&exe, NULL, actor->exe);
+
+    const struct subject *image = subject_find(report, buffer_text(&exe));
+    const struct author_key key = {actor->pid, image ? image->text : NULL};
+    struct process **found = map_find(programs, &key, sizeof key);
+    return found ? *found : NULL;
 }
 
-static void add_change(struct report *report, const struct change *change)
+static void add_change(struct report *report, const struct map *programs,
+                       const struct change *change)
 {
-    struct process *author = author_of(report, change);
+    struct process *author = author_of(report, programs, change);
     struct buffer *out = &report->changes;
 
     if (author)
@@ -32,18 +57,24 @@ static void add_change(struct report *report, const struct change *change)
     show_change_members(out, change);
     if (author)
         json_add_integer(out, "process", (int64_t)author->number);
-    json_add_text(out, "run", report->run);
     json_end_object(out);
 }
 
+/* What diff folds comes last, so that a line with little room starts with the work itself. */
 void report_add_changes(struct report *report, const struct changes *changes)
 {
-    for (size_t i = report->run_start; i < report->process_count; i++)
-        subjects_forget_changes(report, report->processes[i]);
-    for (size_t i = 0; i < changes->count; i++)
-        if (changes->all[i].listed)
-            add_change(report, &changes->all[i]);
+    CLEANUP(map_free) struct map programs = {.value_size = sizeof(struct process *)};
+
+    index_programs(report, &programs);
+    for (size_t i = 0; i < report->process_count; i++)
+        if (report->processes[i]->is_saved)
+            subjects_forget_changes(report, report->processes[i]);
+    for (int folded = 0; folded < 2; folded++)
+        for (size_t i = 0; i < changes->count; i++)
+            if (changes->all[i].listed && (changes->all[i].fold != FOLD_NONE) == folded)
+                add_change(report, &programs, &changes->all[i]);
+    report->run = NULL;
     if (changes->journal.ledger.stopped)
         report_notice(report, "saving stopped, so later changes are not listed");
-    report->runs_with_changes++;
+    report->has_changes = true;
 }

@@ -49,6 +49,15 @@ static void add_strings(struct buffer *out, const char *key, const struct buffer
     json_end_array(out);
 }
 
+static void add_step(const struct listed_step *step, struct buffer *out)
+{
+    if (!step)
+        return;
+    json_add_integer(out, "step", (int64_t)step->number);
+    json_add_text(out, "step_command", step->command);
+    add_number_or_null(out, "step_exit", step->exit.is_set, step->exit.value);
+}
+
 static void add_run(const struct report *report, struct buffer *out)
 {
     static const char *const from_start[] = {"mode", "workspace", "home", "user", "host", 0};
@@ -65,6 +74,7 @@ static void add_run(const struct report *report, struct buffer *out)
     for (const char *const *key = from_start; *key; key++)
         add_scalar(out, *key, entry_get(&report->start, *key));
     add_scalars(out, "command", entry_get(start, "argv"));
+    add_step(report->options.step, out);
     add_scalars(out, "withheld", entry_get(&report->start, "withheld"));
     json_add_text(out, "started", report->started.data);
     json_add_text(out, "state", report->state);
@@ -76,8 +86,7 @@ static void add_run(const struct report *report, struct buffer *out)
     json_add_integer(out, "denied", report->totals.denied);
     json_add_integer(out, "would_stop", report->totals.would_stop);
     json_add_integer(out, "process_count", (int64_t)(report->process_count - report->exec_count));
-    add_number_or_null(out, "change_count", report->runs_with_changes,
-                       (int64_t)report->change_count);
+    add_number_or_null(out, "change_count", report->has_changes, (int64_t)report->change_count);
     json_add_integer(out, "accepted", (int64_t)report->outcome.accepted);
     json_add_boolean(out, "fast", report->fast);
     json_add_integer(out, "self_reported", (int64_t)report->self_reported);
@@ -200,7 +209,7 @@ static void add_secrets(const struct report *report, struct buffer *out)
 
 static void add_changes(const struct report *report, struct buffer *out)
 {
-    if (!report->runs_with_changes) {
+    if (!report->has_changes) {
         json_add_raw(out, "changes", "null");
         return;
     }

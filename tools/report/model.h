@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "rules/accept.h"
 #include "tools/report/report.h"
+#include "tools/steps/list.h"
 
 /* Together these keep a report of any length under 200 MB. */
 enum {
@@ -58,7 +59,7 @@ struct subject {
     bool moved_in;                 /* it had another name before the run */
     const struct process *writer;  /* the last one */
     int64_t written;               /* the record, in the writer's run, in which it did so */
-    bool linked; /* the run gave it a second name, by which it could write it */
+    bool linked;                   /* the run gave it a second name, by which it could write it */
     bool after_download;           /* it did so after a connection */
     struct process *changer;       /* the last to change it in any way */
 };
@@ -107,6 +108,7 @@ struct process {
     bool orphan;        /* its place in the tree is missing from the log */
     bool acted;         /* has done more than look for a program to run */
     bool downloaded;    /* of an origin: itself or through a child */
+    bool is_saved;      /* its run keeps an undo store */
     bool changes_known; /* from the undo store, and not guessed from its calls */
     enum {
         ENDING_UNKNOWN,
@@ -211,8 +213,8 @@ struct report {
     bool subjects_capped, touches_capped, secret_reads_capped;
 
     struct buffer changes; /* JSON objects */
-    size_t change_count, runs_with_changes;
-    bool changes_capped;
+    size_t change_count;
+    bool has_changes, changes_capped;
 
     struct secret_use secrets_used[MOST_SECRETS_USED];
     size_t secret_use_count;

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/array.h"
-#include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "tools/report/programs.h"
@@ -39,6 +38,7 @@ static struct process *add(struct report *report, int64_t pid)
     }
     process->pid = pid;
     process->run = report->run;
+    process->is_saved = !span_equal(entry_get(&report->start, "undo"), "false");
     process->orphan = process->number > report->run_start;
     *(struct process **)map_add(&report->pids, &pid, sizeof pid) = process;
     return process;
@@ -144,15 +144,6 @@ struct process *process_of(struct report *report, const struct entry *entry)
     }
     /* What a relay or a draft comes to is recorded later, and perhaps after an exec. */
     return program_with(process, exe);
-}
-
-struct process *process_find(const struct report *report, int64_t pid, const char *exe)
-{
-    AUTO_BUFFER struct buffer json = {0};
-    struct process *latest = find(report, pid);
-
-    json_add_text(&json, NULL, exe);
-    return latest ? program_with(latest, (struct span){json.data, json.length}) : NULL;
 }
 
 struct process *process_elder(const struct report *report, const struct process *process)

@@ -9,8 +9,6 @@ void processes_start(struct report *report);
 struct process *process_of(struct report *report, const struct entry *entry);
 /* Takes an exec or an exit into account. */
 void process_note(struct report *report, const struct event *event);
-/* The latest program of that pid which ran the file `exe`, or else its latest; or NULL. */
-struct process *process_find(const struct report *report, int64_t pid, const char *exe);
 /* The origin of the process that started this one. An orphan's is the run's first process. */
 struct process *process_elder(const struct report *report, const struct process *process);
 /* Links children to their parents, once every record has been seen. */

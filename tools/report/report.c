@@ -102,6 +102,14 @@ static int begin_run(struct report *report, const struct entry *first, struct er
     return expected_start(report, error);
 }
 
+static bool is_wanted(const struct listed_step *step, const struct entry *entry)
+{
+    int64_t number;
+
+    return !step || !step->in_run ||
+           (scan_integer(entry_get(entry, "step"), &number) && number == step->in_run);
+}
+
 static void take_record(struct reading *reading, const struct entry *entry)
 {
     struct report *report = reading->report;
@@ -110,9 +118,14 @@ static void take_record(struct reading *reading, const struct entry *entry)
 
     if (entry_is(entry, "op", "end"))
         keep(entry, &report->end_line, &report->end);
-    else if (options->wanted && !entry_is(entry, "op", "start") &&
-             !options->wanted(entry, options->context))
+    if (!is_wanted(options->step, entry)) {
+        if (options->page && entry_is(entry, "op", "start")) {
+            event_decode(event, entry);
+            event->process = NULL;
+            page_add(options->page, event);
+        }
         return;
+    }
     totals_add(&report->totals, entry);
     report->self_reported += entry_is(entry, "via", "preload");
 
@@ -263,7 +276,8 @@ int report_add_log(struct report *report, struct reader *reader, const char *pat
                                              : "is empty");
     free(report->path);
     report->path = must_copy(path);
-    detect_end(report);
+    if (is_wanted(report->options.step, &report->end))
+        detect_end(report);
     notice_damage(&reading, tail, live);
     return 0;
 }

@@ -11,6 +11,7 @@
 struct report;
 struct page;
 struct changes;
+struct listed_step;
 
 #define AUTO_REPORT CLEANUP(report_free)
 
@@ -31,12 +32,10 @@ struct report_outcome {
 };
 
 struct report_options {
-    const char *session;       /* its name, if the logs are those of one */
-    struct page *page;         /* takes each record, if it is set */
-    struct rule_request rules; /* whose [accept] lines count, besides the run's own */
-    /* If it is set, it chooses among the records between a log's start and its end. */
-    bool (*wanted)(const struct entry *entry, void *context);
-    void *context;
+    const char *session;            /* its name, if the logs are those of one */
+    struct page *page;              /* takes each record, if it is set */
+    struct rule_request rules;      /* whose [accept] lines count, besides the run's own */
+    const struct listed_step *step; /* if only one step of the log is wanted */
 };
 
 struct report *report_create(const struct report_options *options);
@@ -46,7 +45,8 @@ struct report *report_create(const struct report_options *options);
  */
 int report_add_log(struct report *report, struct reader *reader, const char *path,
                    struct error *error);
-/* What the run of the latest log changed. Without this, the report goes by its calls. */
+/* What the runs changed. It comes after the last log. Without this, the report goes by its calls.
+ */
 void report_add_changes(struct report *report, const struct changes *changes);
 /* For a run of the session whose log cannot be had. */
 void report_add_gap(struct report *report, const char *why);

@@ -54,6 +54,19 @@ static void add_session(struct screen *screen)
     screen_add_count(screen, screen->report->run_count, "run", "runs");
 }
 
+static void add_step(struct screen *screen)
+{
+    const struct listed_step *step = screen->report->options.step;
+
+    buffer_format(screen->line, "step %zu: %s", step->number, step->command ?: "");
+    screen_end_line(screen, BOLD);
+    buffer_format(screen->line, "%s: ", step->run.text);
+    if (step->exit.is_set)
+        buffer_format(screen->line, "exit %" PRId64, step->exit.value);
+    else
+        buffer_add_text(screen->line, step_state_name(step->state));
+}
+
 static void add_counts(struct screen *screen)
 {
     const struct report *report = screen->report;
@@ -251,6 +264,8 @@ void report_text(const struct report *report, const struct report_style *style, 
 
     if (report->options.session)
         add_session(&screen);
+    else if (report->options.step)
+        add_step(&screen);
     else
         add_run(&screen);
     add_counts(&screen);
