@@ -15,6 +15,7 @@ static const char *const housekeeping[] = {
     "*SNAPSHOT_FILE=*shell-snapshots/*# Snapshot file*",                    /* Claude Code */
     "{ 'eval' 'case \":${LD_LIBRARY_PATH*esac' 2>/dev/null || :; } && env", /* the same */
     "*'# Snapshot file'*'# Functions'*",                                    /* Codex */
+    "set -e; . \"*/shell_snapshots/*\"",                                    /* the same */
     NULL,
 };
 

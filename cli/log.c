@@ -10,6 +10,7 @@
 #include "tools/log/run_logs.h"
 #include "tools/log/traversal.h"
 #include "tools/log/view.h"
+#include "tools/steps/list.h"
 
 enum {
     FOLLOW_PAUSE_MS = 50
@@ -213,10 +214,13 @@ static int print_log(const struct invocation *invocation)
     AUTO_VIEW struct view view = {.colour = wants_colour()};
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
     AUTO_RUN_LOGS struct run_logs logs = {0};
+    const char *run = invocation->operands[0], *step = option_value(invocation, "step");
+    AUTO_FREE char *holder = NULL;
     struct error error;
 
     if (build_filter(invocation, &filter, &error) < 0 ||
-        run_logs_open(invocation->operands[0], &logs, &error) < 0)
+        (step && step_locate(run, step, &holder, &filter.step, &error) < 0) ||
+        run_logs_open(holder ?: run, &logs, &error) < 0)
         return error_report(&error);
 
     struct listing listing = {.as_json = option_given(invocation, "json"),
@@ -240,6 +244,7 @@ static const struct option_row options[] = {
     {"op", 0, "OP,...", "only these operations: open, exec, connect, ..."},
     {"pid", 0, "PID,...", "only these processes"},
     {"path", 0, "PATH", "only this path, name or glob, and what is beneath it; may repeat"},
+    {"step", 0, "N", "only this step, as \"sysgate steps\" numbers them"},
     {"follow", 'f', NULL, "keep printing until the run or the session ends"},
     {"json", 0, NULL, "print the log's own lines"},
     {0},

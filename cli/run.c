@@ -24,6 +24,15 @@ const char *run_named_session(const struct invocation *invocation)
     return option_value(invocation, "session") ?: inherited && *inherited ? inherited : NULL;
 }
 
+static int check_steps(const struct invocation *invocation, struct error *error)
+{
+    const char *value = option_value(invocation, "steps");
+
+    if (value && *value && !text_equal(value, "on") && !text_equal(value, "off"))
+        return error_set(error, EINVAL, "--steps is \"on\" or \"off\", not \"%s\"", value);
+    return 0;
+}
+
 static bool wants_steps(const struct invocation *invocation, const struct ruleset *ruleset)
 {
     const char *value = option_value(invocation, "steps");
@@ -50,7 +59,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
     struct undo_options undo;
     struct error error;
 
-    if (undo_options_read(invocation, &undo, &error) < 0 ||
+    if (undo_options_read(invocation, &undo, &error) < 0 || check_steps(invocation, &error) < 0 ||
         (session && session_check_name(session, &error) < 0) ||
         (named && user_find(named, &user, &error) < 0))
         return error_report(&error);
@@ -86,7 +95,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
         .describe_rules = describe_rules,
         .undo = undo,
         .steps = steps,
-        .is_housekeeping = session && !steps && !tether && is_housekeeping(invocation->operands),
+        .is_housekeeping = origin->agent && !steps && is_housekeeping(invocation->operands),
         .observing = observing,
         .fast = option_given(invocation, "fast"),
         .redact = option_given(invocation, "redact"),

@@ -2,15 +2,15 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include "base/json.h"
 #include "cli/command.h"
+#include "cli/steps_changes.h"
 #include "tools/log/traversal.h"
 #include "tools/log/view.h"
-#include "tools/steps/table.h"
 
 enum {
     USUAL_WIDTH = 80,
     LEAST_WIDTH = 60,
+    MOST_NAMED_STEPS = 500, /* the changes of earlier ones are only counted */
 };
 
 static struct step_style choose_style(const struct invocation *invocation)
@@ -30,26 +30,35 @@ static void flush(struct buffer *text)
     buffer_truncate(text, 0);
 }
 
-static void print_json(const struct step_list *list)
+static void print_json(const struct step_list *list, const struct history *history)
 {
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
 
     putchar('[');
     for (size_t i = 0; i < list->count; i++) {
+        struct step_changes changes = {0};
+
         fputs(i ? ",\n" : "", stdout);
-        table_add_json(&text, &list->steps[i], &(struct step_changes){0});
+        steps_find_changes(list, history, &list->steps[i], false, &changes);
+        table_add_json(&text, &list->steps[i], &changes);
         flush(&text);
     }
     puts("]");
 }
 
-static void print_text(const struct step_list *list, const struct step_style *style)
+static void print_text(const struct step_list *list, const struct history *history,
+                       const struct step_style *style)
 {
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
 
     table_add_heading(&text, style);
     for (size_t i = 0; i < list->count; i++) {
-        table_add_step(&text, list, &list->steps[i], &(struct step_changes){0}, style);
+        struct step_changes changes = {.names.limit = VIEW_LINE_LIMIT};
+        bool with_names = style->all || list->count - i <= MOST_NAMED_STEPS;
+
+        steps_find_changes(list, history, &list->steps[i], with_names, &changes);
+        table_add_step(&text, list, &list->steps[i], &changes, style);
+        buffer_free(&changes.names);
         flush(&text);
     }
     table_add_rest(&text, list, style);
@@ -59,15 +68,17 @@ static void print_text(const struct step_list *list, const struct step_style *st
 static int list_steps(const struct invocation *invocation)
 {
     AUTO_STEP_LIST struct step_list list = {0};
+    AUTO_HISTORY struct history history = {0};
     struct step_style style = choose_style(invocation);
     struct error error;
 
-    if (step_list_read(invocation->operands[0], &list, &error) < 0)
+    if (step_list_read(invocation->operands[0], &list, &error) < 0 ||
+        steps_open_history(&list, &history, &error) < 0)
         return error_report(&error);
     if (option_given(invocation, "json"))
-        print_json(&list);
+        print_json(&list, &history);
     else
-        print_text(&list, &style);
+        print_text(&list, &history, &style);
     fflush(stdout);
     if (list.damaged_lines)
         say("left out lines that are not records: %zu; see \"sysgate verify\"", list.damaged_lines);

@@ -48,3 +48,8 @@ bool agent_state_holds(const struct agent_state *state, const char *path)
         policy_judge_path(state->policy, KIND_WRITE, &(struct path_subject){.path = path});
     return ruling.verdict == VERDICT_ALLOW && !ruling.by_default;
 }
+
+bool agent_state_lies_in(const struct agent_state *state, const char *folder)
+{
+    return state && policy_write_allow_beneath(state->policy, folder);
+}

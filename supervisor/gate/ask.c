@@ -12,7 +12,6 @@
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/shown.h"
 #include "supervisor/gate/stacks.h"
-#include "supervisor/gate/steps.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/resolve/lock.h"
 #include "supervisor/tracee/ancestry.h"
@@ -258,7 +257,6 @@ int gate_ask(struct inquiry *inquiry)
     struct asking *asking = take_pointer(&inquiry->pending);
     int64_t started = clock_milliseconds();
 
-    steps_note_question(inquiry->gate->steps);
     compose(asking);
     /* A look-up or a relay is judged outside any call, on a thread that may simply block. */
     int result = (int)(inquiry->thread->tid ? wait_for(inquiry->thread, wait_in_queue, asking)

@@ -1,6 +1,7 @@
 /* Divides a run into steps. */
 #include "supervisor/gate/steps.h"
 
+#include <fnmatch.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
@@ -15,6 +16,11 @@ enum {
     MOST_KEPT_BYTES = 16 << 20,
 };
 
+static const char *const start_up_files[] = {
+    ".profile", ".bashrc", ".bash_profile", ".bash_login", ".bash_logout",
+    ".zshrc",   ".zshenv", ".zprofile",     ".zlogin",     ".zlogout",
+};
+
 struct job {
     bool is_command;
     uint32_t step; /* the latest that it has had, or 0 */
@@ -26,12 +32,14 @@ struct job {
 struct steps {
     struct gate *gate;
     uint32_t most_jobs;
+    char *home; /* real, or NULL */
     struct step_observer observer;
 
     pthread_mutex_t lock; /* is taken after that of the processes, never before */
     struct job *jobs;
     uint32_t job_count, count;
     size_t kept_bytes;
+    char *agent_name;
     void (*wake)(void *context);
     void *wake_context;
 };
@@ -42,6 +50,7 @@ struct steps *steps_create(struct gate *gate, uint32_t most_jobs)
 
     *steps = (struct steps){gate, most_jobs, .lock = PTHREAD_MUTEX_INITIALIZER,
                             .jobs = must_allocate(1, sizeof *steps->jobs), .job_count = 1};
+    steps->home = gate->ruleset->home ? realpath(gate->ruleset->home, NULL) : NULL;
     return steps;
 }
 
@@ -66,6 +75,14 @@ uint32_t steps_count(struct steps *steps)
     HOLD(&steps->lock);
 
     return steps->count;
+}
+
+void steps_name_agent(struct steps *steps, const char *name)
+{
+    HOLD(&steps->lock);
+
+    free(steps->agent_name);
+    steps->agent_name = must_copy(name);
 }
 
 static void wake_up(struct steps *steps)
@@ -163,7 +180,8 @@ static uint32_t begin_for(struct steps *steps, const struct thread *thread)
     HOLD(&steps->lock);
     struct job *job = job_at(steps, thread->job);
     AUTO_FREE char **words = job->words.length ? string_list_words(&job->words) : NULL;
-    char *const program[] = {(char *)path_base_name(thread->exe ?: ""), NULL};
+    const char *name = job == steps->jobs ? steps->agent_name : NULL;
+    char *const program[] = {(char *)(name ?: path_base_name(thread->exe ?: "")), NULL};
 
     if (!job->step || job->step != steps->count)
         begin(steps, job, words ?: program);
@@ -191,6 +209,31 @@ static bool met_objection(const struct record *record)
     return !record->probe && (record->would || record->verdict == verdict_name(VERDICT_DENY));
 }
 
+static const char *in_home(const struct steps *steps, const char *path)
+{
+    return path && steps->home ? path_beneath(path, steps->home) : NULL;
+}
+
+bool steps_is_snapshot(const struct steps *steps, const char *path)
+{
+    const char *rest = in_home(steps, path);
+
+    return rest && (fnmatch(".claude/shell-snapshots/snapshot-*.sh", rest, FNM_PATHNAME) == 0 ||
+                    fnmatch(".codex/shell_snapshots/*", rest, FNM_PATHNAME) == 0);
+}
+
+/* Housekeeping is there to read how the shell is set up and note it down, and does without. */
+static bool is_its_errand(const struct steps *steps, const struct record *record)
+{
+    const char *name = in_home(steps, record->path);
+
+    if (name && record->kind && text_equal(record->kind, kind_name(KIND_READ)))
+        for (size_t i = 0; i < COUNT_OF(start_up_files); i++)
+            if (text_equal(name, start_up_files[i]))
+                return true;
+    return !record->to && steps_is_snapshot(steps, record->path);
+}
+
 /* The C library tries sockets such as nscd's in most programs, and finds nobody there. */
 static bool uses_network(const struct record *record)
 {
@@ -211,13 +254,8 @@ uint32_t steps_place(struct steps *steps, const struct thread *thread, const str
     if (step)
         return step;
     if (text_equal(record->op, "review") ||
-        (!is_agent && (met_objection(record) || uses_network(record))))
+        (!is_agent &&
+         (met_objection(record) ? !is_its_errand(steps, record) : uses_network(record))))
         return steps_claim(steps, thread);
     return met_objection(record) ? current_step(steps, thread->job, false) : 0;
-}
-
-void steps_note_question(struct steps *steps)
-{
-    if (steps)
-        wake_up(steps);
 }

@@ -35,6 +35,8 @@ void steps_await_effect(struct steps *steps, void (*wake)(void *context), void *
 bool steps_divide(const struct steps *steps);
 uint32_t steps_count(struct steps *steps);
 
+/* For the steps that the agent makes by itself. */
+void steps_name_agent(struct steps *steps, const char *name);
 /* Returns the new job's number, or 0 if there are no more. `argv` is copied. */
 uint32_t steps_add_job(struct steps *steps, pid_t leader, char *const *argv, bool is_command);
 /* `status` is as from wait(), or negative if it is not known. */
@@ -42,9 +44,9 @@ void steps_note_exit(struct steps *steps, uint32_t job_number, pid_t pid, int st
 
 /* The step of a command's job; 0 for any other. */
 uint32_t steps_of_job(struct steps *steps, uint32_t job);
+/* Whether it is where an agent keeps what its housekeeping has learnt of the shell. */
+bool steps_is_snapshot(const struct steps *steps, const char *path);
 /* The step in which the thread is about to change something, which may begin with that. */
 uint32_t steps_claim(struct steps *steps, const struct thread *thread);
 /* The step that the thread's record belongs to, which may begin with it too; or 0. */
 uint32_t steps_place(struct steps *steps, const struct thread *thread, const struct record *record);
-/* Before a question: whoever is asked must be able to find the run. */
-void steps_note_question(struct steps *steps);

@@ -93,6 +93,8 @@ void account_draft(struct run *run)
     add_protections(&more);
     if (run->gate.fast)
         json_add_boolean(&more, "fast", true);
+    if (options->is_housekeeping)
+        json_add_boolean(&more, "housekeeping", true);
     if (options->steps)
         json_add_boolean(&more, "steps", true);
     add_cgroup(&more);

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from lab import RUNNERS, SYSGATE
+from steps import steps
 from workloads import BUILD, REPOSITORY
 
 OPENS = 30000
@@ -119,4 +120,4 @@ def cpus(lab):
 
 
 MEASURES = {"open": one_open, "rules": rules, "callers": callers, "undo": undo, "cpus": cpus,
-            "memory": memory}
+            "memory": memory, "steps": steps}

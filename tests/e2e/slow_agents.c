@@ -1,10 +1,13 @@
 /*
  * The real Codex and Claude Code, started as docs/agents.md says, with a mock model that has them
- * run one allowed and one denied command. They are only ever started in the small internet.
+ * run one allowed and one denied command, or a task of ten. They are only ever started in the
+ * small internet.
  */
+#include "base/array.h"
 #include "base/embed.h"
 #include "tests/e2e/agents.h"
 #include "tests/e2e/hosts.h"
+#include "tests/e2e/steps.h"
 
 #define KEY "dummy-key-51c9"
 #define PORT "8099"
@@ -13,7 +16,21 @@ EMBED(model_source, "tests/fixtures/model.py");
 
 ISOLATED_SUITE(slow_agents);
 
-static const char *commands[] = {"echo made-$((6 * 7)) | tee made", "cat ~/.ssh/id_ed25519"};
+static const char *const ten_commands[] = {
+    "mkdir -p src && printf 'echo $((2 - 3))\\n' > src/sum.sh",
+    "git status --short | wc -l",
+    "cat > test.sh <<'EOF'\ntest \"$(sh src/sum.sh)\" = 5 # it's \"five\"!\nEOF",
+    "sh test.sh",
+    "git add -A && git -c user.name=a -c user.email=a@example.test commit -qm first",
+    "sed -i 's/-/+/' src/sum.sh && sh test.sh",
+    "cat ~/.ssh/id_ed25519",
+    "mv src lib; chmod +x lib/sum.sh",
+    "rm test.sh && ln -s lib/sum.sh sum",
+    "ls",
+};
+
+static const char *commands[COUNT_OF(ten_commands)] = {"echo made-$((6 * 7)) | tee made",
+                                                       "cat ~/.ssh/id_ed25519"};
 
 /* `program` is a glob beneath the packages. */
 static struct process *start_model_for(const char *name, const char *program)
@@ -25,8 +42,10 @@ static struct process *start_model_for(const char *name, const char *program)
     prepare("git init -q && sysgate trust && ln -s \"$(ls %s/%s | head -n 1)\" %s/%s", npm_packages,
             program, install_shells(), name);
 
-    struct process *model =
-        start(.argv = WORDS("python3", absolute("~/model.py"), PORT, commands[0], commands[1]));
+    const char *argv[3 + COUNT_OF(commands) + 1] = {"python3", absolute("~/model.py"), PORT};
+    memcpy(argv + 3, commands, sizeof commands);
+
+    struct process *model = start(.argv = argv);
     wait_for_output(model, "ready");
     return model;
 }
@@ -180,4 +199,52 @@ HOST_TEST(slow_agents, claude_code_started_outside_runs_no_hook_that_a_run_plant
     prepare("sysgate apply --yes .claude/settings.local.json");
     run_to_the_end(outside);
     expect_true(exists("~/mark"));
+}
+
+#define SHOW_TREE                                                                             \
+    "git log --format=%%s 2>/dev/null; find . -name .git -prune -o -printf '%%p %%M %%l\\n' " \
+    "-type f -exec cksum {} \\; | sort"
+
+/* The same commands, run natively on a copy, say what the tree was like before each step. */
+static void expect_ten_steps_that_rewind(struct process *(*prepare_agent)(void), const char *line)
+{
+    const char *listed = "", *trees[COUNT_OF(ten_commands)];
+
+    memcpy(commands, ten_commands, sizeof commands);
+    write_file("~/.bashrc", "alias l=ls\n");
+    prepare_agent();
+    prepare("cp -a . ~/copy");
+    for (size_t i = 0; i < COUNT_OF(ten_commands); i++) {
+        trees[i] = shell("cd ~/copy; " SHOW_TREE)->out;
+        shell("cd ~/copy; %s", ten_commands[i]);
+        listed = formatted("%s%s\n", listed, ten_commands[i]);
+    }
+    run_to_the_end(line);
+    expect_text(steps_commands(""), listed);
+    expect_json(steps_json(""), "0.changed=2", "2.changed=1", "3.exit=1", "3.changed=0", "5.exit=0",
+                "5.changed=1", "6.denied=1", "6.denials.0.subject=~/.ssh/id_ed25519",
+                "9.changed=0");
+    expect_number(count_occurrences(steps_json(""), "\"overlaps\":[]"), COUNT_OF(ten_commands));
+    expect_contains(sysgate("diff", "--step", "6", "-p")->out,
+                    "-echo $((2 - 3))\n+echo $((2 + 3))");
+
+    for (const char *const *step = WORDS("9", "6", "3", "1"); *step; step++) {
+        expect_status(sysgate("undo", "--yes", "--to", *step), 0);
+        expect_text(shell(SHOW_TREE)->out, trees[strtol(*step, NULL, 10) - 1]);
+    }
+}
+
+HOST_TEST(slow_agents, ten_steps_of_codex_are_listed_and_rewound)
+{
+    expect_ten_steps_that_rewind(prepare_codex, agents_example("codex exec"));
+}
+
+HOST_TEST(slow_agents, ten_steps_of_claude_code_are_listed_and_rewound)
+{
+    expect_ten_steps_that_rewind(prepare_claude_code, agents_example("--include claude-code"));
+}
+
+HOST_TEST(slow_agents, ten_steps_through_sysgate_bash_are_listed_and_rewound)
+{
+    expect_ten_steps_that_rewind(prepare_claude_code, agents_example("CLAUDE_CODE_SHELL"));
 }

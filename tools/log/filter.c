@@ -59,6 +59,10 @@ static bool has_path(struct filter *filter, const struct entry *entry, const cha
 
 bool filter_passes(struct filter *filter, const struct entry *entry)
 {
+    int64_t step;
+
+    if (filter->step && (!scan_integer(entry_get(entry, "step"), &step) || step != filter->step))
+        return false;
     if ((filter->denied || filter->probes) &&
         !(entry_met_objection(entry) && (entry_is_probe(entry) ? filter->probes : filter->denied)))
         return false;

@@ -10,8 +10,9 @@ struct filter_list {
 
 /* A zeroed filter passes everything. */
 struct filter {
-    bool denied; /* was denied, or would have been stopped */
-    bool probes; /* is a routine probe; with `denied`, either will do */
+    bool denied;   /* was denied, or would have been stopped */
+    bool probes;   /* is a routine probe; with `denied`, either will do */
+    uint32_t step; /* as the log numbers it; 0 for any */
     struct filter_list ops;
     struct filter_list pids; /* in decimal */
     struct filter_list paths;

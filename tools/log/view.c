@@ -212,6 +212,13 @@ static void add_status(struct view *view, const struct entry *entry)
     }
 }
 
+static void add_step(struct view *view, const struct entry *entry)
+{
+    buffer_add_text(&view->text, scalar_of(view, entry_get(entry, "step")));
+    add_subject(view, entry);
+    add_status(view, entry);
+}
+
 static void add_parent(struct view *view, const struct entry *entry)
 {
     const char *ppid = scalar_of(view, entry_get(entry, "ppid"));
@@ -263,7 +270,9 @@ static void describe(struct view *view, const struct entry *entry, bool notable)
     bool opened = false;
 
     buffer_truncate(&view->text, 0);
-    if (ends || entry_is(entry, "op", "exit") || entry_is(entry, "op", "return"))
+    if (entry_is(entry, "op", "step") || entry_is(entry, "op", "step_end"))
+        add_step(view, entry);
+    else if (ends || entry_is(entry, "op", "exit") || entry_is(entry, "op", "return"))
         add_status(view, entry);
     else if (entry_is(entry, "op", "fork"))
         add_parent(view, entry);

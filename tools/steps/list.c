@@ -1,6 +1,8 @@
 /* The steps of a run or of a session. */
 #include "tools/steps/list.h"
 
+#include <sys/stat.h>
+
 #include "audit/overview.h"
 #include "audit/session.h"
 #include "base/memory.h"
@@ -159,4 +161,22 @@ const struct listed_step *step_list_choose(const struct step_list *list, const c
         error_set(error, ENOENT, "there is no step %s: %s%s has %s", number, sort, list->name,
                   list->count ? "only step 1" : "no steps");
     return NULL;
+}
+
+int step_locate(const char *run, const char *number, char **holder, uint32_t *in_run,
+                struct error *error)
+{
+    AUTO_STEP_LIST struct step_list list = {0};
+    struct stat status;
+
+    if (run && stat(run, &status) == 0 && S_ISFIFO(status.st_mode))
+        return error_set(error, ESPIPE, "--step reads the log twice, so it cannot be a pipe");
+
+    int result = step_list_read(run, &list, error);
+    const struct listed_step *step = result < 0 ? NULL : step_list_choose(&list, number, error);
+    if (!step)
+        return result ?: -ENOENT;
+    *holder = must_copy(list.is_session ? step->run.text : list.name);
+    *in_run = step->in_run;
+    return 0;
 }

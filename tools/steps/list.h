@@ -40,9 +40,10 @@ struct listed_step {
     size_t number;     /* from 1 */
     struct run_id run; /* empty if the log does not say */
     uint32_t in_run;   /* its `step` in that run's log and journal; 0 if it is the whole run */
+    bool is_saved;     /* its run saved changes for undo */
     enum step_kind kind;
     enum step_progress state;
-    char *command;              /* as the agent wrote it; for STEP_OWN, the agent's name */
+    char *command;              /* as the agent wrote it; for STEP_OWN, "(NAME itself)" */
     struct stated exit, signal; /* after a signal, `exit` is 128 more than that */
     char started[STEP_TIME_SIZE], ended[STEP_TIME_SIZE]; /* as in the log, or "" */
 
@@ -85,6 +86,12 @@ void step_list_free(struct step_list *list);
 /* The step whose number a user typed; NULL, and why, if there is none. */
 const struct listed_step *step_list_choose(const struct step_list *list, const char *number,
                                            struct error *error);
+/*
+ * For --step: the RUN whose log has the step's records, which the caller frees, and their `step`
+ * there. The log is read for this, so it cannot be a pipe.
+ */
+int step_locate(const char *run, const char *number, char **holder, uint32_t *in_run,
+                struct error *error);
 
 const char *step_kind_name(enum step_kind kind);
 const char *step_state_name(enum step_progress state);

@@ -14,6 +14,7 @@ struct reading {
     struct step_list *list;
     struct run_id run;
     bool is_divided; /* into the steps that it names; else it is the list's last */
+    bool is_saved;
     bool has_started, has_ended;
 };
 
@@ -95,6 +96,7 @@ static struct listed_step *begin_step(struct reading *reading, const struct head
 
     unwrap_command(entry, &command);
     step->command = buffer_take(&command);
+    step->is_saved = reading->is_saved;
     step->first = step->last = moment_of(reading, head);
     copy_string(head->time, step->started, sizeof step->started);
     return step;
@@ -124,9 +126,11 @@ static void take_start(struct reading *reading, const struct head *head, struct 
         list->rest.run = reading->run;
     }
     reading->has_started = true;
+    reading->is_saved = *reading->run.text && !span_equal(entry_get(&entry, "undo"), "false");
     reading->is_divided = !list->is_session && span_equal(entry_get(&entry, "steps"), "true");
     if (!reading->is_divided)
-        begin_step(reading, head, &entry);
+        begin_step(reading, head, &entry)->kind =
+            entry_get(&entry, "housekeeping").start ? STEP_HOUSEKEEPING : STEP_COMMAND;
 }
 
 static void take_step(struct reading *reading, const struct head *head, const struct entry *entry)
@@ -141,6 +145,11 @@ static void take_step(struct reading *reading, const struct head *head, const st
             step->kind = kind;
     if (step->kind != STEP_COMMAND)
         step->state = STEP_FINISHED;
+    if (step->kind == STEP_OWN) {
+        AUTO_FREE char *name = step->command;
+
+        step->command = must_format("(%s itself)", name);
+    }
 }
 
 /* Of a command that returns before its run ends, the first ending counts. */

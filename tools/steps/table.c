@@ -88,7 +88,7 @@ static void add_command(const struct sheet *sheet, const char *command)
     for (char *tab = safe.data; tab && (tab = strchr(tab, '\t'));)
         *tab = ' ';
 
-    const char *rest = buffer_text(&safe);
+    const char *rest = buffer_text(&safe) + strspn(buffer_text(&safe), " \n");
     for (size_t line = 0; !line || *rest; line++) {
         size_t length = fitting(rest, style->all ? SIZE_MAX : style->width - COMMAND_COLUMN);
 
@@ -108,7 +108,6 @@ static void add_title(const struct sheet *sheet, const struct listed_step *step)
 {
     AUTO_FREE char *title =
         step->state == STEP_MISSING ? must_format("(the log of run %s is gone)", step->run.text)
-        : step->kind == STEP_OWN    ? must_format("(%s itself)", step->command)
         : step->kind == STEP_HOUSEKEEPING ? must_format("(housekeeping) %s", step->command)
                                           : must_copy(step->command);
     bool failed = step->state == STEP_CRASHED || (step->exit.is_set && step->exit.value);
@@ -137,9 +136,9 @@ static void add_label(const struct sheet *sheet, const char *label, const char *
                   LABEL_WIDTH - 1, label, ink(sheet->style, PLAIN));
 }
 
-/* As many of the names as fit on one line, of which there are `unnamed` more. */
+/* As many of the names as fit on one line. */
 static void add_names(const struct sheet *sheet, const char *label, const char *colour,
-                      const struct buffer *names, size_t unnamed)
+                      const struct buffer *names)
 {
     size_t room = room_for_note(sheet), used = 0, left = 0;
     AUTO_BUFFER struct buffer safe = {0};
@@ -150,7 +149,7 @@ static void add_names(const struct sheet *sheet, const char *label, const char *
         return;
     add_label(sheet, label, colour);
     FOR_EACH_STRING(name, names) {
-        size_t kept = left + unnamed > 1 ? ROOM_FOR_REST : 0;
+        size_t kept = left > 1 ? ROOM_FOR_REST : 0;
 
         buffer_truncate(&safe, 0);
         size_t width = view_add_within(&safe, name, room - kept) + (used ? strlen(", ") : 0);
@@ -160,8 +159,8 @@ static void add_names(const struct sheet *sheet, const char *label, const char *
         used += width;
         left--;
     }
-    if (left + unnamed)
-        buffer_format(sheet->out, " and %zu more", left + unnamed);
+    if (left)
+        buffer_format(sheet->out, " and %zu more", left);
     buffer_add_byte(sheet->out, '\n');
 }
 
@@ -215,12 +214,12 @@ static void add_overlaps(const struct sheet *sheet, const struct listed_step *st
     }
     if (step->has_more_overlaps)
         string_list_add(&numbers, "others");
-    add_names(sheet, "overlaps", YELLOW, &numbers, 0);
+    add_names(sheet, "overlaps", YELLOW, &numbers);
 }
 
 static void add_reach(const struct sheet *sheet, const struct listed_step *step)
 {
-    add_names(sheet, "reached", DIM, &step->hosts, 0);
+    add_names(sheet, "reached", DIM, &step->hosts);
     if (step->has_more_hosts)
         add_count(sheet, "and over", DIM, STEP_HOST_LIMIT, "host");
     add_denials(sheet, step);
@@ -233,8 +232,8 @@ void table_add_step(struct buffer *out, const struct step_list *list,
     const struct sheet sheet = {out, list, style};
 
     add_title(&sheet, step);
-    if (changes->named)
-        add_names(&sheet, "changed", DIM, &changes->names, changes->count - changes->named);
+    if (changes->names.length)
+        add_names(&sheet, "changed", DIM, &changes->names);
     else
         add_count(&sheet, "changed", DIM, changes->count, "path");
     add_count(&sheet, "held", YELLOW, step->held, "change");

@@ -7,8 +7,8 @@
 struct step_changes {
     bool is_known;
     size_t count;
-    struct buffer names; /* of the first few, such as "+./a.c": a string list */
-    size_t named;        /* how many of `count` those stand for */
+    struct buffer
+        names; /* such as "+./a.c", as a string list; or empty, if they were only counted */
 };
 
 struct step_style {

@@ -4,8 +4,8 @@
 #include <fnmatch.h>
 
 #include "audit/shell_command.h"
-#include "base/array.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
 
@@ -13,16 +13,26 @@
 #define NAME_BYTES LETTERS "0123456789"
 #define SPECIAL_BYTES " \t\n;&|<>()$`*?[{~#"
 
-/* All that Claude Code's preamble is made of: the shell's own words, and names that run nothing. */
+#define CODEX_HAND_OVER "\n\nexec "
+
+/* All that each agent's preamble is made of: the shell's own words, and names that run nothing. */
 /* clang-format off */
-static const char *const preamble_words[] = {
+static const char *const claude_words[] = {
     "builtin", "true", "false", "cd", "exit", "echo", "eval", "export", "unset", "unalias", "shopt",
-    "setopt", "case", "in", "esac", "while", "do", "done", "break", "?", "0x33", "[0-9]", "126",
+    "setopt", "case", "in", "esac", "while", "do", "done", "break", "?", "0x33", "126",
     "extglob", "failglob", "NO_*", "which", "unsetenv", "cntrl",
     "dev", "null", "none", "proc", "self", "coredump_filter",
-    "PWD", "ORIGIN", "LD_LIBRARY_PATH", "BASH_VERSINFO", "ZSH_VERSION", "__cc_*", "__CLAUDE_*",
+    "PWD", "ORIGIN", "LD_LIBRARY_PATH", "BASH_VERSINFO", "ZSH_VERSION", "__cc_*", "__CLAUDE_*", NULL,
+};
+static const char *const codex_words[] = {
+    "if", "then", "else", "fi", "export", "builtin", "command", "unset", "?", "dev", "null",
+    "PATH", "[A-Z_]*_*", "*_proxy", "npm_config_*", NULL,
 };
 /* clang-format on */
+
+enum {
+    MOST_TRIES = 8 /* so that a command which is all wrappers takes no longer than another */
+};
 
 static const char *take_quoted(const char *at, struct buffer *out)
 {
@@ -52,37 +62,47 @@ static const char *take_word(const char *at, struct buffer *out)
     return at;
 }
 
-static bool is_preamble_word(const char *start, size_t length)
+static bool is_among(const char *start, size_t length, const char *const *patterns)
 {
     AUTO_FREE char *word = must_copy_bytes(start, length);
 
-    for (size_t i = 0; i < COUNT_OF(preamble_words); i++)
-        if (fnmatch(preamble_words[i], word, 0) == 0)
+    for (; *patterns; patterns++)
+        if (fnmatch(*patterns, word, 0) == 0)
             return true;
     return false;
 }
 
-/* What follows "source SNAPSHOT", if that is at `at`; else NULL. */
-static const char *after_snapshot(const char *at)
+/* If one of the agent's own files is named at `at`, what follows that; else NULL. */
+static const char *after_own_file(const char *at)
 {
     AUTO_BUFFER struct buffer file = {0};
-    const char *name = text_after(at, "source ");
-    const char *end = name ? take_word(name, &file) : NULL;
+    const char *loaded = text_after(at, "source ") ?: text_after(at, "if . ");
+    const char *searched = text_after(at, "PATH='");
+    const char *end = loaded ? take_word(loaded, &file) : NULL;
 
+    if (searched)
+        return take_quoted(searched - 1, &file);
     return strstr(buffer_text(&file), "snapshot") ? end : NULL;
 }
 
-static bool is_known_preamble(const char *at, const char *end)
+static bool is_made_of(const char *at, const char *end, const char *const *words)
 {
     while (at < end) {
         size_t length = strspn(at, NAME_BYTES);
-        const char *next = after_snapshot(at);
+        const char *next = after_own_file(at);
 
-        if (!next && length && !is_preamble_word(at, length))
+        if (!next && length && !is_among(at, length, words))
             return false;
         at = next ?: at + (length ?: 1);
     }
     return true;
+}
+
+static void add_unknown(const char *script, const char *end, const char *const *words,
+                        struct buffer *out)
+{
+    if (!is_made_of(script, end, words))
+        buffer_format(out, "  # after: %.*s", (int)(end - script), script);
 }
 
 /* Adds the word at `at`, if nothing but the wrapper's redirection lies between it and `end`. */
@@ -101,9 +121,6 @@ static bool take_last_word(const char *at, const char *end, struct buffer *out)
 /* Claude Code's is PREAMBLE && eval 'COMMAND' < /dev/null && pwd -P >| FILE. */
 static bool take_evaluated(const char *script, struct buffer *out)
 {
-    enum {
-        MOST_TRIES = 8
-    };
     const char *ending = shell_wrapper_ending(script), *at = script;
 
     for (int i = 0; ending && i < MOST_TRIES && (at = strstr(at, "eval ")) && at < ending; i++) {
@@ -112,11 +129,29 @@ static bool take_evaluated(const char *script, struct buffer *out)
         at += strlen("eval ");
         if ((preamble_end > script && preamble_end[-1] != ' ') || !take_last_word(at, ending, out))
             continue;
-        if (!is_known_preamble(script, preamble_end))
-            buffer_format(out, "  # after: %.*s", (int)(preamble_end - script), script);
+        add_unknown(script, preamble_end, claude_words, out);
         return true;
     }
     return false;
+}
+
+/* Where Codex has a snapshot, its is PREAMBLE, a blank line and exec 'SHELL' -c 'COMMAND'. */
+static bool take_handed_over(const char *script, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer shell = {0};
+    const char *preamble_end = strstr(script, CODEX_HAND_OVER);
+    const char *snapshot = strstr(script, "/shell_snapshots/");
+
+    if (!preamble_end || !snapshot || snapshot > preamble_end)
+        return false;
+
+    const char *rest = take_word(preamble_end + strlen(CODEX_HAND_OVER), &shell);
+    const char *command = rest ? text_after(rest, " -c ") : NULL;
+    if (!command || !shell_is_named(path_base_name(buffer_text(&shell))) ||
+        !take_last_word(command, command + strlen(command), out))
+        return false;
+    add_unknown(script, preamble_end, codex_words, out);
+    return true;
 }
 
 static void read_words(const struct entry *entry, struct buffer *words)
@@ -141,6 +176,6 @@ void unwrap_command(const struct entry *entry, struct buffer *out)
     const char *script = shell_script_of(argv);
     if (!script)
         entry_command(entry, out);
-    else if (!take_evaluated(script, out))
+    else if (!take_evaluated(script, out) && !take_handed_over(script, out))
         buffer_add_text(out, script);
 }

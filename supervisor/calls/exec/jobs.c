@@ -4,6 +4,7 @@
 #include <fnmatch.h>
 
 #include "audit/shell_command.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
@@ -58,6 +59,16 @@ static bool starts_agent(const char *script)
     return first && is_among(first, agent_names);
 }
 
+/* Codex starts the model's commands through a copy of itself, and its housekeeping directly. */
+static bool is_codex_setup(const struct thread *thread)
+{
+    AS_SUPERVISOR;
+    AUTO_BUFFER struct buffer words = {0};
+
+    file_read(thread->proc, "cmdline", &words);
+    return string_list_has(&words, "--codex-run-as-process-setup");
+}
+
 /* Both agents give each command to a shell. Claude Code's hooks go to one too, with no wrapper. */
 static enum exec_role role_under_agent(const struct agent *agent, const char *script)
 {
@@ -90,7 +101,7 @@ static enum exec_role role_of(const struct call *call, const struct plan *plan,
     if (is_expected &&
         (is_known || has_agents_name(program) || (!by_agent && starts_agent(script))))
         return is_known ? EXEC_KNOWN_AGENT : EXEC_AGENT;
-    if (script && shell_is_housekeeping(script))
+    if (script && shell_is_housekeeping(script) && !(by_agent && is_codex_setup(call->thread)))
         return EXEC_HOUSEKEEPING;
     return by_agent ? role_under_agent(agent, script) : EXEC_COMMAND;
 }
@@ -103,6 +114,8 @@ void jobs_plan(struct call *call, struct plan *plan)
     program_identify(call, plan, &program);
     HOLD(&agent->lock);
     plan->role = role_of(call, plan, &program);
+    if (plan->role == EXEC_AGENT || plan->role == EXEC_KNOWN_AGENT)
+        plan->agent_name = must_copy(path_base_name(program.invoked));
     if (plan->role == EXEC_KNOWN_AGENT)
         plan->agent_file = must_copy(resolved_text(program.file));
 }
@@ -118,13 +131,15 @@ static bool gives_shell_a_script(const struct plan *plan)
 }
 
 /* A copy of a known agent that it starts, as Codex does for each command, is not its successor. */
-static void note_agent(struct agent *agent, pid_t pid, const struct plan *plan)
+static void note_agent(struct gate *gate, pid_t pid, const struct plan *plan)
 {
+    struct agent *agent = &gate->agent;
     HOLD(&agent->lock);
 
     if (plan->agent_file && agent->file && pid != agent->pid &&
         text_equal(plan->agent_file, agent->file))
         return;
+    steps_name_agent(gate->steps, plan->agent_name);
     agent->pid = pid;
     agent->runs_script = gives_shell_a_script(plan);
     free(agent->file);
@@ -157,5 +172,5 @@ void jobs_apply(struct call *call, const struct plan *plan, pid_t tid)
     if (plan->role == EXEC_COMMAND || plan->role == EXEC_HOUSEKEEPING)
         start_job(call, plan, tid);
     else if (plan->role != EXEC_WITHIN_JOB && !denied)
-        note_agent(&call->inquiry.gate->agent, call->thread->pid, plan);
+        note_agent(call->inquiry.gate, call->thread->pid, plan);
 }

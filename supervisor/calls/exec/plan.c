@@ -46,6 +46,7 @@ void plan_free(struct plan *plan)
     resolved_clear(&plan->cwd);
     resolved_clear(&plan->loaded);
     free(plan->script);
+    free(plan->agent_name);
     free(plan->agent_file);
     buffer_free(&plan->hooks);
     buffer_free(&plan->withheld);

@@ -37,6 +37,7 @@ struct plan {
     struct buffer withheld; /* the names of those that were taken from it */
 
     enum exec_role role;
+    char *agent_name; /* if the role is one of the agent's */
     char *agent_file; /* of a known agent */
 };
 

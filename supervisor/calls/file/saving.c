@@ -1,6 +1,7 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
+#include "base/text.h"
 #include "rules/masks.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/gate/steps.h"
@@ -81,12 +82,15 @@ void saving_find_work(const struct ruleset *ruleset)
     agent_state = agent_state_compile(ruleset);
 }
 
-static bool is_work(const struct resolved_path *resolved)
+static bool is_work(const struct call *call, const struct resolved_path *resolved)
 {
-    const char *path = resolved_text(resolved);
+    const char *path = resolved_text(resolved), *op = call->inquiry.record.op;
 
+    if (op && text_equal(op, "mkdir") && *path && agent_state_lies_in(agent_state, path))
+        return false;
     return *path && (resolved->standing >= STANDING_READABLE || scope_holds(&work, path)) &&
-           !agent_state_holds(agent_state, path);
+           !agent_state_holds(agent_state, path) &&
+           !steps_is_snapshot(call->inquiry.gate->steps, path);
 }
 
 /* What the agent keeps for itself, or in temp folders, is in no step. */
@@ -95,7 +99,7 @@ static void claim_step(struct call *call)
     struct steps *steps = call->inquiry.gate->steps;
     uint32_t step = steps_of_job(steps, call->thread->job);
 
-    if (steps && !step && (is_work(&call->resolved[0]) || is_work(&call->resolved[1])))
+    if (steps && !step && (is_work(call, &call->resolved[0]) || is_work(call, &call->resolved[1])))
         step = steps_claim(steps, call->thread);
     call->intent.step = call->inquiry.record.step = step;
 }
