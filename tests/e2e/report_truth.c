@@ -1,4 +1,5 @@
 /* Every view names the program that did a thing, calls changed what changed, and counts alike. */
+#include "tests/e2e/mcp.h"
 #include "tests/e2e/reporting.h"
 
 SUITE(report_truth);
@@ -132,6 +133,7 @@ static void expect_one_count(const char *mode, const char *line, long wanted)
     expect_number(number_in(result, formatted("totals.%s", key)), wanted);
     expect_number(number_in(report, key), wanted);
     expect_number(count_occurrences(sysgate("log", "--denied", "--json")->out, "\n"), wanted);
+    expect_json(sysgate("steps", "--json")->out, formatted("0.%s=%ld", key, wanted));
     expect_number(sum, observes ? 0 : wanted);
     expect_number(number_in(report, "denied"), sum);
     expect_number(number_in(listed, "denied"), sum);
@@ -157,6 +159,10 @@ Test(report_truth, every_view_counts_denials_alike)
     expect_one_count("run --deny 'write=no*'", "for i in $(seq 1003); do echo > no$i; done 2>&-",
                      1003);
     expect_json(read_file("~/result"), "denied_unlisted=3");
+
+    mcp_open("");
+    expect_json(mcp_call("run", "'command':'%s'", mixed), "result.structuredContent.denied_count=3",
+                "result.structuredContent.denied.0.count=2");
 }
 
 Test(report_truth, a_session_is_reported_as_a_whole)
