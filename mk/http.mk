@@ -21,8 +21,8 @@ $(OUT)/supervisor/network/http_helper.o $(BUILD)/lint/supervisor/network/http_he
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/web.o $(BUILD)/e2e/tests/e2e/mirror.o: $(wildcard tests/fixtures/web_*)
 
-$(OUT)/fuzz-http_link $(OUT)/fuzz-http_target: $(HTTP_ARCHIVE)
-$(OUT)/fuzz-http_link $(OUT)/fuzz-http_target: private LIBRARIES += $(HTTP_LIBRARIES)
+$(addprefix $(OUT)/fuzz-http_,link scrub target): $(HTTP_ARCHIVE)
+$(addprefix $(OUT)/fuzz-http_,link scrub target): private LIBRARIES += $(HTTP_LIBRARIES)
 
 # HTTPS through the helper, beside native TLS and mitmproxy.
 .PHONY: bench-requests

@@ -1,7 +1,7 @@
 #!/usr/bin/python3 -B
-"""Times HTTPS to nginx natively, opened by sysgate, and opened by mitmproxy, and prints medians.
+"""Times HTTPS to nginx natively, opened by sysgate with and without a secret, and by mitmproxy.
 
-All three run in a network namespace that nothing leaves, and take turns in each round.
+It prints medians. All four run in a network namespace that nothing leaves, and take turns in each round.
 """
 
 import argparse
@@ -20,6 +20,8 @@ import network
 from network import ADDRESS, HOST, tool
 
 PROXY_PORT = 8443
+TOKEN = "ghp_" + "dummy0" * 6
+BEARER = '-H "Authorization: Bearer $BENCH"'
 SETTINGS = """daemon off; master_process off; pid nginx.pid; error_log stderr;
 events {}
 http {
@@ -28,10 +30,10 @@ http {
   server {
     listen 443 ssl http2; ssl_protocols TLSv1.3; root .;
     ssl_certificate certificate.pem; ssl_certificate_key key.pem;
-    location /small { return 200 hello; }
+    location /small { if ($http_authorization != "Bearer TOKEN") { return 401; } return 200 hello; }
   }
 }
-"""
+""".replace("TOKEN", TOKEN)
 
 
 @contextlib.contextmanager
@@ -70,13 +72,14 @@ class Runner:
 
     def curl(self, path, options):
         """The median of its transfers' times, in seconds."""
-        lines = self.output(f"curl -ksS {options} -o /dev/null -w '%{{http_code}} %{{time_total}}\\n'"
+        lines = self.output(f"curl -ksS {BEARER} {options} -o /dev/null"
+                            f" -w '%{{http_code}} %{{time_total}}\\n'"
                             f" 'https://{HOST}:{self.port}/{path}'").splitlines()
         assert {line.split()[0] for line in lines} == {"200"}, lines[:3]
         return statistics.median(float(line.split()[1]) for line in lines)
 
     def load(self, options):
-        text = self.output(f"h2load -D 2 {options} https://{HOST}:{self.port}/small")
+        text = self.output(f"h2load -D 2 {BEARER} {options} https://{HOST}:{self.port}/small")
         assert " 0 failed, 0 errored" in text and " 0 4xx, 0 5xx" in text, text
         return float(re.search(r"([\d.]+) req/s", text)[1])
 
@@ -108,13 +111,15 @@ def prepare(root):
                    check=True, capture_output=True)
     os.chdir(root / "project")
     os.environ.clear()
-    os.environ.update(PATH="/usr/bin:/bin", HOME=str(root),
+    os.environ.update(PATH="/usr/bin:/bin", HOME=str(root), BENCH=TOKEN,
                       SSL_CERT_FILE=str(root / "certificate.pem"))
 
 
-def compare(runners, rounds):
+def compare(runners, rounds, only):
     print(f"{'':<28}" + "".join(f"{name:>12}" for name in runners))
     for label, measure in MEASURES.items():
+        if only not in label:
+            continue
         table = [[measure(runner) for runner in runners.values()] for _ in range(rounds)]
         print(f"{label:<28}" + "".join(f"{statistics.median(column):>12.{3 if 'ms' in label else 0}f}"
                                        for column in zip(*table)), flush=True)
@@ -126,6 +131,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sysgate", type=lambda text: Path(text).resolve(), required=True)
     parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", default="", help="the measures whose names have this text")
     options = parser.parse_args()
     network.enter_namespaces()
     with tempfile.TemporaryDirectory(prefix="sysgate-bench.") as name, contextlib.ExitStack() as up:
@@ -138,9 +144,12 @@ def main():
             "--mode", f"reverse:https://{HOST}", "--set", "stream_large_bodies=1m",
             "--set", "block_global=false",
             "--set", f"ssl_verify_upstream_trusted_ca={root}/certificate.pem"))
-        gate = [options.sysgate, "run", "--quiet", "--allow", f"request=GET {HOST}", "--"]
-        compare({"native": Runner(), "sysgate": Runner(prefix=gate, opener=helper_of),
-                 "mitmproxy": Runner(PROXY_PORT, opener=lambda _run: proxy.pid)}, options.rounds)
+        gate = [options.sysgate, "run", "--quiet", "--allow", f"request=GET {HOST}"]
+        plain, bound = ["--allow", "env=BENCH", "--"], ["--secret", f"env=BENCH -> {HOST}", "--"]
+        compare({"native": Runner(), "sysgate": Runner(prefix=gate + plain, opener=helper_of),
+                 "secret": Runner(prefix=gate + bound, opener=helper_of),
+                 "mitmproxy": Runner(PROXY_PORT, opener=lambda _run: proxy.pid)},
+                options.rounds, options.only)
 
 
 if __name__ == "__main__":

@@ -96,3 +96,69 @@ HOST_TEST(secret_requests, an_event_stream_does_not_stall)
                                "done; done | grep . | sort | uniq -c | xargs"),
                 "4 data: 0123 4 last\n");
 }
+
+HOST_TEST(secret_requests, a_body_that_must_be_kept_whole_cannot_expand_without_end)
+{
+    start_mirror();
+    expect_contains(printed(BOUND, "a $U/bomb"), "1 GiB when expanded");
+}
+
+#define REFRESH_FILE "~/.claude/.credentials.json"
+#define OAUTH "--secret 'file=" REFRESH_FILE " -> good.test good.test:9443'"
+#define OLD_REFRESH "refresh-real-0123456789abcdef0123"
+
+static void write_tokens(void)
+{
+    write_file(REFRESH_FILE, "{\"claudeAiOauth\":{\"accessToken\":\"access-real-0123456789abcdef\","
+                             "\"refreshToken\":\"" OLD_REFRESH "\",\"expiresAt\":1}}");
+}
+
+/* In the script, $R is the placeholder of the refresh token, and `member` reads a response. */
+static const char *printed_with_tokens(const char *script)
+{
+    return printed(OAUTH, formatted("member() { sed \"s/.*\\\"$1\\\": *\\\"//; s/\\\".*//\"; }\n"
+                                    "R=$(member refreshToken < " REFRESH_FILE ")\n"
+                                    "T=${U%%/app}/v1/oauth/token\n%s",
+                                    script));
+}
+
+HOST_TEST(secret_requests, a_refresh_renews_the_real_file_and_gives_the_run_new_placeholders)
+{
+    start_mirror();
+    for (const char *const *url = WORDS(MIRROR_1, MIRROR_2); *url; url++) {
+        setenv("U", *url, true);
+        write_tokens();
+
+        const char *out = printed_with_tokens(
+            "c --compressed --json \"{\\\"grant_type\\\":\\\"refresh_token\\\","
+            "\\\"refresh_token\\\":\\\"$R\\\",\\\"note\\\":\\\"$R\\\"}\" $T | tee first\n"
+            "c --compressed -d grant_type=refresh_token "
+            "-d refresh_token=$(member refresh_token < first) $T | tee second\n"
+            "TOKEN=$(member access_token < second); a $U/echo/plain");
+        const char *news = mirror_news();
+        json_t *saved = parse_json(read_file(REFRESH_FILE));
+
+        expect_number(count_occurrences(out, "\"access_token\""), 2);
+        expect_lacks(out, "-real-");
+        expect_number(count_occurrences(news, OLD_REFRESH), 1);
+        expect_number(count_occurrences(news, "refresh-real-"), 2);
+        expect_contains(news, formatted("Bearer %s", json_member(saved, "claudeAiOauth.accessToken")));
+        expect_lacks(news, json_member(saved, "claudeAiOauth.refreshToken"));
+        expect_number(count_records("op=request", "secrets=?*", "status=200"), 3);
+    }
+}
+
+HOST_TEST(secret_requests, a_refresh_token_goes_only_into_a_refresh)
+{
+    start_mirror();
+    write_tokens();
+    expect_text(printed_with_tokens("G='-d grant_type=refresh_token'\n"
+                                    "s $G -d refresh_token=$R $U/sink\n"
+                                    "s -H \"Authorization: Bearer $R\" $U/sink; echo\n"
+                                    "s -d grant_type=other -d refresh_token=$R $T\n"
+                                    "s $G -d refresh_token=x -d refresh_token=$R $T\n"
+                                    "s $G -d refresh_token=$R -d refresh_token=x $T\n"
+                                    "s $G -d refresh_token=stranger $T"),
+                "200200\n400400400400");
+    expect_lacks(mirror_news(), "-real-");
+}

@@ -26,7 +26,7 @@ static const char settings[] =
     "    location /admin { return 200 'admin'; }\n"
     "    location /resumed { return 200 $ssl_session_reused; }\n"
     "    location /echo { return 200 '$request_uri $http_upgrade$http_x_note'; }\n"
-    "    location /app {\n"
+    "    location ~ ^/(app|v1) {\n"
     "      proxy_pass http://127.0.0.1:9000; proxy_http_version 1.1; proxy_buffering off;\n"
     "      client_body_buffer_size 16m;\n"
     "    }\n"

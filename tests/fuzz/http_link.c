@@ -2,7 +2,8 @@
  * Fuzzes a whole link of the HTTP helper, without TLS, and the supervisor's checks of its reports.
  * The input is what the client and the server say in turn, with "~~" between. Requests that hold
  * "no" are denied. Every report must pass the checks, and what reaches the server over HTTP/1.1
- * must read as exactly the requests that were allowed.
+ * must read as exactly the requests that were allowed. A secret is bound to the host, and
+ * requests that hold "bound" get its terms: then its value must not reach the client.
  */
 #include <signal.h>
 #include <sys/socket.h>
@@ -12,7 +13,10 @@
 #include "helpers/http/exchange.h"
 #include "helpers/http/http1_read.h"
 #include "helpers/http/reports.h"
+#include "helpers/http/secrets/table.h"
 #include "supervisor/network/http_reports.h"
+
+#define VALUE "tk_Secret99"
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
 
@@ -20,6 +24,9 @@ struct bench {
     struct link *link;
     int client[2], server[2], reports[2]; /* the helper has the first of each */
     struct queue sent;                    /* to the server */
+    struct queue received;                /* by the client */
+    struct secret_table secrets;
+    bool all_bound;
     struct buffer allowed;                /* the paths, as a string list */
 };
 
@@ -35,13 +42,20 @@ static void judge(struct bench *bench, const struct checked_report *heard)
 {
     const char *path = heard->texts[TEXT_PATH];
     bool denied = *heard->texts[TEXT_FAULT] || strstr(path, "no");
+    struct {
+        char parameter[PARAMETER_SIZE];
+        struct term term;
+    } terms = {"key", {.places = PLACE_HEADER | PLACE_QUERY | (strstr(path, "oauth") ? PLACE_BODY : 0)}};
+    bool is_bound = strstr(path, "bound");
 
+    bench->all_bound &= is_bound;
     if (!denied)
         string_list_add(&bench->allowed, path);
     exchange_settle(bench->link,
                     &(struct order){denied ? ORDER_ANSWER : ORDER_ALLOW, 1, heard->report.request,
                                     denied ? 403 : 0},
-                    span_of("denied"));
+                    denied ? span_of("denied")
+ : (struct span){(char *)&terms, is_bound ? sizeof terms : 0});
 }
 
 static bool take_reports(struct bench *bench)
@@ -55,6 +69,9 @@ static bool take_reports(struct bench *bench)
         require(http_report_check((struct span){packet, (size_t)length}, &heard));
         if (heard.report.kind == REPORT_REQUEST && bench->link)
             judge(bench, &heard);
+        if (heard.report.kind == REPORT_TOKENS && bench->link)
+            exchange_settle(bench->link, &(struct order){ORDER_TOKENS, 1, heard.report.request, 1},
+                            (struct span){0});
     }
     return any;
 }
@@ -70,8 +87,8 @@ static void settle(struct bench *bench)
         busy |= take_reports(bench);
         for (ssize_t length; (length = read(bench->server[1], packet, sizeof packet)) > 0;)
             queue_add(&bench->sent, packet, (size_t)length);
-        while (read(bench->client[1], packet, sizeof packet) > 0)
-            busy = true;
+        for (ssize_t length; (length = read(bench->client[1], packet, sizeof packet)) > 0; busy = true)
+            queue_add(&bench->received, packet, (size_t)length);
     }
 }
 
@@ -111,7 +128,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     const struct handover handover = {"a", .port = 80};
     struct span input = {(const char *)bytes, length};
-    struct bench bench = {0};
+    static const char secret[] = VALUE "\0tk_Standin0\0key";
+    struct bench bench = {.all_bound = true};
 
     http_report_check(input, &(struct checked_report){0});
     signal(SIGPIPE, SIG_IGN);
@@ -120,6 +138,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
             socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK, 0, bench.reports) == 0);
     bench.link =
         link_create(1, &handover, (int[]){bench.client[0], bench.server[0]}, take_turn(&input));
+    table_add(&bench.secrets, 3, (struct span){secret, sizeof secret});
+    bench.link->secrets = &bench.secrets;
     for (int turn = 0; settle(&bench), input.length > 0; turn++) {
         struct span words = take_turn(&input);
 
@@ -129,10 +149,14 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     settle(&bench);
     if (bench.link->version == &http1)
         check_sent(&bench, &handover);
+    require(!bench.all_bound ||
+            !memmem(queue_front(&bench.received), bench.received.length, VALUE, strlen(VALUE)));
     link_destroy(take_pointer(&bench.link));
     take_reports(&bench);
 
     queue_free(&bench.sent);
+    queue_free(&bench.received);
+    table_free(&bench.secrets);
     buffer_free(&bench.allowed);
     close(bench.client[1]);
     close(bench.server[1]);
