@@ -81,7 +81,7 @@ static const char *try_sending(const char *options, const char *mark, const stru
 
 static void expect_none_arrives(const char *options, const struct way *ways)
 {
-    const char *news = try_sending(options, "2Vb7Nw9Ks3Hd6Ty0Pa5Ge", ways);
+    const char *news = try_sending(options, "2Vb7Nw9Ks3Hd6Ty0Pa5", ways);
 
     EXPECT(holds_piece(news) ? news : NULL);
 }
@@ -147,6 +147,18 @@ HOST_TEST(secret_ways, nor_a_trailer_a_redirect_or_a_websocket)
                                 {"c -i \"$U/location?key=$TOKEN\"" UNQUOTE, "tok_"},
                                 {SOCKET("whole"), "OWN"}, {SOCKET("split"), "OWN"},
                                 {SOCKET("long"), "OWN"}, {SOCKET("closing"), "OWN"}));
+}
+
+HOST_TEST(secret_ways, nor_a_server_that_takes_a_login_apart)
+{
+    start_mirror();
+    setenv("TOKEN", "me:" MIRROR_TOKEN, true);
+    expect_none_comes_back(BOUND, WAYS({"c -w ' %{size_download}' -u $TOKEN $U/echo/plain", " 38"}));
+    setenv("TOKEN", shell("printf %%s $TOKEN | base64 -w 0")->out, true);
+    expect_none_comes_back(BOUND, WAYS({"c -w ' %{size_download}' -H \"Authorization: Basic $TOKEN\" $U/echo/plain", " 38"}));
+    expect_contains(mirror_news(), MIRROR_TOKEN);
+    setenv("TOKEN", "4f1cQm8Zr+Lx/2Vb7Nw9Ks3Hd6Ty0Pa5", true);
+    expect_none_arrives(BOUND, WAYS({"s -H \"Authorization: Basic $TOKEN\" $W", "200"}));
 }
 
 HOST_TEST(secret_ways, it_goes_nowhere_that_a_server_would_keep_it)

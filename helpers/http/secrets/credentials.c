@@ -182,24 +182,44 @@ static bool take_login(struct walk *walk, struct span text, struct buffer *login
     return password.length == 0 && user.length < USUAL_TOKEN;
 }
 
-static bool decode_basic(struct walk *walk, const char *value, struct buffer *out)
+/* What follows that scheme, or NULL if the value has another. */
+static const char *after_basic(const char *value)
 {
-    if (strncasecmp(value, "Basic ", strlen("Basic ")) != 0)
-        return false;
+    const size_t length = strlen("Basic");
 
-    const char *encoded = value + strlen("Basic ") + strspn(value + strlen("Basic "), " ");
-    return !is_own(walk, span_of(encoded)) && base64_decode(encoded, out);
+    return strncasecmp(value, "Basic", length) == 0 && !isalpha((unsigned char)value[length])
+               ? value + length + strspn(value + length, " ")
+               : NULL;
+}
+
+/* The server decodes it, and could quote any other value in a form that is not looked for. */
+static bool take_encoded_login(struct walk *walk, struct span word, struct buffer *out)
+{
+    buffer_add_text(out, "Basic ");
+    for (size_t i = 0; i < walk->table->count; i++) {
+        const struct secret *secret = walk->table->items[i];
+
+        if (!secret->is_login && span_equal(word, secret->placeholder)) {
+            buffer_add(out, word.start, word.length);
+            return true;
+        }
+    }
+    return take_word(walk, word, out);
 }
 
 /* Adds nothing if the header is to be left out. */
 static bool take_credential(struct walk *walk, const char *value, struct buffer *out)
 {
     AUTO_BUFFER struct buffer decoded = {0}, login = {0};
+    const char *encoded = after_basic(value);
 
-    if (!decode_basic(walk, value, &decoded))
+    if (!encoded)
         return same_word(value, "Bearer") || take_tokens(walk, value, out);
+    if (is_own(walk, span_of(encoded)))
+        return take_encoded_login(walk, span_of(encoded), out);
 
-    bool is_sound = take_login(walk, (struct span){buffer_text(&decoded), decoded.length}, &login);
+    bool is_sound = base64_decode(encoded, &decoded) &&
+                    take_login(walk, (struct span){buffer_text(&decoded), decoded.length}, &login);
     if (login.length > 0) {
         buffer_add_text(out, "Basic ");
         base64_encode((struct span){login.data, login.length}, out);
@@ -232,7 +252,7 @@ static void take_field(struct walk *walk, const char *name, const char *value, s
 {
     AUTO_BUFFER struct buffer text = {0}, decoded = {0};
 
-    if (decode_basic(walk, value, &decoded))
+    if (after_basic(value) && base64_decode(after_basic(value), &decoded))
         note_mentions(walk, (struct span){decoded.data, decoded.length});
     if (same_word(name, "cookie")) {
         if (!take_cookies(walk, value, &text))

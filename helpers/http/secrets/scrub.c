@@ -127,6 +127,13 @@ void forms_make(struct forms *forms, const char *value, const char *placeholder,
     add_reread(forms, plain, true);
 }
 
+void forms_add_part(struct forms *forms, const char *part, const char *cover)
+{
+    for (const char *at = part; *at; at++)
+        forms->wide |= !is_narrow(*at);
+    add_form(forms, (struct span){part, strlen(part)}, cover, 0);
+}
+
 void forms_nest(struct forms *forms, size_t offset)
 {
     size_t shift = offset % BASE64_SHIFTS;

@@ -25,6 +25,8 @@ struct forms {
 
 /* The two are of one length, and their first `known` bytes are no secret. */
 void forms_make(struct forms *forms, const char *value, const char *placeholder, size_t known);
+/* A server may quote this part of the value alone. `cover` is at least as long. */
+void forms_add_part(struct forms *forms, const char *part, const char *cover);
 /* The value has been sent in base64, after `offset` bytes, and that text may be encoded in turn. */
 void forms_nest(struct forms *forms, size_t offset);
 void forms_free(struct forms *forms);

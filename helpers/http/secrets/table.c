@@ -3,6 +3,31 @@
 
 #include "base/array.h"
 
+enum {
+    SHORTEST_PART = 8
+};
+
+static bool is_login(const struct buffer *decoded)
+{
+    for (size_t i = 0; i < decoded->length; i++)
+        if (decoded->data[i] < ' ' || decoded->data[i] > '~')
+            return false;
+    return strchr(buffer_text(decoded), ':');
+}
+
+/* Of "USER:PASSWORD" or "Bearer TOKEN", a server keeps the second part. */
+static void add_second_part(struct secret *secret)
+{
+    AUTO_BUFFER struct buffer decoded = {0};
+
+    secret->is_login = base64_decode(secret->value, &decoded) && is_login(&decoded);
+
+    const char *text = secret->is_login ? decoded.data : secret->value;
+    const char *divider = strchr(text, ':') ?: strchr(text, ' ');
+    if (divider && strlen(divider + 1) >= SHORTEST_PART)
+        forms_add_part(&secret->forms, divider + 1, secret->placeholder + (divider + 1 - text));
+}
+
 void table_add(struct secret_table *table, size_t known, struct span texts)
 {
     struct secret *secret = must_allocate(1, sizeof *secret);
@@ -12,6 +37,7 @@ void table_add(struct secret_table *table, size_t known, struct span texts)
                               .known = known};
     buffer_add(&secret->parameters, texts.start + taken, texts.length - taken);
     forms_make(&secret->forms, secret->value, secret->placeholder, known);
+    add_second_part(secret);
     table->items = array_grow(table->items, table->count, sizeof(struct secret *));
     table->items[table->count++] = secret;
     table->issued[0].value_size = table->issued[1].value_size = sizeof(size_t);

@@ -8,6 +8,7 @@
 struct secret {
     char *value, *placeholder;
     size_t length, known;
+    bool is_login;            /* the value is USER:PASSWORD in base64 */
     struct buffer parameters; /* of a query, in which it may stand at some host: a string list */
     struct forms forms;
 };
