@@ -7,6 +7,7 @@
 #include "base/mutex.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "supervisor/gate/denials.h"
 #include "supervisor/network/http_helper.h"
 #include "supervisor/secrets/placeholder.h"
 
@@ -262,6 +263,23 @@ static char *find_refusal(struct errand *errand)
     return NULL;
 }
 
+/* The server will turn it down, and say nothing that would help. */
+static void tell_if_unreplaced(const struct errand *errand)
+{
+    static atomic_bool has_told;
+
+    for (size_t i = 0; i < errand->reported; i++) {
+        const struct bound_secret *secret = vault_at(errand->vault, i);
+
+        if (places_of(errand, i) & PLACE_ANYWHERE &&
+            !string_list_has(&errand->carried, secret->placeholder) && denials_are_noticed() &&
+            !atomic_exchange(&has_told, true))
+            say("%s was sent the placeholder of %s; the real value goes only into a header for "
+                "credentials, or a query parameter that is bound as in \"%s?key\"",
+                errand->texts[TEXT_HOST], secret->name, errand->texts[TEXT_HOST]);
+    }
+}
+
 /* Another run, or the agent outside, may have used the refresh token up since it was read. */
 static void reread_if_refresh(const struct errand *errand)
 {
@@ -301,6 +319,8 @@ void opened_secrets_judge(const struct opened *opened, char *const *texts, int p
     /* A term may name a secret that another thread has only just added. */
     send_news(vault);
     out->refusal = find_refusal(&errand);
+    if (!out->refusal)
+        tell_if_unreplaced(&errand);
     free(errand.withheld);
     buffer_free(&errand.bound);
     buffer_free(&errand.carried);

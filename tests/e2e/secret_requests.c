@@ -53,6 +53,17 @@ HOST_TEST(secret_requests, it_goes_over_plain_http_a_tunnel_or_a_rewrite_if_the_
     expect_record("op=request", "secrets=TOKEN", "proxy_port=3128");
 }
 
+HOST_TEST(secret_requests, a_placeholder_that_is_sent_as_it_is_gets_one_notice)
+{
+    const char *notice = "good.test was sent the placeholder of TOKEN";
+
+    start_mirror();
+    expect_lacks(supervised(BOUND, "%s", with_curl("a $U/sink"))->err, notice);
+
+    struct process *run = supervised(BOUND, "%s", with_curl("c $U/sink?k=$TOKEN $U/sink/$TOKEN"));
+    expect_number(count_occurrences(run->err, notice), 1);
+}
+
 HOST_TEST(secret_requests, a_request_rule_still_narrows_it)
 {
     start_mirror();
