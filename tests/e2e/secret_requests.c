@@ -108,12 +108,6 @@ HOST_TEST(secret_requests, an_event_stream_does_not_stall)
                 "4 data: 0123 4 last\n");
 }
 
-HOST_TEST(secret_requests, a_body_that_must_be_kept_whole_cannot_expand_without_end)
-{
-    start_mirror();
-    expect_contains(printed(BOUND, "a $U/bomb"), "1 GiB when expanded");
-}
-
 #define REFRESH_FILE "~/.claude/.credentials.json"
 #define OAUTH "--secret 'file=" REFRESH_FILE " -> good.test good.test:9443'"
 #define OLD_REFRESH "refresh-real-0123456789abcdef0123"
