@@ -147,7 +147,8 @@ HOST_TEST(secret_requests, a_refresh_renews_the_real_file_and_gives_the_run_new_
         expect_lacks(out, "-real-");
         expect_number(count_occurrences(news, OLD_REFRESH), 1);
         expect_number(count_occurrences(news, "refresh-real-"), 2);
-        expect_contains(news, formatted("Bearer %s", json_member(saved, "claudeAiOauth.accessToken")));
+        expect_contains(news,
+                        formatted("Bearer %s", json_member(saved, "claudeAiOauth.accessToken")));
         expect_lacks(news, json_member(saved, "claudeAiOauth.refreshToken"));
         expect_number(count_records("op=request", "secrets=?*", "status=200"), 3);
     }

@@ -27,7 +27,7 @@ struct bench {
     struct queue received;                /* by the client */
     struct secret_table secrets;
     bool all_bound;
-    struct buffer allowed;                /* the paths, as a string list */
+    struct buffer allowed; /* the paths, as a string list */
 };
 
 static char packet[LONGEST_HTTP_PACKET];
@@ -45,7 +45,8 @@ static void judge(struct bench *bench, const struct checked_report *heard)
     struct {
         char parameter[PARAMETER_SIZE];
         struct term term;
-    } terms = {"key", {.places = PLACE_HEADER | PLACE_QUERY | (strstr(path, "oauth") ? PLACE_BODY : 0)}};
+    } terms = {"key",
+               {.places = PLACE_HEADER | PLACE_QUERY | (strstr(path, "oauth") ? PLACE_BODY : 0)}};
     bool is_bound = strstr(path, "bound");
 
     bench->all_bound &= is_bound;
@@ -55,7 +56,7 @@ static void judge(struct bench *bench, const struct checked_report *heard)
                     &(struct order){denied ? ORDER_ANSWER : ORDER_ALLOW, 1, heard->report.request,
                                     denied ? 403 : 0},
                     denied ? span_of("denied")
- : (struct span){(char *)&terms, is_bound ? sizeof terms : 0});
+                           : (struct span){(char *)&terms, is_bound ? sizeof terms : 0});
 }
 
 static bool take_reports(struct bench *bench)
@@ -87,7 +88,8 @@ static void settle(struct bench *bench)
         busy |= take_reports(bench);
         for (ssize_t length; (length = read(bench->server[1], packet, sizeof packet)) > 0;)
             queue_add(&bench->sent, packet, (size_t)length);
-        for (ssize_t length; (length = read(bench->client[1], packet, sizeof packet)) > 0; busy = true)
+        for (ssize_t length; (length = read(bench->client[1], packet, sizeof packet)) > 0;
+             busy = true)
             queue_add(&bench->received, packet, (size_t)length);
     }
 }
