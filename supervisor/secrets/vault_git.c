@@ -130,15 +130,7 @@ static void check_paths_in(struct outside *outside, const char *text, const char
 /* Git lists each setting as "file:PATH", a NUL, its key, a line break, its value and a NUL. */
 static void read_settings(struct vault *vault, struct outside *outside)
 {
-    char *const argv[] = {"git",
-                          "-C",
-                          "/",
-                          "config",
-                          "--show-origin",
-                          "--null",
-                          "--get-regexp",
-                          "^credential\\.|^include",
-                          NULL};
+    char *const argv[] = {"git", "-C", "/", "config", "--show-origin", "--null", "--list", NULL};
     AUTO_BUFFER struct buffer settings = {0};
 
     if (!run_git(outside, argv, "", &settings))
@@ -148,7 +140,7 @@ static void read_settings(struct vault *vault, struct outside *outside)
 
         if (origin)
             check_paths_in(outside, origin, "");
-        if (origin || !helper)
+        if (!text_after(item, "credential.") || !helper)
             continue;
         check_paths_in(outside, helper, " \t\n!\"';|&()<>=");
         vault->git_stores |= fnmatch(".helper\n@(store|cache)*", helper, FNM_EXTMATCH) == 0;

@@ -18,6 +18,7 @@ struct taking {
     struct ruleset *ruleset;
     struct binding *binding;
     const struct vault_file *file; /* or NULL */
+    char *real; /* the path of what has been read, until that is kept */
     struct buffer text;
     struct credentials found;
     struct error error;
@@ -25,6 +26,7 @@ struct taking {
 
 static void taking_free(struct taking *taking)
 {
+    free(taking->real);
     buffer_free(&taking->text);
     credentials_free(&taking->found);
 }
@@ -57,8 +59,11 @@ static char *beside(const char *path, const char *name)
 
 static int read_file(struct taking *taking, const char *path, const char *format)
 {
-    AUTO_FREE char *real = realpath(path, NULL);
-    int result = real ? read_regular(real, &taking->text) : negative_errno();
+    taking_free(taking);
+    *taking = (struct taking){taking->vault, taking->ruleset, taking->binding,
+                              .real = realpath(path, NULL)};
+
+    int result = taking->real ? read_regular(taking->real, &taking->text) : negative_errno();
     AUTO_FREE char *cargo = beside(path, "config.toml");
     AUTO_BUFFER struct buffer settings = {0};
 
@@ -70,12 +75,15 @@ static int read_file(struct taking *taking, const char *path, const char *format
     if (taking->found.problem)
         return error_set(&taking->error, EINVAL, "cannot read %s in the format '%s', as %s", path,
                          format, taking->found.problem);
+    return 0;
+}
 
+static void keep_file(struct taking *taking, const char *format)
+{
     struct vault_file *file = &taking->vault->files[taking->vault->file_count++];
-    *file = (struct vault_file){taking->binding, take_pointer(&real), format};
+    *file = (struct vault_file){taking->binding, take_pointer(&taking->real), format};
     string_list_add(&taking->vault->holders, file->path);
     taking->file = file;
-    return 0;
 }
 
 /* `secret` lacks only its value. `whole` is that of its variable, with `written` in it, or NULL. */
@@ -126,26 +134,23 @@ static int take_from_environment(struct taking *taking, char *value)
                taking->found.count == 1 ? taking->found.items : &whole, value);
 }
 
+/* -ENOENT if the folder has no such file, or the file no such variable. */
 static int take_from_env_file(struct taking *taking, const char *folder)
 {
     AUTO_FREE char *path = path_join(folder, ".env");
     int result = read_file(taking, path, "env");
 
-    FOR_EACH_CREDENTIAL(each, &taking->found)
-    {
+    FOR_EACH_CREDENTIAL(each, &taking->found) {
         if (!text_equal(each->setting, taking->binding->subject))
             continue;
 
         AUTO_FREE char *whole = must_copy_bytes(taking->text.data + each->place.value_start,
                                                 each->place.value_end - each->place.value_start);
+        keep_file(taking, "env");
         ruleset_bind_file(taking->ruleset, taking->binding, path, "env");
         return add(taking, variable_of(taking->binding), each, whole);
     }
-    return result < 0 && result != -ENOENT
-               ? result
-               : error_set(&taking->error, EINVAL,
-                           "the secret %s is not set, in sysgate's environment or in %s",
-                           taking->binding->subject, path);
+    return result ?: -ENOENT;
 }
 
 /* gh stops at settings that it cannot read, even with a token in a variable. */
@@ -168,15 +173,22 @@ static int take_variable(struct taking *taking)
 {
     const struct ruleset *ruleset = taking->ruleset;
     const char *name = taking->binding->subject;
-    AUTO_FREE char *nearest = path_join(ruleset->workspace, ".env");
     char *value = getenv(name);
 
     if (fnmatch("@(GH|GITHUB)?(_ENTERPRISE)_TOKEN", name, FNM_EXTMATCH) == 0)
         show_settings_of_gh(taking, NULL);
     if (value && *value)
         return take_from_environment(taking, value);
-    return take_from_env_file(taking,
-                              access(nearest, F_OK) == 0 ? ruleset->workspace : ruleset->project);
+
+    /* The project's comes first, since a run in a folder of it can make the workspace's. */
+    int result = take_from_env_file(taking, ruleset->project);
+    if (result == -ENOENT)
+        result = take_from_env_file(taking, ruleset->workspace);
+    return result != -ENOENT
+               ? result
+               : error_set(&taking->error, ENOENT,
+                           "the secret %s is not set, in sysgate's environment or in %s/.env", name,
+                           ruleset->project);
 }
 
 /* Whether a host of the line is the one that the file names, but for a port that it leaves out. */
@@ -267,6 +279,8 @@ static int take_file(struct taking *taking)
     size_t before = vault->count + vault->question_count + vault->remark_count;
     int result = read_file(taking, binding->subject, binding->format);
 
+    if (result == 0)
+        keep_file(taking, binding->format);
     FOR_EACH_CREDENTIAL(each, &taking->found)
     result = result ?: take_credential(taking, each);
     if (result < 0)

@@ -1,6 +1,6 @@
 /* The lines of [secrets]: their faults, their placeholders, and what the other commands make of
  * them. */
-#include "tests/e2e/harness.h"
+#include "tests/e2e/agents.h"
 
 #define TOKEN "ghp_Zq81dummyDUMMY7w2dummyDUMMY3x9dummy0"
 #define BOUND "--secret 'env=API_TOKEN -> good.test'"
@@ -141,6 +141,27 @@ Test(bound_rules, check_explain_and_learn_know_the_lines)
     expect_contains(sysgate("learn")->out, "[secrets]\n; env = API_TOKEN -> good.test\n");
     expect_contains(shell("sysgate learn " BOUND)->out,
                     "[secrets]\nenv = API_TOKEN -> good.test\n");
+}
+
+Test(bound_rules, the_shell_and_the_mcp_server_give_placeholders)
+{
+    const char *call =
+        "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"run\","
+        "\"arguments\":{\"command\":\"cat ~/.npmrc > seen; echo $API_TOKEN >> seen\"}}}\n";
+
+    write_file("~/.npmrc", "//a.test/:_authToken=" TOKEN "\n");
+    expect_contains(shell("sysgate mcp " BOUND)->err, "API_TOKEN is not set");
+    setenv("API_TOKEN", TOKEN, true);
+
+    struct process *server = start(.line = "exec sysgate mcp --secret file=~/.npmrc " BOUND);
+    type_text(server, call);
+    wait_for_output(server, "\"id\":1");
+    finish(server);
+    install_shells();
+    setenv("SYSGATE_OPTIONS", BOUND, true);
+    prepare("sysgate-sh -c 'echo $API_TOKEN >> seen'");
+    expect_number(count_occurrences(read_file("seen"), "ghp_"), 3);
+    expect_lacks(read_file("seen"), TOKEN);
 }
 
 Test(bound_rules, a_denial_suggests_the_line_first)
