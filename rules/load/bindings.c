@@ -101,7 +101,11 @@ static int take_file(struct loader *loader, struct binding *binding, const char 
 
 static int take_value(struct loader *loader, struct binding *binding)
 {
-    AUTO_FREE char *text = must_copy(binding->text);
+    const char *value = binding->text;
+    size_t length = strlen(value);
+    bool is_quoted = length && strchr("\"'", *value) &&
+                     strchr(value + 1, *value) == value + length - 1 && strstr(value, ARROW);
+    AUTO_FREE char *text = is_quoted ? must_copy_bytes(value + 1, length - 2) : must_copy(value);
     char *arrow = strstr(text, ARROW);
 
     if (binding->kind == BINDING_SSH) {

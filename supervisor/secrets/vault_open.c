@@ -18,7 +18,7 @@ struct taking {
     struct ruleset *ruleset;
     struct binding *binding;
     const struct vault_file *file; /* or NULL */
-    char *real; /* the path of what has been read, until that is kept */
+    char *real;                    /* the path of what has been read, until that is kept */
     struct buffer text;
     struct credentials found;
     struct error error;
@@ -140,7 +140,8 @@ static int take_from_env_file(struct taking *taking, const char *folder)
     AUTO_FREE char *path = path_join(folder, ".env");
     int result = read_file(taking, path, "env");
 
-    FOR_EACH_CREDENTIAL(each, &taking->found) {
+    FOR_EACH_CREDENTIAL(each, &taking->found)
+    {
         if (!text_equal(each->setting, taking->binding->subject))
             continue;
 

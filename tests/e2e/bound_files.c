@@ -98,7 +98,9 @@ Test(bound_files, an_env_file_that_a_run_has_made_does_not_displace_the_projects
     write_file("app/.env", "KEY=strangers\nOWN=own-value\n");
     prepare("git init -q");
     expect_text(supervised("-w app --secret 'env=KEY -> a.test' --secret 'env=OWN -> a.test'",
-                           "echo ${#KEY} ${#OWN}")->out, "18 9\n");
+                           "echo ${#KEY} ${#OWN}")
+                    ->out,
+                "18 9\n");
 }
 
 Test(bound_files, another_file_with_the_value_is_not_removed_into_the_store)
@@ -106,7 +108,8 @@ Test(bound_files, another_file_with_the_value_is_not_removed_into_the_store)
     setenv("KEY", VALUE, true);
     write_file(".npmrc", "//a.test/:_authToken=" VALUE "\n");
     write_file(".netrc", "machine a.test password other-one\n");
-    expect_contains(supervised("--secret 'env=KEY -> a.test'", "rm .npmrc .netrc")->err, "bound secret");
+    expect_contains(supervised("--secret 'env=KEY -> a.test'", "rm .npmrc .netrc")->err,
+                    "bound secret");
     expect_true(exists(".npmrc") && !exists(".netrc"));
     expect_none_stored();
 }

@@ -1,6 +1,7 @@
 /* The lines of [secrets]: their faults, their placeholders, and what the other commands make of
  * them. */
 #include "tests/e2e/agents.h"
+#include "tests/e2e/mcp.h"
 
 #define TOKEN "ghp_Zq81dummyDUMMY7w2dummyDUMMY3x9dummy0"
 #define BOUND "--secret 'env=API_TOKEN -> good.test'"
@@ -113,7 +114,7 @@ Test(bound_rules, of_a_url_only_the_password_is_replaced)
 Test(bound_rules, an_untrusted_file_binds_nothing)
 {
     setenv("API_TOKEN", TOKEN, true);
-    write_file("sysgate.ini", "[secrets]\nenv = API_TOKEN -> good.test\n");
+    write_file("sysgate.ini", "[secrets]\nenv = \"API_TOKEN -> good.test\"\n");
     expect_text(supervised("", "echo \"[$API_TOKEN]\"")->out, "[]\n");
     expect_lacks(sysgate("check", "--print")->out, "good.test");
 
@@ -145,18 +146,13 @@ Test(bound_rules, check_explain_and_learn_know_the_lines)
 
 Test(bound_rules, the_shell_and_the_mcp_server_give_placeholders)
 {
-    const char *call =
-        "{\"jsonrpc\":\"2.0\",\"id\":1,\"method\":\"tools/call\",\"params\":{\"name\":\"run\","
-        "\"arguments\":{\"command\":\"cat ~/.npmrc > seen; echo $API_TOKEN >> seen\"}}}\n";
-
     write_file("~/.npmrc", "//a.test/:_authToken=" TOKEN "\n");
     expect_contains(shell("sysgate mcp " BOUND)->err, "API_TOKEN is not set");
     setenv("API_TOKEN", TOKEN, true);
-
-    struct process *server = start(.line = "exec sysgate mcp --secret file=~/.npmrc " BOUND);
-    type_text(server, call);
-    wait_for_output(server, "\"id\":1");
-    finish(server);
+    mcp_open("--secret file=~/.npmrc " BOUND);
+    mcp_response(mcp_request(
+        "tools/call",
+        "'name':'run','arguments':{'command':'cat ~/.npmrc > seen; echo $API_TOKEN >> seen'}"));
     install_shells();
     setenv("SYSGATE_OPTIONS", BOUND, true);
     prepare("sysgate-sh -c 'echo $API_TOKEN >> seen'");

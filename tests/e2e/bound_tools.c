@@ -28,7 +28,8 @@ HOST_TEST(bound_tools, git_pushes_with_a_variable_a_store_a_netrc_a_helper_or_it
 
     setenv("GITHUB_TOKEN", REAL_TOKEN, true);
     expect_push(GITHUB, "variable");
-    expect_json(sysgate("report", "--json")->out, "secrets.0.name=GITHUB_TOKEN", "secrets.0.host=github.com*");
+    expect_json(sysgate("report", "--json")->out, "secrets.0.name=GITHUB_TOKEN",
+                "secrets.0.host=github.com*");
     unsetenv("GITHUB_TOKEN");
 
     write_file("~/.git-credentials", LOGIN "\n");
