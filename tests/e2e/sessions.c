@@ -224,3 +224,44 @@ Test(sessions, the_shell_does_without_one_where_no_state_can_be_kept)
 
     expect_text(shell("sysgate-sh -c 'echo ran'")->out, "ran\n");
 }
+
+Test(sessions, the_mcp_server_shows_and_undoes_its_own_steps_alone)
+{
+    write_file(".env", "TOKEN=" SECRET "\n");
+    mcp_open("");
+    mcp_call("run", "'command':'echo one > a'");
+    mcp_call("run", "'command':'echo two >> a; echo B=1 >> .env'");
+    prepare("sysgate run -- touch stranger");
+    mcp_call("run", "'command':'echo three >> a'");
+
+    const char *second = mcp_call("diff", "'step':2");
+    expect_json(second, TEXT("*+two*"), "!" TEXT("*three*"));
+    expect_lacks(second, SECRET);
+    expect_json(mcp_call("diff", "'patch':false"), TEXT("*created*./a*"), "!" TEXT("*stranger*"));
+    expect_json(mcp_call("diff", "'step':9"), "result.isError=true", TEXT("*step*"));
+    expect_json(mcp_call("undo", "'to':1.5"), "result.isError=true");
+    expect_json(mcp_call("undo", "'run':'last'"), "result.isError=true");
+
+    expect_json(mcp_call("undo", "'to':1,'dry_run':true"), "result.isError=false");
+    expect_json(mcp_call("undo", "%s", ""), "result.isError=false");
+    expect_text(read_file("a"), "one\ntwo\n");
+    expect_json(mcp_call("undo", "'to':2"), "result.isError=false");
+    expect_text(read_file("a"), "one\n");
+
+    write_file("a", "the user's\n");
+    expect_json(mcp_call("undo", "'to':1"), "result.isError=true", TEXT("*./a*"));
+    expect_text(read_file("a"), "the user's\n");
+    expect_true(exists("stranger"));
+}
+
+Test(sessions, the_mcp_server_undoes_a_step_while_its_own_server_runs)
+{
+    mcp_open("");
+    const char *id = run_of(mcp_call("start_process", "'command':'echo up; cat','until':'up'"));
+    mcp_call("run", "'command':'echo one > a'");
+
+    expect_json(mcp_call("undo", "'to':2"), "result.isError=false");
+    expect_true(!exists("a"));
+    expect_json(mcp_call("write_process", "'run':'%s','input':'alive\\n'", id),
+                DATA("stdout=alive\n"));
+}

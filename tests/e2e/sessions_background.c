@@ -126,3 +126,19 @@ Test(sessions_background, a_signal_for_the_shell_reaches_the_command)
     kill(asked->pid, SIGTERM);
     expect_status(finish(asked), 9);
 }
+
+Test(sessions_background, steps_are_shown_and_rewound_while_a_server_lives)
+{
+    struct process *agent = start_agent((struct launch){0});
+
+    agent_runs(agent, "echo one > a; sleep 1000 > /dev/null 2>&1 & echo $! > $TMPDIR/pid");
+    agent_runs(agent, "echo two >> a");
+
+    const char *session = formatted("session:%s", latest_session());
+    expect_contains(sysgate("diff", "--step=1", "--patch", session)->out, "+one\n");
+    expect_status(sysgate("undo", "--to=2", "--yes", session), 0);
+    expect_text(read_file("a"), "one\n");
+    expect_status(sysgate("undo", "--to=1", "--yes", session), 0);
+    expect_true(!exists("a"));
+    expect_text(agent_runs(agent, "kill $(cat $TMPDIR/pid)"), "0 ");
+}
