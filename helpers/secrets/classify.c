@@ -273,7 +273,9 @@ void classify_setting(struct listing *listing, size_t index)
         listing_add_secret(listing, index, SECRET_LOGIN, login,
                            host_at(between(span_end(login) + 1, span_end(value))));
     } else {
-        if (!is_xml && setting->name.length && credential_is_value(setting->name))
+        /* In a script, a name that lies before its setting is the value of an earlier one. */
+        if (!is_xml && setting->name.length && setting->name.start >= setting->whole.start &&
+            credential_is_value(setting->name))
             classify_parts(listing, index, setting->name);
         if (value.length && !reference_in(value).length)
             classify_parts(listing, index, value);

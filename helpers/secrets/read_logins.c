@@ -38,7 +38,8 @@ static void read_json_value(struct listing *listing, struct span section, struct
             read_json_value(listing, section, member);
     } else {
         listing->section = section;
-        listing_add(listing, TYPE_PAIR, member.key, member.value, member.value);
+        listing_add(listing, TYPE_PAIR, member.key, member.value,
+                    between(member.key.start, span_end(member.value)));
         return;
     }
     if (cursor.failed)

@@ -6,9 +6,10 @@
 #define VALUE "Zq81dummyDUMMY7w2x"
 #define BASIC "bWU6WnE4MWR1bW15RFVNTVk3dzJ4" /* me:VALUE */
 #define ENCODED "WnE4MWR1bW15RFVNTVk3dzJ4"
-#define CLAUDE                                                                           \
-    "{\"claudeAiOauth\":{\"accessToken\":\"" VALUE "\",\"refreshToken\":\"" VALUE "R\"," \
-    "\"expiresAt\":1,\"subscriptionType\":\"pro\"}}"
+#define CLAUDE                                                                                    \
+    "{\"claudeAiOauth\":{\"accessToken\":\"" VALUE "\",\"refreshToken\":\"" VALUE "R\","          \
+    "\"expiresAt\":1,\"subscriptionType\":\"pro\"},\"mcpOAuth\":{\"a\":{\"accessToken\":\"other-" \
+    "dummy\"}}}"
 
 SUITE(bound_files);
 
@@ -45,7 +46,8 @@ Test(bound_files, each_format_has_placeholders_and_names_its_hosts)
          "a.test:443"},
         {"~/.config/gh/hosts.yml", "github.com:\n  users:\n    me:\n      oauth_token: " VALUE "\n",
          "api.github.com:443"},
-        {"~/.claude/.credentials.json", CLAUDE, "api.anthropic.com:443"},
+        {"~/.claude/.credentials.json", "{\"claudeAiOauth\":{\"accessToken\":\"" VALUE "\"}}",
+         "api.anthropic.com:443"},
         {"~/.codex/auth.json", "{\"OPENAI_API_KEY\": \"" VALUE "\"}", "api.openai.com:443"},
     };
 
@@ -178,6 +180,7 @@ Test(bound_files, an_agent_that_rewrites_its_login_keeps_the_newest_tokens)
     expect_status(finish(run), 0);
     expect_lacks(run->out, "dummy");
     expect_json(read_file("~/.claude/.credentials.json"), "claudeAiOauth.subscriptionType=max",
+                "mcpOAuth.a.accessToken=other-dummy",
                 "claudeAiOauth.accessToken=renewed-dummyDUMMY7w2x",
                 "claudeAiOauth.refreshToken=renewed-dummyDUMMY7w2xR");
 

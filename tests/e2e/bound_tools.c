@@ -70,6 +70,27 @@ HOST_TEST(bound_tools, gh_calls_the_api_and_a_search_finds_no_token)
         expect_contains(found, *place);
 }
 
+/* Each of the two runs holds a placeholder of the same refresh token, which works once. */
+HOST_TEST(bound_tools, a_run_renews_with_the_token_that_another_has_saved_meanwhile)
+{
+    const char *options = "--secret file=~/.codex/auth.json";
+
+    start_private_hosts();
+    prepare("mkdir ~/.codex && cp -p $OUTSIDE/auth.json ~/.codex && chmod 600 ~/.codex/auth.json");
+    write_file("renew",
+               "old=$(jq -r .tokens.refresh_token ~/.codex/auth.json); echo ready; read go\n"
+               "curl -sf -d grant_type=refresh_token -d refresh_token=$old "
+               "https://auth.openai.com/oauth/token > answer &&\n"
+               "grep -F \"$(jq -r .access_token answer)\" ~/.codex/auth.json\n");
+
+    struct process *slower = start(.line = formatted("exec sysgate run %s -- sh renew", options));
+    wait_for_output(slower, "ready");
+    expect_token_kept(supervised(options, "sh renew"));
+    expect_token_kept(finish(slower));
+    expect_contains(read_file("~/.codex/auth.json"), REAL_TOKEN "refresh2\"");
+    expect_text(shell("stat -c %%a ~/.codex/auth.json")->out, "600\n");
+}
+
 HOST_TEST(bound_tools, a_child_under_a_section_cannot_use_a_placeholder_that_it_has_learnt)
 {
     keep_ptrace();
