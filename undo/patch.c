@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "base/text.h"
 #include "undo/remnants.h"
 #include "undo/show.h"
@@ -224,7 +225,7 @@ static const char *read_sides(const struct patch *patch, const struct change *ch
     if (change->to->kept.number)
         return read_side(
             new, &change->to->after,
-            journal_open_kept(&patch->changes->journal, &change->to->kept, change->to->after.size));
+            journal_open_kept(&patch->changes->journal, &change->to->kept));
     if (!remnant->saved)
         return read_side(new, &change->to->after, remnant_open(remnant));
     buffer_add(&new->bytes, buffer_text(&remnant->content), remnant->content.length);
@@ -328,6 +329,23 @@ static bool add_moved_on(void *mode, void *context)
     return true;
 }
 
+/* The names that were taken down when the step ended, each after its mode and a space. */
+static void add_kept_names(const struct carrying *carrying)
+{
+    AUTO_CLOSE int fd = journal_open_kept(&carrying->patch->changes->journal, &carrying->folder->to->kept);
+    AUTO_BUFFER struct buffer names = {0};
+
+    if (fd < 0 || file_read_all(fd, &names) < 0)
+        note(carrying->patch, carrying->folder->path, "the list of its files cannot be read");
+    FOR_EACH_STRING(entry, &names) {
+        char *name;
+        mode_t mode = (mode_t)strtoul(entry, &name, 8);
+
+        if (*name)
+            add_carried(carrying, name + 1, mode);
+    }
+}
+
 static bool is_in_patch(const struct change *change, const void *context)
 {
     const struct patch *patch = context;
@@ -357,6 +375,8 @@ static void add_change(struct patch *patch, const struct change *change)
         add_file(patch, change);
         return;
     }
+    if (change->to->kept.number)
+        add_kept_names(&carrying);
     if (carrying.remnant->path)
         reach_walk(carrying.remnant->path, add_still_there, &carrying);
     map_sweep(&carrying.remnant->moved, add_moved_on, &carrying);

@@ -219,7 +219,10 @@ static int replace(struct restorer *restorer, struct placing *placing, const cha
 int restore_file(struct restorer *restorer, const struct slot *home, const char *path,
                  const char *twin)
 {
-    return replace(restorer, &(struct placing){home->before, .twin = twin}, path);
+    /* A later undo can change the twin by its new name, and a rewind must know what it was. */
+    int result = twin ? announce(restorer, twin, false) : 0;
+
+    return result ?: replace(restorer, &(struct placing){home->before, .twin = twin}, path);
 }
 
 /* To a person only the file has changed, so its folder keeps its times. */

@@ -1,12 +1,14 @@
-/* Keeps the text that a part leaves, within limits, all in one file of the store. */
+/* Keeps what a part's patch needs: the text that it leaves, and the names in the folders it moved. */
 #include <fcntl.h>
 
 #include "base/disk.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "supervisor/snapshot/division_parts.h"
 
 enum {
     LARGEST_FILE = 1 << 20,
+    LARGEST_LIST = 128 << 10,
     MOST_BYTES = 8 << 20, /* for one part, as is the next */
     MOST_FILES = 500,
 };
@@ -32,6 +34,41 @@ static bool read_as_left(const struct change *change, struct buffer *text)
            status.st_mtim.tv_nsec == after->mtime_ns && !memchr(text->data, '\0', text->length);
 }
 
+static bool is_moved_folder(const struct change *change)
+{
+    return change->from && change->to && change_is_folder(change) && !change->fold &&
+           !text_equal(change->old_path, change->path);
+}
+
+struct listing {
+    const struct change *folder;
+    const struct map *changed;
+    struct buffer *names;
+};
+
+static int list_name(const struct sighting *sighting, void *context)
+{
+    const struct listing *listing = context;
+    struct stat status;
+
+    if (map_find(listing->changed, sighting->path, strlen(sighting->path)) ||
+        fstatat(sighting->folder, path_base_name(sighting->path), &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return 0;
+    buffer_format(listing->names, "%o %s", status.st_mode, path_beneath(sighting->path, listing->folder->path));
+    buffer_add_byte(listing->names, '\0');
+    return listing->names->overflowed ? -EFBIG : 1;
+}
+
+/* Of the names that have no change of their own. `changed` starts empty, and serves again. */
+static bool list_names(const struct changes *changes, const struct change *folder, struct map *changed, struct buffer *names)
+{
+    for (size_t i = changed->count ? changes->count : 0; i < changes->count; i++)
+        if (changes->all[i].path)
+            map_add(changed, changes->all[i].path, strlen(changes->all[i].path));
+    names->limit = LARGEST_LIST;
+    return reach_walk(folder->path, list_name, &(struct listing){folder, changed, names}) == 0;
+}
+
 static bool append(struct saver *saver, const struct journal *journal, const struct buffer *text)
 {
     struct division *division = saver->division;
@@ -46,7 +83,7 @@ static bool append(struct saver *saver, const struct journal *journal, const str
         division->kept_fd = open_resolving(journal->folder, KEPT_NAME, O_WRONLY | O_CREAT, 0600, 0);
         fchmod(division->kept_fd, 0600);
     }
-    if (pwrite(division->kept_fd, text->data, text->length, division->kept_length) != size)
+    if (pwrite(division->kept_fd, buffer_text(text), text->length, division->kept_length) != size)
         return false;
     division->kept_length += size;
     saver->stored += size;
@@ -55,19 +92,22 @@ static bool append(struct saver *saver, const struct journal *journal, const str
 
 void keep_left_files(struct saver *saver, struct changes *changes)
 {
-    int64_t bytes = 0;
+    struct map changed = {0};
+    size_t bytes = 0, files = 0;
 
-    for (size_t i = 0, files = 0; i < changes->count && files < MOST_FILES; i++) {
+    for (size_t i = 0; i < changes->count && files < MOST_FILES && bytes < MOST_BYTES; i++) {
         const struct change *change = &changes->all[i];
         AUTO_BUFFER struct buffer text = {.limit = LARGEST_FILE + 1};
         off_t offset = saver->division->kept_length;
+        bool is_folder = is_moved_folder(change);
 
-        if (!is_worth_keeping(change) || bytes + change->to->after.size > MOST_BYTES)
+        if (!is_folder && !is_worth_keeping(change))
             continue;
+        if ((is_folder ? list_names(changes, change, &changed, &text) : read_as_left(change, &text)) &&
+            append(saver, &changes->journal, &text))
+            journal_note(&changes->journal, (struct note){NOTE_KEPT, .slot = change->to->id, .offset = offset, .count = (int64_t)text.length});
         files++;
-        bytes += change->to->after.size;
-        if (read_as_left(change, &text) && append(saver, &changes->journal, &text))
-            journal_note(&changes->journal,
-                         (struct note){NOTE_KEPT, .slot = change->to->id, .offset = offset});
+        bytes += text.length;
     }
+    map_free(&changed);
 }

@@ -51,11 +51,11 @@ static size_t below(struct work *work, size_t limit)
     return (size_t)rand_r(&work->chance) % limit;
 }
 
-/* A comment of the patch may give another reason for the same gap, once the file has gone. */
+/* A comment may give another reason for the same gap, and renames may come in another order. */
 static const char *diff_of(size_t step)
 {
     struct process *diff =
-        shell("sysgate diff --step %zu && sysgate diff -p --step %zu | sed '/^# /d'", step, step);
+        shell("sysgate diff --step %zu && sysgate diff -p --step %zu | sed '/^# /d' | sort", step, step);
 
     expect_status(diff, 0);
     return diff->out;
@@ -79,15 +79,20 @@ static void add_step(struct work *work)
     }
 }
 
+static void expect_same(const struct work *work, const char *found, const char *wanted, const char *after)
+{
+    if (strcmp(found, wanted) == 0)
+        return;
+    write_file("~/wanted", wanted);
+    write_file("~/found", found);
+    EXPECT(formatted("seed %u, after %s:\n%s", work->seed, after,
+                     shell("diff ~/wanted ~/found")->out));
+}
+
 static void expect_tree(struct work *work, const char *wanted, const char *after)
 {
     work->tree = tree();
-    if (strcmp(work->tree, wanted) == 0)
-        return;
-    write_file("~/wanted", wanted);
-    write_file("~/found", work->tree);
-    EXPECT(formatted("seed %u, after %s:\n%s", work->seed, after,
-                     shell("diff ~/wanted ~/found")->out));
+    expect_same(work, work->tree, wanted, after);
 }
 
 /* Returns the undo's id, or NULL if there was nothing to do. */
@@ -115,7 +120,7 @@ static void rewind_somewhere(struct work *work)
         expect_tree(work, before, formatted("undoing %s", operands));
     }
     if (!below(work, 2))
-        expect_text(diff_of(other), work->steps[other].diff);
+        expect_same(work, diff_of(other), work->steps[other].diff, formatted("%s, in the diff of step %zu", operands, other));
 }
 
 static void work_and_rewind(enum setting setting, unsigned seed, unsigned rewinds)

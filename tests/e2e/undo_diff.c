@@ -209,7 +209,7 @@ Test(undo_diff, a_store_of_format_2_opens)
     write_file(SAMPLE "/9", second_notes);
     write_file(SAMPLE "/10", second_both);
 
-    expect_text(sysgate("diff", SAMPLE_ID)->out,
+    expect_text(sysgate("diff", "--all", SAMPLE_ID)->out,
                 "created  ./.git/index  by git[17519]\n"
                 "changed  ./both  not the run's alone: another program changed it during the run\n"
                 "changed  ./notes  by dash[17512]\n");

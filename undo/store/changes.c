@@ -72,7 +72,7 @@ static void merge_folder(struct pairing *pairing, struct slot *slot)
         twin->actor = inner->actor ? inner->actor : twin->actor;
         twin->private |= inner->private;
         twin->kept = inner->kept;
-        twin->same_content = twin->compared = false;
+        twin->compared = false;
         twin->shared = twin->shared ?: take_pointer(&inner->shared);
         twin->staged = twin->staged ?: take_pointer(&inner->staged);
         inner->after = (struct state){0};
@@ -232,7 +232,7 @@ static bool ended_as_it_began(const struct journal *journal, const struct change
         return false;
 
     AUTO_CLOSE int old = journal_open_content(journal, change->item);
-    AUTO_CLOSE int new = journal_open_kept(journal, &change->to->kept, after->size);
+    AUTO_CLOSE int new = journal_open_kept(journal, &change->to->kept);
     if (new < 0 && state_read_path(change->path, &found) == 0 && state_same(&found, after))
         new = reach_open_path(change->path, O_RDONLY);
     return old < 0 || new < 0 ? !after->size || state_same_time(before, after)

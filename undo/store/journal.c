@@ -357,13 +357,13 @@ static int excerpt(int from, off_t start, off_t size)
     return take_descriptor(&to);
 }
 
-int journal_open_kept(const struct journal *journal, const struct storage *kept, off_t size)
+int journal_open_kept(const struct journal *journal, const struct storage *kept)
 {
     if (!kept->number)
         return -ENOENT;
 
     AUTO_CLOSE int fd = reach_open(journal->folder, name_in(kept, KEPT_NAME).text, O_RDONLY);
-    return fd < 0 ? fd : excerpt(fd, kept->number - 1, size);
+    return fd < 0 ? fd : excerpt(fd, kept->number - 1, kept->size);
 }
 
 static bool is_as_saved(const struct item *item, const struct stat *status)

@@ -66,7 +66,7 @@ struct content_name journal_content_name(const struct item *item);
 /* Opens what was saved of a file; -EBADMSG if that is no longer as it was saved. */
 int journal_open_content(const struct journal *journal, const struct item *item);
 /* Opens what a step left; -ENOENT if that was not kept. */
-int journal_open_kept(const struct journal *journal, const struct storage *kept, off_t size);
+int journal_open_kept(const struct journal *journal, const struct storage *kept);
 /* Copies `from` into the store as the item's content. Returns its size. */
 int64_t journal_copy_content(const struct journal *journal, const struct item *item, int from);
 /* The same in place of a linked content, so that nothing done to the file can reach the store. */

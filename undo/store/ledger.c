@@ -301,7 +301,7 @@ static bool apply_to_slot(struct ledger *ledger, struct note *note)
     } else if (note->op == NOTE_CARRIED) {
         slot->carried = true;
     } else if (note->op == NOTE_KEPT) {
-        slot->kept = (struct storage){.number = note->offset + 1};
+        slot->kept = (struct storage){.number = note->offset + 1, .size = note->count};
     } else if (note->op == NOTE_SAME) {
         slot->same_content = true;
     } else {

@@ -35,6 +35,7 @@ struct storage {
     struct run_id run; /* empty for the journal's own */
     int64_t part;      /* 0 if that journal has no parts */
     int64_t number;    /* its item's there; for what a step left, its offset plus 1 */
+    int64_t size; /* of the latter */
 };
 
 /* Something that was there before the run, under however many names; or a folder that it made. */
@@ -70,7 +71,7 @@ struct slot {
     char *staged;              /* a digest of `after`, if that is git's index */
     bool agents;               /* it lies in the agent's own state */
     bool carried;              /* its file was open for writing when the part began */
-    struct storage kept;       /* the content of `after`, unless its number is 0 */
+    struct storage kept;       /* what `after` held, unless its number is 0 */
     bool compared;             /* in a merged ledger: `same_content` is known */
 
     /* Only the saver uses these. */

@@ -14,15 +14,20 @@
 static const char changed_between[] = "another program changed it between two steps";
 static const char outlived[] = "it has changed since the last sign of a run that did not finish";
 
+/* What is known of a file's content. */
+struct likeness {
+    const struct item *known; /* whose old content it is known to have or to lack, or NULL */
+    bool same;
+    struct storage kept;
+};
+
 /* A file or folder, as the lists so far have left it under all its names. */
 struct file {
     struct state state;
     struct item *item; /* NULL for a file that was made along the way */
     struct slot *home; /* where that item was first seen */
     size_t names;
-    const struct item *known; /* whose old content it is known to have or to lack, or NULL */
-    bool same;
-    struct storage kept;
+    struct likeness content;
     char *staged;
     int64_t linked_us; /* until then, it may have been changed by a name that is gone */
     struct file *next;
@@ -40,9 +45,10 @@ struct merge {
     struct ledger *ledger;
     struct place *places; /* by id, from 1 */
     struct file *files;
-    struct map linked;  /* identity to file, for those with several names */
+    struct map identities; /* inode, birth and type to file, for all but folders */
     struct map tainted; /* the size and time of each content that holds another program's work */
     uint32_t only_step;
+    size_t list_count;
 
     /* Of the list at hand. */
     const struct changes *list;
@@ -57,6 +63,7 @@ struct passage {
     struct slot *from;
     struct file *file;
     const char *shared;
+    struct likeness content; /* before it */
 };
 
 static struct place *place_of(const struct merge *merge, const struct slot *slot)
@@ -87,18 +94,27 @@ static void set_state(struct merge *merge, struct file *file, const struct state
 
     state_free(&file->state);
     file->state = state_copy(state);
-    if (state->links > 1 && !state_is(state, S_IFDIR)) {
-        *(struct file **)map_add(&merge->linked, key, sizeof key) = file;
+    if (state_is(state, S_IFDIR))
+        return;
+    *(struct file **)map_add(&merge->identities, key, sizeof key) = file;
+    if (state->links > 1)
         file->linked_us = merge->ended_us;
-    }
 }
 
-static struct file *find_linked(const struct merge *merge, const struct state *state)
+static struct file *find_file(const struct merge *merge, const struct state *state)
 {
     const int64_t key[] = {state->inode, state->born_us, state->mode & S_IFMT};
-    struct file **file = map_find(&merge->linked, key, sizeof key);
+    struct file **file = map_find(&merge->identities, key, sizeof key);
 
     return file && state_same_file(&(*file)->state, state) ? *file : NULL;
+}
+
+/* For a file that is met under a new name, as only one with several names can be. */
+static struct file *find_linked(const struct merge *merge, const struct state *state)
+{
+    struct file *file = find_file(merge, state);
+
+    return file && (state->links > 1 || file->linked_us) ? file : NULL;
 }
 
 static struct file *add_file(struct merge *merge, const struct state *state)
@@ -165,7 +181,7 @@ static bool is_as_at_first(const struct merge *merge, const struct slot *slot)
     return !slot->shared && !item_is_folder(slot->before) && slot->before->homes == 1 &&
            file->names == 1 && (file == place->first || (!file->item && !place->first->names)) &&
            state_same(&file->state, &slot->before->before) &&
-           (file->known != slot->before || file->same);
+           (file->content.known != slot->before || file->content.same);
 }
 
 /* Makes `found`, which may be NULL, what the slot held to begin with. */
@@ -190,8 +206,8 @@ static bool start_afresh(struct merge *merge, struct slot *slot, const struct it
     if (!apply(merge, note))
         return false;
     if (file && !file->item) {
-        file->known = file->item = slot->before;
-        file->same = true;
+        file->content.known = file->item = slot->before;
+        file->content.same = true;
         file->home = slot;
     }
     place_of(merge, slot)->first = file;
@@ -203,7 +219,7 @@ static bool start_afresh(struct merge *merge, struct slot *slot, const struct it
 static bool has_content_of(const struct merge *merge, const struct file *file,
                            const struct item *found, bool as_index)
 {
-    if (!item_is_saved(found) || (as_index ? !file->staged : !file->kept.number))
+    if (!item_is_saved(found) || (as_index ? !file->staged : !file->content.kept.number))
         return !as_index;
 
     AUTO_CLOSE int saved = journal_open_content(&merge->list->journal, found);
@@ -213,7 +229,7 @@ static bool has_content_of(const struct merge *merge, const struct file *file,
         return staged && text_equal(staged, file->staged);
     }
 
-    AUTO_CLOSE int kept = journal_open_kept(&merge->whole->journal, &file->kept, file->state.size);
+    AUTO_CLOSE int kept = journal_open_kept(&merge->whole->journal, &file->content.kept);
     return saved < 0 || kept < 0 || content_same(saved, kept);
 }
 
@@ -251,8 +267,7 @@ static const char *take_surprise(struct merge *merge, struct slot *slot, const s
         return NULL;
     if (!same_type)
         fill(merge, slot, add_file(merge, &found->before));
-    place->file->known = NULL;
-    place->file->kept.number = 0;
+    place->file->content = (struct likeness){.known = NULL};
     if (is_crashs)
         return NULL;
     taints(merge, &found->before, true);
@@ -319,17 +334,12 @@ static void look_up(struct merge *merge, struct passage *passage)
     struct file *file = place_of(merge, slot)->file;
 
     set_text(&slot->shared, slot->shared ?: surprise ?: change->from->shared);
-    *passage = (struct passage){change, slot, file, slot->shared};
+    *passage = (struct passage){change, slot, file, slot->shared, file->content};
     if (!merge->counterparts[change->item->id])
         merge->counterparts[change->item->id] = file;
     take_content(merge, file->item, change->item);
     if (file->linked_us || change->item->before.links > 1)
         set_state(merge, file, &change->item->before);
-    /* It may have been written by this name before the name went. */
-    if (file->linked_us && item_is_saved(change->item)) {
-        file->known = NULL;
-        file->kept.number = 0;
-    }
     take_marks(merge, slot, change->from);
 }
 
@@ -340,6 +350,9 @@ static void leave(struct merge *merge, const struct passage *passage)
     if (passage->shared && home && !home->shared && !passage->change->to &&
         !merge->provenance->is_undo)
         set_text(&home->shared, passage->shared);
+    /* It may have been written by this name before the name went. */
+    if (item_is_saved(passage->change->item))
+        passage->file->content = (struct likeness){.known = NULL};
     fill(merge, passage->from, NULL);
 }
 
@@ -348,15 +361,19 @@ static void follow_content(const struct merge *merge, const struct passage *pass
                            struct file *file)
 {
     const struct change *change = passage->change;
-    const struct file *old = passage->file;
-    bool differs = !old || change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE);
-    bool is_sure = old && !merge->list->crashed_us && !file->linked_us && (old->same || !differs);
+    const struct likeness *old = &passage->content;
+    bool differs = !passage->file || change_is_folder(change) ||
+                   change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE);
+    bool is_sure = !merge->list->crashed_us && (old->same || !differs);
 
-    file->known = is_sure ? old->known : NULL;
-    file->same = is_sure && old->same && !differs;
-    file->kept = differs ? change->to->kept : old->kept;
-    if (differs)
-        file->kept.run = merge->provenance->run;
+    if (passage->file)
+        file->content = (struct likeness){is_sure ? old->known : NULL,
+                                          is_sure && old->same && !differs,
+                                          differs ? (struct storage){.number = 0} : old->kept};
+    if (change->to->kept.number) {
+        file->content.kept = change->to->kept;
+        file->content.kept.run = merge->provenance->run;
+    }
     set_text(&file->staged, change->to->staged);
 }
 
@@ -390,9 +407,7 @@ static void arrive(struct merge *merge, const struct passage *passage)
         set_text(&slot->shared, NULL);
 
     struct file *file = theirs->now ? merge->counterparts[theirs->now->id] : NULL;
-    if (!file && theirs->after.links > 1)
-        file = find_linked(merge, &theirs->after);
-    file = file ?: add_file(merge, &theirs->after);
+    file = file ?: find_linked(merge, &theirs->after) ?: add_file(merge, &theirs->after);
     if (theirs->now)
         merge->counterparts[theirs->now->id] = file;
     set_state(merge, file, &theirs->after);
@@ -401,6 +416,35 @@ static void arrive(struct merge *merge, const struct passage *passage)
     fill(merge, slot, file);
     take_marks(merge, slot, theirs);
     slot->private |= passage->from && passage->from->private;
+}
+
+/* A removal that failed had the file linked into the store for a moment, which shows in its ctime. */
+static void take_ctime(const struct merge *merge, const struct slot *spared)
+{
+    const struct state *before = &spared->before->before;
+    struct file *file = find_file(merge, before);
+
+    if (file && file->state.ctime_us == before->ctime_us && state_same_file(before, &spared->after) &&
+        state_same(before, &spared->after))
+        file->state.ctime_us = spared->after.ctime_us;
+}
+
+/* A name that came and went is no change, but has given its folder a new time. */
+static void take_traces(struct merge *merge)
+{
+    const struct ledger *theirs = &merge->list->journal.ledger;
+
+    for (size_t i = 0; i < theirs->slot_count; i++) {
+        const struct slot *trace = theirs->slots[i];
+        struct slot *slot = trace->actor && !trace->before && !trace->after.mode
+                                ? slot_for(merge, trace)
+                                : NULL;
+
+        if (slot && !slot->actor && !place_of(merge, slot)->file)
+            take_marks(merge, slot, trace);
+        if (!trace->actor && trace->before)
+            take_ctime(merge, trace);
+    }
 }
 
 static int compare_old_paths(const void *a, const void *b)
@@ -455,7 +499,9 @@ bool merge_add(struct merge *merge, const struct changes *list, const struct pro
     for (size_t i = 0; i < list->count; i++)
         if (passages[i].change && passages[i].change->to)
             arrive(merge, &passages[i]);
+    take_traces(merge);
     merge->counterparts = NULL;
+    merge->list_count++;
     return merge->ledger->slot_count < MOST_SLOTS;
 }
 
@@ -464,7 +510,7 @@ struct merge *merge_begin(struct changes *whole)
     struct merge *merge = must_allocate(1, sizeof *merge);
 
     *merge =
-        (struct merge){whole, &whole->journal.ledger, .linked.value_size = sizeof(struct file *)};
+        (struct merge){whole, &whole->journal.ledger, .identities.value_size = sizeof(struct file *)};
     merge->ledger->merged = true;
     return merge;
 }
@@ -494,9 +540,11 @@ static void settle_slot(const struct merge *merge, struct slot *slot)
         look_again(merge->ledger, slot, file);
     ledger_put(slot, file->item);
     slot->after = state_copy(&file->state);
-    slot->kept = file->kept;
-    slot->compared = file->known && file->known == (file->item ?: slot->before);
-    slot->same_content = slot->compared && file->same;
+    /* A folder's list of names leaves out those that its own part changed, and no others. */
+    if (!state_is(&file->state, S_IFDIR) || merge->list_count == 1)
+        slot->kept = file->content.kept;
+    slot->compared = file->content.known && file->content.known == (file->item ?: slot->before);
+    slot->same_content = slot->compared && file->content.same;
     set_text(&slot->staged, file->staged);
     if (place->unsure_us && file->state.ctime_us > place->unsure_us && !slot->shared &&
         !state_is(&file->state, S_IFDIR))
@@ -521,7 +569,7 @@ void merge_end(struct merge *merge)
         free(file->staged);
         free(file);
     }
-    map_free(&merge->linked);
+    map_free(&merge->identities);
     map_free(&merge->tainted);
     free(merge->places);
     free(merge);
