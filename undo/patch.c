@@ -102,13 +102,23 @@ static struct span bytes_of(const struct buffer *buffer)
     return (struct span){buffer_text(buffer), buffer->length};
 }
 
+/* The "-" before a removed line would pass for a part of its first word. */
+static bool has_token(const struct buffer *hunks)
+{
+    for (const char *line = buffer_text(hunks), *end; *line; line = end + (*end != '\0')) {
+        end = strchrnul(line + 1, '\n');
+        if (credential_token((struct span){line + 1, (size_t)(end - line - 1)}).length)
+            return true;
+    }
+    return false;
+}
+
 /* A key can be shown a few lines at a time, so all of each side counts for that. */
 static bool shows_secret(const struct side *old, const struct side *new, const struct buffer *hunks)
 {
     return hunks->length && (is_env_file(old->path) || is_env_file(new->path) ||
                              credential_holds_key(bytes_of(&old->bytes)) ||
-                             credential_holds_key(bytes_of(&new->bytes)) ||
-                             credential_token(bytes_of(hunks)).length);
+                             credential_holds_key(bytes_of(&new->bytes)) || has_token(hunks));
 }
 
 static void add_entry(struct patch *patch, const struct side *old, const struct side *new)
@@ -223,9 +233,8 @@ static const char *read_sides(const struct patch *patch, const struct change *ch
     if (!new->path || problem)
         return problem;
     if (change->to->kept.number)
-        return read_side(
-            new, &change->to->after,
-            journal_open_kept(&patch->changes->journal, &change->to->kept));
+        return read_side(new, &change->to->after,
+                         journal_open_kept(&patch->changes->journal, &change->to->kept));
     if (!remnant->saved)
         return read_side(new, &change->to->after, remnant_open(remnant));
     buffer_add(&new->bytes, buffer_text(&remnant->content), remnant->content.length);
@@ -332,7 +341,8 @@ static bool add_moved_on(void *mode, void *context)
 /* The names that were taken down when the step ended, each after its mode and a space. */
 static void add_kept_names(const struct carrying *carrying)
 {
-    AUTO_CLOSE int fd = journal_open_kept(&carrying->patch->changes->journal, &carrying->folder->to->kept);
+    AUTO_CLOSE int fd =
+        journal_open_kept(&carrying->patch->changes->journal, &carrying->folder->to->kept);
     AUTO_BUFFER struct buffer names = {0};
 
     if (fd < 0 || file_read_all(fd, &names) < 0)

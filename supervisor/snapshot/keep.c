@@ -1,4 +1,5 @@
-/* Keeps what a part's patch needs: the text that it leaves, and the names in the folders it moved. */
+/* Keeps what a part's patch needs: the text that it leaves, and the names in the folders it moved.
+ */
 #include <fcntl.h>
 
 #include "base/disk.h"
@@ -54,13 +55,15 @@ static int list_name(const struct sighting *sighting, void *context)
     if (map_find(listing->changed, sighting->path, strlen(sighting->path)) ||
         fstatat(sighting->folder, path_base_name(sighting->path), &status, AT_SYMLINK_NOFOLLOW) < 0)
         return 0;
-    buffer_format(listing->names, "%o %s", status.st_mode, path_beneath(sighting->path, listing->folder->path));
+    buffer_format(listing->names, "%o %s", status.st_mode,
+                  path_beneath(sighting->path, listing->folder->path));
     buffer_add_byte(listing->names, '\0');
     return listing->names->overflowed ? -EFBIG : 1;
 }
 
 /* Of the names that have no change of their own. `changed` starts empty, and serves again. */
-static bool list_names(const struct changes *changes, const struct change *folder, struct map *changed, struct buffer *names)
+static bool list_names(const struct changes *changes, const struct change *folder,
+                       struct map *changed, struct buffer *names)
 {
     for (size_t i = changed->count ? changes->count : 0; i < changes->count; i++)
         if (changes->all[i].path)
@@ -103,9 +106,12 @@ void keep_left_files(struct saver *saver, struct changes *changes)
 
         if (!is_folder && !is_worth_keeping(change))
             continue;
-        if ((is_folder ? list_names(changes, change, &changed, &text) : read_as_left(change, &text)) &&
+        if ((is_folder ? list_names(changes, change, &changed, &text)
+                       : read_as_left(change, &text)) &&
             append(saver, &changes->journal, &text))
-            journal_note(&changes->journal, (struct note){NOTE_KEPT, .slot = change->to->id, .offset = offset, .count = (int64_t)text.length});
+            journal_note(&changes->journal,
+                         (struct note){NOTE_KEPT, .slot = change->to->id, .offset = offset,
+                                       .count = (int64_t)text.length});
         files++;
         bytes += text.length;
     }

@@ -69,13 +69,25 @@ Test(rewind_folds, state_that_a_run_removed_comes_back_when_it_is_named)
     expect_text(read_file("~/.claude/projects/p/log.jsonl"), "old\n");
 }
 
+Test(rewind_folds, an_agents_memory_is_work_and_comes_back_with_its_folders)
+{
+    write_file("~/.claude/projects/p/memory/MEMORY.md", "old\n");
+    expect_status(supervised("-q --include claude-code", "rm -r ~/.claude/projects/p"), 0);
+
+    expect_contains(sysgate("diff")->out, "/memory/MEMORY.md");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(read_file("~/.claude/projects/p/memory/MEMORY.md"), "old\n");
+}
+
 Test(rewind_folds, no_patch_shows_a_secret)
 {
     write_file(".env", "TOKEN=" SECRET "\n");
     write_file("~/key", DUMMY_KEY);
-    write_file("~/script",
-               "echo A=1 >>.env; echo >>~/.aws/credentials; cp ~/key made; echo fine >plain\n"
-               "echo key = ghp_$(printf a1B2c3%.0s 1 2 3 4 5 6) >settings.py\n");
+    prepare("echo ghp_$(printf a1B2c3%%.0s 1 2 3 4 5 6) >token");
+    write_file(
+        "~/script",
+        "echo A=1 >>.env; echo >>~/.aws/credentials; cp ~/key made; echo fine >plain; rm token\n"
+        "echo key = ghp_$(printf a1B2c3%.0s 1 2 3 4 5 6) >settings.py\n");
     expect_status(shell("sysgate observe -q --session work -- sh ~/script"), 0);
     const char *patch = shell("sysgate diff -p --step 1 session:work . ~/.aws")->out;
 

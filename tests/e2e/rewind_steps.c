@@ -123,6 +123,7 @@ Test(rewind_steps, an_edit_between_two_steps_is_a_conflict_until_it_is_forced_aw
     take_step(agent, "touch first");
     take_step(agent, "echo 2 >f");
     take_step(agent, "echo 3 >>f; touch other");
+    expect_status(sysgate("undo", "--dry-run", "--to", "3"), 0);
     prepare("echo mine >>f");
     take_step(agent, "echo 4 >>f");
 
@@ -291,6 +292,46 @@ Test(rewind_steps, a_failed_run_with_steps_is_reverted_whole)
     expect_status(
         supervised("--steps --revert-on-failure", "sh -c 'echo 1 >f'; sh -c 'mv f g'; exit 3"), 3);
     expect_text(shell("ls; cat f")->out, "f\n0\n");
+}
+
+/* Three steps: the agent opens a log, and two commands each add to it and to a file. */
+__asm__(".pushsection .rodata\n"
+        "parts_journal: .incbin \"tests/samples/undo-v2-steps/journal.jsonl\"\n.byte 0\n"
+        "parts_left: .incbin \"tests/samples/undo-v2-steps/left\"\n.byte 0\n"
+        "parts_log: .incbin \"tests/samples/undo-v2-steps/1.6\"\n.byte 0\n"
+        "parts_first: .incbin \"tests/samples/undo-v2-steps/2.7\"\n.byte 0\n"
+        "parts_second: .incbin \"tests/samples/undo-v2-steps/4.7\"\n.byte 0\n"
+        ".popsection");
+extern const char parts_journal[], parts_left[], parts_log[], parts_first[], parts_second[];
+
+#define SAMPLE "~/.local/state/sysgate/runs/0000000001/undo"
+
+Test(rewind_steps, a_store_with_parts_opens)
+{
+    write_file(SAMPLE "/journal.jsonl", parts_journal);
+    write_file(SAMPLE "/left", parts_left);
+    write_file(SAMPLE "/1.6", parts_log);
+    write_file(SAMPLE "/2.7", parts_first);
+    write_file(SAMPLE "/4.7", parts_second);
+
+    expect_text(listed("0000000001"), "changed  ./f\nchanged  ./log\n");
+    expect_contains(sysgate("diff", "-p", "0000000001")->out, " 0\n+1\n+2\n");
+}
+
+Test(rewind_steps, steps_begin_cleanly_beside_a_writer_that_never_rests)
+{
+    struct process *agent = start_stepper("run", "");
+
+    take_step(agent, "(while [ ! -e stop ]; do echo >a; mv a b; mkdir d; rmdir d; done; rm b; "
+                     "echo stopped) &");
+    for (int step = 2; step <= 30; step++)
+        take_step(agent, "echo %d >f", step);
+    take_step(agent, "touch stop");
+    wait_for_output(agent, "stopped");
+    expect_status(finish(agent), 0);
+
+    for (int step = 30; step > 2; step--)
+        expect_status(shell("sysgate undo --yes --to %d && grep -x %d f", step, step - 1), 0);
 }
 
 Test(rewind_steps, random_work_goes_back_exactly_in_a_live_run)

@@ -54,8 +54,8 @@ static size_t below(struct work *work, size_t limit)
 /* A comment may give another reason for the same gap, and renames may come in another order. */
 static const char *diff_of(size_t step)
 {
-    struct process *diff =
-        shell("sysgate diff --step %zu && sysgate diff -p --step %zu | sed '/^# /d' | sort", step, step);
+    struct process *diff = shell(
+        "sysgate diff --step %zu && sysgate diff -p --step %zu | sed '/^# /d' | sort", step, step);
 
     expect_status(diff, 0);
     return diff->out;
@@ -79,7 +79,8 @@ static void add_step(struct work *work)
     }
 }
 
-static void expect_same(const struct work *work, const char *found, const char *wanted, const char *after)
+static void expect_same(const struct work *work, const char *found, const char *wanted,
+                        const char *after)
 {
     if (strcmp(found, wanted) == 0)
         return;
@@ -120,7 +121,8 @@ static void rewind_somewhere(struct work *work)
         expect_tree(work, before, formatted("undoing %s", operands));
     }
     if (!below(work, 2))
-        expect_same(work, diff_of(other), work->steps[other].diff, formatted("%s, in the diff of step %zu", operands, other));
+        expect_same(work, diff_of(other), work->steps[other].diff,
+                    formatted("%s, in the diff of step %zu", operands, other));
 }
 
 static void work_and_rewind(enum setting setting, unsigned seed, unsigned rewinds)

@@ -112,20 +112,28 @@ static void fold(struct change *change)
             return;
 }
 
-/* A folder that was made for the agent's state must stay with it. */
+/*
+ * A folder that was made for the agent's state must stay with it, and one of that state must come
+ * back if any work was removed with it.
+ */
 void fold_changes(struct changes *changes)
 {
-    const char *state = NULL; /* the nearest that follows */
+    const char *state = NULL, *work = NULL; /* the nearest that follow */
 
     for (size_t i = changes->count; i-- > 0;) {
         struct change *change = &changes->all[i];
 
         fold(change);
-        if (change->fold == FOLD_AGENT && change->path)
-            state = change->path;
-        else if (state && change->kind == CHANGE_CREATED && path_beneath(state, change->path) &&
-                 !change->fold)
+        if (change->kind == CHANGE_CREATED && !change->fold && state &&
+            path_beneath(state, change->path))
             change->fold = FOLD_AGENT;
+        if (!change->path && change->fold == FOLD_AGENT && work &&
+            path_beneath(work, change->old_path))
+            change->fold = FOLD_NONE;
+        if (change->fold == FOLD_AGENT)
+            state = change->path ?: state;
+        else if (!change->path)
+            work = change->old_path;
     }
 }
 

@@ -35,7 +35,7 @@ struct storage {
     struct run_id run; /* empty for the journal's own */
     int64_t part;      /* 0 if that journal has no parts */
     int64_t number;    /* its item's there; for what a step left, its offset plus 1 */
-    int64_t size; /* of the latter */
+    int64_t size;      /* of the latter */
 };
 
 /* Something that was there before the run, under however many names; or a folder that it made. */

@@ -46,7 +46,7 @@ struct merge {
     struct place *places; /* by id, from 1 */
     struct file *files;
     struct map identities; /* inode, birth and type to file, for all but folders */
-    struct map tainted; /* the size and time of each content that holds another program's work */
+    struct map tainted;    /* the size and time of each content that holds another program's work */
     uint32_t only_step;
     size_t list_count;
 
@@ -367,9 +367,9 @@ static void follow_content(const struct merge *merge, const struct passage *pass
     bool is_sure = !merge->list->crashed_us && (old->same || !differs);
 
     if (passage->file)
-        file->content = (struct likeness){is_sure ? old->known : NULL,
-                                          is_sure && old->same && !differs,
-                                          differs ? (struct storage){.number = 0} : old->kept};
+        file->content =
+            (struct likeness){is_sure ? old->known : NULL, is_sure && old->same && !differs,
+                              differs ? (struct storage){.number = 0} : old->kept};
     if (change->to->kept.number) {
         file->content.kept = change->to->kept;
         file->content.kept.run = merge->provenance->run;
@@ -418,14 +418,15 @@ static void arrive(struct merge *merge, const struct passage *passage)
     slot->private |= passage->from && passage->from->private;
 }
 
-/* A removal that failed had the file linked into the store for a moment, which shows in its ctime. */
+/* A removal that failed had the file linked into the store for a moment, which shows in its ctime.
+ */
 static void take_ctime(const struct merge *merge, const struct slot *spared)
 {
     const struct state *before = &spared->before->before;
     struct file *file = find_file(merge, before);
 
-    if (file && file->state.ctime_us == before->ctime_us && state_same_file(before, &spared->after) &&
-        state_same(before, &spared->after))
+    if (file && file->state.ctime_us == before->ctime_us &&
+        state_same_file(before, &spared->after) && state_same(before, &spared->after))
         file->state.ctime_us = spared->after.ctime_us;
 }
 
@@ -436,9 +437,8 @@ static void take_traces(struct merge *merge)
 
     for (size_t i = 0; i < theirs->slot_count; i++) {
         const struct slot *trace = theirs->slots[i];
-        struct slot *slot = trace->actor && !trace->before && !trace->after.mode
-                                ? slot_for(merge, trace)
-                                : NULL;
+        struct slot *slot =
+            trace->actor && !trace->before && !trace->after.mode ? slot_for(merge, trace) : NULL;
 
         if (slot && !slot->actor && !place_of(merge, slot)->file)
             take_marks(merge, slot, trace);
@@ -509,8 +509,8 @@ struct merge *merge_begin(struct changes *whole)
 {
     struct merge *merge = must_allocate(1, sizeof *merge);
 
-    *merge =
-        (struct merge){whole, &whole->journal.ledger, .identities.value_size = sizeof(struct file *)};
+    *merge = (struct merge){whole, &whole->journal.ledger,
+                            .identities.value_size = sizeof(struct file *)};
     merge->ledger->merged = true;
     return merge;
 }
