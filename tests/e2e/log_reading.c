@@ -169,9 +169,8 @@ Test(log_reading, runs_lists_what_the_state_folder_holds)
     expect_text(sysgate("runs", "--json")->out, "[]\n");
     write_file(STORED, sample);
 
-    expect_contains(
-        sysgate("runs")->out,
-        "1.2s  exit 1            14       3  /home/user/project    node build.js");
+    expect_contains(sysgate("runs")->out,
+                    "1.2s  exit 1            14       3  /home/user/project    node build.js");
     expect_json(sysgate("runs", "--json")->out, "0.id=53hcnx6p8r", "0.state=finished", "0.exit=1",
                 "0.denied=3");
     expect_status(sysgate("verify", "53h"), 0);

@@ -72,7 +72,7 @@ Test(sessions_background, ending_the_session_ends_it)
     agent_runs(start_agent((struct launch){0}), SERVER);
 
     expect_status(sysgate("sessions", "--end", "s"), 0);
-    expect_true(kill(atoi(read_file("pid")), 0) < 0);
+    expect_true(kill((pid_t)strtol(read_file("pid"), NULL, 10), 0) < 0);
 }
 
 Test(sessions_background, the_result_is_there_on_return_and_a_decider_goes_on_answering)
