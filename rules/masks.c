@@ -28,6 +28,7 @@ static const struct {
     {"xml", "settings.xml"},
     {"nuget", "nuget.config"},
     {"bazel", "?(*.)bazelrc"},
+    {"ssh", ""},
     {"shell", ".envrc"},
     {"script", "*.gradle?(.kts)"},
     {"gh", ""},

@@ -25,6 +25,7 @@ static const struct syntax syntaxes[] = {
     {"xml", read_xml, .secret_names = ""},
     {"nuget", read_xml, .secret_names = "apikeys", .needs_values = true},
     {"bazel", read_bazelrc, .secret_names = "", .needs_values = true},
+    {"ssh", read_ssh_config, .secret_names = "", .needs_values = true},
     {"shell", read_lines, "#", "=", "", CONTINUES_IN_BRACKETS, .needs_values = true},
     {"script", read_script, .secret_names = "", .needs_values = true},
     {"gh", read_yaml, .secret_names = ""},

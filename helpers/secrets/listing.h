@@ -85,6 +85,7 @@ void read_yaml(struct listing *listing);
 void read_netrc(struct listing *listing);
 void read_xml(struct listing *listing);
 void read_bazelrc(struct listing *listing);
+void read_ssh_config(struct listing *listing);
 void read_script(struct listing *listing);
 void read_logins(struct listing *listing);
 void read_json(struct listing *listing);

@@ -50,6 +50,42 @@ void read_bazelrc(struct listing *listing)
     }
 }
 
+/* Each word is NAME=VALUE, perhaps all in quotes. Returns where they end. */
+static const char *read_variables(struct listing *listing, const char *at)
+{
+    while (*(at = after_blanks(at)) && !is_one_of(*at, "#\r\n")) {
+        const char *end = word_end(at);
+        struct span word = unquoted(between(at, end));
+        const char *equals = span_find(word, '=');
+
+        if (equals)
+            listing_add(listing, TYPE_PAIR, between(word.start, equals),
+                        between(equals + 1, span_end(word)), word);
+        at = end + (end == at);
+    }
+    return at;
+}
+
+/* Only variables, commands and comments can hold a secret. The rest only sounds as if it did. */
+void read_ssh_config(struct listing *listing)
+{
+    for (const char *at = listing->text.start; *(at += strspn(at, BLANKS)); at = line_end(at)) {
+        struct span key = between(at, at + strcspn(at, BLANKS "=#"));
+
+        at = span_end(key) + strspn(span_end(key), " \t=");
+        if (has_word(key, "setenv")) {
+            at = read_variables(listing, at);
+        } else if (has_word(key, "command") || has_word(key, "match")) {
+            struct span command = between(at, line_end(at));
+
+            listing_add(listing, TYPE_PAIR, between(at, at), command, command);
+            continue;
+        }
+        if (*(at += strcspn(at, "#\r\n")) == '#')
+            listing_add_comment(listing, at);
+    }
+}
+
 /* The text between the quotes, or nothing at all if they are never closed. */
 static struct span string_at(const char *start, const char **after)
 {

@@ -3,7 +3,6 @@
 
 #include <ctype.h>
 #include <fnmatch.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "base/text.h"
@@ -14,10 +13,16 @@
 #define BLANKS " \t\r"
 
 struct reading {
-    const char *typed;
-    char *host_name; /* or NULL, until a line gives one */
-    bool applies;
+    const char *typed, *name;
+    const char *applies;
 };
+
+static char *in_lower_case(char *text)
+{
+    for (char *at = text; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return text;
+}
 
 /* Takes the next word off `*rest`, less its quotes and escapes. NULL at the end or a comment. */
 static char *take_word(const char **rest)
@@ -48,46 +53,54 @@ static bool host_applies(const struct reading *reading, const char *rest)
     return pattern_list_fits(buffer_text(&list), "\n", reading->typed);
 }
 
-/* Only ssh can tell a criterion that is not about the host, so such a block is left out. */
-static bool match_applies(const struct reading *reading, const char *rest)
+/* Only ssh can tell a criterion that is not about the host. */
+static const char *match_applies(const struct reading *reading, const char *rest)
 {
-    for (;;) {
+    for (const char *applies = YES;;) {
         AUTO_FREE char *word = take_word(&rest);
 
         if (!word)
-            return true;
+            return applies;
 
-        bool negated = *word == '!', fits = true;
-        const char *criterion = word + negated;
-        bool is_original = strcasecmp(criterion, "originalhost") == 0;
+        bool negated = *word == '!';
+        const char *criterion = in_lower_case(word + negated);
+        bool is_bare = fnmatch("@(all|canonical|final)", criterion, FNM_EXTMATCH) == 0;
+        bool is_original = text_equal(criterion, "originalhost");
+        AUTO_FREE char *list = is_bare ? NULL : take_word(&rest);
 
-        if (is_original || strcasecmp(criterion, "host") == 0) {
-            AUTO_FREE char *list = take_word(&rest);
-            const char *name =
-                is_original || !reading->host_name ? reading->typed : reading->host_name;
+        if (is_original || text_equal(criterion, "host")) {
+            const char *name = is_original ? reading->typed : reading->name;
 
-            fits = list && pattern_list_fits(list, ",", name);
-        } else if (strcasecmp(criterion, "all") != 0) {
-            return false;
+            if (!list || pattern_list_fits(list, ",", name) == negated)
+                return NO;
+        } else if (!text_equal(criterion, "all")) {
+            applies = MAYBE;
+        } else if (negated) {
+            return NO;
         }
-        if (fits == negated)
-            return false;
     }
+}
+
+/* In a HostName, "%h" is the host as it was typed. */
+static char *with_typed(const char *name, const char *typed)
+{
+    const char *token = strstr(name, "%h");
+
+    return token ? must_format("%.*s%s%s", (int)(token - name), name, typed, token + 2)
+                 : must_copy(name);
 }
 
 static void take_line(struct reading *reading, const char *line, struct buffer *reply)
 {
     line += strspn(line, BLANKS);
 
-    AUTO_FREE char *key = must_copy_bytes(line, strcspn(line, BLANKS "="));
+    AUTO_FREE char *key = in_lower_case(must_copy_bytes(line, strcspn(line, BLANKS "=")));
     const char *rest = line + strlen(key);
 
     rest += strspn(rest, BLANKS);
     rest += *rest == '=';
-    for (char *at = key; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
     if (text_equal(key, "host"))
-        reading->applies = host_applies(reading, rest);
+        reading->applies = host_applies(reading, rest) ? YES : NO;
     else if (text_equal(key, "match"))
         reading->applies = match_applies(reading, rest);
     if (fnmatch(SSH_SETTINGS_KEYS, key, FNM_EXTMATCH) != 0)
@@ -95,19 +108,20 @@ static void take_line(struct reading *reading, const char *line, struct buffer *
     for (char *word; (word = take_word(&rest)); free(word)) {
         message_add_text(reply, key);
         message_add_text(reply, word);
-        message_add_text(reply, reading->applies ? YES : NO);
-        if (reading->applies && !reading->host_name && text_equal(key, "hostname"))
-            reading->host_name = must_copy(word);
+        message_add_text(reply, reading->applies);
     }
 }
 
-void config_list(const char *text, const char *typed, const char *host_name, struct buffer *reply)
+void config_list(const char *text, const char *typed, const char *host_name, size_t named_at,
+                 struct buffer *reply)
 {
-    AUTO_FREE char *copy = must_copy(text);
-    struct reading reading = {typed, *host_name ? must_copy(host_name) : NULL, true};
+    AUTO_FREE char *copy = must_copy(text),
+                   *name = *host_name ? with_typed(host_name, typed) : NULL;
+    struct reading reading = {typed, typed, YES};
 
-    for (char *rest = copy; rest;)
+    for (char *rest = copy; rest;) {
+        reading.name = name && reply->length >= named_at ? name : typed;
         take_line(&reading, strsep(&rest, "\n"), reply);
+    }
     message_add_text(reply, "");
-    free(reading.host_name);
 }

@@ -3,4 +3,5 @@
 
 #include "base/buffer.h"
 
-void config_list(const char *text, const char *typed, const char *host_name, struct buffer *reply);
+void config_list(const char *text, const char *typed, const char *host_name, size_t named_at,
+                 struct buffer *reply);

@@ -13,7 +13,6 @@
 enum {
     SHORTEST_SESSION = 20, /* it is a hash, from SHA-1 to SHA-512 */
     LONGEST_SESSION = 64,
-    USERAUTH_REQUEST = 50,
     SHA256_BYTES = 32,
     SHA512_BYTES = 64,
 };
@@ -66,8 +65,8 @@ static const char *read_binding(struct cursor request, struct session_binding *o
     struct key key;
 
     if (cursor_number(&request, 1) != AGENT_EXTENSION ||
-        !wire_is(wire_string(&request), "session-bind@openssh.com"))
-        return FAULT_OTHER_EXTENSION;
+        !wire_is(wire_string(&request), SESSION_BIND))
+        return malformed;
 
     struct cursor host_key = wire_string(&request), session = wire_string(&request);
     struct cursor signature = wire_string(&request);
@@ -101,7 +100,7 @@ static void work_on_binding(struct job *job, struct buffer *reply)
         enum host_standing standing = known_hosts_judge(known, &claim);
         buffer_add_text(&hosts, standing == HOST_KNOWN ? YES : NO);
         if (standing == HOST_REVOKED)
-            fault = "known_hosts has the host's key as revoked";
+            fault = "your ssh settings have the host's key as revoked";
     }
     if (!fault && !strchr(buffer_text(&hosts), *YES))
         known_hosts_add_name(known, &binding.key, &other_name);
@@ -176,8 +175,8 @@ static const char *read_signing(struct cursor request, struct signing *signing)
     if (type != AGENT_SIGN || !cursor_finished(&request) || !key_parse(signer, &key))
         return malformed;
     signing->key = key;
-    return cursor_skip(&data, "SSHSIG") ? read_file_signature(data, signing)
-                                        : read_login(data, signing);
+    return cursor_skip(&data, FILE_SIGNATURE) ? read_file_signature(data, signing)
+                                              : read_login(data, signing);
 }
 
 static void work_on_signing(struct job *job, struct buffer *reply)
@@ -195,8 +194,9 @@ static void work_on_signing(struct job *job, struct buffer *reply)
 static void work_on_settings(struct job *job, struct buffer *reply)
 {
     const char *text = next_field(job).data, *typed = next_field(job).data;
+    const char *name = next_field(job).data;
 
-    config_list(text, typed, next_field(job).data, reply);
+    config_list(text, typed, name, strtoul(next_field(job).data, NULL, 10), reply);
 }
 
 static void work_on_name(struct job *job, struct buffer *reply)

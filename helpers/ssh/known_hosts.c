@@ -130,10 +130,13 @@ enum host_standing known_hosts_judge(const char *text, const struct host_claim *
         bool is_own = key_equal(&entry.key, claim->key);
         bool is_authority = has_authority && key_equal(&entry.key, &authority);
 
-        if ((!is_own && !is_authority) || !is_about(&entry, claim->name))
+        if (!is_own && !is_authority)
             continue;
+        /* Whoever has the key can go by any of the host's names, so the line's do not matter. */
         if (text_equal(entry.marker, "@revoked"))
             return HOST_REVOKED;
+        if (!is_about(&entry, claim->name))
+            continue;
         listed |= is_own && !*entry.marker;
         vouched_for |= is_authority && text_equal(entry.marker, "@cert-authority");
     }

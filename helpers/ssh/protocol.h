@@ -7,22 +7,23 @@
 #define SSH_HELPER_NAME "sysgate-ssh"
 
 /*
- * The text of an ssh_config, the host as it was typed, and its HostName so far or "". The reply has
- * three fields for each word of the settings below: the key in lower case, the word, and YES if the
- * line applies to that host. "" ends it.
+ * The text of an ssh_config, the host as it was typed, its HostName or "", and the offset in the
+ * reply from which it has that name. The reply has three fields for each word of the settings
+ * below: the key in lower case, the word, and whether the line applies to that host: YES, NO or
+ * MAYBE. "" ends it.
  */
 #define JOB_SSH_SETTINGS "settings"
 #define SSH_SETTINGS_KEYS                                 \
     "@(include|hostname|port|hostkeyalias|identityagent|" \
-    "userknownhostsfile|globalknownhostsfile)"
+    "userknownhostsfile|globalknownhostsfile|revokedhostkeys)"
 
 /* The text of known_hosts, and a name as it has them. YES if it gives that a key or an authority.
  */
 #define JOB_SSH_KNOWN "known"
 
 /*
- * A request for an extension, the text of known_hosts, and the time in seconds. Then two fields for
- * each host: its name in known_hosts, and the name that its certificate must have.
+ * A request to bind a session, the text of known_hosts, and the time in seconds. Then two fields
+ * for each host: its name in known_hosts, and the name that its certificate must have.
  */
 #define JOB_SSH_BIND "bind"
 enum bind_field {
@@ -34,7 +35,6 @@ enum bind_field {
     BIND_OTHER_NAME, /* that known_hosts gives the key, or "" */
     BIND_FIELD_COUNT,
 };
-#define FAULT_OTHER_EXTENSION "it is an extension other than session binding"
 #define FAULT_FORWARDED "the run's ssh agent cannot be forwarded"
 
 /* A request to sign, and the session and host key that its connection is bound to, or "" twice. */
@@ -49,6 +49,10 @@ enum sign_field {
 
 #define YES "y"
 #define NO "n"
+#define MAYBE "m"
+
+#define SESSION_BIND "session-bind@openssh.com"
+#define FILE_SIGNATURE "SSHSIG"
 
 /* The first byte of a message of the agent protocol. */
 enum {
@@ -73,6 +77,7 @@ enum {
 };
 
 enum {
+    USERAUTH_REQUEST = 50,
     LARGEST_AGENT_MESSAGE = 256 << 10, /* OpenSSH's own limit */
     LONGEST_SSH_NAME = 255,            /* of a user, a namespace or a host */
 };

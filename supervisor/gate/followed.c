@@ -102,13 +102,21 @@ char *followed_trusted_path(const struct policy *policy, const char *path)
     return real && is_trusted(policy, real) ? take_pointer(&real) : NULL;
 }
 
+/* The words alone may be a comment's. These end a key's first line in PEM, ssh.com and PGP. */
+static bool has_private_key(const struct buffer *text)
+{
+    static const char *const marks[] = {"PRIVATE KEY--", "PRIVATE KEY ----", "PRIVATE KEY BLOCK--"};
+
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (memmem(buffer_text(text), text->length, marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
 bool followed_read_keyless(const char *real, struct buffer *text)
 {
-    static const char mark[] = "PRIVATE KEY";
-
     text->limit = LARGEST_FOLLOWED_FILE;
-    return read_regular(real, text) == 0 &&
-           !memmem(buffer_text(text), text->length, mark, strlen(mark));
+    return read_regular(real, text) == 0 && !has_private_key(text);
 }
 
 /* Returns the real path if it is new, for the list to keep; or NULL. */

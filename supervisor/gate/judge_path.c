@@ -91,11 +91,8 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)
         ruling->quiet |= caches_have_journal_in(facts.name);
     if (ruling->verdict != VERDICT_ALLOW && (ruling->by_default || ruling->built_in) &&
-        kind == KIND_READ &&
-        ssh_access_tries_key(inquiry->gate, inquiry->thread->exe, facts.name)) {
-        inquiry->probing = true;
-        return gate_refuse(inquiry, EACCES, RULE_SSH, "the ssh agent signs in its place");
-    }
+        kind == KIND_READ && ssh_access_tries_key(inquiry->gate, inquiry->thread->exe, facts.name))
+        return gate_ssh_key(inquiry, facts.name);
 
     int result = settle_path(inquiry, kind, decision.name, ruling);
     if (kind == KIND_WRITE && resolved->missing && ruling->verdict != VERDICT_ALLOW)

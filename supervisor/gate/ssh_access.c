@@ -29,7 +29,8 @@ void ssh_access_free(struct ssh_access *access)
     free(access->hosts);
     buffer_free(&access->known_hosts);
     buffer_free(&access->files);
-    buffer_free(&access->distrusted);
+    buffer_free(&access->settings);
+    buffer_free(&access->warnings);
     free(access);
 }
 
@@ -109,6 +110,31 @@ bool ssh_access_tries_key(const struct gate *gate, const char *program, const ch
     AUTO_FREE char *public = must_format("%s.pub", path);
     AUTO_FREE char *installed = followed_trusted_path(gate->policy, program);
     return installed && (advice_is_ssh_key(path) || access(public, F_OK) == 0);
+}
+
+void ssh_access_note_seeker(struct ssh_access *access, pid_t pid, bool seeks)
+{
+    access->seekers[pid % SEEKER_SLOTS] = seeks ? pid : 0;
+}
+
+/* OpenSSH comes back to a private file only when none of the agent's keys will do. */
+int gate_ssh_key(struct inquiry *inquiry, const char *path)
+{
+    pid_t pid = inquiry->thread->pid;
+    AUTO_FREE char *public = must_format("%s.pub", path);
+
+    const char *reason = "the ssh agent signs in its place";
+
+    inquiry->probing = inquiry->gate->ssh->seekers[pid % SEEKER_SLOTS] != pid;
+    if (!inquiry->probing)
+        reason = access(public, F_OK) == 0
+                     ? "your ssh agent lacks this key; give it to ssh-add outside"
+                     : "your ssh agent lacks this key, or it needs its .pub file; outside, give it "
+                       "to ssh-add and run ssh-keygen -yf KEY > KEY.pub";
+
+    int result = gate_refuse(inquiry, EACCES, RULE_SSH, reason);
+    inquiry->record.kind = kind_name(KIND_READ);
+    return result;
 }
 
 /* The socket's path is no secret, so a section that takes the variable away must shut it too. */

@@ -7,7 +7,8 @@
 #define SSH_AGENT_VARIABLE "SSH_AUTH_SOCK"
 
 enum {
-    SSH_PORT = 22
+    SSH_PORT = 22,
+    SEEKER_SLOTS = 64,
 };
 
 struct ssh_host {
@@ -20,7 +21,7 @@ struct ssh_host {
     char *agent; /* the socket that its IdentityAgent names, or NULL */
 };
 
-/* Nothing here changes once the command has started. */
+/* Only `seekers` changes once the command has started. */
 struct ssh_access {
     char *commits; /* the rule of "ssh = commits", or NULL */
     char *agent;   /* the socket that IdentityAgent names for any host, or NULL */
@@ -28,7 +29,10 @@ struct ssh_access {
     size_t host_count;
     struct buffer known_hosts; /* the text of all those files */
     struct buffer files;       /* real paths that ssh's settings name: a string list */
-    struct buffer distrusted;  /* those that were left out, as a run could write them */
+    struct buffer settings;    /* those of them that are settings, and get masked */
+    struct buffer warnings;    /* of what was left out: a string list */
+    /* Processes whose latest request to the agent was for its keys. They bear only on a notice. */
+    _Atomic pid_t seekers[SEEKER_SLOTS];
 };
 
 void ssh_access_free(struct ssh_access *access);
@@ -38,6 +42,9 @@ bool ssh_access_to_file(struct gate *gate, const struct facts *facts);
 bool ssh_access_to_host(const struct gate *gate, const struct endpoint *endpoint);
 /* Whether the program only tries the private key at `path` on its way to the agent. */
 bool ssh_access_tries_key(const struct gate *gate, const char *program, const char *path);
+/* Denies such a try: quietly, unless the caller has been to the agent and found nothing. */
+int gate_ssh_key(struct inquiry *inquiry, const char *path);
+void ssh_access_note_seeker(struct ssh_access *access, pid_t pid, bool seeks);
 
 /* For connecting to the run's agent at `path`, which a section can keep from a process. */
 int gate_ssh_agent(struct inquiry *inquiry, const char *path);

@@ -13,8 +13,9 @@ static bool advise_on_file(struct denial *denial)
 {
     bool is_key = advice_is_ssh_key(denial->subject);
     bool is_public = fnmatch("*/.ssh/*.pub", denial->subject, 0) == 0;
+    bool is_settings = fnmatch("*/.ssh/config", denial->subject, 0) == 0;
 
-    if (text_equal(denial->program, "ssh") && strstr(denial->subject, "/.ssh/")) {
+    if (text_equal(denial->program, "ssh") && (is_key || is_public || is_settings)) {
         denial->reason = "ssh needs no key file if your ssh agent has the key";
         denial->remedy = "--secret ssh=HOST";
     } else if (text_equal(denial->program, "ssh-keygen") && (is_key || is_public)) {

@@ -122,12 +122,8 @@ static int make_listener(struct ssh_agent *agent, const char *path)
     return or_errno(mknodat(folder, SOCKET_NAME, S_IFSOCK | S_IRUSR | S_IWUSR, 0));
 }
 
-static void warn_of_settings(const struct ssh_access *access)
+static void warn_of_hosts(const struct ssh_access *access)
 {
-    FOR_EACH_STRING(path, &access->distrusted)
-        say("%s has no say in what is signed, since the rules let a run write it or deny reading "
-            "it",
-            path);
     for (const struct ssh_host *at = access->hosts; at < access->hosts + access->host_count; at++) {
         AUTO_FREE char *option = at->port == SSH_PORT ? NULL : must_format("-p %d ", at->port);
 
@@ -147,6 +143,10 @@ int ssh_agent_start(struct gate *gate, struct self_protection *guard, bool quiet
 
     *agent = (struct ssh_agent){gate, .helper = SSH_HELPER_IDLE, .lock = PTHREAD_MUTEX_INITIALIZER,
                                 .sessions.value_size = 1};
+    FOR_EACH_STRING(warning, &gate->ssh->warnings)
+        if (!quiet)
+            say("%s", warning);
+
     int result = find_agents(agent, &search);
     buffer_free(&search.met);
     if (result < 0)
@@ -155,7 +155,7 @@ int ssh_agent_start(struct gate *gate, struct self_protection *guard, bool quiet
     if (result < 0)
         return error_system(error, result, "cannot make the run's ssh agent in the state folder");
     if (!quiet)
-        warn_of_settings(gate->ssh);
+        warn_of_hosts(gate->ssh);
     return 0;
 }
 

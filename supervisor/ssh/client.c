@@ -11,9 +11,8 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/ssh/link.h"
+#include "supervisor/ssh/outline.h"
 #include "supervisor/workers/task.h"
-
-#define GIT_NAMESPACE "git"
 
 enum {
     MOST_SESSIONS = 65536
@@ -153,8 +152,6 @@ static int bind_session(struct client *client)
     const char *fault =
         read_binding(client, &reply, fields, &error) < 0 ? error.text : fields[BIND_FAULT].data;
 
-    if (text_equal(fault, FAULT_OTHER_EXTENSION))
-        return refuse_request(client, "extension", fault, true);
     if (client->barred || client->binding.length)
         fault = client->barred ?: "a connection is bound to one session only";
     else if (!*fault && !is_new_session(client->agent, fields[BIND_SESSION]))
@@ -202,13 +199,14 @@ static int permit_login(struct client *client)
     return gate_sign(&client->inquiry, &names, client->host->rule);
 }
 
-static int permit_file_signature(struct client *client, const char *namespace)
+static int permit_file_signature(struct client *client)
 {
     const char *rule = client->agent->gate->ssh->commits;
     AUTO_BUFFER struct buffer names = {0};
 
-    if (!text_equal(namespace, GIT_NAMESPACE))
-        return refuse(client, namespace, "of the signatures on files, a run gets only git's", NULL);
+    if (!outline_is_git_signature(&client->request))
+        return refuse(client, client->inquiry.record.namespace ?: "data",
+                      "of the signatures on files, a run gets only git's", NULL);
     if (!rule)
         return refuse(client, SSH_COMMITS, "the run's ssh secrets are for log-ins only",
                       SSH_COMMITS);
@@ -240,8 +238,8 @@ static int permit_signature(struct client *client, struct buffer *reply, struct 
     const char *fault = client->barred ?: unless_empty(fields[SIGN_FAULT]);
     if (fault)
         return refuse(client, record->login ? "a log-in" : "data", fault, NULL);
-    return record->namespace ? permit_file_signature(client, record->namespace)
-                             : permit_login(client);
+    return outline_is_login(&client->request) ? permit_login(client)
+                                              : permit_file_signature(client);
 }
 
 static int sign(struct client *client)
@@ -288,10 +286,14 @@ static int answer(struct client *client)
 {
     uint8_t type = (uint8_t)*client->request.data;
 
+    ssh_access_note_seeker(client->agent->gate->ssh, client->process.pid, type == AGENT_LIST);
     if (type == AGENT_LIST)
         return list_keys(client);
-    if (type == AGENT_EXTENSION)
+    if (outline_is_binding(&client->request))
         return bind_session(client);
+    if (type == AGENT_EXTENSION)
+        return refuse_request(client, "extension", "it is an extension other than session binding",
+                              true);
     if (type == AGENT_SIGN)
         return sign(client);
     return refuse_request(client, name_of_request(type),
@@ -324,6 +326,7 @@ static void serve(void *context)
         else if (result == 0)
             result = agent_link_send(client->socket, client->reply.data, client->reply.length);
     } while (result == 0);
+    ssh_access_note_seeker(client->agent->gate->ssh, client->process.pid, false);
     client->agent->client_count--;
     client_free(client);
 }

@@ -11,6 +11,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/bindings.h"
+#include "supervisor/resolve/temp.h"
 #include "supervisor/ssh/ssh_helper.h"
 
 enum {
@@ -32,8 +33,19 @@ struct reading {
 struct search {
     const char *typed;
     char *name, *port, *key_alias, *agent;
-    struct buffer known_files; /* as they were written: a string list */
+    struct buffer known_files, revoked_files; /* as they were written: string lists */
     size_t file_count;
+};
+
+enum applying {
+    DOES_NOT_APPLY,
+    MAY_APPLY,
+    APPLIES,
+};
+
+struct option_word {
+    struct field key, value;
+    enum applying applies;
 };
 
 static void search_free(struct search *search)
@@ -43,6 +55,7 @@ static void search_free(struct search *search)
     free(search->key_alias);
     free(search->agent);
     buffer_free(&search->known_files);
+    buffer_free(&search->revoked_files);
 }
 
 static void add_once(struct buffer *list, const char *text)
@@ -81,29 +94,48 @@ static char *expand(const struct reading *reading, const char *host, const char 
     return buffer_take(&out);
 }
 
-/* Adds the file's text, unless it is missing or cannot be trusted. The run may then read it too. */
-static bool read_trusted(struct reading *reading, const char *path, struct buffer *text)
+static void warn(struct reading *reading, const char *path, const char *cause)
+{
+    AUTO_FREE char *warning = must_format("%s has no say in what is signed, since %s", path, cause);
+
+    add_once(&reading->access->warnings, warning);
+}
+
+/*
+ * Adds the file's text, unless it is missing or cannot be trusted. The run may then read it too.
+ * Returns its real path, which the caller frees, or NULL.
+ */
+static char *read_trusted(struct reading *reading, const char *path, struct buffer *text)
 {
     struct stat status;
 
     if (*path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
-        return false;
+        return NULL;
 
     AUTO_FREE char *real = followed_trusted_path(reading->policy, path);
-    if (!real)
-        add_once(&reading->access->distrusted, path);
-    else if (status.st_size > LARGEST_FOLLOWED_FILE)
-        say("%s has no say in what is signed, since it has more than %d MiB", path,
-            LARGEST_FOLLOWED_FILE >> 20);
-    if (!real || !followed_read_keyless(real, text))
-        return false;
-    if (reading->access->host_count)
-        add_once(&reading->access->files, real);
-    return true;
+    if (!real) {
+        warn(reading, path, "the rules let a run write it or deny reading it");
+    } else if (temp_holds(real)) {
+        warn(reading, path, "a run of any project could have made it in that temp folder");
+    } else if (!followed_read_keyless(real, text)) {
+        warn(reading, path, "it is unreadable, has a private key or is larger than 8 MiB");
+    } else {
+        if (reading->access->host_count)
+            add_once(&reading->access->files, real);
+        return take_pointer(&real);
+    }
+    return NULL;
+}
+
+/* Each line in `text` is a public key. A binary list yields none, and is left to ssh. */
+static void add_revoked(struct buffer *known_hosts, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n"));)
+        buffer_format(known_hosts, "@revoked * %s\n", line);
 }
 
 static int read_config(struct reading *reading, struct search *search, const char *path,
-                       const char *folder, bool applies, int depth);
+                       const char *folder, enum applying applies, int depth);
 
 /* ssh lists the folder that a wildcard is in. */
 static void allow_listing(struct reading *reading, const char *pattern)
@@ -124,7 +156,7 @@ static void allow_listing(struct reading *reading, const char *pattern)
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
 static int include(struct reading *reading, struct search *search, const char *written,
-                   const char *folder, bool applies, int depth)
+                   const char *folder, enum applying applies, int depth)
 {
     AUTO_FREE char *expanded = expand(reading, search->name ?: search->typed, written);
     AUTO_FREE char *pattern = *expanded == '/' ? must_copy(expanded) : path_join(folder, expanded);
@@ -139,46 +171,91 @@ static int include(struct reading *reading, struct search *search, const char *w
     return result;
 }
 
-static void take_setting(struct search *search, const char *key, const char *value)
+static char **slot_of(struct search *search, const char *key)
 {
-    char **slot = text_equal(key, "hostname")        ? &search->name
-                  : text_equal(key, "port")          ? &search->port
-                  : text_equal(key, "hostkeyalias")  ? &search->key_alias
-                  : text_equal(key, "identityagent") ? &search->agent
-                                                     : NULL;
+    return text_equal(key, "hostname")        ? &search->name
+           : text_equal(key, "port")          ? &search->port
+           : text_equal(key, "hostkeyalias")  ? &search->key_alias
+           : text_equal(key, "identityagent") ? &search->agent
+                                              : NULL;
+}
 
-    if (!slot)
-        string_list_add(&search->known_files, value);
-    else if (!*slot)
+/* A file of keys says itself which host has which, so it counts even where its line may not. */
+static void take_setting(struct reading *reading, struct search *search, const char *path,
+                         const struct option_word *setting)
+{
+    const char *key = setting->key.data, *value = setting->value.data;
+    char **slot = slot_of(search, key);
+
+    if (!slot) {
+        string_list_add(text_equal(key, "revokedhostkeys") ? &search->revoked_files
+                                                           : &search->known_files,
+                        value);
+    } else if (!*slot && setting->applies == APPLIES) {
         *slot = must_copy(value);
+    } else if (!*slot && *search->typed != '*') {
+        AUTO_FREE char *line = must_format("\"%s %s\" in %s", key, value, path);
+
+        warn(reading, line, "only ssh can tell whether its Match block applies");
+    }
+}
+
+static int list_settings(struct reading *reading, const struct search *search,
+                         const struct buffer *text, size_t named_at, struct buffer *reply)
+{
+    AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
+    AUTO_FREE char *offset = must_format("%zu", named_at);
+
+    message_add_text(&job, JOB_SSH_SETTINGS);
+    message_add(&job, buffer_text(text), text->length);
+    message_add_text(&job, search->typed);
+    message_add_text(&job, search->name ?: "");
+    message_add_text(&job, offset);
+    return ssh_helper_ask(&reading->helper, &job, reply, NULL, 0, reading->error);
+}
+
+/* It applies no more than the line that included its file. */
+static bool next_setting(const struct buffer *reply, size_t *at, enum applying outer,
+                         struct option_word *out)
+{
+    struct field says;
+
+    if (!message_next(reply, at, &out->key) || !message_next(reply, at, &out->value) ||
+        !message_next(reply, at, &says))
+        return false;
+    out->applies = text_equal(says.data, YES)              ? outer
+                   : outer && text_equal(says.data, MAYBE) ? MAY_APPLY
+                                                           : DOES_NOT_APPLY;
+    return true;
 }
 
 /* ssh reads every include, even one in a block for another host. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
 static int read_config(struct reading *reading, struct search *search, const char *path,
-                       const char *folder, bool applies, int depth)
+                       const char *folder, enum applying applies, int depth)
 {
-    AUTO_BUFFER struct buffer text = {0}, job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
-    struct field key, value, says;
+    AUTO_BUFFER struct buffer text = {0}, reply = MESSAGE_EMPTY;
+    struct option_word setting;
 
     if (depth > DEEPEST_INCLUDE || ++search->file_count > MOST_FILES)
         return error_set(reading->error, ELOOP, "%s: ssh's settings include too many files", path);
-    if (!read_trusted(reading, path, &text))
+
+    AUTO_FREE char *real = read_trusted(reading, path, &text);
+    if (!real)
         return 0;
-    message_add_text(&job, JOB_SSH_SETTINGS);
-    message_add(&job, buffer_text(&text), text.length);
-    message_add_text(&job, search->typed);
-    message_add_text(&job, search->name ?: "");
+    add_once(&reading->access->settings, real);
 
-    int result = ssh_helper_ask(&reading->helper, &job, &reply, NULL, 0, reading->error);
-    for (size_t at = 0; result == 0 && message_next(&reply, &at, &key) &&
-                        message_next(&reply, &at, &value) && message_next(&reply, &at, &says);) {
-        bool counts = applies && text_equal(says.data, YES);
+    int result = list_settings(reading, search, &text, 0, &reply);
+    for (size_t at = 0; result == 0 && next_setting(&reply, &at, applies, &setting);) {
+        const char *name = search->name;
 
-        if (text_equal(key.data, "include"))
-            result = include(reading, search, value.data, folder, counts, depth);
-        else if (counts)
-            take_setting(search, key.data, value.data);
+        if (text_equal(setting.key.data, "include"))
+            result = include(reading, search, setting.value.data, folder, setting.applies, depth);
+        else if (setting.applies)
+            take_setting(reading, search, path, &setting);
+        /* A later "Match host" goes by the new name. Each setting keeps its place in the reply. */
+        if (result == 0 && name != search->name)
+            result = list_settings(reading, search, &text, at, &reply);
     }
     return result;
 }
@@ -187,18 +264,24 @@ static int read_configs(struct reading *reading, struct search *search)
 {
     AUTO_FREE char *folder = path_join(reading->home, ".ssh"), *own = path_join(folder, "config");
 
-    return read_config(reading, search, own, folder, true, 0)
-               ?: read_config(reading, search, SSH_SYSTEM_CONFIG, "/etc/ssh", true, 0);
+    return read_config(reading, search, own, folder, APPLIES, 0)
+               ?: read_config(reading, search, SSH_SYSTEM_CONFIG, "/etc/ssh", APPLIES, 0);
 }
 
-static void read_known_hosts(struct reading *reading, const char *host, const char *written)
+static void read_keys(struct reading *reading, const char *host, const char *written, bool revoked)
 {
     AUTO_FREE char *path = expand(reading, host, written);
     AUTO_BUFFER struct buffer text = {0};
 
-    if (!string_list_has(&reading->known_files, path) && read_trusted(reading, path, &text))
+    if (string_list_has(&reading->known_files, path))
+        return;
+    string_list_add(&reading->known_files, path);
+
+    AUTO_FREE char *real = read_trusted(reading, path, &text);
+    if (real && revoked)
+        add_revoked(&reading->access->known_hosts, text.data);
+    else if (real)
         buffer_format(&reading->access->known_hosts, "%s\n", buffer_text(&text));
-    add_once(&reading->known_files, path);
 }
 
 /* NULL where the setting leaves it to SSH_AUTH_SOCK. */
@@ -233,7 +316,9 @@ static int locate(struct reading *reading, struct ssh_host *host)
                          : must_format("[%s]:%d", host->name, host->port);
     host->agent = agent_of(reading, &search, host->name);
     FOR_EACH_STRING(file, &search.known_files)
-        read_known_hosts(reading, host->name, file);
+        read_keys(reading, host->name, file, false);
+    FOR_EACH_STRING(file, &search.revoked_files)
+        read_keys(reading, host->name, file, true);
     return result;
 }
 
@@ -274,7 +359,7 @@ static int read_all(struct reading *reading)
 
     access->agent = agent_of(reading, &anywhere, "");
     for (size_t i = 0; access->host_count && i < COUNT_OF(usual); i++)
-        read_known_hosts(reading, "", usual[i]);
+        read_keys(reading, "", usual[i], false);
     for (size_t i = 0; result == 0 && i < access->host_count; i++)
         result = locate(reading, &access->hosts[i]);
     if (result == 0 && access->known_hosts.overflowed)

@@ -119,6 +119,47 @@ HOST_TEST(ssh, the_users_settings_work_as_they_are)
     expect_status(sysgate("explain", "--secret", "ssh=work", "read", "~/.ssh/config"), 0);
 }
 
+/* ssh goes by passwd, and not by HOME, so such a user has to name the files. */
+HOST_TEST(ssh, files_that_the_command_line_names_work_on_loopback)
+{
+    start_server("ed25519");
+    replace_system_file("/etc/passwd", formatted("tester:x:%u:%u::/:/bin/sh\n"
+                                                 "sshd:x:65533:65533::/run/sshd:/bin/false\n",
+                                                 getuid(), getgid()));
+    prepare("sed -i 's/^good.test/[127.0.0.1]:2222,[localhost]:2222,[::1]:2222/' ~/.ssh/known_hosts"
+            " && printf 'UserKnownHostsFile %%s/.ssh/known_hosts\\nUpdateHostKeys yes\\n"
+            "ControlMaster auto\\nControlPath %%s/.ssh/master\\n' ~ ~ | tee own > ~/.ssh/config");
+    expect_quiet_success(supervised("--secret ssh=127.0.0.1:2222",
+                                    SSH " -F ~/.ssh/config -p 2222 127.0.0.1 true && " SSH
+                                        " -qFown -p 2222 127.0.0.1 true"));
+    expect_number(count_records("op=sign", "verdict=allow", "host=127.0.0.1", "port=2222"), 2);
+    expect_quiet_success(supervised("--secret ssh=localhost:2222 --secret 'ssh=[::1]:2222'", SSH
+                                    " -F /dev/null -o UserKnownHostsFile=$HOME/.ssh/known_hosts"
+                                    " -p 2222 localhost true && " SSH " -F own -p 2222 ::1 true"));
+    expect_contains(supervised(LOGINS, "ssh -F /dev/null -G good.test")->out,
+                    "updatehostkeys false");
+    write_file("~/.ssh/work_config", "\n");
+    expect_contains(supervised(LOGINS, "ssh -F ~/.ssh/work_config -G good.test")->err,
+                    "--allow 'read=~/.ssh/work_config'");
+}
+
+HOST_TEST(ssh, a_key_that_the_agent_lacks_is_named)
+{
+    static const char notice[] = "your ssh agent lacks this key; give it to ssh-add outside";
+
+    start_server("ed25519");
+    prepare(KEYGEN " -t ecdsa -f ~/.ssh/id_ecdsa");
+    expect_quiet_success(supervised(LOGINS, SSH " good.test true"));
+    prepare("ssh-add -qD && ssh-add -q ~/.ssh/id_ecdsa");
+
+    struct process *run = supervised(LOGINS, SSH " good.test true");
+    expect_contains(run->err, "denied read ~/.ssh/id_ed25519 ");
+    expect_contains(run->err, notice);
+    expect_contains(
+        supervised(COMMITS, "ssh-keygen -Y sign -n git -f ~/.ssh/id_ed25519 user.pub")->err,
+        notice);
+}
+
 HOST_TEST(ssh, a_host_that_is_only_reachable_gets_no_log_in)
 {
     start_server("ecdsa");
@@ -308,6 +349,100 @@ Test(ssh_agent, a_file_that_a_run_could_write_vouches_for_no_host)
     write_file("~/.ssh/config", "UserKnownHostsFile ~/outside/hosts\n");
     talk(LOGINS, "assert logs_in('evil')");
     talk(LOGINS " --allow write=~/outside", "assert not logs_in('evil')");
+}
+
+Test(ssh_agent, a_file_in_a_temp_folder_vouches_for_no_host)
+{
+    invent_hosts();
+
+    const char *planted = formatted("%s/hosts", folders.root);
+    write_file("~/.ssh/config", formatted("UserKnownHostsFile %s\n", planted));
+    prepare("echo \"good.test $(cat evil.pub)\" > %s", planted);
+    expect_contains(talk(LOGINS, "assert logs_in('good') and not logs_in('evil')")->err,
+                    "in that temp folder");
+}
+
+Test(ssh_agent, a_revoked_key_gets_no_log_in)
+{
+    invent_hosts();
+    prepare("cp evil.pub ~/.ssh/revoked && echo RevokedHostKeys ~/.ssh/revoked > ~/.ssh/config");
+    talk(LOGINS " --secret ssh=evil.test", "assert logs_in('good') and not logs_in('evil')\n"
+                                           "open(os.environ['HOME'] + '/.ssh/revoked')\n");
+    prepare("echo \"@revoked [good.test]:2222 $(cat good.pub)\" >> ~/.ssh/known_hosts");
+    talk(LOGINS ":2222", "assert not logs_in('good')");
+}
+
+Test(ssh_agent, a_match_block_is_followed_or_named)
+{
+    invent_hosts();
+    write_file("~/.ssh/more", "Host my_work\n  HostName %h.test\n");
+    write_file("~/.ssh/config", "# The PRIVATE KEY is in the agent.\n"
+                                "Include more\n"
+                                "Match exec true host my_work.test\n  HostKeyAlias evil.test\n"
+                                "Match user git host other.test\n  Port 1\n"
+                                "Match host my_work.test\n  HostKeyAlias good.test\n");
+
+    const char *said =
+        talk("--secret ssh=my_work", "assert logs_in('good') and not logs_in('evil')")->err;
+    expect_contains(said, "\"hostkeyalias evil.test\" in ");
+    expect_lacks(said, "port 1");
+    write_file("~/.ssh/config", "Match host work\n  HostName a.test\n  HostKeyAlias good.test\n");
+    talk("--secret ssh=work", "assert logs_in('good')");
+}
+
+Test(ssh_agent, credentials_in_the_settings_are_masked)
+{
+    static const char look[] =
+        "cp ~/.ssh/config copy && cat copy ~/.ssh/more; ssh -F ~/.ssh/config -G good.test; "
+        "ln ~/.ssh/config linked && cat linked";
+
+    invent_hosts();
+    write_file("~/.ssh/more", "ProxyCommand sshpass -p hunter2a ssh -W %h:%p jump.test\r\n");
+    write_file("~/.ssh/config", "Include more\n"
+                                "PasswordAuthentication no # password: hunter2b\n"
+                                "setenv=LANG=C \"API_TOKEN=hunter2c d\" DB_PASSWORD=\"hunter2e\"\n"
+                                "IdentityFile ~/.ssh/secret_key\n");
+
+    struct process *run = supervised(LOGINS, look);
+    expect_lacks(run->out, "hunter2");
+    expect_contains(run->out, "setenv LANG=C\nsetenv API_TOKEN=masked");
+    expect_contains(run->out, " ssh -W %h:%p jump.test");
+    expect_contains(run->out, "identityfile ~/.ssh/secret_key\n");
+    expect_contains(run->out, "updatehostkeys false");
+    expect_contains(run->err, "masked the credentials in ~/.ssh/config, ~/.ssh/more");
+    expect_record("op=open", "path=*/.ssh/config", "masked=true");
+    expect_contains(supervised(LOGINS " --allow 'read=~/.ssh/config'", look)->out, "hunter2c");
+}
+
+/* Only root can name another user. Anyone else's ssh is told where HOME is. */
+Test(ssh_agent, ssh_has_the_starters_known_hosts_under_another_user)
+{
+    bool is_root = getuid() == 0;
+
+    invent_hosts();
+    prepare("chmod a+rx ~ ~/.. .");
+
+    struct process *run =
+        supervised(is_root ? LOGINS " --user nobody" : LOGINS,
+                   "ssh-add -L; cat $(ssh -G %s good.test | sed -n 's/^[a-z]*knownhostsfile//p')",
+                   is_root ? "" : "-o UserKnownHostsFile=$HOME/.ssh/known_hosts");
+    expect_contains(run->out,
+                    formatted("%sgood.test %s", read_file("user.pub"), read_file("good.pub")));
+}
+
+Test(ssh_agent, only_its_own_run_reaches_the_socket)
+{
+    give_user_a_key();
+    struct process *run =
+        start(.line = "exec sysgate run " COMMITS " -- sh -c "
+                      "'echo $SSH_AUTH_SOCK > path; ssh-add -l; read line; true'");
+
+    wait_for_output(run, "SHA256:");
+    expect_status(shell("SSH_AUTH_SOCK=$(cat path) ssh-add -l"), 2);
+    expect_status(supervised(COMMITS " --allow \"connect=unix:$(cat path)\"",
+                             "SSH_AUTH_SOCK=$(cat path) ssh-add -l"),
+                  2);
+    expect_status(finish(run), 0);
 }
 
 Test(ssh_agent, the_users_agent_and_keys_stay_out_of_reach)

@@ -232,9 +232,26 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
     return true;
 }
 
+/* False unless the path is one of those that only the supervisor knows. `fd` may be an error. */
+static bool open_own_file(struct call *call, const struct open_call *opening, const char *path,
+                          int *fd)
+{
+    if (!writes(opening) && text_equal(path, PRELOAD_PATH))
+        *fd = preload_open();
+    else if (!writes(opening) && text_equal(path, AUTHORITY_PATH))
+        *fd = bundles_open_authority(call, opening->flags);
+    else if (!writes(opening) && text_equal(path, KNOWN_HOSTS_PATH))
+        *fd = ssh_config_open_known_hosts(call->inquiry.gate, opening->flags);
+    else if (call->inquiry.gate->fast && text_equal(path, RING_PATH))
+        *fd = fast_reads_share();
+    else
+        return false;
+    return true;
+}
+
 static struct outcome open_file(struct call *call, struct open_call *opening)
 {
-    int flags = opening->flags;
+    int flags = opening->flags, own;
     bool exclusive = flags & O_CREAT && flags & O_EXCL;
     const struct route route = {
         .directory = call_int(call, ROLE_DIR),
@@ -246,17 +263,9 @@ static struct outcome open_file(struct call *call, struct open_call *opening)
 
     if (call->path_errors[0])
         return outcome_of(call->path_errors[0]);
-    if (!writes(opening) && text_equal(route.text, PRELOAD_PATH)) {
+    if (open_own_file(call, opening, route.text, &own)) {
         call->inquiry.record.op = NULL;
-        return call_give(call, preload_open(), flags & O_CLOEXEC);
-    }
-    if (!writes(opening) && text_equal(route.text, AUTHORITY_PATH)) {
-        call->inquiry.record.op = NULL;
-        return call_give(call, bundles_open_authority(call, flags), flags & O_CLOEXEC);
-    }
-    if (call->inquiry.gate->fast && text_equal(route.text, RING_PATH)) {
-        call->inquiry.record.op = NULL;
-        return call_give(call, fast_reads_share(), flags & O_CLOEXEC);
+        return call_give(call, own, flags & O_CLOEXEC);
     }
     if (flags & O_DIRECTORY && !writes(opening) && !(flags & O_CREAT))
         call->inquiry.record.directory = true;

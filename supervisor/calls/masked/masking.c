@@ -59,7 +59,7 @@ static int deny_at(struct inquiry *inquiry, enum kind kind, const char *path, co
 }
 
 /* These compare the descriptor's inode with the name's, and skip a file that "was replaced". */
-static void agree_with_stat(struct call *call, int copy)
+void masking_agree_with_stat(struct call *call, int copy)
 {
     struct masks *masks = call->inquiry.gate->masks;
     struct stat status;
@@ -104,7 +104,7 @@ static int give_copy(struct call *call, const struct exposure *exposure, int fla
     if (*copy < 0)
         return *copy;
     futimens(own, (struct timespec[]){call->resolved[0].status.st_atim, shown.modified});
-    agree_with_stat(call, *copy);
+    masking_agree_with_stat(call, *copy);
     return GUARDING_DONE;
 }
 

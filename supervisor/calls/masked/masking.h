@@ -10,6 +10,8 @@
 
 /* For an open that only reads. With GUARDING_DONE, `copy` is the descriptor to give. */
 int masking_read(struct call *call, int flags, int *copy);
+/* For a copy that the caller is about to get in place of the first path. */
+void masking_agree_with_stat(struct call *call, int copy);
 /* For access(): fails if such an open would. */
 int masking_access(struct call *call, enum kind kind);
 /* Before the first place is opened for writing, or truncated. */
