@@ -179,7 +179,7 @@ static int make_report(const struct invocation *invocation)
 
     if (read_conditions(invocation, &fail_on, &error) < 0 ||
         choose_step(option_value(invocation, "step"), &steps, &run, &options, &error) < 0 ||
-        (html && page_create(html, &page, &error) < 0))
+        (html && page_create(html, invocation->operands[0], &page, &error) < 0))
         return error_report(&error);
     options.page = page;
     options.rules.flags = flags;
@@ -198,7 +198,7 @@ static int make_report(const struct invocation *invocation)
 static const struct option_row options[] = {
     {"all", 'a', NULL, "every finding, process and name, however long that is"},
     {"step", 0, "N", "only this step"},
-    {"html", 0, "FILE", "also write a page with a timeline and every record"},
+    {"html", 0, "FILE", "also write a page with the steps, their patches and every record"},
     {"fail-on", 0, "findings|denied", "exit 1 if there are findings, or if a call was denied"},
     {"rules", 'r', "FILE", "also take the [accept] lines of this rules file; may repeat"},
     {"json", 0, NULL, "print one JSON object"},

@@ -230,7 +230,8 @@ void report_json(const struct report *report, const struct report_style *style, 
     }
     json_end_array(out);
     add_secrets(report, out);
-    add_changes(report, out);
+    if (!style->without_changes)
+        add_changes(report, out);
     json_begin_array(out, "processes");
     for (size_t i = 0; i < report->process_count; i++) {
         add_process(report, report->processes[i], style, out);

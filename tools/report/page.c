@@ -15,7 +15,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "tools/log/view.h"
-#include "tools/report/event.h"
+#include "tools/report/page_work.h"
 
 #define DOCTYPE "<!doctype html"
 
@@ -23,18 +23,44 @@ EMBED(page_body, "tools/report/page/body.html");
 EMBED(page_style, "tools/report/page/style.css");
 EMBED(page_script_text, "tools/report/page/text.js");
 EMBED(page_script_data, "tools/report/page/data.js");
+EMBED(page_script_search, "tools/report/page/search.js");
+EMBED(page_script_columns, "tools/report/page/columns.js");
 EMBED(page_script_table, "tools/report/page/table.js");
 EMBED(page_script_timeline, "tools/report/page/timeline.js");
-EMBED(page_script_views, "tools/report/page/views.js");
+EMBED(page_script_processes, "tools/report/page/processes.js");
+EMBED(page_script_subjects, "tools/report/page/subjects.js");
+EMBED(page_script_records, "tools/report/page/records.js");
+EMBED(page_script_folds, "tools/report/page/folds.js");
+EMBED(page_script_patch, "tools/report/page/patch.js");
+EMBED(page_script_changes, "tools/report/page/changes.js");
+EMBED(page_script_steps, "tools/report/page/steps.js");
+EMBED(page_script_secrets, "tools/report/page/secrets.js");
+EMBED(page_script_summary, "tools/report/page/summary.js");
+EMBED(page_script_tabs, "tools/report/page/tabs.js");
+EMBED(page_script_explorer, "tools/report/page/explorer.js");
 EMBED(page_script_main, "tools/report/page/main.js");
 
-static const char *const scripts[] = {page_script_text,
-                                      page_script_data,
-                                      page_script_table,
-                                      page_script_timeline,
-                                      page_script_views,
-                                      page_script_main,
-                                      NULL};
+static const char *const scripts[] = {
+    page_script_text,
+    page_script_data,
+    page_script_search,
+    page_script_columns,
+    page_script_table,
+    page_script_timeline,
+    page_script_processes,
+    page_script_subjects,
+    page_script_records,
+    page_script_folds,
+    page_script_patch,
+    page_script_changes,
+    page_script_steps,
+    page_script_secrets,
+    page_script_summary,
+    page_script_tabs,
+    page_script_explorer,
+    page_script_main,
+    NULL,
+};
 
 enum {
     MOST_ROWS = 1000000,
@@ -60,6 +86,8 @@ struct page {
     char *path;
     char *draft;
     FILE *file;
+    const char *run;
+    struct patch_filter filter;
     struct view view;
     struct buffer cell;
     /* A batch has a table of strings of its own, which bounds what must be held. */
@@ -122,7 +150,7 @@ static int check_replaceable(const char *path, struct error *error)
                      path);
 }
 
-int page_create(const char *path, struct page **out, struct error *error)
+int page_create(const char *path, const char *run, struct page **out, struct error *error)
 {
     AUTO_FREE char *draft = must_format("%s.XXXXXX", path);
     int result = *path ? check_replaceable(path, error)
@@ -137,6 +165,8 @@ int page_create(const char *path, struct page **out, struct error *error)
     AUTO_PAGE struct page *page = must_allocate(1, sizeof *page);
     page->path = must_copy(path);
     page->draft = take_pointer(&draft);
+    page->run = run;
+    mask_add_credentials(&page->filter.mask, environ);
     page->numbers.value_size = sizeof(size_t);
     page->file = fdopen(fd, "w");
     if (!page->file)
@@ -208,8 +238,10 @@ static int flags_of(const struct event *event)
 void page_add(struct page *page, const struct event *event)
 {
     const struct entry *entry = event->entry;
+    int64_t step = 0;
     char op[32];
 
+    patch_filter_note(&page->filter, event);
     if (page->row_count == MOST_ROWS || page->bytes >= MOST_PAGE_BYTES) {
         page->left_out++;
         return;
@@ -223,9 +255,12 @@ void page_add(struct page *page, const struct event *event)
     json_add_integer(&page->rows, NULL, entry->seq - page->last_seq);
     json_add_integer(&page->rows, NULL, page->row_count == 1 ? 0 : time - page->last_time);
     json_add_integer(&page->rows, NULL, event->process ? (int64_t)event->process->number : -1);
+    scan_integer(entry_get(entry, "step"), &step);
+    json_add_integer(&page->rows, NULL, step);
     json_add_integer(&page->rows, NULL, flags_of(event));
     add_cell(page, op);
     add_cell(page, event_target(event));
+    add_cell(page, event_subject(event));
     add_cell(page, view_describe(&page->view, entry));
     page->last_seq = entry->seq;
     page->last_time = time;
@@ -233,20 +268,31 @@ void page_add(struct page *page, const struct event *event)
         write_batch(page);
 }
 
-static int write_summary(struct page *page, const struct report *report)
+static void end_data(struct page *page, FILE *escaped, const struct buffer *rest)
+{
+    fputs(buffer_text(rest), escaped);
+    fflush(escaped);
+    fputs("</script>\n", page->file);
+}
+
+/* The work comes first, as it may add to the notices. */
+static int write_data(struct page *page, struct report *report)
 {
     AUTO_FCLOSE FILE *escaped =
         fopencookie(page->file, "w", (cookie_io_functions_t){.write = write_json});
-    AUTO_BUFFER struct buffer rest = {0};
+    AUTO_BUFFER struct buffer work = {0};
+    AUTO_BUFFER struct buffer summary = {0};
+    const struct report_style style = {.without_changes = true, .stream = escaped};
 
     if (!escaped)
         return negative_errno();
+    fputs("<script type=\"application/json\" id=\"work\">", page->file);
+    page_work_json(report, &page->filter, page->run, &style, &work);
+    end_data(page, escaped, &work);
     fputs("<script type=\"application/json\" id=\"summary\">", page->file);
-    report_json(report, &(struct report_style){.stream = escaped}, &rest);
-    fputs(buffer_text(&rest), escaped);
-    fflush(escaped);
-    fputs("</script>\n", page->file);
-    return rest.overflowed ? -EFBIG : 0;
+    report_json(report, &style, &summary);
+    end_data(page, escaped, &summary);
+    return work.overflowed || summary.overflowed ? -EFBIG : 0;
 }
 
 int page_finish(struct page *page, struct report *report, struct error *error)
@@ -258,7 +304,7 @@ int page_finish(struct page *page, struct report *report, struct error *error)
                       page->row_count, page->left_out);
     write_batch(page);
 
-    int result = write_summary(page, report);
+    int result = write_data(page, report);
     for (const char *const *script = scripts; *script; script++)
         fprintf(page->file, "<script>%s</script>\n", *script);
     if (result == 0 &&
@@ -279,6 +325,7 @@ void page_free(struct page **owner)
     close_stream(&page->file);
     if (page->draft)
         unlink(page->draft);
+    patch_filter_free(&page->filter);
     view_free(&page->view);
     buffer_free(&page->cell);
     buffer_free(&page->rows);

@@ -19,7 +19,8 @@ struct listed_step;
 struct report_style {
     bool all; /* every finding, process and name */
     bool colour;
-    FILE *stream; /* if set, takes output as it grows, and the buffer holds only the rest */
+    bool without_changes; /* in JSON */
+    FILE *stream;         /* if set, takes output as it grows, and the buffer holds only the rest */
 };
 
 struct report_outcome {

@@ -1,40 +1,56 @@
-/* Reads the data that page.c wrote, and selects from it. */
-/* exported FLAGS, readSummary, Records */
+/* Reads the data that page.c wrote. */
+/* exported FLAGS, Records, readData */
 /* global byId */
 "use strict";
 
 /**
- * @typedef {{seq: number, action: string, subject: string, obstacle: ?string}} Evidence
- * @typedef {{process: ?number, pid: ?number, command: ?string, cwd: ?string}} Identity
- * @typedef {Identity & {title: string, happened: boolean, stack: ?string,
+ * The summary is what "sysgate report --json" prints.
+ * @typedef {{run: ?string, seq: number, action: string, subject: string,
+ *     obstacle: ?string}} Evidence
+ * @typedef {{process: ?number, run: ?string, pid: ?number, command: ?string,
+ *     cwd: ?string}} Identity
+ * @typedef {Identity & {title: string, happened: boolean, stack: ?string, more: boolean,
  *     records: Evidence[]}} Finding
  * @typedef {Identity & {process: number, command: string, parent: ?number, parent_known: boolean,
- *     exe: ?string, exe_hash: ?string, under: string[],
- *     exit: ?number, signal: ?number,
- *     counts: Object<string, number>, names: Object<string, string[]>}} Process
- * @typedef {{id: ?string, mode: ?string, command: string[], workspace: ?string, home: ?string,
- *     user: ?string, host: ?string, started: ?string, state: string, exit: ?number,
+ *     by_exec: boolean, exe: ?string, exe_hash: ?string, under: string[], exit: ?number,
+ *     signal: ?number, counts: Object<string, number>, names: Object<string, string[]>}} Process
+ * @typedef {Identity & {name: string, host: string, requests: number}} SecretUse
+ * @typedef {{id: ?string, session: ?string, mode: ?string, command: string[], workspace: ?string,
+ *     home: ?string, user: ?string, host: ?string, started: ?string, state: string, exit: ?number,
  *     signal: ?number, failure: ?string, wall_ms: ?number, records: number, denied: number,
- *     would_stop: number, withheld: string[], notices: string[], findings: Finding[],
- *     processes: Process[]}} Summary
- * @typedef {{text: string, stopped: boolean, process: ?number, span: ?[number, number]}} Filter
- * @typedef {{subject: string, calls: number, reads: number, changes: number, runs: number,
- *     stopped: number, failed: number, first: number}} Tally
+ *     would_stop: number, accepted: number, withheld: string[], notices: string[],
+ *     findings: Finding[], processes: Process[], secrets: SecretUse[], step?: number,
+ *     step_command?: string, step_exit?: ?number}} Summary
+ *
+ * The work is what page_work.c writes. A change is as in "sysgate diff --json", and more.
+ * @typedef {{change: string, path: string, from?: string, type?: string, differs?: string[],
+ *     modes?: string, pid?: number, exe?: ?string, shared?: string, not_saved?: string,
+ *     reason?: string, fold?: string, folder?: string, patch?: string, no_patch?: string,
+ *     added?: number, removed?: number, lines_left_out?: number, startsOpen?: boolean}} Change
+ * @typedef {{changes: Change[], left_out: number}} Listing
+ * @typedef {Listing & {step: number, run: string, kind: string, state: string, command: string,
+ *     exit: ?number, signal: ?number, held: number, overlaps: number[], more_overlaps: boolean,
+ *     hosts: string[], more_hosts: boolean, saved: boolean, denied: number, would_stop: number,
+ *     denials: {kind: string, subject: string, count: number}[]}} Step
+ * @typedef {{session: boolean, steps: Step[], whole?: Listing, unknown?: string}} Work
  */
 
 const FLAGS = {denied: 1, wouldStop: 2, probe: 4, failed: 8, read: 16, change: 32, exec: 64,
                network: 128};
-const NUMBERS_IN_ROW = 7;
+const NUMBERS_IN_ROW = 9;
 
-/** @returns {Summary} */
-function readSummary() {
-    return JSON.parse(byId("summary").textContent || "");
+/** @param {string} id */
+function readData(id) {
+    return JSON.parse(byId(id).textContent || "");
 }
 
 /* One array for each column, so that a million records are not a million objects. */
 class Records {
-    /** @param {Summary} summary */
-    constructor(summary) {
+    /**
+     * @param {Summary} summary
+     * @param {Work} work
+     */
+    constructor(summary, work) {
         /** @type {{strings: string[], rows: number[]}[]} */
         const batches = Array.from(document.querySelectorAll(".batch"), script => {
             script.remove();
@@ -46,9 +62,12 @@ class Records {
         this.seq = new Float64Array(this.length);
         this.time = new Float64Array(this.length);
         this.process = new Int32Array(this.length);
+        this.step = new Uint32Array(this.length);
         this.flags = new Uint8Array(this.length);
         this.op = new Uint32Array(this.length);
         this.subject = new Uint32Array(this.length);
+        /* The old name in a rename or a link; else the subject again. */
+        this.origin = new Uint32Array(this.length);
         this.description = new Uint32Array(this.length);
         /** @type {string[]} */
         this.strings = [];
@@ -62,12 +81,52 @@ class Records {
                 this.seq[row] = seq += rows[at];
                 this.time[row] = time += rows[at + 1];
                 this.process[row] = rows[at + 2];
-                this.flags[row] = rows[at + 3];
-                this.op[row] = base + rows[at + 4];
-                this.subject[row] = base + rows[at + 5];
-                this.description[row] = base + rows[at + 6];
+                this.step[row] = rows[at + 3];
+                this.flags[row] = rows[at + 4];
+                this.op[row] = base + rows[at + 5];
+                this.subject[row] = base + rows[at + 6];
+                this.origin[row] = base + rows[at + 7];
+                this.description[row] = base + rows[at + 8];
             }
         }
+        this.duration = this.time.reduce((most, one) => Math.max(most, one), 1);
+        if (work.session)
+            this.numberRuns(work.steps);
+        this.cited = this.locate(summary.findings.flatMap(finding => finding.records));
+        this.citedRows = new Set(this.cited.values());
+    }
+
+    /**
+     * In a session each run is a step, whatever steps it has of its own.
+     * @param {Step[]} steps
+     */
+    numberRuns(steps) {
+        const numbers = new Map(steps.map(({run, step}) => [run, step]));
+        const ofProcess = this.processes.map(({run}) => numbers.get(run || "") || 0);
+
+        this.step = this.step.map((_, row) => ofProcess[this.process[row]]);
+    }
+
+    /**
+     * The row of each piece of evidence. Every run of a session numbers its records from 0.
+     * @param {Evidence[]} evidence
+     */
+    locate(evidence) {
+        /** @type {Map<number, Evidence[]>} */
+        const wanted = new Map();
+        /** @type {Map<Evidence, number>} */
+        const rows = new Map();
+
+        for (const piece of evidence)
+            wanted.set(piece.seq, [...wanted.get(piece.seq) || [], piece]);
+        this.seq.forEach((seq, row) => {
+            const process = this.processes[this.process[row]];
+
+            for (const piece of wanted.get(seq) || [])
+                if (process ? process.run === piece.run : !rows.has(piece))
+                    rows.set(piece, row);
+        });
+        return rows;
     }
 
     /**
@@ -80,56 +139,8 @@ class Records {
         return (flags & (FLAGS.denied | FLAGS.wouldStop)) !== 0 && !(flags & FLAGS.probe);
     }
 
-    /**
-     * Tests each distinct string once, and not once for each record.
-     * @param {string} word
-     * @returns {(row: number) => boolean}
-     */
-    matcher(word) {
-        const inString = this.strings.map(text => text.toLowerCase().includes(word));
-        const inProcess = this.processes.map(process => String(process.pid) === word);
-
-        return row => inString[this.description[row]] || inString[this.subject[row]] ||
-                      inString[this.op[row]] || inProcess[this.process[row]];
-    }
-
-    /** @param {Filter} filter */
-    select({text, stopped, process, span}) {
-        const matchers = text.split(" ").filter(Boolean).map(word => this.matcher(word));
-
-        return new Uint32Array(this.length).map((_, row) => row).filter(row =>
-            (!stopped || this.isStopped(row)) &&
-            (process === null || this.process[row] === process) &&
-            (!span || (this.time[row] >= span[0] && this.time[row] <= span[1])) &&
-            matchers.every(matches => matches(row)));
-    }
-
-    /**
-     * Totals by subject, for the selected records that have one of the flags.
-     * @param {Filter} filter
-     * @param {number} wanted
-     */
-    tally(filter, wanted) {
-        /** @type {Map<string, Tally>} */
-        const tallies = new Map();
-
-        for (const row of this.select(filter)) {
-            const flags = this.flags[row];
-            const subject = this.strings[this.subject[row]];
-            if (!(flags & wanted))
-                continue;
-
-            const tally = tallies.get(subject) || {subject, calls: 0, reads: 0, changes: 0, runs: 0,
-                                                   stopped: 0, failed: 0, first: row};
-            const done = flags & FLAGS.failed ? 0 : flags;
-            tallies.set(subject, tally);
-            tally.calls++;
-            tally.reads += done & FLAGS.read ? 1 : 0;
-            tally.changes += done & FLAGS.change ? 1 : 0;
-            tally.runs += done & FLAGS.exec ? 1 : 0;
-            tally.failed += done ? 0 : 1;
-            tally.stopped += this.isStopped(row) ? 1 : 0;
-        }
-        return Array.from(tallies.values());
+    /** @param {number} row */
+    isFlagged(row) {
+        return this.isStopped(row) || this.citedRows.has(row);
     }
 }
