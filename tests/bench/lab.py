@@ -78,10 +78,10 @@ class Lab:
             sys.exit(f"bench: {shlex.join(process.args)} ended with status {process.returncode}")
         return time.perf_counter() - began
 
-    def interleave(self, cases, repeat=1, before=None):
+    def interleave(self, cases, repeat=1, before=None, most_rounds=sys.maxsize):
         """Times each (prefix, command) in turn, round after round; the first warms the caches."""
         table = [{name: self.time_once(*case, before) for name, case in cases.items()}
-                 for _ in range(self.rounds * repeat + 1)]
+                 for _ in range(min(self.rounds * repeat, most_rounds) + 1)]
         return {name: [row[name] for row in table[1:]] for name in cases}
 
     def medians(self, cases, **options):

@@ -24,7 +24,7 @@ def steps(lab):
     command = f"sh -c 'i=0; while [ $i -lt {STEPS} ]; do i=$((i + 1)); touch steps/$i; done'"
     fresh = "rm -rf steps && mkdir steps"
     took = lab.medians({"whole": (SYSGATE, command), "divided": (SYSGATE + " --steps", command)},
-                       before=fresh)
+                       before=fresh, most_rounds=3)
     in_run = seconds_to_list(lab)
     lab.shell(f"{fresh} && for i in $(seq {STEPS}); do "
               f"{lab.sysgate} run --quiet --session bench -- touch steps/$i || exit; done")
