@@ -147,7 +147,8 @@ struct outcome handle_kill(struct call *call)
         return outcome_continue();
     if (pid > 0 && reaches_peer(call, pid, signal_number))
         return outcome_of(0);
-    if (pid > 0 || (pid == 0 && features.signal_scope))
+    /* The scope keeps a signal inside the run, but knows nothing of sections. */
+    if (pid > 0 || (pid == 0 && features.signal_scope && !call_rank(call)))
         return handle_other_process(call);
     if (pid == INT32_MIN || signal_number < 0 || signal_number > SIGRTMAX)
         return outcome_of(pid == INT32_MIN ? -ESRCH : -EINVAL);
