@@ -78,6 +78,9 @@ static bool is_as_left(const struct undo_plan *plan, const struct step *step)
 
     if (state_is(after, S_IFDIR))
         return state_is(found, S_IFDIR);
+    /* Whatever passes through a FIFO gives it a new time. */
+    if (state_is(after, S_IFIFO) && state_same_file(found, after))
+        return state_same_access(found, after);
 
     /* A sysgate that was killed as it read a shut file has left that readable. */
     if (!(after->mode & S_IRUSR) && found->mode == (after->mode | S_IRUSR) &&

@@ -8,10 +8,10 @@
 
 #include "base/memory.h"
 #include "base/path.h"
-#include "supervisor/tracee/process.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/resolve/lock.h"
 #include "supervisor/snapshot/division.h"
+#include "supervisor/tracee/process.h"
 #include "supervisor/workers/task.h"
 #include "undo/store/pausing.h"
 

@@ -1,8 +1,8 @@
 /* A rewind keeps the rules of every undo, and nothing comes between it and a live run. */
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 #include "tests/e2e/disks.h"

@@ -286,6 +286,14 @@ Test(rewind_steps, steps_that_overlap_each_have_their_own_changes)
     expect_text(shell("ls")->out, "in\nout\n");
 }
 
+Test(rewind_steps, a_fifo_that_a_later_step_used_is_no_conflict)
+{
+    run_steps(WORDS("mkfifo pipe", "echo x 1<>pipe"));
+
+    rewind_to("1");
+    expect_true(!exists("pipe"));
+}
+
 Test(rewind_steps, a_failed_run_with_steps_is_reverted_whole)
 {
     write_file("f", "0\n");

@@ -3,6 +3,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -90,10 +91,28 @@ static void expect_same(const struct work *work, const char *found, const char *
                      shell("diff ~/wanted ~/found")->out));
 }
 
+/* A FIFO gets a new time from whatever passes through it, and that is no change. */
+static const char *without_times_of_fifos(const char *tree)
+{
+    struct buffer kept = {0};
+
+    for (const char *line = tree; *line; line = strchr(line, '\n') + 1) {
+        const char *time = strstr(line, " time ");
+        bool is_fifo = S_ISFIFO(strtoul(strstr(line, " mode ") + strlen(" mode "), NULL, 8));
+        const char *rest = is_fifo ? strstr(time, " file ") : time;
+
+        buffer_add(&kept, line, (size_t)(time - line));
+        buffer_add(&kept, rest, strcspn(rest, "\n") + 1);
+    }
+    tree = formatted("%s", buffer_text(&kept));
+    buffer_free(&kept);
+    return tree;
+}
+
 static void expect_tree(struct work *work, const char *wanted, const char *after)
 {
     work->tree = tree();
-    expect_same(work, work->tree, wanted, after);
+    expect_same(work, without_times_of_fifos(work->tree), without_times_of_fifos(wanted), after);
 }
 
 /* Returns the undo's id, or NULL if there was nothing to do. */

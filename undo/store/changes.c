@@ -72,7 +72,9 @@ static void merge_folder(struct pairing *pairing, struct slot *slot)
         twin->actor = inner->actor ? inner->actor : twin->actor;
         twin->private |= inner->private;
         twin->kept = inner->kept;
-        twin->compared = false;
+        twin->compared = inner->compared && twin->now;
+        if (twin->compared)
+            twin->same_content = inner->same_content;
         twin->shared = twin->shared ?: take_pointer(&inner->shared);
         twin->staged = twin->staged ?: take_pointer(&inner->staged);
         inner->after = (struct state){0};

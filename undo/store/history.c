@@ -271,7 +271,10 @@ static int merge_part(const struct history *history, const struct choice *choice
     AUTO_FREE char *folder = path_join(history->folder, part->run.text);
     AUTO_CHANGES struct changes list = CHANGES_EMPTY;
     const struct provenance provenance = {
-        part->run, part->is_undo, .is_live = !part->ended_us && store_is_held(folder) == 1,
+        part->run,
+        part->is_undo,
+        .is_alone = choice->count == 1,
+        .is_live = !part->ended_us && store_is_held(folder) == 1,
         .as_step = history->is_session && !part->is_undo ? part->step : 0,
         .only_step = choice->only_step};
     bool seals = choice->for_undo && !part->ended_us;

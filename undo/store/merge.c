@@ -2,60 +2,15 @@
  * Lays one list of changes over a ledger that holds the earlier ones. A list's changes all happen
  * at once: each old name is looked up, then all of those are emptied, and then the new are filled.
  */
-#include "undo/store/merge.h"
-
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "undo/store/content.h"
 #include "undo/store/git_index.h"
+#include "undo/store/merge_parts.h"
 
 static const char changed_between[] = "another program changed it between two steps";
-static const char outlived[] = "it has changed since the last sign of a run that did not finish";
-
-/* What is known of a file's content. */
-struct likeness {
-    const struct item *known; /* whose old content it is known to have or to lack, or NULL */
-    bool same;
-    struct storage kept;
-};
-
-/* A file or folder, as the lists so far have left it under all its names. */
-struct file {
-    struct state state;
-    struct item *item; /* NULL for a file that was made along the way */
-    struct slot *home; /* where that item was first seen */
-    size_t names;
-    struct likeness content;
-    char *staged;
-    int64_t linked_us; /* until then, it may have been changed by a name that is gone */
-    struct file *next;
-};
-
-/* Beside each slot of the whole. */
-struct place {
-    struct file *file; /* NULL if it is empty */
-    struct file *first;
-    int64_t unsure_us; /* a crashed run had it last, and was alive until then; or 0 */
-};
-
-struct merge {
-    struct changes *whole;
-    struct ledger *ledger;
-    struct place *places; /* by id, from 1 */
-    struct file *files;
-    struct map identities; /* inode, birth and type to file, for all but folders */
-    struct map tainted;    /* the size and time of each content that holds another program's work */
-    uint32_t only_step;
-    size_t list_count;
-
-    /* Of the list at hand. */
-    const struct changes *list;
-    const struct provenance *provenance;
-    int64_t ended_us;
-    struct file **counterparts; /* by the id of its item */
-};
 
 /* One change of that list, on its way through. */
 struct passage {
@@ -65,19 +20,6 @@ struct passage {
     const char *shared;
     struct likeness content; /* before it */
 };
-
-static struct place *place_of(const struct merge *merge, const struct slot *slot)
-{
-    return &merge->places[slot->id - 1];
-}
-
-static void set_text(char **field, const char *text)
-{
-    char *copy = text ? must_copy(text) : NULL;
-
-    free(*field);
-    *field = copy;
-}
 
 /* Takes the note's strings. */
 static bool apply(struct merge *merge, struct note note)
@@ -147,8 +89,9 @@ static bool taints(struct merge *merge, const struct state *state, bool adding)
 {
     const int64_t key[] = {state->size, state->mtime, state->mtime_ns};
 
-    return adding ? map_add(&merge->tainted, key, sizeof key)
-                  : map_find(&merge->tainted, key, sizeof key);
+    if (adding)
+        map_add(&merge->tainted, key, sizeof key);
+    return map_find(&merge->tainted, key, sizeof key) != NULL;
 }
 
 /* The whole's slot for one of the list's, which is made if it is new. */
@@ -366,7 +309,7 @@ static void follow_content(const struct merge *merge, const struct passage *pass
                    change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE);
     bool is_sure = !merge->list->crashed_us && (old->same || !differs);
 
-    if (passage->file)
+    if (passage->file && (passage->file == file || !file->item))
         file->content =
             (struct likeness){is_sure ? old->known : NULL, is_sure && old->same && !differs,
                               differs ? (struct storage){.number = 0} : old->kept};
@@ -407,7 +350,10 @@ static void arrive(struct merge *merge, const struct passage *passage)
         set_text(&slot->shared, NULL);
 
     struct file *file = theirs->now ? merge->counterparts[theirs->now->id] : NULL;
-    file = file ?: find_linked(merge, &theirs->after) ?: add_file(merge, &theirs->after);
+    /* Alone, a list must give the changes that it was tallied with. */
+    if (!file && !merge->provenance->is_alone)
+        file = find_linked(merge, &theirs->after);
+    file = file ?: add_file(merge, &theirs->after);
     if (theirs->now)
         merge->counterparts[theirs->now->id] = file;
     set_state(merge, file, &theirs->after);
@@ -513,64 +459,4 @@ struct merge *merge_begin(struct changes *whole)
                             .identities.value_size = sizeof(struct file *)};
     merge->ledger->merged = true;
     return merge;
-}
-
-/* A file can have been changed by one name and have lost it, so that no list says how it ended. */
-static void look_again(const struct ledger *ledger, const struct slot *slot, struct file *file)
-{
-    AUTO_FREE char *path = ledger_path(ledger, slot);
-    struct state found = {0};
-
-    if (path && state_read_path(path, &found) == 0 && state_same_file(&found, &file->state) &&
-        found.ctime_us <= file->linked_us) {
-        state_free(&file->state);
-        file->state = state_copy(&found);
-    }
-    state_free(&found);
-}
-
-static void settle_slot(const struct merge *merge, struct slot *slot)
-{
-    const struct place *place = place_of(merge, slot);
-    struct file *file = place->file;
-
-    if (!file)
-        return;
-    if (file->linked_us)
-        look_again(merge->ledger, slot, file);
-    ledger_put(slot, file->item);
-    slot->after = state_copy(&file->state);
-    /* A folder's list of names leaves out those that its own part changed, and no others. */
-    if (!state_is(&file->state, S_IFDIR) || merge->list_count == 1)
-        slot->kept = file->content.kept;
-    slot->compared = file->content.known && file->content.known == (file->item ?: slot->before);
-    slot->same_content = slot->compared && file->content.same;
-    set_text(&slot->staged, file->staged);
-    if (place->unsure_us && file->state.ctime_us > place->unsure_us && !slot->shared &&
-        !state_is(&file->state, S_IFDIR))
-        set_text(&slot->shared, outlived);
-}
-
-void merge_end(struct merge *merge)
-{
-    struct changes *whole = merge->whole;
-
-    for (size_t i = 0; i < merge->ledger->slot_count; i++)
-        settle_slot(merge, merge->ledger->slots[i]);
-    merge->ledger->ended_us = merge->ended_us;
-    if (merge->ledger->workspace)
-        changes_list(whole);
-    for (struct change *change = whole->all; merge->only_step && change < whole->all + whole->count;
-         change++)
-        change->listed &= change->actor && change->actor->step == merge->only_step;
-    for (struct file *file; (file = merge->files);) {
-        merge->files = file->next;
-        state_free(&file->state);
-        free(file->staged);
-        free(file);
-    }
-    map_free(&merge->identities);
-    map_free(&merge->tainted);
-    free(merge->places);
-    free(merge);
 }

@@ -13,6 +13,7 @@ struct merge;
 struct provenance {
     struct run_id run;
     bool is_undo;
+    bool is_alone;      /* no other list is merged with it */
     bool is_live;       /* its end is how things stand, and no crash's leftovers */
     uint32_t as_step;   /* that all of it belongs to, or 0 to keep its own numbers */
     uint32_t only_step; /* whose changes are wanted, or 0 for all */
