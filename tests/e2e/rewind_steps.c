@@ -140,6 +140,16 @@ Test(rewind_steps, an_edit_between_two_steps_is_a_conflict_until_it_is_forced_aw
     expect_text(shell("ls")->out, "first\n");
 }
 
+Test(rewind_steps, such_an_edit_stays_a_conflict_under_another_name)
+{
+    run_session(WORDS("echo 1 >a; echo 1 >b"));
+    prepare("echo mine >>b");
+    run_session(WORDS("mv b c; mv a b"));
+
+    expect_text(sysgate("undo", "--yes", "--to", "1")->out,
+                "conflict ./c: another program changed it between two steps\n");
+}
+
 Test(rewind_steps, a_repository_goes_back_as_one_or_not_at_all)
 {
     prepare("git init -q; git config user.name n; git config user.email e; git commit -qm 0 "

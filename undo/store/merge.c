@@ -17,7 +17,7 @@ struct passage {
     const struct change *change;
     struct slot *from;
     struct file *file;
-    const char *shared;
+    char *shared;
     struct likeness content; /* before it */
 };
 
@@ -277,7 +277,8 @@ static void look_up(struct merge *merge, struct passage *passage)
     struct file *file = place_of(merge, slot)->file;
 
     set_text(&slot->shared, slot->shared ?: surprise ?: change->from->shared);
-    *passage = (struct passage){change, slot, file, slot->shared, file->content};
+    *passage = (struct passage){change, slot, file, .content = file->content};
+    set_text(&passage->shared, slot->shared);
     if (!merge->counterparts[change->item->id])
         merge->counterparts[change->item->id] = file;
     take_content(merge, file->item, change->item);
@@ -445,6 +446,8 @@ bool merge_add(struct merge *merge, const struct changes *list, const struct pro
     for (size_t i = 0; i < list->count; i++)
         if (passages[i].change && passages[i].change->to)
             arrive(merge, &passages[i]);
+    for (size_t i = 0; i < list->count; i++)
+        free(passages[i].shared);
     take_traces(merge);
     merge->counterparts = NULL;
     merge->list_count++;
