@@ -26,14 +26,17 @@ void binding_format(struct buffer *out, const struct binding *binding)
 
 static int take_parameter(const char *name, struct bound_host *out, struct error *error)
 {
-    size_t length = 0;
+    size_t start = text_after(name, "header=") ? strlen("header=") : 0, length = start;
 
     while (isalnum((unsigned char)name[length]) || (name[length] && strchr("-_.", name[length])))
         length++;
-    if (!length || name[length] || length >= sizeof out->parameter)
+    if (length == start || name[length] || length >= sizeof out->parameter)
         return error_set(error, EINVAL,
-                         "after \"?\" comes the name of one parameter, as in example.com?key");
+                         "after \"?\" comes the name of one parameter, as in example.com?key, or "
+                         "of a header, as in example.com?header=X-Name");
     memcpy(out->parameter, name, length + 1);
+    for (char *at = out->parameter; start > 0 && *at; at++)
+        *at = (char)(*at == '_' ? '-' : tolower((unsigned char)*at));
     return 0;
 }
 

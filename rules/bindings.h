@@ -21,7 +21,7 @@ enum binding_kind {
 struct bound_host {
     struct host_pattern pattern; /* a name, its subdomains, localhost or one address; with ports */
     bool plain;                  /* it was written with http://, so it needs no TLS */
-    char parameter[64];          /* of a query, in which the secret may stand too; or "" */
+    char parameter[64];          /* of a query, or "header=name", for the secret too; or "" */
 };
 
 struct binding {

@@ -10,6 +10,7 @@
 #include "helpers/http/reports.h"
 #include "helpers/http/secrets/credentials.h"
 #include "helpers/http/secrets/screen.h"
+#include "helpers/http/secrets/upload.h"
 
 enum {
     LONGEST_SHOWN = 1024 /* of the path of a request that is refused */
@@ -88,18 +89,47 @@ void exchange_settle(struct link *link, const struct order *order, struct span t
         exchange_explain(exchange, 400, "refused this request", exchange->fault);
     else
         exchange->verdict = VERDICT_PASSED;
-    if (exchange->verdict == VERDICT_PASSED && text.length > 0)
+    if (exchange->verdict != VERDICT_PASSED)
+        return;
+    exchange->upload = upload_create(link->secrets, text, &exchange->request);
+    if (text.length > 0)
         exchange->screen = screen_create(exchange, text);
+}
+
+static bool search_body(struct exchange *exchange)
+{
+    const char *fault = exchange->forbidden ? NULL
+                                            : upload_search(exchange->upload, &exchange->request,
+                                                            &exchange->misdirected);
+
+    if (fault) {
+        exchange->fault = fault;
+        exchange->forbidden = true;
+        if (!exchange->response.started)
+            exchange_explain(exchange, 403, "refused this request", fault);
+    }
+    return !exchange->forbidden &&
+           (exchange->request.started || !upload_is_awaited(&exchange->request));
 }
 
 bool exchange_prepare_request(struct exchange *exchange)
 {
+    if (exchange->upload && !search_body(exchange))
+        return false;
+
     bool ready = true;
     const char *fault = exchange->screen ? screen_prepare_request(exchange->screen, &ready) : NULL;
 
     if (fault)
         exchange_explain(exchange, 400, "refused this request", exchange->fault = fault);
     return ready && !fault;
+}
+
+bool exchange_awaits_tokens(const struct exchange *exchange)
+{
+    return exchange->screen && screen_awaits_tokens(exchange->screen) &&
+           exchange->request.started &&
+           !(exchange->server.closed && !screen_heard(exchange->screen)->ended);
 }
 
 const char *exchange_take_response(struct exchange *exchange)
@@ -207,6 +237,8 @@ void exchange_end(struct exchange *exchange)
         .sent = exchange->request.moved,
         .received = exchange->verdict == VERDICT_PASSED ? response->moved : 0,
         .refreshed = exchange->refreshed,
+        .misdirected = exchange->misdirected,
+        .forbidden = exchange->forbidden,
     };
     const char *fault = exchange->fault ?: "";
 
@@ -217,6 +249,7 @@ void exchange_end(struct exchange *exchange)
     *place = exchange->next;
     link->exchange_count--;
     screen_free(exchange->screen);
+    upload_free(exchange->upload);
     http_message_clear(&exchange->request);
     http_message_clear(&exchange->response);
     free(exchange);

@@ -31,8 +31,10 @@ struct exchange {
     bool may_redial;
     struct http_message request, response;
     struct stream client, server;
-    struct screen *screen; /* see secrets/screen.h; NULL unless it is with a bound host */
-    uint32_t refreshed;    /* as in a report */
+    struct screen *screen;           /* see secrets/screen.h; NULL unless it is with a bound host */
+    struct upload *upload;           /* see secrets/upload.h; NULL unless its body is searched */
+    uint32_t refreshed, misdirected; /* as in a report */
+    bool forbidden;                  /* likewise */
 };
 
 struct exchange *exchange_begin(struct link *link);
@@ -43,8 +45,16 @@ void exchange_settle(struct link *link, const struct order *order, struct span t
 /* A response's head has been read, perhaps an interim one. Returns NULL, or its fault. */
 const char *exchange_take_response(struct exchange *exchange);
 bool exchange_has_no_body(const struct exchange *exchange);
-/* Whether a request that has passed may be written yet. It may be answered instead. */
+/*
+ * Whether a request that has passed may be written further. It may be answered instead; or if that
+ * is too late, be left as `forbidden`.
+ */
 bool exchange_prepare_request(struct exchange *exchange);
+/*
+ * Whether a refresh has gone out and its tokens may still come. The old ones are spent, so it is
+ * seen through even if its client has left.
+ */
+bool exchange_awaits_tokens(const struct exchange *exchange);
 /* Where the response's body and trailers are read into, and its end is noted. */
 struct http_message *exchange_heard(struct exchange *exchange);
 

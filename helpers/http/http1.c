@@ -98,7 +98,7 @@ static void write_request(struct exchange *exchange)
     if (!wire_is_full(&link->server))
         http1_write_body(&link->server.out, request, request->head.chunked);
     /* A client that has left, or has half closed, is seen to by the server as it would be. */
-    if (request->finished && is_drained(&link->client))
+    if (request->finished && is_drained(&link->client) && !exchange_awaits_tokens(exchange))
         wire_shut(&link->server, true);
 }
 
@@ -211,8 +211,11 @@ static void advance_exchange(struct exchange *exchange, struct conversation *tal
 
     read_request_body(exchange, talk);
     if (exchange->verdict == VERDICT_PASSED && !exchange_prepare_request(exchange) &&
-        exchange->verdict == VERDICT_PASSED)
+        exchange->verdict == VERDICT_PASSED) {
+        if (exchange->forbidden)
+            link_end(link, false);
         return;
+    }
     if (link->stage == LINK_OPEN && exchange->verdict == VERDICT_PASSED &&
         !spurns_body(exchange, talk))
         write_request(exchange);
@@ -285,7 +288,8 @@ static bool advance(struct link *link)
     else
         await_request(link, talk);
     /* Nobody is left to read the rest. */
-    if (link->stage == LINK_OPEN && link->client.shut && link->client.error)
+    if (link->stage == LINK_OPEN && link->client.shut && link->client.error &&
+        !link_awaits_tokens(link))
         link_end(link, false);
     return count != link->exchange_count ||
            unread != link->client.in.length + link->server.in.length;

@@ -191,8 +191,10 @@ static void tend_request(struct sides *sides, struct exchange *exchange)
         exchange_explain(exchange, 400, "refused this request", exchange->fault);
 
     bool is_held = exchange->verdict == VERDICT_PASSED && !exchange_prepare_request(exchange);
-    if (exchange->verdict == VERDICT_ANSWERED)
+    if (exchange->verdict == VERDICT_ANSWERED || exchange->forbidden)
         reset(server, &exchange->server, NGHTTP2_CANCEL);
+    if (exchange->verdict == VERDICT_PASSED && exchange->forbidden)
+        reset(&sides->client, &exchange->client, NGHTTP2_CANCEL);
     if (exchange->verdict < VERDICT_PASSED || is_held)
         return;
     if (!exchange->server.closed && !request->started && (server->dead || server->leaving) &&
@@ -251,7 +253,12 @@ static bool tend(struct sides *sides, struct exchange *exchange)
     if (!is_abandoned) {
         tend_request(sides, exchange);
         tend_response(sides, exchange);
+    } else if (exchange_awaits_tokens(exchange)) {
+        tend_request(sides, exchange);
+        prepare_response(&sides->server, exchange);
     }
+    if (exchange_awaits_tokens(exchange))
+        return false;
     /* It counts until its verdict, or a client could pile up questions by resetting streams. */
     if (!exchange->client.closed || exchange->verdict == VERDICT_AWAITED)
         return false;
@@ -283,7 +290,8 @@ static bool advance(struct link *link)
     if (link->stage == LINK_OPEN)
         changed |= transmit(server);
     changed |= transmit(client);
-    if (link->stage == LINK_OPEN && (client->dead || link->client.shut))
+    if (link->stage == LINK_OPEN && (client->dead || link->client.shut) &&
+        !link_awaits_tokens(link))
         link_end(link, true);
     return changed;
 }

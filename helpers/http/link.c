@@ -125,6 +125,14 @@ static bool is_spent(const struct link *link)
     return link->client.ended && wire_backlog(&link->server) == 0;
 }
 
+bool link_awaits_tokens(const struct link *link)
+{
+    for (const struct exchange *each = link->exchanges; each; each = each->next)
+        if (exchange_awaits_tokens(each))
+            return link->stage == LINK_OPEN;
+    return false;
+}
+
 /* A server that stays silent would otherwise keep the link for ever. */
 static bool is_deserted(const struct link *link)
 {
@@ -137,7 +145,7 @@ bool link_advance(struct link *link)
     for (int i = 0; i < PASSES; i++) {
         if (pass(link) && link->stage != LINK_CLOSED)
             continue;
-        if (is_deserted(link) && is_spent(link))
+        if (is_deserted(link) && is_spent(link) && !link_awaits_tokens(link))
             link->stage = LINK_CLOSED;
         wire_rest(&link->client);
         wire_rest(&link->server);

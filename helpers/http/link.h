@@ -64,6 +64,8 @@ void link_destroy(struct link *link);
 
 /* For the versions and the handshake. Only a link's first failure is reported. */
 void link_report_failure(struct link *link, enum link_failure failure, const char *cause);
+/* Whether it must stay open for a refresh, whatever has become of the client. */
+bool link_awaits_tokens(const struct link *link);
 /* Sends what is queued and closes. Unless `whole`, the client can tell that something is missing.
  */
 void link_end(struct link *link, bool whole);

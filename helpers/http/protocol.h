@@ -26,7 +26,6 @@ enum {
     MOST_LINKS = 2048,
     MOST_BUFFERED = 256 << 20, /* for all connections; past it, the greediest is reset */
     LONGEST_HTTP_PACKET = 66 << 10,
-    PARAMETER_SIZE = 64, /* of a name in a query */
     LONGEST_TOKEN = 8192,
 };
 
@@ -34,16 +33,17 @@ enum order_kind {
     ORDER_SET_UP, /* a file of roots in PEM */
     ORDER_OPEN, /* the client's and the server's socket; a struct handover; the bytes read so far */
     /*
-     * `status` is 1 after a question, which earns one REPORT_REDIAL. For a bound host: the name of
-     * the parameter that may take a value, in PARAMETER_SIZE, and a term for each of its secrets.
+     * `status` is 1 after a question, which earns one REPORT_REDIAL. For a bound host: a term for
+     * each of its secrets.
      */
     ORDER_ALLOW,
     ORDER_REDIAL, /* a new socket to the server, if there is one; the CONNECT that a proxy needs */
     ORDER_ANSWER, /* the text to answer with, under `status`; nothing is sent on */
     ORDER_FINISH, /* the run has ended: close each connection once what it wrote has gone out */
     /*
-     * The next secret's value, placeholder and parameters, each with a NUL. `status` says how many
-     * of the first bytes are no secret.
+     * The next secret's value, placeholder and parameters, each with a NUL. A parameter is a name
+     * in a query, or "header=" and one in lower case. `status` says how many of the first bytes are
+     * no secret.
      */
     ORDER_SECRET,
     ORDER_TOKENS, /* `status` is 1 if they have become secrets */
@@ -53,7 +53,7 @@ enum order_kind {
 enum place {
     PLACE_ANYWHERE = 1 << 0, /* in its head */
     PLACE_HEADER = 1 << 1,   /* as the credential in a header that is for one */
-    PLACE_QUERY = 1 << 2,    /* as the value of one of the secret's parameters */
+    PLACE_NAMED = 1 << 2,    /* as the value of one of the secret's parameters */
     PLACE_TAKEN = 1 << 3,    /* not there: such a parameter has something else */
     PLACE_ISSUED = 1 << 4,   /* not there: it has a credential that the secret's host issued */
     PLACE_BODY = 1 << 5,     /* only in a term: as the refresh token */
@@ -62,8 +62,9 @@ enum place {
 
 struct term {
     uint16_t secret;
-    uint16_t current; /* the secret whose value is sent for its placeholder */
-    uint16_t places;  /* in which it may be */
+    uint16_t current;   /* the secret whose value is sent for its placeholder */
+    uint16_t places;    /* in which it may be */
+    uint16_t parameter; /* with PLACE_NAMED, where the host's starts among the secret's */
 };
 
 struct order {
@@ -119,5 +120,7 @@ struct http_report {
     uint16_t port, status;
     uint64_t sent, received; /* of a request's bodies, or on a connection's wire to the server */
     uint32_t refreshed;      /* 1 more than the number of the secret that its body carried, or 0 */
+    uint32_t misdirected;    /* the same, of one for another host whose placeholder its body had */
+    uint32_t forbidden;      /* 1 if its body was refused for what it holds, and not for its form */
     uint32_t lifetime;       /* of new tokens in seconds, or 0 */
 };

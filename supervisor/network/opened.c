@@ -13,6 +13,8 @@
 #include "supervisor/workers/task.h"
 
 enum {
+    SILENT_MILLISECONDS = 200,
+    REFRESH_MILLISECONDS = 20000,
     STOP_MILLISECONDS = 5000,
     IDLE_SECONDS = 60,
     CONVINCED_SIZE = 16 << 10,
@@ -268,9 +270,9 @@ int opened_hand_over(const struct inspection *inspection, int near, int far,
     return result;
 }
 
-static void wait_while(bool (*condition)(void))
+static void wait_while(bool (*condition)(void), int milliseconds)
 {
-    int64_t deadline = clock_milliseconds() + STOP_MILLISECONDS;
+    int64_t deadline = clock_milliseconds() + milliseconds;
 
     while (condition() && clock_milliseconds() < deadline)
         usleep(100);
@@ -286,12 +288,24 @@ static bool any_record_is_due(void)
     return listening || opened_requests_count() > 0;
 }
 
+static void await_refreshes(void)
+{
+    wait_while(opened_requests_are_refreshing, SILENT_MILLISECONDS);
+    if (!opened_requests_are_refreshing())
+        return;
+    say("waiting for a login's renewed tokens, since the old ones are spent");
+    wait_while(opened_requests_are_refreshing, REFRESH_MILLISECONDS);
+    if (opened_requests_are_refreshing())
+        say("no renewed tokens came, so you may have to log in again");
+}
+
 void opened_stop(void)
 {
     if (any_is_open())
         http_helper_order(&(struct order){.kind = ORDER_FINISH}, (struct span[2]){0}, NULL, 0);
-    wait_while(any_is_open);
+    await_refreshes();
+    wait_while(any_is_open, STOP_MILLISECONDS);
     stopping = true;
     http_helper_stop();
-    wait_while(any_record_is_due);
+    wait_while(any_record_is_due, STOP_MILLISECONDS);
 }

@@ -29,13 +29,14 @@ struct pending {
     struct connection_record logged;
     struct carriage carriage;
     bool asked;
-    bool judging; /* whoever is judging it owns it */
-    bool dropped; /* the exchange ended meanwhile */
+    bool refreshes; /* it has been allowed, and may bring new tokens */
+    bool judging;   /* whoever is judging it owns it */
+    bool dropped;   /* the exchange ended meanwhile */
 };
 
 /* Over each connection's `requests`, and their two flags. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_uint under_way, questions;
+static atomic_uint under_way, questions, refreshes;
 
 void opened_release(struct opened *opened)
 {
@@ -52,6 +53,7 @@ static void conclude(struct pending *pending, int result)
 {
     connection_record_end(&pending->logged, result);
 
+    refreshes -= pending->refreshes;
     carriage_clear(&pending->carriage);
     for (size_t i = 0; i < REQUEST_TEXTS; i++)
         free(pending->texts[i]);
@@ -145,6 +147,8 @@ static void pronounce(struct pending *pending, int result, const struct buffer *
     pending->carriage.terms = (struct buffer){0};
     if (result == 0 && pending->carriage.names.length > 0)
         pending->logged.inquiry.record.secrets = &pending->carriage.names;
+    pending->refreshes = result == 0 && carriage_may_refresh(&pending->carriage);
+    refreshes += pending->refreshes;
     if (!hand_back(pending, result == 0)) {
         conclude(pending, result ?: -ECANCELED);
         if (result == 0)
@@ -234,7 +238,12 @@ void opened_request_end(struct opened *opened, const struct checked_report *hear
         return;
 
     struct record *record = &pending->logged.inquiry.record;
-    int result = **heard->texts ? refuse(pending, STATUS_AMBIGUOUS, *heard->texts, &unused) : 0;
+    opened_secrets_note_misdirected(&pending->carriage, opened->gate->vault, report->misdirected);
+    if (pending->carriage.misdirected.length > 0)
+        record->misdirected = &pending->carriage.misdirected;
+
+    int status = report->forbidden ? STATUS_DENIED : STATUS_AMBIGUOUS;
+    int result = **heard->texts ? refuse(pending, status, *heard->texts, &unused) : 0;
     if (opened_secrets_note_refresh(&pending->carriage, opened->gate->vault, report->refreshed))
         record->secrets = &pending->carriage.names;
     record->status = report->status ?: record->status;
@@ -295,4 +304,9 @@ void opened_requests_abandon(struct opened *opened)
 unsigned opened_requests_count(void)
 {
     return under_way;
+}
+
+bool opened_requests_are_refreshing(void)
+{
+    return refreshes > 0;
 }

@@ -30,3 +30,5 @@ bool opened_request_renew(struct opened *opened, const struct checked_report *he
 void opened_requests_abandon(struct opened *opened);
 /* How many have no record yet, on all connections. */
 unsigned opened_requests_count(void);
+/* Whether one is under way that may renew OAuth tokens. */
+bool opened_requests_are_refreshing(void);

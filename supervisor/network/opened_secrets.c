@@ -11,11 +11,10 @@
 #include "supervisor/network/http_helper.h"
 #include "supervisor/secrets/placeholder.h"
 
-_Static_assert(sizeof(struct bound_host){0}.parameter == PARAMETER_SIZE &&
-                   (int)TOKEN_TEXTS == TOKEN_ROLE_COUNT && (int)LONGEST_TOKEN == LONGEST_SECRET,
+_Static_assert((int)TOKEN_TEXTS == TOKEN_ROLE_COUNT && (int)LONGEST_TOKEN == LONGEST_SECRET,
                "the helper's protocol has room for what the vault has");
 
-#define PLACES_OF_PLACEHOLDER (PLACE_ANYWHERE | PLACE_HEADER | PLACE_QUERY)
+#define PLACES_OF_PLACEHOLDER (PLACE_ANYWHERE | PLACE_HEADER | PLACE_NAMED)
 
 /* A request, while its secrets are judged. */
 struct errand {
@@ -46,6 +45,24 @@ static void add_once(struct buffer *list, const char *text)
         string_list_add(list, text);
 }
 
+static void list_parameters(const struct bound_secret *secret, struct buffer *parameters)
+{
+    for (size_t i = 0; i < secret->host_count; i++)
+        if (*secret->hosts[i].parameter)
+            add_once(parameters, secret->hosts[i].parameter);
+}
+
+static uint16_t place_of_parameter(const struct bound_secret *secret, const char *parameter)
+{
+    AUTO_BUFFER struct buffer parameters = {0};
+
+    list_parameters(secret, &parameters);
+    FOR_EACH_STRING(each, &parameters)
+        if (text_equal(each, parameter))
+            return (uint16_t)(each - parameters.data);
+    return 0;
+}
+
 static void send_secret(const struct bound_secret *secret)
 {
     AUTO_BUFFER struct buffer texts = {0}, parameters = {0};
@@ -55,9 +72,7 @@ static void send_secret(const struct bound_secret *secret)
         shared++;
     string_list_add(&texts, secret->value);
     string_list_add(&texts, secret->placeholder);
-    for (size_t i = 0; i < secret->host_count; i++)
-        if (*secret->hosts[i].parameter)
-            add_once(&parameters, secret->hosts[i].parameter);
+    list_parameters(secret, &parameters);
     http_helper_order(
         &(struct order){ORDER_SECRET, .status = (uint32_t)shared},
         (struct span[]){{texts.data, texts.length}, {parameters.data, parameters.length}}, NULL, 0);
@@ -173,7 +188,7 @@ static unsigned places_wanted(const struct errand *errand, size_t index,
 
     if (secret->role == TOKEN_REFRESH)
         return is_refresh_for(errand, secret) ? PLACE_BODY : 0;
-    return places_of(errand, index) & (PLACE_HEADER | (*host->parameter ? PLACE_QUERY : 0));
+    return places_of(errand, index) & (PLACE_HEADER | (*host->parameter ? PLACE_NAMED : 0));
 }
 
 static uint16_t number_of_current(const struct vault *vault, size_t index)
@@ -185,8 +200,7 @@ static uint16_t number_of_current(const struct vault *vault, size_t index)
     return (uint16_t)index;
 }
 
-static void grant(struct errand *errand, size_t index, const struct bound_host *host,
-                  unsigned places)
+static void grant(struct errand *errand, size_t index, unsigned places)
 {
     const struct bound_secret *secret = vault_at(errand->vault, index);
     struct carriage *out = errand->out;
@@ -195,8 +209,6 @@ static void grant(struct errand *errand, size_t index, const struct bound_host *
         out->refreshable.data[index] = 1;
     else if (!string_list_has(&errand->carried, secret->placeholder))
         add_once(&out->names, secret->name);
-    if (places & PLACE_QUERY)
-        memcpy(out->terms.data, host->parameter, PARAMETER_SIZE);
     add_once(&errand->carried, secret->placeholder);
 }
 
@@ -205,22 +217,20 @@ static void add_term(struct errand *errand, size_t index, const struct bound_hos
     const struct bound_secret *secret = vault_at(errand->vault, index);
     unsigned places = places_wanted(errand, index, host);
     char *objection = places ? find_objection(errand, secret) : NULL;
-    struct buffer *terms = &errand->out->terms;
 
-    if (terms->length == 0)
-        buffer_add(terms, (char[PARAMETER_SIZE]){0}, PARAMETER_SIZE);
     add_once(&errand->bound, secret->placeholder);
     if (objection) {
         free(errand->withheld);
         errand->withheld = objection;
     } else if (places) {
-        grant(errand, index, host, places);
+        grant(errand, index, places);
     }
 
     struct term term = {
         (uint16_t)index, number_of_current(errand->vault, index),
-        (uint16_t)((objection ? 0 : places) | (places_of(errand, index) & PLACE_ISSUED))};
-    buffer_add(terms, &term, sizeof term);
+        (uint16_t)((objection ? 0 : places) | (places_of(errand, index) & PLACE_ISSUED)),
+        place_of_parameter(secret, host->parameter)};
+    buffer_add(&errand->out->terms, &term, sizeof term);
 }
 
 /* Notes the placeholders that are for other hosts. Returns what holds a foreign credential, or "".
@@ -241,7 +251,7 @@ static const char *find_strays(const struct errand *errand)
         if (!is_bound && places & PLACE_ISSUED)
             foreign = "its head";
         if (host && *host->parameter)
-            foreign = "its query";
+            foreign = strchr(host->parameter, '=') ? "the header that its line names" : "its query";
     }
     return foreign;
 }
@@ -275,7 +285,7 @@ static void tell_if_unreplaced(const struct errand *errand)
             !string_list_has(&errand->carried, secret->placeholder) && denials_are_noticed() &&
             !atomic_exchange(&has_told, true))
             say("%s was sent the placeholder of %s; the real value goes only into a header for "
-                "credentials, or a query parameter that is bound as in \"%s?key\"",
+                "credentials, or where the line says, as in \"%s?key\" or \"?header=X-Name\"",
                 errand->texts[TEXT_HOST], secret->name, errand->texts[TEXT_HOST]);
     }
 }
@@ -344,6 +354,18 @@ bool opened_secrets_note_refresh(struct carriage *carriage, const struct vault *
     if (secret)
         add_once(&carriage->names, secret->name);
     return secret;
+}
+
+void opened_secrets_note_misdirected(struct carriage *carriage, const struct vault *vault,
+                                     uint32_t misdirected)
+{
+    if (misdirected > 0 && misdirected <= vault_count(vault))
+        add_once(&carriage->misdirected, vault_at(vault, misdirected - 1)->name);
+}
+
+bool carriage_may_refresh(const struct carriage *carriage)
+{
+    return memchr(buffer_text(&carriage->refreshable), 1, carriage->refreshable.length);
 }
 
 int opened_secrets_renew(struct carriage *carriage, struct vault *vault,

@@ -15,6 +15,7 @@ struct carriage {
 };
 
 void carriage_clear(struct carriage *carriage);
+bool carriage_may_refresh(const struct carriage *carriage);
 
 /* Has the helper know the vault's secrets, now and as more come. */
 void opened_secrets_share(struct vault *vault);
@@ -24,6 +25,9 @@ void opened_secrets_judge(const struct opened *opened, char *const *texts, int p
 /* Adds the name of the secret that a report says its body carried. False if it could carry none. */
 bool opened_secrets_note_refresh(struct carriage *carriage, const struct vault *vault,
                                  uint32_t refreshed);
+/* The same for one whose placeholder it took to another host. */
+void opened_secrets_note_misdirected(struct carriage *carriage, const struct vault *vault,
+                                     uint32_t misdirected);
 /* Takes REPORT_TOKENS. Fails with -EBADMSG if that cannot be true. */
 int opened_secrets_renew(struct carriage *carriage, struct vault *vault,
                          const struct checked_report *heard);

@@ -36,6 +36,36 @@ HOST_TEST(secret_requests, the_value_goes_into_each_kind_of_credential)
     expect_json(sysgate("report", "--json")->out, "secrets.0.name=TOKEN");
 }
 
+HOST_TEST(secret_requests, it_goes_into_usual_headers_and_one_that_the_line_names)
+{
+    start_mirror();
+    setenv("SECOND", "second-0123456789abcdef", true);
+    printed("--secret 'env=TOKEN -> good.test:9443?header=X-Shop good.test' "
+            "--secret 'env=SECOND -> good.test:9443?header=x-client'",
+            "for name in X-Api-Key X-Auth Private-Token X-Goog-Api-Key Api-Key X-Secret apikey \\\n"
+            "  X-Deploy-Key X-PagerDuty-Token X-Metabase-Key X-Nextcloud-Token x-shop X-Client\n"
+            "do set -- \"$@\" -H \"$name: $TOKEN\"; done; c \"$@\" $U/sink\n"
+            "c -H \"X-Shop: Key $TOKEN\" -H \"X-Client: $SECOND\" $U/sink\n"
+            "c -H \"X-Shop: $TOKEN\" " MIRROR_2 "/sink");
+
+    const char *news = mirror_news();
+    expect_number(count_occurrences(news, MIRROR_TOKEN), 13);
+    expect_contains(news, "'X-Client', 'second-0123456789abcdef'");
+}
+
+HOST_TEST(secret_requests, a_body_that_goes_with_the_hosts_own_secret_is_data)
+{
+    start_mirror();
+    setenv("SECOND", "second-0123456789abcdef", true);
+    expect_text(printed(BOUND " --secret 'env=SECOND -> neighbour.test'",
+                        "a --json "
+                        "\"{\\\"seen\\\":\\\"$SECOND\\\",\\\"in\\\":{\\\"api_key\\\":"
+                        "\\\"example\\\"}}\" $U/sink\n"
+                        "a -d 'user=new&password=example' $U/sink"),
+                "taken\ntaken\n");
+    expect_lacks(mirror_news(), "second-0123456789abcdef");
+}
+
 HOST_TEST(secret_requests, it_goes_over_plain_http_a_tunnel_or_a_rewrite_if_the_rules_say_so)
 {
     start_mirror();
@@ -108,6 +138,18 @@ HOST_TEST(secret_requests, an_event_stream_does_not_stall)
                 "4 data: 0123 4 last\n");
 }
 
+HOST_TEST(secret_requests, nor_does_a_stream_of_lines_or_of_words)
+{
+    start_mirror();
+    expect_text(
+        printed(BOUND,
+                "first() { head -c $1; c $U/release; cat > /dev/null; }\n"
+                "printf 'some words' | a -N -H 'X-Type: text/plain' -d @- $U/events | first 10\n"
+                "echo '{}' | a -N --compressed -H 'Accept-Encoding: identity' --data-binary @- "
+                "-H 'X-Type: application/x-ndjson' $U/events/gzip | first 3"),
+        "some words{}\n");
+}
+
 #define REFRESH_FILE "~/.claude/.credentials.json"
 #define OAUTH "--secret 'file=" REFRESH_FILE " -> good.test good.test:9443'"
 #define OLD_REFRESH "refresh-real-0123456789abcdef0123"
@@ -151,6 +193,33 @@ HOST_TEST(secret_requests, a_refresh_renews_the_real_file_and_gives_the_run_new_
                         formatted("Bearer %s", json_member(saved, "claudeAiOauth.accessToken")));
         expect_lacks(news, json_member(saved, "claudeAiOauth.refreshToken"));
         expect_number(count_records("op=request", "secrets=?*", "status=200"), 3);
+    }
+}
+
+/* The server answers only once the client has been killed, or the run has ended. */
+HOST_TEST(secret_requests, a_refresh_that_its_client_abandons_still_renews_the_file)
+{
+    const char *script = "R=$(sed 's/.*refreshToken\":\"//; s/\".*//' " REFRESH_FILE ")\n"
+                         "curl -s -H 'X-Slow: 1' -d grant_type=refresh_token -d refresh_token=$R "
+                         "${U%/app}/v1/oauth/token &\n"
+                         "read go < heard; kill -9 $!; wait";
+
+    start_mirror();
+    prepare("mkfifo heard");
+    for (const char *const *url = WORDS(MIRROR_1, MIRROR_2); *url; url++) {
+        setenv("U", *url, true);
+        write_tokens();
+        mirror_news();
+        write_file(
+            "outside",
+            formatted(
+                "sysgate run " OAUTH
+                " -- %s 2>&1 | { grep -q 'waiting for a login' && curl -s $U/release; cat; } &\n"
+                "until grep -q X-Slow -i %s; do sleep 0.02; done; echo > heard; wait\n",
+                with_curl(script), backstage("mirror.log")));
+        expect_status(shell("sh outside"), 0);
+        expect_lacks(read_file(REFRESH_FILE), OLD_REFRESH);
+        expect_contains(read_file(REFRESH_FILE), "refresh-real-");
     }
 }
 

@@ -100,6 +100,9 @@ static void try_responses(void)
              {"a $U/bytes/base64 | base64 -d", "OWN"}, {"a $U/echo/base64-1 | base64 -d", "OWN"},
              {"a $U/echo/base64-2 | base64 -d", "OWN"},
              {"a $U/echo/base64url | basenc --base64url -d", "OWN"},
+             {"a $U/bytes/hex | tr a-f A-F | basenc --base16 -d", "OWN"},
+             {"a $U/echo/HEX | basenc --base16 -d", "OWN"}, {"a $U/echo/lines | base64 -di", "OWN"},
+             {"a $U/bytes/json-lines | sed 's/\\\\n//g' | base64 -di", "OWN"},
              {"c -u me:$TOKEN $U/echo/plain", "OWN"},
              {"c -u me:$TOKEN $U/head | sed -n 's/.*Basic //p' | base64 -d", "OWN"},
              {"c -u me:$TOKEN $U/head64 | base64 -d | cut -c 7- | base64 -d", "me:tok_"},
@@ -114,8 +117,7 @@ static void try_responses(void)
              {"c -r 1001-1020 $U/stored; c -r -1019 $U/stored", "OWN"},
              {"c -H 'X-Range: bytes=1005-1030' $U/stored/X-Range", "no Range header asked for"},
              {"a $U/grpc | tail -c +6", "OWN"},
-             /* A 502 or a reset, by whether the head has gone on already. */
-             {"a $U/grpc/compressed | tail -c +6", ""}));
+             {"a $U/grpc/compressed | tail -c +6", "a gRPC message is compressed"}));
 }
 
 HOST_TEST(secret_ways, no_response_brings_it_back_over_http1)
@@ -211,6 +213,37 @@ HOST_TEST(secret_ways, nor_to_another_host_or_port)
     expect_lacks(mirror_news(), "/redirected");
 }
 
+HOST_TEST(secret_ways, a_placeholder_in_a_body_for_another_host_is_refused_too)
+{
+    start_mirror();
+    prepare("head -c 300000 /dev/zero | tr '\\0' ' ' > padding");
+    expect_none_arrives(BOUND NEIGHBOUR,
+                        WAYS({"s -d x=$TOKEN " ELSEWHERE, "403"},
+                             {"s -F x=$TOKEN " ELSEWHERE, "403"},
+                             {"s -d $TOKEN https://neighbour.test/app/sink/way-$N", "403"},
+                             {"echo $TOKEN | cat padding - | s --data-binary @- " ELSEWHERE, "403"},
+                             {"echo $TOKEN | cat padding - | s --data-binary @- "
+                              "https://neighbour.test/app/sink/way-$N",
+                              "403"}));
+    expect_number(count_records("op=request", "verdict=deny", "misdirected=TOKEN", "status=403"),
+                  5);
+    expect_json(sysgate("report", "--json")->out, "findings.0.kind=misdirected-secret");
+}
+
+/* Whatever the placeholder is, the digits that mix it with the bytes around it must be its own. */
+HOST_TEST(secret_ways, base64_keeps_no_bit_of_a_value_with_no_prefix)
+{
+    start_mirror();
+    setenv("TOKEN", "?Qm8Zr1Lx52Vb7Nw9Ks3Hd6Ty0Pa5Ge", true);
+    expect_text(
+        supervised(
+            BOUND, "%s",
+            with_curl("for kind in 1 2; do\n"
+                      "  [ $(a $U/bytes/base64-$kind | base64 -d) = $TOKEN ] && echo same\ndone"))
+            ->out,
+        "same\nsame\n");
+}
+
 HOST_TEST(secret_ways, nor_to_a_server_that_is_not_shown_to_be_the_host)
 {
     start_mirror();
@@ -284,6 +317,23 @@ HOST_TEST(secret_ways, a_strangers_credential_does_not_reach_a_bound_host)
                  {"c -d password $U/login/stranger; s -b session=issued-stranger-cookie $W", "403"},
                  {"a -d '{\"token\":\"" STRANGER "\"}' $U/repeat;"
                   "s -H 'Authorization: Bearer " STRANGER "' $W",
+                  "403"})),
+        "way-");
+}
+
+HOST_TEST(secret_ways, nor_in_a_body_or_a_header_that_the_line_names)
+{
+    start_mirror();
+    expect_lacks(
+        try_sending(
+            "--secret 'env=TOKEN -> good.test:9443?header=X-Shop'", "stranger",
+            WAYS({"s -H 'X_Shop: stranger' $W", "403"}, {"s -d 'a=b&%74oken=stranger' $W", "403"},
+                 {"s " BEARER "-d 'private_token=stranger&a=b' $W", "403"},
+                 {"s -F a=b -F token=stranger $W", "403"},
+                 {"s -H 'Content-Type: application/json; x-www-form-urlencoded' -d "
+                  "'{\"token\":\"stranger\"}' $W",
+                  "403"},
+                 {"s --json '{\"a\":[{\"b\":\"\\\"}\"}], \"api_\\u006bey\": \"stranger\"}' $W",
                   "403"})),
         "way-");
 }

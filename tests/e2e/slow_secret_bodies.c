@@ -21,3 +21,19 @@ HOST_TEST(slow_secret_bodies, a_large_download_arrives_intact)
     expect_text(supervised(BOUND, "%s", line)->out, shell("%s", line)->out);
     expect_number(count_records("op=request", "secrets=TOKEN", "status=200"), 4);
 }
+
+HOST_TEST(slow_secret_bodies, git_lfs_uploads_with_the_token_that_it_is_issued)
+{
+    start_mirror();
+    prepare("git init -q . && git config lfs.url $U/lfs && git config lfs.locksverify false && "
+            "git remote add origin $U/repository && echo large | git lfs clean > pointer");
+    expect_status(
+        supervised(
+            BOUND, "%s",
+            with_curl("git lfs push --object-id origin $(sed -n 's/oid sha256://p' pointer)")),
+        0);
+
+    const char *news = mirror_news();
+    expect_contains(news, MIRROR_TOKEN);
+    expect_contains(strstr(news, "PUT /app/sink/object") ?: news, "RemoteAuth issued-for-lfs");
+}

@@ -42,11 +42,8 @@ static void judge(struct bench *bench, const struct checked_report *heard)
 {
     const char *path = heard->texts[TEXT_PATH];
     bool denied = *heard->texts[TEXT_FAULT] || strstr(path, "no");
-    struct {
-        char parameter[PARAMETER_SIZE];
-        struct term term;
-    } terms = {"key",
-               {.places = PLACE_HEADER | PLACE_QUERY | (strstr(path, "oauth") ? PLACE_BODY : 0)}};
+    struct term terms = {.places =
+                             PLACE_HEADER | PLACE_NAMED | (strstr(path, "oauth") ? PLACE_BODY : 0)};
     bool is_bound = strstr(path, "bound");
 
     bench->all_bound &= is_bound;
@@ -130,7 +127,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     const struct handover handover = {"a", .port = 80};
     struct span input = {(const char *)bytes, length};
-    static const char secret[] = VALUE "\0tk_Standin0\0key";
+    static const char secret[] = VALUE "\0tk_Standin0\0key\0header=x-name";
     struct bench bench = {.all_bound = true};
 
     http_report_check(input, &(struct checked_report){0});

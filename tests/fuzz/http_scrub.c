@@ -37,6 +37,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 
     forms_make(&forms[0], *spellings, "tk_placehold", 3);
     forms_make(&forms[1], "tk_0th3rv4lu", "tk_placehold", 3);
+    scrubbers[0].joins_lines = scrubbers[1].joins_lines = length % 3 == 0;
     scrubber_add(&scrubbers[0], &forms[0]);
     scrubber_add(&scrubbers[1], &forms[1]);
     for (size_t i = 0; i < length; i++) {

@@ -30,6 +30,7 @@ struct walk {
     const struct terms *terms; /* NULL before the verdict */
     char *places;
     const char *foreign;
+    const char *parameter; /* while in a header that counts only because a line names it */
 };
 
 /* Notes where a placeholder stands, for each secret that has it. Returns whether it is one. */
@@ -63,10 +64,14 @@ static bool note_issued(struct walk *walk, struct span word)
     return secret;
 }
 
-static struct secret *secret_for(const struct walk *walk, struct span word, unsigned place)
+static struct secret *secret_for(const struct walk *walk, struct span word)
 {
+    if (!walk->terms)
+        return NULL;
+
     const struct term *term =
-        walk->terms ? terms_find(walk->terms, walk->table, word, place) : NULL;
+        walk->parameter ? terms_find_named(walk->terms, walk->table, word, span_of(walk->parameter))
+                        : terms_find(walk->terms, walk->table, word, PLACE_HEADER);
 
     return term ? walk->table->items[term->current] : NULL;
 }
@@ -74,10 +79,11 @@ static struct secret *secret_for(const struct walk *walk, struct span word, unsi
 /* Adds the word, or the value that it stands for. False if it is not the run's own. */
 static bool take_word(struct walk *walk, struct span word, struct buffer *out)
 {
-    const struct secret *secret = secret_for(walk, word, PLACE_HEADER);
+    const struct secret *secret = secret_for(walk, word);
 
     buffer_add(out, secret ? secret->value : word.start, secret ? secret->length : word.length);
-    return note_placeholder(walk, word, PLACE_HEADER) || note_issued(walk, word);
+    return note_placeholder(walk, word, walk->parameter ? PLACE_NAMED : PLACE_HEADER) ||
+           note_issued(walk, word);
 }
 
 /* A placeholder may have dividers of its own. */
@@ -155,7 +161,7 @@ static bool is_filler(struct span password)
 
 static bool take_login_part(struct walk *walk, struct span word, struct buffer *login)
 {
-    struct secret *secret = secret_for(walk, word, PLACE_HEADER);
+    struct secret *secret = secret_for(walk, word);
 
     if (secret)
         forms_nest(&secret->forms, login->length);
@@ -248,6 +254,28 @@ static bool take_cookies(struct walk *walk, const char *value, struct buffer *ou
     return is_sound;
 }
 
+/* For any header that is no credential by its name. Only where a line names it is it changed. */
+static void take_other(struct walk *walk, const char *name, const char *value, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer parameter = {0}, text = {0};
+    bool is_named = false, is_sound = false;
+
+    buffer_add_text(&parameter, "header=");
+    for (; *name; name++)
+        buffer_add_byte(&parameter, (char)(*name == '_' ? '-' : tolower((unsigned char)*name)));
+    for (size_t i = 0; *value && i < walk->table->count; i++) {
+        if (!string_list_has(&walk->table->items[i]->parameters, parameter.data))
+            continue;
+        walk->parameter = parameter.data;
+        is_sound = is_named ? is_sound : take_credential(walk, value, &text);
+        walk->parameter = NULL;
+        is_named = true;
+        if (!is_sound)
+            walk->places[i] |= PLACE_TAKEN;
+    }
+    buffer_add_text(out, is_sound ? buffer_text(&text) : value);
+}
+
 static void take_field(struct walk *walk, const char *name, const char *value, struct fields *out)
 {
     AUTO_BUFFER struct buffer text = {0}, decoded = {0};
@@ -264,7 +292,7 @@ static void take_field(struct walk *walk, const char *name, const char *value, s
         if (text.length == 0)
             return;
     } else {
-        buffer_add_text(&text, value);
+        take_other(walk, name, value, &text);
     }
     if (walk->terms)
         fields_append(out, span_of(name), span_of(buffer_text(&text)));
@@ -288,7 +316,7 @@ static void note_parameter(struct walk *walk, const struct parameter *parameter)
         if (is_strange)
             walk->places[i] |= PLACE_TAKEN;
         else if (span_equal(value, secret->placeholder))
-            walk->places[i] |= PLACE_QUERY;
+            walk->places[i] |= PLACE_NAMED;
     }
     if (is_strange && parameter_is_credential(buffer_text(&name), value.length))
         walk->foreign = "its query";
@@ -303,15 +331,17 @@ static void put_in_query(const struct walk *walk, struct head *head)
 
         parameter_decode(each.value, &value);
 
-        const struct secret *secret = secret_for(walk, span_of(buffer_text(&value)), PLACE_QUERY);
-        if (!secret || !span_equal(each.name, walk->terms->parameter))
+        const struct term *term =
+            terms_find_named(walk->terms, walk->table, span_of(buffer_text(&value)), each.name);
+        if (!term)
             continue;
         buffer_add(&target, head->target, (size_t)(each.value.start - head->target));
-        parameter_encode(secret->value, &target);
+        parameter_encode(walk->table->items[term->current]->value, &target);
         buffer_add_text(&target, each.value.start + each.value.length);
         free(head->target);
+        size_t read = target.length - query.length;
         head->target = buffer_take(&target);
-        return;
+        query.start = head->target + read;
     }
 }
 
@@ -350,7 +380,6 @@ void credentials_put_in(struct secret_table *table, struct head *head, const str
 
     buffer_free(&head->fields.text);
     head->fields = taken;
-    if (*terms->parameter)
-        put_in_query(&walk, head);
+    put_in_query(&walk, head);
     free(walk.places);
 }

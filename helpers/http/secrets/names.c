@@ -2,6 +2,7 @@
 #include "helpers/http/secrets/names.h"
 
 #include <ctype.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -40,29 +41,49 @@ static bool ends_in_any(const char *text, const char *const *words)
     return *words;
 }
 
-/* What is kept with an object, marks a place in a list, or is for someone on the way. */
-static bool is_for_something_else(const char *spelled)
+/* A word ends at a mark, or where a capital follows a small letter. */
+static bool has_word(struct span name, const char *const *words)
 {
-    return has_any(spelled, WORDS("meta", "idempoten", "websocket", "csrf", "xsrf", "continu",
-                                  "page", "next", "cache", "partition", "routing", "encrypt",
-                                  "locktoken", "synctoken", "public", "proxy", "surrogate"));
+    for (size_t start = 0, end = 0; start < name.length; start = end += end == start) {
+        while (end < name.length && isalnum((unsigned char)name.start[end]) &&
+               !(end > start && isupper((unsigned char)name.start[end]) &&
+                 islower((unsigned char)name.start[end - 1])))
+            end++;
+        for (const char *const *word = words; *word; word++)
+            if (strlen(*word) == end - start &&
+                strncasecmp(name.start + start, *word, end - start) == 0)
+                return true;
+    }
+    return false;
+}
+
+/* What is kept with an object, marks a place in a list, or is for someone on the way. */
+static bool is_for_something_else(struct span name, const char *spelled)
+{
+    return has_word(name, WORDS("meta", "page", "next")) ||
+           has_any(spelled,
+                   WORDS("metadata", "idempoten", "websocket", "csrf", "xsrf", "continu",
+                         "pagetoken", "nexttoken", "cache", "partition", "routing", "encrypt",
+                         "locktoken", "synctoken", "public", "proxy", "surrogate"));
 }
 
 bool header_is_credential(const char *name)
 {
+    const struct span text = {name, strlen(name)};
     char spelled[NAME_SIZE];
 
-    return spell((struct span){name, strlen(name)}, spelled) &&
-           ends_in_any(spelled, WORDS("authorization", "authentication", "auth", "token", "key",
-                                      "secret", "password", "credential", "credentials", "jwt")) &&
-           !is_for_something_else(spelled);
+    return spell(text, spelled) &&
+           ends_in_any(spelled,
+                       WORDS("authorization", "authentication", "auth", "token", "key", "secret",
+                             "password", "passphrase", "credential", "credentials", "jwt")) &&
+           !is_for_something_else(text, spelled);
 }
 
 bool cookie_is_credential(struct span name)
 {
     char spelled[NAME_SIZE];
 
-    return spell(name, spelled) && !is_for_something_else(spelled) &&
+    return spell(name, spelled) && !is_for_something_else(name, spelled) &&
            has_any(spelled, WORDS("sess", "sid", "token", "auth", "key", "secret", "jwt"));
 }
 
@@ -78,4 +99,15 @@ bool parameter_is_credential(const char *name, size_t value_length)
                                       "jobtoken", "bearertoken", "apikey", "accesskey",
                                       "accesskeyid", "subscriptionkey", "authorization",
                                       "clientsecret", "password", "passwd", "credential", "jwt"));
+}
+
+bool field_is_credential(const char *name, bool beside_secret)
+{
+    char spelled[NAME_SIZE];
+
+    if (!beside_secret)
+        return parameter_is_credential(name, 0);
+    spell((struct span){name, strlen(name)}, spelled);
+    return text_equal(spelled, "accesstoken") || text_equal(spelled, "privatetoken") ||
+           text_equal(spelled, "jobtoken") || text_equal(spelled, "apikey");
 }

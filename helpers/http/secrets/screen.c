@@ -64,7 +64,7 @@ static void take_terms(struct screen *screen, const struct head *head)
 
         scrubber_add(&screen->scrubber, &screen->table->items[term->secret]->forms);
         screen->holds_request |= term->places & PLACE_BODY;
-        if (term->places & (PLACE_HEADER | PLACE_QUERY | PLACE_ISSUED))
+        if (term->places & (PLACE_HEADER | PLACE_NAMED | PLACE_ISSUED))
             carried = term;
     }
     if (carried || text_equal(head->method, "GET") || text_equal(head->method, "HEAD"))
@@ -165,6 +165,14 @@ static bool is_lfs(const struct fields *fields)
     return fields_have_type(fields, "application/vnd.git-lfs+json");
 }
 
+/* Text of no stated length may come bit by bit, and is no file with a checksum. */
+static bool may_be_stream(const struct head *head)
+{
+    const char *type = fields_find(&head->fields, "content-type") ?: "";
+
+    return !head->has_length && (strcasestr(type, "text/") || strcasestr(type, "json"));
+}
+
 static const char *choose_manner(struct screen *screen)
 {
     const struct exchange *exchange = screen->exchange;
@@ -184,9 +192,10 @@ static const char *choose_manner(struct screen *screen)
     if (strcasestr(fields_find(fields, "content-type") ?: "", "charset=utf-16"))
         return "it is in UTF-16, which is not searched for secrets";
     screen->coding.kind = coding;
+    screen->scrubber.joins_lines = head->has_length;
     if (exchange->refreshed && head->status / 100 == 2)
         screen->manner = MANNER_TOKENS;
-    else if (coding && !screen->takes_gzip && !fields_have_type(fields, "text/event-stream"))
+    else if (coding && !screen->takes_gzip && !may_be_stream(head))
         screen->manner = MANNER_KEPT;
     if (screen->issuer.table && (fields_have_type(fields, "application/json") || is_lfs(fields)))
         screen->noted.limit = LONGEST_NOTED;
@@ -255,6 +264,10 @@ static const char *pass_stream(struct screen *screen, bool is_last)
 
     if (fault)
         return fault;
+    /* With a length it is no stream, so its head can wait, and a fault be told as a 502. */
+    if (screen->manner == MANNER_GRPC && screen->exchange->response.head.has_length &&
+        cleared == 0 && !is_last)
+        return NULL;
     if (screen->manner != MANNER_GRPC || is_last)
         cleared = scrub(&screen->scrubber, queue_bytes(plain), plain->length, !is_last);
     deliver(screen, cleared, is_last);
@@ -314,6 +327,12 @@ static const char *pass_tokens(struct screen *screen, bool is_last)
         report_add(&report, screen->tokens.data, screen->tokens.length);
     screen->manner = MANNER_RENEWING;
     return fault;
+}
+
+bool screen_awaits_tokens(const struct screen *screen)
+{
+    return screen->exchange->refreshed &&
+           (screen->manner == MANNER_UNCHOSEN || screen->manner == MANNER_TOKENS);
 }
 
 /* The new tokens are in the table by now, so scrubbing puts their placeholders in. */

@@ -25,6 +25,8 @@ void screen_take_head(struct screen *screen);
 struct http_message *screen_heard(struct screen *screen);
 /* Does a bounded amount of work, once the last head is there, and says whether that may be sent. */
 const char *screen_advance(struct screen *screen, bool *ready);
+/* Whether it is a refresh whose answer may yet bring tokens. */
+bool screen_awaits_tokens(const struct screen *screen);
 /* Takes ORDER_TOKENS. */
 void screen_take_renewal(struct screen *screen, bool succeeded);
 /* For what the server sends once it has granted a WebSocket. */

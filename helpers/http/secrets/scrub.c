@@ -8,6 +8,10 @@
 #include "base/array.h"
 #include "base/text.h"
 
+enum {
+    LONGEST_BREAK = 4 /* \r\n, as JSON spells it */
+};
+
 struct form {
     char *text, *cover;
     char *folded; /* the text, as it is compared */
@@ -15,6 +19,7 @@ struct form {
     uint64_t hash, power;
     /* In base64, the digit after the text has the value's last bits. These are the cover's. */
     int edge_mask, edge_bits;
+    int lead_mask, lead_bits; /* likewise for the digit before it, and the first bits */
 };
 
 /* A stretch of the bytes that a value can be made of, in one reading. */
@@ -22,6 +27,7 @@ struct reading {
     char *bytes;
     size_t length;
     bool open; /* more of it may come */
+    bool unescaped;
     char *folded;
     size_t *places; /* where each of those is spelled in `bytes`, and where the last ends */
     size_t count;
@@ -92,7 +98,28 @@ static void add_base64(struct forms *forms, struct form plain)
 
         form->edge_mask = 0x3f & ~(0x3f >> bits % 6);
         form->edge_bits = base64_digit_value(cover[end]) & form->edge_mask;
+        if (shift > 0 && plain.known == 0) {
+            form->lead_mask = 0x3f >> 8 * shift % 6;
+            form->lead_bits = base64_digit_value(cover[first - 1]) & form->lead_mask;
+        }
     }
+}
+
+static char *encode_hex(const char *text, bool in_capitals)
+{
+    struct buffer encoded = {0};
+
+    for (; *text; text++)
+        buffer_format(&encoded, in_capitals ? "%02X" : "%02x", (unsigned char)*text);
+    return buffer_take(&encoded);
+}
+
+static void add_hex(struct forms *forms, struct form plain, bool in_capitals)
+{
+    AUTO_FREE char *text = encode_hex(plain.text, in_capitals);
+    AUTO_FREE char *cover = encode_hex(plain.cover, in_capitals);
+
+    add_form(forms, (struct span){text, 2 * plain.length}, cover, 2 * plain.known);
 }
 
 /* A value may itself look escaped, and JSON gives a character beyond ASCII one escape. */
@@ -123,6 +150,8 @@ void forms_make(struct forms *forms, const char *value, const char *placeholder,
 
     struct form plain = *add_form(forms, (struct span){value, strlen(value)}, placeholder, known);
     add_base64(forms, plain);
+    add_hex(forms, plain, false);
+    add_hex(forms, plain, true);
     add_reread(forms, plain, false);
     add_reread(forms, plain, true);
 }
@@ -166,12 +195,12 @@ void scrubber_free(struct scrubber *scrubber)
 
 struct bounds {
     size_t shortest, longest;
-    bool wide;
+    bool wide, joins_lines;
 };
 
 static struct bounds bounds_of(const struct scrubber *scrubber)
 {
-    struct bounds bounds = {.shortest = SIZE_MAX};
+    struct bounds bounds = {.shortest = SIZE_MAX, .joins_lines = scrubber->joins_lines};
 
     for (size_t i = 0; i < scrubber->count; i++) {
         const struct forms *forms = scrubber->sought[i];
@@ -187,44 +216,78 @@ static struct bounds bounds_of(const struct scrubber *scrubber)
 
 size_t scrubber_reach(const struct scrubber *scrubber)
 {
-    return (bounds_of(scrubber).longest + 1) * LONGEST_ESCAPE;
+    return (bounds_of(scrubber).longest + 1) * (LONGEST_ESCAPE + LONGEST_BREAK);
 }
 
-/* It stops at an escape that what is to come could lengthen. */
+/* Of the line break that the text starts with, as it is or as JSON spells it; or 0. */
+static size_t break_width(struct span text)
+{
+    static const char *const breaks[] = {"\r\n", "\n", "\r", "\\r\\n", "\\n"};
+
+    for (size_t i = 0; (*text.start < ' ' || *text.start == '\\') && i < COUNT_OF(breaks); i++)
+        if (text.length >= strlen(breaks[i]) &&
+            memcmp(text.start, breaks[i], strlen(breaks[i])) == 0)
+            return strlen(breaks[i]);
+    return 0;
+}
+
+/*
+ * It stops at an escape that what is to come could lengthen. Base64 is often broken into lines, so
+ * unescaping also passes over one line break after a byte.
+ */
 static void read_stretch(struct reading *reading, bool unescaping)
 {
     size_t at = 0;
 
-    for (reading->count = 0; at < reading->length; reading->count++) {
+    reading->unescaped = unescaping;
+    reading->count = 0;
+    for (bool may_break = false; at < reading->length;) {
         struct span rest = {reading->bytes + at, reading->length - at};
         char byte = *rest.start;
         bool is_escape = unescaping && escape_may_start(byte);
 
         if (is_escape && reading->open && rest.length < LONGEST_ESCAPE)
             break;
+
+        size_t skipped = may_break ? break_width(rest) : 0;
+        may_break = unescaping && skipped == 0;
+        at += skipped;
+        if (skipped > 0)
+            continue;
         reading->places[reading->count] = at;
         at += is_escape ? escape_read(rest, &byte) : 1;
-        reading->folded[reading->count] = fold(byte);
+        reading->folded[reading->count++] = fold(byte);
     }
     reading->places[reading->count] = at;
 }
 
 static void put(const struct reading *reading, size_t at, char byte)
 {
-    escape_overwrite(reading->bytes + reading->places[at],
-                     reading->places[at + 1] - reading->places[at], byte);
+    char *spelling = reading->bytes + reading->places[at], old;
+    struct span with_break = {spelling, reading->places[at + 1] - reading->places[at]};
+
+    escape_overwrite(spelling, reading->unescaped ? escape_read(with_break, &old) : 1, byte);
+}
+
+static void put_bits(const struct reading *reading, size_t at, int mask, int bits)
+{
+    int digit = base64_digit_value(reading->folded[at]);
+
+    if (digit >= 0 && (digit & mask) != bits)
+        put(reading, at, base64_digit((digit & ~mask) | bits));
 }
 
 static void overwrite(const struct reading *reading, const struct form *form, size_t start)
 {
     size_t end = start + form->length;
-    int edge = end < reading->count ? base64_digit_value(reading->folded[end]) : -1;
 
     for (size_t i = 0; i < form->length; i++)
         if (form->cover[i] != form->text[i])
             put(reading, start + i, form->cover[i]);
-    if (edge >= 0 && (edge & form->edge_mask) != form->edge_bits)
-        put(reading, end, base64_digit((edge & ~form->edge_mask) | form->edge_bits));
+    if (start > 0)
+        put_bits(reading, start - 1, form->lead_mask, form->lead_bits);
+    if (end < reading->count)
+        put_bits(reading, end, form->edge_mask, form->edge_bits);
 }
 
 /* How many bytes of an open reading it takes to tell whether the form is there, and to cover it. */
@@ -262,7 +325,7 @@ static size_t first_doubt(const struct reading *reading, const struct form *form
 
     while (memcmp(reading->folded + at, form->folded, MIN(form->known, reading->count - at)) != 0)
         at++;
-    return reading->places[at];
+    return reading->places[at - (at > 0 && form->lead_mask)];
 }
 
 static size_t scrub_reading(struct scrubber *scrubber, const struct reading *reading)
@@ -294,7 +357,8 @@ static size_t scrub_stretch(struct scrubber *scrubber, struct reading reading)
 
     size_t cleared = scrub_reading(scrubber, &reading);
     for (size_t i = 0; i < reading.length; i++)
-        has_escape |= escape_may_start(reading.bytes[i]);
+        has_escape |= escape_may_start(reading.bytes[i]) || reading.bytes[i] == '\n' ||
+                      reading.bytes[i] == '\r';
     if (!has_escape)
         return cleared;
     read_stretch(&reading, true);
@@ -305,7 +369,8 @@ static size_t scrub_stretch(struct scrubber *scrubber, struct reading reading)
 
 static bool belongs(const struct bounds *bounds, char byte)
 {
-    return bounds->wide ? (unsigned char)byte >= ' ' : is_narrow(byte);
+    return (bounds->wide ? (unsigned char)byte >= ' ' : is_narrow(byte)) ||
+           (bounds->joins_lines && (byte == '\n' || byte == '\r'));
 }
 
 static size_t scrub_piece(struct scrubber *scrubber, const struct bounds *bounds, char *bytes,

@@ -35,7 +35,8 @@ void forms_free(struct forms *forms);
 struct scrubber {
     const struct forms **sought;
     size_t count;
-    bool found; /* something has been overwritten */
+    bool joins_lines; /* a value may run over a line break, so the end of a line may be held back */
+    bool found;       /* something has been overwritten */
 };
 
 void scrubber_add(struct scrubber *scrubber, const struct forms *forms);

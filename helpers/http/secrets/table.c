@@ -61,11 +61,11 @@ void table_free(struct secret_table *table)
 
 struct terms terms_read(struct span bytes)
 {
-    struct terms terms = {.count = (bytes.length - PARAMETER_SIZE) / sizeof(struct term)};
+    struct terms terms = {.count = bytes.length / sizeof(struct term)};
 
-    memcpy(terms.parameter, bytes.start, PARAMETER_SIZE);
-    terms.items = must_allocate(terms.count, sizeof *terms.items);
-    memcpy(terms.items, bytes.start + PARAMETER_SIZE, terms.count * sizeof *terms.items);
+    terms.items = must_allocate(terms.count + 1, sizeof *terms.items);
+    if (terms.count > 0)
+        memcpy(terms.items, bytes.start, terms.count * sizeof *terms.items);
     return terms;
 }
 
@@ -76,5 +76,18 @@ const struct term *terms_find(const struct terms *terms, const struct secret_tab
         if (term->places & place &&
             span_equal(placeholder, table->items[term->secret]->placeholder))
             return term;
+    return NULL;
+}
+
+const struct term *terms_find_named(const struct terms *terms, const struct secret_table *table,
+                                    struct span placeholder, struct span parameter)
+{
+    for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
+        const struct secret *secret = table->items[term->secret];
+
+        if (term->places & PLACE_NAMED && span_equal(placeholder, secret->placeholder) &&
+            span_equal(parameter, buffer_text(&secret->parameters) + term->parameter))
+            return term;
+    }
     return NULL;
 }

@@ -9,7 +9,7 @@ struct secret {
     char *value, *placeholder;
     size_t length, known;
     bool is_login;            /* the value is USER:PASSWORD in base64 */
-    struct buffer parameters; /* of a query, in which it may stand at some host: a string list */
+    struct buffer parameters; /* in which it may stand at some host: a string list */
     struct forms forms;
 };
 
@@ -22,7 +22,6 @@ struct secret_table {
 
 /* What ORDER_ALLOW says of a request to a bound host. */
 struct terms {
-    char parameter[PARAMETER_SIZE];
     struct term *items;
     size_t count;
 };
@@ -35,3 +34,6 @@ struct terms terms_read(struct span bytes);
 /* The term that lets this placeholder be replaced in that PLACE_, or NULL. */
 const struct term *terms_find(const struct terms *terms, const struct secret_table *table,
                               struct span placeholder, unsigned place);
+/* The same for PLACE_NAMED, if the term is for this parameter. */
+const struct term *terms_find_named(const struct terms *terms, const struct secret_table *table,
+                                    struct span placeholder, struct span parameter);
