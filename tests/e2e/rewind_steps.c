@@ -63,6 +63,15 @@ Test(rewind_steps, so_has_a_run_of_a_session)
                 "removed  ./d/\nremoved  ./d/x\nremoved  ./f\ncreated  ./g\n");
 }
 
+Test(rewind_steps, a_new_hard_link_keeps_its_patch_too)
+{
+    write_file("old", "text\n");
+    run_steps(WORDS("ln old new"));
+    prepare("rm old new");
+
+    expect_contains(sysgate("diff", "-p", "--step", "1")->out, "+++ b/new\n@@ -0,0 +1,1 @@\n+text\n");
+}
+
 Test(rewind_steps, a_file_too_large_to_keep_comes_from_a_later_step_or_says_why_not)
 {
     run_steps(WORDS("seq 300000 >f", "echo end >>f"));

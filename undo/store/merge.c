@@ -295,7 +295,7 @@ static void leave(struct merge *merge, const struct passage *passage)
         !merge->provenance->is_undo)
         set_text(&home->shared, passage->shared);
     /* It may have been written by this name before the name went. */
-    if (item_is_saved(passage->change->item))
+    if (passage->change->item->content != CONTENT_UNTOUCHED)
         passage->file->content = (struct likeness){.known = NULL};
     fill(merge, passage->from, NULL);
 }
@@ -310,10 +310,13 @@ static void follow_content(const struct merge *merge, const struct passage *pass
                    change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE);
     bool is_sure = !merge->list->crashed_us && (old->same || !differs);
 
-    if (passage->file && (passage->file == file || !file->item))
-        file->content =
-            (struct likeness){is_sure ? old->known : NULL, is_sure && old->same && !differs,
-                              differs ? (struct storage){.number = 0} : old->kept};
+    if (passage->file && (passage->file == file || !file->item)) {
+        file->content.known = is_sure ? old->known : NULL;
+        file->content.same = is_sure && old->same && !differs;
+    }
+    /* Another name of the file may have brought what this list kept. */
+    if (!differs && !file->content.kept.number)
+        file->content.kept = old->kept;
     if (change->to->kept.number) {
         file->content.kept = change->to->kept;
         file->content.kept.run = merge->provenance->run;
