@@ -42,8 +42,12 @@ static void gather(struct saver *saver, struct slot *slot)
     AUTO_CLOSE int pin = pin_slot(&saver->journal.ledger, slot);
     struct stat status;
 
-    if (fstat(pin, &status) < 0 || !file_key_is(&tracked->key, &status) ||
-        writers_find(pin) == WRITERS_NONE)
+    if (fstat(pin, &status) < 0 || !file_key_is(&tracked->key, &status))
+        return;
+
+    /* Where no lease can tell, a file that is merely uncounted would be carried for ever. */
+    enum writers writers = writers_find(pin);
+    if (writers == WRITERS_NONE || (writers == WRITERS_UNKNOWN && !tracked->writers))
         return;
 
     bool has_copy = item && item->content == CONTENT_COPIED && item->before.size;
