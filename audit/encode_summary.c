@@ -7,6 +7,8 @@
 #include "base/string_list.h"
 #include "base/text.h"
 
+#define COMMAND_KIND "\"kind\":\"command\""
+
 enum {
     CLOSING_ROOM = 4096 /* for `cut`, a seal and `prev` */
 };
@@ -93,7 +95,7 @@ static void copy_rules(struct buffer *out, const char *rest)
     static const char opening[] = "{\"rule\":";
     const char *end = rest + strlen(rest);
 
-    for (const char *kind; (kind = strstr(rest, "\"kind\":\"command\""));) {
+    for (const char *kind; (kind = strstr(rest, COMMAND_KIND));) {
         const char *start = kind;
         struct span rule = {kind, 1};
 
@@ -126,11 +128,16 @@ static void add_start_summary(struct encoder *encoder, const struct mask *mask,
         rest = member.value.start + member.value.length;
         break;
     }
-    copy_rules(&copy, rest);
+    if (strstr(rest, COMMAND_KIND)) {
+        copy_rules(&copy, rest);
+        rest = "";
+    }
     if (copy.overflowed)
         json_add_text(&encoder->cut, NULL, "more");
-    else
+    else if (copy.length)
         add_members(encoder, mask, copy.data);
+    if (*rest)
+        add_members(encoder, mask, rest + (*rest == ','));
 }
 
 void encode_summary(struct encoder *encoder, const struct mask *mask, const struct record *record)

@@ -219,11 +219,23 @@ static const char *next_in_string(const char *at)
     return at + (*at == '\\' ? strnlen(at, at[1] == 'u' ? 6 : 2) : 1);
 }
 
+/* A start record is long and seldom has one, and this is far quicker than going string by string.
+ */
+static bool holds_any(const struct secret_set *set, const char *text)
+{
+    for (size_t i = 0; i < set->count; i++)
+        if (strstr(text, set->values[i]))
+            return true;
+    return false;
+}
+
 const char *mask_json(const struct mask *mask, const char *json, struct buffer *scratch)
 {
     struct masking masking = {json, json, scratch};
 
-    for (const char *at = json; mask->escaped.count && (at = strchr(at, '"'));) {
+    if (!holds_any(&mask->escaped, json))
+        return json;
+    for (const char *at = json; (at = strchr(at, '"'));) {
         const char *close = ++at;
 
         while (*close && *close != '"')

@@ -1,11 +1,13 @@
 /* Where the user's home and sysgate's state are. */
 #include "base/home.h"
 
+#include <fcntl.h>
 #include <pwd.h>
 
-#include "base/cleanup.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/text.h"
 
 static char *normal(char *path)
 {
@@ -26,12 +28,19 @@ char *home_folder(void)
 
 char *home_user_name(uid_t user)
 {
-    AUTO_FCLOSE FILE *accounts = fopen("/etc/passwd", "re");
-    const struct passwd *account = NULL;
+    AUTO_BUFFER struct buffer accounts = {0};
+    AUTO_FREE char *number = must_format("%u", user);
 
-    while (accounts && (account = fgetpwent(accounts)) && account->pw_uid != user)
-        continue;
-    return account ? must_copy(account->pw_name) : must_format("%u", user);
+    /* fgetpwent() would make a system call for each line. */
+    file_read(AT_FDCWD, "/etc/passwd", &accounts);
+    for (char *rest = accounts.data, *line; (line = strsep(&rest, "\n"));) {
+        const char *password = strchr(line, ':'), *id = password ? strchr(password + 1, ':') : NULL;
+        const char *after = id ? text_after(id + 1, number) : NULL;
+
+        if (after && *after == ':' && *line != '#')
+            return must_copy_bytes(line, (size_t)(password - line));
+    }
+    return take_pointer(&number);
 }
 
 char *home_state_folder(void)

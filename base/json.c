@@ -12,8 +12,8 @@ static bool needs_comma(const struct buffer *out)
     return last != '{' && last != '[' && last != ',' && last != ':' && last != '\n';
 }
 
-/* Adds the comma, the key and `length` bytes of the value with one check for room. */
-static void add_member(struct buffer *out, const char *key, const char *value, size_t length)
+/* Adds the comma, the key and `length` bytes for the caller to fill. NULL if there is no room. */
+static char *add_member(struct buffer *out, const char *key, size_t length)
 {
     size_t key_length = key ? strlen(key) : 0;
     bool comma = needs_comma(out);
@@ -21,7 +21,7 @@ static void add_member(struct buffer *out, const char *key, const char *value, s
     char *next = buffer_reserve(out, total);
 
     if (!next)
-        return;
+        return NULL;
     if (comma)
         *next++ = ',';
     if (key) {
@@ -30,13 +30,21 @@ static void add_member(struct buffer *out, const char *key, const char *value, s
         *next++ = '"';
         *next++ = ':';
     }
-    memcpy(next, value, length);
     buffer_advance(out, total);
+    return next;
+}
+
+static void add_bytes(struct buffer *out, const char *key, const char *value, size_t length)
+{
+    char *room = add_member(out, key, length);
+
+    if (room)
+        memcpy(room, value, length);
 }
 
 void json_begin_object(struct buffer *out, const char *key)
 {
-    add_member(out, key, "{", 1);
+    add_bytes(out, key, "{", 1);
 }
 
 void json_end_object(struct buffer *out)
@@ -46,7 +54,7 @@ void json_end_object(struct buffer *out)
 
 void json_begin_array(struct buffer *out, const char *key)
 {
-    add_member(out, key, "[", 1);
+    add_bytes(out, key, "[", 1);
 }
 
 void json_end_array(struct buffer *out)
@@ -57,6 +65,15 @@ void json_end_array(struct buffer *out)
 static bool is_plain(char byte)
 {
     return (unsigned char)(byte - ' ') < 0x7f - ' ' && byte != '"' && byte != '\\';
+}
+
+static size_t plain_length(const char *text)
+{
+    size_t length = 0;
+
+    while (is_plain(text[length]))
+        length++;
+    return length;
 }
 
 static void add_code_unit(struct buffer *out, uint32_t unit)
@@ -107,15 +124,21 @@ bool json_add_text(struct buffer *out, const char *key, const char *text)
         json_add_raw(out, key, "null");
         return true;
     }
-    add_member(out, key, "\"", 1);
-    while (*text) {
-        const char *plain = text;
 
-        while (is_plain(*text))
-            text++;
-        buffer_add(out, plain, (size_t)(text - plain));
-        if (*text && !add_special(out, &text))
-            exact = false;
+    size_t length = plain_length(text);
+    char *room = add_member(out, key, length + 1 + !text[length]);
+    if (!room)
+        return true;
+    *room = '"';
+    room = mempcpy(room + 1, text, length);
+    if (!text[length]) {
+        *room = '"';
+        return true;
+    }
+    for (text += length; *text; text += length) {
+        exact &= add_special(out, &text);
+        length = plain_length(text);
+        buffer_add(out, text, length);
     }
     buffer_add_byte(out, '"');
     return exact;
@@ -141,7 +164,7 @@ void json_add_integer(struct buffer *out, const char *key, int64_t value)
     while (rest /= 10);
     if (value < 0)
         *--first = '-';
-    add_member(out, key, first, (size_t)(end - first));
+    add_bytes(out, key, first, (size_t)(end - first));
 }
 
 void json_add_boolean(struct buffer *out, const char *key, bool value)
@@ -151,5 +174,5 @@ void json_add_boolean(struct buffer *out, const char *key, bool value)
 
 void json_add_raw(struct buffer *out, const char *key, const char *value)
 {
-    add_member(out, key, value, strlen(value));
+    add_bytes(out, key, value, strlen(value));
 }

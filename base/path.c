@@ -7,13 +7,13 @@ void path_normalize(char *path)
 {
     char *out = path;
 
-    for (const char *in = path + strspn(path, "/"); *in; in += strspn(in, "/")) {
-        size_t length = strcspn(in, "/");
+    for (const char *in = path; *in; in += *in == '/') {
+        size_t length = (size_t)(strchrnul(in, '/') - in);
 
         if (length == 2 && in[0] == '.' && in[1] == '.') {
             while (out > path && *--out != '/')
                 continue;
-        } else if (length != 1 || in[0] != '.') {
+        } else if (length > 1 || (length == 1 && in[0] != '.')) {
             *out++ = '/';
             memmove(out, in, length);
             out += length;

@@ -42,11 +42,11 @@ int mask_format_check(const char *name, struct error *error)
 {
     AUTO_BUFFER struct buffer list = {0};
 
-    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (text_equal(name, formats[i].name))
             return 0;
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
         buffer_format(&list, "%s%s", i ? ", " : "", formats[i].name);
-    }
     return error_set(error, EINVAL, "unknown format '%.60s'; use one of %s", name, list.data);
 }
 

@@ -10,10 +10,6 @@ static void add_pattern(struct buffer *out, const char *pattern, bool words)
     unsigned braces = 0;
     char quote = 0;
 
-    if (!strpbrk(pattern, "\\\"';#>,!= \t")) {
-        buffer_add_text(out, pattern);
-        return;
-    }
     for (const char *at = pattern; *at; at++) {
         bool first = at == pattern;
         bool special = false;
@@ -46,29 +42,32 @@ static void add_pattern(struct buffer *out, const char *pattern, bool words)
     }
 }
 
-void statement_format(struct buffer *out, const struct statement *statement)
+static void add_visibly(struct buffer *out, const char *pattern, bool words)
 {
     AUTO_BUFFER struct buffer value = {0};
 
-    if (statement->pattern)
-        add_pattern(&value, statement->pattern, statement->kind == KIND_COMMAND);
-    else
-        buffer_add_text(&value, verdict_name(statement->verdict));
+    if (strpbrk(pattern, "\\\"';#>,!= \t"))
+        add_pattern(&value, pattern, words);
+    text_escape(out, value.data ?: pattern);
+}
+
+void statement_format(struct buffer *out, const struct statement *statement)
+{
     statement_format_key(out, statement);
     buffer_add_text(out, statement->exception ? " = !" : " = ");
-    text_escape(out, buffer_text(&value));
+    if (statement->pattern)
+        add_visibly(out, statement->pattern, statement->kind == KIND_COMMAND);
+    else
+        buffer_add_text(out, verdict_name(statement->verdict));
 }
 
 void statement_format_section(struct buffer *out, const struct statement *statement)
 {
-    AUTO_BUFFER struct buffer command = {0};
-
     buffer_add_text(out, statement->pattern ? verdict_name(statement->verdict) : "default");
     if (!statement->under)
         return;
-    add_pattern(&command, statement->under, true);
     buffer_add_text(out, " under ");
-    text_escape(out, buffer_text(&command));
+    add_visibly(out, statement->under, true);
 }
 
 void rewrite_format(struct buffer *out, const struct rewrite_statement *rewrite)

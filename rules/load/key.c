@@ -1,6 +1,7 @@
 /* The key of a rule, which is a kind and then any marks: "read.file.quiet". */
 #include "rules/load/key.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/array.h"
@@ -37,8 +38,10 @@ static const struct {
 int key_choose(const char *noun, const char *typed, const char *const *words, size_t count,
                struct error *error)
 {
+    int initial = tolower((unsigned char)*typed);
+
     for (size_t i = 0; i < count; i++)
-        if (strcasecmp(typed, words[i]) == 0)
+        if (initial == tolower((unsigned char)*words[i]) && strcasecmp(typed, words[i]) == 0)
             return (int)i;
 
     const char *meant = text_suggest(typed, words, count);
@@ -61,14 +64,20 @@ int kind_parse(const char *name, struct error *error)
     return key_choose("kind", name, names, KIND_COUNT, error);
 }
 
+static void add_suffix(struct buffer *out, const char *name)
+{
+    buffer_add_byte(out, '.');
+    buffer_add_text(out, name);
+}
+
 void statement_format_key(struct buffer *out, const struct statement *statement)
 {
     buffer_add_text(out, kind_name(statement->kind));
     for (size_t i = 0; i < COUNT_OF(marks); i++)
         if (statement->marks & marks[i].bit)
-            buffer_format(out, ".%s", marks[i].name);
+            add_suffix(out, marks[i].name);
     if (statement->variable)
-        buffer_format(out, ".%s", statement->variable);
+        add_suffix(out, statement->variable);
 }
 
 static int add_mark(struct statement *statement, const char *name, struct error *error)

@@ -14,6 +14,8 @@ static bool has_no_wildcard(const struct ruleset *set, const char *text)
     AUTO_PATTERN struct pattern pattern = {0};
     struct error ignored; /* compiling reports it */
 
+    if (!strpbrk(text, "\\["))
+        return !strpbrk(text, "*?");
     if (pattern_parse_path(&pattern, text, set->workspace, set->home, &ignored) < 0)
         return false;
     for (struct form form; pattern_next_form(&pattern, &form);)

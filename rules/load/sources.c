@@ -58,11 +58,16 @@ static int meet_again(struct loader *loader, const struct identity *seen, const 
     return error_set(loader->error, ELOOP, "an include cycle: %s is already being read", name);
 }
 
+static bool is_of_kind(const char *key, enum kind kind)
+{
+    return strncasecmp(key, kind_name(kind), strlen(kind_name(kind))) == 0;
+}
+
 static int take_written_entry(void *context, const struct ini_entry *entry)
 {
     const struct reading *reading = context;
-    bool words = entry->key && (strcasestr(entry->key, kind_name(KIND_COMMAND)) ||
-                                strcasestr(entry->key, kind_name(KIND_REQUEST)));
+    bool words = entry->key &&
+                 (is_of_kind(entry->key, KIND_COMMAND) || is_of_kind(entry->key, KIND_REQUEST));
     bool prose = entry->key && strcasecmp(entry->key, "reason") == 0;
     int result = entry->key && !prose
                      ? value_check_characters(entry->value, words, reading->loader->error)

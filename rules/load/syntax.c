@@ -18,7 +18,7 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Ends what inih is given, so that it trims no blank that belongs to the value. */
-#define END_MARK '$'
+#define END_MARK "$"
 
 enum {
     LONGEST_NAME = 48 /* inih keeps 49 bytes of a key */
@@ -200,9 +200,9 @@ static char *give_line(char *line, int size, void *context)
         return NULL;
 
     /* It has room for 200 bytes, and would take these characters for a comment or for blanks. */
-    int length = (int)MIN(strcspn(reader->pending, ";\f\v"), (size_t)size - sizeof " $\n");
-    snprintf(line, (size_t)size, "%s%.*s%c", reader->continues ? " " : "", length, reader->pending,
-             END_MARK);
+    size_t length = MIN(strcspn(reader->pending, ";\f\v"), (size_t)size - sizeof " $\n");
+    line[0] = ' ';
+    strcpy(mempcpy(line + reader->continues, reader->pending, length), END_MARK);
     reader->tail = reader->pending + length;
     return line;
 }
@@ -222,7 +222,8 @@ static int open_key(struct reader *reader, const char *key)
 static int take_value(void *context, const char *no_section, const char *key, const char *value)
 {
     struct reader *reader = context;
-    AUTO_FREE char *whole = must_format("%.*s%s", (int)strlen(value) - 1, value, reader->tail);
+    /* What inih has left of the value lies just before the tail. */
+    const char *whole = reader->tail - (strlen(value) - strlen(END_MARK));
     struct ini_entry entry = {reader->section, key, whole + strspn(whole, BLANKS), reader->line,
                               reader->qualifier};
 

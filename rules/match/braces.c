@@ -81,9 +81,14 @@ int braces_expand(const char *glob, struct buffer *out, struct error *error)
     size_t count = 1;
 
     string_list_add(&pending, glob);
-    for (size_t at = 0; at < pending.length; at += current.length + 1) {
+    for (size_t at = 0, size; at < pending.length; at += size) {
         const char *group = NULL;
 
+        size = strlen(pending.data + at) + 1;
+        if (!memchr(pending.data + at, '{', size)) {
+            buffer_add(out, pending.data + at, size);
+            continue;
+        }
         buffer_truncate(&current, 0);
         buffer_add_text(&current, pending.data + at);
         int result = find_group(buffer_text(&current), &group, error);

@@ -137,11 +137,9 @@ int glob_check(const char *glob, struct error *error)
     return wild;
 }
 
-const char *glob_skip(const char *glob)
+const char *glob_skip_class(const char *glob)
 {
-    if (*glob == '[')
-        return scan_class(glob, 0).end;
-    return glob + (*glob == '\\' ? 2 : 1);
+    return scan_class(glob, 0).end;
 }
 
 /* Moves past one element other than "*". */

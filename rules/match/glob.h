@@ -20,10 +20,16 @@ int glob_check(const char *glob, struct error *error);
 
 /* The rest take a glob that passed the check. */
 
-/* What follows the first element: a byte, an escaped byte, a wildcard or a class. */
-const char *glob_skip(const char *glob);
+/* What follows the class at the start. */
+const char *glob_skip_class(const char *glob);
 /* Takes time in proportion to the product of the lengths, at worst, and constant space. */
 bool glob_match(const char *glob, const char *text, size_t length);
+
+/* What follows the first element: a byte, an escaped byte, a wildcard or a class. */
+static inline const char *glob_skip(const char *glob)
+{
+    return *glob == '[' ? glob_skip_class(glob) : glob + (*glob == '\\' ? 2 : 1);
+}
 
 static inline bool glob_starts_with_wildcard(const char *glob)
 {

@@ -90,12 +90,17 @@ static uint32_t look_up(struct links *links, uint32_t folder, const char *path,
 
 bool links_lie_on(struct links *links, const char *path)
 {
-    struct name name = name_of("", 0);
-    uint32_t folder = note(links, NO_ID, &name, PRESENCE_OPEN);
+    const char *rest = path;
+    uint32_t folder = name_trail_follow(&links->trail, &rest, NO_ID);
+    struct name name;
 
     if (path_beneath(path, "/proc"))
         return false;
-    for (const char *rest = path; name_next_component(&rest, &name);) {
+    if (folder == NO_ID) {
+        name = name_of("", 0);
+        folder = note(links, NO_ID, &name, PRESENCE_OPEN);
+    }
+    while (name_next_component(&rest, &name)) {
         uint32_t id = name_table_find(&links->names, folder, &name);
 
         if (id == NO_ID && !links->sightings[folder].listed)
@@ -105,6 +110,7 @@ bool links_lie_on(struct links *links, const char *path)
         if (links->sightings[id].presence != PRESENCE_OPEN)
             return links->sightings[id].presence == PRESENCE_LINK;
         folder = id;
+        name_trail_extend(&links->trail, path, rest, id);
     }
     return false;
 }
@@ -223,7 +229,8 @@ bool links_out_of_reach(const char *path)
 void links_free(struct links *links)
 {
     name_table_free(&links->names);
-    free(take_pointer(&links->sightings));
+    free(links->sightings);
+    *links = (struct links){0};
 }
 
 void route_free(struct link_route *route)

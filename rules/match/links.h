@@ -15,6 +15,7 @@ enum {
 struct links {
     struct name_table names;
     struct sighting *sightings;
+    struct name_trail trail; /* of folders that are no links */
 };
 
 /*

@@ -70,6 +70,33 @@ bool name_next_component(const char **path, struct name *out)
     return true;
 }
 
+static bool ends_component(const char *at)
+{
+    return (*at == '/' || !*at) && at[-1] != '/';
+}
+
+uint32_t name_trail_follow(const struct name_trail *trail, const char **path, uint32_t root)
+{
+    size_t length = 0;
+
+    while (trail->path[length] && trail->path[length] == (*path)[length])
+        length++;
+    while (length && !(ends_component(trail->path + length) && ends_component(*path + length)))
+        length--;
+    *path += length;
+    return length ? trail->ids[length] : root;
+}
+
+void name_trail_extend(struct name_trail *trail, const char *path, const char *end, uint32_t id)
+{
+    size_t length = (size_t)(end - path);
+
+    if (length >= TRAIL_LENGTH)
+        return;
+    *(char *)mempcpy(trail->path, path, length) = '\0';
+    trail->ids[length] = id;
+}
+
 static uint32_t pair_hash(uint32_t parent, const struct name *name)
 {
     return name->hash + parent * 0x9e3779b1;

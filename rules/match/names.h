@@ -35,6 +35,24 @@ struct name_table {
     struct buffer text;
 };
 
+enum {
+    TRAIL_LENGTH = 128
+};
+
+/*
+ * The start of the path that was last followed down a tree. Rules come sorted by place, so the next
+ * has most of its way in common. Zeroed, it is empty.
+ */
+struct name_trail {
+    char path[TRAIL_LENGTH];
+    uint32_t ids[TRAIL_LENGTH]; /* at the end of each component */
+};
+
+/* Steps over the components of `*path` that are on the trail. Returns the last's id, or `root`. */
+uint32_t name_trail_follow(const struct name_trail *trail, const char **path, uint32_t root);
+/* Notes that `path`, up to `end`, leads to `id`. Each component after those followed needs this. */
+void name_trail_extend(struct name_trail *trail, const char *path, const char *end, uint32_t id);
+
 struct name name_of(const char *bytes, size_t length);
 /* Takes the next component off the front of `*path`; false if there is none. */
 bool name_next_component(const char **path, struct name *out);

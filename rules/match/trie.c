@@ -183,11 +183,14 @@ uint32_t trie_add_step(struct trie *trie, uint32_t parent, enum step_type type,
 
 uint32_t trie_add_form(struct trie *trie, const struct form *form)
 {
-    uint32_t node = TRIE_ROOT;
+    const char *rest = form->prefix;
+    uint32_t node = name_trail_follow(&trie->trail, &rest, TRIE_ROOT);
     struct name name;
 
-    for (const char *rest = form->prefix; name_next_component(&rest, &name);)
+    while (name_next_component(&rest, &name)) {
         node = trie_add_step(trie, node, STEP_LITERAL, &name);
+        name_trail_extend(&trie->trail, form->prefix, rest, node);
+    }
     for (size_t i = 0; i < form->step_count; i++) {
         name = name_of(form->steps[i].text, strlen(form->steps[i].text));
         node = trie_add_step(trie, node, form->steps[i].type, &name);

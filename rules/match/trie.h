@@ -26,6 +26,7 @@ struct trie_node {
 };
 
 struct trie {
+    struct name_trail trail; /* for adding */
     struct name_table edges; /* numbers the nodes */
     struct trie_node *nodes;
     struct name_table clues;

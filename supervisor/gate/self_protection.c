@@ -1,13 +1,16 @@
 /* Self-protection. */
 #include "supervisor/gate/self_protection.h"
 
+#include <fcntl.h>
 #include <limits.h>
+#include <linux/openat2.h>
 
 #include "base/array.h"
 #include "base/caseless.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/mount_table.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
@@ -46,7 +49,8 @@ struct pinning {
     struct self_protection *guard;
     const char *reason;
     int links;
-    bool piped; /* it leads into /proc/self: a pipe given as /dev/fd/N */
+    bool is_direct; /* there is no link to look for */
+    bool piped;     /* it leads into /proc/self: a pipe given as /dev/fd/N */
 };
 
 static bool pin_step(struct buffer *real, const char *rest, char *target, void *context)
@@ -59,8 +63,8 @@ static bool pin_step(struct buffer *real, const char *rest, char *target, void *
     if (way->piped)
         return false;
 
-    ssize_t size =
-        target && way->links < MOST_LINKS ? readlink(real->data, target, PATH_MAX - 1) : -1;
+    bool looks = target && !way->is_direct && way->links < MOST_LINKS;
+    ssize_t size = looks ? readlink(real->data, target, PATH_MAX - 1) : -1;
     if (size > 0 || !target)
         add(way->guard, real->data, COVER_NAME, way->reason);
     if (size <= 0)
@@ -70,10 +74,18 @@ static bool pin_step(struct buffer *real, const char *rest, char *target, void *
     return true;
 }
 
+/* Past a missing name there is nothing, unless ".." comes back from it. */
+static bool is_direct(const char *path)
+{
+    AUTO_CLOSE int fd = open_resolving(AT_FDCWD, path, O_PATH, 0, RESOLVE_NO_SYMLINKS);
+
+    return *path == '/' && (fd >= 0 || (fd == -ENOENT && !strstr(path, "/..")));
+}
+
 /* Replacing any link on the way would change what the path means. Returns where it leads. */
 static char *add_links(struct self_protection *guard, const char *path, const char *reason)
 {
-    struct pinning way = {guard, .reason = reason};
+    struct pinning way = {guard, .reason = reason, .is_direct = is_direct(path)};
     AUTO_FREE char *real = links_walk(path, pin_step, &way);
 
     return way.piped ? NULL : take_pointer(&real);

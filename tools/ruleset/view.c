@@ -75,7 +75,9 @@ void view_sources_json(struct buffer *out, const struct ruleset *ruleset)
 void view_place(struct buffer *out, const struct ruleset *ruleset,
                 const struct statement *statement)
 {
-    buffer_format(out, "%s:%u", ruleset->sources[statement->source].name, statement->line);
+    buffer_add_text(out, ruleset->sources[statement->source].name);
+    buffer_add_byte(out, ':');
+    json_add_integer(out, NULL, statement->line); /* for a whole ruleset, printf is slow */
 }
 
 const char *view_section(const struct statement *statement)
