@@ -58,11 +58,14 @@ static void catch_up(void *gate)
     fast_reads_collect(gate);
 }
 
-int process_log_start(struct gate *gate)
+int process_log_prepare(struct gate *gate)
 {
-    int result = processes_prepare(&(struct historian){record_fork, record_exit, catch_up, gate});
+    return processes_prepare(&(struct historian){record_fork, record_exit, catch_up, gate});
+}
 
-    return result < 0 ? result : task_start(processes_follow, NULL);
+int process_log_follow(void)
+{
+    return task_start(processes_follow, NULL);
 }
 
 bool process_log_introduce(struct inquiry *inquiry)

@@ -3,8 +3,10 @@
 
 #include "supervisor/gate/gate.h"
 
-/* After the start record, and before any call is served. */
-int process_log_start(struct gate *gate);
+/* Before any call is served. */
+int process_log_prepare(struct gate *gate);
+/* Records exits as they happen, and any that have happened so far. */
+int process_log_follow(void);
 /*
  * If this is the first record of the caller's process, adds its parent and returns true. The
  * record must then be written, and process_introduced() called.

@@ -26,6 +26,7 @@ struct attachment {
 
 static int listener = -1;
 static int run_folder = -1;
+static bool is_served;
 
 static const struct partner partner = {ATTENDANT_ATTACHED, "attach", control_add_question,
                                        control_add_withdrawal, control_add_complaint};
@@ -126,17 +127,32 @@ int control_listen(const char *path)
     return take_descriptor(&fd);
 }
 
-int control_open(const struct audit_writer *audit)
+static void give_up(void)
+{
+    control_close();
+    close_descriptor(&listener);
+}
+
+void control_open(const struct audit_writer *audit)
 {
     run_folder = open_folder(audit_folder(audit));
     listener = control_listen(audit_folder(audit));
+    if (listener < 0)
+        give_up();
+}
 
-    int result = listener < 0 ? listener : task_start(accept_attachers, NULL);
-    if (result < 0) {
-        control_close();
-        close_descriptor(&listener);
-    }
-    return result;
+int control_bell(void)
+{
+    return is_served ? -1 : listener;
+}
+
+void control_serve(void)
+{
+    if (control_bell() < 0)
+        return;
+    is_served = true;
+    if (task_start(accept_attachers, NULL) < 0)
+        give_up();
 }
 
 void control_close(void)

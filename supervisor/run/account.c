@@ -29,6 +29,7 @@ enum {
     LOSS_BYTES = 64 << 10,
     FEW_LOSS_BYTES = 256, /* in a log that has a limit */
     MOST_HELD_NAMED = 4,
+    USUAL_RULE_BYTES = 200,
 };
 
 static void add_protections(struct buffer *out)
@@ -61,14 +62,16 @@ static void add_user(struct buffer *out)
     json_add_integer(out, "uid", getuid());
 }
 
-void account_draft(struct run *run)
+int account_start(const struct run *run)
 {
     const struct run_options *options = run->options;
-    struct buffer more = {0};
+    AUTO_BUFFER struct buffer more = {0};
     AUTO_FREE char *home = home_folder();
     AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
     struct utsname system = {0};
 
+    /* To grow by steps would be to copy it, and to fault in pages for each copy. */
+    buffer_reserve(&more, MIN(run->gate.ruleset->rule_count * USUAL_RULE_BYTES, AUDIT_LINE_LIMIT));
     uname(&system);
     json_add_integer(&more, "format", AUDIT_FORMAT);
     json_add_text(&more, "id", audit_id(run->gate.audit));
@@ -100,17 +103,10 @@ void account_draft(struct run *run)
     add_cgroup(&more);
     json_add_boolean(&more, "undo", !options->undo.off);
     options->describe_rules(&more, run->gate.ruleset);
-    run->draft = more;
-}
 
-int account_start(struct run *run, const char *cwd)
-{
     const struct record record = {
-        .op = "start", .argv = run->options->command, .cwd = cwd, .summary = run->draft.data};
-    int result = audit_append(run->gate.audit, &record);
-
-    buffer_free(&run->draft);
-    return result;
+        .op = "start", .argv = options->command, .cwd = run->cwd, .summary = more.data};
+    return audit_append(run->gate.audit, &record);
 }
 
 int account_status(const struct run *run)

@@ -3,9 +3,7 @@
 
 #include "supervisor/run/run.h"
 
-/* Composes the start record, which takes long enough to be worth doing while others are at work. */
-void account_draft(struct run *run);
-int account_start(struct run *run, const char *cwd);
+int account_start(const struct run *run);
 /* `failure` is why sysgate stopped the run, or NULL. */
 int account_end(const struct run *run, const char *failure);
 int account_result(const struct run *run, const char *failure);

@@ -101,9 +101,11 @@ static char *find_program(const char *name, const char *own_path)
     if (strchr(name, '/'))
         return must_copy(name);
     for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *candidate = must_format("%s/%s", *folder ? folder : ".", name);
+        AUTO_FREE char *candidate = must_allocate(strlen(folder) + strlen(name) + sizeof "./", 1);
         struct stat status;
 
+        /* A fork has yet to fault in each page of code that it runs, and printf has many. */
+        stpcpy(stpcpy(stpcpy(candidate, *folder ? folder : "."), "/"), name);
         if (stat(candidate, &status) < 0 || S_ISDIR(status.st_mode))
             continue;
         if (access(candidate, X_OK) == 0) {

@@ -236,12 +236,17 @@ static int write_event(struct log_follower *feed, struct span line)
     return result;
 }
 
-int evidence_start(struct audit_writer *audit, struct error *error)
+int evidence_sign(struct audit_writer *audit, struct error *error)
 {
     int result = given.key ? start_signing(audit, error) : 0;
 
-    if (result < 0)
-        return error_wrap(error, result, "cannot sign with %s", given.key);
+    return result < 0 ? error_wrap(error, result, "cannot sign with %s", given.key) : 0;
+}
+
+int evidence_start(struct audit_writer *audit, struct error *error)
+{
+    int result = 0;
+
     if (given.syslog) {
         uname(&copying.system);
         copying.run = must_copy(audit_id(audit));

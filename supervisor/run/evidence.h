@@ -18,6 +18,8 @@ int evidence_claim(const struct evidence_options *options, const char *cwd,
                    struct inheritance *inheritance, struct error *error);
 void evidence_guard(struct self_protection *guard);
 /* After the last fork, and before the start record. */
+int evidence_sign(struct audit_writer *audit, struct error *error);
+/* Begins to pass the log on, from its first line. */
 int evidence_start(struct audit_writer *audit, struct error *error);
 /* What the log is signed with, or NULL. */
 const struct key *evidence_key(void);

@@ -76,12 +76,19 @@ static int start_command(struct run *run, struct error *error)
     return run->wire < 0 ? run->wire : 0;
 }
 
+/* It has only to exit, which the end of the run need not wait for. */
+static bool keeper_is_leaving(const struct run *run)
+{
+    return run->has_ended && !run->on_pty;
+}
+
 /* The keeper kills whatever is left when the wire closes. If it is dead, the tree is here now. */
 static void halt_command(struct run *run)
 {
     close_descriptor(&run->wire);
     stack_finish();
-    tree_end_with_keeper();
+    if (!keeper_is_leaving(run))
+        tree_end_with_keeper();
 }
 
 static int explain_worker(int result, struct error *error)
@@ -97,12 +104,10 @@ static int start_services(struct run *run, struct error *error)
     if (claims_join(error) < 0 && audit_folder(run->gate.audit))
         say("other runs can move folders while this one uses them: %s", error->text);
 
-    int result = pool_prepare(serve, &run->gate) ?: process_log_start(&run->gate);
+    int result = pool_prepare(serve, &run->gate) ?: process_log_prepare(&run->gate);
     if (result < 0)
         return explain_worker(result, error);
     control_open(run->gate.audit);
-    preload_prepare();
-    account_draft(run);
     return 0;
 }
 
@@ -118,7 +123,21 @@ static void finish_services(struct run *run)
     gate_close(&run->gate);
 }
 
+/* Written while the kernel compiles the filter, and discarded if the run then fails to start. */
 static int start_log(struct run *run, struct error *error)
+{
+    int result = evidence_sign(run->gate.audit, error);
+
+    if (result < 0)
+        return result;
+    result = account_start(run);
+    if (result < 0)
+        return error_system(error, result, "cannot write the log %s", audit_path(run->gate.audit));
+    return 0;
+}
+
+/* Nobody hears of a run until its command is confined. */
+static int announce(struct run *run, struct error *error)
 {
     int result = spawn_await(run, run->wire, error);
 
@@ -126,14 +145,7 @@ static int start_log(struct run *run, struct error *error)
         result = evidence_start(run->gate.audit, error);
     if (result == 0)
         result = parent_socket_await_start(run, error);
-    if (result == 0)
-        result = session_join(run, error);
-    if (result < 0)
-        return result;
-    result = account_start(run, run->cwd);
-    if (result < 0)
-        return error_system(error, result, "cannot write the log %s", audit_path(run->gate.audit));
-    return 0;
+    return result ?: session_join(run, error);
 }
 
 /* Until the pool starts, the command cannot get past its exec. */
@@ -147,8 +159,17 @@ static int start_workers(struct run *run, struct error *error)
     if (result == 0)
         result = fast_reads_start(&run->gate);
     if (result == 0)
-        result = session_attend(run);
+        session_await_follower(run);
     return explain_worker(result ?: pool_start(), error);
+}
+
+/* What the kernel's exec of the command leaves time for. */
+static int follow_command(struct run *run, struct error *error)
+{
+    preload_prepare();
+
+    int result = explain_worker(process_log_follow() ?: session_serve(run), error);
+    return result ?: watch_run(run, run->wire, error);
 }
 
 static void finish_workers(struct run *run)
@@ -182,6 +203,7 @@ static const struct part {
     {start_command, halt_command, NULL},
     {start_services, NULL, finish_services},
     {start_log, NULL, NULL},
+    {announce, NULL, NULL},
     {start_workers, NULL, finish_workers},
 };
 
@@ -260,7 +282,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
 
     bool started = result == 0;
     if (started)
-        result = watch_run(&run, run.wire, &error);
+        result = follow_command(&run, &error);
     for (size_t i = begun; i-- > 0;)
         if (parts[i].halt)
             parts[i].halt(&run);
@@ -270,5 +292,9 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
     for (size_t i = begun; i-- > 0;)
         if (parts[i].finish)
             parts[i].finish(&run);
-    return conclude(&run, result, &error);
+
+    int status = conclude(&run, result, &error);
+    if (keeper_is_leaving(&run))
+        tree_end_with_keeper();
+    return status;
 }

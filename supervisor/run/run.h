@@ -51,9 +51,9 @@ struct run {
     int result_file;          /* or -1 */
     int peer_socket;          /* or -1 */
     atomic_bool has_returned; /* its caller has the status: see background.h */
+    bool has_ended;           /* the keeper has said that no process is left */
     bool on_pty;
-    bool foreground;     /* its job had the real terminal at launch */
-    struct buffer draft; /* of the start record */
+    bool foreground; /* its job had the real terminal at launch */
     int64_t started, ended;
     int status; /* the command's, as from wait() */
     struct rusage usage;

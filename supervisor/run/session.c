@@ -152,22 +152,23 @@ static void end_with_agent(void *context)
 }
 
 /* The follower hangs up once it has attached to every live run. */
-static void await_follower(const char *name)
+void session_await_follower(const struct run *run)
 {
-    AUTO_FREE char *folder = session_folder(name);
+    AUTO_FREE char *folder = run->options->session ? session_folder(run->options->session) : NULL;
     AUTO_CLOSE int connection = control_connect(folder);
 
-    if (connection >= 0)
-        poll(&(struct pollfd){connection, POLLIN, 0}, 1, FOLLOWER_PATIENCE_MS);
+    if (connection < 0)
+        return;
+    control_serve();
+    poll(&(struct pollfd){connection, POLLIN, 0}, 1, FOLLOWER_PATIENCE_MS);
 }
 
-int session_attend(struct run *run)
+int session_serve(struct run *run)
 {
     int result = run->options->agent ? task_start(end_with_agent, run) : 0;
 
     if (result < 0 || !run->options->session)
         return result;
-    await_follower(run->options->session);
     return task_start(serve_peers, run);
 }
 

@@ -11,6 +11,7 @@
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/prompt/control.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/resolve/lock.h"
@@ -162,6 +163,7 @@ static void await_last_reviews(const struct run *run, int signals)
     if (was_interrupted(run->status) || run->has_returned || usage_outcome() < LIMIT_COUNT)
         return;
     while (!drafts_are_settled() && prompt_queue_is_attended()) {
+        control_serve();
         if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||
             read(signals, &info, sizeof info) != sizeof info || tree_is_keeper((pid_t)info.ssi_pid))
             continue;
@@ -174,7 +176,8 @@ static void await_last_reviews(const struct run *run, int signals)
 static int watch(struct run *run, int wire, struct error *error)
 {
     AUTO_CLOSE int signals = open_signals();
-    struct pollfd sources[] = {{wire, POLLIN, 0}, {signals, POLLIN, 0}, {pool_bell(), POLLIN, 0}};
+    struct pollfd sources[] = {
+        {wire, POLLIN, 0}, {signals, POLLIN, 0}, {pool_bell(), POLLIN, 0}, {-1, POLLIN, 0}};
 
     if (signals < 0)
         return error_system(error, signals, "cannot watch for signals");
@@ -185,8 +188,11 @@ static int watch(struct run *run, int wire, struct error *error)
         if (redacting_has_failed())
             break;
         audit_tend(run->gate.audit, patience >= 0);
+        sources[3].fd = control_bell();
         if (poll(sources, COUNT_OF(sources), patience) <= 0)
             continue;
+        if (sources[3].revents)
+            control_serve();
         if (sources[1].revents && run->has_returned)
             end_on_signal(signals);
         else if (sources[1].revents)
@@ -207,6 +213,7 @@ static int watch(struct run *run, int wire, struct error *error)
             background_begin(run);
         }
         if (dispatch.news == NEWS_ENDED) {
+            run->has_ended = true;
             run->status = dispatch.value;
             run->usage = dispatch.usage;
             run->leftovers = dispatch.leftovers;

@@ -17,7 +17,7 @@ EMBED(preload_bytes, PRELOAD_LIBRARY);
 
 static int library;
 
-void preload_prepare(void)
+static void make_library(void)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create(PRELOAD_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
@@ -31,9 +31,17 @@ void preload_prepare(void)
         library = take_descriptor(&fd);
 }
 
+void preload_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, make_library);
+}
+
 int preload_open(void)
 {
     AS_SUPERVISOR;
 
+    preload_prepare();
     return library < 0 ? library : reopen(library, O_RDONLY, 0);
 }

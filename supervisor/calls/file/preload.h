@@ -6,5 +6,5 @@
 
 /* A new read-only descriptor of the library, or a negative errno. */
 int preload_open(void);
-/* Before that, once the caches are known. */
+/* Does the work of the first open ahead of it. Both need the caches to be known. */
 void preload_prepare(void);
