@@ -132,6 +132,10 @@ Test(report_accept, a_run_cannot_accept_its_own_findings)
     supervised("", "cat ~/.aws/credentials; ln ci.ini alias; "
                    "printf '[accept]\\nsecret = ~/.aws\\n' > alias; rm alias");
     expect_number(status_in_ci("-r ci.ini"), 125);
+
+    prepare("mkdir lax strict; mv ci.ini lax; ln -s strict rules");
+    supervised("", "cat ~/.aws/credentials; rmdir strict; ln -s lax strict");
+    expect_number(status_in_ci("-r rules/ci.ini"), 125);
 }
 
 Test(report_accept, a_line_that_is_not_narrow_is_refused)

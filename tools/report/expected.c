@@ -4,6 +4,8 @@
  */
 #include "tools/report/expected.h"
 
+#include <limits.h>
+
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/string_list.h"
@@ -13,7 +15,8 @@
 #include "tools/report/subjects.h"
 
 enum {
-    MOST_PATTERN_BYTES = 256 << 10 /* in each list; what is past it excuses nothing */
+    MOST_LINKS = 40,
+    MOST_PATTERN_BYTES = 256 << 10, /* in each list; what is past it excuses nothing */
 };
 
 static struct accept_folders folders_of(const struct report *report)
@@ -142,18 +145,51 @@ void expected_free(struct expected *expected)
     ruleset_free(expected->rules);
 }
 
+/* The absolute path with its first link replaced by the target, or NULL if it has no link. */
+static char *past_first_link(const char *path)
+{
+    for (const char *end = path; *end;) {
+        const char *name = end + 1;
+        char target[PATH_MAX] = "";
+
+        end = strchrnul(name, '/');
+
+        AUTO_FREE char *link = must_copy_bytes(path, (size_t)(end - path));
+        if (readlink(link, target, sizeof target - 1) < 0)
+            continue;
+
+        char *next =
+            must_format("%.*s%s%s", *target == '/' ? 0 : (int)(name - path), path, target, end);
+        path_normalize(next);
+        return next;
+    }
+    return NULL;
+}
+
+/* To replace any link on the way is as good as to write the file. */
+static bool was_written_by_any_name(const struct report *report, const char *path)
+{
+    AUTO_FREE char *real = realpath(path, NULL);
+    AUTO_FREE char *name = must_copy(path);
+
+    for (int i = 0; real && name && i < MOST_LINKS; i++) {
+        AUTO_FREE char *earlier = take_pointer(&name);
+
+        if (subject_was_written(report, earlier))
+            return true;
+        name = past_first_link(earlier);
+    }
+    return real && subject_was_written(report, real);
+}
+
 int expected_check(const struct report *report, struct error *error)
 {
     const struct ruleset *rules = report->expected.rules;
 
-    for (size_t i = 0; report->expected.used_present && rules && i < rules->file_count; i++) {
-        AUTO_FREE char *real = realpath(rules->files[i], NULL);
-
-        if (real &&
-            (subject_was_written(report, real) || subject_was_written(report, rules->files[i])))
+    for (size_t i = 0; report->expected.used_present && rules && i < rules->file_count; i++)
+        if (was_written_by_any_name(report, rules->files[i]))
             return error_set(error, EPERM, "the run wrote %s, so that file can accept nothing",
                              rules->files[i]);
-    }
     return 0;
 }
 
