@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sodium.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <time.h>
 
@@ -15,6 +16,7 @@
 
 #define AGENT_NAME "agent" /* a symlink, which is made in one step, to the process's tag */
 #define ENDED_NAME "ended"
+#define SCRATCH_NAME "scratch"
 
 enum {
     LONGEST_IDLE_SECONDS = 12 * 60 * 60,
@@ -101,6 +103,60 @@ char *session_name_for(const char *kind, const char *process)
                        sodium_bin2hex(tag, sizeof tag, hash, TAG_BYTES));
 }
 
+static char *scratch_path(const char *name)
+{
+    AUTO_FREE char *folder = session_folder(name);
+
+    return folder ? path_join(folder, SCRATCH_NAME) : NULL;
+}
+
+static int open_locked(const char *path, int operation)
+{
+    AUTO_CLOSE int fd = path ? or_errno(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC)) : -ENOENT;
+
+    return fd < 0 ? fd : or_errno(flock(fd, operation)) ?: take_descriptor(&fd);
+}
+
+int session_hold_scratch(const char *name, char **path)
+{
+    AUTO_FREE char *scratch = scratch_path(name);
+    struct stat status;
+
+    /* It may be removed while this waits for the lock. */
+    while (scratch) {
+        AUTO_CLOSE int lock = file_make_folders(scratch, 0700) ?: open_locked(scratch, LOCK_SH);
+
+        if (lock < 0)
+            return lock;
+        if (fstat(lock, &status) < 0 || status.st_nlink > 0)
+            return (*path = realpath(scratch, NULL)) ? take_descriptor(&lock) : negative_errno();
+    }
+    return -ENOENT;
+}
+
+static void remove_scratch(const char *name)
+{
+    AUTO_FREE char *scratch = scratch_path(name);
+    AUTO_CLOSE int lock = open_locked(scratch, LOCK_EX | LOCK_NB);
+
+    if (lock >= 0)
+        folder_remove(scratch);
+}
+
+/* No process is there to do this when an agent ends. */
+static void remove_scratch_of_ended(void)
+{
+    AUTO_BUFFER struct buffer names = {0};
+
+    session_list(&names, &(struct error){0});
+    FOR_EACH_STRING(name, &names) {
+        AUTO_FREE char *scratch = scratch_path(name);
+
+        if (access(scratch, F_OK) == 0 && session_state(name) == SESSION_ENDED)
+            remove_scratch(name);
+    }
+}
+
 int session_tie(const char *name, const char *process, struct error *error)
 {
     AUTO_FREE char *folder = session_folder(name);
@@ -109,12 +165,15 @@ int session_tie(const char *name, const char *process, struct error *error)
 
     AUTO_FREE char *link = path_join(folder, AGENT_NAME);
     int result = file_make_folders(folder, 0700) ?: or_errno(symlink(process, link));
+    if (result == 0)
+        remove_scratch_of_ended();
     return result < 0 && result != -EEXIST ? error_system(error, result, "cannot make %s", link)
                                            : 0;
 }
 
-static void forget(int folder)
+static void forget(const char *name, int folder)
 {
+    remove_scratch(name);
     unlinkat(folder, SESSION_ANSWERS_NAME, 0);
     unlinkat(folder, SESSION_TEMP_LIST_NAME, 0);
 }
@@ -137,7 +196,7 @@ void session_renew(const char *name)
 
     bool lost_agent = agent_lives(folder) == 0;
     if (unlinkat(folder, ENDED_NAME, 0) == 0 || lost_agent || was_long_idle(name, folder))
-        forget(folder);
+        forget(name, folder);
     if (lost_agent)
         unlinkat(folder, AGENT_NAME, 0);
 }
@@ -147,7 +206,7 @@ int session_mark_ended(const char *name, struct error *error)
     AUTO_CLOSE int folder = open_session(name);
     int result = folder < 0 ? folder : or_errno(mknodat(folder, ENDED_NAME, S_IFREG | 0600, 0));
 
-    forget(folder);
+    forget(name, folder);
     return result < 0 && result != -EEXIST
                ? error_system(error, result, "cannot end session %s", name)
                : 0;

@@ -32,6 +32,12 @@ int session_tie(const char *name, const char *process, struct error *error);
 /* Whether it was tied to a process, and that has ended. */
 bool session_has_lost_agent(const char *name);
 
+/*
+ * Makes the folder for the temp files that its runs keep from all others. Returns a descriptor, and
+ * the folder stays while that is open. The caller frees `*path`.
+ */
+int session_hold_scratch(const char *name, char **path);
+
 /* Before a run is added: if it has ended or was long idle, forgets what its runs shared. */
 void session_renew(const char *name);
 /* Forgets what its runs shared, and marks it as ended. The runs are the caller's to end. */

@@ -15,6 +15,7 @@
 #include "base/process_tag.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "cli/agent_process.h"
 #include "rules/load.h"
 #include "rules/load/checkout.h"
 #include "supervisor/tracee/status.h"
@@ -170,7 +171,7 @@ static bool was_typed(pid_t parent)
 
 int agent_project_find(char **out, struct error *error)
 {
-    CLEANUP(agent_free) struct agent agent = {.pid = getppid()};
+    CLEANUP(agent_free) struct agent agent = {.pid = agent_process_find()};
     AUTO_FREE char *home = home_folder();
     AUTO_FREE char *here = NULL;
     int result = trust_list_read(&agent.trusted, error);

@@ -106,6 +106,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
         .decider = option_value(invocation, "decider"),
         .session = session,
         .agent = origin->agent,
+        .waiter = origin->waiter,
         .caller = origin->caller,
         .user = named ? &user : NULL,
         .evidence = {option_value(invocation, "sign"), option_value(invocation, "syslog"),

@@ -6,7 +6,7 @@
 /* What sysgate-sh adds to a run. The members are those of struct run_options. */
 struct run_origin {
     const char *session; /* unless the user names one */
-    const char *agent;
+    const char *agent, *waiter;
     int caller;
 };
 

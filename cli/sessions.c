@@ -138,7 +138,7 @@ static int end_session(const char *name, struct error *error)
     peers_end(&(struct peers){live, .own_id = ""});
     for (int attempt = 0; attempt < END_ATTEMPTS; attempt++) {
         if (session_state(name) == SESSION_ENDED)
-            return 0;
+            return session_mark_ended(name, error); /* for what the runs held until now */
         poll(NULL, 0, END_PAUSE_MS);
     }
     return error_set(error, EBUSY,

@@ -9,6 +9,7 @@
 #include "base/path.h"
 #include "base/process_tag.h"
 #include "base/text.h"
+#include "cli/agent_process.h"
 #include "cli/run.h"
 #include "cli/shell_caller.h"
 #include "cli/shell_settings.h"
@@ -129,6 +130,7 @@ static int run_for_agent(const struct invocation *invocation, const char *agent)
 
     origin.session = run_named_session(invocation) ? NULL : make_session(agent);
     origin.agent = agent;
+    origin.waiter = process_tag(agent_process_waiter(process_tag_id(agent)));
     origin.caller = shell_caller_fork(&error);
     return origin.caller < 0 ? error_report(&error) : run_from(invocation, &origin);
 }
@@ -140,8 +142,8 @@ static int run_confined(char **command)
 
     if (shell_settings_read(&settings, command, &error) < 0)
         return error_report(&error);
-    /* The first process of a container has no parent. */
-    char *agent = process_tag(getppid());
+
+    char *agent = process_tag(agent_process_find());
     return agent ? run_for_agent(&settings.invocation, agent)
                  : command_run.run(&settings.invocation);
 }

@@ -66,6 +66,8 @@ static json_t *message_of(const struct question *question)
         buffer_format(&text, "Earlier it was denied: %s\n", question->earlier);
     if (question->width_count)
         buffer_format(&text, "\"Allow for this run\" covers: %s\n", question->widths[0]);
+    if (question->in_session)
+        buffer_add_text(&text, "It holds for the later commands of this session too.\n");
     buffer_format(&text, "Without an answer it is denied in %" PRId64 " s.",
                   (question->deadline - clock_milliseconds() + 999) / 1000);
     return value_of_text(buffer_text(&text));

@@ -249,7 +249,7 @@ const struct row syscall_table[] = {
 
     {CALL(kill),               DOES(kill, PID, VALUE), .need = NEED_NO_SIGNAL_SCOPE},
     /* So would its scope for signals, and this is the one that a person sends. */
-    {CALL(kill),               DOES(kill, PID, VALUE), .when = {LACKS(0, 1U << 31), IS_NOT(1, 0)}},
+    {CALL(kill),               DOES(kill, PID, VALUE), .when = {LACKS(0, 1U << 31)}},
     {CALL(tkill),              DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},
     {CALL(tgkill),             DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},
     {CALL(rt_sigqueueinfo),    DOES(other_process, PID), .need = NEED_NO_SIGNAL_SCOPE},

@@ -144,6 +144,7 @@ static void compose(struct asking *asking)
     question->shown = denials_shorten(question->subject);
     question->rule = must_copy(asking->ruling.rule);
     question->by_default = asking->ruling.by_default;
+    question->in_session = gate->answers.file;
     question->may_keep = may_keep_in(asking, SOURCE_PROJECT);
     question->may_keep_everywhere = may_keep_in(asking, SOURCE_USER);
     question->change = proposed ? gate_masked(gate, proposed->change) : NULL;

@@ -256,20 +256,25 @@ void meter_kill_run(void)
         census_signal(count(), SIGKILL);
 }
 
-void meter_finish(const struct rusage *usage, int status)
+void meter_tally(const struct rusage *usage)
 {
     struct tally *tally = usage_tally();
     AUTO_BUFFER struct buffer io = {0};
 
+    raise_to(&tally->peak_memory, usage->ru_maxrss * 1024);
+    if (cgroup_holds(LIMIT_MEMORY))
+        raise_to(&tally->peak_memory, cgroup_peak_memory());
+    lseek(meter.io, 0, SEEK_SET);
+    file_read_all(meter.io, &io);
+    tally->written = (int64_t)status_number(&io, "\nwchar:", 10);
+    raise_to(&tally->written, usage->ru_oublock * S_BLKSIZE);
+}
+
+void meter_finish(const struct rusage *usage, int status)
+{
     check_cgroup();
     check_cpu_time(census_reaped_time());
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ)
         usage_hit(LIMIT_FILE_SIZE);
-
-    raise_to(&tally->peak_memory, usage->ru_maxrss * 1024);
-    if (cgroup_holds(LIMIT_MEMORY))
-        raise_to(&tally->peak_memory, cgroup_peak_memory());
-    file_read_all(meter.io, &io);
-    tally->written = (int64_t)status_number(&io, "\nwchar:", 10);
-    raise_to(&tally->written, usage->ru_oublock * S_BLKSIZE);
+    meter_tally(usage);
 }

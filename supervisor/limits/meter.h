@@ -21,3 +21,5 @@ bool meter_is_spent(void);
 void meter_kill_run(void);
 /* With the tree dead and reaped: the last readings. `status` is the command's. */
 void meter_finish(const struct rusage *usage, int status);
+/* Brings the tally up to date, for the processes that have been reaped. */
+void meter_tally(const struct rusage *usage);

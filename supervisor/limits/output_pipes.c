@@ -28,8 +28,9 @@ static struct conduit {
 } conduits[2];
 
 static size_t conduit_count;
-static int closing = -1; /* readable once the tree is dead */
+static int closing = -1; /* readable once the tree is dead, or the command has returned */
 static atomic_int running, failure;
+static atomic_bool released, drops;
 
 /* Any other descriptor of the same file would be a way round, unless it is there to be read. */
 static bool is_output(int fd, struct stat *file)
@@ -120,6 +121,25 @@ static bool step(struct conduit *conduit, struct buffer *out)
     return deliver(conduit, out);
 }
 
+static bool has_writer(const struct conduit *conduit)
+{
+    struct pollfd source = {conduit->source, 0, 0};
+
+    return poll(&source, 1, 0) == 0;
+}
+
+/* A server would die of SIGPIPE at its next line, if nobody read that. The limit counts on. */
+static void discard(struct conduit *conduit, struct buffer *out)
+{
+    char bytes[CHUNK];
+
+    for (ssize_t length;
+         (length = TEMP_FAILURE_RETRY(read(conduit->source, bytes, sizeof bytes))) > 0;) {
+        stream_pass(&conduit->stream, bytes, (size_t)length, out);
+        buffer_truncate(out, 0);
+    }
+}
+
 /* Closing each end tells the other side just what it would have learned with no relay between. */
 static void relay(void *context)
 {
@@ -128,12 +148,19 @@ static void relay(void *context)
 
     while (step(conduit, &out))
         continue;
-    close_descriptor(&conduit->source);
+
+    bool goes_on = released && has_writer(conduit);
+    if (goes_on)
+        drops = true;
+    else
+        close_descriptor(&conduit->source);
     stream_end(&conduit->stream, &out);
     deliver(conduit, &out);
     close_descriptor(&conduit->destination);
-    buffer_free(&out);
     running--;
+    if (goes_on)
+        discard(conduit, &out);
+    buffer_free(&out);
 }
 
 int pipes_start(void)
@@ -175,4 +202,10 @@ int pipes_finish(bool interrupted)
     else if (running > 0 && !interrupted)
         return -EINTR;
     return failure;
+}
+
+int pipes_release(void)
+{
+    released = true;
+    return pipes_finish(false) ?: drops;
 }

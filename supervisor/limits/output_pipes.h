@@ -18,3 +18,8 @@ int pipes_start(void);
  * was `interrupted`, or sysgate is now, or the time limit passes. Returns any failure to write.
  */
 int pipes_finish(bool interrupted);
+/*
+ * The same for what the command wrote before it returned, after which the readers see the end.
+ * Returns 1 if a process that is left can still write, and what it writes will be dropped.
+ */
+int pipes_release(void);

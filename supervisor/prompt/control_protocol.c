@@ -32,6 +32,7 @@ void control_add_question(struct buffer *out, const struct question *question)
     json_add_boolean(out, "by_default", question->by_default);
     json_add_boolean(out, "may_keep", question->may_keep);
     json_add_boolean(out, "may_keep_everywhere", question->may_keep_everywhere);
+    json_add_boolean(out, "in_session", question->in_session);
     json_begin_array(out, "widths");
     for (size_t i = 0; i < question->width_count; i++)
         add_shown(out, NULL, question->widths[i]);
@@ -126,6 +127,7 @@ struct question *control_parse_question(struct span line)
         .folder = copy_if_given(scan_find(core, "folder")),
         .shown_folder = copy_if_given(scan_find(line, "shown_folder")),
         .may_keep = span_equal(scan_find(line, "may_keep"), "true"),
+        .in_session = span_equal(scan_find(line, "in_session"), "true"),
         .may_keep_everywhere = span_equal(scan_find(line, "may_keep_everywhere"), "true"),
     };
 

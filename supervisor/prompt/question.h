@@ -45,6 +45,7 @@ struct question {
     size_t width_count;
     bool may_keep; /* "always" is on offer */
     bool may_keep_everywhere;
+    bool in_session; /* an answer for the run holds for its later runs too */
 };
 
 enum choice {

@@ -277,6 +277,8 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
                      question->widths[width], "");
     if (question->shown_folder && (question->may_keep || question->may_keep_everywhere))
         add_wrapped(&page, NULL, "a rule that is kept holds for what starts in other folders too");
+    if (question->in_session)
+        add_wrapped(&page, NULL, "[r] and [n] hold for the later commands of this session too");
     add_keys(&page, question);
     return page.lines;
 }

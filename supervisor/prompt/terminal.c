@@ -286,6 +286,9 @@ void terminal_leave_job(void)
             input_finish();
         relay.asks = relay.foreground = false;
         prompt_queue_leave(ATTENDANT_TERMINAL);
+        /* The terminal was made for this one call, and its reader waits for it to close. */
+        if (getsid(0) == getppid())
+            outer_let_go();
         eventfd_write(relay.bell, 1);
     }
     setpgid(0, 0);

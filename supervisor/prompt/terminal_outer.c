@@ -170,6 +170,15 @@ void outer_rescue(void)
         changes->covered = false;
 }
 
+void outer_let_go(void)
+{
+    AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
+
+    dup3(null, outer, O_CLOEXEC);
+    if (terminal_is_outer(turnstile))
+        dup3(null, turnstile, O_CLOEXEC);
+}
+
 /* Drops the "\r" of each "\r\n". False if there is a "\n" that has none. */
 static bool drop_returns(struct buffer *out, const char *bytes, size_t length)
 {

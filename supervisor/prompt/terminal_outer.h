@@ -34,6 +34,9 @@ void outer_note_covered(bool covered);
 /* For the keeper: undoes whatever a dead supervisor left behind. */
 void outer_rescue(void);
 
+/* Lets whoever reads the other side see its end. What is written from now on is dropped. */
+void outer_let_go(void);
+
 /* The bytes reach the terminal as they are, though it turns "\n" into "\r\n". */
 void outer_write(const char *bytes, size_t length);
 /* Puts input back for the next reader. False if the kernel forbids that. */

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "supervisor/limits/output_pipes.h"
 #include "supervisor/prompt/terminal.h"
 #include "supervisor/run/account.h"
 #include "supervisor/run/undo_store.h"
@@ -39,15 +40,23 @@ static void give_account(struct run *run)
     close_descriptor(&run->result_file);
     if (!run->options->quiet)
         account_summary(run);
+    if (!run->options->quiet)
+        undo_store_say_unsaved(run);
     held_list_free(&run->held);
     run->held = (struct held_list){0};
 }
 
-void background_begin(struct run *run)
+bool background_begin(struct run *run)
 {
     AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
     unsigned char status = (unsigned char)account_status(run);
+    int dropped = pipes_release();
 
+    if (dropped < 0)
+        return false;
+    if (dropped && !run->options->quiet)
+        say("a process goes on in the background, and what it prints from now on is dropped; to "
+            "keep that, redirect it to a file");
     undo_store_note_return(run);
     record_return(run, status);
     /* Out of the caller's job, whose signals and terminal are no longer the run's. */
@@ -56,4 +65,5 @@ void background_begin(struct run *run)
     dup2(null, STDERR_FILENO);
     run->has_returned = true;
     file_write_all(run->options->caller, &status, 1);
+    return true;
 }

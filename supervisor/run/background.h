@@ -6,5 +6,8 @@
 
 #include "supervisor/run/run.h"
 
-/* With the command's status in `run`. From here on, nothing that the supervisor says is heard. */
-void background_begin(struct run *run);
+/*
+ * With the command's status and usage in `run`. From here on, nothing that the supervisor says is
+ * heard. False if the command's output could not be passed on, and the run must end instead.
+ */
+bool background_begin(struct run *run);

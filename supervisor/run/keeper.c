@@ -192,8 +192,14 @@ static bool see_to_leftovers(struct keeper *keeper, const struct launch *launch,
         return true;
     *leftovers = (struct leftovers){0};
     keeper->lingers = true;
+    if (keeper->terminal >= 0)
+        outer_let_go();
+
+    struct dispatch news = {NEWS_RETURNED, .value = keeper->status};
+    getrusage(RUSAGE_CHILDREN, &news.usage);
+    meter_tally(&news.usage);
     wake_supervisor(keeper);
-    wire_send(keeper->wire, &(struct dispatch){NEWS_RETURNED, .value = keeper->status});
+    wire_send(keeper->wire, &news);
     return watch(keeper);
 }
 

@@ -222,7 +222,8 @@ int prepare_rewrites(struct run *run, struct error *error)
         return error_set(error, EPERM,
                          "rewriting paths or commands needs ptrace, which is refused here");
     run->gate.rewrites = rewrites;
-    return scratch_prepare(&run->gate, run->options->user, run->guard, error);
+    return scratch_prepare(&run->gate, run->options->user, run->options->session, run->guard,
+                           error);
 }
 
 int prepare_folders(struct run *run, struct error *error)

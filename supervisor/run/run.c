@@ -195,6 +195,7 @@ static const struct part {
     {prepare_labels, NULL, NULL},
     {prepare_steps, NULL, NULL},
     {prepare_result, NULL, NULL},
+    {session_prepare, NULL, NULL},
     {prepare_rewrites, halt_rewrites, NULL},
     {prepare_folders, halt_folders, NULL},
     {prepare_ssh, halt_ssh, NULL},

@@ -20,6 +20,7 @@ struct run_options {
     const char *decider;        /* or NULL */
     const char *session;        /* its name, or NULL */
     const char *agent;          /* the process_tag() of what the run ends with, or NULL */
+    const char *waiter;         /* that of the caller's parent, unless it is detached; or NULL */
     int caller;                 /* with an agent: the pipe of cli/shell_caller.h */
     const struct login *user;   /* or NULL */
     const char *tether;         /* or NULL */

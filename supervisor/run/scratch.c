@@ -2,8 +2,10 @@
 #include "supervisor/run/scratch.h"
 
 #include <fcntl.h>
+#include <sodium.h>
 #include <sys/file.h>
 
+#include "audit/session_life.h"
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/home.h"
@@ -13,12 +15,16 @@
 #include "supervisor/resolve/view.h"
 
 #define BASE_PREFIX "scratch."
+#define SHARED_RULES "private-tmp:"
 
 /* In the state folder, where no other run can look; or in /tmp, for a user who cannot enter that.
  */
 static char *base;
 static int base_lock = -1;
 static bool for_other_user;
+/* The same for the stand-ins of temp folders, which the runs of a session share. */
+static char *session_base;
+static int session_lock = -1;
 
 static void add_hole(const char *path)
 {
@@ -68,6 +74,46 @@ static int make_base(void)
     return 0;
 }
 
+/* An earlier run of the session may have put a link or a file in the way, and that stays. */
+static int make_folders_in(const char *top, const char *way)
+{
+    AUTO_FREE char *names = must_copy(way);
+    AUTO_CLOSE int folder = or_errno(open(top, O_PATH | O_DIRECTORY | O_CLOEXEC));
+
+    for (char *rest = names, *name; folder >= 0 && (name = strsep(&rest, "/")) && *name;) {
+        AUTO_CLOSE int above = take_descriptor(&folder);
+
+        if (mkdirat(above, name, 0755) < 0 && errno != EEXIST)
+            return errno == EACCES ? 0 : negative_errno();
+        folder = openat(above, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    }
+    return 0;
+}
+
+/* A shared one is named for what it stands in for, since runs number their rewrites differently. */
+static int place_target(const struct path_rewrite *rewrite, size_t index, const char *session,
+                        char **path)
+{
+    unsigned char hash[crypto_generichash_BYTES_MIN];
+    char name[sizeof hash + 1]; /* of half the hash */
+
+    if (!session || !text_after(rewrite->rule, SHARED_RULES)) {
+        int result = base ? 0 : make_base();
+
+        *path = result < 0 ? NULL : must_format("%s/%zu", base, index);
+        return result;
+    }
+    if (!session_base) {
+        if ((session_lock = session_hold_scratch(session, &session_base)) < 0)
+            return session_lock;
+        add_hole(session_base);
+    }
+    crypto_generichash(hash, sizeof hash, (const unsigned char *)rewrite->from,
+                       strlen(rewrite->from), NULL, 0);
+    *path = path_join(session_base, sodium_bin2hex(name, sizeof name, hash, sizeof hash / 2));
+    return 0;
+}
+
 static int make_target(const struct path_rewrite *rewrite, const char *path, const char *workspace)
 {
     struct stat real;
@@ -77,14 +123,13 @@ static int make_target(const struct path_rewrite *rewrite, const char *path, con
         return or_errno(mknod(path, S_IFREG | 0644, 0));
 
     /* As the original is, so that a private /tmp is sticky and open to all. */
-    if (mkdir(path, S_IRWXU) < 0 ||
+    if ((mkdir(path, S_IRWXU) < 0 && errno != EEXIST) ||
         (exists && chmod(path, (real.st_mode & ALLPERMS) | S_IRWXU) < 0))
         return negative_errno();
 
     const char *way =
         rewrite->target == TARGET_SCRATCH ? path_beneath(workspace, rewrite->from) : NULL;
-    AUTO_FREE char *inside = way && *way ? must_format("%s/%s", path, way) : NULL;
-    return inside ? file_make_folders(inside, 0755) : 0;
+    return way ? make_folders_in(path, way) : 0;
 }
 
 static bool could_be_made(const struct policy *policy, const char *folder)
@@ -108,10 +153,8 @@ static int fill_way_to(const struct policy *policy, const char *from, const char
         if (*folder && path_beneath(folder, views[i].from) &&
             (!above || strlen(views[i].from) > strlen(above->from)))
             above = &views[i];
-    if (above && (above->target == TARGET_EMPTY || above->target == TARGET_SCRATCH)) {
-        AUTO_FREE char *inside = must_format("%s/%s", above->to, path_beneath(folder, above->from));
-        return file_make_folders(inside, 0755);
-    }
+    if (above && (above->target == TARGET_EMPTY || above->target == TARGET_SCRATCH))
+        return make_folders_in(above->to, path_beneath(folder, above->from));
     if (above || !*folder || access(folder, F_OK) == 0)
         return 0;
 
@@ -146,7 +189,8 @@ static void spare_workspace(const struct gate *gate)
         add_hole(workspace);
 }
 
-static int make_views(const struct gate *gate, struct self_protection *guard, struct error *error)
+static int make_views(const struct gate *gate, const char *session, struct self_protection *guard,
+                      struct error *error)
 {
     const char *workspace = gate->ruleset->workspace;
     size_t count;
@@ -157,11 +201,8 @@ static int make_views(const struct gate *gate, struct self_protection *guard, st
         AUTO_FREE char *to = rewrite->target == TARGET_PATH ? must_copy(rewrite->to) : NULL;
         int result = 0;
 
-        if (rewrite->target == TARGET_EMPTY || rewrite->target == TARGET_SCRATCH) {
-            result = base ? 0 : make_base();
-            to = result < 0 ? NULL : must_format("%s/%zu", base, i);
-            result = result < 0 ? result : make_target(rewrite, to, workspace);
-        }
+        if (rewrite->target == TARGET_EMPTY || rewrite->target == TARGET_SCRATCH)
+            result = place_target(rewrite, i, session, &to) ?: make_target(rewrite, to, workspace);
         if (result < 0)
             return error_system(error, result, "%s: cannot make the stand-in for %s", rewrite->rule,
                                 rewrite->from);
@@ -186,12 +227,12 @@ static int make_views(const struct gate *gate, struct self_protection *guard, st
     return 0;
 }
 
-int scratch_prepare(const struct gate *gate, const struct login *user,
+int scratch_prepare(const struct gate *gate, const struct login *user, const char *session,
                     struct self_protection *guard, struct error *error)
 {
     for_other_user = user && user->is_other;
 
-    int result = make_views(gate, guard, error);
+    int result = make_views(gate, for_other_user ? NULL : session, guard, error);
     if (result < 0 || !base || !user || !user->is_other)
         return result;
     self_protection_hide(guard, base, "the run's stand-ins");
@@ -202,11 +243,12 @@ int scratch_prepare(const struct gate *gate, const struct login *user,
 int scratch_preview(const struct gate *gate, struct self_protection *guard, struct error *error)
 {
     for_other_user = true;
-    return make_views(gate, guard, error);
+    return make_views(gate, NULL, guard, error);
 }
 
 void scratch_remove(void)
 {
+    close_descriptor(&session_lock);
     if (!base)
         return;
     if (folder_remove(base) < 0)

@@ -12,6 +12,7 @@
 #include "base/folder.h"
 #include "base/path.h"
 #include "base/process_tag.h"
+#include "base/text.h"
 #include "supervisor/gate/answer_file.h"
 #include "supervisor/gate/peers.h"
 #include "supervisor/network/held_ports.h"
@@ -56,13 +57,20 @@ static int share(struct run *run, const char *folder)
     return gate->answers.file ? 0 : negative_errno();
 }
 
+int session_prepare(struct run *run, struct error *error)
+{
+    (void)error;
+    if (run->options->session)
+        session_renew(run->options->session);
+    return 0;
+}
+
 int session_join(struct run *run, struct error *error)
 {
     const char *name = run->options->session;
 
     if (!name)
         return 0;
-    session_renew(name);
 
     int result =
         run->options->is_housekeeping ? 0 : session_add_run(name, audit_id(run->gate.audit), error);
@@ -130,6 +138,13 @@ static void serve_peers(void *context)
     }
 }
 
+/* A wrapper that has ended before the agent did not wait for the command. */
+static bool is_detached(const struct run_options *options)
+{
+    return !options->waiter ||
+           !(text_equal(options->waiter, options->agent) || process_tag_is_alive(options->waiter));
+}
+
 /* The tag is checked after the pidfd has been opened, so that is not of a later process. */
 static void end_with_agent(void *context)
 {
@@ -147,7 +162,11 @@ static void end_with_agent(void *context)
         if (sources[1].revents)
             sources[1].fd = -1;
     }
-    say("the run was stopped, as the program that started it has ended");
+    /* Such a command goes on, as under any shell. What it leaves has no agent to serve. */
+    if (is_detached(run->options))
+        TEMP_FAILURE_RETRY(poll(&(struct pollfd){run->options->caller, 0, 0}, 1, -1));
+    else
+        say("the run was stopped, as the program that started it has ended");
     tree_kill_all();
 }
 

@@ -4,6 +4,8 @@
 
 #include "supervisor/run/run.h"
 
+/* Before the run uses anything that the session keeps. */
+int session_prepare(struct run *run, struct error *error);
 /* Whether `sysgate attach` seems to be waiting for the session's runs. */
 bool session_is_followed(const struct run *run);
 /* Once the command is confined: takes the next step's number, and what the runs share. */

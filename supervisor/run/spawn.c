@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include "base/array.h"
@@ -89,13 +90,23 @@ static int prepare_terminal(const struct run *run, struct launch *launch)
     return 0;
 }
 
+/* Its reader waits for every writer to close it, and a background process might never. */
+static bool could_hold_up_caller(const struct run *run, int fd)
+{
+    struct stat file;
+
+    return run->options->agent && fstat(fd, &file) == 0 &&
+           (S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode));
+}
+
 /* What a pty or a pipe stands in for is no grant, or opening it again would be a way round. */
 static int hand_down(const struct run *run, const struct launch *launch, int fd)
 {
     if (launch->terminal >= 0 && terminal_is_outer(fd))
         return 0;
 
-    bool diverted = output_is_relayed() && (fd == STDOUT_FILENO || fd == STDERR_FILENO);
+    bool diverted = (fd == STDOUT_FILENO || fd == STDERR_FILENO) &&
+                    (output_is_relayed() || could_hold_up_caller(run, fd));
     int result = diverted ? pipes_divert(fd) : 0;
     if (result < 0)
         return result;

@@ -110,6 +110,8 @@ void undo_store_note_return(const struct run *run)
 {
     if (saver && run->options->session && !steps_divide(run->gate.steps))
         end_step(1);
+    if (saver && division_has_lost(saver))
+        changes_load(audit_folder(run->gate.audit), false, &changes, &(struct error){0});
 }
 
 void undo_store_abandon(void)
@@ -159,6 +161,8 @@ void undo_store_seal(const struct run *run)
     if (!saver)
         return;
     saving_end();
+    if (run->has_returned && changes.count) /* as undo_store_note_return() saw them */
+        changes_free(&changes);
     failure = saver_finish(saver, &changes.journal);
 
     bool has_parts = changes.journal.ledger.part || !changes.journal.ledger.workspace;
@@ -181,6 +185,11 @@ void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t ro
     unsaved_add_json(out, &run->gate, &changes, failure, room);
 }
 
+void undo_store_say_unsaved(const struct run *run)
+{
+    unsaved_say(&run->gate, &changes, failure);
+}
+
 static bool calls_for_revert(const struct run *run, bool failed)
 {
     return failed && run->options->undo.reverts && changes.count && !changes.journal.ledger.stopped;
@@ -196,7 +205,7 @@ void undo_store_end(const struct run *run, bool failed)
     bool reverts = failed && run->options->undo.reverts;
 
     if (!run->options->quiet || (reverts && failure))
-        unsaved_say(&run->gate, &changes, failure);
+        undo_store_say_unsaved(run);
     if (reverts && changes.journal.ledger.stopped)
         say("nothing was reverted, as that could destroy what was not saved; to see what would be: "
             "sysgate undo --dry-run %s",

@@ -20,3 +20,5 @@ void undo_store_add_unsaved(struct buffer *out, const struct run *run, size_t ro
 bool undo_store_reverts(const struct run *run, bool failed);
 /* Last of all: names what was not saved, and reverts the run if it `failed` and that was asked. */
 void undo_store_end(const struct run *run, bool failed);
+/* Names what the run has destroyed without its having been saved. */
+void undo_store_say_unsaved(const struct run *run);

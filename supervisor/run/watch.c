@@ -210,7 +210,9 @@ static int watch(struct run *run, int wire, struct error *error)
         }
         if (dispatch.news == NEWS_RETURNED) {
             run->status = dispatch.value;
-            background_begin(run);
+            run->usage = dispatch.usage;
+            if (!background_begin(run))
+                break;
         }
         if (dispatch.news == NEWS_ENDED) {
             run->has_ended = true;

@@ -40,6 +40,7 @@ enum stat_field {
     STAT_GROUP = 5,
     STAT_SESSION = 6,
     STAT_TERMINAL = 7,
+    STAT_FLAGS = 9,
     STAT_CHILDREN_USER = 16,
     STAT_CHILDREN_SYSTEM = 17,
     STAT_THREADS = 20,

@@ -76,6 +76,7 @@ Test(sessions_attach, a_person_finds_the_agent_between_commands_and_leaves_with_
     write_file("~/command", "cat ~/outside/file");
     type_text(agent, "0\n");
     wait_for_output(attach, "step 2: cat ~/outside/file");
+    wait_for_output(attach, "[r] and [n] hold for the later commands of this session");
     wait_for_output(attach, "[r] this run");
     type_text(attach, "r");
     wait_for_output(agent, "done 0.");

@@ -144,3 +144,32 @@ Test(sessions_shared, a_port_stays_held_while_a_client_of_another_run_is_connect
     finish(client);
     expect_status(shell("%s", take), 0);
 }
+
+#define PRIVATE "--include private-tmp --session "
+
+Test(sessions_shared, private_temp_folders_are_the_sessions_until_it_ends)
+{
+    const char *reads = "cat /var/tmp/made-in-session";
+
+    keep_ptrace();
+    expect_status(supervised(PRIVATE "s", "echo made > /var/tmp/made-in-session"), 0);
+    expect_text(supervised(PRIVATE "s", "%s", reads)->out, "made\n");
+    expect_status(supervised(PRIVATE "t", "%s", reads), 1);
+    expect_status(supervised("--session s", "%s", reads), 1);
+    expect_text(supervised(PRIVATE "t", "cat ~/.local/state/sysgate/sessions/s/scratch/*/m*")->out,
+                "");
+
+    expect_status(sysgate("sessions", "--end", "s"), 0);
+    expect_true(!exists("~/.local/state/sysgate/sessions/s/scratch"));
+    expect_status(supervised(PRIVATE "s", "%s", reads), 1);
+}
+
+Test(sessions_shared, a_link_that_one_run_leaves_in_them_leads_no_later_start_astray)
+{
+    keep_ptrace();
+    write_file("more.ini", "[rewrite]\npath = /var/tmp/link/folder/file -> :empty\n");
+    expect_status(supervised(PRIVATE "s", "ln -s ~/outside /var/tmp/link"), 0);
+
+    expect_status(supervised(PRIVATE "s -r more.ini", "true"), 0);
+    expect_true(!exists("~/outside/folder"));
+}

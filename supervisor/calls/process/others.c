@@ -147,6 +147,8 @@ struct outcome handle_kill(struct call *call)
         return outcome_continue();
     if (pid > 0 && reaches_peer(call, pid, signal_number))
         return outcome_of(0);
+    if (signal_number == 0 && features.signal_scope)
+        return outcome_continue();
     /* The scope keeps a signal inside the run, but knows nothing of sections. */
     if (pid > 0 || (pid == 0 && features.signal_scope && !call_rank(call)))
         return handle_other_process(call);

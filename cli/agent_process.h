@@ -1,0 +1,12 @@
+/*
+ * Which process a call of sysgate-sh serves. That is its parent, but for a wrapper that was started
+ * for this one command and ends with it. In doubt a process is an agent, so that less is shared.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+/* 0 if there is none: the call is an orphan, or the first process of a container. */
+pid_t agent_process_find(void);
+/* The parent, or 0 if the call was started so as to outlive that: by nohup, "&" or a bare fork. */
+pid_t agent_process_waiter(pid_t agent);
