@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/mutex.h"
 #include "base/path.h"
 #include "base/process_tag.h"
 #include "base/text.h"
@@ -26,6 +27,9 @@ enum {
     AGENT_CHECK_MS = 100, /* where there is no pidfd to wait on */
     RETRY_PAUSE_MS = 100,
 };
+
+/* A peer's signal may end this run, which must not be gone before it has replied. */
+static pthread_mutex_t replying = PTHREAD_MUTEX_INITIALIZER;
 
 bool session_is_followed(const struct run *run)
 {
@@ -131,6 +135,7 @@ static void serve_peers(void *context)
         if (connection < 0) {
             poll(NULL, 0, RETRY_PAUSE_MS);
         } else if (control_is_owner_outside(connection) && peer_receive(connection, &request)) {
+            HOLD(&replying);
             enum peer_reply reply = judge(&run->gate, &request, &passed);
 
             peer_send_reply(connection, reply, passed);
@@ -193,6 +198,7 @@ int session_serve(struct run *run)
 
 void session_leave(struct run *run)
 {
+    HOLD(&replying);
     const struct peers *peers = run->gate.peers;
     AUTO_FREE char *own = peers ? path_join(peers->folder, peers->own_id) : NULL;
 
