@@ -51,6 +51,15 @@ bool advice_bind_variable(struct buffer *out, const char *name)
     return true;
 }
 
+/* To reach git's cache is to have every password in it. */
+bool advice_bind_socket(struct buffer *out, const char *address)
+{
+    if (fnmatch("unix:*/@(git/credential|.git-credential-cache)/socket", address, FNM_EXTMATCH))
+        return false;
+    buffer_add_text(out, OPENING "'file=~/.gitconfig -> HOST'");
+    return true;
+}
+
 bool advice_bind_file(struct buffer *out, const char *path, const char *shown)
 {
     AUTO_BUFFER struct buffer line = {0};

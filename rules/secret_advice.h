@@ -8,5 +8,6 @@ const char *advice_hosts_of(const char *variable);
 
 /* These add "to use it unread: --secret ...", or add nothing and return false. */
 bool advice_bind_variable(struct buffer *out, const char *name);
+bool advice_bind_socket(struct buffer *out, const char *address);
 /* `shown` is the path as a notice has it. */
 bool advice_bind_file(struct buffer *out, const char *path, const char *shown);

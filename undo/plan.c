@@ -38,6 +38,15 @@ bool plan_is_restored(const struct undo_plan *plan, const struct item *item, con
     return content_same(saved, present);
 }
 
+static bool lacks_secret(const struct undo_plan *plan, const struct change *change)
+{
+    if (!change_is_private(change) || !item_is_saved(change->item))
+        return false;
+
+    AUTO_CLOSE int saved = journal_open_content(&plan->changes->journal, change->item);
+    return saved == -ENOKEY;
+}
+
 bool plan_excuses_ctime(const struct undo_plan *plan, const struct state *found)
 {
     return plan->resumed || found->ctime_us <= plan->last_undo_us || !(found->mode & S_IRUSR);
@@ -241,6 +250,9 @@ static void judge(const struct undo_plan *plan, struct step *step, bool force)
         !item_is_saved(item)) {
         step->outlook = STEP_UNSAVED;
         step->reason = change->loss ? change->loss : gone_since;
+    } else if (step->outlook == STEP_DUE && lacks_secret(plan, change)) {
+        step->outlook = STEP_UNSAVED;
+        step->reason = "it held a bound secret, which is no longer in its file or in a variable";
     }
 }
 

@@ -201,9 +201,19 @@ static int replace(struct restorer *restorer, struct placing *placing, const cha
 {
     AUTO_RESOLVED_PATH struct resolved_path resolved = place_at(path);
     AUTO_REACH struct reach reach = REACH_EMPTY;
+    AUTO_GAP_FILLING struct gap_filling withheld = {0};
+
+    /* The secrets that the old version had are in the one that goes, too. */
+    AUTO_CLOSE int old =
+        restorer->private && item_is_saved(placing->item)
+            ? journal_open_filled(&restorer->plan->changes->journal, placing->item, &withheld)
+            : -1;
+    close_descriptor(&old);
+    restorer->intent.withheld = &withheld;
+
     int result =
         resolved.missing ? announce(restorer, path, false) : announce_removal(restorer, &resolved);
-
+    restorer->intent.withheld = NULL;
     if (result < 0)
         return result;
     result = reach_parent(&reach, path, CHANGING);
@@ -244,7 +254,8 @@ static int swap_content(struct restorer *restorer, const struct item *item, cons
 
 int restore_content(struct restorer *restorer, const struct item *item, const char *path)
 {
-    AUTO_CLOSE int from = journal_open_content(&restorer->plan->changes->journal, item);
+    AUTO_GAP_FILLING struct gap_filling withheld = {0};
+    AUTO_CLOSE int from = journal_open_filled(&restorer->plan->changes->journal, item, &withheld);
     AUTO_CLOSE int present = reach_open_path(path, O_RDONLY);
     struct stat status;
 
@@ -258,7 +269,9 @@ int restore_content(struct restorer *restorer, const struct item *item, const ch
     int result = alone ? swap_content(restorer, item, path) : -EMLINK;
     if (result == 0 || result == -ENOBUFS)
         return result;
+    restorer->intent.withheld = &withheld;
     result = announce(restorer, path, true);
+    restorer->intent.withheld = NULL;
 
     AUTO_CLOSE int to = result < 0 ? result : reach_open_path(path, O_WRONLY);
     return to < 0 ? to : content_overwrite(from, to);

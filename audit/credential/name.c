@@ -59,7 +59,8 @@ static const char forms[] = "value string str text b64 base64 hex data base plai
 /* And these make it something about the secret. */
 static const char attributes[] =
     "file files dir path sock url uri endpoint host port name names id ids arn ref type kind mode "
-    "method provider helper store backend header prefix field env var length len size limit count "
+    "method provider providers helper helpers store backend header prefix field env var length "
+    "len size limit count "
     "budget ttl timeout expiry expires lifetime age days policy format algorithm enabled disabled "
     "required stdin fd command cmd user username version scope region prompt";
 

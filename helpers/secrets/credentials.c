@@ -198,6 +198,8 @@ static void find_hosts(const struct search *search, struct found *found)
         found->hosts = "crates.io";
     else if (!found->host.length && is_format(search, "ini") && span_equal(section, "[pypi]"))
         found->hosts = "upload.pypi.org";
+    else if (!found->host.length && is_format(search, "ini") && span_equal(section, "[testpypi]"))
+        found->hosts = "test.pypi.org";
 }
 
 static bool name_ends(const struct search *search, const char *word)

@@ -180,11 +180,13 @@ static struct denial advise(struct denial denial, struct buffer *text)
 static struct denial advise_binding(struct denial denial, struct buffer *text)
 {
     if (!denial.remedy || denial.reason || label_under(denial.label) ||
-        !text_equal(denial.kind, kind_name(KIND_READ)) || !text_after(denial.remedy, "--allow "))
+        !text_after(denial.remedy, "--allow "))
         return denial;
 
     AUTO_FREE char *shown = denials_shorten(denial.subject);
-    if (advice_bind_file(text, denial.subject, shown))
+    if (text_equal(denial.kind, kind_name(KIND_READ))
+            ? advice_bind_file(text, denial.subject, shown)
+            : advice_bind_socket(text, denial.subject))
         denial.reason = buffer_text(text);
     return denial;
 }

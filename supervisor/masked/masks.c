@@ -221,6 +221,32 @@ static char *restore(struct masks *masks, const char *path, const struct secret_
     return vault_restore(masks->vault, old, &bound, edited, was_removed);
 }
 
+#define PLANTED "credential" /* which is no path */
+
+/* A login counts wherever its file is moved. The others may be mere copies of the user's own. */
+static struct version planting_of(const char *path, const struct credential *credential)
+{
+    struct version planting = {.mode = S_IFREG};
+
+    buffer_format(&planting.bytes, "%s\n%s\n%s", credential->hosts, credential->written,
+                  credential->place.in_variable || !*credential->hosts ? path : "");
+    return planting;
+}
+
+static void note_planted(const char *path, const struct credential *credential)
+{
+    AUTO_VERSION struct version planting = planting_of(path, credential);
+
+    masks_note_written(PLANTED, &planting);
+}
+
+bool masks_was_planted(const char *path, const struct credential *credential)
+{
+    AUTO_VERSION struct version planting = planting_of(path, credential);
+
+    return known_was_written(PLANTED, &planting);
+}
+
 char *masks_restore(struct masks *masks, const char *path, const struct version *old,
                     bool was_removed, struct version *version)
 {
@@ -230,21 +256,22 @@ char *masks_restore(struct masks *masks, const char *path, const struct version 
         return NULL;
 
     AUTO_SIGHT struct sight sight = masks_examine(masks, path, format, old);
-    if (sight.extent == SIGHT_MASKED)
-        return restore(masks, path,
-                       &(struct secret_file){format, &old->bytes, withheld_names(masks)}, &sight,
-                       was_removed, &version->bytes)
-                   ?: vault_check_edit(masks->vault, path, &old->bytes, &version->bytes);
+    bool is_masked = sight.extent == SIGHT_MASKED;
     if (sight.extent == SIGHT_NONE && !was_removed)
         return take_pointer(&sight.cause);
 
-    char *problem = vault_check_edit(masks->vault, path, &old->bytes, &version->bytes);
+    const struct secret_file before = {format, &old->bytes, withheld_names(masks)};
+    char *problem =
+        is_masked ? restore(masks, path, &before, &sight, was_removed, &version->bytes) : NULL;
+    problem = problem ?: vault_check_edit(masks->vault, path, &old->bytes, &version->bytes);
     if (problem)
         return problem;
 
-    AUTO_SECRETS struct secrets written =
-        secrets_find(&(struct secret_file){format, &version->bytes, withheld_names(masks)});
+    const struct secret_file after = {format, &version->bytes, before.withheld};
+    AUTO_SECRETS struct secrets written = is_masked ? (struct secrets){0} : secrets_find(&after);
     if (written.count || written.problem)
         masks_note_written(path, version);
+    if (is_masked || written.count || strstr(buffer_text(&version->bytes), "${"))
+        vault_each_new_credential(format, before.text, after.text, path, note_planted);
     return NULL;
 }

@@ -9,6 +9,7 @@
 #include "base/map.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/guarded/version.h"
+#include "supervisor/secrets/credentials.h"
 
 enum {
     MOST_MASKS_LISTED = 50,
@@ -74,5 +75,7 @@ struct sight masks_examine_file(struct masks *masks, const char *path, const cha
  */
 char *masks_restore(struct masks *masks, const char *path, const struct version *old,
                     bool was_removed, struct version *version);
+/* Whether a run has put the credential in the file, or has chosen its hosts. */
+bool masks_was_planted(const char *path, const struct credential *credential);
 /* Notes that a run knows all of this content. */
 void masks_note_written(const char *path, const struct version *content);

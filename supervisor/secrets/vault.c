@@ -109,6 +109,8 @@ void vault_free(struct vault *vault)
     }
     free(vault->remarks);
     buffer_free(&vault->holders);
+    buffer_free(&vault->sole_holders);
+    buffer_free(&vault->spellings);
     free(vault);
 }
 

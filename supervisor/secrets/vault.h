@@ -49,12 +49,16 @@ struct vault_remark {
 };
 
 struct vault;
+struct credential;
+
+/* Whether a run has put the credential in the file at the real path, or has chosen its hosts. */
+typedef bool planting_test(const char *path, const struct credential *credential);
 
 /*
  * Reads the secrets of the ruleset's lines, and adds to it the hosts that their files name, so it
  * comes before compiling. NULL if there is no such line. The ruleset must outlive the vault.
  */
-struct vault *vault_open(struct ruleset *ruleset);
+struct vault *vault_open(struct ruleset *ruleset, planting_test *was_planted);
 /* NULL after the last. */
 const struct vault_remark *vault_remark_at(const struct vault *vault, size_t index);
 void vault_free(struct vault *vault);

@@ -9,12 +9,16 @@
 #include "supervisor/secrets/stand_in.h"
 #include "supervisor/secrets/vault_parts.h"
 
-bool vault_binds_beneath(const struct vault *vault, const char *path)
+bool vault_relies_on(const struct vault *vault, const char *path)
 {
-    for (size_t i = 0; vault && i < vault->file_count; i++)
+    if (!vault)
+        return false;
+    for (size_t i = 0; i < vault->file_count; i++)
         if (path_beneath(vault->files[i].path, path))
             return true;
-    return false;
+
+    HOLD((pthread_mutex_t *)&vault->lock);
+    return string_list_has(&vault->sole_holders, path);
 }
 
 bool vault_is_in(const struct vault *vault, const char *path)
@@ -26,6 +30,28 @@ bool vault_is_in(const struct vault *vault, const char *path)
     return string_list_has(&vault->holders, path);
 }
 
+static void add_once(struct buffer *list, const char *text)
+{
+    if (text && !string_list_has(list, text))
+        string_list_add(list, text);
+}
+
+void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
+                     struct buffer *sources)
+{
+    if (!vault_is_in(vault, path))
+        return;
+
+    HOLD((pthread_mutex_t *)&vault->lock);
+    buffer_add(values, buffer_text(&vault->spellings), vault->spellings.length);
+    string_list_add(sources, path);
+    for (size_t i = 0; i < vault->count; i++) {
+        add_once(values, vault->entries[i]->secret.value);
+        add_once(values, vault->entries[i]->written);
+        add_once(sources, vault->entries[i]->secret.file);
+    }
+}
+
 void bound_copy_free(struct bound_copy *copy)
 {
     buffer_free(&copy->shown);
@@ -33,7 +59,8 @@ void bound_copy_free(struct bound_copy *copy)
 }
 
 /* For each credential its placeholder, as the file would spell it, or NULL. */
-static char **spell_placeholders(struct vault *vault, const struct credentials *found)
+static char **spell_placeholders(struct vault *vault, const char *path,
+                                 const struct credentials *found)
 {
     char **texts = must_allocate(found->count + 1, sizeof *texts);
     HOLD(&vault->lock);
@@ -42,9 +69,12 @@ static char **spell_placeholders(struct vault *vault, const struct credentials *
         const struct credential *each = &found->items[i];
         const struct vault_entry *entry = each->value ? vault_find(vault, each->value) : NULL;
 
-        if (entry)
-            texts[i] =
-                spelling_write(each->place.spelling, each->written, entry->secret.placeholder);
+        if (!entry)
+            continue;
+        texts[i] = spelling_write(each->place.spelling, each->written, entry->secret.placeholder);
+        add_once(&vault->spellings, each->written);
+        if (!entry->written || !text_equal(entry->written, each->written))
+            add_once(&vault->sole_holders, path);
     }
     return texts;
 }
@@ -67,12 +97,13 @@ static bool is_replaced(const struct secret_place *secret, const struct credenti
     return any;
 }
 
-static void note_holder(struct vault *vault, const char *path)
+static void note_holder(struct vault *vault, const char *path, bool has_strays)
 {
     HOLD(&vault->lock);
 
-    if (!string_list_has(&vault->holders, path))
-        string_list_add(&vault->holders, path);
+    add_once(&vault->holders, path);
+    if (has_strays)
+        add_once(&vault->sole_holders, path);
 }
 
 bool vault_copy(struct vault *vault, const char *path, const struct secret_file *file,
@@ -86,7 +117,7 @@ bool vault_copy(struct vault *vault, const char *path, const struct secret_file 
 
     vault_follow(vault, path, &found);
 
-    AUTO_FREE char **texts = spell_placeholders(vault, &found);
+    AUTO_FREE char **texts = spell_placeholders(vault, path, &found);
     for (size_t i = 0; i < secrets->count; i++)
         if (!is_replaced(&secrets->items[i].place, &found, texts))
             others.items[others.count++] = secrets->items[i];
@@ -100,7 +131,7 @@ bool vault_copy(struct vault *vault, const char *path, const struct secret_file 
     out->masks_more = others.count > 0;
     out->has_strays = vault_hide(vault, out->shown.data, out->shown.length);
     if (is_bound || out->has_strays)
-        note_holder(vault, path);
+        note_holder(vault, path, out->has_strays);
     return is_bound || out->has_strays;
 }
 
@@ -166,6 +197,18 @@ static bool has_like(const struct credentials *list, const struct credential *wa
     if (is_same_place(each, wanted) && text_equal(each->written, wanted->written))
         return true;
     return false;
+}
+
+void vault_each_new_credential(const char *format, const struct buffer *old,
+                               const struct buffer *edited, const char *path,
+                               void (*visit)(const char *path, const struct credential *))
+{
+    AUTO_CREDENTIALS struct credentials before = credentials_find(format, old, NULL);
+    AUTO_CREDENTIALS struct credentials after = credentials_find(format, edited, NULL);
+
+    FOR_EACH_CREDENTIAL(each, &after)
+    if (!has_like(&before, each))
+        visit(path, each);
 }
 
 static bool is_bound_by(const struct binding *binding, const struct credential *credential)

@@ -1,15 +1,21 @@
 /* Files that hold bound secrets: what a run is shown of one, and what it may make of it. */
 #pragma once
 
-#include "supervisor/secrets/secrets.h"
+#include "supervisor/secrets/credentials.h"
 #include "supervisor/secrets/vault.h"
 
 /* Every path here is real. */
 
-/* Whether secrets were taken from the file, or from one beneath the folder. */
-bool vault_binds_beneath(const struct vault *vault, const char *path);
-/* Whether a bound value has been seen in the file, which then has no place in any store. */
+/*
+ * Whether secrets were taken from the file, or from one beneath the folder; or else an undo could
+ * not find the file's values again, as it spells them.
+ */
+bool vault_relies_on(const struct vault *vault, const char *path);
+/* Whether a bound value has been seen in the file. */
 bool vault_is_in(const struct vault *vault, const char *path);
+/* If so, adds to these string lists what no store may get of it, and the files that have that. */
+void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
+                     struct buffer *sources);
 
 struct bound_copy {
     struct buffer shown; /* with placeholders, and any other secret masked */
@@ -34,6 +40,11 @@ char *vault_restore(struct vault *vault, const struct secret_file *file,
 /* Comes last. A later run binds what the file then has, so no credential or host may be new. */
 char *vault_check_edit(const struct vault *vault, const char *path, const struct buffer *old,
                        const struct buffer *edited);
+
+/* Calls `visit` for each credential that is in `edited` and was not in `old`, for those hosts. */
+void vault_each_new_credential(const char *format, const struct buffer *old,
+                               const struct buffer *edited, const char *path,
+                               void (*visit)(const char *path, const struct credential *));
 
 /* Whether the file has tokens that are renewed. An undo must never bring an old one back. */
 bool vault_renews(const struct vault *vault, const char *path);

@@ -239,8 +239,26 @@ static void add_helper(struct buffer *out, const char *url, const char *command)
     buffer_add_byte(out, '\'');
 }
 
+/*
+ * Any password but the placeholder would be refused. A helper of the user's may still know the
+ * name that goes with it, unless that one reads a store which the run cannot.
+ */
+static void format_variable_helper(struct buffer *out, const struct vault *vault, const char *name)
+{
+    buffer_format(out,
+                  "test -n \"$%s\" || return 0; asked=$(cat); "
+                  "printf \"%%s\\n\" \"$asked\" | grep -q ^username= || ",
+                  name);
+    if (!vault->git_stores)
+        buffer_add_text(out, "printf \"%s\\n\" \"$asked\" | GIT_CONFIG_PARAMETERS= GIT_ASKPASS= "
+                             "GIT_TERMINAL_PROMPT=0 git credential fill 2>/dev/null | "
+                             "grep ^username= || ");
+    buffer_format(out, "echo username=x-access-token; printf \"password=%%s\\n\" \"$%s\"", name);
+}
+
 /* Each does nothing when git tells it to store or erase. */
-static void format_helper(struct buffer *out, const struct vault_entry *entry)
+static void format_helper(struct buffer *out, const struct vault *vault,
+                          const struct vault_entry *entry)
 {
     const struct bound_secret *secret = &entry->secret;
 
@@ -251,10 +269,7 @@ static void format_helper(struct buffer *out, const struct vault_entry *entry)
         buffer_add_byte(out, ' ');
         text_quote(out, secret->placeholder);
     } else if (secret->binding->kind == BINDING_ENV) {
-        buffer_format(out,
-                      "test -n \"$%s\" || return 0; grep -q ^username= || echo "
-                      "username=x-access-token; printf \"password=%%s\\n\" \"$%s\"",
-                      secret->variable, secret->variable);
+        format_variable_helper(out, vault, secret->variable);
     } else {
         buffer_add_text(out, "git credential-store --file ");
         text_quote(out, secret->file);
@@ -275,11 +290,11 @@ void vault_add_git_helpers(const struct vault *vault, struct buffer *out)
         AUTO_BUFFER struct buffer command = {0};
 
         if (is_gits || !format)
-            format_helper(&command, entry);
+            format_helper(&command, vault, entry);
         for (size_t k = 0; k < secret->host_count; k++) {
             AUTO_FREE char *url = url_of(&secret->hosts[k]);
 
-            if (url && (is_gits || vault->git_stores) && !string_list_has(&cleared, url)) {
+            if (url && (command.length || vault->git_stores) && !string_list_has(&cleared, url)) {
                 add_helper(out, url, "");
                 string_list_add(&cleared, url);
             }

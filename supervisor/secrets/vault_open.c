@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "helpers/reader/client.h"
 #include "rules/masks.h"
+#include "rules/secret_advice.h"
 #include "supervisor/secrets/vault_parts.h"
 
 /* One line of [secrets], while it is being read. */
@@ -57,6 +58,25 @@ static char *beside(const char *path, const char *name)
     return must_format("%.*s%s", (int)(path_base_name(path) - path), path, name);
 }
 
+static bool is_in_project(const struct ruleset *ruleset, const char *path)
+{
+    return path_beneath(path, ruleset->project) &&
+           !(ruleset->home && path_beneath(ruleset->home, ruleset->project));
+}
+
+/* Settings that no run writes by default, and that came with no project and from no other user. */
+static bool is_users_own(const struct taking *taking)
+{
+    const struct ruleset *ruleset = taking->ruleset;
+    const char *named = taking->binding->subject, *real = taking->file->path;
+    const char *in_home = ruleset->home ? path_beneath(named, ruleset->home) : NULL;
+    struct stat status;
+
+    return ((in_home && *in_home == '.') || path_beneath(named, "/etc")) &&
+           !is_in_project(ruleset, real) && stat(real, &status) == 0 &&
+           (status.st_uid == geteuid() || status.st_uid == 0);
+}
+
 static int read_file(struct taking *taking, const char *path, const char *format)
 {
     taking_free(taking);
@@ -69,6 +89,11 @@ static int read_file(struct taking *taking, const char *path, const char *format
 
     if (result < 0)
         return error_system(&taking->error, result, "cannot read %s", path);
+    if (is_in_project(taking->ruleset, path) && !is_in_project(taking->ruleset, taking->real))
+        return error_set(&taking->error, EPERM,
+                         "%s is a link out of the project, and a run can make such a link; if it "
+                         "is yours, bind its target: file = %s",
+                         path, taking->real);
     if (text_equal(format, "toml"))
         read_regular(cargo, &settings);
     taking->found = credentials_find(format, &taking->text, &settings);
@@ -144,6 +169,11 @@ static int take_from_env_file(struct taking *taking, const char *folder)
     {
         if (!text_equal(each->setting, taking->binding->subject))
             continue;
+        if (taking->vault->was_planted(taking->real, each))
+            return error_set(&taking->error, EPERM,
+                             "a run set %s in %s, so it may be a stranger's; if it is yours, put "
+                             "it in sysgate's environment",
+                             each->setting, path);
 
         AUTO_FREE char *whole = must_copy_bytes(taking->text.data + each->place.value_start,
                                                 each->place.value_end - each->place.value_start);
@@ -239,6 +269,47 @@ static void plan_question(struct taking *taking, const struct bound_host *host)
         vault->questions[vault->question_count++] = (struct vault_question){taking->file, *host};
 }
 
+static bool has_own_line(const struct ruleset *ruleset, const char *variable)
+{
+    for (size_t i = 0; i < ruleset->binding_count; i++)
+        if (ruleset->bindings[i].kind == BINDING_ENV &&
+            text_equal(ruleset->bindings[i].subject, variable))
+            return true;
+    return false;
+}
+
+/*
+ * Whoever wrote the file would say where a secret goes, what the run may connect to, and as whom.
+ * Returns 1 to follow that, 0 to pass the credential over, or an error.
+ */
+static int heed_hosts(struct taking *taking, const struct credential *credential, const char *name)
+{
+    const char *variable = credential->place.in_variable ? credential->written : NULL;
+    bool draws_on_others = variable || credential->place.use == USE_HELPER;
+
+    if (taking->binding->written_count && (*credential->hosts || variable))
+        return 1;
+    if (variable && text_equal(advice_hosts_of(variable) ?: "", credential->hosts))
+        return 1;
+    if (variable && !is_users_own(taking) && has_own_line(taking->ruleset, variable))
+        return 0;
+    if (draws_on_others && !is_users_own(taking))
+        return error_set(&taking->error, EPERM,
+                         "%s would send %s%s to %s, and others can write such a file; if that is "
+                         "right, name the host: file = %s -> %s",
+                         name, variable ? "$" : "your login from git's credential helper",
+                         variable ?: "", credential->hosts, name, credential->hosts);
+    if ((!variable && is_users_own(taking)) ||
+        !taking->vault->was_planted(taking->file->path, credential))
+        return 1;
+    vault_remark(taking->vault, taking->binding, false,
+                 "a run set the credential %s%s in %s, so it is not bound%s",
+                 *credential->hosts ? "for " : "",
+                 *credential->hosts ? credential->hosts : credential->setting, name,
+                 *credential->hosts ? "; if it is right, name the host after \"->\"" : "");
+    return 0;
+}
+
 static int take_credential(struct taking *taking, const struct credential *credential)
 {
     AUTO_FREE struct bound_host *hosts = must_allocate(MOST_BOUND_HOSTS, sizeof *hosts);
@@ -250,14 +321,19 @@ static int take_credential(struct taking *taking, const struct credential *crede
                                       choose_hosts(taking->binding, credential->hosts, hosts),
                                   .role = (enum token_role)use, .variable = variable};
     const char *whole = variable ? getenv(variable) : NULL;
-    int result = 0;
 
     _Static_assert((int)USE_STATIC == TOKEN_STATIC && (int)USE_REFRESH == TOKEN_REFRESH, "alike");
     if (!secret.host_count || (use > USE_STATIC && use != USE_HELPER))
         return 0;
     if (variable && (!whole || !*whole))
-        return error_set(&taking->error, EINVAL, "%s names the variable %s, which is not set", name,
-                         variable);
+        return has_own_line(taking->ruleset, variable)
+                   ? 0
+                   : error_set(&taking->error, EINVAL, "%s names the variable %s, which is not set",
+                               name, variable);
+
+    int result = heed_hosts(taking, credential, name);
+    if (result <= 0)
+        return result;
     if (use == USE_REFRESH)
         secret.refresh_path =
             text_equal(taking->file->format, "claude") ? "/v1/oauth/token" : "/oauth/token";
@@ -268,9 +344,24 @@ static int take_credential(struct taking *taking, const struct credential *crede
                      taking->error.text);
         return 0;
     }
-    for (size_t i = 0; result == 0 && i < secret.host_count; i++)
+    for (size_t i = 0; result >= 0 && i < secret.host_count; i++)
         result = ruleset_bind_host(taking->ruleset, taking->binding, &hosts[i], &taking->error);
     return result;
+}
+
+static void remark_on_emptiness(struct taking *taking)
+{
+    const struct binding *binding = taking->binding;
+    const char *rest = binding->written_count ? "for those hosts"
+                                              : "for a host that it names; name one after \"->\"";
+
+    FOR_EACH_CREDENTIAL(each, &taking->found)
+    if (each->place.in_variable && has_own_line(taking->ruleset, each->written))
+        return;
+    if (text_equal(binding->format, "gh") && !taking->found.count)
+        rest = "in it; if gh keeps yours in a key ring, set GH_TOKEN=$(gh auth token) and bind "
+               "that: env = GH_TOKEN -> api.github.com github.com";
+    vault_remark(taking->vault, binding, false, "%s has no credential %s", binding->subject, rest);
 }
 
 static int take_file(struct taking *taking)
@@ -292,13 +383,11 @@ static int take_file(struct taking *taking)
          i++)
         plan_question(taking, &binding->hosts[i]);
     if (before == vault->count + vault->question_count + vault->remark_count)
-        vault_remark(taking->vault, binding, false, "%s has no credential for %s", binding->subject,
-                     binding->written_count ? "those hosts"
-                                            : "a host that it names; name one after \"->\"");
+        remark_on_emptiness(taking);
     return 0;
 }
 
-struct vault *vault_open(struct ruleset *ruleset)
+struct vault *vault_open(struct ruleset *ruleset, planting_test *was_planted)
 {
     struct vault *vault = NULL;
 
@@ -310,6 +399,7 @@ struct vault *vault_open(struct ruleset *ruleset)
         if (!vault) {
             vault = must_allocate(1, sizeof *vault);
             vault->ruleset = ruleset;
+            vault->was_planted = was_planted;
             pthread_mutex_init(&vault->lock, NULL);
         }
 

@@ -35,6 +35,7 @@ struct vault_question {
 
 struct vault {
     const struct ruleset *ruleset;
+    planting_test *was_planted;
     struct vault_file files[MOST_BINDINGS];
     size_t file_count;
     struct vault_question questions[MOST_BOUND_HOSTS];
@@ -46,7 +47,10 @@ struct vault {
     pthread_mutex_t lock;
     struct vault_entry *entries[MOST_SECRETS];
     size_t count;
-    struct buffer holders; /* the real paths of files that have a value in them: a string list */
+    /* These three are string lists. */
+    struct buffer holders;      /* the real paths of files that have a value in them */
+    struct buffer sole_holders; /* those of them that spell one as its source does not */
+    struct buffer spellings;    /* of the values, in any of them */
     void (*grown)(void *context);
     void *context;
 };

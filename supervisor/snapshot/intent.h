@@ -14,8 +14,9 @@ struct intent {
     bool insists;   /* it is not to be made if what it destroys cannot be saved */
     bool holds_on;  /* no lock is let go for a long copy */
     bool discards;  /* what it destroys is not to be saved, for want of room */
-    bool withholds; /* nor is it, as a bound secret is in it */
     bool inherited; /* it is told of before the command is forked, so no thread may be started */
+
+    const struct gap_filling *withheld; /* bound secrets that may be in what it destroys, or NULL */
 
     uint32_t step; /* see gate/steps.h; 0 if it is in none */
 

@@ -13,6 +13,7 @@ enum {
 };
 
 static const char disk_full[] = "the store's disk is full";
+static const char too_large[] = "too large (--undo-max-file)";
 
 /* Its note goes first, so that no journal ever names a content that is not there. */
 static void drop_link(struct saver *saver, const struct item *item)
@@ -114,8 +115,24 @@ static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct it
     const char *failure = take_pointer(&item->copy_failure);
 
     if (weight > saver->caps.file)
-        failure = "too large (--undo-max-file)";
+        failure = too_large;
     return failure ? lose(saver, intent, item, failure) : copy(saver, intent, item, fd, weight);
+}
+
+static int copy_with_gaps(struct saver *saver, struct intent *intent, struct item *item, int fd)
+{
+    off_t size = 0;
+    AUTO_CLOSE int gapped = gaps_make(fd, intent->withheld, &size);
+
+    if (size > saver->caps.file)
+        return lose(saver, intent, item, too_large);
+
+    int64_t stored = gapped < 0 ? gapped : journal_copy_content(&saver->journal, item, gapped);
+    if (stored < 0)
+        return fail_copy(saver, intent, item, (int)stored, false);
+    saver->stored += stored;
+    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
+    return 0;
 }
 
 static int await_copy(struct saver *saver)
@@ -141,14 +158,14 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
         journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
         return 0;
     }
-    if (intent->withholds)
-        return lose(saver, intent, item, "it holds a bound secret");
     if (intent->discards)
         return lose(saver, intent, item, "the disk was full");
     if (fd < 0)
         return lose(saver, intent, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
     if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
         return lose(saver, intent, item, "the store is full (--undo-max-total)");
+    if (intent->withheld && intent->withheld->values.length)
+        return copy_with_gaps(saver, intent, item, fd);
     if (doomed && try_link(saver, item, fd, &status, folder, name))
         return 0;
     return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));

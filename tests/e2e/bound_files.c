@@ -41,6 +41,11 @@ Test(bound_files, each_format_has_placeholders_and_names_its_hosts)
          "a.test:443"},
         {"~/.config/pip/pip.conf", "[global]\nindex-url = https://" VALUE "@a.test/s\n",
          "a.test:443"},
+        {"~/.pypirc", "[testpypi]\npassword = " VALUE "\n", "test.pypi.org:443"},
+        {"~/.config/uv/uv.toml", "[[index]]\nurl = \"https://me:" VALUE "@a.test/s\"\n",
+         "a.test:443"},
+        {"~/.yarnrc.yml", "npmRegistries:\n  //a.test:\n    npmAuthToken: " VALUE "\n",
+         "a.test:443"},
         {"~/.cargo/credentials.toml", "[registry]\ntoken = \"" VALUE "\"\n", "crates.io:443"},
         {"~/.cargo/credentials.toml", "[registries.a]\ntoken = \"Bearer " VALUE "\"\n",
          "a.test:443"},
@@ -105,15 +110,147 @@ Test(bound_files, an_env_file_that_a_run_has_made_does_not_displace_the_projects
                 "18 9\n");
 }
 
-Test(bound_files, another_file_with_the_value_is_not_removed_into_the_store)
+Test(bound_files, another_file_with_the_value_is_removed_if_an_undo_can_find_that_again)
 {
     setenv("KEY", VALUE, true);
-    write_file(".npmrc", "//a.test/:_authToken=" VALUE "\n");
-    write_file(".netrc", "machine a.test password other-one\n");
+    write_file(".npmrc", "//a.test/:_auth=" BASIC "\n");
+    write_file(".netrc", "machine a.test password " VALUE "\n");
     expect_contains(supervised("--secret 'env=KEY -> a.test'", "rm .npmrc .netrc")->err,
                     "bound secret");
     expect_true(exists(".npmrc") && !exists(".netrc"));
     expect_none_stored();
+
+    expect_contains(shell("env -u KEY sysgate undo --yes 2>&1")->out, "no longer in its file");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(read_file(".netrc"), "machine a.test password " VALUE "\n");
+}
+
+Test(bound_files, an_undo_takes_a_change_back_and_can_be_undone)
+{
+    const char *env = "KEY=" VALUE "\nLONGER=" VALUE "-and-more\n";
+    const char *npmrc = "//a.test/:_auth=" BASIC "\n";
+
+    write_file(".env", env);
+    write_file(".npmrc", npmrc);
+    prepare("git init -q && git remote add origin https://me:" VALUE "@a.test/a");
+
+    const char *config = read_file(".git/config");
+    expect_status(supervised("--secret 'env=KEY -> a.test' --secret file=.npmrc",
+                             "sed -i '1i PORT=1' .env && echo DEBUG=true >> .env && "
+                             "echo fund=false >> .npmrc && git remote remove origin"),
+                  0);
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(read_file(".env"), env);
+    expect_text(read_file(".npmrc"), npmrc);
+    expect_text(read_file(".git/config"), config);
+    expect_none_stored();
+
+    prepare("sysgate undo --yes $(ls ~/.local/state/sysgate/runs | tail -n 1)");
+    expect_text(read_file(".env"), formatted("PORT=1\n%sDEBUG=true\n", env));
+}
+
+Test(bound_files, an_undo_does_not_bring_back_a_value_that_has_been_replaced)
+{
+    write_file(".env", "KEY=" VALUE "\n");
+    supervised("--secret 'env=KEY -> a.test'", "echo PORT=1 >> .env; touch made");
+    write_file(".env", "KEY=the-next-value\n");
+    sysgate("undo", "--yes", "--force");
+    expect_text(read_file(".env"), "KEY=the-next-value\n");
+    expect_true(!exists("made"));
+}
+
+Test(bound_files, a_run_without_the_line_chooses_no_host_for_a_later_one)
+{
+    const char *check = "sysgate check --print --secret file=.npmrc --secret file=.git/config 2>&1";
+
+    write_file(".npmrc", "//a.test/:_authToken=" VALUE "\n");
+    prepare("git init -q && git remote add origin https://me:" VALUE "@b.test/a");
+    expect_status(supervised("", "git remote add other https://a:strangers@c.test/a && "
+                                 "echo //d.test/:_authToken=strangers >> .npmrc && "
+                                 "git remote rename origin first"),
+                  0);
+
+    const char *rules = shell("%s", check)->out;
+    expect_contains(rules, "connect = a.test:443");
+    expect_contains(rules, "connect = b.test:443");
+    expect_lacks(rules, "connect = c.test");
+    expect_lacks(rules, "connect = d.test");
+    expect_contains(shell("sysgate check --print --secret 'file=.npmrc -> d.test'")->out,
+                    "connect = d.test:443");
+
+    expect_status(supervised("", "echo registry=http://a.test >> .npmrc"), 0);
+    expect_lacks(shell("%s", check)->out, "connect = a.test:80");
+}
+
+Test(bound_files, a_run_without_the_line_cannot_put_its_own_key_in_the_place_of_yours)
+{
+    write_file(".env", "API_KEY=" VALUE "\n");
+    supervised("", "echo OTHER_TOKEN=strangers >> .env");
+    expect_contains(supervised("--secret 'file=.env -> a.test'", "true")->err,
+                    "a run set the credential OTHER_TOKEN");
+    expect_status(supervised("--secret 'env=API_KEY -> a.test'", "true"), 0);
+
+    supervised("", "echo API_KEY=strangers >> .env");
+    expect_contains(supervised("--secret 'env=API_KEY -> a.test'", "true")->err,
+                    "a run set API_KEY");
+}
+
+Test(bound_files, a_denial_of_gits_cache_suggests_binding_it)
+{
+    prepare("git config --global credential.helper cache");
+
+    struct process *daemon =
+        start(.line = "mkdir -pm 700 ~/.git-credential-cache && "
+                      "exec git credential-cache--daemon --debug ~/.git-credential-cache/socket");
+    wait_for_output(daemon, "ok");
+    expect_contains(supervised("", "echo url=https://a.test | git credential-cache get")->err,
+                    "--secret 'file=~/.gitconfig -> HOST'");
+}
+
+Test(bound_files, a_file_of_the_project_does_not_say_where_your_other_secrets_go)
+{
+    const char *text = "npmRegistryServer: https://a.test\nnpmAuthToken: ${KEY}\n";
+
+    setenv("KEY", VALUE, true);
+    write_file(".yarnrc.yml", text);
+    write_file("~/.yarnrc.yml", text);
+    prepare("git init -q && git config credential.https://a.test.helper store");
+    for (const char *const *file = WORDS(".yarnrc.yml", ".git/config"); *file; file++) {
+        struct process *run = supervised(formatted("--secret file=%s", *file), "true");
+
+        expect_status(run, 125);
+        expect_contains(run->err, formatted("file = %s -> a.test", *file));
+    }
+    for (const char *const *options =
+             WORDS("--secret 'file=.yarnrc.yml -> a.test'", "--secret file=~/.yarnrc.yml",
+                   "--secret file=.yarnrc.yml --secret 'env=KEY -> a.test'");
+         *options; options++)
+        expect_text(supervised(*options, "echo ${#KEY}")->out, "18\n");
+}
+
+Test(bound_files, a_link_out_of_the_project_binds_nothing)
+{
+    write_file("~/other/.env", "KEY=" VALUE "\n");
+    expect_status(supervised("", "ln -s ~/other/.env .env && ln -s ~/other sub"), 0);
+    for (const char *const *line =
+             WORDS("env=KEY -> a.test", "file=.env -> a.test", "file=sub/.env -> a.test");
+         *line; line++) {
+        struct process *run = supervised(formatted("--secret '%s'", *line), "true");
+
+        expect_status(run, 125);
+        expect_contains(run->err, "is a link out of the project");
+    }
+}
+
+Test(bound_files, git_has_the_placeholder_whatever_password_a_helper_gives)
+{
+    setenv("KEY", VALUE, true);
+    write_script("helper", "#!/bin/sh\necho username=me; echo password=stale\n");
+    prepare("git config --global credential.helper \"$PWD/helper\"");
+    expect_contains(supervised("--secret 'env=KEY -> a.test'",
+                               "echo url=https://a.test | git credential fill | sed s/$KEY/KEY/")
+                        ->out,
+                    "username=me\npassword=KEY\n");
 }
 
 Test(bound_files, a_change_keeps_the_real_value_and_no_store_gets_it)
@@ -212,4 +349,13 @@ Test(bound_files, a_credential_helper_is_asked_outside_unless_a_run_could_write_
     expect_status(run, 125);
     expect_contains(run->err, "is not asked, since a run may write");
     expect_true(!exists("~/mark"));
+}
+
+Test(bound_files, cargo_is_still_told_where_to_find_its_token)
+{
+    const char *text = "[registry]\nglobal-credential-providers = [\"cargo:token\"]\n"
+                       "[registries.a]\ncredential-provider = \"cargo:token\"\n";
+
+    write_file("~/.cargo/config.toml", text);
+    expect_text(supervised("", "cat ~/.cargo/config.toml")->out, text);
 }

@@ -103,7 +103,13 @@ static void look_at_file(struct hints *hints, const char *name)
     {
         if (!*each->hosts)
             continue;
-        suggest(hints, "file = ", name);
+
+        /* A file of the project is not taken at its word on where other secrets go. */
+        AUTO_FREE char *start = must_format("file = %s -> ", name);
+        if (*name == '~' || !(each->place.in_variable || each->place.use == USE_HELPER))
+            suggest(hints, "file = ", name);
+        else
+            suggest(hints, start, is_host(each->hosts) ? each->hosts : "HOST");
         string_list_add(&hints->hosts, each->hosts);
     }
 }

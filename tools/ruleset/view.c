@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "rules/accept.h"
 #include "supervisor/calls/syscall_rules.h"
+#include "supervisor/masked/masks.h"
 #include "supervisor/secrets/vault.h"
 #include "tools/ruleset/settings.h"
 
@@ -22,7 +23,7 @@ int view_open(const struct rule_request *request, struct rules *rules, struct er
 
     if (result < 0)
         return result;
-    rules->vault = vault_open(rules->ruleset);
+    rules->vault = vault_open(rules->ruleset, masks_was_planted);
     return policy_compile(rules->ruleset, &rules->policy, error)
                ?: syscall_rules_check(rules->ruleset, error)
                       ?: rewrites_compile(rules->ruleset, &rules->rewrites, error);

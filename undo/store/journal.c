@@ -374,7 +374,8 @@ static bool is_as_saved(const struct item *item, const struct stat *status)
              status->st_mtim.tv_nsec == item->before.mtime_ns));
 }
 
-int journal_open_content(const struct journal *journal, const struct item *item)
+int journal_open_filled(const struct journal *journal, const struct item *item,
+                        struct gap_filling *filling)
 {
     if (item->before.size == 0)
         return or_errno(memfd_create("empty", MFD_CLOEXEC));
@@ -386,7 +387,16 @@ int journal_open_content(const struct journal *journal, const struct item *item)
         return fd < 0 ? fd : -EBADMSG;
     if (item->extended && status.st_size > item->before.size)
         return excerpt(fd, 0, item->before.size);
+    if (item->content == CONTENT_COPIED && status.st_size > item->before.size)
+        return gaps_fill(fd, item->before.size, filling);
     return is_as_saved(item, &status) ? take_descriptor(&fd) : -EBADMSG;
+}
+
+int journal_open_content(const struct journal *journal, const struct item *item)
+{
+    AUTO_GAP_FILLING struct gap_filling filling = {0};
+
+    return journal_open_filled(journal, item, &filling);
 }
 
 static int64_t copy_to(int folder, const char *name, int from)

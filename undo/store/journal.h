@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "base/span.h"
+#include "undo/store/gaps.h"
 #include "undo/store/ledger.h"
 
 #define UNDO_FOLDER "undo"
@@ -63,8 +64,14 @@ struct content_name {
 };
 
 struct content_name journal_content_name(const struct item *item);
-/* Opens what was saved of a file; -EBADMSG if that is no longer as it was saved. */
+/*
+ * Opens what was saved of a file; -EBADMSG if that is no longer as it was saved, and -ENOKEY if it
+ * has a gap that cannot be filled.
+ */
 int journal_open_content(const struct journal *journal, const struct item *item);
+/* The same, and adds to `filling` what it has put in the gaps. */
+int journal_open_filled(const struct journal *journal, const struct item *item,
+                        struct gap_filling *filling);
 /* Opens what a step left; -ENOENT if that was not kept. */
 int journal_open_kept(const struct journal *journal, const struct storage *kept);
 /* Copies `from` into the store as the item's content. Returns its size. */

@@ -133,15 +133,19 @@ static bool is_unwanted(void *call)
 static int tell_saver(struct call *call, enum note_op op, bool insists)
 {
     struct intent *intent = intent_of(call);
+    AUTO_GAP_FILLING struct gap_filling withheld = {0};
     PACED(manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
 
-    intent->withholds =
-        vault_is_in(call->inquiry.gate->vault, resolved_text(&call->resolved[op == NOTE_RENAME]));
-    intent->insists = insists && !intent->withholds;
-    if (op == NOTE_TOUCH)
-        return saver_change(run_saver, intent, &call->resolved[0], true);
-    return saver_move(run_saver, intent, op, &call->resolved[0],
-                      op == NOTE_REMOVE ? NULL : &call->resolved[1]);
+    vault_list_held(call->inquiry.gate->vault, resolved_text(&call->resolved[op == NOTE_RENAME]),
+                    &withheld.values, &withheld.sources);
+    intent->withheld = &withheld;
+    intent->insists = insists;
+
+    int result = op == NOTE_TOUCH ? saver_change(run_saver, intent, &call->resolved[0], true)
+                                  : saver_move(run_saver, intent, op, &call->resolved[0],
+                                               op == NOTE_REMOVE ? NULL : &call->resolved[1]);
+    intent->withheld = NULL;
+    return result;
 }
 
 static int save_or_ask(struct call *call, enum note_op op)

@@ -187,13 +187,13 @@ void masking_note_made(struct call *call, int fd)
         keys_note_made(call->inquiry.gate->masks, resolved_text(resolved), fd);
 }
 
-/* A later run binds whatever is at that path, and no store may keep what is there now. */
+/* A later run binds whatever is at that path, and an undo fetches the values from there. */
 static int check_not_bound(struct call *call, const struct resolved_path *resolved)
 {
     const struct vault *vault = call->inquiry.gate->vault;
     const char *path = resolved_text(resolved);
 
-    return !resolved->missing && (vault_binds_beneath(vault, path) || vault_is_in(vault, path))
+    return !resolved->missing && vault_relies_on(vault, path)
                ? gate_refuse(&call->inquiry, EACCES, RULE_PROTECTED,
                              "a file that holds a bound secret")
                : 0;

@@ -1,0 +1,157 @@
+/* Takes bound secrets out of a content that is saved, and puts them back. */
+#include "undo/store/gaps.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sodium.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/string_list.h"
+
+enum {
+    LARGEST_WITH_GAPS = 2 << 20,
+    LARGEST_STORED = 32 << 20,
+};
+
+struct gap {
+    uint64_t offset, length, key, digest;
+};
+
+void gap_filling_free(struct gap_filling *filling)
+{
+    buffer_free(&filling->values);
+    buffer_free(&filling->sources);
+}
+
+static uint64_t digest_of(const struct gap *gap, const char *bytes)
+{
+    const uint64_t key[crypto_shorthash_KEYBYTES / sizeof(uint64_t)] = {gap->key};
+    uint64_t digest;
+
+    crypto_shorthash((unsigned char *)&digest, (const unsigned char *)bytes, gap->length,
+                     (const unsigned char *)key);
+    return digest;
+}
+
+static int file_of(const char *bytes, size_t length)
+{
+    AUTO_CLOSE int fd = or_errno(memfd_create("content", MFD_CLOEXEC));
+    int result = fd < 0 ? fd : file_write_all(fd, bytes, length);
+
+    return result < 0 ? result : or_errno((int)lseek(fd, 0, SEEK_SET)) ?: take_descriptor(&fd);
+}
+
+static void cut_out(struct buffer *text, const char *value, struct buffer *gaps)
+{
+    struct gap gap = {.length = strlen(value)};
+
+    randombytes_buf(&gap.key, sizeof gap.key);
+    gap.digest = digest_of(&gap, value);
+    for (char *at = text->data;
+         at && (at = memmem(at, text->length - (size_t)(at - text->data), value, gap.length));
+         at += gap.length) {
+        memset(at, '\0', gap.length);
+        buffer_format(gaps, "%zx %" PRIx64 " %" PRIx64 " %" PRIx64 "%c", (size_t)(at - text->data),
+                      gap.length, gap.key, gap.digest, '\0');
+    }
+}
+
+/* The longest goes first, or what is left of it would stay when one that lies within it is cut. */
+static int compare_lengths(const void *a, const void *b)
+{
+    return (int)strlen(*(char *const *)b) - (int)strlen(*(char *const *)a);
+}
+
+int gaps_make(int from, const struct gap_filling *filling, off_t *size)
+{
+    AUTO_BUFFER struct buffer text = {.limit = LARGEST_WITH_GAPS}, gaps = {0};
+    AUTO_FREE char **values = string_list_words(&filling->values);
+    size_t count = 0;
+    int result = file_read_all(from, &text);
+
+    if (result < 0)
+        return result;
+    while (values[count])
+        count++;
+    qsort(values, count, sizeof *values, compare_lengths);
+    for (size_t i = 0; i < count; i++)
+        cut_out(&text, values[i], &gaps);
+    *size = (off_t)text.length;
+    text.limit = LARGEST_STORED;
+    if (gaps.length) {
+        buffer_add(&text, buffer_text(&filling->sources), filling->sources.length);
+        buffer_add(&text, gaps.data, gaps.length);
+    }
+    return text.overflowed || gaps.overflowed ? -EFBIG : file_of(buffer_text(&text), text.length);
+}
+
+static const char *find_value(const struct gap *gap, const struct buffer *places)
+{
+    size_t printable = 0;
+
+    for (size_t i = 0; i < places->length; i++) {
+        printable = (unsigned char)places->data[i] < ' ' ? 0 : printable + 1;
+        if (printable >= gap->length &&
+            digest_of(gap, places->data + i + 1 - gap->length) == gap->digest)
+            return places->data + i + 1 - gap->length;
+    }
+    return NULL;
+}
+
+static void add_source(struct buffer *places, const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+
+    if (fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
+        status.st_size <= LARGEST_WITH_GAPS)
+        file_read_all(fd, places);
+    buffer_add_byte(places, '\0');
+}
+
+static int fill_one(const char *line, const struct buffer *places, char *text, uint64_t size,
+                    struct buffer *values)
+{
+    struct gap gap;
+    uint64_t *const members[] = {&gap.offset, &gap.length, &gap.key, &gap.digest};
+    char *rest = (char *)line;
+
+    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+        *members[i] = strtoull(rest, &rest, 16);
+    if (*rest || !gap.length || gap.offset > size || gap.length > size - gap.offset)
+        return -EBADMSG;
+
+    const char *found = find_value(&gap, values) ?: find_value(&gap, places);
+    if (!found)
+        return -ENOKEY;
+
+    AUTO_FREE char *value = must_copy_bytes(found, gap.length);
+    memcpy(text + gap.offset, value, gap.length);
+    if (!string_list_has(values, value))
+        string_list_add(values, value);
+    return 0;
+}
+
+int gaps_fill(int stored, off_t size, struct gap_filling *filling)
+{
+    AUTO_BUFFER struct buffer text = {.limit = LARGEST_STORED}, places = {0};
+    int result = file_read_all(stored, &text), filled = 0;
+
+    if (result < 0 || text.length <= (size_t)size || text.data[text.length - 1])
+        return -EBADMSG;
+    string_list_add_all(&places, environ);
+    FOR_EACH_STRING_IN(line, text.data + size, text.length - (size_t)size) {
+        if (*line == '/') {
+            string_list_add(&filling->sources, line);
+            add_source(&places, line);
+        } else if (result == 0) {
+            result = fill_one(line, &places, text.data, (uint64_t)size, &filling->values);
+            filled++;
+        }
+    }
+    return result ?: filled ? file_of(text.data, (size_t)size) : -EBADMSG;
+}
