@@ -69,7 +69,8 @@ Test(rewind_steps, a_new_hard_link_keeps_its_patch_too)
     run_steps(WORDS("ln old new"));
     prepare("rm old new");
 
-    expect_contains(sysgate("diff", "-p", "--step", "1")->out, "+++ b/new\n@@ -0,0 +1,1 @@\n+text\n");
+    expect_contains(sysgate("diff", "-p", "--step", "1")->out,
+                    "+++ b/new\n@@ -0,0 +1,1 @@\n+text\n");
 }
 
 Test(rewind_steps, a_file_too_large_to_keep_comes_from_a_later_step_or_says_why_not)
