@@ -7,8 +7,6 @@
 #include "base/string_list.h"
 #include "base/text.h"
 
-#define COMMAND_KIND "\"kind\":\"command\""
-
 enum {
     CLOSING_ROOM = 4096 /* for `cut`, a seal and `prev` */
 };
@@ -88,14 +86,25 @@ static void copy_rule(struct buffer *out, struct span rule)
 
 /*
  * There may be megabytes of rules, so those about commands are sought as text. A quote inside a
- * string is escaped, so neither of these can be part of one.
+ * string is escaped, so none of what is sought can be part of one. The default names no command.
  */
+static const char *find_command_kind(const char *rules)
+{
+    static const char of_default[] = "\"section\":\"default\",";
+    const size_t length = strlen(of_default);
+
+    for (const char *at = rules; (at = strstr(at, "\"kind\":\"command\"")); at++)
+        if ((size_t)(at - rules) < length || !text_after(at - length, of_default))
+            return at;
+    return NULL;
+}
+
 static void copy_rules(struct buffer *out, const char *rest)
 {
     static const char opening[] = "{\"rule\":";
     const char *end = rest + strlen(rest);
 
-    for (const char *kind; (kind = strstr(rest, COMMAND_KIND));) {
+    for (const char *kind; (kind = find_command_kind(rest));) {
         const char *start = kind;
         struct span rule = {kind, 1};
 
@@ -128,7 +137,7 @@ static void add_start_summary(struct encoder *encoder, const struct mask *mask,
         rest = member.value.start + member.value.length;
         break;
     }
-    if (strstr(rest, COMMAND_KIND)) {
+    if (find_command_kind(rest)) {
         copy_rules(&copy, rest);
         rest = "";
     }

@@ -1,13 +1,11 @@
 /* sysgate run and sysgate observe. */
 #include "cli/run.h"
 
-#include <malloc.h>
 #include <stdint.h>
-#include <sys/mman.h>
 
 #include "audit/session.h"
 #include "audit/shell_command.h"
-#include "base/memory.h"
+#include "base/heap.h"
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/undo_options.h"
@@ -16,8 +14,7 @@
 #include "tools/ruleset/view.h"
 
 enum {
-    STARTING_HEAP = 320 << 10,
-    KEPT_HEAP = 2 << 20,
+    USUAL_RULES_MEMORY = 320 << 10
 };
 
 static void describe_rules(struct buffer *out, const struct ruleset *ruleset)
@@ -55,20 +52,6 @@ static bool is_housekeeping(char *const *command)
     return script && shell_is_housekeeping(script);
 }
 
-/*
- * Loading the default rules takes about this much. The kernel gives pages far faster in one call
- * than by a fault for each, and none is to go back only to be asked for again.
- */
-static void fill_heap(void)
-{
-    mallopt(M_MMAP_THRESHOLD, KEPT_HEAP);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP);
-
-    AUTO_FREE char *block = must_resize(NULL, STARTING_HEAP, 1);
-    madvise(block - (uintptr_t)block % (uintptr_t)getpagesize(), STARTING_HEAP,
-            MADV_POPULATE_WRITE);
-}
-
 static int supervise(const struct invocation *invocation, const struct run_origin *origin,
                      bool observing)
 {
@@ -81,7 +64,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
     struct undo_options undo;
     struct error error;
 
-    fill_heap();
+    heap_expect(USUAL_RULES_MEMORY);
     if (undo_options_read(invocation, &undo, &error) < 0 || check_steps(invocation, &error) < 0 ||
         (session && session_check_name(session, &error) < 0) ||
         (named && user_find(named, &user, &error) < 0))

@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/disk.h"
 #include "base/file.h"
+#include "base/heap.h"
 #include "base/home.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -68,10 +69,11 @@ int account_start(const struct run *run)
     AUTO_BUFFER struct buffer more = {0};
     AUTO_FREE char *home = home_folder();
     AUTO_FREE char *real_home = home ? realpath(home, NULL) : NULL;
+    size_t size = run->gate.ruleset->rule_count * USUAL_RULE_BYTES;
     struct utsname system = {0};
 
-    /* To grow by steps would be to copy it, and to fault in pages for each copy. */
-    buffer_reserve(&more, MIN(run->gate.ruleset->rule_count * USUAL_RULE_BYTES, AUDIT_LINE_LIMIT));
+    heap_expect(2 * size); /* the log's line is a copy */
+    buffer_reserve(&more, MIN(size, AUDIT_LINE_LIMIT));
     uname(&system);
     json_add_integer(&more, "format", AUDIT_FORMAT);
     json_add_text(&more, "id", audit_id(run->gate.audit));
