@@ -94,11 +94,11 @@ int share_parse(const char *text, int64_t *thousandths, struct error *error)
         return error_set(error, EINVAL,
                          "'%.60s' is not a share; give a number of processors, as in 0.5 or 2",
                          text);
-    *thousandths = rounded(number * THOUSAND);
+    *thousandths = rounded(number * (double)THOUSAND);
     return 0;
 }
 
 void share_format(struct buffer *out, int64_t thousandths)
 {
-    buffer_format(out, "%.10g", (double)thousandths / THOUSAND);
+    buffer_format(out, "%.10g", (double)thousandths / (double)THOUSAND);
 }

@@ -63,7 +63,7 @@ int duration_parse(const char *text, int64_t *milliseconds, struct error *error)
         total += number * (double)unit->milliseconds;
         largest = unit + 1;
     } while (*rest);
-    if (total < 1 || total > (double)MOST_DAYS * DAY)
+    if (total < 1 || total > (double)MOST_DAYS * (double)DAY)
         return error_set(error, ERANGE, "'%.60s' is out of range; give from 1ms to %dd", text,
                          MOST_DAYS);
     *milliseconds = (int64_t)(2 * total + 1) / 2;

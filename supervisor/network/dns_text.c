@@ -23,11 +23,11 @@ static bool reverse_ipv4(const char *name, struct in6_addr *address)
 
 static bool reverse_ipv6(const char *name, struct in6_addr *address)
 {
-    static const char digits[16] = "0123456789abcdef";
+    static const char digits[] = "0123456789abcdef";
     struct in6_addr parsed = {0};
 
     for (size_t i = 0; i < 2 * sizeof(parsed); i++, name += 2) {
-        const char *digit = memchr(digits, name[0], sizeof(digits));
+        const char *digit = memchr(digits, name[0], strlen(digits));
 
         if (!digit || name[1] != '.')
             return false;

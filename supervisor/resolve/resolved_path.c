@@ -97,7 +97,8 @@ int resolved_open(const struct resolved_path *resolved, int flags, mode_t mode)
     /* RESOLVE_NO_SYMLINKS rather than O_NOFOLLOW, which would show in the caller's F_GETFL. */
     if (resolved->object < 0)
         return open_resolving(resolved->parent, resolved->name,
-                              flags | (insists ? OPENAT2_REGULAR : 0), mode, RESOLVE_NO_SYMLINKS);
+                              flags | (insists ? (int64_t)OPENAT2_REGULAR : 0), mode,
+                              RESOLVE_NO_SYMLINKS);
     if (!(flags & O_NOFOLLOW) || !resolved_is(resolved, S_IFDIR))
         return reopen(resolved->object, flags & ~O_NOFOLLOW, mode);
 

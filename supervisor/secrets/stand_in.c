@@ -29,14 +29,14 @@ static void put_comment(char *at, size_t length)
 
 static void put_xml_comment(char *at, size_t length)
 {
-    static const char opening[4] = "<!--", closing[3] = "-->";
+    static const char opening[] = "<!--", closing[] = "-->";
 
     memset(at, ' ', length);
-    if (length < sizeof opening + sizeof closing)
+    if (length < strlen(opening) + strlen(closing))
         return;
-    memcpy(at, opening, sizeof opening);
-    put_placeholder(at + sizeof opening, length - sizeof opening - sizeof closing, '#');
-    memcpy(at + length - sizeof closing, closing, sizeof closing);
+    memcpy(at, opening, strlen(opening));
+    put_placeholder(at + strlen(opening), length - strlen(opening) - strlen(closing), '#');
+    memcpy(at + length - strlen(closing), closing, strlen(closing));
 }
 
 static void cover(char *text, const struct secret_place *place, struct fate_of_byte *fates)

@@ -12,7 +12,7 @@
 /* The kernel escapes newlines in a thread's name, so no name can forge a label. */
 static char *field(const struct buffer *text, const char *label)
 {
-    char *found = strstr(buffer_text(text), label);
+    char *found = text->data ? strstr(text->data, label) : NULL;
 
     return found ? found + strlen(label) : "";
 }

@@ -16,7 +16,7 @@ enum {
     TRUSTED_CERTIFICATE = 2,
 };
 
-static const char magic_and_version[COUNT_OFFSET] = "\xfe\xed\xfe\xed\0\0\0\2";
+static const unsigned char magic_and_version[COUNT_OFFSET] = {0xfe, 0xed, 0xfe, 0xed, 0, 0, 0, 2};
 
 static void add_number(struct buffer *out, uint64_t number, size_t size)
 {
