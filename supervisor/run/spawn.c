@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include "base/array.h"
 #include "supervisor/gate/grants.h"
@@ -196,10 +197,21 @@ static int become_supervisor(const struct inheritance *inheritance)
     return identity_settle();
 }
 
+/* Yama lets a process read its own memory, so probing the features could not find this out. */
+static bool memory_is_shut(pid_t pid)
+{
+    char byte;
+
+    return features.vm_access &&
+           process_vm_readv(pid, &(struct iovec){&byte, 1}, 1, &(struct iovec){&features, 1}, 1,
+                            0) < 0 &&
+           errno == EPERM;
+}
+
 static int fetch_listener(const struct dispatch *dispatch)
 {
     if (!features.getfd)
-        return lend_receive();
+        return memory_is_shut(dispatch->pid) ? -EPERM : lend_receive();
 
     AUTO_CLOSE int pidfd = or_errno((int)syscall(SYS_pidfd_open, dispatch->pid, 0));
     return pidfd < 0 ? pidfd : or_errno((int)syscall(SYS_pidfd_getfd, pidfd, dispatch->value, 0));
