@@ -9,6 +9,7 @@
 #define NATIVE_MACHINE EM_X86_64
 #define LEGACY_MACHINE EM_386
 #define NR_LAST_OWN 336 /* the numbers from here to the common ones are unassigned */
+#define POINTER_TAG 0
 #define FRAME_SP 7
 #define FRAME_PC 16
 #elif defined(__aarch64__)
@@ -16,6 +17,7 @@
 #define NATIVE_MACHINE EM_AARCH64
 #define LEGACY_MACHINE EM_ARM
 #define NR_LAST_OWN 294
+#define POINTER_TAG (UINT64_C(0xff) << 56) /* bits that are no part of the address */
 #define FRAME_SP 31
 #define FRAME_PC 32
 #else

@@ -1,8 +1,9 @@
 # The HTTP helper is a program of its own, which sysgate carries inside it. So only a run that has
-# request rules loads OpenSSL and nghttp2, and those are always the system's, with its updates.
+# request rules loads OpenSSL and nghttp2, and those are the system's, with its updates, in all but
+# a standalone build.
 
 HTTP_HELPER := $(OUT)/sysgate-http
-HTTP_LIBRARIES := -lssl -lcrypto -lnghttp2
+HTTP_LIBRARIES := $(call libraries,ssl crypto nghttp2)
 HTTP_PARTS := $(filter-out helpers/http/main.c,$(HTTP_SOURCES))
 HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/message.c helpers/process.c audit/scan.c
 HTTP_ARCHIVE := $(OUT)/libhttp.a

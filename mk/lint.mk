@@ -8,7 +8,7 @@ CROSS_CC ?= aarch64-linux-gnu-gcc
 
 LINT_FILES ?= $(call sources_under,$(FOLDERS) preload tests,*.[ch])
 LINTED := $(wildcard $(LINT_FILES))
-SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/* tests/tools/*.sh tests/tools/cases/*)
+SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/* tests/portable/* tests/tools/*.sh tests/tools/cases/*)
 PYTHON_SOURCES := $(call sources_under,examples scripts tests/compat tests/page tests/tools,*.py) \
 	tests/fixtures/model.py tests/fixtures/crowd.py tests/fixtures/registry.py
 PAGE_SCRIPTS := $(call sources_under,tools,*.js)

@@ -10,7 +10,7 @@ $(SSH_ARCHIVE): $(patsubst %.c,$(OUT)/%.o,$(SSH_PARTS) $(SSH_SHARES)) $(OUT)/ssh
 	$(call step,archive) rm -f $@ && $(AR) qcs $@ $(filter %.o,$^)
 
 $(SSH_HELPER): $(OUT)/helpers/ssh/main.o $(SSH_ARCHIVE)
-	$(call step,link) $(LINK) $(CHECKS) $(if $(SANITIZE),,-s) -o $@ $^ -lcrypto $(LIBRARIES)
+	$(call step,link) $(LINK) $(CHECKS) $(if $(SANITIZE),,-s) -o $@ $^ $(call library,crypto) $(LIBRARIES)
 
 $(OUT)/supervisor/ssh/ssh_helper.o $(BUILD)/lint/supervisor/ssh/ssh_helper.c.aarch64: $(SSH_HELPER)
 %/ssh_helper.o %/ssh_helper.c.tidy %/ssh_helper.c.aarch64: \

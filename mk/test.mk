@@ -8,7 +8,8 @@
 #   make test-anywhere         the end-to-end tests inside each of SURROUNDINGS
 #   make test-fast             the containment and compatibility suites, with --fast
 #   make test-compat           CPython's suites (or COMPAT_SUITES) and many seeded call sequences
-#   make test-vm               the end-to-end tests on Debian's kernel, under qemu
+#   make test-vm               the end-to-end tests on Debian's kernels, under qemu: test-vm-x86_64, then
+#                              test-vm-aarch64 of mk/portable.mk
 #   FILTER='suite/name*'       only the tests that match, slow or not
 #   SYSGATE_WRAPPER='CMD...'   end-to-end tests start sysgate through this command
 #   make fuzz                  each fuzzer in FUZZERS for FUZZ_SECONDS
@@ -33,7 +34,7 @@ E2E_ENVIRONMENT = SYSGATE=$(OUT)/sysgate SYSGATE_PROBES=$(BUILD)/probes \
 	SYSGATE_SANITIZER=$(SANITIZE) TEST_SUITES=$(TEST_SUITES)
 
 .PHONY: test test-unit test-e2e test-slow test-anywhere test-fast test-compat test-vm test-programs
-.PHONY: test-thread test-fuzz fuzz run-fuzzers bench
+.PHONY: test-vm-x86_64 test-thread test-fuzz fuzz run-fuzzers bench
 
 # For root, each test runs once as root and once as an ordinary user, which for most is under ASan.
 test:
@@ -90,8 +91,11 @@ test-compat: $(OUT)/sysgate
 	done
 	@$(MAKE) test-e2e FILTER='slow_differential/*'
 
-test-vm: $(E2E_PROGRAMS)
-	@$(E2E_ENVIRONMENT) tests/vm/boot $(BUILD)/vm $(BUILD)/e2e-tests $(CRITERION_FLAGS)
+test-vm:
+	@$(MAKE) --keep-going --jobs=1 test-vm-x86_64 test-vm-aarch64
+
+test-vm-x86_64: $(E2E_PROGRAMS)
+	@$(E2E_ENVIRONMENT) tests/vm/boot x86_64 $(BUILD)/vm $(BUILD)/e2e-tests $(CRITERION_FLAGS)
 
 $(OUT)/unit.list: LISTED = $(UNIT_SOURCES)
 $(OUT)/unit-tests: $(UNIT_SOURCES:%.c=$(OUT)/%.o) $(ARCHIVE) $(OUT)/unit.list

@@ -7,10 +7,17 @@
 #include <fcntl.h>
 
 #include "base/buffer.h"
+#include "base/embed.h"
 #include "base/file.h"
 #include "base/text.h"
 
 #define LIST_PATH "/usr/share/publicsuffix/public_suffix_list.dat"
+
+#ifdef STANDALONE
+EMBED(built_in_suffixes, SUFFIX_LIST);
+#else
+static const char built_in_suffixes[] = "";
+#endif
 
 static bool is_at_or_beneath(const char *name, const char *domain)
 {
@@ -51,6 +58,10 @@ int public_suffix_check(const char *domain, struct error *error)
     if (strchr(domain, '.')) {
         int result = file_read(AT_FDCWD, LIST_PATH, &list);
 
+        if (result == -ENOENT && *built_in_suffixes) {
+            buffer_add(&list, built_in_suffixes, strlen(built_in_suffixes));
+            result = 0;
+        }
         if (result < 0 || !list.length)
             return error_system(error, result ?: -ENODATA,
                                 "to check *.%s, install the package publicsuffix: " LIST_PATH,

@@ -20,6 +20,7 @@
 #include "helpers/http/redial.h"
 #include "helpers/http/reports.h"
 #include "helpers/http/secrets/table.h"
+#include "helpers/openssl.h"
 #include "helpers/process.h"
 
 enum {
@@ -265,7 +266,7 @@ static bool set_up(void)
     if (!receive_order(&packet) || file_read_all(packet.descriptors[0], &roots) < 0)
         return false;
     close(packet.descriptors[0]);
-    if (!handshake_prepare(&roots) || !authority_create(&pem))
+    if (!openssl_start() || !handshake_prepare(&roots) || !authority_create(&pem))
         return false;
     report_add(&(struct http_report){.kind = REPORT_AUTHORITY}, pem.data, pem.length + 1);
     return true;

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "helpers/unwind/library.h"
 #include "helpers/unwind/space.h"
 
 #define SPELL(name) #name
@@ -78,8 +79,6 @@ static int read_register(unw_addr_space_t space, unw_regnum_t number, unw_word_t
     const struct frame_registers *registers = context;
 
     (void)space;
-    if (number == UNW_REG_IP)
-        number = FRAME_PC;
     if (writing || number < 0 || number > FRAME_PC)
         return -UNW_EBADREG;
     *value = registers->values[number];
@@ -96,7 +95,7 @@ int unwind_prepare(struct error *error)
         .access_mem = read_memory,
         .access_reg = read_register,
     };
-    void *handle = dlopen(LIBRARY, RTLD_NOW);
+    void *handle = library_open(LIBRARY);
 
     if (!handle || !IMPORT(create_addr_space) || !IMPORT(init_remote) || !IMPORT(step) ||
         !IMPORT(get_reg) || !IMPORT(set_caching_policy) || !IMPORT(flush_cache) ||

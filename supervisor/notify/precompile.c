@@ -1,4 +1,5 @@
 /* A program for the build: prints `precompiled_filters` as C. */
+#include <seccomp.h>
 #include <stdio.h>
 
 #include "base/error.h"
@@ -18,12 +19,18 @@ static void print_variant(struct variant variant, const struct buffer *code)
     puts("}},");
 }
 
+enum {
+    API_WITH_NOTIFICATION = 5
+};
+
 int main(void)
 {
     /* Those that follow from the machine and the user, or from an agent's profile. */
     const unsigned usual = 1 << NEED_NO_LANDLOCK | 1 << NEED_NO_SIGNAL_SCOPE | 1 << NEED_PRIVILEGE |
                            1 << NEED_CHANNEL | 1 << NEED_LABELS;
 
+    /* Or libseccomp asks the kernel that builds, which may be an emulator, what it can do. */
+    seccomp_api_set(API_WITH_NOTIFICATION);
     puts("#include \"supervisor/notify/compile.h\"\n"
          "const struct precompiled precompiled_filters[] = {");
     for (unsigned needs = 0; needs <= usual; needs++) {

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <sys/uio.h>
 
+#include "base/architecture.h"
 #include "base/error.h"
 #include "supervisor/tracee/features.h"
 
@@ -30,7 +31,7 @@ static ssize_t copy_by_file(const struct thread *thread, uint64_t address, struc
 
     if (fd < 0)
         return -1;
-    return (writing ? pwritev : preadv)(fd, &local, 1, (off_t)address);
+    return (writing ? pwritev : preadv)(fd, &local, 1, (off_t)(address & ~(uint64_t)POINTER_TAG));
 }
 
 static int copy(struct thread *thread, uint64_t address, struct iovec local, bool writing)
