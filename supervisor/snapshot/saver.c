@@ -52,7 +52,7 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
 
 void saver_track_outsiders(struct saver *saver)
 {
-    saver->journal.outsiders = outsiders_create(saver);
+    saver->journal.outsiders = saver->outsiders = outsiders_create(saver);
     saver->journal.review = &outsiders_review;
 }
 

@@ -30,10 +30,11 @@ struct saver {
     pthread_mutex_t mutex;
     pthread_cond_t copied;
     struct journal journal;
-    struct map inodes; /* device and inode to item, for files with several names */
-    int64_t stored;    /* in contents */
-    off_t prepared;    /* how far the journal has room, whatever becomes of the disk */
-    size_t copiers;    /* threads that are making a long copy */
+    struct outsiders *outsiders; /* kept as long as the saver; the journal only borrows them */
+    struct map inodes;           /* device and inode to item, for files with several names */
+    int64_t stored;              /* in contents */
+    off_t prepared;              /* how far the journal has room, whatever becomes of the disk */
+    size_t copiers;              /* threads that are making a long copy */
     struct trail trail;
     char *failure; /* why nothing more is recorded */
     bool finished;
