@@ -1,5 +1,6 @@
 /* sysgate diff: what a run changed. */
 #include "base/json.h"
+#include "base/json_exact.h"
 #include "base/text.h"
 #include "cli/changed_run.h"
 #include "tools/ruleset/view.h"
@@ -38,7 +39,7 @@ static void add_json(struct buffer *out, const struct changed_run *run, const ch
     }
     json_end_array(out);
     if (patch)
-        json_add_text(out, "patch", patch);
+        json_add_exact(out, "patch", patch);
     json_end_object(out);
     buffer_add_byte(out, '\n');
 }

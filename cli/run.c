@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cli/command.h"
 #include "cli/undo_options.h"
+#include "supervisor/run/parent_socket.h"
 #include "supervisor/run/run.h"
 #include "supervisor/secrets/vault_git.h"
 #include "tools/ruleset/view.h"
@@ -59,6 +60,7 @@ static int supervise(const struct invocation *invocation, const struct run_origi
     static struct rules rules;
     static struct login user;
     const char *named = option_value(invocation, "user");
+    const char *tether = option_value(invocation, "tether");
     const char *session = run_named_session(invocation) ?: origin->session;
     struct rule_request request = invocation->rules;
     struct undo_options undo;
@@ -68,18 +70,17 @@ static int supervise(const struct invocation *invocation, const struct run_origi
     if (undo_options_read(invocation, &undo, &error) < 0 || check_steps(invocation, &error) < 0 ||
         (session && session_check_name(session, &error) < 0) ||
         (named && user_find(named, &user, &error) < 0))
-        return error_report(&error);
+        return parent_socket_refuse(tether, REFUSAL_START, &error);
     request.home = user.home;
     request.user = user.identity.uid;
     if (view_open(&request, &rules, &error) < 0)
-        return error_report(&error);
+        return parent_socket_refuse(tether, REFUSAL_RULES, &error);
 
     struct vault *vault = observing ? NULL : rules.vault;
     vault_ask_git(vault, rules.policy);
     if (vault && view_require_secrets(&rules, option_given(invocation, "quiet"), &error) < 0)
-        return error_report(&error);
+        return parent_socket_refuse(tether, REFUSAL_RULES, &error);
 
-    const char *tether = option_value(invocation, "tether");
     bool steps = wants_steps(invocation, rules.ruleset);
     const struct run_options options = {
         .command = invocation->operands,
@@ -139,7 +140,7 @@ static const struct option_row options[] = {
     {"fast", 0, NULL, "let reads that the kernel alone can judge skip the supervisor"},
     {"stacks", 0, "[=denied|all]", "add stack traces to denied and asked calls, or to all"},
     {"redact", 0, NULL, "mask withheld values and well-known tokens in the command's output"},
-    {"tether", 0, "N", "the socket by which \"sysgate mcp\" holds a run"},
+    {"tether", 0, "N", "the socket by which \"sysgate mcp\" or a library holds a run"},
     UNDO_OPTION_ROWS,
     {"quiet", 'q', NULL, "no notices and no closing summary"},
     {0},

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/folder.h"
 #include "base/json.h"
+#include "base/json_exact.h"
 #include "base/reach.h"
 
 void held_free(struct held *held)
@@ -191,7 +192,7 @@ int held_mark_applied(const char *run_folder, const struct held *held)
 
 void held_add_members(struct buffer *out, const struct held *held)
 {
-    json_add_text(out, "path", held->path);
+    json_add_exact(out, "path", held->path);
     json_add_text(out, "rule", held->rule);
     json_add_text(out, "reason", held->reason);
     json_add_text(out, "exe", held->exe);

@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/json.h"
+#include "base/json_exact.h"
 
 static const char *const choice_names[] = {
     [CHOICE_DENY] = "deny", [CHOICE_ALLOW] = "allow", [CHOICE_KILL] = "kill"};
@@ -11,22 +12,12 @@ static const char *const scope_names[] = {[SCOPE_ONCE] = "once",
                                           [SCOPE_ALWAYS] = "always",
                                           [SCOPE_EVERYWHERE] = "everywhere"};
 
-static void add_hex(struct buffer *out, const char *key, const char *bytes)
-{
-    AUTO_BUFFER struct buffer hex = {0};
-
-    for (; *bytes; bytes++)
-        buffer_format(&hex, "%02x", (unsigned char)*bytes);
-    json_add_text(out, key, buffer_text(&hex));
-}
-
 void decider_add_question(struct buffer *out, const char *key, const struct question *question)
 {
     json_begin_object(out, key);
     json_add_integer(out, "id", (int64_t)question->id);
     json_add_text(out, "kind", kind_name(question->kind));
-    if (!json_add_text(out, "subject", question->subject))
-        add_hex(out, "subject_hex", question->subject);
+    json_add_exact(out, "subject", question->subject);
     json_add_integer(out, "pid", question->pid);
     json_add_texts(out, "argv", question->argv);
     json_add_text(out, "rule", question->rule);

@@ -13,6 +13,7 @@
 #include "base/heap.h"
 #include "base/home.h"
 #include "base/json.h"
+#include "base/json_exact.h"
 #include "base/memory.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
@@ -201,7 +202,7 @@ static void add_denial(struct buffer *out, const struct denial *denial)
 
     json_begin_object(out, NULL);
     json_add_text(out, "kind", denial->kind);
-    json_add_text(out, "subject", denial->subject);
+    json_add_exact(out, "subject", denial->subject);
     json_add_text(out, "rule", denial->rule);
     json_add_text(out, "program", denial->program);
     json_add_integer(out, "count", (int64_t)denial->count);
@@ -254,6 +255,8 @@ int account_result(const struct run *run, const char *failure)
     json_begin_object(&out, NULL);
     json_add_text(&out, "id", audit_id(run->gate.audit));
     add_outcome(&out, run, failure);
+    if (run->exec_error)
+        json_add_text(&out, "exec_error", strerrorname_np(run->exec_error));
     undo_store_add_unsaved(&out, run, LOSS_BYTES);
     add_totals(&out, &run->gate, audit_count(run->gate.audit));
     add_denials(&out, &run->gate);

@@ -118,6 +118,11 @@ static char *find_program(const char *name, const char *own_path)
     return unrunnable;
 }
 
+static void tell_supervisor(const struct launch *launch, const struct dispatch *dispatch)
+{
+    syscall(SYS_write, launch->wire, dispatch, sizeof *dispatch, 0, 0, filter_password());
+}
+
 void command_start(const struct launch *launch)
 {
     const char *own_path = getenv("PATH");
@@ -135,7 +140,7 @@ void command_start(const struct launch *launch)
         add_to_list("RES_OPTIONS", ' ', "timeout:30");
     dispatch.value = result < 0 ? result : confine(launch, &dispatch.error);
     dispatch.news = dispatch.value < 0 ? NEWS_FAILED : NEWS_CONFINED;
-    syscall(SYS_write, launch->wire, &dispatch, sizeof dispatch, 0, 0, filter_password());
+    tell_supervisor(launch, &dispatch);
     if (dispatch.value < 0)
         _exit(EXIT_OWN_FAILURE);
 
@@ -146,6 +151,7 @@ void command_start(const struct launch *launch)
     execvp(program ? program : "", launch->argv);
 
     int cause = errno;
+    tell_supervisor(launch, &(struct dispatch){NEWS_EXEC_FAILED, .value = cause});
     say("cannot run %s: %s", launch->argv[0], program ? strerror(cause) : "command not found");
     _exit(cause == ENOENT || cause == ENOTDIR ? EXIT_NOT_FOUND : EXIT_NOT_EXECUTABLE);
 }

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "supervisor/prompt/control_protocol.h"
 #include "supervisor/prompt/decider_dialogue.h"
@@ -26,6 +27,34 @@ static struct {
 static const struct partner partner = {ATTENDANT_DECIDER, "decider", control_add_question,
                                        control_add_withdrawal, control_add_complaint};
 
+static int socket_numbered(const char *number)
+{
+    char *rest;
+    long fd = strtol(number, &rest, 10);
+    int type = 0;
+
+    if (*rest || fd <= STDERR_FILENO || fd > INT_MAX ||
+        getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) < 0)
+        return -EBADF;
+    return type == SOCK_STREAM ? (int)fd : -EBADF;
+}
+
+int parent_socket_refuse(const char *tether, enum refusal refusal, const struct error *error)
+{
+    AUTO_BUFFER struct buffer line = {0};
+    int fd = tether ? socket_numbered(tether) : -EBADF;
+
+    if (fd >= 0) {
+        json_begin_object(&line, NULL);
+        json_add_text(&line, "refused", refusal == REFUSAL_RULES ? "rules" : "start");
+        json_add_text(&line, "message", error->text);
+        json_end_object(&line);
+        buffer_add_byte(&line, '\n');
+        send(fd, line.data, line.length, MSG_NOSIGNAL);
+    }
+    return error_report(error);
+}
+
 int parent_socket_claim(const struct run_options *options, struct error *error)
 {
     const char *number = options->tether;
@@ -35,17 +64,12 @@ int parent_socket_claim(const struct run_options *options, struct error *error)
     if (options->result)
         return error_set(error, EINVAL, "--tether carries the result, so it takes no --result");
 
-    char *rest;
-    long fd = strtol(number, &rest, 10);
-    int type = 0;
-
-    if (*rest || fd <= STDERR_FILENO || fd > INT_MAX ||
-        getsockopt((int)fd, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof type}) < 0 ||
-        type != SOCK_STREAM || fcntl((int)fd, F_SETFD, FD_CLOEXEC) < 0)
+    int fd = socket_numbered(number);
+    if (fd < 0 || fcntl(fd, F_SETFD, FD_CLOEXEC) < 0)
         return error_set(error, EBADF,
                          "--tether takes the descriptor of a stream socket, from 3 up, not \"%s\"",
                          number);
-    parent.socket = (int)fd;
+    parent.socket = fd;
     return 0;
 }
 
@@ -78,8 +102,12 @@ static void hold(void *context)
 
 int parent_socket_hold(const struct run *run)
 {
+    static const char started[] = "{\"started\":true}\n";
+
     if (!run->options->tether)
         return 0;
+    /* If the other end has gone, the thread finds that out. */
+    file_write_all(parent.socket, started, strlen(started));
     parent.bell = -1;
     if (parent.order == PARENT_SOCKET_START_ASKING &&
         (parent.bell = prompt_queue_attend(partner.attendant)) < 0)

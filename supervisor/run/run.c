@@ -249,7 +249,7 @@ static int abandon(struct run *run, const struct error *error)
     redacting_stop();
     if (run->gate.audit)
         audit_discard(run->gate.audit);
-    return error_report(error);
+    return parent_socket_refuse(run->options->tether, REFUSAL_START, error);
 }
 
 int run_command(const struct run_options *options, const struct ruleset *ruleset,

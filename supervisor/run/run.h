@@ -56,7 +56,8 @@ struct run {
     bool on_pty;
     bool foreground; /* its job had the real terminal at launch */
     int64_t started, ended;
-    int status; /* the command's, as from wait() */
+    int status;     /* the command's, as from wait() */
+    int exec_error; /* why the command never ran, or 0 */
     struct rusage usage;
     struct leftovers leftovers;
     struct held_list held; /* once it has ended */

@@ -208,6 +208,8 @@ static int watch(struct run *run, int wire, struct error *error)
             limit_notices_record(run);
             limit_notices_announce(run, false);
         }
+        if (dispatch.news == NEWS_EXEC_FAILED)
+            run->exec_error = dispatch.value;
         if (dispatch.news == NEWS_RETURNED) {
             run->status = dispatch.value;
             run->usage = dispatch.usage;

@@ -11,11 +11,12 @@
 #include "supervisor/run/leftovers.h"
 
 enum news {
-    NEWS_CONFINED,   /* from the command's process: `value` is its listener */
-    NEWS_FAILED,     /* from either: `error` says why */
-    NEWS_STOPPED,    /* from the keeper: `value` is the signal that stopped the command */
-    NEWS_BARRED,     /* the same, for touching its pty while sysgate was in the background */
-    NEWS_LIMIT,      /* from the keeper: the ledger has a new hit */
+    NEWS_CONFINED,    /* from the command's process: `value` is its listener */
+    NEWS_FAILED,      /* from either: `error` says why */
+    NEWS_EXEC_FAILED, /* from the command, with the errno */
+    NEWS_STOPPED,     /* from the keeper: `value` is the signal that stopped the command */
+    NEWS_BARRED,      /* the same, for touching its pty while sysgate was in the background */
+    NEWS_LIMIT,       /* from the keeper: the ledger has a new hit */
     NEWS_RETURNED,   /* from the keeper: the command has ended, with `value`, and the run goes on */
     NEWS_ENDED,      /* from the keeper, with nothing left running: `value` is the wait status */
     NEWS_ADOPTED,    /* to the keeper: the supervisor has the listener */

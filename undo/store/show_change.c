@@ -3,6 +3,7 @@
 
 #include "base/array.h"
 #include "base/json.h"
+#include "base/json_exact.h"
 #include "base/path.h"
 #include "base/text.h"
 
@@ -138,22 +139,12 @@ static const char *type_name(const struct state *state)
                                       : "special";
 }
 
-static void add_path_json(struct buffer *out, const char *key, const char *path)
-{
-    if (json_add_text(out, key, path))
-        return;
-    buffer_format(out, ",\"%s_hex\":\"", key);
-    for (; *path; path++)
-        buffer_format(out, "%02x", (unsigned char)*path);
-    buffer_add_byte(out, '"');
-}
-
 void show_change_members(struct buffer *out, const struct change *change)
 {
     json_add_text(out, "change", kind_names[change->kind]);
-    add_path_json(out, "path", change_path(change));
+    json_add_exact(out, "path", change_path(change));
     if (change->from && change->to && !text_equal(change->old_path, change->path))
-        add_path_json(out, "from", change->old_path);
+        json_add_exact(out, "from", change->old_path);
     json_add_text(out, "type", type_name(change_state(change)));
     json_begin_array(out, "differs");
     for (size_t i = 0; i < COUNT_OF(difference_names); i++)
