@@ -19,7 +19,6 @@ $(AGENTS): $(BUILD)/npm/%/fetched: mk/agents.mk
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/agents.o: docs/agents.md
-$(BUILD)/e2e/tests/e2e/agents_examples.o: $(wildcard examples/*)
 $(BUILD)/e2e/tests/e2e/slow_agents.o: tests/fixtures/model.py
 $(BUILD)/e2e/tests/e2e/slow_requests.o: $(patsubst %,tests/fixtures/%.py,model registry public_registries)
 $(BUILD)/e2e/tests/e2e/slow_agent_keys.o: tests/fixtures/model.py tests/fixtures/seek.py

@@ -8,7 +8,7 @@
 PREFIX ?= /usr/local
 ZSH_FOLDER ?= share/zsh/site-functions
 LOWDOWN ?= lowdown
-INSTALL_ROUTES ?= build tarball clone package
+INSTALL_ROUTES ?= build tarball clone package wheel npm_package pip_git npm_git
 
 TARBALL := $(BUILD)/sysgate-$(VERSION).tar.gz
 MANUALS := man1/sysgate.1 man5/sysgate.ini.5 man5/sysgate-audit.5

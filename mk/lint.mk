@@ -6,13 +6,12 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 CROSS_CC ?= aarch64-linux-gnu-gcc
 
-LINT_FILES ?= $(call sources_under,$(FOLDERS) preload tests,*.[ch])
+LINT_FILES ?= $(call sources_under,$(FOLDERS) preload sdk tests,*.[ch])
 LINTED := $(wildcard $(LINT_FILES))
 SCRIPTS := .ci/run $(wildcard scripts/* tests/vm/* tests/portable/* tests/tools/*.sh tests/tools/cases/*)
-PYTHON_SOURCES := $(call sources_under,examples scripts tests/compat tests/page tests/tools,*.py) \
+PYTHON_SOURCES := $(call sources_under,scripts tests/compat tests/page tests/tools,*.py) \
 	tests/fixtures/model.py tests/fixtures/crowd.py tests/fixtures/registry.py
 PAGE_SCRIPTS := $(call sources_under,tools,*.js)
-NODE_SCRIPTS := $(call sources_under,examples,*.mjs)
 NODE_TYPES := $(BUILD)/lint/node-types
 # libunwind's header is for one processor; that file has no code that depends on which.
 CROSS_SOURCES := $(filter-out helpers/unwind/unwind.c,$(SOURCES) $(PRELOAD_SOURCES))
@@ -35,8 +34,7 @@ lint:
 count-trusted: $(OUT)/sysgate
 	@scripts/count-trusted $(OUT)
 
-lint-checks: lint-layers lint-scripts lint-python $(BUILD)/lint/javascript $(BUILD)/lint/node \
-	$(STAMPS)
+lint-checks: lint-layers lint-scripts lint-python $(BUILD)/lint/javascript $(STAMPS)
 
 lint-layers:
 	@scripts/check-layers
@@ -57,12 +55,6 @@ ESLINT := NODE_PATH=/usr/share/nodejs:/usr/lib/nodejs eslint --format unix
 $(BUILD)/lint/javascript: $(PAGE_SCRIPTS) .eslintrc.json
 	$(call step,check) $(TSC) $(PAGE_SCRIPTS)
 	@$(ESLINT) $(PAGE_SCRIPTS)
-	@touch $@
-
-$(BUILD)/lint/node: $(NODE_SCRIPTS) .eslintrc.json $(NODE_TYPES)/fetched
-	$(call step,check) $(TSC) --module node16 --lib es2020 \
-		--typeRoots $(NODE_TYPES)/node_modules/@types $(NODE_SCRIPTS)
-	@$(ESLINT) --env node --parser-options sourceType:module $(NODE_SCRIPTS)
 	@touch $@
 
 # Not every build of Node comes with its types. This release suits Debian's tsc.

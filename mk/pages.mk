@@ -1,6 +1,6 @@
 # The manual and what it links to, as one text for the tests, which may be unable to read the checkout.
 
-PAGES := $(wildcard *.md) LICENSE $(call sources_under,docs examples,*.*)
+PAGES := $(wildcard *.md) LICENSE $(call sources_under,docs,*.*)
 
 $(BUILD)/pages.list: LISTED = $(PAGES)
 $(BUILD)/pages.base64: $(PAGES) $(BUILD)/pages.list

@@ -42,6 +42,7 @@ test:
 	@$(MAKE) test-unit SANITIZE=
 	@$(MAKE) test-e2e SANITIZE= TEST_USERS=self
 	@[ "$$(id -u)" != 0 ] || $(MAKE) test-e2e SANITIZE= TEST_SUITES=bulky TEST_USERS=ordinary
+	@$(MAKE) test-sdk SANITIZE=
 	@$(MAKE) test-install INSTALL_ROUTES=build SANITIZE=
 	@$(MAKE) $(PARALLEL) test-programs SANITIZE=address
 	@$(MAKE) test-unit SANITIZE=address
