@@ -19,7 +19,7 @@ INSTALLED_MANUALS := $(foreach page,$(MANUALS),$(BUILD)/man/$(notdir $(page)):sh
 INSTALLED_DATA := $(COMPLETIONS)/sysgate.bash:share/bash-completion/completions/sysgate \
 	$(COMPLETIONS)/sysgate.zsh:$(ZSH_FOLDER)/_sysgate \
 	$(COMPLETIONS)/sysgate.fish:share/fish/vendor_completions.d/sysgate.fish \
-	$(foreach file,README.md SECURITY.md LICENSE $(wildcard docs/*.*),$(file):share/doc/sysgate/$(file))
+	$(foreach file,README.md SECURITY.md LICENSE $(wildcard docs/*.* docs/*/*.*),$(file):share/doc/sysgate/$(file))
 INSTALLED_LINKS := $(SHELL_NAMES:%=sysgate:bin/%)
 INSTALLED_MANUAL_LINKS := $(SHELL_NAMES:%=sysgate.1:share/man/man1/%.1)
 
@@ -46,7 +46,8 @@ uninstall:
 	@printf '  remove %s\n' "$$INSTALL_ROOT/bin/sysgate"
 	@$(call each_pair,:bin/sysgate $(INSTALLED_DATA) $(INSTALLED_MANUALS) $(INSTALLED_LINKS) \
 		$(INSTALLED_MANUAL_LINKS),rm -f -- "$$to")
-	@$(call each_pair,:share/doc/sysgate/docs :share/doc/sysgate, \
+	@$(call each_pair,$(addprefix :share/doc/sysgate/,$(sort $(dir $(wildcard docs/*/*.*))) docs/) \
+		:share/doc/sysgate, \
 		[ ! -d "$$to" ] || rmdir --ignore-fail-on-non-empty -- "$$to")
 
 dist: $(TARBALL)

@@ -42,7 +42,7 @@ const char *next_line(const char **rest)
 const char *const *manual_pages(void)
 {
     static const char *names[MOST_PAGES];
-    const char *rest = shell("cd %s && ls *.md docs/*.md", manual_path(""))->out;
+    const char *rest = shell("cd %s && find * -name '*.md' | sort", manual_path(""))->out;
 
     for (size_t i = 0; (names[i] = next_line(&rest)); i++)
         expect_true(i + 1 < MOST_PAGES);

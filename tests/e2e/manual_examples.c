@@ -204,9 +204,9 @@ static bool resolves(const char *page, const char *link)
            (!link[file] || has_anchor(manual_page(target), link + file + 1));
 }
 
-Test(manual, every_link_resolves_and_the_readme_lists_every_page)
+Test(manual, every_link_resolves_and_the_index_lists_every_page)
 {
-    const char *readme = manual_page("README.md"), *broken = "";
+    const char *index = manual_page("docs/README.md"), *broken = "";
 
     for (const char *const *page = manual_pages(); *page; page++) {
         for (const char *at = manual_page(*page); (at = strstr(at, "]("));) {
@@ -216,8 +216,9 @@ Test(manual, every_link_resolves_and_the_readme_lists_every_page)
             if (!strstr(link, "://") && !resolves(*page, link))
                 broken = formatted("%s%s: %s\n", broken, *page, link);
         }
-        if (!text_equal(*page, "README.md"))
-            expect_contains(strstr(readme, "## Documentation"), formatted("(%s)", *page));
+        if (!text_equal(basename(*page), "README.md"))
+            expect_contains(
+                index, formatted("(%s)", text_after(*page, "docs/") ?: formatted("../%s", *page)));
     }
     expect_text(broken, "");
 }
