@@ -244,6 +244,7 @@ static int load(struct changed_run *run, const char *step, bool for_undo, struct
         run->title =
             must_format(for_undo ? "step %zu and later of %s" : "step %zu of %s", run->step, whole);
     }
+    run->paused.first_step = run->step;
     if (result == 0 && for_undo && !run->session)
         result = hold_still(run, error);
     if (result < 0)

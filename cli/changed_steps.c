@@ -7,6 +7,12 @@
 #include "base/path.h"
 #include "tools/steps/list.h"
 #include "undo/store/history.h"
+#include "undo/store/show_change.h"
+
+enum {
+    MOST_LATE_NAMES = 3,
+    COARSE_CLOCK_US = 10000, /* by which a file's times can lag */
+};
 
 int changed_steps_find_latest(struct changed_run *run, struct error *error)
 {
@@ -58,6 +64,47 @@ static char *survey_run(struct changed_run *run, const struct run_list *runs, si
     return NULL;
 }
 
+/* Names what the part changed after that time. When a file was removed is not known. */
+static void name_late_changes(const struct history *history, const struct journal_part *part,
+                              int64_t since_us)
+{
+    AUTO_FREE char *folder = path_join(history->folder, part->run.text);
+    AUTO_CHANGES struct changes changes = CHANGES_EMPTY;
+    AUTO_BUFFER struct buffer names = {0};
+    size_t count = 0;
+
+    changes_load_part(folder, part->offset, false, &changes, &(struct error){0});
+    for (const struct change *change = changes.all; change < changes.all + changes.count;
+         change++) {
+        if (!change->listed || change->fold ||
+            (change->to && change->to->after.ctime_us < since_us) || ++count > MOST_LATE_NAMES)
+            continue;
+        buffer_add_text(&names, count > 1 ? ", " : "");
+        show_path(&names, &changes, change_path(change));
+    }
+    if (count > MOST_LATE_NAMES)
+        buffer_format(&names, " and %zu more", count - MOST_LATE_NAMES);
+    if (count)
+        say("step %u was still at work, and its changes are not taken back: %s", part->step,
+            buffer_text(&names));
+}
+
+/* A session's runs do not know of each other's beginnings, so their parts cannot be cut there. */
+static void name_what_stays(const struct history *history, size_t step)
+{
+    AUTO_FREE char *folder = path_join(history->folder, history->runs[step - 1].text);
+    AUTO_STATE struct state began = {0};
+
+    if (state_read_path(folder, &began) < 0)
+        return;
+
+    int64_t since_us = began.born_us ?: state_time_us(began.mtime, began.mtime_ns);
+    for (const struct journal_part *part = history->parts;
+         part < history->parts + history->part_count && part->step < step; part++)
+        if (!part->ended_us || part->ended_us > since_us + COARSE_CLOCK_US)
+            name_late_changes(history, part, since_us);
+}
+
 static int load(struct changed_run *run, const struct run_list *runs, bool for_undo,
                 struct error *error)
 {
@@ -66,6 +113,8 @@ static int load(struct changed_run *run, const struct run_list *runs, bool for_u
 
     if (result < 0)
         return result;
+    if (for_undo && run->session && run->step)
+        name_what_stays(&history, run->step);
     return for_undo ? history_load_for_undo(&history, run->step ?: 1, &run->changes, error)
                     : history_load(&history, run->step, &run->changes, error);
 }

@@ -24,6 +24,14 @@ static void hold(struct paused_runs *paused, int fd)
     paused->fds[paused->count++] = fd;
 }
 
+int pause_refuse(size_t step, struct error *error)
+{
+    return error_set(error, EBUSY,
+                     "nothing was changed, as step %zu is still going and has changed files; "
+                     "wait for it to end, or give --force",
+                     step);
+}
+
 int pause_run(struct paused_runs *paused, const struct run_id *id, size_t as_step,
               struct error *error)
 {
@@ -49,11 +57,11 @@ int pause_run(struct paused_runs *paused, const struct run_id *id, size_t as_ste
     if (!step)
         return error_set(error, EBUSY, "nothing was changed, as run %s cannot be paused: %s",
                          id->text, text_after(answer, PAUSING_REFUSED) ?: answer);
-    if (busy && !paused->forced)
-        return error_set(error, EBUSY,
-                         "nothing was changed, as step %zu is still going and has changed files; "
-                         "wait for it to end, or give --force",
-                         as_step ?: busy);
+    if (busy && !paused->forced) {
+        paused->busy_step = as_step ?: busy;
+        if (paused->busy_step >= paused->first_step)
+            return pause_refuse(paused->busy_step, error);
+    }
     hold(paused, take_descriptor(&connection));
     return 1;
 }
@@ -80,6 +88,7 @@ int pause_undone(struct paused_runs *paused, const struct run_id *undo, struct e
 
     if (!undo_find_root(&root, &session))
         return 0;
+    paused->first_step = undo_first_step(undo);
 
     int result =
         session ? pause_session(paused, session, &runs, error) : pause_run(paused, &root, 0, error);

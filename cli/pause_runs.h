@@ -7,7 +7,9 @@
 struct paused_runs {
     int *fds; /* connections, and the lock on sessions */
     size_t count;
-    bool forced; /* a step that is under way is no obstacle */
+    bool forced;       /* a step that is under way is no obstacle */
+    size_t first_step; /* that is taken back; nor is one before that */
+    size_t busy_step;  /* the latest of those that is under way, or 0 */
 };
 
 /* 1 if the run is now paused, and 0 if it has ended or has no steps. `as_step` is 0 but in a
@@ -19,4 +21,6 @@ int pause_session(struct paused_runs *paused, const char *name, struct run_list 
                   struct error *error);
 /* For an undo: whatever it undid, since a rewind is taken back in the same surroundings. */
 int pause_undone(struct paused_runs *paused, const struct run_id *undo, struct error *error);
+/* The error for a step that is under way. */
+int pause_refuse(size_t step, struct error *error);
 void resume_runs(struct paused_runs *paused);

@@ -30,7 +30,7 @@ static void flush(struct buffer *text)
     buffer_truncate(text, 0);
 }
 
-static void print_json(const struct step_list *list, const struct history *history)
+static void print_json(const struct step_list *list, const struct history *history, bool all)
 {
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
 
@@ -41,6 +41,11 @@ static void print_json(const struct step_list *list, const struct history *histo
         fputs(i ? ",\n" : "", stdout);
         steps_find_changes(list, history, &list->steps[i], false, &changes);
         table_add_json(&text, &list->steps[i], &changes);
+        flush(&text);
+    }
+    if (all && (list->rest.host_count || list->rest.denial_count)) {
+        fputs(list->count ? ",\n" : "", stdout);
+        table_add_json(&text, &list->rest, &(struct step_changes){0});
         flush(&text);
     }
     puts("]");
@@ -76,7 +81,7 @@ static int list_steps(const struct invocation *invocation)
         steps_open_history(&list, &history, &error) < 0)
         return error_report(&error);
     if (option_given(invocation, "json"))
-        print_json(&list, &history);
+        print_json(&list, &history, style.all);
     else
         print_text(&list, &history, &style);
     fflush(stdout);

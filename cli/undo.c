@@ -13,6 +13,7 @@
 #include "cli/changed_run.h"
 #include "tools/ruleset/view.h"
 #include "undo/show.h"
+#include "undo/store/show_change.h"
 
 enum {
     EXIT_INCOMPLETE = 1
@@ -151,11 +152,34 @@ static void describe(struct buffer *out, const struct changed_run *run,
     show_plan(plan, SHOW_ALL, add_line, out);
 }
 
-static void make_plan(const struct invocation *invocation, const struct changed_run *run,
-                      struct undo_plan *plan)
+/* An earlier step may go on in the background, but nothing is taken from under its feet. */
+static int make_plan(const struct invocation *invocation, const struct changed_run *run,
+                     struct undo_plan *plan, struct error *error)
 {
     undo_plan_make(plan, &run->changes,
-                   &(struct plan_options){run->paths, .force = option_given(invocation, "force")});
+                   &(struct plan_options){run->paths, .force = option_given(invocation, "force"),
+                                          .first_step = run->step});
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        const struct actor *actor = step->change->actor;
+
+        if (step_is_notable(step) && step->change->fold != FOLD_CACHE && actor && actor->step &&
+            actor->step <= run->paused.busy_step)
+            return pause_refuse(run->paused.busy_step, error);
+    }
+    return 0;
+}
+
+static void name_live_logs(const struct undo_plan *plan)
+{
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
+        AUTO_BUFFER struct buffer path = {0};
+
+        if (!step->chosen || !step->is_live_log)
+            continue;
+        show_path(&path, plan->changes, step->change->path);
+        say("%s stays as it is, since a process of step %u is still adding to it",
+            buffer_text(&path), step->change->actor->step);
+    }
 }
 
 /*
@@ -184,7 +208,8 @@ static int ask(const struct invocation *invocation, struct changed_run *run, str
         if (result < 0)
             return result;
     }
-    make_plan(invocation, run, plan);
+    if (make_plan(invocation, run, plan, error) < 0)
+        return -EBUSY;
     if (!was_paused || undo_is_blocked(plan))
         return true;
     describe(&now, run, plan);
@@ -202,9 +227,10 @@ static int undo(const struct invocation *invocation)
     struct run_id id;
     struct error error;
 
-    if (changed_run_open(invocation, true, &run, &error) < 0)
+    if (changed_run_open(invocation, true, &run, &error) < 0 ||
+        make_plan(invocation, &run, &plan, &error) < 0)
         return error_report(&error);
-    make_plan(invocation, &run, &plan);
+    name_live_logs(&plan);
 
     bool stale = run.changes.journal.ledger.stopped && !plan.force && undo_has_work(&plan);
     bool acts = !dry && !stale && !undo_is_blocked(&plan) && undo_has_work(&plan);

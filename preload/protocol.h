@@ -37,6 +37,9 @@ struct cache_table {
     char text[CACHE_TABLE_TEXT];
 };
 
+/* The library holds this text too. With 1 in place of its NUL, it sends SYSGATE_EXITING. */
+#define EXITS_MARK "sysgate's exits"
+
 /* prctl(SYSGATE_PRCTL, QUESTION) is answered by the supervisor; outside a run it gives EINVAL. */
 #define SYSGATE_PRCTL 0x53594700
 
@@ -45,5 +48,6 @@ enum sysgate_question {
     /* 1 if a signal ended this thread's last trapped call while it was truly waiting, as for a
      * FIFO or a connection; 0 if the signal came before the supervisor had taken it up. */
     SYSGATE_WAS_WAITING,
-    SYSGATE_FORKED, /* 0; the next argument is the pid of a new child */
+    SYSGATE_FORKED,  /* 0; the next argument is the pid of a new child */
+    SYSGATE_EXITING, /* 0; the next argument is the status */
 };

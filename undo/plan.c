@@ -2,6 +2,7 @@
 #include "undo/plan.h"
 
 #include <fcntl.h>
+#include <sodium.h>
 
 #include "base/file.h"
 #include "base/home.h"
@@ -15,6 +16,7 @@
 #include "undo/holders.h"
 #include "undo/repositories.h"
 #include "undo/store/content.h"
+#include "undo/store/database_name.h"
 #include "undo/store/git_index.h"
 #include "undo/units.h"
 
@@ -276,15 +278,37 @@ static void spare_agent_state(const struct undo_plan *plan, struct step *step, c
     }
 }
 
+/* Whether a step that stays has only added to the file. A database's log must go with the rest. */
+static bool is_earlier_steps_log(const struct undo_plan *plan, const struct step *step,
+                                 const char *path)
+{
+    const struct change *change = step->change;
+
+    if (change->kind != CHANGE_CHANGED || change->differences != DIFFERS_CONTENT ||
+        !change->actor || !change->actor->step || change->actor->step >= plan->first_step ||
+        !state_same_file(&step->found, &change->item->before) || path[database_name_length(path)])
+        return false;
+
+    AUTO_CLOSE int saved = journal_open_content(&plan->changes->journal, change->item);
+    AUTO_CLOSE int present = reach_open_path(path, O_RDONLY);
+    return !change->item->before.size ||
+           content_starts_alike(saved, present, change->item->before.size);
+}
+
 static void judge_use(const struct undo_plan *plan, struct step *step, struct holders *holders)
 {
-    bool at_stake = step->outlook == STEP_DUE && state_is(&step->found, S_IFREG);
+    /* A log goes on growing while the run stands still. */
+    bool at_stake =
+        (step->outlook == STEP_DUE || (plan->first_step && step->reason == changed_since)) &&
+        state_is(&step->found, S_IFREG);
     AUTO_FREE char *path = at_stake ? plan_path(plan, step, step->position) : NULL;
     AUTO_REACH struct reach reach = REACH_EMPTY;
 
     if (path && reach_parent(&reach, path, S_IXUSR) == 0)
         step->holder = holders_describe(holders, reach.fd, path_base_name(path));
-    if (step->holder && step->change->listed)
+    step->is_live_log = step->holder && step->change->listed && !plan->force &&
+                        is_earlier_steps_log(plan, step, path);
+    if (step->holder && step->change->listed && !step->is_live_log)
         conflict(step, step->holder, plan->force);
     else if (step->holder)
         step->outlook = STEP_DONE;
@@ -303,15 +327,39 @@ static void judge_together(struct undo_plan *plan, char *const *paths)
     repositories_judge(plan);
 }
 
+static uint64_t fingerprint_of(const struct changes *changes)
+{
+    crypto_generichash_state hash;
+    uint64_t digest[crypto_generichash_BYTES_MIN / sizeof(uint64_t)];
+
+    crypto_generichash_init(&hash, NULL, 0, sizeof digest);
+    for (const struct change *change = changes->all; change < changes->all + changes->count;
+         change++) {
+        const struct state *before = change->from ? &change->item->before : &(struct state){0};
+        const char *path = change_path(change);
+        const int64_t facts[] = {change->from ? change->from->id : 0,
+                                 change->from ? change->item->id : 0, before->inode,
+                                 before->ctime_us};
+
+        crypto_generichash_update(&hash, (const void *)facts, sizeof facts);
+        crypto_generichash_update(&hash, (const void *)path, strlen(path) + 1);
+    }
+    crypto_generichash_final(&hash, (void *)digest, sizeof digest);
+    return digest[0];
+}
+
 static void read_marks(struct undo_plan *plan)
 {
     AUTO_BUFFER struct buffer text = {.limit = 64};
     AUTO_FREE char *state = home_state_folder();
     AUTO_FREE char *latest = state ? path_join(state, UNDO_LATEST) : NULL;
     struct stat status;
+    char *item = NULL;
 
-    plan->resumed = file_read(plan->changes->journal.folder, UNDO_UNFINISHED, &text) == 0;
-    plan->half_done = strtoll(buffer_text(&text), NULL, 10);
+    plan->fingerprint = fingerprint_of(plan->changes);
+    plan->resumed = file_read(plan->changes->journal.folder, UNDO_UNFINISHED, &text) == 0 &&
+                    strtoull(buffer_text(&text), &item, 16) == plan->fingerprint;
+    plan->half_done = plan->resumed ? strtoll(item, NULL, 10) : 0;
     if (latest && stat(latest, &status) == 0)
         plan->last_undo_us = status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
 }
@@ -351,6 +399,7 @@ void undo_plan_make(struct undo_plan *plan, const struct changes *changes,
     *plan = (struct undo_plan){
         .changes = changes,
         .force = options->force,
+        .first_step = options->first_step,
         .steps = must_allocate(changes->count + 1, sizeof *plan->steps),
         .slots = must_allocate(ledger->slot_count + 1, sizeof *plan->slots),
         .items = must_allocate(ledger->item_count + 1, sizeof(struct step *)),

@@ -39,6 +39,7 @@ struct step {
     bool disturbed;             /* a folder in which the run made or removed names */
     bool guess_end, guess_home; /* what stands there is taken to be it, whatever its inode */
     struct step *next_name;     /* of the same item */
+    bool is_live_log;           /* which an earlier step's process is adding to, so it stays */
     char *holder;               /* who has it open for writing, or NULL */
 
     struct unit *unit; /* see units.h; NULL if it stands alone */
@@ -51,7 +52,8 @@ struct step {
 struct plan_options {
     char *const *paths; /* absolute, ending with NULL; none means all */
     bool force;
-    bool verbatim; /* no files count as a unit, and nobody is asked whether they are in use */
+    size_t first_step; /* that a rewind takes back, or 0 */
+    bool verbatim;     /* no files count as a unit, and nobody is asked whether they are in use */
 };
 
 struct undo_plan {
@@ -71,7 +73,9 @@ struct undo_plan {
 
     bool force;
     bool rolled_back;     /* a step failed, and all that this undo had done was taken back */
-    bool resumed;         /* an earlier undo of this run was interrupted */
+    size_t first_step;    /* as in the options */
+    uint64_t fingerprint; /* of the changes; items and slots are numbered for each list anew */
+    bool resumed;         /* an earlier undo of the same changes was interrupted */
     int64_t half_done;    /* the item that it was rewriting then */
     int64_t last_undo_us; /* when any undo last finished */
 };

@@ -83,17 +83,6 @@ static void conclude(struct undoing *undoing, struct step *step, int result)
     }
 }
 
-/* A file that is put right in several steps is, in between, neither as it was nor as it was left.
- */
-static void mark_half_done(const struct undoing *undoing, const struct item *item)
-{
-    char text[24];
-    int length = snprintf(text, sizeof text, "%-20" PRId64 "\n", item->id);
-
-    if (pwrite(undoing->restorer.mark, text, (size_t)length, 0) != length)
-        say("cannot note progress, so an interruption now would leave a conflict");
-}
-
 /* A folder may still hold what is to be moved out of it, until the `last` try. */
 static void remove_created(struct undoing *undoing, bool last)
 {
@@ -184,7 +173,10 @@ static int mend_in_place(struct undoing *undoing, const struct step *step, const
     /* A program that is running can be replaced, though not written. */
     if (result == -ETXTBSY)
         return restore_file(&undoing->restorer, change->from, path, NULL);
-    return result < 0 ? result : restore_metadata(&undoing->restorer, &item->before, path, times);
+    if (result < 0)
+        return result;
+    restore_mark(&undoing->restorer, item->id);
+    return restore_metadata(&undoing->restorer, &item->before, path, times);
 }
 
 /* Whether the step's file is still there to be put right, and need not be made again. */
@@ -232,8 +224,10 @@ static int mend(struct undoing *undoing, struct step *step)
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
 
     take_up(undoing, step);
-    mark_half_done(undoing, step->change->item);
-    return home ? mend_in_place(undoing, step, home) : -ENOENT;
+
+    int result = home ? mend_in_place(undoing, step, home) : -ENOENT;
+    restore_mark(&undoing->restorer, 0);
+    return result;
 }
 
 static char *mend_stray(struct undoing *undoing, const struct item *item)
@@ -242,11 +236,13 @@ static char *mend_stray(struct undoing *undoing, const struct item *item)
 
     if (!path || (state_is(&item->before, S_IFREG) && !item_is_saved(item)))
         return NULL;
-    mark_half_done(undoing, item);
-    if ((item_is_saved(item) && restore_content(&undoing->restorer, item, path) < 0) ||
-        restore_metadata(&undoing->restorer, &item->before, path, true) < 0)
+    if (item_is_saved(item) && restore_content(&undoing->restorer, item, path) < 0)
         return NULL;
-    return must_copy(path);
+    restore_mark(&undoing->restorer, item->id);
+
+    int result = restore_metadata(&undoing->restorer, &item->before, path, true);
+    restore_mark(&undoing->restorer, 0);
+    return result < 0 ? NULL : must_copy(path);
 }
 
 /* Another name of the same file, which is as it was before the run; or NULL. */
@@ -411,6 +407,7 @@ int restore(struct undo_plan *plan, struct saver *saver, struct error *error)
 
     if (mark < 0)
         return error_system(error, mark, "cannot write to the run's store");
+    restore_mark(&undoing.restorer, plan->half_done);
     for (struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
         undoing.due += is_due(step);
         if (step->change->from)

@@ -12,6 +12,16 @@
 
 #define CHANGING (S_IWUSR | S_IXUSR)
 
+void restore_mark(const struct restorer *restorer, int64_t item)
+{
+    char text[40];
+    int length = snprintf(text, sizeof text, "%016" PRIx64 " %-20" PRId64 "\n",
+                          restorer->plan->fingerprint, item);
+
+    if (pwrite(restorer->mark, text, (size_t)length, 0) != length && item)
+        say("cannot note progress, so an interruption now would leave a conflict");
+}
+
 static struct resolved_path place_at(const char *path)
 {
     struct resolved_path resolved = RESOLVED_PATH_EMPTY;
@@ -274,7 +284,10 @@ int restore_content(struct restorer *restorer, const struct item *item, const ch
     restorer->intent.withheld = NULL;
 
     AUTO_CLOSE int to = result < 0 ? result : reach_open_path(path, O_WRONLY);
-    return to < 0 ? to : content_overwrite(from, to);
+    if (to < 0)
+        return to;
+    restore_mark(restorer, item->id);
+    return content_overwrite(from, to);
 }
 
 int restore_metadata(struct restorer *restorer, const struct state *wanted, const char *path,

@@ -13,7 +13,13 @@ struct restorer {
     bool private;  /* the run could not read it, so the undo's own patch must not show it */
 };
 
-/* All return 0 or a negative errno: -ENOBUFS where being careful stopped them. */
+/*
+ * Notes which item is about to be neither as it was nor as it was left, or 0 for none. The next try
+ * takes whatever it finds there for this one's work, so the note must last no longer than that.
+ */
+void restore_mark(const struct restorer *restorer, int64_t item);
+
+/* The rest return 0 or a negative errno: -ENOBUFS where being careful stopped them. */
 
 int restore_remove(struct restorer *restorer, const char *path);
 /* Never replaces anything. */

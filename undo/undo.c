@@ -18,6 +18,8 @@
 
 /* In an undo's folder, until it has undone all that could be. */
 #define PARTIAL "partial"
+/* In the folder of an undo --to. */
+#define REWINDS_TO "rewinds-to"
 
 enum {
     LONGEST_ROW = 10000 /* of undos that each undid the one before */
@@ -175,10 +177,13 @@ static void remove_mark(const struct audit_writer *audit, const char *name)
 static int add_marks(const struct audit_writer *audit, const struct run_id *undone,
                      const struct undo_logging *logging)
 {
+    AUTO_FREE char *step = must_format("%zu", logging->step);
     int result = logging->session ? add_mark(audit, REWINDS_SESSION, logging->session)
                  : logging->step  ? 0
                                   : add_mark(audit, PARTIAL, undone->text);
 
+    if (result == 0 && logging->step)
+        result = add_mark(audit, REWINDS_TO, step);
     return result ?: add_mark(audit, STORE_UNDOES_NAME, undone->text);
 }
 
@@ -206,6 +211,7 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
         error_system(error, result, "cannot write to %s", audit_folder(audit));
         remove_mark(audit, PARTIAL);
         remove_mark(audit, REWINDS_SESSION);
+        remove_mark(audit, REWINDS_TO);
         remove_mark(audit, STORE_UNDOES_NAME);
         audit_discard(audit);
         return result;
@@ -258,6 +264,17 @@ bool undo_find_root(struct run_id *id, char **session)
             *session = must_copy(name);
     }
     return depth;
+}
+
+size_t undo_first_step(const struct run_id *undo)
+{
+    struct run_id id = *undo;
+    char step[24] = "";
+
+    for (size_t depth = 0; depth < LONGEST_ROW; depth++)
+        if (read_mark(&id, REWINDS_TO, step, sizeof step) || !follow_mark(&id, STORE_UNDOES_NAME))
+            break;
+    return strtoul(step, NULL, 10);
 }
 
 void undo_pass_over_partial(struct run_id *id)

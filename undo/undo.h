@@ -35,6 +35,8 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
  * undid. `*session` gets the name of the session if that one spanned one.
  */
 bool undo_find_root(struct run_id *id, char **session);
+/* The step that this undo, or the first of a row of undos, went back to the beginning of; or 0. */
+size_t undo_first_step(const struct run_id *undo);
 /*
  * If the run is an undo that left some of its work, turns `*id` into that of the run it was
  * undoing, which is what a person who now says "last" has in mind.

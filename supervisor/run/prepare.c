@@ -4,12 +4,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #include "audit/session.h"
 #include "base/memory.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
 #include "supervisor/calls/exec/program.h"
+#include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/syscall_rules.h"
@@ -37,6 +39,7 @@
 #include "supervisor/ssh/agent.h"
 #include "supervisor/ssh/settings.h"
 #include "supervisor/tracee/features.h"
+#include "supervisor/tracee/pidfd.h"
 
 static void do_nothing(int signal_number)
 {
@@ -159,6 +162,8 @@ int prepare_steps(struct run *run, struct error *error)
                 error_set(error, EPERM, "the hard limit on file locks (ulimit -Hx) is too low");
         if (result < 0)
             return error_wrap(error, result, "cannot tell steps apart");
+        if (!pidfd_keeps_endings() && !syscall_rules_deny(SYS_prctl))
+            preload_ask_for_exits();
     }
     run->gate.steps = steps_create(&run->gate, most_jobs);
     saving_find_work(run->gate.ruleset);

@@ -226,7 +226,7 @@ const char *division_pause(struct saver *saver, uint32_t *busy)
     bool is_still = shut(saver);
 
     *busy = 0;
-    for (uint32_t step = division->step; step > 0; step--)
+    for (uint32_t step = division->step; step > 0 && !*busy; step--)
         if (division->steps[step - 1].is_running && division->steps[step - 1].has_changed)
             *busy = step;
     if (!is_still)

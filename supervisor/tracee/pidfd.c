@@ -3,9 +3,12 @@
 
 #include <fcntl.h>
 #include <stdint.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 
+#include "base/cleanup.h"
 #include "base/error.h"
 #include "supervisor/tracee/status.h"
 
@@ -56,6 +59,16 @@ bool pidfd_read_ending(pid_t pid, int pidfd, int *status)
 {
     return read_reaped(pidfd, status) || read_zombie(pid, pidfd, status) ||
            read_reaped(pidfd, status);
+}
+
+/* The request is two releases older than its answer about exits. */
+bool pidfd_keeps_endings(void)
+{
+    AUTO_CLOSE int self = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    struct utsname system;
+
+    return ioctl(self, GET_FACTS, &(struct pidfd_facts){.mask = FACT_IDS}) == 0 &&
+           uname(&system) == 0 && strverscmp(system.release, "6.15") >= 0;
 }
 
 pid_t pidfd_read_parent(pid_t pid, int pidfd)

@@ -9,5 +9,7 @@
  * parent has reaped it already and the kernel is older than 6.15, which keeps the status.
  */
 bool pidfd_read_ending(pid_t pid, int pidfd, int *status);
+/* Whether this kernel keeps it. */
+bool pidfd_keeps_endings(void);
 /* Its parent as of now, or a negative errno. */
 pid_t pidfd_read_parent(pid_t pid, int pidfd);

@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/queue.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/error.h"
@@ -270,6 +271,14 @@ void process_note_job(struct process *process, uint32_t job)
 
     if (process)
         process->descent.job = job;
+}
+
+void process_note_exiting(struct process *process, int code)
+{
+    HOLD(&lock);
+
+    if (process && !process->ended)
+        process->status = W_EXITCODE(code & UCHAR_MAX, 0);
 }
 
 char *process_copy_exe(const struct process *process)

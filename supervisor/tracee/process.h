@@ -59,6 +59,8 @@ void process_note_exec(struct process *process, const char *exe);
 /* For its records alone. Verdicts go by what the kernel says. */
 void process_note_label(struct process *process, const struct label *label);
 void process_note_job(struct process *process, uint32_t job);
+/* What it says that it will exit with, which counts only if the kernel cannot tell. */
+void process_note_exiting(struct process *process, int code);
 /* A copy of the path that was last noted, or NULL. */
 char *process_copy_exe(const struct process *process);
 

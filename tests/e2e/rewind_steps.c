@@ -264,7 +264,8 @@ Test(rewind_steps, a_log_that_stays_open_is_its_servers_and_is_saved_at_every_st
 
     expect_text(listed("--step 3"), "created  ./f3\n");
     expect_text(listed("--step 1"), "changed  ./log\n");
-    expect_contains(sysgate("undo", "--yes", "--to", "3")->out, "has it open for writing");
+    expect_contains(sysgate("undo", "--yes", "--to", "1")->out, "has it open for writing");
+    expect_contains(sysgate("undo", "--dry-run", "--to", "3")->err, "./log stays as it is");
     take_step(agent, "echo end >in; read l <out");
     rewind_to("4");
     expect_text(read_file("log"), "0\n2\n3\n");
@@ -273,6 +274,82 @@ Test(rewind_steps, a_log_that_stays_open_is_its_servers_and_is_saved_at_every_st
     expect_text(
         shell("stat -c %%i ~/.local/state/sysgate/runs/*/undo/*.[0-9]* | sort -u | wc -l")->out,
         "1\n");
+}
+
+/* It logs each word from the FIFO, and makes a file if the word is "build". */
+#define SERVER                                                                    \
+    "exec 3>>log; echo up >&3; echo serving; while read l <in && [ $l != end ]; " \
+    "do echo $l >&3; [ $l != build ] || : >built; echo >out; done"
+
+Test(rewind_steps, a_command_in_the_background_holds_up_only_a_rewind_of_its_own_work)
+{
+    prepare("mkfifo in out");
+    write_file("server", SERVER);
+    struct process *agent =
+        start(.line = "exec sysgate run -q --steps -- sh -c 'sh server & while read -r line; do "
+                      "sh -c \"$line\"; echo --done--; done'");
+
+    wait_for_output(agent, "serving");
+    take_step(agent, "echo get >in; read l <out; touch f");
+    expect_contains(sysgate("undo", "--yes", "--to", "1")->err, "step 1 is still going");
+    rewind_to("2");
+    expect_text(shell("cat log; ls f")->out, "up\nget\n");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_true(exists("f"));
+
+    take_step(agent, "echo build >in; read l <out");
+    expect_contains(sysgate("undo", "--yes", "--to", "2")->err, "step 1 is still going");
+    expect_true(exists("f") && exists("built"));
+}
+
+Test(rewind_steps, a_session_says_what_an_earlier_steps_server_has_changed_since)
+{
+    prepare("mkfifo in out");
+    write_file("server", SERVER);
+    struct process *server = start(.line = "exec sysgate run " IN_SESSION " -- sh server");
+
+    wait_for_output(server, "serving");
+    run_session(WORDS("echo build >in; read l <out; touch f"));
+
+    struct process *undo = sysgate("undo", "--yes", "--to", "2");
+    expect_status(undo, 0);
+    expect_contains(undo->err, "step 1 was still at work, and its changes are not taken back: "
+                               "./built, ./log\n");
+    expect_true(!exists("f") && exists("built"));
+}
+
+static void kill_rewind(const char *call, const char *step)
+{
+    wrap_sysgate(""); /* strace must count the calls of sysgate itself */
+    expect_status(
+        shell("strace -o /dev/null -e inject=%s:signal=KILL sysgate undo -y --to %s", call, step),
+        128 + SIGKILL);
+}
+
+Test(rewind_steps, an_edit_after_a_killed_rewind_is_a_conflict_for_any_other)
+{
+    prepare("echo 0 >a; echo 0 >b; echo 0 >c");
+    run_steps(WORDS("echo 1 >>a", "echo 2 >>b", "echo 3 >>c"));
+    kill_rewind("sendfile", "2");
+    prepare("echo mine | tee -a a b");
+
+    expect_text(sysgate("undo", "--yes", "--to", "1")->out,
+                "conflict ./a: it has changed since the run\n"
+                "conflict ./b: it has changed since the run\n");
+    expect_text(sysgate("undo", "--yes", "--to", "2")->out,
+                "conflict ./b: it has changed since the run\n");
+}
+
+Test(rewind_steps, a_file_that_a_killed_rewind_half_wrote_is_finished_by_the_same)
+{
+    prepare("echo 0 >a; echo 0 >b; ln b twin");
+    run_steps(WORDS("echo 1 >>a", "echo 222 >b"));
+    kill_rewind("ftruncate", "2");
+    prepare("echo mine >>a");
+
+    expect_contains(sysgate("undo", "--yes", "--to", "1")->out, "conflict ./a");
+    rewind_to("2");
+    expect_text(shell("cat a twin")->out, "0\n1\nmine\n0\n");
 }
 
 Test(rewind_steps, what_steps_write_through_the_agents_descriptor_and_mapping_is_theirs)

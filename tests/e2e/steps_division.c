@@ -173,3 +173,14 @@ Test(steps_division, the_setting_is_read_shown_and_overridden)
     expect_contains(sysgate("check", "-r", "bad.ini")->err, "bad.ini:2");
     expect_status(supervised("--steps=maybe", "true"), 125);
 }
+
+Test(steps_division, a_kernel_that_forgets_statuses_loses_none)
+{
+    wrap_sysgate("outer old-ioctls");
+    supervised("--steps", "for i in 1 2 3 4 5 6 7 8 9 10; do "
+                          "sh -c 'exit 3'; bash -c 'exit 260'; ls none; env true; done");
+
+    const char *json = steps_json("");
+    for (const char *const *status = WORDS("3", "4", "2", "0"); *status; status++)
+        expect_number(count_occurrences(json, formatted("\"exit\":%s,", *status)), 10);
+}

@@ -155,3 +155,17 @@ Test(steps_listing, a_released_log_is_one_step)
     expect_text(sysgate("log", "./old.jsonl", "--step", "1")->out,
                 sysgate("log", "./old.jsonl")->out);
 }
+
+Test(steps_listing, wide_characters_count_for_two_columns)
+{
+    drive("", "run('touch', '\\u6f22' * 70)");
+    expect_contains(sysgate("steps")->out, "changed  +./\u6f22");
+    expect_text(shell("sysgate steps | sed 's/\u6f22/../g' | awk 'length > 80'")->out, "");
+}
+
+Test(steps_listing, all_adds_what_is_outside_the_steps_to_the_json)
+{
+    supervised("--steps", "true <~/.ssh/id_ed25519; env true");
+    expect_json(steps_json(""), "0.step=1", "!1");
+    expect_json(steps_json("--all"), "0.step=1", "1.kind=outside", "1.denied=1");
+}

@@ -223,6 +223,13 @@ def a_finding_says_that_it_has_more_names(tab: Tab) -> None:
 
 
 @on("build")
+def every_record_of_a_finding_is_flagged(tab: Tab) -> None:
+    tab.click("#show-records")
+    tab.search("key-11")
+    same(len(tab.texts("#table .alarm")), 1)
+
+
+@on("build")
 def it_lists_which_secret_went_where(tab: Tab) -> None:
     tab.click("#show-secrets")
     same(tab.texts(".secret"), ["A_TOKEN \u2192 api.example:443 1 time by tar [13]"])

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <sys/param.h>
+#include <utf8proc.h>
 
 #include "audit/totals.h"
 #include "base/array.h"
@@ -68,22 +69,31 @@ static void add_escaped(struct buffer *out, const char *text)
     text_escape(out, rest);
 }
 
+size_t view_columns(const char *text, size_t *length)
+{
+    uint32_t character;
+
+    *length = *text & 0x80 ? text_decode(text, strnlen(text, 4), &character) : 0;
+    if (*length)
+        return (size_t)utf8proc_charwidth((utf8proc_int32_t)character);
+    return *length = 1;
+}
+
 size_t view_add_within(struct buffer *out, const char *text, size_t width)
 {
-    size_t count = 0;
-    size_t at = out->length;
-    size_t cut = at;
+    size_t count = 0, at = out->length, cut = at, count_at_cut = 0;
 
     add_escaped(out, text);
-    for (; at < out->length; at++) {
-        if ((out->data[at] & 0xc0) == 0x80)
-            continue;
-        if (count + strlen("...") == width)
+    for (size_t length; at < out->length; at += length) {
+        if (count + strlen("...") <= width) {
             cut = at;
-        if (++count > width) {
+            count_at_cut = count;
+        }
+        count += view_columns(out->data + at, &length);
+        if (count > width) {
             buffer_truncate(out, cut);
             buffer_add_text(out, "...");
-            return width;
+            return count_at_cut + strlen("...");
         }
     }
     return count;

@@ -30,5 +30,7 @@ const char *view_describe(struct view *view, const struct entry *entry);
 bool view_is_notable(const struct entry *entry);
 void view_free(struct view *view);
 
-/* Adds `text` escaped, and shortened with "..." to at most `width` characters. Returns how many. */
+/* How many columns of a terminal the first character takes. `*length` gets its bytes. */
+size_t view_columns(const char *text, size_t *length);
+/* Adds `text` escaped, and shortened with "..." to at most `width` columns. Returns how many. */
 size_t view_add_within(struct buffer *out, const char *text, size_t width);

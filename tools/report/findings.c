@@ -200,6 +200,7 @@ void finding_add(struct report *report, const struct event *event, const struct 
     int harm = sighting->harm ?: usual_harm(sighting->kind, !evidence->obstacle);
     struct finding *finding = finding_for(report, event, sighting, harm);
 
+    report->sightings++;
     if (event->process)
         event->process->suspect = true;
     if (finding)

@@ -180,6 +180,7 @@ struct report {
     struct report_options options;
     struct totals totals;
     uint64_t self_reported;
+    uint64_t sightings; /* calls that were added to findings, named there or not */
     bool fast;
     const char *state; /* "finished", "running" or "unfinished" */
     struct report_outcome outcome;

@@ -80,6 +80,7 @@ enum flag {
     FLAG_CHANGE = 1 << 5,
     FLAG_EXEC = 1 << 6,
     FLAG_NETWORK = 1 << 7,
+    FLAG_FINDING = 1 << 8,
 };
 
 struct page {
@@ -235,7 +236,7 @@ static int flags_of(const struct event *event)
            (event->probe ? FLAG_PROBE : 0) | (event->obstacle ? FLAG_FAILED : 0);
 }
 
-void page_add(struct page *page, const struct event *event)
+void page_add(struct page *page, const struct event *event, bool is_in_finding)
 {
     const struct entry *entry = event->entry;
     int64_t step = 0;
@@ -257,7 +258,7 @@ void page_add(struct page *page, const struct event *event)
     json_add_integer(&page->rows, NULL, event->process ? (int64_t)event->process->number : -1);
     scan_integer(entry_get(entry, "step"), &step);
     json_add_integer(&page->rows, NULL, step);
-    json_add_integer(&page->rows, NULL, flags_of(event));
+    json_add_integer(&page->rows, NULL, flags_of(event) | (is_in_finding ? FLAG_FINDING : 0));
     add_cell(page, op);
     add_cell(page, event_target(event));
     add_cell(page, event_subject(event));

@@ -12,7 +12,7 @@ struct event;
  * `run` is the report's RUN as it was typed, or NULL, and must outlive the page.
  */
 int page_create(const char *path, const char *run, struct page **out, struct error *error);
-void page_add(struct page *page, const struct event *event);
+void page_add(struct page *page, const struct event *event, bool is_in_finding);
 /* Ends the page and gives it its name. Adds a notice to the report if anything was left out. */
 int page_finish(struct page *page, struct report *report, struct error *error);
 /* Removes a draft that was not finished. */

@@ -122,13 +122,14 @@ static void take_record(struct reading *reading, const struct entry *entry)
         if (options->page && entry_is(entry, "op", "start")) {
             event_decode(event, entry);
             event->process = NULL;
-            page_add(options->page, event);
+            page_add(options->page, event, false);
         }
         return;
     }
     totals_add(&report->totals, entry);
     report->self_reported += entry_is(entry, "via", "preload");
 
+    uint64_t sightings = report->sightings;
     event_decode(event, entry);
     event->process = process_of(report, entry);
     detect(report, event);
@@ -137,7 +138,7 @@ static void take_record(struct reading *reading, const struct entry *entry)
         subjects_note(report, event);
     }
     if (options->page)
-        page_add(options->page, event);
+        page_add(options->page, event, report->sightings > sightings);
 }
 
 static int take_line(struct reading *reading, struct span line, uint64_t number,

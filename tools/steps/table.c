@@ -67,13 +67,12 @@ static size_t fitting(const char *text, size_t width)
 {
     size_t length = 0, after_blank = 0;
 
-    for (size_t used = 0; text[length] && text[length] != '\n'; used++) {
-        if (used == width)
+    for (size_t used = 0, bytes; text[length] && text[length] != '\n'; length += bytes) {
+        used += view_columns(text + length, &bytes);
+        if (used > width)
             return after_blank ?: length;
-        if (text[length] == ' ' && used >= width / 2)
+        if (text[length] == ' ' && used > width / 2)
             after_blank = length + 1;
-        while ((text[++length] & 0xc0) == 0x80)
-            continue;
     }
     return length;
 }
@@ -278,9 +277,9 @@ void table_add_json(struct buffer *out, const struct listed_step *step,
                     const struct step_changes *changes)
 {
     json_begin_object(out, NULL);
-    json_add_integer(out, "step", (int64_t)step->number);
+    add_stated(out, "step", (struct stated){step->number, (int64_t)step->number});
     json_add_text(out, "command", step->command);
-    json_add_text(out, "kind", step_kind_name(step->kind));
+    json_add_text(out, "kind", step->number ? step_kind_name(step->kind) : "outside");
     json_add_text(out, "run", *step->run.text ? step->run.text : NULL);
     json_add_text(out, "state", step_state_name(step->state));
     add_stated(out, "exit", step->exit);

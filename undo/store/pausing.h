@@ -3,7 +3,7 @@
  * folder of its own, beneath the run's. Whoever connects is sent one line, and the run makes no
  * change until the connection ends:
  *
- *     paused STEP      STEP is a command that has changed something and not ended, or 0
+ *     paused STEP      STEP is the latest command that has changed something and not ended, or 0
  *     refused REASON
  *
  * A run of a session opens its socket and joins the session under a shared lock on a file in the

@@ -8,6 +8,7 @@
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "preload/protocol.h"
 #include "supervisor/calls/file/cache_table.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
@@ -16,6 +17,20 @@
 EMBED(preload_bytes, PRELOAD_LIBRARY);
 
 static int library;
+static bool wants_exits;
+
+void preload_ask_for_exits(void)
+{
+    wants_exits = true;
+}
+
+static int mark_exits(int fd)
+{
+    const char *mark =
+        memmem(preload_bytes, EMBEDDED_LENGTH(preload_bytes), EXITS_MARK, sizeof EXITS_MARK);
+
+    return mark && pwrite(fd, "\1", 1, strchr(mark, '\0') - preload_bytes) == 1 ? 0 : -EIO;
+}
 
 static void make_library(void)
 {
@@ -24,6 +39,8 @@ static void make_library(void)
     library = fd < 0 ? fd : file_write_all(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0)
         library = cache_table_write(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
+    if (library == 0 && wants_exits)
+        library = mark_exits(fd);
     if (library == 0)
         library = or_errno(
             fcntl(fd, F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK | F_SEAL_SEAL));

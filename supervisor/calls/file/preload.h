@@ -8,3 +8,5 @@
 int preload_open(void);
 /* Does the work of the first open ahead of it. Both need the caches to be known. */
 void preload_prepare(void);
+/* Before either: each process that has the library is to say with which status it exits. */
+void preload_ask_for_exits(void);

@@ -62,6 +62,9 @@ struct outcome handle_question(struct call *call)
         /* This only says where to look: the kernel says whose child it is. */
         process_release(process_meet(call_int(call, ROLE_PID)));
         return outcome_of(0);
+    case SYSGATE_EXITING:
+        process_note_exiting(call->thread->process, call_int(call, ROLE_PID));
+        return outcome_of(0);
     default:
         return outcome_of(-EINVAL);
     }

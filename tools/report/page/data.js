@@ -36,7 +36,7 @@
  */
 
 const FLAGS = {denied: 1, wouldStop: 2, probe: 4, failed: 8, read: 16, change: 32, exec: 64,
-               network: 128};
+               network: 128, finding: 256};
 const NUMBERS_IN_ROW = 9;
 
 /** @param {string} id */
@@ -63,7 +63,7 @@ class Records {
         this.time = new Float64Array(this.length);
         this.process = new Int32Array(this.length);
         this.step = new Uint32Array(this.length);
-        this.flags = new Uint8Array(this.length);
+        this.flags = new Uint16Array(this.length);
         this.op = new Uint32Array(this.length);
         this.subject = new Uint32Array(this.length);
         /* The old name in a rename or a link; else the subject again. */
@@ -141,6 +141,7 @@ class Records {
 
     /** @param {number} row */
     isFlagged(row) {
-        return this.isStopped(row) || this.citedRows.has(row);
+        return this.isStopped(row) || (this.flags[row] & FLAGS.finding) !== 0 ||
+            this.citedRows.has(row);
     }
 }
