@@ -125,6 +125,9 @@ Test(anywhere, another_listener_stops_the_run_with_its_cause)
     wrap_sysgate("outer listener");
 
     expect_stopped(supervised("", "touch ran"), "listener");
+    expect_stopped(supervised("--log own.jsonl", "touch ran"), "listener");
+    expect_true(!exists("own.jsonl"));
+    expect_text(shell("find \"$HOME\" $XDG_STATE_HOME -name audit.jsonl")->out, "");
 }
 
 Test(anywhere, a_run_inside_a_run_stops_with_its_cause)
