@@ -246,7 +246,8 @@ class Lifetime(InProject, unittest.TestCase):
             if not os.fork():
                 print(daemon, process.pid, flush=True)
             os.read(0, 1)"""
-        with subprocess.Popen([sys.executable, "-c", code], stdin=PIPE, stdout=PIPE) as caller:
+        command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", code]
+        with subprocess.Popen(command, stdin=PIPE, stdout=PIPE) as caller:
             watched = [os.pidfd_open(int(pid)) for pid in caller.stdout.readline().split()]
             caller.kill()
             self.assertEqual(len(watched), 2)
@@ -305,6 +306,9 @@ class Asyncio(InProject, unittest.IsolatedAsyncioTestCase):
             on_question=decide,
         ) as process:
             self.assertEqual(await process.stdout.readline(), b"hello\n")
+            events = process.events()
+            self.assertEqual((await events.__anext__())["op"], "start")
+            await events.aclose()
             process.stdin.write(b"x" * 1000000)
             process.stdin.close()
             self.assertEqual(len(await process.stdout.read()), 1000000)
