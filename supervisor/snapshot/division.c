@@ -22,9 +22,9 @@ static _Thread_local size_t own_changes;
 void division_start(struct saver *saver, uint32_t usual_step)
 {
     saver->division = must_allocate(1, sizeof *saver->division);
-    *saver->division =
-        (struct division){usual_step, .turned = PTHREAD_COND_INITIALIZER, .kept_fd = -1,
-                          .linked.value_size = sizeof(struct storage)};
+    *saver->division = (struct division){usual_step, .turned = PTHREAD_COND_INITIALIZER,
+                                         .kept_fd = -1, .linked.value_size = sizeof(struct storage),
+                                         .far_links.value_size = sizeof(char *)};
 }
 
 uint32_t division_step_of(const struct saver *saver, const struct intent *intent)

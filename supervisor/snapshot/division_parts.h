@@ -24,6 +24,7 @@ struct division {
     off_t kept_length;
     struct map linked;    /* inode to storage, for what earlier parts saved by link */
     struct map old_state; /* the paths of the agent's state that earlier parts changed */
+    struct map far_links; /* inode to the path of a file that was linked out of the scope */
     bool has_lost;
 };
 
@@ -49,6 +50,13 @@ void division_finish(struct saver *saver);
 void open_files_gather(struct saver *saver);
 /* Saves each of them in the next part. */
 void open_files_carry(struct saver *saver);
+
+/* Files that have been given a name outside the scope. */
+
+void far_links_note(struct saver *saver, const char *near, const struct stat *status);
+/* Without the mutex: brings the near name into this part, before a change by the far one. */
+void far_links_recall(struct saver *saver, const struct intent *intent,
+                      const struct resolved_path *far);
 
 /* Keeps the text files that the listed part leaves, so that its patch outlasts any later edit. */
 void keep_left_files(struct saver *saver, struct changes *changes);

@@ -219,6 +219,8 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
     /* Outside the scope, only another name of a file within it matters. */
     if (!in_scope && (resolved->missing || resolved_is(resolved, S_IFDIR)))
         return 0;
+    if (!in_scope)
+        far_links_recall(saver, intent, resolved);
 
     AS_SUPERVISOR;
     HOLD(&saver->mutex);

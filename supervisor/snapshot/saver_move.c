@@ -175,6 +175,7 @@ static int move(struct saver *saver, struct intent *intent, enum note_op op,
     if (arrives)
         saver_judge_reading(saver, intent, slot, outside);
     if (op == NOTE_LINK) {
+        far_links_note(saver, inside->path, source.status);
         saver_touch(saver, slot);
         return 0;
     }

@@ -383,6 +383,17 @@ Test(rewind_steps, steps_that_overlap_each_have_their_own_changes)
     expect_text(shell("ls")->out, "in\nout\n");
 }
 
+Test(rewind_steps, a_file_that_a_later_step_writes_by_its_name_in_a_temp_folder_is_saved)
+{
+    write_file("f", "0\n");
+    run_steps(WORDS("ln f $TMPDIR/f; echo 0 >$TMPDIR/g; ln $TMPDIR/g g",
+                    "echo 2 >$TMPDIR/f; echo 2 >$TMPDIR/g"));
+
+    expect_text(listed("--step 2"), "changed  ./f\nchanged  ./g\n");
+    rewind_to("2");
+    expect_text(shell("cat f g")->out, "0\n0\n");
+}
+
 Test(rewind_steps, a_fifo_that_a_later_step_used_is_no_conflict)
 {
     run_steps(WORDS("mkfifo pipe", "echo x 1<>pipe"));
