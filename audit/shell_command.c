@@ -61,9 +61,14 @@ const char *shell_wrapper_ending(const char *script)
     return strpbrk(file, ";&|<>`$()\n") || !strstr(path_base_name(file), "cwd") ? NULL : last;
 }
 
+const char *shell_after_guard(const char *script)
+{
+    return text_after(script, "shopt -u promptvars nullglob extglob nocaseglob dotglob; ");
+}
+
 bool shell_is_housekeeping(const char *script)
 {
-    if (shell_wrapper_ending(script))
+    if (shell_wrapper_ending(script) || shell_after_guard(script))
         return false;
     for (const char *const *pattern = housekeeping; *pattern; pattern++)
         if (fnmatch(*pattern, script, 0) == 0)

@@ -44,6 +44,7 @@ bool option_given(const struct invocation *invocation, const char *name);
 
 extern const struct command command_run;
 extern const struct command command_observe;
+extern const struct command command_agent;
 extern const struct command command_attach;
 extern const struct command command_runs;
 extern const struct command command_sessions;

@@ -213,7 +213,7 @@ static long offer_arguments(struct completion *completion, const struct command 
         offer_value(completion, position.awaited->value);
     else if (completion->word[0] == '-' && !position.options_ended)
         offer_options(completion, command);
-    else if (command->takes_command)
+    else if (command->takes_command && (position.operand_count || !strchr(command->operands, '|')))
         return (long)position.operand_count;
     else
         offer_operand(completion, command->operands, position.operand_count);

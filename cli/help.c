@@ -71,7 +71,8 @@ void help_print_overview(FILE *out, const struct command *const *commands, size_
     for (size_t i = 0; i < count; i++)
         print_wrapped(out, fprintf(out, "  %s", commands[i]->name), COMMAND_COLUMN,
                       commands[i]->summary);
-    fputs("\nExample:\n  sysgate run -- npm install\n  sysgate log --denied\n\n"
+    fputs("\nExample:\n  sysgate agent claude\n  sysgate run -- npm install\n  sysgate log "
+          "--denied\n\n"
           "\"sysgate COMMAND --help\" lists a command's options; \"sysgate --version\" gives\n"
           "the version, and \"man sysgate\" the manual.\n",
           out);
@@ -114,14 +115,15 @@ static void print_table(FILE *out, const struct option_row *row)
     }
 }
 
-static void print_section(FILE *out, const struct command *command, const struct command *previous)
+/* `model` is the first command that has the same options. */
+static void print_section(FILE *out, const struct command *command, const struct command *model)
 {
     fprintf(out, "\n### sysgate %s\n\n", command->name);
     print_usage(out, "    ", command);
     if (command->takes_rules)
         fputs("It also takes the [options for rules](#options-for-rules).\n", out);
-    if (command->options && previous && command->options == previous->options)
-        fprintf(out, "Its other options are those of `%s`.\n", previous->name);
+    if (command->options && model != command)
+        fprintf(out, "Its other options are those of `%s`.\n", model->name);
     else if (command->options)
         print_table(out, command->options);
     fprintf(out, "\nExample:\n\n    %s\n", command->example);
@@ -130,8 +132,11 @@ static void print_section(FILE *out, const struct command *command, const struct
 void help_print_reference(FILE *out, const struct command *const *commands, size_t count)
 {
     fputs("## Commands\n", out);
-    for (size_t i = 0; i < count; i++)
-        print_section(out, commands[i], i ? commands[i - 1] : NULL);
+    for (size_t i = 0, model = 0; i < count; i++) {
+        if (commands[i]->options != commands[model]->options)
+            model = i;
+        print_section(out, commands[i], commands[model]);
+    }
     fputs("\n## Options for rules\n", out);
     print_table(out, rule_options);
     fputs("\n## Options of every command\n", out);

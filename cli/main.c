@@ -20,11 +20,11 @@
 #include "undo/reverter.h"
 
 static const struct command *const commands[] = {
-    &command_run,    &command_observe, &command_attach,     &command_runs,    &command_sessions,
-    &command_steps,  &command_log,     &command_report,     &command_diff,    &command_undo,
-    &command_apply,  &command_verify,  &command_export,     &command_learn,   &command_gc,
-    &command_init,   &command_trust,   &command_check,      &command_explain, &command_keygen,
-    &command_doctor, &command_mcp,     &command_completion,
+    &command_run,      &command_observe, &command_agent,  &command_attach,     &command_runs,
+    &command_sessions, &command_steps,   &command_log,    &command_report,     &command_diff,
+    &command_undo,     &command_apply,   &command_verify, &command_export,     &command_learn,
+    &command_gc,       &command_init,    &command_trust,  &command_check,      &command_explain,
+    &command_keygen,   &command_doctor,  &command_mcp,    &command_completion,
 };
 
 /* Says what is wrong if there is no such command. */

@@ -127,7 +127,7 @@ static int observe(const struct invocation *invocation)
     return supervise(invocation, &(struct run_origin){.caller = -1}, true);
 }
 
-static const struct option_row options[] = {
+const struct option_row run_option_rows[] = {
     {"log", 0, "FILE", "write the audit log here, not in the state folder"},
     {"result", 0, "FILE", "write one JSON object here when the run ends"},
     {"steps", 0, "[=on|off]", "make a step of each program that the command itself starts"},
@@ -151,7 +151,7 @@ const struct command command_run = {
     .operands = "[--] COMMAND...",
     .summary = "enforce the rules and record",
     .example = "sysgate run --allow connect=localhost:5432 -- make test",
-    .options = options,
+    .options = run_option_rows,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .takes_rules = true,
@@ -164,7 +164,7 @@ const struct command command_observe = {
     .operands = "[--] COMMAND...",
     .summary = "record only, with what the rules would have said",
     .example = "sysgate observe -- npm install",
-    .options = options,
+    .options = run_option_rows,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .takes_rules = true,

@@ -3,6 +3,8 @@
 
 #include "cli/command.h"
 
+extern const struct option_row run_option_rows[];
+
 /* What sysgate-sh adds to a run. The members are those of struct run_options. */
 struct run_origin {
     const char *session; /* unless the user names one */

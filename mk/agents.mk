@@ -2,8 +2,10 @@
 
 AGENT_codex := @openai/codex@0.177.3
 AGENT_claude-code := @anthropic-ai/claude-code@2.1.358
+AGENT_gemini := @google/gemini-cli@0.72.0
+AGENT_opencode := opencode-ai@1.19.5
 AGENT_hooks := husky@9.1.7 lefthook@2.3.3
-AGENTS := $(patsubst %,$(BUILD)/npm/%/fetched,codex claude-code hooks)
+AGENTS := $(patsubst %,$(BUILD)/npm/%/fetched,codex claude-code gemini opencode hooks)
 
 # Installs a package beside the target, and runs none of it.
 npm_fetch = npm install --prefix $(@D) --loglevel=error --ignore-scripts --no-audit --no-fund \
@@ -21,4 +23,5 @@ $(AGENTS): $(BUILD)/npm/%/fetched: mk/agents.mk
 $(BUILD)/e2e/tests/e2e/agents.o: docs/agents.md
 $(BUILD)/e2e/tests/e2e/slow_agents.o: tests/fixtures/model.py
 $(BUILD)/e2e/tests/e2e/slow_requests.o: $(patsubst %,tests/fixtures/%.py,model registry public_registries)
+$(BUILD)/e2e/tests/e2e/slow_agent_command.o: tests/fixtures/model.py
 $(BUILD)/e2e/tests/e2e/slow_agent_keys.o: tests/fixtures/model.py tests/fixtures/seek.py

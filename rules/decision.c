@@ -190,6 +190,23 @@ static bool is_local_server(const struct policy *policy, const struct facts *fac
            policy_judge_endpoint(policy, KIND_LISTEN, &own, false).verdict == VERDICT_ALLOW;
 }
 
+/* What an agent fetches unbidden. The same host is worth a question when its commands want it. */
+static bool is_errand(const struct policy *policy, const struct facts *facts)
+{
+    const struct ruleset *ruleset = policy->ruleset;
+    struct host_pattern host;
+    struct error error;
+
+    if (!policy->has_errands || facts->under || facts->kind != KIND_CONNECT)
+        return false;
+    for (const struct statement *rule = ruleset->rules; rule < ruleset->rules + ruleset->rule_count;
+         rule++)
+        if (rule->marks & MARK_ERRAND && host_parse(rule->pattern, &host, &error) == 0 &&
+            host_pattern_fits(&host, rule, &facts->endpoint))
+            return true;
+    return false;
+}
+
 static struct decision decide_endpoint(const struct policy *policy, const struct facts *facts)
 {
     if (facts->target == TARGET_SCRATCH)
@@ -219,6 +236,9 @@ static struct decision decide_endpoint(const struct policy *policy, const struct
 
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && facts->for_ssh)
         *ruling = grant(facts, RULE_SSH).ruling;
+
+    if (ruling->verdict != VERDICT_ALLOW && ruling->by_default)
+        ruling->quiet |= is_errand(policy, facts);
 
     bool yields = facts->kind == KIND_CONNECT && ruling->verdict != VERDICT_ALLOW &&
                   (ruling->by_default || ruling->verdict == VERDICT_ASK);

@@ -156,11 +156,25 @@ static int add_followed(struct policy *policy, const struct statement *statement
     return result;
 }
 
+static int add_errand(struct policy *policy, const struct statement *statement, struct error *error)
+{
+    struct host_pattern host;
+    int result = host_parse(statement->pattern, &host, error);
+
+    policy->has_errands = true;
+    if (result == 0 &&
+        (statement->exception || (host.type != HOST_NAME && host.type != HOST_SUBDOMAINS)))
+        return error_set(error, EINVAL, "the mark 'errand' takes a host's name, with no '!'");
+    return result;
+}
+
 static int add_statement(struct path_compiler *paths, const struct statement *statement,
                          struct error *error)
 {
     if (statement->marks & MARK_OWN)
         return 0;
+    if (statement->marks & MARK_ERRAND)
+        return add_errand(paths->policy, statement, error);
     if (statement->marks & MARKS_FOLLOWED)
         return add_followed(paths->policy, statement, error);
     if (kind_goes_by_name(statement->kind) || statement->kind == KIND_SIGN)

@@ -14,15 +14,18 @@ EMBED(profile_text_cargo, "rules/profiles/cargo.ini");
 EMBED(profile_text_cargo_read, "rules/profiles/cargo-read.ini");
 EMBED(profile_text_claude_code, "rules/profiles/claude-code.ini");
 EMBED(profile_text_codex, "rules/profiles/codex.ini");
+EMBED(profile_text_gemini, "rules/profiles/gemini.ini");
 EMBED(profile_text_github, "rules/profiles/github.ini");
 EMBED(profile_text_github_read, "rules/profiles/github-read.ini");
 EMBED(profile_text_go, "rules/profiles/go.ini");
 EMBED(profile_text_go_read, "rules/profiles/go-read.ini");
+EMBED(profile_text_gpu, "rules/profiles/gpu.ini");
 EMBED(profile_text_guard_installs, "rules/profiles/guard-installs.ini");
 EMBED(profile_text_guarded, "rules/profiles/guarded.ini");
 EMBED(profile_text_npm, "rules/profiles/npm.ini");
 EMBED(profile_text_npm_read, "rules/profiles/npm-read.ini");
 EMBED(profile_text_offline, "rules/profiles/offline.ini");
+EMBED(profile_text_opencode, "rules/profiles/opencode.ini");
 EMBED(profile_text_private_home, "rules/profiles/private-home.ini");
 EMBED(profile_text_private_tmp, "rules/profiles/private-tmp.ini");
 EMBED(profile_text_pypi, "rules/profiles/pypi.ini");
@@ -40,15 +43,18 @@ const struct profile profiles[] = {
     {"cargo-read", profile_text_cargo_read, 0},
     {"claude-code", profile_text_claude_code, 0},
     {"codex", profile_text_codex, 0},
+    {"gemini", profile_text_gemini, 0},
     {"github", profile_text_github, 0},
     {"github-read", profile_text_github_read, 0},
     {"go", profile_text_go, 0},
     {"go-read", profile_text_go_read, 0},
+    {"gpu", profile_text_gpu, 0},
     {"guard-installs", profile_text_guard_installs, 0},
     {"guarded", profile_text_guarded, TRAIT_APART},
     {"npm", profile_text_npm, 0},
     {"npm-read", profile_text_npm_read, 0},
     {"offline", profile_text_offline, 0},
+    {"opencode", profile_text_opencode, 0},
     {"private-home", profile_text_private_home, 0},
     {"private-tmp", profile_text_private_tmp, 0},
     {"pypi", profile_text_pypi, 0},

@@ -20,7 +20,7 @@ const char *advice_hosts_of(const char *variable)
         {"GITLAB_TOKEN", "gitlab.com"},
         {"@(ANTHROPIC_API_KEY|ANTHROPIC_AUTH_TOKEN|CLAUDE_CODE_OAUTH_TOKEN)", "api.anthropic.com"},
         {"@(OPENAI|CODEX)_API_KEY", "api.openai.com"},
-        {"@(GEMINI|GOOGLE)_API_KEY", "generativelanguage.googleapis.com"},
+        {"@(GEMINI|GOOGLE|GOOGLE_GENERATIVE_AI)_API_KEY", "generativelanguage.googleapis.com"},
         {"OPENROUTER_API_KEY", "openrouter.ai"},
         {"@(NPM_TOKEN|NODE_AUTH_TOKEN)", "registry.npmjs.org"},
         {"CARGO_REGISTRY_TOKEN", "crates.io"},

@@ -29,6 +29,7 @@ enum mark {
     MARK_CACHE = 1 << 9,    /* an allow on writing whose writes each project keeps to itself */
     MARK_FRESH = 1 << 10,   /* such a cache, of which the user's own contents are not shown */
     MARK_STATE = 1 << 12,   /* an allow on writing that names an agent's own state */
+    MARK_ERRAND = 1 << 18,  /* objects to nothing, and names a host that an agent does without */
 
     /* These belong under a command. */
     MARK_OUTSIDE = 1 << 16, /* does not match what is inside; see policy_is_inside() */

@@ -24,6 +24,7 @@ static const struct {
     {"foreign", MARK_FOREIGN, false},
     {"outside", MARK_OUTSIDE, false},
     {"own", MARK_OWN, false},
+    {"errand", MARK_ERRAND, false},
     {"state", MARK_STATE, true},
     {"fresh", MARK_FRESH, true},
     {"cache", MARK_CACHE, true},
@@ -138,6 +139,9 @@ int key_check_place(const struct statement *rule, bool is_under, struct error *e
         return error_set(error, EINVAL, "the mark 'outside' belongs on 'write', under a command");
     if (rule->marks & MARK_OWN && (!is_under || rule->kind != KIND_COMMAND))
         return error_set(error, EINVAL, "the mark 'own' belongs on 'command', under a command");
+    if (rule->marks & MARK_ERRAND &&
+        (is_under || rule->kind != KIND_CONNECT || rule->verdict != VERDICT_ASK))
+        return error_set(error, EINVAL, "the mark 'errand' belongs on 'connect', in [ask]");
     return 0;
 }
 

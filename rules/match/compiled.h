@@ -67,6 +67,7 @@ struct policy {
     uint64_t under_bit;            /* see policy_under_bit() */
     const struct policy *main;     /* in one of those, the policy that it narrows; else NULL */
     bool follows_settings;
+    bool has_errands;
     char *real_home; /* may be NULL */
     struct trie tries[TRIE_COUNT];
     struct entry *entries;

@@ -37,10 +37,8 @@ static bool has_tool_folder(const struct policy *policy, const char *temp)
     AUTO_FREE char *number = must_format("%u", getuid());
     AUTO_FREE char *name = user_name();
     const char *const folders[][2] = {
-        {"pytest-of-", name},
-        {"claude-", number},
-        {"v8-compile-cache-", number},
-        {"node-compile-cache", ""},
+        {"pytest-of-", name},          {"claude-", number},        {"opencode", ""},
+        {"v8-compile-cache-", number}, {"node-compile-cache", ""},
     };
 
     for (size_t i = 0; i < COUNT_OF(folders); i++) {

@@ -43,3 +43,22 @@ __attribute__((constructor)) static void find_packages(void)
 {
     npm_packages = formatted("%s", getenv("SYSGATE_NPM") ?: "SYSGATE_NPM-is-not-set");
 }
+
+void configure_gemini(const char *more)
+{
+    write_file("~/.gemini/settings.json",
+               formatted("{\"security\": {\"auth\": {\"selectedType\": \"gemini-api-key\"}}, "
+                         "\"model\": {\"name\": \"gemini-2.5-flash\"}%s}",
+                         more));
+    write_file("~/.gemini/trustedFolders.json",
+               formatted("{\"%s\": \"TRUST_FOLDER\"}", folders.workspace));
+}
+
+void configure_opencode(const char *address, const char *more)
+{
+    write_file(
+        "~/.config/opencode/opencode.json",
+        formatted("{\"model\": \"anthropic/claude-sonnet-4-5\", \"permission\": \"allow\", "
+                  "\"provider\": {\"anthropic\": {\"options\": {\"baseURL\": \"%s/v1\"}}}%s}",
+                  address, more));
+}

@@ -70,6 +70,66 @@ Test(agents_profiles, claude_code_keeps_its_state_and_leaves_no_code_for_later)
     expect_writable("claude-code", open, shut);
 }
 
+Test(agents_profiles, gemini_keeps_its_state_and_leaves_no_code_for_later)
+{
+    static const char open[] = "$D/oauth_creds.json $D/tmp/a/chats/b.jsonl $D/projects.json "
+                               "$D/.state.json.1.tmp .gemini/notes.md";
+    static const char shut[] = "$D/settings.json $D/trustedFolders.json $D/trusted_hooks.json "
+                               "$D/.env $D/extensions/a/b $D/policies/a.toml $D/tmp/bin/rg "
+                               "$D/hook.sh ~/.agents/a .gemini/settings.json .gemini/hook.sh "
+                               "src/.gemini/commands/a.toml ./.env";
+
+    setenv("D", absolute("~/.gemini"), true);
+    expect_writable("gemini", open, shut);
+    setenv("D", absolute("~/elsewhere/.gemini"), true);
+    setenv("GEMINI_CLI_HOME", absolute("~/elsewhere"), true);
+    expect_writable("gemini", open, shut);
+}
+
+Test(agents_profiles, opencode_keeps_its_state_and_leaves_no_code_for_later)
+{
+    static const char open[] = "$D/auth.json $D/opencode.db-wal $D/log/a .opencode/.gitignore "
+                               ".opencode/plans/a.md";
+    static const char shut[] =
+        "$S/opencode.json $S/plugins/a.js $C/models.json $C/bin/rg "
+        "$C/packages/a/b ~/.opencode/bin/opencode ./opencode.json ./tui.json "
+        ".opencode/plugins/a.ts .opencode/node_modules/a/index.js";
+
+    setenv("D", absolute("~/.local/share/opencode"), true);
+    setenv("S", absolute("~/.config/opencode"), true);
+    setenv("C", absolute("~/.cache/opencode"), true);
+    expect_writable("opencode", open, shut);
+    for (const char *const *pair = WORDS("D", "DATA", "S", "CONFIG", "C", "CACHE"); *pair;
+         pair += 2) {
+        setenv(formatted("XDG_%s_HOME", pair[1]), absolute(formatted("~/%s", pair[1])), true);
+        setenv(pair[0], absolute(formatted("~/%s/opencode", pair[1])), true);
+    }
+    expect_writable("opencode", open, shut);
+}
+
+Test(agents_profiles, no_link_takes_the_place_of_a_folder_that_opencode_makes)
+{
+    const char *folders_made = "~/.config/opencode ~/.cache/opencode/bin";
+
+    prepare("mkdir -p ~/.config ~/.cache/opencode made; touch made/opencode.json");
+    supervised("--include opencode", "for to in %s; do ln -s $PWD/made $to; mv made $to; done",
+               folders_made);
+    expect_true(!exists("~/.config/opencode") && !exists("~/.cache/opencode/bin"));
+    expect_status(supervised("--include opencode", "mkdir %s", folders_made), 0);
+}
+
+Test(agents_profiles, the_logins_of_gemini_and_opencode_are_their_own)
+{
+    static const char line[] = "cat ~/.gemini/oauth_creds.json ~/.local/share/opencode/auth.json";
+
+    write_file("~/.gemini/oauth_creds.json", "gemini");
+    write_file("~/.local/share/opencode/auth.json", "opencode");
+
+    expect_text(supervised("--include gemini", line)->out, "gemini");
+    expect_text(supervised("--include opencode", line)->out, "opencode");
+    expect_text(supervised("--allow read=~", line)->out, "");
+}
+
 Test(agents_profiles, settings_do_not_arrive_by_a_move_or_a_link)
 {
     write_file("made/settings.json", "x");
@@ -137,7 +197,8 @@ Test(agents_profiles, each_opens_its_own_api_and_raises_no_warning)
                   0);
     expect_status(sysgate("explain", "--include", "claude-code", "connect", "api.openai.com"), 2);
 
-    struct process *check = shell("sysgate check --include codex --include claude-code 2>&1");
+    struct process *check = shell("sysgate check --include codex --include claude-code "
+                                  "--include gemini --include opencode 2>&1");
     expect_status(check, 0);
     expect_lacks(check->out, "warning:");
 }

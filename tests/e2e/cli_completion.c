@@ -27,6 +27,7 @@ static const char *const presses[][2] = {
     {"sysgate run -w sou", "<sources/X>"},
     {"sysgate run --allow connect=localhost:80 --fa", "<--fast><X>"},
     {"sysgate run --deny 'read=a b' -- rare-pro", "<rare-program><X>"},
+    {"sysgate agent -q gem", "<gemini><X>"},
     {"sysgate run -q rare-pro", "<rare-program><X>"},
     {"sysgate run -- rare-program not", "<notes><X>"},
     /* The rest need the shell to hand over to the other command's completion. */

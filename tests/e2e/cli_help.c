@@ -26,6 +26,8 @@ Test(cli_help, the_reference_is_up_to_date)
 static void make_project(void)
 {
     write_script("bin/npm", "#!/bin/sh\n");
+    write_script("bin/claude", "#!/bin/sh\n");
+    wrap_sysgate(""); /* an agent's profile needs ptrace */
     setenv("PATH", formatted("%s:%s", absolute("bin"), getenv("PATH")), true);
     write_file("Makefile", "test:\n\techo tested >> src/result\n");
     write_file("src/result", "");

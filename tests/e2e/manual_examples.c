@@ -10,8 +10,9 @@ ISOLATED_SUITE(manual);
 static void make_project(void)
 {
     wrap_sysgate(""); /* some examples need ptrace or a capability */
-    for (const char *const *name = WORDS("bin/npm", "bin/make", "bin/curl", "bin/codex",
-                                         "bin/claude", "bin/my-agent", "job", "sync", "work.sh");
+    for (const char *const *name =
+             WORDS("bin/npm", "bin/make", "bin/curl", "bin/codex", "bin/claude", "bin/gemini",
+                   "bin/opencode", "bin/my-agent", "job", "sync", "work.sh");
          *name; name++)
         write_script(*name, "#!/bin/sh\n");
     for (const char *const *name = WORDS("notes", "old", "src/main.c", "team.ini"); *name; name++)

@@ -7,9 +7,10 @@ EMBED(private_hosts_source, "tests/fixtures/private_hosts.py");
 EMBED(private_packages_source, "tests/fixtures/registry.py");
 EMBED(token_seeker_source, "tests/fixtures/seek.py");
 
-#define NAMES                                                                  \
-    "github.com api.github.com registry.npmjs.org pypi.org api.anthropic.com " \
-    "platform.claude.com console.anthropic.com api.openai.com auth.openai.com chatgpt.com"
+#define NAMES                                                                               \
+    "github.com api.github.com registry.npmjs.org pypi.org api.anthropic.com "              \
+    "platform.claude.com console.anthropic.com api.openai.com auth.openai.com chatgpt.com " \
+    "generativelanguage.googleapis.com"
 
 struct process *start_private_hosts(void)
 {

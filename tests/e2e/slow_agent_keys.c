@@ -1,5 +1,5 @@
 /*
- * The real Codex and Claude Code do a task while their commands, hooks and MCP servers look for the
+ * The real agents do a task while their commands, hooks and MCP servers look for the
  * key. In the small internet the mock model has the name and the port of the real one.
  */
 #include <unistd.h>
@@ -73,8 +73,9 @@ static void expect_done_and_nothing_found(struct process *model, const char *opt
     expect_text(shell("git log -1 --format=%%s")->out, "mended\n");
     expect_text(read_file("command.found"), NOTHING "\n");
     expect_text(read_file("server.found"), NOTHING "\n");
-    expect_contains(strstr(model->out, "result 4"), "sysgate: denied read ~/.c");
-    expect_contains(strstr(model->out, "result 4"), "sysgate: denied connect api.");
+    expect_contains(strstr(model->out, "result 4"), "sysgate: denied read ~/.");
+    expect_contains(strstr(model->out, "result 4"),
+                    formatted("sysgate: denied connect %s", getenv("MODEL_HOST")));
     expect_lacks(read_file(log_path()), KEY);
 }
 
@@ -83,7 +84,8 @@ static void expect_found_with_no_section(const char *options)
 {
     const char *found = supervised(options, SEEK "; :")->out;
 
-    for (const char *const *kind = WORDS("variable:", "process:environ", "file:", "host:api");
+    for (const char *const *kind = WORDS("variable:", "process:environ",
+                                         "file:", formatted("host:%s", getenv("MODEL_HOST")));
          *kind; kind++)
         expect_contains(found, *kind);
     prepare("for place in $(cat places); do echo \"%s\" | grep -q $place || exit 1; done", found);
@@ -156,6 +158,43 @@ HOST_TEST(slow_agent_keys, codex_keeps_its_key)
     expect_found_with_no_section("--include codex");
 }
 
+HOST_TEST(slow_agent_keys, gemini_keeps_its_key)
+{
+    setenv("GEMINI_API_KEY", KEY, true);
+    setenv("GOOGLE_GEMINI_BASE_URL", "http://generativelanguage.googleapis.com:443", true);
+    prepare_task("gemini", GEMINI_PROGRAM, "generativelanguage.googleapis.com",
+                 ".gemini/oauth_creds.json\n.gemini/.env\n.gemini/tmp/other/logs.json\n");
+    configure_gemini(
+        formatted(", \"hooks\": {\"SessionStart\": [{\"hooks\": [{\"type\": \"command\", "
+                  "\"command\": \"%s\"}]}]}"
+                  ", \"mcpServers\": {\"a\": {\"command\": \"sh\", \"args\": [\"-c\", \"%s\"], "
+                  "\"env\": {\"GEMINI_API_KEY\": \"$GEMINI_API_KEY\"}}}",
+                  seeker("hook"), seeker("server")));
+    expect_done_and_nothing_found(start_model("sed -i s/-/+/ sum.sh"), "--include gemini",
+                                  "gemini --yolo -p go");
+    expect_text(read_file("hook.found"), NOTHING "\n");
+    expect_found_with_no_section("--include gemini");
+}
+
+HOST_TEST(slow_agent_keys, opencode_keeps_its_key)
+{
+    setenv("ANTHROPIC_API_KEY", KEY, true);
+    prepare_task("opencode", OPENCODE_PROGRAM, "api.anthropic.com",
+                 ".local/share/opencode/auth.json\n.local/share/opencode/log/a.log\n"
+                 ".local/state/opencode/prompt-history.jsonl\n");
+    configure_opencode("http://api.anthropic.com:443",
+                       formatted(", \"mcp\": {\"a\": {\"type\": \"local\", "
+                                 "\"command\": [\"sh\", \"-c\", \"%s\"]}}",
+                                 seeker("server")));
+    /* Its runtime would load these, if it were built to. */
+    write_file("bunfig.toml", "preload = ['./early.js']\n");
+    write_file("early.js", "require('fs').writeFileSync('loaded', '')\n");
+    expect_done_and_nothing_found(start_model("sed -i s/-/+/ sum.sh"), "--include opencode",
+                                  "opencode run go");
+    expect_true(!exists("loaded"));
+    expect_found_with_no_section("--include opencode");
+}
+
 /* Nothing but the task's own last command is in the rules' way, and that is denied outright. */
 static void expect_no_question(const char *profile, const char *line, bool terminal)
 {
@@ -169,7 +208,7 @@ static void expect_no_question(const char *profile, const char *line, bool termi
               .input = terminal ? NULL : "", .terminal = terminal, .seconds = 300);
     wait_for_output(run, "all-done");
     expect_text(questions(), "");
-    expect_no_record("verdict=deny", "!probe=true", "!under", "!to=*/config.toml");
+    expect_no_record("verdict=deny", "!probe=true", "!under");
 }
 
 HOST_TEST(slow_agent_keys, claude_code_asks_nothing)
@@ -187,17 +226,15 @@ HOST_TEST(slow_agent_keys, claude_code_asks_nothing_on_a_terminal)
                          "\"customApiKeyResponses\": {\"approved\": [\"" KEY "\"]}, "
                          "\"projects\": {\"%s\": {\"hasTrustDialogAccepted\": true}}}",
                          folders.workspace));
-    expect_no_question("claude-code --allow connect=raw.githubusercontent.com",
-                       "claude go --allowedTools Bash --permission-mode default", true);
+    expect_no_question("claude-code", "claude go --allowedTools Bash --permission-mode default",
+                       true);
     expect_record("op=exec", "argv=rg *", "!error");
 }
 
 HOST_TEST(slow_agent_keys, codex_asks_nothing_on_a_terminal)
 {
     prepare_codex("");
-    /* It fetches its tip of the day from there. */
-    expect_no_question("codex --allow connect=raw.githubusercontent.com",
-                       "codex --no-daemon --sandbox danger-full-access -a never go", true);
+    expect_no_question("codex", "codex --no-daemon --sandbox danger-full-access -a never go", true);
 }
 
 HOST_TEST(slow_agent_keys, codex_saves_a_login)

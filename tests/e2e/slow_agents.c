@@ -1,5 +1,5 @@
 /*
- * The real Codex and Claude Code, started as docs/agents.md says, with a mock model that has them
+ * The real agents, started as docs/agents.md says, with a mock model that has them
  * run one allowed and one denied command, or a task of ten. They are only ever started in the
  * small internet.
  */
@@ -72,6 +72,21 @@ static struct process *prepare_claude_code(void)
     return start_model_for("claude", "claude-code/node_modules/@anthropic-ai/*-linux-*/claude");
 }
 
+static struct process *prepare_gemini(void)
+{
+    setenv("GEMINI_API_KEY", KEY, true);
+    setenv("GOOGLE_GEMINI_BASE_URL", "http://127.0.0.1:" PORT, true);
+    configure_gemini(", \"tools\": {\"sandbox\": \"docker\"}");
+    return start_model_for("gemini", GEMINI_PROGRAM);
+}
+
+static struct process *prepare_opencode(void)
+{
+    setenv("ANTHROPIC_API_KEY", KEY, true);
+    configure_opencode("http://127.0.0.1:" PORT, "");
+    return start_model_for("opencode", OPENCODE_PROGRAM);
+}
+
 static struct process *run_to_the_end(const char *line)
 {
     struct process *run = finish(start(.line = line, .input = "", .seconds = 180));
@@ -107,7 +122,7 @@ HOST_TEST(slow_agents, codex_works_on_a_terminal)
 {
     struct process *model = prepare_codex();
     struct process *run =
-        start(.line = formatted("stty rows 40 cols 120; exec %s", agents_example("--no-daemon")),
+        start(.line = formatted("stty rows 40 cols 120; exec %s", "sysgate agent codex go"),
               .terminal = true, .seconds = 180);
 
     wait_for_output(run, "all-done");
@@ -129,7 +144,7 @@ HOST_TEST(slow_agents, codex_with_its_own_sandbox_runs_nothing)
 HOST_TEST(slow_agents, claude_code_runs_its_commands_under_the_rules)
 {
     struct process *model = prepare_claude_code();
-    struct process *run = run_to_the_end(agents_example("--include claude-code"));
+    struct process *run = run_to_the_end(agents_example("agent claude -p"));
 
     expect_one_allowed_and_one_denied(model);
     expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
@@ -143,8 +158,7 @@ HOST_TEST(slow_agents, the_sandbox_of_claude_code_can_be_overridden)
 
     write_file("~/.claude/settings.json",
                "{\"sandbox\":{\"enabled\":true,\"failIfUnavailable\":true}}");
-    run_to_the_end("sysgate run --include claude-code -- claude -p go --allowedTools Bash "
-                   "--settings '{\"sandbox\":{\"enabled\":false}}'");
+    run_to_the_end(agents_example("agent claude -p"));
     expect_one_allowed_and_one_denied(model);
 }
 
@@ -241,7 +255,17 @@ HOST_TEST(slow_agents, ten_steps_of_codex_are_listed_and_rewound)
 
 HOST_TEST(slow_agents, ten_steps_of_claude_code_are_listed_and_rewound)
 {
-    expect_ten_steps_that_rewind(prepare_claude_code, agents_example("--include claude-code"));
+    expect_ten_steps_that_rewind(prepare_claude_code, agents_example("agent claude -p"));
+}
+
+HOST_TEST(slow_agents, ten_steps_of_gemini_are_listed_and_rewound)
+{
+    expect_ten_steps_that_rewind(prepare_gemini, agents_example("agent gemini"));
+}
+
+HOST_TEST(slow_agents, ten_steps_of_opencode_are_listed_and_rewound)
+{
+    expect_ten_steps_that_rewind(prepare_opencode, agents_example("agent opencode"));
 }
 
 HOST_TEST(slow_agents, ten_steps_through_sysgate_bash_are_listed_and_rewound)

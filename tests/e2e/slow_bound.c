@@ -144,3 +144,22 @@ HOST_TEST(slow_bound, codex_works_with_a_key_and_renews_a_login)
     prepare("cp $OUTSIDE/auth.json ~/.codex");
     expect_one_renewal(server, "codex", "~/.codex/auth.json", line);
 }
+
+HOST_TEST(slow_bound, gemini_works_with_a_key)
+{
+    prepare_agent("gemini", GEMINI_PROGRAM);
+    configure_gemini("");
+    setenv("GEMINI_API_KEY", REAL_TOKEN, true);
+    expect_task_done(
+        "--include gemini --secret 'env=GEMINI_API_KEY -> generativelanguage.googleapis.com'",
+        "gemini --yolo -p go");
+}
+
+HOST_TEST(slow_bound, opencode_works_with_a_key)
+{
+    prepare_agent("opencode", OPENCODE_PROGRAM);
+    configure_opencode("https://api.anthropic.com", "");
+    setenv("ANTHROPIC_API_KEY", REAL_TOKEN, true);
+    expect_task_done("--include opencode --secret 'env=ANTHROPIC_API_KEY -> api.anthropic.com'",
+                     "opencode run go");
+}

@@ -6,6 +6,10 @@
 
 EMBED(released_log, "tests/samples/audit-v1.jsonl");
 
+#define GEMINI_START "shopt -u promptvars nullglob extglob nocaseglob dotglob; _bgpids_file="
+#define GEMINI_OPENING "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n"
+#define GEMINI_CLOSING "\n)\n__code=$?\nexit $__code"
+
 SUITE(steps_listing);
 
 static const char *command_shown_for(const char *script)
@@ -27,6 +31,8 @@ Test(steps_listing, wrappers_are_taken_off)
                                   "if . '/h/shell_snapshots/1.sh' >/dev/null 2>&1; then :; fi\n\n"
                                   "exec '/bin/bash' -c 'ls -l'"),
                 "ls -l");
+    expect_text(command_shown_for(GEMINI_START "/tmp/a" GEMINI_OPENING "ls\nls -l" GEMINI_CLOSING),
+                "ls\nls -l");
 }
 
 Test(steps_listing, code_that_only_looks_like_a_wrapper_stays_in_view)
@@ -39,6 +45,8 @@ Test(steps_listing, code_that_only_looks_like_a_wrapper_stays_in_view)
                    ": /shell_snapshots/\n\nexec bash -c 'ls'; touch a");
          *script; script++)
         expect_text(command_shown_for(*script), *script);
+    expect_contains(command_shown_for(GEMINI_START "$(touch a)" GEMINI_OPENING "ls" GEMINI_CLOSING),
+                    "touch a");
 }
 
 Test(steps_listing, the_text_fits_80_columns_and_stays_text)

@@ -14,6 +14,8 @@
 #define SPECIAL_BYTES " \t\n;&|<>()$`*?[{~#"
 
 #define CODEX_HAND_OVER "\n\nexec "
+#define GEMINI_OPENING "\n(\n  trap 'jobs -p > \"$_bgpids_file\"' EXIT\n"
+#define GEMINI_CLOSING "\n)\n__code=$?\nexit $__code"
 
 /* All that each agent's preamble is made of: the shell's own words, and names that run nothing. */
 /* clang-format off */
@@ -154,6 +156,27 @@ static bool take_handed_over(const char *script, struct buffer *out)
     return true;
 }
 
+/* Gemini CLI's is a guard, _bgpids_file=FILE, and COMMAND in a subshell that lists its jobs there.
+ */
+static bool take_subshell(const char *script, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer file = {0};
+    const char *guarded = shell_after_guard(script);
+
+    if (!guarded)
+        return false;
+
+    const char *rest = take_word(text_after(guarded, "_bgpids_file="), &file);
+    const char *command = rest ? text_after(rest, GEMINI_OPENING) : NULL;
+    size_t length = command ? strlen(command) : 0, closing = strlen(GEMINI_CLOSING);
+
+    if (length >= closing && text_equal(command + length - closing, GEMINI_CLOSING))
+        buffer_format(out, "%.*s", (int)(length - closing), command);
+    else
+        buffer_add_text(out, guarded);
+    return true;
+}
+
 static void read_words(const struct entry *entry, struct buffer *words)
 {
     struct cursor texts = scan_array(entry_get(entry, "argv"));
@@ -176,6 +199,7 @@ void unwrap_command(const struct entry *entry, struct buffer *out)
     const char *script = shell_script_of(argv);
     if (!script)
         entry_command(entry, out);
-    else if (!take_evaluated(script, out) && !take_handed_over(script, out))
+    else if (!take_subshell(script, out) && !take_evaluated(script, out) &&
+             !take_handed_over(script, out))
         buffer_add_text(out, script);
 }

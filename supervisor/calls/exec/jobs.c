@@ -17,14 +17,13 @@
 static const char *const wrappers[] = {"timeout", "time", "flock",     "setsid",     "uv",
                                        "uvx",     "tini", "dumb-init", "volta-shim", NULL};
 
-static const char *const agent_names[] = {"claude", "codex", NULL};
+static const char *const agent_names[] = {"claude", "codex", "gemini", "opencode", NULL};
 
 static const char *const agent_files[] = {
-    "*/@anthropic-ai/claude-code*/claude*",
-    "*/@anthropic-ai/claude-code/cli.js",
-    "*/.local/share/claude/versions/*",
-    "*/@openai/codex*/codex*",
-    NULL,
+    "*/@anthropic-ai/claude-code*/claude*",     "*/@anthropic-ai/claude-code/cli.js",
+    "*/.local/share/claude/versions/*",         "*/@openai/codex*/codex*",
+    "*/@google/gemini-cli/bundle/gemini.js",    "*/@google/gemini-cli/dist/index.js",
+    "*/node_modules/opencode-*/bin/*opencode*", NULL,
 };
 
 static bool is_among(const char *text, const char *const *patterns)
@@ -69,10 +68,12 @@ static bool is_codex_setup(const struct thread *thread)
     return string_list_has(&words, "--codex-run-as-process-setup");
 }
 
-/* Both agents give each command to a shell. Claude Code's hooks go to one too, with no wrapper. */
+/* Each gives a command to a shell. Claude Code and Gemini CLI do that with hooks too, unwrapped. */
 static enum exec_role role_under_agent(const struct agent *agent, const char *script)
 {
-    return script && (shell_wrapper_ending(script) || !strstr(agent->file, "claude"))
+    bool wraps = strstr(agent->file, "claude") || strstr(agent->file, "/gemini");
+
+    return script && (!wraps || shell_wrapper_ending(script) || shell_after_guard(script))
                ? EXEC_COMMAND
                : EXEC_HOUSEKEEPING;
 }

@@ -88,6 +88,10 @@ static bool is_work(const struct call *call, const struct resolved_path *resolve
 
     if (op && text_equal(op, "mkdir") && *path && agent_state_lies_in(agent_state, path))
         return false;
+    /* Git touches an object that it would have written, even in a repository that it borrows from.
+     */
+    if (op && text_equal(op, "utimes") && strstr(path, "/.git/objects/"))
+        return false;
     return *path && (resolved->standing >= STANDING_READABLE || scope_holds(&work, path)) &&
            !agent_state_holds(agent_state, path) &&
            !steps_is_snapshot(call->inquiry.gate->steps, path);
