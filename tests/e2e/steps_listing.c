@@ -31,7 +31,7 @@ Test(steps_listing, wrappers_are_taken_off)
                                   "if . '/h/shell_snapshots/1.sh' >/dev/null 2>&1; then :; fi\n\n"
                                   "exec '/bin/bash' -c 'ls -l'"),
                 "ls -l");
-    expect_text(command_shown_for(GEMINI_START "/tmp/a" GEMINI_OPENING "ls\nls -l" GEMINI_CLOSING),
+    expect_text(command_shown_for(GEMINI_START "jobs" GEMINI_OPENING "ls\nls -l" GEMINI_CLOSING),
                 "ls\nls -l");
 }
 
