@@ -42,6 +42,7 @@ Test(rewind_folds, a_folders_name_alone_hides_nothing)
 
 Test(rewind_folds, the_agents_state_is_no_step_and_stays_when_its_work_goes_back)
 {
+    keep_ptrace();
     prepare("mkdir ~/.claude");
     write_file("agent.py", "import os, subprocess\n"
                            "folder = os.path.expanduser('~/.claude/projects/p')\n"
@@ -62,6 +63,7 @@ Test(rewind_folds, the_agents_state_is_no_step_and_stays_when_its_work_goes_back
 
 Test(rewind_folds, state_that_a_run_removed_comes_back_when_it_is_named)
 {
+    keep_ptrace();
     write_file("~/.claude/projects/p/log.jsonl", "old\n");
     expect_status(supervised("-q --include claude-code", "rm -r ~/.claude/projects/p"), 0);
 
@@ -71,6 +73,7 @@ Test(rewind_folds, state_that_a_run_removed_comes_back_when_it_is_named)
 
 Test(rewind_folds, an_agents_memory_is_work_and_comes_back_with_its_folders)
 {
+    keep_ptrace();
     write_file("~/.claude/projects/p/memory/MEMORY.md", "old\n");
     expect_status(supervised("-q --include claude-code", "rm -r ~/.claude/projects/p"), 0);
 

@@ -38,6 +38,7 @@ Test(steps_division, the_agents_own_changes_are_a_step_but_not_its_temp_files)
 
 Test(steps_division, the_state_that_a_profile_names_is_in_no_step)
 {
+    keep_ptrace();
     drive("--include claude-code", "os.makedirs(os.path.expanduser('~/.claude/projects/a'))\n"
                                    "open(os.path.expanduser('~/.claude/projects/a/1.jsonl'), 'w')\n"
                                    "run('true')");
@@ -76,6 +77,7 @@ Test(steps_division, a_process_cannot_leave_its_step)
 
 Test(steps_division, steps_and_sections_hold_together)
 {
+    keep_ptrace();
     write_file("rules.ini", "[deny under python3]\nread = notes\n[run]\nsteps = on\n");
     write_file("notes", "private");
     shell("sysgate run -r rules.ini -- python3 -c "
@@ -104,6 +106,7 @@ Test(steps_division, launchers_are_no_steps)
 
 Test(steps_division, a_profile_finds_its_agent_behind_a_shell_and_a_wrapper)
 {
+    keep_ptrace();
     write_script("bin/codex", "#!/bin/sh\nvendor/codex\n");
     write_script("vendor/codex",
                  "#!/bin/sh\n[ $1 ] || { bash -c 'exit 4'; vendor/codex again; }\n");
