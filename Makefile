@@ -25,7 +25,8 @@ export WERROR
 LANGUAGE := -std=gnu11 -D_GNU_SOURCE -I.
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wstrict-prototypes -Wundef $(WERROR)
 HARDENING := -fPIE -fstack-protector-strong -fstack-clash-protection
-FORTIFY := -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2
+OPTIMISES := $(filter-out -O0,$(lastword $(filter -O%,$(CFLAGS))))
+FORTIFY := -U_FORTIFY_SOURCE $(if $(OPTIMISES),-D_FORTIFY_SOURCE=2)
 LINKING := -pie -pthread -Wl,-z,relro,-z,now,-z,noexecstack,--as-needed
 
 # Loading a shared library adds to every start, so these are linked in where the system has them

@@ -33,7 +33,7 @@ test-vm-aarch64: libraries-aarch64
 		python3 gcc libc6-dev libcriterion3 libjansson4 libsodium23 libutf8proc2 libseccomp2
 	@$(MAKE) $(PARALLEL) $(STANDALONE_SETTINGS) boot-aarch64
 
-boot-aarch64: $(E2E_PROGRAMS)
+boot-aarch64: e2e-programs
 	@$(E2E_ENVIRONMENT) TEST_USERS=$${TEST_USERS:-ordinary} GUEST_ROOT=$(ROOTS)/guest-aarch64 \
 		KERNEL_ROOT=$(ROOTS)/$(ARM64_KERNEL) tests/vm/boot aarch64 $(BUILD)/vm $(BUILD)/e2e-tests \
 		--filter '$(or $(FILTER),@($(ARM64_SUITES))/*)' $(TEST_FLAGS)

@@ -34,7 +34,7 @@ E2E_ENVIRONMENT = SYSGATE=$(OUT)/sysgate SYSGATE_PROBES=$(BUILD)/probes \
 	SYSGATE_SANITIZER=$(SANITIZE) TEST_SUITES=$(TEST_SUITES)
 
 .PHONY: test test-unit test-e2e test-slow test-anywhere test-fast test-compat test-vm test-programs
-.PHONY: test-vm-x86_64 test-thread test-fuzz fuzz run-fuzzers bench
+.PHONY: test-vm-x86_64 e2e-programs test-thread test-fuzz fuzz run-fuzzers bench
 
 # For root, each test runs once as root and once as an ordinary user, which for most is under ASan.
 test:
@@ -48,7 +48,8 @@ test:
 	@$(MAKE) test-unit SANITIZE=address
 	@$(MAKE) test-e2e SANITIZE=address TEST_SUITES=core TEST_USERS=ordinary
 
-test-programs: $(OUT)/unit-tests $(E2E_PROGRAMS)
+e2e-programs: $(E2E_PROGRAMS)
+test-programs: $(OUT)/unit-tests e2e-programs
 
 test-unit: $(OUT)/unit-tests
 	@scripts/run-tests unit $< $(CRITERION_FLAGS)
