@@ -52,7 +52,7 @@ enum {
 #ifndef PIDFD_THREAD
 #define PIDFD_THREAD O_EXCL
 #endif
-#ifndef PR_SCHED_CORE
+#ifndef PR_SCHED_CORE_SCOPE_PROCESS_GROUP
 #define PR_SCHED_CORE 62
 #define PR_SCHED_CORE_SCOPE_PROCESS_GROUP 2
 #endif

@@ -13,6 +13,12 @@
 #define EXPAND(name) SPELL(name)
 #define LIBRARY "libunwind-" EXPAND(UNW_TARGET) ".so.8"
 
+#ifdef __aarch64__
+#define FRAME_RECORD 29 /* the register that points to it */
+#else
+#define FRAME_RECORD 0
+#endif
+
 static struct {
     typeof(unw_create_addr_space) *create_addr_space;
     typeof(unw_init_remote) *init_remote;
@@ -144,9 +150,30 @@ static bool add_frame(struct backtrace *trace, uint64_t address)
     return ++trace->count < MOST_FRAMES;
 }
 
+/*
+ * libunwind stops at a function that signs its return address, as all do in newer systems for
+ * aarch64. Such a function also keeps a record of that address and of its caller's record.
+ */
+static void follow_frame_records(struct backtrace *trace, uint64_t at)
+{
+    const uint64_t unsigned_part = (UINT64_C(1) << 47) - 1;
+    struct {
+        uint64_t caller, return_address;
+    } record;
+
+    while (at && trace->count < MOST_FRAMES && space_read(at, &record, sizeof record)) {
+        /* An address has 47 or 48 bits, by the size of a page. */
+        uint64_t address = record.return_address & (unsigned_part << 1 | 1);
+
+        if (!add_frame(trace, space_region(address - 1) ? address : address & unsigned_part))
+            return;
+        at = record.caller > at ? record.caller : 0;
+    }
+}
+
 void unwind(struct frame_registers *registers, struct backtrace *trace)
 {
-    unw_word_t address, stack, last_address = 0, last_stack = 0;
+    unw_word_t address, stack, last_address = 0, last_stack = 0, record = 0;
     unw_cursor_t cursor;
 
     space_begin();
@@ -154,9 +181,13 @@ void unwind(struct frame_registers *registers, struct backtrace *trace)
         return;
     while (library.get_reg(&cursor, UNW_REG_IP, &address) == 0 &&
            library.get_reg(&cursor, UNW_REG_SP, &stack) == 0 &&
-           (address != last_address || stack != last_stack) && add_frame(trace, address) &&
-           library.step(&cursor) > 0) {
+           (address != last_address || stack != last_stack) && add_frame(trace, address)) {
+        if (!FRAME_RECORD || library.get_reg(&cursor, FRAME_RECORD, &record) != 0)
+            record = 0;
+        if (library.step(&cursor) <= 0)
+            break;
         last_address = address;
         last_stack = stack;
     }
+    follow_frame_records(trace, record);
 }
