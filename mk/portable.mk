@@ -11,8 +11,14 @@ TOOLCHAINS ?= old gcc-15 gcc clang
 BARE_ROOTS ?= old new
 # The other tests have pages of 4 KiB already.
 ARM64_KERNEL ?= linux-image-arm64-16k
-ARM64_SUITES := anywhere|differential|exec|fast|file_calls|native_signals|process_stacks|processor
-ARM64_SUITES := $(ARM64_SUITES)|rewrite_commands|rewrite_fstat|run_refusals|log_live
+# Emulation is slow, so these are the tests that lean most on registers, call numbers and pages.
+ARM64_TESTS := processor/* anywhere/*container* differential/*allow_everything exec/every_form* \
+	exec/the_loader* exec/a_second_thread* fast/reads_are_reported* log_live/a_burst* \
+	native_signals/every_kind* native_signals/*static_program native_signals/a_handler_with* \
+	process_stacks/a_denied_call* process_stacks/threads* process_stacks/a_broken* \
+	rewrite_commands/vfork* rewrite_commands/the_pid* rewrite_fstat/* run_refusals/calls_* \
+	run_refusals/an_unknown*
+ARM64_FILTER = @($(subst $() ,|,$(strip $(ARM64_TESTS))))
 
 SMOKE_PACKAGES := dash bash coreutils grep sed curl openssl openssh-client
 
@@ -36,4 +42,4 @@ test-vm-aarch64: libraries-aarch64
 boot-aarch64: e2e-programs
 	@$(E2E_ENVIRONMENT) TEST_USERS=$${TEST_USERS:-ordinary} GUEST_ROOT=$(ROOTS)/guest-aarch64 \
 		KERNEL_ROOT=$(ROOTS)/$(ARM64_KERNEL) tests/vm/boot aarch64 $(BUILD)/vm $(BUILD)/e2e-tests \
-		--filter '$(or $(FILTER),@($(ARM64_SUITES))/*)' $(TEST_FLAGS)
+		--filter '$(or $(FILTER),$(ARM64_FILTER))' $(TEST_FLAGS)

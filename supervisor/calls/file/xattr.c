@@ -64,11 +64,11 @@ static int decode_name(struct call *call)
 
 /*
  * Older kernels look the file up before they check the other arguments, and each call changed in a
- * release of its own. `trial` is what this kernel says when the path and the name are both empty.
+ * release of its own. `trial` is what this kernel says of a call with no file and no name.
  */
 static long refuse_arguments(struct call *call, enum kind kind, int problem, long trial)
 {
-    int found = trial == -ENOENT ? metadata_find(call, kind) : 0;
+    int found = trial == -ENOENT || trial == -EBADF ? metadata_find(call, kind) : 0;
 
     return found < 0 ? found : problem;
 }
@@ -118,7 +118,9 @@ struct outcome handle_getxattr(struct call *call)
         result = value.flags ? -EINVAL : decode_name(call);
     if (result < 0)
         return outcome_of(
-            refuse_arguments(call, KIND_READ, result, or_errno_long(getxattr("", "", NULL, 0))));
+            refuse_arguments(call, KIND_READ, result,
+                             or_errno_long(call_has(call, ROLE_FD) ? fgetxattr(-1, "", NULL, 0)
+                                                                   : getxattr("", "", NULL, 0))));
     return outcome_of(fetch(call, &value));
 }
 
@@ -166,7 +168,9 @@ struct outcome handle_setxattr(struct call *call)
         result = memory_read(call->thread, value.address, bytes, value.size);
     if (result < 0)
         return outcome_of(
-            refuse_arguments(call, KIND_WRITE, result, or_errno(setxattr("", "", "", 0, 0))));
+            refuse_arguments(call, KIND_WRITE, result,
+                             or_errno(call_has(call, ROLE_FD) ? fsetxattr(-1, "", "", 0, 0)
+                                                              : setxattr("", "", "", 0, 0))));
 
     result = metadata_find(call, KIND_WRITE);
     if (result == 0)
@@ -190,8 +194,9 @@ struct outcome handle_removexattr(struct call *call)
     if (result == 0)
         result = decode_name(call);
     if (result < 0)
-        return outcome_of(
-            refuse_arguments(call, KIND_WRITE, result, or_errno(removexattr("", ""))));
+        return outcome_of(refuse_arguments(
+            call, KIND_WRITE, result,
+            or_errno(call_has(call, ROLE_FD) ? fremovexattr(-1, "") : removexattr("", ""))));
 
     result = metadata_permit(call, KIND_WRITE);
     if (result < 0)
