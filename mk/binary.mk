@@ -21,7 +21,7 @@ DEBIAN_NAME_aarch64 := arm64
 
 # A program that is linked with a glibc after 2.36 calls functions that the floor lacks. So on such
 # a machine, as for another processor, the libraries are Debian 12's.
-HAS_OLD_GLIBC = $(filter 2.34 2.35 2.36,$(shell getconf GNU_LIBC_VERSION))
+HAS_OLD_GLIBC = $(filter 2.34 2.35 2.36,$(shell getconf GNU_LIBC_VERSION 2>/dev/null))
 IS_FOREIGN = $(if $(and $(HAS_OLD_GLIBC),$(filter $(MACHINE),$(1))),,yes)
 
 libraries: $(if $(call IS_FOREIGN,$(ARCH)),libraries-$(ARCH))
