@@ -54,6 +54,26 @@ static void record_signatures(void)
         backstage("key"));
 }
 
+static void record_steps(void)
+{
+    write_file("agent.py", "import subprocess, sys\n"
+                           "subprocess.run(['./sysgate-sh', '-c', sys.argv[1]], check=True)\n");
+    prepare("ln -s $(command -v sysgate) sysgate-sh");
+    prepare(
+        "for script in 'sleep 60 &' \"touch a # '# Snapshot file' '# Functions'\"; do "
+        "/usr/bin/python3 agent.py \"$script\" && "
+        "sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl || exit; done");
+    prepare("sysgate run --log steps.jsonl --steps -- sh -c 'touch made; echo > edited; ls' && "
+            "cat steps.jsonl >> more.jsonl");
+}
+
+static void record_secrets(void)
+{
+    prepare("TOKEN=" SECRET " sysgate run --log secrets.jsonl --secret 'env=TOKEN -> good.test' "
+            "--allow 'request=GET dual.test' -- sh -c 'curl -sS -u me:$TOKEN http://dual.test/' && "
+            "cat secrets.jsonl >> more.jsonl");
+}
+
 /* Gathers in every.jsonl that log, and those of runs with each feature that adds to one. */
 static void record_every_field(void)
 {
@@ -88,6 +108,8 @@ static void record_every_field(void)
             "sysgate %s; sysgate log --json $(sysgate runs --json | jq -r last.id) >> more.jsonl",
             with_a_possible_user(*lines));
     record_signatures();
+    record_steps();
+    record_secrets();
     prepare("cat all.jsonl more.jsonl > every.jsonl");
     use_log(absolute("every.jsonl"));
 }

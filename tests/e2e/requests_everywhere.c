@@ -151,7 +151,7 @@ HOST_TEST(requests_everywhere, the_log_the_report_and_the_exports_show_each_requ
     expect_contains(log, "POST good.test/a  (status 403");
     expect_contains(sysgate("report")->out, "requested  'GET good.test:8080/'\n");
     expect_contains(sysgate("report", "--json")->out, "\"denied\":[\"POST good.test/a\"]");
-    expect_contains(sysgate("export", "--format", "csv")->out, ",\"POST\",\"/a\",403\r\n");
+    expect_contains(sysgate("export", "--format", "csv")->out, ",\"POST\",\"/a\",403,,,\r\n");
 
     const char *events = "sysgate export | jq -c 'select(.class_uid == 4002 and .activity_id == ";
     expect_json(shell("%s 3)'", events)->out, "type_uid=400203", "http_request.http_method=GET",
