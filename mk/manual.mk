@@ -21,12 +21,18 @@ reference: $(OUT)/sysgate
 		sed -n '/^<!-- Up to here/,$$p' docs/commands.md; } > $(BUILD)/commands.md
 	@cmp -s $(BUILD)/commands.md docs/commands.md || cp $(BUILD)/commands.md docs/commands.md
 
-# The tests check the generated part. Variables have no table, so they are looked for in the code.
+# The tests check the generated part. Variables have no table, so they are looked for in the code,
+# as are the source files that the internals name.
 lint-checks: lint-reference
 lint-reference:
 	@grep -ohE 'getenv\("\w+"|"SYSGATE_\w+"' $(SOURCES) $(call sources_under,$(FOLDERS) preload,*.h) | \
 		cut -d'"' -f2 | sort -u | while read -r name; do \
 			grep -q "\`$$name\`" docs/commands.md || echo "docs/commands.md lacks the variable $$name"; \
+		done | { ! grep . >&2; }
+	@grep -ohE '`[a-z0-9_/]+\.[ch]`' docs/architecture.md docs/internals/*.md | tr -d '`' | sort -u | \
+		while read -r name; do \
+			find $(addprefix ./,$(FOLDERS) preload tests) -path "*/$$name" | grep -q . || \
+				echo "docs/ names the file $$name, which is gone"; \
 		done | { ! grep . >&2; }
 
 # The compiler does not report what .incbin embeds.

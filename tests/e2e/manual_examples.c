@@ -122,7 +122,8 @@ static void expect_transcript(const char *page, const char *text)
         if (text_after(line, "$ "))
             printed = formatted(
                 "%s%s\n%s", printed, line,
-                shell("{ %s; } 2>&1 | sed \"s|$WORKSPACE|/home/me/app|\"", text_after(line, "$ "))
+                shell("{ %s; } 2>&1 | sed \"s|$WORKSPACE|/home/me/app|g; s|$HOME|/home/me|g\"",
+                      text_after(line, "$ "))
                     ->out);
     expect_text(without_figures(printed), without_figures(shown));
 }
@@ -174,7 +175,27 @@ Test(manual, the_short_transcripts_are_what_is_printed)
     expect_transcript("docs/rules.md", "sysgate explain");
 
     setenv("NPM_TOKEN", SECRET, true);
-    expect_transcript("docs/environment.md", "--redact");
+    expect_transcript("docs/redaction.md", "--redact");
+}
+
+Test(manual, the_transcripts_on_files_are_what_is_printed)
+{
+    write_file("~/.aws/credentials", SECRET);
+    expect_transcript("docs/notices.md", "credentials");
+    expect_transcript("docs/caches.md", "planted");
+    expect_transcript("docs/temp-folders.md", "mktemp");
+    write_script("~/.githooks/pre-commit", "#!/bin/sh\n");
+    expect_transcript("docs/your-tools.md", "hooksPath");
+    write_file("src/schema.sql", "");
+    expect_transcript("docs/projects.md", "schema.sql");
+}
+
+Test(manual, the_transcripts_on_calls_are_what_is_printed)
+{
+    wrap_sysgate(""); /* a rewritten command needs ptrace */
+    expect_transcript("docs/network.md", "create_server");
+    expect_transcript("docs/rewrite.md", "$ sysgate");
+    expect_transcript("docs/system-calls.md", "uname");
 }
 
 /* As GitHub makes it. */

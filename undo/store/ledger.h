@@ -120,7 +120,7 @@ enum note_op {
     NOTE_COUNT,
 };
 
-/* docs/undo.md says which members each op has. */
+/* docs/internals/formats.md says which members each op has. */
 struct note {
     enum note_op op;
     int64_t format, pid, slot, to, item, time_us, late, part, step, offset, count;
