@@ -95,6 +95,18 @@ Test(agent_command, an_unknown_or_missing_agent_is_explained)
     expect_contains(run->err, "npm install -g @google/gemini-cli");
 }
 
+/* Codex sends such a copy each command's variables, so the copy must not be what loses them. */
+Test(agent_command, a_copy_that_the_agent_starts_of_its_own_image_is_still_the_agent)
+{
+    prepare("cp /bin/bash codex");
+    setenv("OPENAI_API_KEY", "key", true);
+    write_file("inner", "echo copy=$OPENAI_API_KEY; OPENAI_API_KEY=key printenv OPENAI_API_KEY; :");
+
+    struct process *run = shell("sysgate run --include codex -- ./codex -c "
+                                "'/bin/true; /proc/self/exe < inner; :'");
+    expect_text(run->out, "copy=key\n");
+}
+
 ISOLATED_SUITE(agent_errands);
 
 static struct process *look_up(const char *options, const char *launcher)

@@ -92,6 +92,9 @@ static bool files_are_trusted(const struct call *call, const struct plan *plan,
     const char *original = call->thread->label->program;
     bool by_name = plan->scripted || program->interpreter;
 
+    /* That is the image which the caller runs already, and the kernel lets nobody write it. */
+    if (!by_name && text_equal(program->invoked, "/proc/self/exe"))
+        return true;
     if (is_early(call) && original && is_installed_with(resolved_text(program->file), original))
         return true;
     return way_is_fixed(call, program->file) && !(by_name && strstr(program->invoked, "../"));
