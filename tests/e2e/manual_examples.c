@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "tests/e2e/agents.h"
 #include "tests/e2e/manual.h"
 
 ISOLATED_SUITE(manual);
@@ -196,6 +197,33 @@ Test(manual, the_transcripts_on_calls_are_what_is_printed)
     expect_transcript("docs/network.md", "create_server");
     expect_transcript("docs/rewrite.md", "$ sysgate");
     expect_transcript("docs/system-calls.md", "uname");
+}
+
+Test(manual, the_log_masks_what_the_page_says)
+{
+    const char *page = "docs/redaction.md";
+
+    make_project();
+    write_script("bin/docker", "#!/bin/sh\n");
+    write_script("bin/psql", "#!/bin/sh\n");
+    prepare("sysgate run -- %s", block_with(page, "hunter2"));
+    expect_contains(sysgate("log", "--op", "exec")->out, block_with(page, "echo [masked]"));
+
+    write_file("seen-once", block_with(page, "export API_TOKEN"));
+    prepare("sysgate run -- sh seen-once");
+    expect_contains(sysgate("log", "--op", "exec")->out, "/bin/echo '[masked]'");
+}
+
+Test(manual, a_later_call_of_the_shell_reaches_the_pages_server)
+{
+    write_file("notes", "served\n");
+    write_file("calls", block_with("docs/sessions.md", "http.server"));
+    install_shells();
+    expect_text(
+        shell("sed -e 's/^[$] //' -e '1a until grep -qs Serving server.log; do sleep 0.01; done' "
+              "calls > agent && sh agent")
+            ->out,
+        "served\n");
 }
 
 /* As GitHub makes it. */
