@@ -125,11 +125,24 @@ static void copy_clear(const struct denial *copy)
     free((char *)copy->reason);
 }
 
+static char *key_of(const char *kind, const char *subject)
+{
+    return must_format("%s %.*s", kind, LONGEST_KEPT, subject);
+}
+
+bool denials_include(const char *kind, const char *subject)
+{
+    HOLD(&denials.lock);
+    AUTO_FREE char *key = key_of(kind, subject);
+
+    return map_find(&denials.distinct, key, strlen(key));
+}
+
 /* Returns the line to print, if any. Printing can block, so it is not done under the lock. */
 static char *count_denial(const struct denial *denial, bool is_told_apart)
 {
     HOLD(&denials.lock);
-    AUTO_FREE char *key = must_format("%s %.*s", denial->kind, LONGEST_KEPT, denial->subject);
+    AUTO_FREE char *key = key_of(denial->kind, denial->subject);
     struct denial *kept = map_find(&denials.distinct, key, strlen(key));
 
     denials.total++;

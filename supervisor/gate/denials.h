@@ -40,6 +40,7 @@ void denials_add_probe(const struct denial *denial);
 /* A process, or for 0 the run, has failed after so many calls: its last probes become denials. */
 void denials_blame_probes(pid_t pid, uint64_t calls);
 
+bool denials_include(const char *kind, const char *subject);
 /* In order of first occurrence, or NULL past the last. For when the run is over. */
 const struct denial *denials_at(size_t index);
 /* "read ./.env (default:14, it may hold secrets) for node; to permit it: ...". The caller frees it.

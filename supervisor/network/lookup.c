@@ -9,6 +9,7 @@
 #include "base/mutex.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "supervisor/gate/denials.h"
 #include "supervisor/gate/host_names.h"
 #include "supervisor/network/parser.h"
 #include "supervisor/network/proxy.h"
@@ -46,6 +47,15 @@ static bool is_this_machine(const char *name)
            (uname(&system) == 0 && strcasecmp(name, system.nodename) == 0);
 }
 
+/* Refused a name, a resolver tries it with each search domain. One "no" answers them all. */
+static bool repeats_denial(const struct lookup *lookup)
+{
+    FOR_EACH_STRING(name, &lookup->short_names)
+        if (denials_include(kind_name(KIND_CONNECT), name))
+            return true;
+    return false;
+}
+
 static int permit(struct lookup *lookup)
 {
     struct inquiry *inquiry = &lookup->logged.inquiry;
@@ -56,8 +66,10 @@ static int permit(struct lookup *lookup)
 
     if (dns_ends_in_number(name))
         return gate_refuse(inquiry, EACCES, RULE_REFUSED, "a host name cannot end in a number");
-    if (ruling.verdict == VERDICT_ALLOW || !ruling.by_default)
+    if (ruling.verdict == VERDICT_ALLOW || !ruling.by_default) {
+        inquiry->probing = ruling.verdict != VERDICT_ALLOW && repeats_denial(lookup);
         return gate_contact(inquiry, KIND_CONNECT, &contact);
+    }
 
     /* The reverse of an address that the run was given carries nothing out. */
     if (dns_reverse_address(name, &other.endpoint.address)) {

@@ -161,6 +161,17 @@ HOST_TEST(hosts_lookups, a_port_deny_or_an_ask_on_a_short_name_holds_and_a_deny_
     expect_status(supervised("--include offline --allow connect=wiki.corp.test", "%s", line), 0);
 }
 
+HOST_TEST(hosts_lookups, a_refused_name_is_not_asked_about_again_with_a_search_domain)
+{
+    struct process *run = supervised(with(answering("deny", "once"), "--ask 'connect=*'"),
+                                     "getent ahostsv4 secret.test db.eu.corp.test");
+
+    expect_text(questions(), "connect secret.test\nconnect db.eu.corp.test\n");
+    expect_lacks(run->err, "secret.test.corp.test");
+    expect_record("op=dns", "host=secret.test.corp.test", "verdict=deny", "probe=true");
+    expect_text(names_asked(), "");
+}
+
 HOST_TEST(hosts_lookups, idle_tcp_connections_keep_no_query_out)
 {
     expect_text(client(GOOD,
