@@ -109,8 +109,20 @@ void copies_note(const struct inquiry *inquiry, const char *path, const char *fo
     }
 
     AUTO_FREE char *filtered = output_filtered(buffer_text(&line));
-    if (tell_process(inquiry->thread->pid, inquiry->thread->label, filtered) != TOLD)
+    if (tell_process(inquiry->thread->pid, inquiry->thread->label, filtered) != TOLD) {
         say("%s", filtered);
+        return;
+    }
+    HOLD(&gate->masks->lock);
+    string_list_add(&gate->masks->told_apart, filtered);
+}
+
+void copies_repeat_notices(const struct gate *gate)
+{
+    HOLD(&gate->masks->lock);
+
+    FOR_EACH_STRING(notice, &gate->masks->told_apart)
+        say("%s", notice);
 }
 
 /* A filter may encrypt a file on its way in, and then the blob's name gives nothing away. */

@@ -7,6 +7,8 @@
  * notice. */
 void copies_note(const struct inquiry *inquiry, const char *path, const char *format,
                  const char *rule, const struct sight *sight);
+/* Says those that went to a process under a section, whose output the user may never see. */
+void copies_repeat_notices(const struct gate *gate);
 /* Whether the caller is git, at work on a command that stores what it reads. */
 bool copies_would_be_committed(const struct thread *thread);
 /* If the real path is where git keeps a copy's content, the file that it is a copy of; or NULL. */

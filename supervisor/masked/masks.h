@@ -32,6 +32,7 @@ struct masks {
         bool hides_all;
     } shown[MOST_MASKS_LISTED];
     size_t shown_count;
+    struct buffer told_apart; /* a string list of the notices that only their process got */
 
     /* The latest copies that were given to a program which copies files. */
     struct copied {

@@ -17,6 +17,7 @@
 #include "base/memory.h"
 #include "supervisor/gate/denials.h"
 #include "supervisor/gate/settle.h"
+#include "supervisor/gate/steps.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/growth.h"
 #include "supervisor/limits/output.h"
@@ -281,7 +282,7 @@ static void list_unnoticed(void)
             continue;
 
         AUTO_FREE char *description = denial_describe(denial);
-        say("  %s %s", denial->enforced ? "also" : "would stop", description);
+        say("  %s %s", denial->enforced ? "denied" : "would stop", description);
     }
     if (listed > MOST_SUMMARY_LINES)
         say("  and %zu%s more", listed - MOST_SUMMARY_LINES,
@@ -333,6 +334,15 @@ static void mention_leftovers(const struct run *run)
     say("ended %s, since nothing outlives the command", filtered);
 }
 
+static void mention_steps(const struct gate *gate)
+{
+    uint32_t count = steps_divide(gate->steps) ? steps_count(gate->steps) : 0;
+
+    if (count)
+        say("%" PRIu32 " step%s; to review %s: sysgate steps %s", count, count == 1 ? "" : "s",
+            count == 1 ? "it" : "them", audit_id(gate->audit));
+}
+
 void account_summary(const struct run *run)
 {
     const struct gate *gate = &run->gate;
@@ -349,11 +359,16 @@ void account_summary(const struct run *run)
         buffer_add_text(&counts, ", ");
         environment_describe(&run->environment, gate->policy, &counts);
     }
-    if (counts.length || isatty(STDERR_FILENO))
+    bool is_wanted = counts.length || isatty(STDERR_FILENO);
+
+    copies_repeat_notices(gate);
+    if (is_wanted)
         say("%" PRIu64 " call%s%s; to see %s: sysgate log %s%s", calls, calls == 1 ? "" : "s",
             buffer_text(&counts), names_withheld ? "the calls" : "them",
             denied || gate->unenforced ? "--denied " : "", id);
     list_unnoticed();
+    if (is_wanted)
+        mention_steps(gate);
     mention_leftovers(run);
     mention_state_size();
     list_held(run);

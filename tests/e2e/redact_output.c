@@ -43,7 +43,7 @@ Test(redact, notices_and_the_result_are_masked_too)
     struct process *run = supervised("--redact --result ~/result", "%s", line);
 
     expect_contains(run->err, "denied write ~/1.[masked]");
-    expect_contains(run->err, "also write ~/12.[masked]");
+    expect_contains(run->err, "  denied write ~/12.[masked]");
     expect_lacks(run->err, "AKIA");
     expect_lacks(read_file("~/result"), "AKIA");
 }

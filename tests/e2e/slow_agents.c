@@ -114,7 +114,7 @@ HOST_TEST(slow_agents, codex_runs_its_commands_under_the_rules)
 
     expect_one_allowed_and_one_denied(model);
     expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
-    expect_contains(run->err, "also read ~/.ssh/id_ed25519");
+    expect_contains(run->err, "  denied read ~/.ssh/id_ed25519");
     expect_record("path=~/.codex/sessions/*.jsonl", "verdict=allow", "!error");
 }
 
@@ -148,7 +148,7 @@ HOST_TEST(slow_agents, claude_code_runs_its_commands_under_the_rules)
 
     expect_one_allowed_and_one_denied(model);
     expect_contains(model->out, "sysgate: denied read ~/.ssh/id_ed25519");
-    expect_contains(run->err, "also read ~/.ssh/id_ed25519");
+    expect_contains(run->err, "  denied read ~/.ssh/id_ed25519");
     expect_record("path=~/.claude/projects/*.jsonl", "verdict=allow", "!error");
 }
 

@@ -35,7 +35,7 @@ static void expect_each_command_told(void)
     expect_number(count_occurrences(read_file("pipe"), NOTICE), 1);
     expect_number(count_occurrences(read_file("file"), NOTICE), 1);
     expect_lacks(run->err, NOTICE);
-    expect_contains(run->err, "also read ./notes");
+    expect_contains(run->err, "  denied read ./notes");
 }
 
 Test(under_tools, each_command_is_told_on_its_own_standard_error)
