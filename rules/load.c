@@ -225,6 +225,22 @@ static int take_opening_flag(const struct reading *flags, const struct rule_flag
     return loader_take_entry(flags, &entry);
 }
 
+static const char *example_for(const char *flag)
+{
+    static const char *const examples[][2] = {
+        {"default", "connect=deny"},
+        {"rewrite", "'path=a -> b'"},
+        {"limit", "time=10m"},
+        {"env", "CI=true"},
+        {"secret", "'env=GITHUB_TOKEN -> api.github.com'"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(examples); i++)
+        if (text_equal(flag, examples[i][0]))
+            return examples[i][1];
+    return "read=~/data or connect=example.com";
+}
+
 /* A flag has no comment: the shell has had its say, and what is left was meant. */
 static int take_line_flag(const struct reading *flags, const struct rule_flag *flag,
                           unsigned position)
@@ -233,7 +249,8 @@ static int take_line_flag(const struct reading *flags, const struct rule_flag *f
     char *sign = strchr(line, '=');
 
     if (!sign)
-        return error_set(flags->loader->error, EINVAL, "expected KEY=VALUE");
+        return error_set(flags->loader->error, EINVAL, "expected KEY=VALUE, such as %s",
+                         example_for(flag->name));
     if (strpbrk(line, "\r\n"))
         return error_set(flags->loader->error, EINVAL,
                          "a flag is one line; repeat the flag, or write \\x0a for a line break");
@@ -263,9 +280,9 @@ static int take_flag(const struct reading *flags, const struct rule_flag *flag, 
         return 0;
     /* The value of --env may be a secret, and a shell may have put one in that of --secret. */
     bool is_private = text_equal(flag->name, "env") || text_equal(flag->name, "secret");
-    int shown = is_private ? (int)strcspn(flag->value, "=") : 80;
-    return error_wrap(flags->loader->error, result, FLAGS_SOURCE ":%u: --%s %.*s", position,
-                      flag->name, shown, flag->value);
+    int shown = is_private ? (int)((strchr(flag->value, '=') ?: flag->value) - flag->value) : 80;
+    return error_wrap(flags->loader->error, result, FLAGS_SOURCE ":%u: --%s%s%.*s", position,
+                      flag->name, shown ? " " : "", shown, flag->value);
 }
 
 static int take_flags(struct loader *loader, const struct rule_request *request)

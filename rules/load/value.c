@@ -167,8 +167,8 @@ static int check_unquoted(const char *text, bool words, struct error *error)
 {
     if (is_list(text, words))
         return error_set(error, EINVAL,
-                         "'%.80s' looks like a comma-separated list; give one value a line, or "
-                         "write \\, for a comma in a name",
+                         "'%.80s' looks like a comma-separated list; give each value its own line "
+                         "or flag, or write \\, for a comma in a name",
                          text);
     if (*text == '=')
         return error_set(error, EINVAL, "one '=' too many; write \\= if the name starts with one");

@@ -96,6 +96,9 @@ Test(load_sources, a_flag_is_one_line_with_no_comment)
     expect_rules(load_with("base", "none", "deny", "read = a #1", "allow", "write=!b"),
                  "flags:2 deny read a #1\nflags:3 allow write except b\n");
     expect_refusal(load_with("deny", "secrets"), "--deny secrets: expected KEY=VALUE");
+    expect_refusal(load_with("limit", "10m"), "such as time=10m");
+    expect_refusal(load_with("secret", "dummy"), "--secret: expected KEY=VALUE, such as 'env=");
+    expect_refusal(load_with("include", "npm,pypi"), "its own line or flag");
     expect_refusal(load_with("deny", "read="), "the value is empty");
     expect_refusal(load_with("deny", "read=a\nread=b"), "one line");
     expect_refusal(load_with("limit", "time=soon"), "'soon' is not a length of time");
