@@ -63,7 +63,8 @@ static bool add_endpoint(const struct entry *entry, struct buffer *out)
         entry_bytes(entry, "addr", out);
         buffer_add_text(out, bracketed ? "]" : "");
     }
-    if (scan_integer(port, &number)) {
+    /* The port of a look-up is the resolver's, not the host's. */
+    if (scan_integer(port, &number) && !entry_is(entry, "op", "dns")) {
         buffer_add_byte(out, ':');
         buffer_add(out, port.start, port.length);
     }
