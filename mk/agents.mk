@@ -21,6 +21,7 @@ $(AGENTS): $(BUILD)/npm/%/fetched: mk/agents.mk
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/agents.o: docs/agents.md
+$(BUILD)/e2e/tests/e2e/slow_guides.o: tests/fixtures/model.py
 $(BUILD)/e2e/tests/e2e/slow_agents.o: tests/fixtures/model.py
 $(BUILD)/e2e/tests/e2e/slow_requests.o: $(patsubst %,tests/fixtures/%.py,model registry public_registries)
 $(BUILD)/e2e/tests/e2e/slow_agent_command.o: tests/fixtures/model.py
