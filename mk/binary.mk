@@ -52,7 +52,7 @@ LZMA := $(call carried,lzma.so.5)
 UNWIND := $(call carried,unwind.so.8)
 REMOTE_UNWIND := $(call carried,unwind-$(PROCESSOR).so.8)
 CARRIED := LZMA UNWIND REMOTE_UNWIND SUFFIX_LIST
-LINKING += -s
+$(OUT)/sysgate: private LINKING += -s
 
 $(addprefix $(OUT)/,helpers/http/main.o helpers/ssh/main.o helpers/unwind/library.o rules/public_suffix.o): \
 	private DEFINES += -DSTANDALONE $(foreach name,$(CARRIED),-D$(name)='"$($(name))"')

@@ -15,6 +15,7 @@
 enum {
     MOST_REQUESTS = 256,
     START_SECONDS = 30,
+    MOST_LOOKS = 200,
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -105,6 +106,20 @@ static bool tell_code(struct code_map *atlas, const struct stack_reader *reader,
     return tell(&code, sizeof code, fd);
 }
 
+/* A call is announced just before its thread falls asleep, and until then /proc says "running". */
+static bool read_sleeping_call(const struct thread *thread, struct buffer *text)
+{
+    for (int looks = 0; looks < MOST_LOOKS; looks++) {
+        buffer_truncate(text, 0);
+        if (file_read(thread->proc, "syscall", text) < 0)
+            return false;
+        if (strchr(buffer_text(text), ' '))
+            return true;
+        poll(NULL, 0, 1);
+    }
+    return false;
+}
+
 /* Of a thread that could not be stopped, /proc gives the stack pointer and no more. */
 static void find_registers(const struct thread *thread, struct frame_registers *registers)
 {
@@ -113,7 +128,7 @@ static void find_registers(const struct thread *thread, struct frame_registers *
     *registers = (struct frame_registers){0};
     if (thread->snapshot.id == thread->id) {
         *registers = thread->snapshot.registers;
-    } else if (file_read(thread->proc, "syscall", &text) == 0) {
+    } else if (read_sleeping_call(thread, &text)) {
         const char *last = strrchr(buffer_text(&text), ' ');
         const char *before = last ? memrchr(text.data, ' ', (size_t)(last - text.data)) : NULL;
 

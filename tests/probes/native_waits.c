@@ -136,18 +136,24 @@ static long wait_semaphore(void)
     return sem_wait(&semaphore);
 }
 
+/* With no preload library, a tick can interrupt this too, and it is not the call being tried. */
+static int open_lock(void)
+{
+    return must((int)TEMP_FAILURE_RETRY(open("lock", O_RDWR | O_CREAT, 0600)));
+}
+
 static long lock_file(void)
 {
-    must(flock(open("lock", O_RDWR | O_CREAT, 0600), LOCK_EX));
-    return flock(open("lock", O_RDWR), LOCK_EX);
+    must(flock(open_lock(), LOCK_EX));
+    return flock(open_lock(), LOCK_EX);
 }
 
 static long lock_range(void)
 {
     struct flock whole = {.l_type = F_WRLCK};
 
-    must(fcntl(open("lock", O_RDWR | O_CREAT, 0600), F_OFD_SETLK, &whole));
-    return fcntl(open("lock", O_RDWR), F_SETLKW, &whole);
+    must(fcntl(open_lock(), F_OFD_SETLK, &whole));
+    return fcntl(open_lock(), F_SETLKW, &whole);
 }
 
 static const struct call {
