@@ -27,6 +27,11 @@ Test(steps_listing, wrappers_are_taken_off)
         "echo 'a b' $A");
     expect_text(command_shown_for("eval \"echo \\\"\\$A\\\"\" \\< /dev/null && pwd -P >| x-cwd"),
                 "echo \"$A\"");
+    /* Claude Code adds this check to a command that has a substitution. */
+    expect_text(command_shown_for("{ case \"${BASH_VERSINFO-}\" in '3') \\builtin printf '%s\\n' "
+                                  "\"${BASH_VERSION-}\" >&2;; esac; } && "
+                                  "eval 'echo `pwd`' < /dev/null && pwd -P >| x-cwd"),
+                "echo `pwd`");
     expect_text(command_shown_for("__CODEX_A=\"${NO_PROXY-}\"\n"
                                   "if . '/h/shell_snapshots/1.sh' >/dev/null 2>&1; then :; fi\n\n"
                                   "exec '/bin/bash' -c 'ls -l'"),

@@ -22,7 +22,7 @@
 static const char *const claude_words[] = {
     "builtin", "true", "false", "cd", "exit", "echo", "eval", "export", "unset", "unalias", "shopt",
     "setopt", "case", "in", "esac", "while", "do", "done", "break", "?", "0x33", "126",
-    "extglob", "failglob", "NO_*", "which", "unsetenv", "cntrl",
+    "extglob", "failglob", "NO_*", "which", "unsetenv", "cntrl", "printf", "BASH_VERSION",
     "dev", "null", "none", "proc", "self", "coredump_filter",
     "PWD", "ORIGIN", "LD_LIBRARY_PATH", "BASH_VERSINFO", "ZSH_VERSION", "__cc_*", "__CLAUDE_*", NULL,
 };
