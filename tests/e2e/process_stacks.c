@@ -115,13 +115,20 @@ Test(process_stacks, an_offset_without_a_name_is_one_that_addr2line_takes)
                     "reach");
 }
 
+#ifdef __aarch64__
+#define PAST_A_BAD_TABLE "stack=*\"main\"*" /* frame records lead on */
+#else
+#define PAST_A_BAD_TABLE "!stack.5"
+#endif
+
 Test(process_stacks, a_broken_stack_or_table_gives_a_short_trace_and_the_next_is_whole)
 {
     for (const char *const *shape = WORDS("smashed", "endless", "overflowing"); *shape; shape++) {
         struct process *run = supervised(DENIED, "stacks %s notes; stacks deep notes", *shape);
 
         expect_text(run->out, "failed\nfailed\n");
-        expect_record(formatted("stack.2.function=%s", *shape), "!stack.5");
+        expect_record(formatted("stack.2.function=%s", *shape),
+                      strcmp(*shape, "overflowing") == 0 ? PAST_A_BAD_TABLE : "!stack.5");
         expect_record("stack.60.function=deep");
         expect_number(count_survivors(), 0);
     }
