@@ -27,7 +27,7 @@ static bool reverse_ipv6(const char *name, struct in6_addr *address)
     struct in6_addr parsed = {0};
 
     for (size_t i = 0; i < 2 * sizeof(parsed); i++, name += 2) {
-        const char *digit = memchr(digits, name[0], strlen(digits));
+        const char *digit = name[0] ? strchr(digits, name[0]) : NULL;
 
         if (!digit || name[1] != '.')
             return false;

@@ -97,7 +97,7 @@ char *spelling_write(enum spelling spelling, const char *written, const char *va
         return must_copy(value);
     if (spelling == SPELLED_AS_BASIC)
         start = find_secret_part(text, &length);
-    memcpy(text + start, value, length);
+    memcpy(text + start, value, length); /* NOLINT(bugprone-not-null-terminated-result): in place */
     return sodium_bin2base64(must_allocate(room, 1), room, (unsigned char *)text, strlen(text),
                              variant_of(written));
 }

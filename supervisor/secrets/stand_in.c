@@ -30,13 +30,14 @@ static void put_comment(char *at, size_t length)
 static void put_xml_comment(char *at, size_t length)
 {
     static const char opening[] = "<!--", closing[] = "-->";
+    const size_t before = sizeof(opening) - 1, after = sizeof(closing) - 1;
 
     memset(at, ' ', length);
-    if (length < strlen(opening) + strlen(closing))
+    if (length < before + after)
         return;
-    memcpy(at, opening, strlen(opening));
-    put_placeholder(at + strlen(opening), length - strlen(opening) - strlen(closing), '#');
-    memcpy(at + length - strlen(closing), closing, strlen(closing));
+    memcpy(at, opening, before);
+    put_placeholder(at + before, length - before - after, '#');
+    memcpy(at + length - after, closing, after);
 }
 
 static void cover(char *text, const struct secret_place *place, struct fate_of_byte *fates)

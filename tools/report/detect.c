@@ -244,7 +244,8 @@ static bool is_limit_known(const struct report *report, const char *name)
     for (const struct finding *known = limits->items; known < limits->items + limits->count;
          known++)
         for (size_t i = 0; i < known->evidence_count; i++)
-            if (known->evidence[i].run == report->run && text_equal(known->evidence[i].subject, name))
+            if (known->evidence[i].run == report->run &&
+                text_equal(known->evidence[i].subject, name))
                 return true;
     return false;
 }

@@ -172,7 +172,8 @@ static void note_writer(struct report *report, const struct event *event)
 /* A file keeps its history under a new name. */
 static void note_new_name(struct report *report, const struct event *event)
 {
-    struct subject *old = event->action == ACTION_LINK ? subject_add(report, event_subject(event)) : subject_find(report, event_subject(event));
+    struct subject *old = event->action == ACTION_LINK ? subject_add(report, event_subject(event))
+                                                       : subject_find(report, event_subject(event));
     struct subject *new = subject_add(report, event_target(event));
     struct subject history = old ? *old : (struct subject){0};
 
