@@ -17,7 +17,7 @@ $(OUT)/supervisor/ssh/ssh_helper.o $(BUILD)/lint/supervisor/ssh/ssh_helper.c.aar
 	private DEFINES += -DSSH_HELPER_PROGRAM='"$(SSH_HELPER)"'
 
 # The compiler does not report what .incbin embeds.
-$(BUILD)/e2e/tests/e2e/ssh.o: tests/fixtures/ssh_client.py
+$(BUILD)/e2e/tests/e2e/ssh_agent.o: tests/fixtures/ssh_client.py
 
 $(OUT)/fuzz-ssh: $(SSH_ARCHIVE)
 $(OUT)/fuzz-ssh: private LIBRARIES += -lcrypto
