@@ -32,7 +32,7 @@ static bool is_among(const char *name, const char *const *names)
     return *names;
 }
 
-static void read_entry(pid_t pid, const char *name, struct buffer *out)
+void agent_process_read(pid_t pid, const char *name, struct buffer *out)
 {
     AUTO_FREE char *path = must_format("/proc/%d/%s", pid, name);
 
@@ -43,7 +43,7 @@ static bool is_named(pid_t pid, const char *const *names)
 {
     AUTO_BUFFER struct buffer name = {0};
 
-    read_entry(pid, "comm", &name);
+    agent_process_read(pid, "comm", &name);
     buffer_truncate(&name, strcspn(buffer_text(&name), "\n"));
     return is_among(buffer_text(&name), names);
 }
@@ -69,7 +69,7 @@ static bool ignores(pid_t pid, int signal_number)
 {
     AUTO_BUFFER struct buffer status = {0};
 
-    read_entry(pid, "status", &status);
+    agent_process_read(pid, "status", &status);
     return status_number(&status, "\nSigIgn:", 16) >> (signal_number - 1) & 1;
 }
 
@@ -113,8 +113,8 @@ static bool has_only_this_command(pid_t shell)
 {
     AUTO_BUFFER struct buffer line = {0}, own = {0};
 
-    read_entry(shell, "cmdline", &line);
-    read_entry(getpid(), "cmdline", &own);
+    agent_process_read(shell, "cmdline", &line);
+    agent_process_read(getpid(), "cmdline", &own);
 
     const char *option = after_words(&line, 1), *rest = after_words(&line, 2);
     if (text_equal(option, "-c") || text_equal(option, "-lc"))

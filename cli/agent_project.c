@@ -34,13 +34,6 @@ static void agent_free(struct agent *agent)
     trust_list_free(&agent->trusted);
 }
 
-static void read_entry(pid_t pid, const char *name, struct buffer *out)
-{
-    AUTO_FREE char *path = must_format("/proc/%d/%s", pid, name);
-
-    file_read(AT_FDCWD, path, out);
-}
-
 /* "" if there is no such variable. */
 static const char *value_in(const struct buffer *environment, const char *name_and_sign)
 {
@@ -90,8 +83,8 @@ static bool was_told_its_folder(const struct agent *agent)
 
     if (status_lineage(agent->pid, &lineage) < 0)
         return false;
-    read_entry(lineage.ppid, "comm", &name);
-    read_entry(lineage.ppid, "environ", &environment);
+    agent_process_read(lineage.ppid, "comm", &name);
+    agent_process_read(lineage.ppid, "environ", &environment);
     return strstr(buffer_text(&name), "sh\n") ||
            !text_equal(value_in(&environment, "PWD="), value_in(&agent->environment, "PWD="));
 }
@@ -179,7 +172,7 @@ int agent_project_find(char **out, struct error *error)
     if (result < 0)
         return result;
     agent.home = home ? realpath(home, NULL) : NULL;
-    read_entry(agent.pid, "environ", &agent.environment);
+    agent_process_read(agent.pid, "environ", &agent.environment);
     result = workspace_choose(NULL, &here, error);
     if (agent.pid > 0 && !was_typed(agent.pid))
         *out = settled_project(&agent, here);

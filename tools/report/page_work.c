@@ -8,6 +8,7 @@
 #include "base/string_list.h"
 #include "supervisor/guarded/held.h"
 #include "tools/steps/list.h"
+#include "tools/steps/table.h"
 #include "undo/patch.h"
 #include "undo/store/history.h"
 #include "undo/store/show_change.h"
@@ -150,14 +151,6 @@ static void add_listing(struct work *work, const struct listed_step *step)
     work->left_out += left_out;
 }
 
-static void add_stated(struct buffer *out, const char *key, struct stated number)
-{
-    if (number.is_set)
-        json_add_integer(out, key, number.value);
-    else
-        json_add_raw(out, key, "null");
-}
-
 static void add_denials(struct buffer *out, const struct listed_step *step)
 {
     json_add_integer(out, "denied", (int64_t)step->denied);
@@ -183,8 +176,8 @@ static void add_step(struct work *work, const struct listed_step *step)
     json_add_text(out, "kind", step_kind_name(step->kind));
     json_add_text(out, "state", step_state_name(step->state));
     json_add_text(out, "command", step->command ?: "");
-    add_stated(out, "exit", step->exit);
-    add_stated(out, "signal", step->signal);
+    table_add_stated(out, "exit", step->exit);
+    table_add_stated(out, "signal", step->signal);
     json_add_boolean(out, "saved", work->has_history && step->is_saved);
     json_add_integer(out, "held", (int64_t)step->held);
     json_begin_array(out, "hosts");

@@ -249,7 +249,7 @@ void table_add_rest(struct buffer *out, const struct step_list *list,
     add_reach(&(struct sheet){out, list, style}, &list->rest);
 }
 
-static void add_stated(struct buffer *out, const char *key, struct stated number)
+void table_add_stated(struct buffer *out, const char *key, struct stated number)
 {
     if (number.is_set)
         json_add_integer(out, key, number.value);
@@ -277,16 +277,16 @@ void table_add_json(struct buffer *out, const struct listed_step *step,
                     const struct step_changes *changes)
 {
     json_begin_object(out, NULL);
-    add_stated(out, "step", (struct stated){step->number, (int64_t)step->number});
+    table_add_stated(out, "step", (struct stated){step->number, (int64_t)step->number});
     json_add_text(out, "command", step->command);
     json_add_text(out, "kind", step->number ? step_kind_name(step->kind) : "outside");
     json_add_text(out, "run", *step->run.text ? step->run.text : NULL);
     json_add_text(out, "state", step_state_name(step->state));
-    add_stated(out, "exit", step->exit);
-    add_stated(out, "signal", step->signal);
+    table_add_stated(out, "exit", step->exit);
+    table_add_stated(out, "signal", step->signal);
     json_add_text(out, "started", *step->started ? step->started : NULL);
     json_add_text(out, "ended", *step->ended ? step->ended : NULL);
-    add_stated(out, "changed", (struct stated){changes->is_known, (int64_t)changes->count});
+    table_add_stated(out, "changed", (struct stated){changes->is_known, (int64_t)changes->count});
     json_add_integer(out, "held", (int64_t)step->held);
     json_add_integer(out, "denied", (int64_t)step->denied);
     json_add_integer(out, "would_stop", (int64_t)step->would_stop);

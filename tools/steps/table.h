@@ -26,6 +26,8 @@ void table_add_step(struct buffer *out, const struct step_list *list,
 /* The hosts and denials that are in no step, if there are any. */
 void table_add_rest(struct buffer *out, const struct step_list *list,
                     const struct step_style *style);
+/* Adds a member to a JSON object: the number, or null if the log does not state it. */
+void table_add_stated(struct buffer *out, const char *key, struct stated number);
 /* Adds one object. */
 void table_add_json(struct buffer *out, const struct listed_step *step,
                     const struct step_changes *changes);
