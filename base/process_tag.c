@@ -1,4 +1,4 @@
-/* Tags for processes. */
+/* Tags a process by its id, its start time and the boot, and tells whether it is still alive. */
 #include "base/process_tag.h"
 
 #include <fcntl.h>

@@ -31,7 +31,7 @@ static const struct {
     {"codex", "", "OPENAI_API_KEY", USE_STATIC, "api.openai.com"},
 };
 
-struct search {
+struct credential_search {
     const struct listing *listing, *settings;
     const char *file;
     struct buffer *reply;
@@ -49,7 +49,7 @@ struct found {
     const char *hosts; /* in the place of `host` */
 };
 
-static bool is_format(const struct search *search, const char *formats)
+static bool is_format(const struct credential_search *search, const char *formats)
 {
     const char *format = search->listing->syntax->format;
 
@@ -61,7 +61,7 @@ static void add_span(struct buffer *out, struct span text)
     buffer_add(out, text.start ?: "", text.length);
 }
 
-static void add(struct search *search, struct found found)
+static void add(struct credential_search *search, struct found found)
 {
     const struct listed_setting *setting = search->setting;
     struct span value = unquoted(setting->value), variable = reference_in(found.text);
@@ -96,7 +96,8 @@ static void add(struct search *search, struct found found)
 }
 
 /* Whether the scheme stands just before `authority`, within the file. */
-static bool follows(const struct search *search, const char *authority, const char *scheme)
+static bool follows(const struct credential_search *search, const char *authority,
+                    const char *scheme)
 {
     size_t length = strlen(scheme);
 
@@ -105,7 +106,7 @@ static bool follows(const struct search *search, const char *authority, const ch
 }
 
 /* A token may be the user's name, with a dummy for a password or none. */
-static bool add_login(struct search *search, struct span login, struct span host)
+static bool add_login(struct credential_search *search, struct span login, struct span host)
 {
     const char *colon = span_find(login, ':');
     struct span user = between(login.start, colon ?: span_end(login));
@@ -143,7 +144,7 @@ static bool names_index(const struct listed_setting *setting)
 }
 
 /* npm's keys have no scheme, so the line that names the registry has the say. */
-static bool is_reached_plainly(const struct search *search, struct span host)
+static bool is_reached_plainly(const struct credential_search *search, struct span host)
 {
     const struct listing *listing = search->listing;
 
@@ -154,7 +155,7 @@ static bool is_reached_plainly(const struct search *search, struct span host)
 }
 
 /* cargo has a registry's address in one file, and its token in another. */
-static void find_index(const struct search *search, const struct listing *listing,
+static void find_index(const struct credential_search *search, const struct listing *listing,
                        struct found *found)
 {
     for (size_t i = 0; listing && !found->host.length && i < listing->setting_count; i++) {
@@ -169,7 +170,7 @@ static void find_index(const struct search *search, const struct listing *listin
 }
 
 /* gh has each host as a key at the margin. */
-static struct span top_key(const struct search *search)
+static struct span top_key(const struct credential_search *search)
 {
     const struct listing *listing = search->listing;
 
@@ -183,7 +184,7 @@ static struct span top_key(const struct search *search)
     return (struct span){0};
 }
 
-static void find_hosts(const struct search *search, struct found *found)
+static void find_hosts(const struct credential_search *search, struct found *found)
 {
     struct span section = search->setting->section;
 
@@ -202,7 +203,7 @@ static void find_hosts(const struct search *search, struct found *found)
         found->hosts = "test.pypi.org";
 }
 
-static bool name_ends(const struct search *search, const char *word)
+static bool name_ends(const struct credential_search *search, const char *word)
 {
     struct span name = unquoted(search->setting->name);
 
@@ -224,7 +225,7 @@ static struct span after_scheme(struct span text, bool *is_basic)
                : text;
 }
 
-static void add_setting(struct search *search, const struct listed_secret *secret)
+static void add_setting(struct credential_search *search, const struct listed_secret *secret)
 {
     const struct listed_setting *setting = search->setting;
     struct found found = {secret->text, USE_STATIC, .host = secret->host};
@@ -253,7 +254,7 @@ static void add_setting(struct search *search, const struct listed_secret *secre
     add(search, found);
 }
 
-static bool is_overridden(const struct search *search)
+static bool is_overridden(const struct credential_search *search)
 {
     const struct listing *listing = search->listing;
 
@@ -265,7 +266,7 @@ static bool is_overridden(const struct search *search)
 }
 
 /* A URL with a query, or a second login, may hold more secrets than its password. */
-static void add_variable(struct search *search)
+static void add_variable(struct credential_search *search)
 {
     struct span value = unquoted(search->setting->value), login = credential_login(value);
     bool is_likely =
@@ -280,7 +281,7 @@ static void add_variable(struct search *search)
     add(search, (struct found){value, .use = is_likely ? USE_STATIC : USE_BY_NAME});
 }
 
-static void add_token(struct search *search)
+static void add_token(struct credential_search *search)
 {
     const struct listed_setting *setting = search->setting;
 
@@ -292,7 +293,7 @@ static void add_token(struct search *search)
                 (struct found){unquoted(setting->value), agents[i].use, .hosts = agents[i].hosts});
 }
 
-static void add_helper(struct search *search)
+static void add_helper(struct credential_search *search)
 {
     const struct listed_setting *setting = search->setting;
     struct span host = host_in(setting->section);
@@ -306,7 +307,8 @@ static void add_helper(struct search *search)
 void credentials_list(const struct listing *listing, const struct listing *settings,
                       const char *file, struct buffer *reply)
 {
-    struct search search = {listing, settings, file, reply, .names.value_size = sizeof(size_t)};
+    struct credential_search search = {listing, settings, file, reply,
+                                       .names.value_size = sizeof(size_t)};
     bool is_by_setting = listing->syntax->is_all_secret || listing->syntax->read == read_json;
 
     for (size_t i = 0; i < listing->setting_count; i++) {

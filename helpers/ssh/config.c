@@ -12,7 +12,7 @@
 
 #define BLANKS " \t\r"
 
-struct reading {
+struct config_reading {
     const char *typed, *name;
     const char *applies;
 };
@@ -44,7 +44,7 @@ static char *take_word(const char **rest)
     return buffer_take(&word);
 }
 
-static bool host_applies(const struct reading *reading, const char *rest)
+static bool host_applies(const struct config_reading *reading, const char *rest)
 {
     AUTO_BUFFER struct buffer list = {0};
 
@@ -54,7 +54,7 @@ static bool host_applies(const struct reading *reading, const char *rest)
 }
 
 /* Only ssh can tell a criterion that is not about the host. */
-static const char *match_applies(const struct reading *reading, const char *rest)
+static const char *match_applies(const struct config_reading *reading, const char *rest)
 {
     for (const char *applies = YES;;) {
         AUTO_FREE char *word = take_word(&rest);
@@ -90,7 +90,7 @@ static char *with_typed(const char *name, const char *typed)
                  : must_copy(name);
 }
 
-static void take_line(struct reading *reading, const char *line, struct buffer *reply)
+static void take_line(struct config_reading *reading, const char *line, struct buffer *reply)
 {
     line += strspn(line, BLANKS);
 
@@ -117,7 +117,7 @@ void config_list(const char *text, const char *typed, const char *host_name, siz
 {
     AUTO_FREE char *copy = must_copy(text),
                    *name = *host_name ? with_typed(host_name, typed) : NULL;
-    struct reading reading = {typed, typed, YES};
+    struct config_reading reading = {typed, typed, YES};
 
     for (char *rest = copy; rest;) {
         reading.name = name && reply->length >= named_at ? name : typed;

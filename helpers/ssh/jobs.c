@@ -19,13 +19,13 @@ enum {
 
 static const char malformed[] = "the request is malformed";
 
-struct job {
+struct job_fields {
     const struct buffer *message;
     size_t at;
 };
 
 /* One that is missing is empty. */
-static struct field next_field(struct job *job)
+static struct field next_field(struct job_fields *job)
 {
     struct field field = {"", 0};
 
@@ -33,7 +33,7 @@ static struct field next_field(struct job *job)
     return field;
 }
 
-static struct cursor next_bytes(struct job *job)
+static struct cursor next_bytes(struct job_fields *job)
 {
     struct field field = next_field(job);
 
@@ -85,7 +85,7 @@ static const char *read_binding(struct cursor request, struct session_binding *o
                : "the session does not have the signature of the host that it names";
 }
 
-static void work_on_binding(struct job *job, struct buffer *reply)
+static void work_on_binding(struct job_fields *job, struct buffer *reply)
 {
     AUTO_BUFFER struct buffer hosts = {0}, other_name = {0};
     struct session_binding binding = {0};
@@ -179,7 +179,7 @@ static const char *read_signing(struct cursor request, struct signing *signing)
                                               : read_login(data, signing);
 }
 
-static void work_on_signing(struct job *job, struct buffer *reply)
+static void work_on_signing(struct job_fields *job, struct buffer *reply)
 {
     struct cursor request = next_bytes(job);
     struct signing signing = {.session = next_bytes(job)};
@@ -191,7 +191,7 @@ static void work_on_signing(struct job *job, struct buffer *reply)
     add_bytes(reply, signing.namespace);
 }
 
-static void work_on_settings(struct job *job, struct buffer *reply)
+static void work_on_settings(struct job_fields *job, struct buffer *reply)
 {
     const char *text = next_field(job).data, *typed = next_field(job).data;
     const char *name = next_field(job).data;
@@ -199,7 +199,7 @@ static void work_on_settings(struct job *job, struct buffer *reply)
     config_list(text, typed, name, strtoul(next_field(job).data, NULL, 10), reply);
 }
 
-static void work_on_name(struct job *job, struct buffer *reply)
+static void work_on_name(struct job_fields *job, struct buffer *reply)
 {
     const char *known = next_field(job).data;
 
@@ -210,14 +210,14 @@ void ssh_work(const struct buffer *message, struct buffer *reply)
 {
     static const struct {
         const char *name;
-        void (*work)(struct job *job, struct buffer *reply);
+        void (*work)(struct job_fields *job, struct buffer *reply);
     } jobs[] = {
         {JOB_SSH_SETTINGS, work_on_settings},
         {JOB_SSH_KNOWN, work_on_name},
         {JOB_SSH_BIND, work_on_binding},
         {JOB_SSH_SIGN, work_on_signing},
     };
-    struct job job = {message, 0};
+    struct job_fields job = {message, 0};
     const char *name = next_field(&job).data;
 
     for (size_t i = 0; i < COUNT_OF(jobs); i++)

@@ -19,14 +19,14 @@ enum {
     LARGEST_KEY = 4096
 };
 
-struct entry {
+struct known_host {
     char *line; /* a copy, which the texts below lie in */
     const char *marker, *names;
     uint8_t bytes[LARGEST_KEY];
     struct key key;
 };
 
-static void entry_free(struct entry *entry)
+static void entry_free(struct known_host *entry)
 {
     free(entry->line);
 }
@@ -42,7 +42,7 @@ static size_t decode(const char *text, size_t length, uint8_t *out, size_t room)
                : 0;
 }
 
-static bool parse(struct entry *entry)
+static bool parse(struct known_host *entry)
 {
     char *rest, *first = strtok_r(entry->line, BLANKS, &rest);
 
@@ -58,7 +58,7 @@ static bool parse(struct entry *entry)
                                                  : entry->key.type->name);
 }
 
-static bool next_entry(const char **text, struct entry *entry)
+static bool next_entry(const char **text, struct known_host *entry)
 {
     while (**text) {
         const char *start = text_after(*text, BYTE_ORDER_MARK) ?: *text,
@@ -85,7 +85,7 @@ static bool hash_fits(const char *hashed, const char *name)
            memcmp(found, wanted, sizeof wanted) == 0;
 }
 
-static bool is_about(const struct entry *entry, const char *name)
+static bool is_about(const struct known_host *entry, const char *name)
 {
     const char *hashed = text_after(entry->names, HASHED);
 
@@ -119,7 +119,7 @@ static bool is_certified(const struct host_claim *claim, const struct key *autho
 
 enum host_standing known_hosts_judge(const char *text, const struct host_claim *claim)
 {
-    CLEANUP(entry_free) struct entry entry = {0};
+    CLEANUP(entry_free) struct known_host entry = {0};
     struct key authority;
     bool has_authority = claim->key->certified &&
                          key_parse(claim->key->certificate.authority, &authority) &&
@@ -145,7 +145,7 @@ enum host_standing known_hosts_judge(const char *text, const struct host_claim *
 
 bool known_hosts_has(const char *text, const char *name)
 {
-    CLEANUP(entry_free) struct entry entry = {0};
+    CLEANUP(entry_free) struct known_host entry = {0};
 
     while (next_entry(&text, &entry))
         if ((!*entry.marker || text_equal(entry.marker, "@cert-authority")) &&
@@ -156,7 +156,7 @@ bool known_hosts_has(const char *text, const char *name)
 
 void known_hosts_add_name(const char *text, const struct key *key, struct buffer *out)
 {
-    CLEANUP(entry_free) struct entry entry = {0};
+    CLEANUP(entry_free) struct known_host entry = {0};
 
     while (next_entry(&text, &entry)) {
         AUTO_FREE char *name = must_copy_bytes(entry.names, strcspn(entry.names, ","));

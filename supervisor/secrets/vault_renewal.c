@@ -96,7 +96,7 @@ bool vault_renews(const struct vault *vault, const char *path)
 }
 
 /* A file of tokens, as it is now. */
-struct reading {
+struct token_file {
     int lock;
     struct stat status;
     struct buffer text;
@@ -105,7 +105,7 @@ struct reading {
 
 #define AUTO_READING CLEANUP(reading_free)
 
-static void reading_free(struct reading *reading)
+static void reading_free(struct token_file *reading)
 {
     close_descriptor(&reading->lock);
     buffer_free(&reading->text);
@@ -126,7 +126,7 @@ static int lock_folder(const char *path)
     return folder;
 }
 
-static int read_tokens(const struct vault *vault, const char *path, struct reading *out)
+static int read_tokens(const struct vault *vault, const char *path, struct token_file *out)
 {
     out->lock = lock_folder(path);
 
@@ -138,7 +138,7 @@ static int read_tokens(const struct vault *vault, const char *path, struct readi
     return out->found.problem ? -EBADMSG : 0;
 }
 
-static int write_tokens(const char *path, const struct reading *old, const struct buffer *text)
+static int write_tokens(const char *path, const struct token_file *old, const struct buffer *text)
 {
     int result = file_replace(path, text->data, text->length, old->status.st_mode & ACCESSPERMS);
 
@@ -161,7 +161,7 @@ int vault_put(struct vault *vault, const char *path, const struct buffer *edited
     AUTO_CREDENTIALS struct credentials proposed =
         credentials_find(renewed_format(vault, path), edited, NULL);
     AUTO_FREE char **texts = must_allocate(proposed.count + 1, sizeof *texts);
-    AUTO_READING struct reading now = {.lock = -1};
+    AUTO_READING struct token_file now = {.lock = -1};
     AUTO_BUFFER struct buffer merged = {0};
     int result = proposed.problem ? -EBADMSG : read_tokens(vault, path, &now);
 
@@ -182,7 +182,7 @@ int vault_put(struct vault *vault, const char *path, const struct buffer *edited
 void vault_reread(struct vault *vault, const struct bound_secret *secret)
 {
     AS_SUPERVISOR;
-    AUTO_READING struct reading now = {.lock = -1};
+    AUTO_READING struct token_file now = {.lock = -1};
 
     if (!vault_renews(vault, secret->file) || read_tokens(vault, secret->file, &now) < 0)
         return;
@@ -201,7 +201,7 @@ static int renew_file(struct vault *vault, const char *path, const struct tokens
                       int64_t lifetime)
 {
     AS_SUPERVISOR;
-    AUTO_READING struct reading now = {.lock = -1};
+    AUTO_READING struct token_file now = {.lock = -1};
     AUTO_BUFFER struct buffer renewed = {0};
     time_t seconds = time(NULL);
     bool expires = lifetime > 0 && lifetime < LONGEST_LIFETIME;

@@ -26,7 +26,7 @@ enum {
     GREETING_SECONDS = 2,
 };
 
-struct search {
+struct agent_search {
     struct self_protection *guard;
     struct buffer met; /* the agents so far: a string list */
     bool quiet;
@@ -47,7 +47,7 @@ static bool has_no_keys(int link)
 }
 
 /* The socket is pinned, so that nothing which the run puts at its path is ever spoken to. */
-static int find_agent(struct search *search, const char *rule, const char *path)
+static int find_agent(struct agent_search *search, const char *rule, const char *path)
 {
     if (!path)
         return error_set(search->error, ENOENT,
@@ -78,7 +78,7 @@ static void hide(struct self_protection *guard, const char *path)
         self_protection_hide(guard, absolute, "your own ssh agent, beside the run's");
 }
 
-static int find_agents(struct ssh_agent *agent, struct search *search)
+static int find_agents(struct ssh_agent *agent, struct agent_search *search)
 {
     const struct ssh_access *access = agent->gate->ssh;
     const char *variable = getenv(SSH_AGENT_VARIABLE);
@@ -138,7 +138,7 @@ int ssh_agent_start(struct gate *gate, struct self_protection *guard, bool quiet
                     struct error *error)
 {
     struct ssh_agent *agent = gate->ssh_agent = must_allocate(1, sizeof *agent);
-    struct search search = {guard, .quiet = quiet, .error = error};
+    struct agent_search search = {guard, .quiet = quiet, .error = error};
     const char *folder = audit_folder(gate->audit);
 
     *agent = (struct ssh_agent){gate, .helper = SSH_HELPER_IDLE, .lock = PTHREAD_MUTEX_INITIALIZER,

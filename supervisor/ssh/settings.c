@@ -20,7 +20,7 @@ enum {
     MOST_KNOWN_BYTES = 32 << 20,
 };
 
-struct reading {
+struct settings_reading {
     const struct policy *policy;
     struct ssh_access *access;
     const char *home;
@@ -30,7 +30,7 @@ struct reading {
 };
 
 /* What the settings say of one host. The first value of each key counts. */
-struct search {
+struct host_settings {
     const char *typed;
     char *name, *port, *key_alias, *agent;
     struct buffer known_files, revoked_files; /* as they were written: string lists */
@@ -48,7 +48,7 @@ struct option_word {
     enum applying applies;
 };
 
-static void search_free(struct search *search)
+static void search_free(struct host_settings *search)
 {
     free(search->name);
     free(search->port);
@@ -65,7 +65,7 @@ static void add_once(struct buffer *list, const char *text)
 }
 
 /* Expands "~/", ${NAME}, and those of ssh's tokens that do not depend on a connection. */
-static char *expand(const struct reading *reading, const char *host, const char *text)
+static char *expand(const struct settings_reading *reading, const char *host, const char *text)
 {
     struct buffer out = {0};
 
@@ -94,7 +94,7 @@ static char *expand(const struct reading *reading, const char *host, const char 
     return buffer_take(&out);
 }
 
-static void warn(struct reading *reading, const char *path, const char *cause)
+static void warn(struct settings_reading *reading, const char *path, const char *cause)
 {
     AUTO_FREE char *warning = must_format("%s has no say in what is signed, since %s", path, cause);
 
@@ -105,7 +105,7 @@ static void warn(struct reading *reading, const char *path, const char *cause)
  * Adds the file's text, unless it is missing or cannot be trusted. The run may then read it too.
  * Returns its real path, which the caller frees, or NULL.
  */
-static char *read_trusted(struct reading *reading, const char *path, struct buffer *text)
+static char *read_trusted(struct settings_reading *reading, const char *path, struct buffer *text)
 {
     struct stat status;
 
@@ -134,11 +134,11 @@ static void add_revoked(struct buffer *known_hosts, char *text)
         buffer_format(known_hosts, "@revoked * %s\n", line);
 }
 
-static int read_config(struct reading *reading, struct search *search, const char *path,
-                       const char *folder, enum applying applies, int depth);
+static int read_config(struct settings_reading *reading, struct host_settings *search,
+                       const char *path, const char *folder, enum applying applies, int depth);
 
 /* ssh lists the folder that a wildcard is in. */
-static void allow_listing(struct reading *reading, const char *pattern)
+static void allow_listing(struct settings_reading *reading, const char *pattern)
 {
     AUTO_FREE char *folders = must_copy_bytes(pattern, (size_t)(path_base_name(pattern) - pattern));
     glob_t found = {0};
@@ -155,8 +155,8 @@ static void allow_listing(struct reading *reading, const char *pattern)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static int include(struct reading *reading, struct search *search, const char *written,
-                   const char *folder, enum applying applies, int depth)
+static int include(struct settings_reading *reading, struct host_settings *search,
+                   const char *written, const char *folder, enum applying applies, int depth)
 {
     AUTO_FREE char *expanded = expand(reading, search->name ?: search->typed, written);
     AUTO_FREE char *pattern = *expanded == '/' ? must_copy(expanded) : path_join(folder, expanded);
@@ -171,7 +171,7 @@ static int include(struct reading *reading, struct search *search, const char *w
     return result;
 }
 
-static char **slot_of(struct search *search, const char *key)
+static char **slot_of(struct host_settings *search, const char *key)
 {
     return text_equal(key, "hostname")        ? &search->name
            : text_equal(key, "port")          ? &search->port
@@ -181,8 +181,8 @@ static char **slot_of(struct search *search, const char *key)
 }
 
 /* A file of keys says itself which host has which, so it counts even where its line may not. */
-static void take_setting(struct reading *reading, struct search *search, const char *path,
-                         const struct option_word *setting)
+static void take_setting(struct settings_reading *reading, struct host_settings *search,
+                         const char *path, const struct option_word *setting)
 {
     const char *key = setting->key.data, *value = setting->value.data;
     char **slot = slot_of(search, key);
@@ -200,7 +200,7 @@ static void take_setting(struct reading *reading, struct search *search, const c
     }
 }
 
-static int list_settings(struct reading *reading, const struct search *search,
+static int list_settings(struct settings_reading *reading, const struct host_settings *search,
                          const struct buffer *text, size_t named_at, struct buffer *reply)
 {
     AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
@@ -231,8 +231,8 @@ static bool next_setting(const struct buffer *reply, size_t *at, enum applying o
 
 /* ssh reads every include, even one in a block for another host. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static int read_config(struct reading *reading, struct search *search, const char *path,
-                       const char *folder, enum applying applies, int depth)
+static int read_config(struct settings_reading *reading, struct host_settings *search,
+                       const char *path, const char *folder, enum applying applies, int depth)
 {
     AUTO_BUFFER struct buffer text = {0}, reply = MESSAGE_EMPTY;
     struct option_word setting;
@@ -260,7 +260,7 @@ static int read_config(struct reading *reading, struct search *search, const cha
     return result;
 }
 
-static int read_configs(struct reading *reading, struct search *search)
+static int read_configs(struct settings_reading *reading, struct host_settings *search)
 {
     AUTO_FREE char *folder = path_join(reading->home, ".ssh"), *own = path_join(folder, "config");
 
@@ -268,7 +268,8 @@ static int read_configs(struct reading *reading, struct search *search)
                ?: read_config(reading, search, SSH_SYSTEM_CONFIG, "/etc/ssh", APPLIES, 0);
 }
 
-static void read_keys(struct reading *reading, const char *host, const char *written, bool revoked)
+static void read_keys(struct settings_reading *reading, const char *host, const char *written,
+                      bool revoked)
 {
     AUTO_FREE char *path = expand(reading, host, written);
     AUTO_BUFFER struct buffer text = {0};
@@ -285,7 +286,8 @@ static void read_keys(struct reading *reading, const char *host, const char *wri
 }
 
 /* NULL where the setting leaves it to SSH_AUTH_SOCK. */
-static char *agent_of(const struct reading *reading, const struct search *search, const char *host)
+static char *agent_of(const struct settings_reading *reading, const struct host_settings *search,
+                      const char *host)
 {
     const char *written = search->agent ?: "";
     bool is_variable = *written == '$' && written[1] != '{';
@@ -301,9 +303,9 @@ static char *in_lower_case(char *text)
     return text;
 }
 
-static int locate(struct reading *reading, struct ssh_host *host)
+static int locate(struct settings_reading *reading, struct ssh_host *host)
 {
-    CLEANUP(search_free) struct search search = {.typed = host->typed};
+    CLEANUP(search_free) struct host_settings search = {.typed = host->typed};
     int result = read_configs(reading, &search);
     long port = search.port ? strtol(search.port, NULL, 10) : 0;
 
@@ -323,7 +325,7 @@ static int locate(struct reading *reading, struct ssh_host *host)
 }
 
 /* 1 if it is, 0 if not. */
-static int is_known(struct reading *reading, const char *name)
+static int is_known(struct settings_reading *reading, const char *name)
 {
     AUTO_BUFFER struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
     struct field answer;
@@ -336,7 +338,7 @@ static int is_known(struct reading *reading, const char *name)
 }
 
 /* For a port that known_hosts says nothing of, ssh goes by the host's plain entry. */
-static int look_up(struct reading *reading, struct ssh_host *host)
+static int look_up(struct settings_reading *reading, struct ssh_host *host)
 {
     int known = is_known(reading, host->known_as);
 
@@ -349,11 +351,11 @@ static int look_up(struct reading *reading, struct ssh_host *host)
     return known < 0 ? known : 0;
 }
 
-static int read_all(struct reading *reading)
+static int read_all(struct settings_reading *reading)
 {
     static const char *const usual[] = {"~/.ssh/known_hosts", "~/.ssh/known_hosts2",
                                         "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"};
-    CLEANUP(search_free) struct search anywhere = {.typed = "*"};
+    CLEANUP(search_free) struct host_settings anywhere = {.typed = "*"};
     struct ssh_access *access = reading->access;
     int result = access->commits ? read_configs(reading, &anywhere) : 0;
 
@@ -411,7 +413,7 @@ int ssh_settings_read(struct gate *gate, struct error *error)
     gate->ssh->known_hosts.limit = MOST_KNOWN_BYTES;
 
     /* Under --user the keys are still the starter's, and so is the say on which host is which. */
-    struct reading reading = {gate->policy, gate->ssh, set->starters_home ?: set->home ?: "/",
+    struct settings_reading reading = {gate->policy, gate->ssh, set->starters_home ?: set->home ?: "/",
                               SSH_HELPER_IDLE, .error = error};
     int result = read_all(&reading);
     ssh_helper_stop(&reading.helper);

@@ -10,7 +10,7 @@ enum {
     SIGNAL_STATUS = 128
 };
 
-struct reading {
+struct log_reading {
     struct step_list *list;
     struct run_id run;
     bool is_divided; /* into the steps that it names; else it is the list's last */
@@ -19,7 +19,7 @@ struct reading {
 };
 
 /* The members that every line starts with. */
-struct head {
+struct line_head {
     int64_t seq, step;
     struct span time, op;
 };
@@ -33,11 +33,11 @@ struct listed_step *reading_add_step(struct step_list *list, const struct run_id
     return step;
 }
 
-static bool read_head(struct span line, struct head *out)
+static bool read_head(struct span line, struct line_head *out)
 {
     struct cursor cursor = scan_object(line);
 
-    *out = (struct head){.seq = -1};
+    *out = (struct line_head){.seq = -1};
     for (struct member member; scan_next_member(&cursor, &member);) {
         if (span_equal(member.key, "seq"))
             scan_integer(member.value, &out->seq);
@@ -76,7 +76,7 @@ static void copy_string(struct span value, char *out, size_t size)
 
 /* Within a log, records are in order whatever the clock did. Between logs there is only the time.
  */
-static int64_t moment_of(const struct reading *reading, const struct head *head)
+static int64_t moment_of(const struct log_reading *reading, const struct line_head *head)
 {
     int64_t digits = 0;
 
@@ -88,7 +88,7 @@ static int64_t moment_of(const struct reading *reading, const struct head *head)
     return digits;
 }
 
-static struct listed_step *begin_step(struct reading *reading, const struct head *head,
+static struct listed_step *begin_step(struct log_reading *reading, const struct line_head *head,
                                       const struct entry *entry)
 {
     struct listed_step *step = reading_add_step(reading->list, &reading->run);
@@ -109,7 +109,7 @@ static char *text_of(const struct entry *entry, const char *key)
     return entry_bytes(entry, key, &text) ? buffer_take(&text) : NULL;
 }
 
-static void take_start(struct reading *reading, const struct head *head, struct span line)
+static void take_start(struct log_reading *reading, const struct line_head *head, struct span line)
 {
     struct step_list *list = reading->list;
     struct entry entry;
@@ -133,7 +133,8 @@ static void take_start(struct reading *reading, const struct head *head, struct 
             entry_get(&entry, "housekeeping").start ? STEP_HOUSEKEEPING : STEP_COMMAND;
 }
 
-static void take_step(struct reading *reading, const struct head *head, const struct entry *entry)
+static void take_step(struct log_reading *reading, const struct line_head *head,
+                      const struct entry *entry)
 {
     if (!reading->is_divided || head->step != (int64_t)reading->list->count + 1)
         return;
@@ -153,7 +154,7 @@ static void take_step(struct reading *reading, const struct head *head, const st
 }
 
 /* Of a command that returns before its run ends, the first ending counts. */
-static void take_ending(struct listed_step *step, const struct head *head,
+static void take_ending(struct listed_step *step, const struct line_head *head,
                         const struct entry *entry)
 {
     if (*step->ended)
@@ -166,7 +167,7 @@ static void take_ending(struct listed_step *step, const struct head *head,
     copy_string(head->time, step->ended, sizeof step->ended);
 }
 
-static struct listed_step *step_of(struct reading *reading, const struct head *head)
+static struct listed_step *step_of(struct log_reading *reading, const struct line_head *head)
 {
     struct step_list *list = reading->list;
 
@@ -176,7 +177,7 @@ static struct listed_step *step_of(struct reading *reading, const struct head *h
                                                                 : &list->rest;
 }
 
-static void take_record(struct reading *reading, const struct head *head, struct span line)
+static void take_record(struct log_reading *reading, const struct line_head *head, struct span line)
 {
     struct listed_step *step = step_of(reading, head);
     bool is_end = scan_is_text(head->op, "end"), begins = scan_is_text(head->op, "step");
@@ -199,7 +200,7 @@ static void take_record(struct reading *reading, const struct head *head, struct
         tally_add(step, &entry);
 }
 
-static void settle(const struct reading *reading, size_t from, bool is_live)
+static void settle(const struct log_reading *reading, size_t from, bool is_live)
 {
     struct step_list *list = reading->list;
 
@@ -219,7 +220,7 @@ static void settle(const struct reading *reading, size_t from, bool is_live)
 int reading_add_log(struct step_list *list, const char *path, struct error *error)
 {
     AUTO_READER struct reader reader = READER_CLOSED;
-    struct reading reading = {.list = list};
+    struct log_reading reading = {.list = list};
     size_t from = list->count;
     struct span line;
     int result = reader_open(&reader, path, error);
@@ -229,7 +230,7 @@ int reading_add_log(struct step_list *list, const char *path, struct error *erro
 
     /* Asked first: a run that ends while we read must not look as if it had crashed. */
     bool is_live = reader_is_live(&reader);
-    for (struct head head; (result = reader_next(&reader, &line)) > 0;) {
+    for (struct line_head head; (result = reader_next(&reader, &line)) > 0;) {
         if (line.length && line.start[line.length - 1] == '\r')
             line.length--;
         if (!read_head(line, &head))

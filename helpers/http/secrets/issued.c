@@ -10,13 +10,13 @@ enum {
     GENERATION = 8192 /* this many are always remembered, and at most twice as many */
 };
 
-struct digest {
+struct token_digest {
     unsigned char bytes[crypto_hash_sha256_BYTES];
 };
 
-static struct digest digest_of(struct span token)
+static struct token_digest digest_of(struct span token)
 {
-    struct digest digest;
+    struct token_digest digest;
 
     crypto_hash_sha256(digest.bytes, (const unsigned char *)token.start, token.length);
     return digest;
@@ -51,7 +51,7 @@ static void note(const struct issuer *issuer, struct span token)
         issued[0] = (struct map){.value_size = sizeof(size_t)};
     }
 
-    struct digest digest = digest_of(token);
+    struct token_digest digest = digest_of(token);
     *(size_t *)map_add(&issued[0], &digest, sizeof digest) = issuer->secret;
 }
 
@@ -115,7 +115,7 @@ void issued_note_json(const struct issuer *issuer, struct span json, bool deep)
 
 const size_t *issued_find(const struct secret_table *table, struct span token)
 {
-    struct digest digest = digest_of(token);
+    struct token_digest digest = digest_of(token);
 
     return map_find(&table->issued[0], &digest, sizeof digest)
                ?: map_find(&table->issued[1], &digest, sizeof digest);
