@@ -1,4 +1,4 @@
-/* `sysgate run`, for sysgate-sh too. */
+/* The entry to `sysgate run`, which sysgate-sh uses too. */
 #pragma once
 
 #include "cli/command.h"

@@ -1,4 +1,4 @@
-/* The gate for SSH without keys. */
+/* Judges what a run asks of its ssh agent, and which of ssh's own files it may read. */
 #include "supervisor/gate/ssh_access.h"
 
 #include <fnmatch.h>

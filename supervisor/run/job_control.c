@@ -1,4 +1,4 @@
-/* The session on the command's own pty. */
+/* Keeps the command's job in the foreground of its pty just while sysgate is on the real one. */
 #include "supervisor/run/job_control.h"
 
 #include <sys/ioctl.h>

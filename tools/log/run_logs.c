@@ -1,4 +1,4 @@
-/* The logs that RUN means. */
+/* Opens the log of one run, or those of a session's runs in turn. */
 #include "tools/log/run_logs.h"
 
 #include "audit/session.h"

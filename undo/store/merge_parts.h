@@ -1,4 +1,4 @@
-/* What the files of merge.h share. */
+/* The state of a merge of lists of changes (see merge.h), for the files that carry it out. */
 #pragma once
 
 #include "base/memory.h"

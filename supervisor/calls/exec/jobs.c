@@ -1,4 +1,4 @@
-/* What an exec by the agent means. */
+/* Tells the agent's commands from its housekeeping, for the list of steps. */
 #include "supervisor/calls/exec/jobs.h"
 
 #include <fnmatch.h>
