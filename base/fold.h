@@ -23,6 +23,14 @@ static inline char fold_ascii(char byte)
     return byte >= 'A' && byte <= 'Z' ? (char)(byte | 0x20) : byte;
 }
 
+/* Puts the ASCII letters in lower case, in place, and returns the text. */
+static inline char *fold_ascii_text(char *text)
+{
+    for (char *at = text; *at; at++)
+        *at = fold_ascii(*at);
+    return text;
+}
+
 /*
  * Writes the text with its case folded, its accents composed and its invisible characters dropped,
  * and a NUL. Returns the length. What does not fit is cut off.

@@ -1,9 +1,9 @@
 /* Picks out of an ssh_config where a host is, which keys it has, and which agent is to be used. */
 #include "helpers/ssh/config.h"
 
-#include <ctype.h>
 #include <fnmatch.h>
 
+#include "base/fold.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "helpers/message.h"
@@ -16,13 +16,6 @@ struct config_reading {
     const char *typed, *name;
     const char *applies;
 };
-
-static char *in_lower_case(char *text)
-{
-    for (char *at = text; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return text;
-}
 
 /* Takes the next word off `*rest`, less its quotes and escapes. NULL at the end or a comment. */
 static char *take_word(const char **rest)
@@ -63,7 +56,7 @@ static const char *match_applies(const struct config_reading *reading, const cha
             return applies;
 
         bool negated = *word == '!';
-        const char *criterion = in_lower_case(word + negated);
+        const char *criterion = fold_ascii_text(word + negated);
         bool is_bare = fnmatch("@(all|canonical|final)", criterion, FNM_EXTMATCH) == 0;
         bool is_original = text_equal(criterion, "originalhost");
         AUTO_FREE char *list = is_bare ? NULL : take_word(&rest);
@@ -94,7 +87,7 @@ static void take_line(struct config_reading *reading, const char *line, struct b
 {
     line += strspn(line, BLANKS);
 
-    AUTO_FREE char *key = in_lower_case(must_copy_bytes(line, strcspn(line, BLANKS "=")));
+    AUTO_FREE char *key = fold_ascii_text(must_copy_bytes(line, strcspn(line, BLANKS "=")));
     const char *rest = line + strlen(key);
 
     rest += strspn(rest, BLANKS);

@@ -2,10 +2,10 @@
 #include "supervisor/ssh/settings.h"
 
 #include <arpa/inet.h>
-#include <ctype.h>
 #include <glob.h>
 
 #include "base/array.h"
+#include "base/fold.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/string_list.h"
@@ -48,7 +48,7 @@ struct option_word {
     enum applying applies;
 };
 
-static void search_free(struct host_settings *search)
+static void host_settings_free(struct host_settings *search)
 {
     free(search->name);
     free(search->port);
@@ -296,23 +296,16 @@ static char *agent_of(const struct settings_reading *reading, const struct host_
     return *path == '/' ? take_pointer(&path) : NULL;
 }
 
-static char *in_lower_case(char *text)
-{
-    for (char *at = text; *at; at++)
-        *at = (char)tolower((unsigned char)*at);
-    return text;
-}
-
 static int locate(struct settings_reading *reading, struct ssh_host *host)
 {
-    CLEANUP(search_free) struct host_settings search = {.typed = host->typed};
+    CLEANUP(host_settings_free) struct host_settings search = {.typed = host->typed};
     int result = read_configs(reading, &search);
     long port = search.port ? strtol(search.port, NULL, 10) : 0;
 
     if (host->port == SSH_PORT && port > 0 && port <= UINT16_MAX)
         host->port = (int)port;
-    host->name = in_lower_case(expand(reading, host->typed, search.name ?: "%h"));
-    host->principal = in_lower_case(must_copy(search.key_alias ?: host->name));
+    host->name = fold_ascii_text(expand(reading, host->typed, search.name ?: "%h"));
+    host->principal = fold_ascii_text(must_copy(search.key_alias ?: host->name));
     host->known_as = search.key_alias || host->port == SSH_PORT
                          ? must_copy(host->principal)
                          : must_format("[%s]:%d", host->name, host->port);
@@ -355,7 +348,7 @@ static int read_all(struct settings_reading *reading)
 {
     static const char *const usual[] = {"~/.ssh/known_hosts", "~/.ssh/known_hosts2",
                                         "/etc/ssh/ssh_known_hosts", "/etc/ssh/ssh_known_hosts2"};
-    CLEANUP(search_free) struct host_settings anywhere = {.typed = "*"};
+    CLEANUP(host_settings_free) struct host_settings anywhere = {.typed = "*"};
     struct ssh_access *access = reading->access;
     int result = access->commits ? read_configs(reading, &anywhere) : 0;
 
