@@ -2,8 +2,10 @@
 #include "supervisor/gate/self_protection.h"
 
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <linux/openat2.h>
+#include <sys/stat.h>
 
 #include "base/array.h"
 #include "base/caseless.h"
@@ -143,6 +145,58 @@ static void add_state(struct self_protection *guard, const char *home)
         add_route(guard, usual, COVER_SIGHT, reason);
 }
 
+/* Keeps what `pattern` finds from the real `folder`, and each of `neighbours` beside that. */
+static void keep_found(struct self_protection *guard, const char *folder, const char *pattern,
+                       const char *const *neighbours)
+{
+    static const char reason[] = "sysgate's own package";
+    AUTO_BUFFER struct buffer whole = {0};
+    CLEANUP(globfree) glob_t found = {0};
+
+    for (const char *at = folder; *at; at++) {
+        if (strchr("\\*?[]{},", *at))
+            buffer_add_text(&whole, "\\");
+        buffer_add(&whole, at, 1);
+    }
+    buffer_add_text(&whole, pattern);
+    glob(whole.data, GLOB_BRACE, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        char *path = found.gl_pathv[i];
+
+        path_normalize(path);
+        self_protection_keep(guard, path, reason);
+        for (const char *const *name = neighbours; name && *name; name++) {
+            AUTO_FREE char *beside =
+                must_format("%.*s%s", (int)(path_base_name(path) - path), path, *name);
+
+            self_protection_keep(guard, beside, reason);
+        }
+    }
+}
+
+#define NPM_NAMES "node_modules/{sysgate,.bin/sysgate{,-sh,-bash}}"
+
+/*
+ * A wheel or an npm package is often installed in the workspace, and its launchers and library
+ * start the next run. Only in those is sysgate-sh a file, and not a link.
+ */
+static void add_package(struct self_protection *guard, const char *program)
+{
+    /* The library would prefer a program that was planted as the second. */
+    static const char *const beside_record[] = {"sysgate", "bin/sysgate", NULL};
+    AUTO_FREE char *folder = must_copy_bytes(program, (size_t)(path_base_name(program) - program));
+    AUTO_FREE char *launcher = must_format("%ssysgate-sh", folder);
+    struct stat file;
+
+    if (lstat(launcher, &file) < 0 || !S_ISREG(file.st_mode))
+        return;
+    keep_found(guard, folder, "sysgate-{sh,bash}", NULL);
+    keep_found(guard, folder, "../{,lib*/python3*/*-packages/}sysgate-*.dist-info", beside_record);
+    /* From node_modules/sysgate/sdk/node/bin, which pnpm puts three folders deeper. */
+    if (strstr(folder, "/node_modules/"))
+        keep_found(guard, folder, "../../../../../{,../../../}" NPM_NAMES, NULL);
+}
+
 static void pin_rule_link(const char *link, void *guard)
 {
     guard_pin_links(guard, link, "a link that a deny or ask goes through");
@@ -171,8 +225,10 @@ struct self_protection *self_protection_create(const struct ruleset *ruleset,
     self_protection_keep(guard, "/etc/resolv.conf", "the meaning of host names");
     if (invoked)
         self_protection_keep(guard, invoked, "sysgate's own program");
-    if (program)
+    if (program) {
         add(guard, program, COVER_CONTENTS, "sysgate's own program");
+        add_package(guard, program);
+    }
     for (size_t i = 0; i < COUNT_OF(controls); i++)
         add(guard, controls[i], COVER_CONTENTS, "the kernel's settings");
     return guard;

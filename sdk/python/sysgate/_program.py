@@ -17,7 +17,11 @@ def program() -> str:
     site = Path(__file__).resolve().parent.parent
     # "pip install --target" moves the scripts here, and does not correct its record.
     places = [site / "bin/sysgate"]
-    for record in site.glob("sysgate-*.dist-info/RECORD"):
+    records = list(site.glob("sysgate-*.dist-info/RECORD"))
+    # A run cannot change the true record, but it could put another beside it.
+    if len(records) > 1 and not places[0].is_file():
+        raise StartError(f"{site} has more than one sysgate-*.dist-info; remove the stray one")
+    for record in records:
         names = (line.partition(",")[0] for line in record.read_text("utf-8").splitlines())
         places += [site / name for name in names if name.endswith("bin/sysgate")]
     for place in places:
