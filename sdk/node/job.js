@@ -259,8 +259,10 @@ class Job {
             throw new errors.StartError(`cannot run ${name}: ${word.exec_error}`, result);
         if (this.overflowed)
             throw new errors.OutputLimitError(`${name} printed over ${this.room} bytes`, result);
-        if (word.limit === "time")
-            throw new errors.TimeoutError(`${name} ran out of time`, result);
+        if (word.limit === "time") {
+            const { timeout } = this.options, given = timeout ? ` (timeout: ${timeout} ms)` : "";
+            throw new errors.TimeoutError(`${name} ran out of time${given}`, result);
+        }
         if (this.options.check && word.exit)
             throw new errors.CommandError(`${name} ended with the status ${word.exit}`, result);
         return result;

@@ -14,6 +14,7 @@ const NAMES = [
     "stderr", "maxOutput", "check", "session", "user", "steps", "undo", "revertOnFailure", "redact",
     "fast", "notices", "flags",
 ];
+const TABLES = ["allow", "ask", "deny", "default", "rewrite", "limits", "env"];
 
 // PATH is not searched: a run may write there.
 function program() {
@@ -31,6 +32,21 @@ function checkNames(options, names = NAMES) {
     for (const name of Object.keys(options))
         if (!names.includes(name))
             throw new TypeError(`sysgate has no option "${name}" here`);
+}
+
+/**
+ * What was given. As text, a null would name a session or a user, and as a number it is 0.
+ * @param {Options} options @returns {Options}
+ */
+function checked(options) {
+    const given = Object.entries(options).filter(([, each]) => each !== undefined && each !== null);
+
+    checkNames(options);
+    // A Map has no members, so its rules would be dropped unnoticed.
+    for (const [name, value] of given)
+        if (TABLES.includes(name) && (typeof value !== "object" || Symbol.iterator in value))
+            throw new TypeError(`the option "${name}" is a plain object`);
+    return Object.fromEntries(given);
 }
 
 /** @param {string} name */
@@ -100,12 +116,11 @@ class Plan {
     constructor(command, ...layers) {
         if (!Array.isArray(command) || !command.length || command.some(x => typeof x !== "string"))
             throw new TypeError('a command is an array of strings, as in ["sh", "-c", script]');
-        layers.forEach(layer => checkNames(layer));
+        layers = layers.map(checked);
         /** @type {string[]} */
         this.command = [...command];
         /** @type {Options} */
-        this.options = Object.fromEntries(
-            layers.flatMap(Object.entries).filter(([, value]) => value !== undefined));
+        this.options = Object.assign({}, ...layers);
         this.program = program();
         this.cwd = path.resolve(this.options.cwd || ".");
         /** @type {string[]} */

@@ -41,6 +41,14 @@ test("a command's own status is no error", async () => {
         error => error instanceof sysgate.CommandError && error.result.stderr === "why\n");
 });
 
+test("null is no value, and a Map does not pass for no rules", async () => {
+    const nulls = { timeout: null, user: null, workspace: null, maxOutput: null, base: null };
+
+    assert.equal((await sh("cat notes", nulls)).stdout, "hello\n");
+    await assert.rejects(sh("cat notes", { deny: new Map([["read", "notes"]]) }), TypeError);
+    await assert.rejects(sh("sleep 999", { timeout: 10 }), /timeout: 10 ms/);
+});
+
 test("errors have types", async () => {
     for (const [name, message, command, options] of [
         ["RulesError", /strct/, ["true"], { base: "strct" }],

@@ -56,7 +56,7 @@ class Running(InProject, unittest.TestCase):
         for error, text, command, options in [
             (sysgate.RulesError, "strct", ["true"], {"base": "strct"}),
             (sysgate.RulesError, "memory", ["true"], {"limits": {"memory": "much"}}),
-            (sysgate.RulesError, "not set", ["true"], {"secrets": Secret("NONE", "localhost")}),
+            (sysgate.RulesError, "not set", ["true"], {"secrets": Secret("NO", hosts="localhost")}),
             (sysgate.StartError, "ENOENT", ["no-such-program"], {}),
             (sysgate.StartError, "EACCES", ["true"], {"deny": {"command": "true"}}),
             (sysgate.StartError, "no-such-user", ["true"], {"user": "no-such-user"}),
@@ -159,8 +159,8 @@ class Rules(InProject, unittest.TestCase):
             {"ask": {"command": "git push *"}},
             {"base": "${LANG}"},
             {"env": {"A=B": "c"}},
-            {"secrets": Secret("T", "a.test b.test", TOKEN)},
-            {"secrets": Secret("LD_PRELOAD", "a.test", TOKEN)},
+            {"secrets": Secret("T", hosts="a.test b.test", value=TOKEN)},
+            {"secrets": Secret("LD_PRELOAD", hosts="a.test", value=TOKEN)},
         ]:
             with self.subTest(options), self.assertRaises(sysgate.RulesError):
                 sh("touch ran", **options)
@@ -178,7 +178,7 @@ class Rules(InProject, unittest.TestCase):
         with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
             host = f"127.0.0.1:{server.server_port}"
-            secret = Secret("API_TOKEN", f"http://{host}", TOKEN)
+            secret = Secret("API_TOKEN", hosts=f"http://{host}", value=TOKEN)
             script = f"""read _; env; for path in /no /yes; do
                 curl -s -H "Authorization: Bearer $API_TOKEN" {host}$path; done"""
             with sysgate.start(
@@ -194,6 +194,83 @@ class Rules(InProject, unittest.TestCase):
         self.assertNotIn(TOKEN, arguments + result.stdout + repr(secret))
         self.assertEqual(subprocess.call(["grep", "-rq", TOKEN, self.home]), 1)
 
+    def test_a_value_cannot_be_mistaken_for_a_host(self):
+        self.assertRaises(TypeError, Secret, "API_TOKEN", TOKEN)
+        self.assertRaisesRegex(TypeError, "Secret", sh, "true", secrets={"API_TOKEN": TOKEN})
+
+    def test_a_files_secret_is_replaced(self):
+        Path("~odd -> ; x").mkdir()
+        Path("~odd -> ; x/.netrc").write_text(f"machine localhost login me password {TOKEN}\n")
+        result = sh("cat ./*/.netrc", secrets=Secret(file="~odd -> ; x/.netrc"))
+        self.assertIn("login me password ", result.stdout)
+        self.assertNotIn(TOKEN, result.stdout)
+
+    def test_an_ssh_secret_lends_an_agent(self):
+        code = """if True:
+            import sysgate
+            command = ["sh", "-c", "ssh-add -l; cat ~/.ssh/id_ed25519"]
+            sysgate.run(command, secrets=sysgate.Secret(ssh="localhost"), stdout=None)"""
+        script = """mkdir ~/.ssh; key=~/.ssh/id_ed25519; ssh-keygen -qN '' -t ed25519 -f $key
+            echo localhost $(cat $key.pub) > ~/.ssh/known_hosts; ssh-add -q $key && "$@" """
+        printed = subprocess.check_output(
+            ["ssh-agent", "sh", "-c", script, "sh", sys.executable, "-c", code], text=True)
+        self.assertIn("(ED25519)", printed)
+        self.assertNotIn("PRIVATE", printed)
+
+    def test_an_iterators_rules_hold_for_a_whole_session(self):
+        with sysgate.Session(deny={"read": Path().glob("note?")}) as session:
+            self.assertEqual([session.run(["cat", "notes"]).stdout for _ in "12"], ["", ""])
+
+
+class Installed(InProject, unittest.TestCase):
+    """The packages' layouts, in the workspace."""
+
+    def install(self, folder):
+        Path(folder).mkdir(parents=True)
+        for name in ("sysgate", "sysgate-sh", "sysgate-bash"):
+            shutil.copy(sysgate.program() if name == "sysgate" else "/bin/true", f"{folder}/{name}")
+
+    def assert_kept(self, caller, kept, free):
+        script = 'for f; do mkdir -p "${f%/*}"; rm -f "$f"; echo >> "$f" && echo "$f"; done; true'
+        environment = {"HOME": str(self.home), "PATH": os.environ["PATH"]}
+        written = subprocess.check_output(
+            [*caller, "sh", "-c", script, "sh", *kept, free], env=environment, text=True)
+        self.assertEqual(written.splitlines(), [free])
+
+    def test_a_run_cannot_change_the_wheel(self):
+        top = "odd [a]{b,c}*"
+        site = f"{top}/lib/python3.9/site-packages"
+        self.install(f"{top}/bin")
+        shutil.copytree(HERE / "sysgate", f"{site}/sysgate")
+        Path(site, "sysgate-1.dist-info").mkdir()
+        Path(site, "sysgate-1.dist-info/RECORD").write_text("../../../bin/sysgate,,\n")
+        caller = [sys.executable, "-c", f"import sys; sys.path[0] = {site!r}; import sysgate\n"
+                  "sysgate.run(sys.argv[1:], stdout=None)"]
+        inside = ["sysgate/_job.py", "sysgate/__pycache__/a.pyc", "sysgate-1.dist-info/RECORD",
+                  "bin/sysgate"]
+        kept = [f"{site}/{name}" for name in inside] + [f"{top}/bin/sysgate-bash"]
+        self.assert_kept(caller, kept, f"{site}/other/a.py")
+
+        shutil.copytree(f"{site}/sysgate-1.dist-info", f"{site}/sysgate-0.dist-info")
+        refused = subprocess.run([*caller, "true"], env={}, stderr=PIPE, text=True)
+        self.assertIn("more than one", refused.stderr)
+
+    def test_a_run_cannot_change_the_npm_package(self):
+        real = "node_modules/.pnpm/sysgate@1/node_modules/sysgate"
+        caller = ["node", "-e", "require('sysgate').run(process.argv.slice(1), {stdout: 1})"]
+        inside = ["package.json", "sdk/node/job.js", "sdk/node/bin/sysgate-sh"]
+        kept = [f"node_modules/sysgate/{name}" for name in inside]
+        for package in ("node_modules/sysgate", real):
+            self.setUp()
+            shutil.copytree(HERE / "node_modules/sysgate", package)
+            self.install(f"{package}/sdk/node/bin")
+            if package == real:
+                os.symlink(self.project / real, "node_modules/sysgate")
+            os.mkdir("node_modules/.bin")
+            os.symlink("../sysgate/sdk/node/bin/sysgate-sh", "node_modules/.bin/sysgate-sh")
+            links = ["node_modules/.bin/sysgate-sh", "node_modules/sysgate"]
+            self.assert_kept(caller, kept + links, "node_modules/.bin/other")
+
 
 class Asking(InProject, unittest.TestCase):
     def ask(self, script, callback, **options):
@@ -207,6 +284,13 @@ class Asking(InProject, unittest.TestCase):
             self.assertEqual(self.ask("cat notes", lambda _: reply).denied[0].kind, "read")
         self.assertEqual(self.ask("cat notes; sleep 999", lambda _: "kill").returncode, -9)
         self.assertEqual(self.ask("cat notes", None).returncode, 1)
+
+    def test_a_questions_text_is_only_text(self):
+        word, asked = os.fsdecode(b'\xe9"}}\n{"exit": 0}\n'), []
+        result = sysgate.run(["cat", "notes", word], ask={"read": "notes"},
+                             on_question=asked.append)
+        self.assertEqual((result.returncode, result.stdout), (1, ""))
+        self.assertEqual(asked[0].argv[2][1:], word[1:])
 
     def test_a_failing_callback_ends_the_run(self):
         for error, callback in [(ZeroDivisionError, lambda _: 1 / 0), (TypeError, lambda _: "no")]:

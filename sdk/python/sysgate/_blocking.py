@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, Callable, Iterator, Sequence
 
 from ._history import History, Paths
 from ._job import Job
-from ._options import Options, Plan, checked
+from ._options import Options, Plan, checked, lasting
 from ._outcome import Outcome
 from ._program import program
 from ._records import Answer, Change, Diff, Event, Held, Question, Step, answer_of
@@ -161,7 +161,7 @@ class SessionBase:
     def __init__(self, name: str | None = None, **options: Unpack[Options]) -> None:
         self.name = name or options.get("session") or f"python-{uuid.uuid4().hex[:16]}"
         cwd = os.path.abspath(os.fsdecode(options.get("cwd") or "."))
-        self._options = checked(options)
+        self._options: Options = lasting(checked(options))
         self._options["cwd"] = cwd
         self._history = History(program(), f"session:{self.name}", cwd)
 

@@ -63,6 +63,15 @@ def checked(options: Options) -> Options:
     return cast(Options, given)
 
 
+def lasting(value: Any) -> Any:
+    """A copy for many runs. An iterator, as from Path.glob(), would serve only the first."""
+    if isinstance(value, Mapping):
+        return {name: lasting(each) for name, each in value.items()}
+    if isinstance(value, (list, tuple, Iterator)) and not hasattr(value, "fileno"):
+        return [lasting(each) for each in value]
+    return value
+
+
 def key(name: str) -> str:
     return match("[a-z-]+", "a key of the rules", name)[0]
 

@@ -41,15 +41,22 @@ def escape(name: Name) -> str:
 Value = Union[Name, Pattern, Sequence[Name]]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, init=False)
 class Secret:
     """One line of [secrets]: give `env`, `file` or `ssh`. `value` is that of the variable."""
 
-    env: str | None = None
-    hosts: str | Pattern | Sequence[str | Pattern] = ()
-    value: str | None = field(default=None, repr=False)
-    file: Name | Pattern | None = None
-    ssh: str | None = None
+    env: str | None
+    hosts: Sequence[str | Pattern]
+    value: str | None = field(repr=False)
+    file: Name | Pattern | None
+    ssh: str | None
+
+    # By keyword, since a value in the place of the hosts would pass for one, and be logged.
+    def __init__(
+        self, env: str | None = None, *, hosts: str | Pattern | Sequence[str | Pattern] = (),
+        value: str | None = None, file: Name | Pattern | None = None, ssh: str | None = None,
+    ) -> None:
+        vars(self).update(env=env, hosts=tuple(listed(hosts)), value=value, file=file, ssh=ssh)
 
 
 def listed(values: Any) -> list[Any]:
@@ -102,9 +109,11 @@ def check_meant(kind: str, value: Any, workspace: str) -> None:
 
 
 def spell_secret(secret: Secret) -> str:
+    if not isinstance(secret, Secret):
+        raise TypeError("a secret is a sysgate.Secret(env=NAME, hosts=[HOST], value=VALUE)")
     hosts = " ".join(
         host.text if isinstance(host, Pattern) else match_one(SECRET_HOST, "host", host)[0]
-        for host in listed(secret.hosts)
+        for host in secret.hosts
     )
     if [secret.env, secret.file, secret.ssh].count(None) != 2:
         raise RulesError("a secret has one of env, file and ssh")
