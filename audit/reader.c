@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 #include <zlib.h>
 
-#include "audit/appender.h"
 #include "audit/record.h"
 #include "base/array.h"
 #include "base/text.h"
@@ -87,29 +86,12 @@ static void squeeze_nuls(struct line_reader *lines)
     line_reader_unread(lines, rest.length - length);
 }
 
-/*
- * NULs in a live log are room that is yet to be filled, so reading stops there and starts there
- * again. If the run has just ended they may have been filled since, and are read once more.
- */
 static long read_written(struct reader *reader)
 {
     squeeze_nuls(&reader->lines);
     if (reader->gzip)
         return line_reader_fill_from(&reader->lines, get_inflated, reader->gzip, AUDIT_LINE_LIMIT);
-    for (;;) {
-        long length = line_reader_fill(&reader->lines, reader->fd, AUDIT_LINE_LIMIT);
-        if (length <= 0 || reader->settled)
-            return length;
-
-        struct span rest = line_reader_rest(&reader->lines);
-        long written = (long)strnlen(rest.start + rest.length - length, (size_t)length);
-        if (written == length || lseek(reader->fd, written - length, SEEK_CUR) < 0)
-            return length;
-        line_reader_unread(&reader->lines, (size_t)(length - written));
-        reader->settled = !reader_is_live(reader);
-        if (written || !reader->settled)
-            return written;
-    }
+    return line_reader_fill(&reader->lines, reader->fd, AUDIT_LINE_LIMIT);
 }
 
 int reader_next(struct reader *reader, struct span *line)
@@ -140,17 +122,17 @@ enum tail reader_tail(const struct reader *reader)
     if (length >= AUDIT_LINE_LIMIT)
         return TAIL_FOREIGN;
 
-    /* A line that was being copied into place can have gaps anywhere after its first byte. */
+    /* A line that a crash has torn can have gaps anywhere after its first byte. */
     size_t known = strnlen(tail, MIN(length, sizeof opening - 1));
     return known && memcmp(tail, opening, known) == 0 ? TAIL_TORN : TAIL_FOREIGN;
 }
 
-/* Where the unused room of a live or crashed log begins, to within a block. */
+/* Where the NULs at the end of a crashed log begin, to within a block. */
 static off_t end_of_lines(int fd, off_t size)
 {
     off_t end = size;
 
-    for (char byte; end > 0 && size - end <= APPENDER_WINDOW; end = MAX(end - BLOCK, 0))
+    for (char byte; end > 0 && size - end <= MOST_PADDING; end = MAX(end - BLOCK, 0))
         if (pread(fd, &byte, 1, end - 1) == 1 && byte)
             break;
     return end;

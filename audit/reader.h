@@ -10,7 +10,10 @@ struct reader {
     struct gzFile_s *gzip; /* if the file is compressed */
     struct line_reader lines;
     uint64_t line_number; /* of the line last returned, from 1 */
-    bool settled;         /* it is known that no run is writing the file */
+};
+
+enum {
+    MOST_PADDING = 256 << 10 /* of NULs, that a look for the last line goes back over */
 };
 
 /* What follows the last whole line. */

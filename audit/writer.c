@@ -8,13 +8,13 @@
 #include <string.h>
 #include <time.h>
 
-#include "audit/appender.h"
 #include "audit/chain.h"
 #include "audit/credential/seen.h"
 #include "audit/encode.h"
 #include "audit/location.h"
 #include "audit/reserve.h"
 #include "audit/seal.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/mutex.h"
@@ -34,11 +34,8 @@ struct audit_writer {
     const struct key *key; /* or NULL */
 
     pthread_mutex_t lock; /* guards the rest */
-    struct appender appender;
-    uint64_t unsealed; /* records since the last seal */
+    uint64_t unsealed;    /* records since the last seal */
     uint64_t count, cap;
-    uint64_t count_when_tended;
-    bool untended; /* nobody would end a burst, so none begins */
     _Atomic uint64_t size;
     struct digest digest;
     int failure;
@@ -79,8 +76,6 @@ int audit_create(const char *path, struct audit_writer **out, struct error *erro
     if (result < 0)
         return result;
     pthread_mutex_init(&writer->lock, NULL);
-    /* A log that the user has placed may be followed by tools that know nothing of NULs. */
-    writer->appender = (struct appender){writer->location.fd, .may_map = !path};
     writer->digest = chain_start();
     writer->second = -1;
     writer->mask.seen = seen_create();
@@ -90,10 +85,8 @@ int audit_create(const char *path, struct audit_writer **out, struct error *erro
 
 void audit_discard(struct audit_writer *writer)
 {
-    if (writer) {
-        appender_rest(&writer->appender);
+    if (writer)
         log_location_discard(&writer->location);
-    }
     audit_close(writer);
 }
 
@@ -101,7 +94,6 @@ void audit_close(struct audit_writer *writer)
 {
     if (!writer)
         return;
-    appender_rest(&writer->appender);
     log_location_close(&writer->location);
     mask_free(&writer->mask);
     pthread_mutex_destroy(&writer->lock);
@@ -215,13 +207,10 @@ static int commit(struct audit_writer *writer, struct buffer *line, bool sealed)
         end += SEAL_LENGTH;
     }
 
-    if (writer->untended)
-        writer->appender.burst = 0;
-
-    int result = appender_add(&writer->appender, start, (size_t)(end - start));
+    int result = file_write_all(writer->location.fd, start, (size_t)(end - start));
     while (result == -ENOSPC && reserve_draw(writer->location.fd, false) &&
            ftruncate(writer->location.fd, (off_t)writer->size) == 0)
-        result = appender_add(&writer->appender, start, (size_t)(end - start));
+        result = file_write_all(writer->location.fd, start, (size_t)(end - start));
     if (result < 0)
         return result;
     chain_hash(start, (size_t)(end - start) - 1, &writer->digest);
@@ -247,24 +236,6 @@ int audit_checkpoint(struct audit_writer *writer)
     if (writer->failure == 0 && writer->unsealed)
         writer->failure = commit_checkpoint(writer);
     return writer->failure;
-}
-
-static void rest(struct audit_writer *writer)
-{
-    int result = appender_rest(&writer->appender);
-
-    if (writer->failure == 0)
-        writer->failure = result;
-}
-
-void audit_tend(struct audit_writer *writer, bool again_soon)
-{
-    HOLD(&writer->lock);
-
-    if (!again_soon || writer->count == writer->count_when_tended)
-        rest(writer);
-    writer->count_when_tended = writer->count;
-    writer->untended = !again_soon;
 }
 
 /* A log is whole only with these, and the cap leaves room for them. */
@@ -330,7 +301,5 @@ void audit_cap(struct audit_writer *writer, uint64_t size)
 {
     HOLD(&writer->lock);
 
-    rest(writer);
     writer->cap = size;
-    writer->appender.may_map = false;
 }

@@ -46,12 +46,6 @@ int audit_checkpoint(struct audit_writer *writer);
  */
 int audit_append(struct audit_writer *writer, const struct record *record);
 
-/*
- * Gives back the unused room at the end of the file if nothing has come since the last call.
- * Without `again_soon` it does so in any case, and no more room is taken until the next.
- */
-void audit_tend(struct audit_writer *writer, bool again_soon);
-
 const char *audit_id(const struct audit_writer *writer);
 /* Absolute. */
 const char *audit_path(const struct audit_writer *writer);

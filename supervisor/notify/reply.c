@@ -16,6 +16,7 @@
 
 #include "base/clock.h"
 #include "supervisor/limits/rlimits.h"
+#include "supervisor/notify/courier.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
 #include "supervisor/tracee/listener.h"
@@ -162,6 +163,19 @@ static void reply_descriptor(struct call *call)
     }
 }
 
+/* Only where nothing is left to do after the reply, and no signal can take the call away. */
+static bool leave_to_courier(struct call *call)
+{
+    const struct parcel parcel = {call->thread->id, call->thread->tid, call->descriptor,
+                                  call->close_on_exec};
+
+    if (!features.killable || call->follow_up || call->end_state || call->descriptor_number ||
+        !courier_offer(&parcel))
+        return false;
+    call->descriptor = -1;
+    return true;
+}
+
 static void reply_result(struct call *call, long result)
 {
     rlimits_note_failure(call->thread->tid, result);
@@ -189,7 +203,7 @@ void reply(struct call *call, struct outcome outcome)
 {
     switch (outcome.type) {
     case OUTCOME_DESCRIPTOR:
-        return reply_descriptor(call);
+        return leave_to_courier(call) ? (void)0 : reply_descriptor(call);
     case OUTCOME_CONTINUE:
         return reply_continue(call);
     case OUTCOME_STOP:

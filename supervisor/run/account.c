@@ -193,7 +193,6 @@ int account_end(const struct run *run, const char *failure)
     undo_store_add_unsaved(&more, run, usage_limit(LIMIT_LOG) ? FEW_LOSS_BYTES : LOSS_BYTES);
     evidence_settle(run->gate.audit, &more);
     add_totals(&more, &run->gate, audit_count(run->gate.audit) + 1);
-    audit_tend(run->gate.audit, false);
     return audit_append(run->gate.audit, &(struct record){.op = "end", .summary = more.data});
 }
 

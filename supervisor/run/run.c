@@ -18,6 +18,7 @@
 #include "supervisor/network/parser.h"
 #include "supervisor/network/relay.h"
 #include "supervisor/network/stub.h"
+#include "supervisor/notify/courier.h"
 #include "supervisor/notify/serve.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/prompt/decider.h"
@@ -175,6 +176,7 @@ static int follow_command(struct run *run, struct error *error)
 static void finish_workers(struct run *run)
 {
     pool_stop();
+    courier_stop();
     guarding_finish(&run->held);
     keys_finish(run->gate.masks);
 }

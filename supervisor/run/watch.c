@@ -11,6 +11,7 @@
 #include "supervisor/limits/log_room.h"
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/notify/courier.h"
 #include "supervisor/prompt/control.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
@@ -23,7 +24,8 @@
 #include "supervisor/workers/pool.h"
 
 enum {
-    REVIEW_MILLISECONDS = 2
+    REVIEW_MILLISECONDS = 2,
+    COURIER_MILLISECONDS = 5,
 };
 
 static int open_signals(void)
@@ -185,9 +187,10 @@ static int watch(struct run *run, int wire, struct error *error)
         int patience = pool_tend();
         struct dispatch dispatch;
 
+        if (courier_tend() && patience < 0)
+            patience = COURIER_MILLISECONDS;
         if (redacting_has_failed())
             break;
-        audit_tend(run->gate.audit, patience >= 0);
         sources[3].fd = control_bell();
         if (poll(sources, COUNT_OF(sources), patience) <= 0)
             continue;

@@ -2,6 +2,7 @@
 #include "supervisor/tracee/listener.h"
 
 #include <poll.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/ioctl.h>
 
@@ -9,6 +10,7 @@
 #include "base/kernel.h"
 
 static int listener = -1;
+static atomic_bool wakes_nearby;
 
 /* These requests take an interruptible lock, and stopping the supervisor interrupts them. */
 static int request(unsigned long what, void *argument)
@@ -24,8 +26,15 @@ static int request(unsigned long what, void *argument)
 void listener_wake_nearby(bool nearby)
 {
     /* Only a matter of speed, so a kernel without it is fine. */
-    ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
-          nearby ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0UL);
+    int result = ioctl(listener, SECCOMP_IOCTL_NOTIF_SET_FLAGS,
+                       nearby ? SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP : 0UL);
+
+    wakes_nearby = nearby && result == 0;
+}
+
+bool listener_wakes_nearby(void)
+{
+    return wakes_nearby;
 }
 
 /*

@@ -24,3 +24,4 @@ int listener_continue(uint64_t id);
 int listener_inject(uint64_t id, int fd, int number, bool close_on_exec, bool and_return);
 /* Whether a caller and its worker wake each other on the processor that they are on. */
 void listener_wake_nearby(bool nearby);
+bool listener_wakes_nearby(void);

@@ -47,13 +47,6 @@ static bool holds_only_lines(void)
     return stat(log_path(), &status) == 0 && (size_t)status.st_size == length;
 }
 
-static void expect_padding_to_go(void)
-{
-    for (int tries = 0; tries < DEFAULT_SECONDS * 100 && !holds_only_lines(); tries++)
-        usleep(10000);
-    expect_true(holds_only_lines());
-}
-
 Test(log_live, a_burst_of_calls_reaches_a_follower_whole_and_leaves_no_padding)
 {
     write_file("file", "");
@@ -63,7 +56,7 @@ Test(log_live, a_burst_of_calls_reaches_a_follower_whole_and_leaves_no_padding)
     struct process *follower = start(.line = "exec sysgate log --follow --json > followed");
     type_text(run, "go\n");
     wait_for_output(run, "calm");
-    expect_padding_to_go();
+    expect_true(holds_only_lines());
     type_text(run, "go\n");
 
     expect_status(finish(run), 0);
@@ -73,23 +66,9 @@ Test(log_live, a_burst_of_calls_reaches_a_follower_whole_and_leaves_no_padding)
     expect_status(sysgate("verify"), 0);
 }
 
-Test(log_live, padding_goes_while_a_call_waits)
+static void kill_in_a_burst(void)
 {
-    write_file("file", "");
-    prepare("mkfifo pipe");
-    struct process *run =
-        start(.line = "exec sysgate run -- sh -c 'cat pipe & opens 5000 file; echo calm; wait'");
-
-    wait_for_output(run, "calm");
-    expect_padding_to_go();
-    prepare(": > pipe");
-    expect_status(finish(run), 0);
-}
-
-static void kill_in_a_burst(const char *options)
-{
-    struct process *run =
-        start(.line = formatted("exec sysgate run %s -- hold_load count 100000", options));
+    struct process *run = start(.line = "exec sysgate run -- hold_load count 100000");
 
     wait_for_output(run, "\n2000\n");
     kill(run->pid, SIGKILL);
@@ -99,19 +78,12 @@ static void kill_in_a_burst(const char *options)
 
 Test(log_live, a_supervisor_killed_in_a_burst_loses_no_record)
 {
-    kill_in_a_burst("");
+    kill_in_a_burst();
 
+    expect_true(holds_only_lines());
     expect_json(sysgate("runs", "--json")->out, "0.state=crashed",
                 formatted("0.records=%zu", count_records("seq=*")));
     expect_status(sysgate("verify"), 2);
-}
-
-Test(log_live, a_log_that_the_user_placed_is_never_padded)
-{
-    use_log("~/log");
-    kill_in_a_burst("--log ../log");
-
-    expect_true(holds_only_lines());
 }
 
 Test(log_live, a_script_may_use_one_log_path_again)
