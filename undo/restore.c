@@ -37,8 +37,10 @@ static bool is_due(const struct step *step)
     return step->chosen && step->outlook == STEP_DUE;
 }
 
-static bool may_show(const struct intent *intent, const char *path, const struct stat *status)
+static bool may_show(const struct intent *intent, const char *path, const struct stat *status,
+                     bool is_own)
 {
+    (void)is_own;
     (void)path, (void)status;
     return !((const struct restorer *)intent->context)->private;
 }

@@ -33,13 +33,14 @@ struct inherited {
 };
 
 /* Another user's rights cannot be tried yet, so under --user only the descriptor counts. */
-static bool may_read(const struct intent *intent, const char *path, const struct stat *status)
+static bool may_read(const struct intent *intent, const char *path, const struct stat *status,
+                     bool is_own)
 {
     const struct inherited *file = intent->context;
 
     (void)status;
     return file->access == O_RDWR ||
-           (!file->run->options->user && saving_rules_let_read(&file->run->gate, path));
+           (!file->run->options->user && saving_rules_let_read(&file->run->gate, path, is_own));
 }
 
 /* Writing through a descriptor is no trapped call, so such a file can only be saved beforehand. */

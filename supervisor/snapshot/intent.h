@@ -8,8 +8,12 @@
 struct intent {
     pid_t pid;
     const char *exe;
-    /* Whether its maker may see what is at a path; `status` is NULL if nothing is there yet. */
-    bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status);
+    /*
+     * Whether its maker may see what is at a path; `status` is NULL if nothing is there yet.
+     * `is_own` if so, or if the run is known to have made the file.
+     */
+    bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status,
+                     bool is_own);
     const void *context;
     bool insists;   /* it is not to be made if what it destroys cannot be saved */
     bool holds_on;  /* no lock is let go for a long copy */

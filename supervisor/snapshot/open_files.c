@@ -109,9 +109,10 @@ static bool extend_copy(struct saver *saver, const struct open_file *file, const
     return true;
 }
 
-static bool may_read(const struct intent *intent, const char *path, const struct stat *status)
+static bool may_read(const struct intent *intent, const char *path, const struct stat *status,
+                     bool is_own)
 {
-    (void)path, (void)status;
+    (void)path, (void)status, (void)is_own;
     return !((const struct open_file *)intent->context)->private;
 }
 

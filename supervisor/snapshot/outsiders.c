@@ -116,6 +116,14 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
     return given_up;
 }
 
+/* While a file is watched, its number cannot have passed to another unheard. */
+bool outsiders_know_as_made(const struct slot *slot, const struct stat *status)
+{
+    const struct tracked *file = slot->left.file;
+
+    return file && file->made && file->watch && !file->outsider && file_key_is(&file->key, status);
+}
+
 static void watch(struct tracker *tracker, const struct visit *visit, struct tracked *file, int fd)
 {
     AUTO_FREE char *path = fd >= 0 ? must_copy(handle_of(fd).path)
@@ -279,6 +287,7 @@ static void follow_writer(struct outsiders *outsiders, const struct visit *visit
     /* An outsider made it between the walk and the open. */
     if (!visit->existed && !file->ever_opened && !tracked_is_open(file) && file->stamp.size)
         file->outsider = replaced_outside;
+    file->made |= !visit->existed && !file->ever_opened;
     watch(&outsiders->tracker, visit, file, opened);
     tracker_count_writer(&outsiders->tracker, file);
     free(take_pointer(&file->staged));

@@ -21,6 +21,8 @@ void outsiders_begin(struct intent *intent, const struct resolved_path *from,
 /* Before the slot is claimed. True if it is no longer the run's, and must be looked at again. */
 bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slot *slot,
                           struct spot *spot);
+/* After that: whether `status` is sure to be of a file that the run has made. */
+bool outsiders_know_as_made(const struct slot *slot, const struct stat *status);
 /* Before the file at the spot, in the scope or not, is changed, and before any content is saved. */
 void outsiders_check_file(struct saver *saver, struct intent *intent, struct spot *spot,
                           bool content);

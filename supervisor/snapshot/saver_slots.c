@@ -172,7 +172,8 @@ void saver_judge_reading(struct saver *saver, const struct intent *intent, const
                          const struct spot *spot)
 {
     if (slot && !slot->private && !(spot->status && S_ISDIR(spot->status->st_mode)) &&
-        !intent->may_read(intent, spot->path, spot->status))
+        !intent->may_read(intent, spot->path, spot->status,
+                          !spot->status || outsiders_know_as_made(slot, spot->status)))
         journal_note(&saver->journal, (struct note){NOTE_PRIVATE, .slot = slot->id});
 }
 

@@ -28,6 +28,7 @@ struct tracked {
     unsigned uses;        /* by slots and by calls under way; it is forgotten with the last */
     unsigned calls;       /* under way, which may have changed it since the stamp */
 
+    bool made; /* by an open of the run's */
     bool ever_opened;
     bool only_opened; /* that is all that the run has done to it */
     bool unwritten;   /* and it was as before when it was settled */

@@ -15,8 +15,10 @@ enum {
     LARGEST_COPY = 64
 };
 
-static bool reads_all(const struct intent *change, const char *path, const struct stat *status)
+static bool reads_all(const struct intent *change, const char *path, const struct stat *status,
+                      bool is_own)
 {
+    (void)is_own;
     (void)change, (void)path, (void)status;
     return true;
 }

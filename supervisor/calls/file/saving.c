@@ -42,7 +42,7 @@ bool saving_has_last_name(const struct stat *status)
     return run_saver && saver_holds_by_link(run_saver, status);
 }
 
-bool saving_rules_let_read(const struct gate *gate, const char *path)
+bool saving_rules_let_read(const struct gate *gate, const char *path, bool is_own)
 {
     if (self_protection_check(gate->guard, KIND_READ, path, false))
         return false;
@@ -55,15 +55,17 @@ bool saving_rules_let_read(const struct gate *gate, const char *path)
     /* A diff is of the file as it is then, and you may well have filled in a new env file. */
     if (ruling.cover.mask && mask_format_hides_all(mask_format(ruling.cover.mask, path)))
         return false;
-    return !(ruling.cover.mask || ruling.cover.keys) || !exposure_is_limited_at(gate, path);
+    return !(ruling.cover.mask || (ruling.cover.keys && !is_own)) ||
+           !exposure_is_limited_at(gate, path);
 }
 
 /* The saver asks this as the supervisor. An owner can always give itself the right. */
-static bool may_read(const struct intent *intent, const char *path, const struct stat *status)
+static bool may_read(const struct intent *intent, const char *path, const struct stat *status,
+                     bool is_own)
 {
     const struct call *call = intent->context;
 
-    if (!saving_rules_let_read(call->inquiry.gate, path))
+    if (!saving_rules_let_read(call->inquiry.gate, path, is_own))
         return false;
     if (!status || !S_ISREG(status->st_mode) || status->st_uid == call->file_user)
         return true;

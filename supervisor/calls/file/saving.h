@@ -30,8 +30,8 @@ int saving_move(struct call *call, enum note_op op);
 /* After any handler. Returns its result. */
 long saving_conclude(struct call *call, long result);
 
-/* Whether the run is let read the path, with no question asked. */
-bool saving_rules_let_read(const struct gate *gate, const char *path);
+/* Whether the run is let read the path, with no question asked. Its own file holds no key. */
+bool saving_rules_let_read(const struct gate *gate, const char *path, bool is_own);
 /* Whether the file was removed, and lives on by a link in the store, which the saver looks after.
  */
 bool saving_has_last_name(const struct stat *status);
