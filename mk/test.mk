@@ -14,6 +14,7 @@
 #   SYSGATE_WRAPPER='CMD...'   end-to-end tests start sysgate through this command
 #   make fuzz                  each fuzzer in FUZZERS for FUZZ_SECONDS
 #   make bench                 each workload, or those named in WORKLOADS, beside its peers
+#   BENCH_FLAGS=--busy         with all cores but one kept busy; also --rounds N
 #   BASELINE=PROGRAM           and beside that build of sysgate
 #   RUNNERS=beside,under       only these; this pair is a run with no section, and one under a section
 
@@ -24,7 +25,7 @@ SURROUNDINGS ?= docker no-landlock no-killable no-ptrace bubblewrap firejail
 FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
-THREADED_SUITES := ask_decider|ask_waiting|hold_two_runs|hosts_connections|http_helper|later_held|run_lifetime|undo_others
+THREADED_SUITES := ask_decider|ask_waiting|courier|hold_two_runs|hosts_connections|http_helper|later_held|run_lifetime|undo_others
 
 HARNESS_SOURCES := $(wildcard tests/e2e/harness*.c base/*.c)
 PROBES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/probes/*.c))
@@ -137,7 +138,7 @@ $(FUZZERS:%=$(OUT)/fuzz-%): $(OUT)/fuzz-%: $(OUT)/tests/fuzz/%.o $(ARCHIVE)
 
 bench: $(OUT)/sysgate $(PROBES)
 	@tests/bench/compare.py --sysgate $< --probes $(BUILD)/probes $(BASELINE:%=--baseline %) \
-		$(RUNNERS:%=--runners %) $(WORKLOADS)
+		$(RUNNERS:%=--runners %) $(BENCH_FLAGS) $(WORKLOADS)
 
 # The compiler does not report what .incbin embeds.
 $(BUILD)/e2e/tests/e2e/hosts.o: $(wildcard tests/fixtures/*)

@@ -5,6 +5,7 @@ Runs are interleaved, so that a change in the machine's load falls on every runn
 """
 
 import argparse
+import contextlib
 import json
 import os
 import shutil
@@ -14,9 +15,9 @@ import tempfile
 from pathlib import Path
 
 import network
-from lab import RUNNERS, Lab
+from lab import RUNNERS, Lab, busy_cores
 from scaling import MEASURES
-from workloads import WORKLOADS
+from workloads import EVERYDAY, WORKLOADS
 
 COMPARED = [runner for runner in RUNNERS if runner not in ("--no-undo", "beside", "under")]
 ONLINE = ["native", "sysgate", "strace"]
@@ -25,7 +26,7 @@ ONLINE = ["native", "sysgate", "strace"]
 def compare(lab, workload, runners):
     lab.prepare(workload.prepare)
     times = lab.interleave({runner: (RUNNERS[runner], workload.command) for runner in runners},
-                           workload.repeat)
+                           workload.repeat, workload.before)
     native = statistics.median(times["native"])
     return {runner: {"milliseconds": statistics.median(seconds) * 1000,
                      "ratio": statistics.median(seconds) / native,
@@ -84,10 +85,12 @@ def parse_options():
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--runners", type=lambda text: ["native", *text.split(",")],
                         default=COMPARED, help="some of " + ",".join([*RUNNERS][1:]))
+    parser.add_argument("--busy", action="store_true", help="keep all cores but one busy")
     parser.add_argument("--json", action="store_true")
-    parser.add_argument("names", nargs="*", help=", ".join([*WORKLOADS, *MEASURES]))
+    parser.add_argument("names", nargs="*", help=", ".join(["everyday", *WORKLOADS, *MEASURES]))
     options = parser.parse_args()
-    options.names = options.names or [*WORKLOADS, *MEASURES]
+    options.names = [each for name in options.names or [*WORKLOADS, *MEASURES]
+                     for each in (EVERYDAY if name == "everyday" else [name])]
     for name in {*options.names} - {*WORKLOADS, *MEASURES} | {*options.runners} - {*RUNNERS}:
         parser.error(f"nothing is named {name}")
     ONLINE.extend(runner for runner in ("beside", "under") if runner in options.runners)
@@ -105,7 +108,8 @@ def parse_options():
 def main():
     options = parse_options()
     system = os.uname()
-    with tempfile.TemporaryDirectory(prefix="sysgate-bench.") as root:
+    with tempfile.TemporaryDirectory(prefix="sysgate-bench.") as root, \
+            busy_cores() if options.busy else contextlib.nullcontext():
         lab = Lab(Path(root), options.sysgate, options.probes, options.rounds)
         report = {
             "machine": f"Linux {system.release}, {system.machine}, {os.cpu_count()} cores",

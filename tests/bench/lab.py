@@ -1,5 +1,7 @@
 """Where benchmarks run: a throwaway HOME and workspace, and the runners that are compared."""
 
+import contextlib
+import os
 import shlex
 import shutil
 import statistics
@@ -35,6 +37,19 @@ read = ~/.agent/*
 write = ~/.agent
     /**/@maker/agent
 """
+
+
+@contextlib.contextmanager
+def busy_cores():
+    """Leaves the work one processor, though it is free to try the others."""
+    loops = [subprocess.Popen(["sh", "-c", "while :; do :; done"])
+             for _ in range(len(os.sched_getaffinity(0)) - 1)]
+    try:
+        yield
+    finally:
+        for loop in loops:
+            loop.kill()
+            loop.wait()
 
 
 class Lab:

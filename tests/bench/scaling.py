@@ -1,6 +1,7 @@
 """Figures beside the table: one open, how costs grow, what undo adds, how well `cpus` holds."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -32,6 +33,21 @@ def one_open(lab):
     strace = cost.pop("under strace")
     return {"an open under strace, microseconds": strace * 1e6,
             **{f"over that, an open {way}": each / strace for way, each in cost.items()}}
+
+
+def open_cores(lab):
+    """With all on one core there is no other to wake."""
+    lab.prepare("touch file")
+    one_core, count = f"taskset -c {min(os.sched_getaffinity(0))} ", OPENS // 3
+    ways = {"an open": SYSGATE, "with all on one core": one_core + SYSGATE}
+    if "baseline" in RUNNERS:
+        ways["under the baseline"] = RUNNERS["baseline"]
+    took = lab.medians({(way, opens): (prefix, f"./opens {opens} file")
+                        for way, prefix in ways.items() for opens in (0, count)})
+    cost = {way: (took[way, count] - took[way, 0]) / count * 1e6 for way in ways}
+    return {**{f"{way}, microseconds": each for way, each in cost.items()},
+            "an open, over the same with all on one core":
+                cost["an open"] / cost["with all on one core"]}
 
 
 def write_rules(lab, count):
@@ -119,5 +135,5 @@ def cpus(lab):
     return figures
 
 
-MEASURES = {"open": one_open, "rules": rules, "callers": callers, "undo": undo, "cpus": cpus,
-            "memory": memory, "steps": steps}
+MEASURES = {"open": one_open, "open-cores": open_cores, "rules": rules, "callers": callers,
+            "undo": undo, "cpus": cpus, "memory": memory, "steps": steps}
