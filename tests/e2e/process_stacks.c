@@ -115,11 +115,16 @@ Test(process_stacks, an_offset_without_a_name_is_one_that_addr2line_takes)
                     "reach");
 }
 
+static const char *end_of_trace(const char *shape)
+{
 #ifdef __aarch64__
-#define PAST_A_BAD_TABLE "stack=*\"main\"*" /* frame records lead on */
-#else
-#define PAST_A_BAD_TABLE "!stack.5"
+    /* Frame records lead on past a bad table. */
+    if (strcmp(shape, "overflowing") == 0)
+        return "stack=*\"main\"*";
 #endif
+    (void)shape;
+    return "!stack.5";
+}
 
 Test(process_stacks, a_broken_stack_or_table_gives_a_short_trace_and_the_next_is_whole)
 {
@@ -127,8 +132,7 @@ Test(process_stacks, a_broken_stack_or_table_gives_a_short_trace_and_the_next_is
         struct process *run = supervised(DENIED, "stacks %s notes; stacks deep notes", *shape);
 
         expect_text(run->out, "failed\nfailed\n");
-        expect_record(formatted("stack.2.function=%s", *shape),
-                      strcmp(*shape, "overflowing") == 0 ? PAST_A_BAD_TABLE : "!stack.5");
+        expect_record(formatted("stack.2.function=%s", *shape), end_of_trace(*shape));
         expect_record("stack.60.function=deep");
         expect_number(count_survivors(), 0);
     }
