@@ -1,5 +1,4 @@
 /* A program that answers a run's questions. */
-#include <poll.h>
 #include <signal.h>
 #include <string.h>
 
@@ -27,13 +26,6 @@ static void write_decider(const char *body)
                                      "\"$1\" \"$2\" \"$3\"; }\n"
                                      "%s\n",
                                      body));
-}
-
-static void expect_no_survivors(void)
-{
-    for (int attempt = 0; attempt < 1000 && count_survivors(); attempt++)
-        poll(NULL, 0, 10);
-    expect_number(count_survivors(), 0);
 }
 
 Test(ask_decider, it_is_told_who_wants_what_and_its_answer_is_recorded)
@@ -127,7 +119,7 @@ Test(ask_decider, one_that_never_reads_holds_nothing_up)
 
     expect_status(run, 0);
     expect_number(count_records("verdict=deny", "asked=timeout"), 40);
-    expect_no_survivors();
+    wait_for_no_survivors();
 }
 
 Test(ask_decider, one_that_floods_allows_nothing)
@@ -142,7 +134,7 @@ Test(ask_decider, one_that_floods_allows_nothing)
 
         expect_text(run->out, "done\n");
         expect_true(count_occurrences(run->err, "malformed") <= 1);
-        expect_no_survivors();
+        wait_for_no_survivors();
     }
 }
 
@@ -164,7 +156,7 @@ Test(ask_decider, it_does_not_outlive_a_killed_supervisor)
     kill(run->pid, SIGKILL);
 
     finish(run);
-    expect_no_survivors();
+    wait_for_no_survivors();
 }
 
 Test(ask_decider, ctrl_c_does_not_reach_it)

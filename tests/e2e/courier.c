@@ -98,7 +98,7 @@ Test(courier, a_killed_supervisor_leaves_nothing_changed_and_nothing_running)
     kill(run->pid, SIGKILL);
     expect_number(finish(run)->signal, SIGKILL);
     expect_lacks(run->err, "changed");
-    expect_number(count_survivors(), 0);
+    wait_for_no_survivors();
 }
 
 Test(courier, calls_are_answered_while_its_only_processor_is_busy)

@@ -1,14 +1,9 @@
 /* When sysgate is killed, or cannot write its log, the run stops and nothing goes unrecorded. */
 #include <signal.h>
 
-#include "base/clock.h"
 #include "tests/e2e/hold_way.h"
 
 SUITE(fault_crash);
-
-enum {
-    PATIENCE_MILLISECONDS = 10000
-};
 
 enum victim {
     SUPERVISOR,
@@ -33,16 +28,6 @@ static struct process *start_tree(const char *wrapper, const char *then, pid_t *
     return run;
 }
 
-/* Twice in a row, since a count can miss an orphan that is changing parents. */
-static void expect_no_survivor(void)
-{
-    int64_t deadline = clock_milliseconds() + PATIENCE_MILLISECONDS;
-
-    while (count_survivors() + count_survivors() > 0 && clock_milliseconds() < deadline)
-        usleep(5000);
-    expect_number(count_survivors(), 0);
-}
-
 static void expect_tree_ends_with(enum victim victim, const char *then)
 {
     for (const char *const *wrapper = surroundings; *wrapper; wrapper++) {
@@ -52,7 +37,7 @@ static void expect_tree_ends_with(enum victim victim, const char *then)
         kill(victim == KEEPER ? keeper : run->pid, SIGKILL);
 
         expect_true(finish(run)->status != 0);
-        expect_no_survivor();
+        wait_for_no_survivors();
     }
 }
 
@@ -138,7 +123,7 @@ static void expect_log_survives(enum victim victim, int verification)
         wait_for_output(run, "\n300\n");
         kill(victim == KEEPER ? keeper : run->pid, SIGKILL);
         finish(run);
-        expect_no_survivor();
+        wait_for_no_survivors();
 
         expect_returned_calls_recorded(strchr(run->out, '\n') + 1);
         expect_status(sysgate("verify"), verification);
@@ -160,7 +145,7 @@ static void expect_stopped_by_the_log(const struct process *run, const char *cau
     expect_status(run, 125);
     expect_contains(run->err, cause);
     expect_lacks(run->out, "\n100000\n");
-    expect_no_survivor();
+    wait_for_no_survivors();
     expect_returned_calls_recorded(run->out);
     expect_status(sysgate("verify", log_path()), 2);
 }

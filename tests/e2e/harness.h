@@ -148,6 +148,8 @@ void wait_for_more(struct process *process);
 struct process *finish(struct process *process);
 /* How many processes that the test started, or their orphans, are still running. */
 size_t count_survivors(void);
+/* For when sysgate was killed, and its keeper has yet to end the rest and then itself. */
+void wait_for_no_survivors(void);
 
 /*
  * JSON and the audit log. An object matches a list of terms if it matches each:

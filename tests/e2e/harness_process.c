@@ -291,6 +291,14 @@ size_t count_survivors(void)
     return signal_children(0);
 }
 
+/* Twice in a row, since a count can miss an orphan that is changing parents. */
+void wait_for_no_survivors(void)
+{
+    for (int left = 4000; left > 0 && count_survivors() + count_survivors() > 0; left--)
+        usleep(5000);
+    expect_number(count_survivors(), 0);
+}
+
 /* The children of those that die become ours, so this repeats until there are none. */
 void kill_survivors(void)
 {

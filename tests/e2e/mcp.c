@@ -1,14 +1,9 @@
 /* A client of `sysgate mcp`. */
 #include "tests/e2e/mcp.h"
 
-#include <poll.h>
 #include <stdarg.h>
 
 #include "base/memory.h"
-
-enum {
-    PAUSE_MS = 10
-};
 
 struct process *server;
 
@@ -114,11 +109,4 @@ const char *mcp_member(const char *message, const char *key)
 
     EXPECT(member ? NULL : formatted("no %s in %s", key, message));
     return member;
-}
-
-void wait_for_no_survivors(void)
-{
-    for (int left = DEFAULT_SECONDS * 1000; left > 0 && count_survivors(); left -= PAUSE_MS)
-        poll(NULL, 0, PAUSE_MS);
-    expect_number(count_survivors(), 0);
 }

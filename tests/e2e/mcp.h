@@ -32,5 +32,3 @@ PRINTF_LIKE(2) int mcp_begin(const char *tool, const char *format, ...);
 /* A member of a message, named as in a term. */
 const char *mcp_member(const char *message, const char *key);
 #define run_of(message) mcp_member(message, DATA("run"))
-
-void wait_for_no_survivors(void);
