@@ -2,6 +2,7 @@
 #include "undo/holders.h"
 
 #include <fcntl.h>
+#include <poll.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -9,6 +10,11 @@
 #include "base/writers.h"
 #include "supervisor/snapshot/tracker.h"
 #include "supervisor/tracee/tree.h"
+
+enum {
+    PAUSE_MILLISECONDS = 5,
+    PATIENCE_MILLISECONDS = 500,
+};
 
 /* The link that stands for a descriptor has the owner's write bit if the descriptor can write. */
 static void survey_process(pid_t pid, const struct lineage *lineage, void *context)
@@ -44,6 +50,25 @@ static pid_t find_holder(struct holders *holders, const struct stat *status)
     return pid ? *pid : 0;
 }
 
+/*
+ * A file stays open for a moment past its last close while a supervisor has borrowed the
+ * descriptor, or any program is looking at it in /proc. Neither shows in the survey, and neither
+ * writes.
+ */
+static bool unnamed_writer_counts(struct holders *holders, int pin, const struct stat *before)
+{
+    struct stat after;
+
+    for (; holders->waited < PATIENCE_MILLISECONDS; holders->waited += PAUSE_MILLISECONDS) {
+        if (writers_find(pin) == WRITERS_NONE)
+            return fstat(pin, &after) < 0 || after.st_size != before->st_size ||
+                   after.st_ctim.tv_sec != before->st_ctim.tv_sec ||
+                   after.st_ctim.tv_nsec != before->st_ctim.tv_nsec;
+        poll(NULL, 0, PAUSE_MILLISECONDS);
+    }
+    return true;
+}
+
 char *holders_describe(struct holders *holders, int folder, const char *name)
 {
     AUTO_CLOSE int pin = open_resolving(folder, name, O_PATH | O_NOFOLLOW, 0, 0);
@@ -55,7 +80,9 @@ char *holders_describe(struct holders *holders, int folder, const char *name)
     enum writers writers = writers_find(pin);
     pid_t pid = writers == WRITERS_NONE ? 0 : find_holder(holders, &status);
     if (!pid)
-        return writers == WRITERS_SOME ? must_copy("a process has it open for writing") : NULL;
+        return writers == WRITERS_SOME && unnamed_writer_counts(holders, pin, &status)
+                   ? must_copy("a process has it open for writing")
+                   : NULL;
 
     AUTO_FREE char *path = must_format("/proc/%d/comm", pid);
     AUTO_BUFFER struct buffer program = {.limit = 256};

@@ -9,6 +9,7 @@
 struct holders {
     struct map by_file;
     bool surveyed;
+    int waited; /* milliseconds in all, for writers with no name */
 };
 
 #define AUTO_HOLDERS CLEANUP(holders_free)

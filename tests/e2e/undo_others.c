@@ -221,6 +221,25 @@ Test(undo_others, a_file_that_a_live_process_has_open_for_writing_is_a_conflict)
     expect_status(sysgate("undo", "--yes"), 0);
 }
 
+/* A descriptor that is on its way through a socket is in no process's table. */
+Test(undo_others, so_is_one_whose_writer_cannot_be_named)
+{
+    prepare("echo old > written");
+    supervised("", "echo new > written");
+    write_file("~/send.py", "import os, socket, sys\n"
+                            "pair, fd = socket.socketpair(), os.open('written', os.O_WRONLY)\n"
+                            "socket.send_fds(pair[0], [b'x'], [fd])\n"
+                            "os.close(fd)\n"
+                            "print('holding', flush=True)\n"
+                            "sys.stdin.read()\n");
+    struct process *writer = start(.line = "exec /usr/bin/python3 ~/send.py");
+
+    wait_for_output(writer, "holding");
+    expect_refused("conflict ./written: a process has it open for writing\n");
+    finish(writer);
+    expect_status(sysgate("undo", "--yes"), 0);
+}
+
 Test(undo_others, so_is_one_that_it_had_open_when_the_run_ended)
 {
     struct process *writer = hold_open("exec 3>>f");
