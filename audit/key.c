@@ -23,7 +23,7 @@ struct key {
 };
 
 /* RFC 8410 leaves nothing variable in either structure, so each is a fixed header and the key. */
-struct form {
+struct pem_form {
     const char *begin, *end;
     const char *header;
     size_t header_length;
@@ -34,9 +34,9 @@ struct form {
         "-----BEGIN " label "-----", "-----END " label "-----", header, sizeof(header) - 1 \
     }
 
-static const struct form private_form =
+static const struct pem_form private_form =
     FORM("PRIVATE KEY", "\x30\x2e\x02\x01\x00\x30\x05\x06\x03\x2b\x65\x70\x04\x22\x04\x20");
-static const struct form public_form =
+static const struct pem_form public_form =
     FORM("PUBLIC KEY", "\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00");
 
 static const struct {
@@ -109,7 +109,7 @@ int key_read(int fd, struct key **out, struct error *error)
 }
 
 /* Returns the key's own bytes, within `key->der`, or NULL. */
-static const unsigned char *decode_form(struct key *key, const struct form *form)
+static const unsigned char *decode_form(struct key *key, const struct pem_form *form)
 {
     const char *begin = strstr(key->text, form->begin);
     const char *body = begin ? begin + strlen(form->begin) : NULL;
@@ -144,7 +144,7 @@ int key_decode(struct key *key, struct error *error)
 }
 
 /* Uses `key` as scratch space. Leaves no file behind if it fails. */
-static int write_form(struct key *key, const struct form *form, const unsigned char *bytes,
+static int write_form(struct key *key, const struct pem_form *form, const unsigned char *bytes,
                       const char *path, struct error *error)
 {
     char body[sodium_base64_ENCODED_LEN(LONGEST_DER, sodium_base64_VARIANT_ORIGINAL)];

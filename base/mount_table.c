@@ -9,7 +9,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 
-enum field {
+enum mount_field {
     FIELD_DEVICE = 2,
     FIELD_ROOT,
     FIELD_POINT,

@@ -17,7 +17,7 @@ enum {
 };
 
 /* A prefix, and then a body. */
-struct shape {
+struct token_shape {
     const char *prefix; /* in which "?" is any small letter */
     unsigned alphabet;
     unsigned needs; /* the body has one of these, which tells it from a name made of words */
@@ -26,7 +26,7 @@ struct shape {
     size_t dots; /* that divide the body */
 };
 
-static const struct shape shapes[] = {
+static const struct token_shape shapes[] = {
     {"gh?_", BASE62, .least = 20},                                    /* GitHub */
     {"github_pat_", BASE62 | UNDERSCORE, UPPER | DIGIT, .least = 20}, /* GitHub */
     {"glpat-", BASE64, .least = 20},                                  /* GitLab */
@@ -65,7 +65,7 @@ static const struct shape shapes[] = {
     {"eyJ", BASE64, .least = 20, .dots = 2},                          /* a JSON Web Token */
 };
 
-struct match {
+struct token_match {
     size_t length; /* of what fits the shape so far */
     bool whole;
 };
@@ -77,7 +77,8 @@ static unsigned class_of(char byte)
            (byte == '-' ? DASH : 0U);
 }
 
-static struct match match_shape(const struct shape *shape, const char *bytes, size_t length)
+static struct token_match match_shape(const struct token_shape *shape, const char *bytes,
+                                      size_t length)
 {
     size_t at = 0, body = 0, dots = 0;
     unsigned seen = 0;
@@ -85,7 +86,7 @@ static struct match match_shape(const struct shape *shape, const char *bytes, si
     for (; shape->prefix[at]; at++)
         if (at == length || (shape->prefix[at] == '?' ? class_of(bytes[at]) != LOWER
                                                       : bytes[at] != shape->prefix[at]))
-            return (struct match){at, false};
+            return (struct token_match){at, false};
 
     for (; at < MIN(length, TOKEN_LONGEST); at++, body++) {
         if (bytes[at] == '.' && dots < shape->dots)
@@ -93,11 +94,12 @@ static struct match match_shape(const struct shape *shape, const char *bytes, si
         else if (!(class_of(bytes[at]) & shape->alphabet))
             break;
         else if (shape->most && body == shape->most)
-            return (struct match){0, false};
+            return (struct token_match){0, false};
         seen |= class_of(bytes[at]);
     }
-    return (struct match){at, body >= shape->least && (!shape->needs || seen & shape->needs) &&
-                                  (dots == shape->dots || (dots && at == TOKEN_LONGEST))};
+    return (struct token_match){at, body >= shape->least &&
+                                        (!shape->needs || seen & shape->needs) &&
+                                        (dots == shape->dots || (dots && at == TOKEN_LONGEST))};
 }
 
 size_t token_length(const char *bytes, size_t length)
@@ -106,7 +108,7 @@ size_t token_length(const char *bytes, size_t length)
         if (*shapes[i].prefix != *bytes && *shapes[i].prefix != '?')
             continue;
 
-        struct match match = match_shape(&shapes[i], bytes, length);
+        struct token_match match = match_shape(&shapes[i], bytes, length);
 
         if (match.whole)
             return match.length;

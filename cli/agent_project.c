@@ -20,14 +20,14 @@
 #include "rules/load/checkout.h"
 #include "supervisor/tracee/status.h"
 
-struct agent {
+struct calling_agent {
     pid_t pid;
     struct buffer environment; /* as it was started with */
     char *home;                /* ours, and real; may be NULL */
     struct trust_list trusted;
 };
 
-static void agent_free(struct agent *agent)
+static void agent_free(struct calling_agent *agent)
 {
     buffer_free(&agent->environment);
     free(agent->home);
@@ -47,7 +47,7 @@ static const char *value_in(const struct buffer *environment, const char *name_a
  * The real path of the folder, or NULL if it cannot be the agent's start. A program that gives its
  * children another HOME sets up their surroundings, and its own folder is no part of those.
  */
-static char *possible_start(const struct agent *agent, const char *folder)
+static char *possible_start(const struct calling_agent *agent, const char *folder)
 {
     AUTO_FREE char *real = *folder == '/' ? realpath(folder, NULL) : NULL;
 
@@ -60,7 +60,7 @@ static char *possible_start(const struct agent *agent, const char *folder)
 }
 
 /* Only what a command cannot plant marks a project: the user's trust, or a confirmed work tree. */
-static char *marked_project(const struct agent *agent, const char *folder)
+static char *marked_project(const struct calling_agent *agent, const char *folder)
 {
     AUTO_PROJECT struct project project;
     AUTO_CHECKOUT struct checkout checkout = {0};
@@ -76,7 +76,7 @@ static char *marked_project(const struct agent *agent, const char *folder)
 }
 
 /* A shell keeps PWD true. Other programs hand on their own, wherever they start a child. */
-static bool was_told_its_folder(const struct agent *agent)
+static bool was_told_its_folder(const struct calling_agent *agent)
 {
     AUTO_BUFFER struct buffer name = {0}, environment = {0};
     struct lineage lineage;
@@ -90,7 +90,7 @@ static bool was_told_its_folder(const struct agent *agent)
 }
 
 /* An agent that is itself a shell notes in OLDPWD which folder it has left. */
-static char *folder_at_start(const struct agent *agent)
+static char *folder_at_start(const struct calling_agent *agent)
 {
     const char *left = getenv("OLDPWD") ?: "";
     bool has_left = !text_equal(left, value_in(&agent->environment, "OLDPWD="));
@@ -100,7 +100,7 @@ static char *folder_at_start(const struct agent *agent)
 }
 
 /* A marked project goes before a plain folder, and of two plain ones the narrower. */
-static char *work_out(const struct agent *agent, const char *here)
+static char *work_out(const struct calling_agent *agent, const char *here)
 {
     AUTO_FREE char *link = must_format("/proc/%d/cwd", agent->pid);
     AUTO_FREE char *then = folder_at_start(agent);
@@ -133,7 +133,7 @@ static char *recall(const char *link)
 }
 
 /* It is kept as a link, which is made in one step, so that of two first calls one decides. */
-static char *settled_project(const struct agent *agent, const char *here)
+static char *settled_project(const struct calling_agent *agent, const char *here)
 {
     AUTO_FREE char *state = home_state_folder();
     AUTO_FREE char *name = process_tag(agent->pid);
@@ -164,7 +164,7 @@ static bool was_typed(pid_t parent)
 
 int agent_project_find(char **out, struct error *error)
 {
-    CLEANUP(agent_free) struct agent agent = {.pid = agent_process_find()};
+    CLEANUP(agent_free) struct calling_agent agent = {.pid = agent_process_find()};
     AUTO_FREE char *home = home_folder();
     AUTO_FREE char *here = NULL;
     int result = trust_list_read(&agent.trusted, error);

@@ -22,13 +22,13 @@ struct held_change {
     int failure;
 };
 
-struct job {
+struct held_changes {
     struct changed_run run;
     struct held_change *items;
     size_t count;
 };
 
-static void job_free(struct job *job)
+static void job_free(struct held_changes *job)
 {
     for (size_t i = 0; i < job->count; i++) {
         version_free(&job->items[i].old);
@@ -39,7 +39,7 @@ static void job_free(struct job *job)
     changed_run_close(&job->run);
 }
 
-static int load(struct job *job, bool force, struct error *error)
+static int load(struct held_changes *job, bool force, struct error *error)
 {
     const struct held_list *list = &job->run.held;
 
@@ -62,7 +62,7 @@ static int load(struct job *job, bool force, struct error *error)
     return 0;
 }
 
-static size_t count_with(const struct job *job, const char *status)
+static size_t count_with(const struct held_changes *job, const char *status)
 {
     size_t count = 0;
 
@@ -77,7 +77,8 @@ static void add_diff(struct buffer *out, const struct held_change *item)
                                            &item->new, &item->old});
 }
 
-static void add_item(struct buffer *out, const struct job *job, const struct held_change *item)
+static void add_item(struct buffer *out, const struct held_changes *job,
+                     const struct held_change *item)
 {
     AUTO_BUFFER struct buffer diff = {.limit = LARGEST_LISTING};
 
@@ -89,7 +90,7 @@ static void add_item(struct buffer *out, const struct job *job, const struct hel
     buffer_add_byte(out, '\n');
 }
 
-static void print_diffs(const struct job *job, FILE *stream)
+static void print_diffs(const struct held_changes *job, FILE *stream)
 {
     for (size_t i = 0; i < job->count; i++) {
         AUTO_BUFFER struct buffer out = {.limit = LARGEST_LISTING};
@@ -100,7 +101,7 @@ static void print_diffs(const struct job *job, FILE *stream)
     fflush(stream);
 }
 
-static int print_json(const struct job *job, int status)
+static int print_json(const struct held_changes *job, int status)
 {
     AUTO_BUFFER struct buffer out = {.limit = LARGEST_LISTING};
 
@@ -157,7 +158,7 @@ static int put(const struct held_change *item)
     return result;
 }
 
-static void land_all(struct job *job)
+static void land_all(struct held_changes *job)
 {
     for (struct held_change *item = job->items; item < job->items + job->count; item++) {
         if (!text_equal(item->status, "due"))
@@ -175,7 +176,7 @@ static void land_all(struct job *job)
     }
 }
 
-static bool confirm(const struct job *job, size_t count)
+static bool confirm(const struct held_changes *job, size_t count)
 {
     AUTO_FREE char *question = must_format("Apply %zu change%s of run %s?", count,
                                            count == 1 ? "" : "s", job->run.id.text);
@@ -183,7 +184,7 @@ static bool confirm(const struct job *job, size_t count)
     return changed_run_confirm(question, "apply");
 }
 
-static void summarize(const struct job *job)
+static void summarize(const struct held_changes *job)
 {
     size_t done = count_with(job, "done"), conflicts = count_with(job, "conflict");
 
@@ -198,7 +199,7 @@ static void summarize(const struct job *job)
 
 static int apply_run(const struct invocation *invocation)
 {
-    CLEANUP(job_free) struct job job = {.run = CHANGED_RUN_EMPTY};
+    CLEANUP(job_free) struct held_changes job = {.run = CHANGED_RUN_EMPTY};
     bool json = option_given(invocation, "json"), dry = option_given(invocation, "dry-run");
     struct error error;
 

@@ -11,7 +11,7 @@ enum {
     BATCH = 64 << 10
 };
 
-static const struct format {
+static const struct export_format {
     const char *name;
     bool is_json;
     void (*add_heading)(struct buffer *out);
@@ -22,11 +22,12 @@ static const struct format {
 };
 
 /* Says what is wrong if there is none. */
-static const struct format *choose_format(const struct invocation *invocation)
+static const struct export_format *choose_format(const struct invocation *invocation)
 {
     const char *name = option_value(invocation, "format");
 
-    for (const struct format *format = formats; format < formats + COUNT_OF(formats); format++) {
+    for (const struct export_format *format = formats; format < formats + COUNT_OF(formats);
+         format++) {
         if (name && !text_equal(name, format->name))
             continue;
         if (format->is_json || !option_given(invocation, "json"))
@@ -39,7 +40,7 @@ static const struct format *choose_format(const struct invocation *invocation)
 }
 
 /* Returns an exit status. */
-static int export_log(const struct format *format, const char *path, bool *needs_heading)
+static int export_log(const struct export_format *format, const char *path, bool *needs_heading)
 {
     AUTO_TRAVERSAL struct traversal traversal = TRAVERSAL_CLOSED;
     AUTO_EXPORTER struct exporter exporter = {.text.limit = EXPORT_LINE_LIMIT,
@@ -65,7 +66,7 @@ static int export_log(const struct format *format, const char *path, bool *needs
 
 static int run_export(const struct invocation *invocation)
 {
-    const struct format *format = choose_format(invocation);
+    const struct export_format *format = choose_format(invocation);
     AUTO_RUN_LOGS struct run_logs logs = {0};
     struct error error;
     int status = 0;

@@ -31,7 +31,7 @@ static const struct {
     [FATE_EMPTIED] = {"emptied", "no run of it is left"},
 };
 
-struct tally {
+struct gc_totals {
     bool json, dry;
     struct buffer out;
     size_t removed, kept, live, failed;
@@ -63,7 +63,7 @@ static int parse_limit(const struct invocation *invocation, const char *option,
     return result < 0 ? error_wrap(error, result, "--%s", option) : 0;
 }
 
-static void add_only_copies(struct tally *tally, const struct only_copies *copies)
+static void add_only_copies(struct gc_totals *tally, const struct only_copies *copies)
 {
     struct buffer *out = &tally->out;
     const char *holds = tally->dry ? "holds" : "held";
@@ -79,7 +79,7 @@ static void add_only_copies(struct tally *tally, const struct only_copies *copie
         buffer_format(out, "  it %s the only copy of its held changes\n", holds);
 }
 
-static void add_removal(struct tally *tally, const struct stored *item,
+static void add_removal(struct gc_totals *tally, const struct stored *item,
                         const struct only_copies *copies)
 {
     struct buffer *out = &tally->out;
@@ -114,7 +114,7 @@ static void add_removal(struct tally *tally, const struct stored *item,
     add_only_copies(tally, copies);
 }
 
-static void dispose_of(struct tally *tally, const struct stored *item)
+static void dispose_of(struct gc_totals *tally, const struct stored *item)
 {
     bool stays = item->fate == FATE_KEPT || item->fate == FATE_LIVE;
     AUTO_ONLY_COPIES struct only_copies copies = {0};
@@ -139,7 +139,7 @@ static void dispose_of(struct tally *tally, const struct stored *item)
     }
 }
 
-static void add_totals(struct tally *tally)
+static void add_totals(struct gc_totals *tally)
 {
     struct buffer *out = &tally->out;
 
@@ -169,9 +169,9 @@ static void add_totals(struct tally *tally)
 
 static int run_gc(const struct invocation *invocation)
 {
-    struct tally tally = {.json = option_given(invocation, "json"),
-                          .dry = option_given(invocation, "dry-run")};
-    AUTO_SURVEY struct survey survey = {0};
+    struct gc_totals tally = {.json = option_given(invocation, "json"),
+                              .dry = option_given(invocation, "dry-run")};
+    AUTO_SURVEY struct stored_runs survey = {0};
     struct garbage_limits limits = {
         .spared_milliseconds = option_given(invocation, "max-size") ? 0 : MILLISECONDS_A_DAY};
     struct error error;

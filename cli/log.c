@@ -26,10 +26,10 @@ static const char *const known_ops[] = {
     "sign",   "agent",
 };
 
-struct listing {
+struct log_listing {
     bool as_json;
     struct filter *filter;
-    struct view *view;
+    struct log_view *view;
     struct buffer *text;
     uint64_t shown;
     bool follows;
@@ -106,7 +106,7 @@ static int build_filter(const struct invocation *invocation, struct filter *filt
     return result;
 }
 
-static void print_record(struct listing *listing, const struct entry *entry)
+static void print_record(struct log_listing *listing, const struct entry *entry)
 {
     if (!filter_passes(listing->filter, entry))
         return;
@@ -124,7 +124,7 @@ static void print_record(struct listing *listing, const struct entry *entry)
 }
 
 /* Returns false if the output has failed. */
-static bool print_records(struct listing *listing, struct traversal *traversal)
+static bool print_records(struct log_listing *listing, struct traversal *traversal)
 {
     /* Asked first, so that what a run wrote just before it ended is still read. */
     traversal->live = reader_is_live(&traversal->reader);
@@ -157,7 +157,7 @@ static void question_ops(const struct filter_list *ops)
 }
 
 /* Prints what each open log has by now, and closes those that will have no more. */
-static void print_open(struct listing *listing)
+static void print_open(struct log_listing *listing)
 {
     size_t kept = 0;
 
@@ -179,7 +179,7 @@ static void print_open(struct listing *listing)
 }
 
 /* Returns whether more may come. */
-static bool print_news(struct listing *listing, struct run_logs *logs)
+static bool print_news(struct log_listing *listing, struct run_logs *logs)
 {
     bool expects_runs =
         listing->follows && logs->session && session_state(logs->session) != SESSION_ENDED;
@@ -211,7 +211,7 @@ static bool wants_colour(void)
 static int print_log(const struct invocation *invocation)
 {
     AUTO_FILTER struct filter filter = {0};
-    AUTO_VIEW struct view view = {.colour = wants_colour()};
+    AUTO_VIEW struct log_view view = {.colour = wants_colour()};
     AUTO_BUFFER struct buffer text = {.limit = VIEW_LINE_LIMIT};
     AUTO_RUN_LOGS struct run_logs logs = {0};
     const char *run = invocation->operands[0], *step = option_value(invocation, "step");
@@ -223,11 +223,11 @@ static int print_log(const struct invocation *invocation)
         run_logs_open(holder ?: run, &logs, &error) < 0)
         return error_report(&error);
 
-    struct listing listing = {.as_json = option_given(invocation, "json"),
-                              .filter = &filter,
-                              .view = &view,
-                              .text = &text,
-                              .follows = option_given(invocation, "follow")};
+    struct log_listing listing = {.as_json = option_given(invocation, "json"),
+                                  .filter = &filter,
+                                  .view = &view,
+                                  .text = &text,
+                                  .follows = option_given(invocation, "follow")};
     while (print_news(&listing, &logs) && pause_for_more())
         continue;
     for (size_t i = 0; i < listing.open_count; i++)

@@ -63,7 +63,7 @@ static int show_help(const char *name)
     return 0;
 }
 
-static int run_command(const char *name, char **arguments)
+static int invoke(const char *name, char **arguments)
 {
     AUTO_INVOCATION struct invocation invocation = {0};
     const struct command *command = find_command(name);
@@ -96,7 +96,7 @@ static int dispatch(const char *name, char **arguments)
         help_print_reference(stdout, commands, COUNT_OF(commands));
         return 0;
     }
-    return run_command(name, arguments);
+    return invoke(name, arguments);
 }
 
 int main(int argc, char **argv)

@@ -96,7 +96,8 @@ static int load_key(const char *path, struct key **out, struct error *error)
 }
 
 /* Returns an exit status. */
-static int verify_one(const struct run_logs *logs, const struct expected *expected, bool as_json)
+static int verify_one(const struct run_logs *logs, const struct expected_seal *expected,
+                      bool as_json)
 {
     AUTO_READER struct reader reader = READER_CLOSED;
     struct verification found;
@@ -148,7 +149,7 @@ static int verify_run(const struct invocation *invocation)
         return EXIT_OWN_FAILURE;
     }
 
-    const struct expected expected = {digest, key ? key_public(key) : NULL};
+    const struct expected_seal expected = {digest, key ? key_public(key) : NULL};
     while (run_logs_next(&logs))
         status = graver(status, verify_one(&logs, &expected, option_given(invocation, "json")));
     return status;

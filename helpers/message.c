@@ -10,7 +10,7 @@
 
 #define NEVER INT64_MAX
 
-union attachment {
+union descriptor_control {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(sizeof(int))];
 };
@@ -70,7 +70,8 @@ static int transfer(int socket, bool sends, struct msghdr header, int64_t deadli
     return 0;
 }
 
-static struct msghdr header_for(struct iovec *parts, size_t count, union attachment *attached)
+static struct msghdr header_for(struct iovec *parts, size_t count,
+                                union descriptor_control *attached)
 {
     return (struct msghdr){.msg_iov = parts,
                            .msg_iovlen = count,
@@ -81,7 +82,7 @@ static struct msghdr header_for(struct iovec *parts, size_t count, union attachm
 /* In one call, so that the other side is woken once. */
 int message_send(int socket, const struct buffer *message, int fd)
 {
-    union attachment attachment = {.bytes = ""};
+    union descriptor_control attachment = {.bytes = ""};
     uint32_t length = (uint32_t)message->length;
     struct iovec parts[] = {{&length, sizeof length}, {message->data, length}};
 
@@ -92,7 +93,8 @@ int message_send(int socket, const struct buffer *message, int fd)
     return transfer(socket, true, header_for(parts, 2, fd < 0 ? NULL : &attachment), NEVER);
 }
 
-static int receive(int socket, struct buffer *message, union attachment *attached, int64_t deadline)
+static int receive(int socket, struct buffer *message, union descriptor_control *attached,
+                   int64_t deadline)
 {
     uint32_t length = 0;
     struct iovec part = {&length, sizeof length};
@@ -113,7 +115,7 @@ static int receive(int socket, struct buffer *message, union attachment *attache
 
 int message_receive(int socket, struct buffer *message, int *fd)
 {
-    union attachment attachment = {.bytes = ""};
+    union descriptor_control attachment = {.bytes = ""};
     int result = receive(socket, message, fd ? &attachment : NULL, NEVER);
 
     if (fd)

@@ -13,7 +13,7 @@
 #include "base/kernel.h"
 #include "base/subprocess.h"
 
-struct birth {
+struct helper_launch {
     const char *program, *name;
     int socket, extra;
     pid_t pid; /* or a negative errno */
@@ -22,7 +22,7 @@ struct birth {
 /* A group of its own keeps the terminal's signals away. A session would also be scheduled apart. */
 static void *spawn(void *context)
 {
-    struct birth *birth = context;
+    struct helper_launch *birth = context;
     const struct subprocess how = {
         .descriptors = {[HELPER_SOCKET] = birth->socket, [HELPER_EXTRA] = birth->extra},
         .descriptor_count = HELPER_EXTRA + (birth->extra >= 0),
@@ -44,7 +44,7 @@ static int start(struct helper *helper, const char *program, const char *name, i
 
     AUTO_CLOSE int near = ends[0];
     AUTO_CLOSE int far = ends[1];
-    struct birth birth = {program, name, far, extra, 0};
+    struct helper_launch birth = {program, name, far, extra, 0};
 
     /* A worker must have no children (see trace.c). An ended thread's go to the main thread. */
     int failure = pthread_create(&parent, NULL, spawn, &birth);

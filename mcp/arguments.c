@@ -70,7 +70,7 @@ static const struct {
                             "an object from names such as MY_NAME to strings of at most", "bytes"},
 };
 
-static json_t *schema_of(const struct argument *row)
+static json_t *schema_of(const struct tool_argument *row)
 {
     json_t *schema = json_pack("{ss ss}", "type", types[row->type].name, "description", row->help);
 
@@ -83,7 +83,7 @@ static json_t *schema_of(const struct argument *row)
     return schema;
 }
 
-json_t *arguments_schema(const struct argument *table)
+json_t *arguments_schema(const struct tool_argument *table)
 {
     json_t *properties = json_object(), *required = json_array();
 
@@ -96,7 +96,7 @@ json_t *arguments_schema(const struct argument *table)
                      required, "additionalProperties", false);
 }
 
-static int check_known(const struct argument *table, const char *name, struct error *error)
+static int check_known(const struct tool_argument *table, const char *name, struct error *error)
 {
     AUTO_BUFFER struct buffer names = {0};
 
@@ -109,12 +109,12 @@ static int check_known(const struct argument *table, const char *name, struct er
                      buffer_text(&names));
 }
 
-int arguments_check(const struct argument *table, json_t *arguments, struct error *error)
+int arguments_check(const struct tool_argument *table, json_t *arguments, struct error *error)
 {
     for (void *at = json_object_iter(arguments); at; at = json_object_iter_next(arguments, at))
         if (check_known(table, json_object_iter_key(at), error) < 0)
             return -EINVAL;
-    for (const struct argument *row = table; row->name; row++) {
+    for (const struct tool_argument *row = table; row->name; row++) {
         if (json_is_null(json_object_get(arguments, row->name)))
             json_object_del(arguments, row->name);
 

@@ -13,7 +13,7 @@ enum argument_type {
     ARGUMENT_VARIABLES,
 };
 
-struct argument {
+struct tool_argument {
     const char *name; /* NULL ends a table */
     enum argument_type type;
     int most; /* bytes or seconds */
@@ -21,6 +21,6 @@ struct argument {
     const char *help;
 };
 
-json_t *arguments_schema(const struct argument *table);
+json_t *arguments_schema(const struct tool_argument *table);
 /* An argument that is null counts as absent, and is removed. */
-int arguments_check(const struct argument *table, json_t *arguments, struct error *error);
+int arguments_check(const struct tool_argument *table, json_t *arguments, struct error *error);

@@ -22,29 +22,29 @@ enum {
     TICKET_BYTES = 16,
 };
 
-struct call {
-    struct call *next;
-    struct request request; /* over while the call is parked */
+struct tool_call {
+    struct tool_call *next;
+    struct mcp_request request; /* over while the call is parked */
     const struct tool *tool;
     json_t *arguments;
-    struct task task;
+    struct tool_task task;
     bool satisfied; /* the output that it waits for has come */
     int64_t began;
     int64_t wake_at; /* for its next progress, or if it is parked for giving up */
     char ticket[TICKET_BYTES * 2 + 1];
 };
 
-static struct call *calls;
+static struct tool_call *calls;
 static size_t call_count;
 
-static bool is_parked(const struct call *call)
+static bool is_parked(const struct tool_call *call)
 {
     return !call->request.id;
 }
 
-static void end(struct call *call)
+static void end(struct tool_call *call)
 {
-    struct call **link = &calls;
+    struct tool_call **link = &calls;
 
     while (*link != call)
         link = &(*link)->next;
@@ -56,7 +56,7 @@ static void end(struct call *call)
     free(call);
 }
 
-static void abandon(struct call *call)
+static void abandon(struct tool_call *call)
 {
     if (call->task.owns_job) {
         call->task.job->listed = false;
@@ -65,15 +65,15 @@ static void abandon(struct call *call)
     end(call);
 }
 
-static void take_request(struct call *call, struct request *request)
+static void take_request(struct tool_call *call, struct mcp_request *request)
 {
     call->request = *request;
     call->wake_at = request->progress_token ? clock_milliseconds() + PROGRESS_MS : NEVER;
 }
 
-static struct call *find_parked(const char *ticket)
+static struct tool_call *find_parked(const char *ticket)
 {
-    struct call *call = ticket && strlen(ticket) == sizeof call->ticket - 1 ? calls : NULL;
+    struct tool_call *call = ticket && strlen(ticket) == sizeof call->ticket - 1 ? calls : NULL;
 
     while (call && !(is_parked(call) && !sodium_memcmp(call->ticket, ticket, sizeof call->ticket)))
         call = call->next;
@@ -81,10 +81,10 @@ static struct call *find_parked(const char *ticket)
 }
 
 /* A ticket works once, for the same tool and arguments, and for that run's questions alone. */
-static void resume(struct request *request, const struct tool *tool, const json_t *arguments,
+static void resume(struct mcp_request *request, const struct tool *tool, const json_t *arguments,
                    const json_t *params)
 {
-    struct call *call = find_parked(value_text(params, "requestState"));
+    struct tool_call *call = find_parked(value_text(params, "requestState"));
     json_t *responses = json_object_get(params, "inputResponses");
 
     if (!call || call->tool != tool || !json_equal(call->arguments, arguments)) {
@@ -100,13 +100,13 @@ static void resume(struct request *request, const struct tool *tool, const json_
     take_request(call, request);
 }
 
-static int begin(struct request *request, const struct tool *tool, json_t *arguments,
+static int begin(struct mcp_request *request, const struct tool *tool, json_t *arguments,
                  struct error *error)
 {
     enum elicit_way way = !request->elicits              ? ELICIT_NEVER
                           : request->revision->stateless ? ELICIT_BY_RESULT
                                                          : ELICIT_BY_REQUEST;
-    struct task task = {.deadline = NEVER};
+    struct tool_task task = {.deadline = NEVER};
 
     if (call_count >= MOST_CALLS)
         return error_set(error, EAGAIN,
@@ -121,21 +121,21 @@ static int begin(struct request *request, const struct tool *tool, json_t *argum
     }
 
     /* At the end of the list, so that of two calls that wait for output the older gets it. */
-    struct call **link = &calls;
+    struct tool_call **link = &calls;
     while (*link)
         link = &(*link)->next;
     *link = must_allocate(1, sizeof **link);
-    **link = (struct call){.tool = tool,
-                           .arguments = json_incref(arguments),
-                           .task = task,
-                           .began = clock_milliseconds()};
+    **link = (struct tool_call){.tool = tool,
+                                .arguments = json_incref(arguments),
+                                .task = task,
+                                .began = clock_milliseconds()};
     call_count++;
     take_request(*link, request);
     return 0;
 }
 
 /* A mistake in the arguments is a result and not an error, so that the model gets to see it. */
-void calls_begin(struct request *request, json_t *params)
+void calls_begin(struct mcp_request *request, json_t *params)
 {
     const char *name = value_text(params, "name");
     const struct tool *tool = name ? tool_find(name) : NULL;
@@ -158,9 +158,9 @@ void calls_begin(struct request *request, json_t *params)
     }
 }
 
-static struct call *find(const json_t *id)
+static struct tool_call *find(const json_t *id)
 {
-    struct call *call = calls;
+    struct tool_call *call = calls;
 
     while (call && !json_equal(call->request.id, id))
         call = call->next;
@@ -174,13 +174,13 @@ bool calls_have(const json_t *id)
 
 void calls_cancel(const json_t *id)
 {
-    struct call *call = find(id);
+    struct tool_call *call = find(id);
 
     if (call)
         abandon(call);
 }
 
-static void park(struct call *call)
+static void park(struct tool_call *call)
 {
     unsigned char random[TICKET_BYTES];
 
@@ -192,9 +192,9 @@ static void park(struct call *call)
     call->wake_at = clock_milliseconds() + PARKED_MS;
 }
 
-static void tell_progress(struct call *call, int64_t now)
+static void tell_progress(struct tool_call *call, int64_t now)
 {
-    const struct job *job = call->task.job;
+    const struct mcp_job *job = call->task.job;
     AUTO_FREE char *message =
         must_format("%s; %" PRIu64 " bytes of output",
                     json_object_size(job->forms.waiting) ? "waiting for an answer" : "running",
@@ -209,14 +209,14 @@ static void tell_progress(struct call *call, int64_t now)
 }
 
 /* A process has no id before it is ready, and one that has just ended is worth the last wait. */
-static bool may_answer_early(const struct job *job)
+static bool may_answer_early(const struct mcp_job *job)
 {
     return job->child.pid && *job->id.text && !job->result && !job->other_rules;
 }
 
-static bool is_ready(struct call *call, int64_t now)
+static bool is_ready(struct tool_call *call, int64_t now)
 {
-    struct task *task = &call->task;
+    struct tool_task *task = &call->task;
     const struct child *child = &task->job->child;
 
     if (task->deadline != NEVER && !call->satisfied) {
@@ -229,9 +229,9 @@ static bool is_ready(struct call *call, int64_t now)
     return job_is_over(task->job) || (now >= task->deadline && may_answer_early(task->job));
 }
 
-static void conclude(struct call *call)
+static void conclude(struct tool_call *call)
 {
-    struct job *job = call->task.job;
+    struct mcp_job *job = call->task.job;
     json_t *result = outcome_of_job(job, call->task.until && !call->satisfied);
 
     if (!call->request.revision->structured)
@@ -242,9 +242,9 @@ static void conclude(struct call *call)
     end(call);
 }
 
-static void tend(struct call *call, int64_t now)
+static void tend(struct tool_call *call, int64_t now)
 {
-    struct job *job = call->task.job;
+    struct mcp_job *job = call->task.job;
     bool has_forms =
         job->forms.way == ELICIT_BY_RESULT && json_object_size(job->forms.waiting) && !job->stopped;
 
@@ -267,7 +267,7 @@ static void tend(struct call *call, int64_t now)
 
 void calls_watch(struct watch *watch)
 {
-    for (const struct call *call = calls; call; call = call->next) {
+    for (const struct tool_call *call = calls; call; call = call->next) {
         watch_time(watch, call->wake_at);
         if (!is_parked(call) && may_answer_early(call->task.job))
             watch_time(watch, call->task.deadline);
@@ -276,7 +276,7 @@ void calls_watch(struct watch *watch)
 
 void calls_tend(void)
 {
-    for (struct call *call = calls, *next; call; call = next) {
+    for (struct tool_call *call = calls, *next; call; call = next) {
         next = call->next;
         tend(call, clock_milliseconds());
     }

@@ -22,7 +22,8 @@ static int step_in(const json_t *arguments, const char *key)
     return (int)json_number_value(json_object_get(arguments, key));
 }
 
-int history_steps(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+int history_steps(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                  struct error *error)
 {
     AUTO_WORDS struct words words = {0};
     int count = begin_words(&words, "steps", error);
@@ -32,7 +33,8 @@ int history_steps(json_t *arguments, enum elicit_way way, struct task *task, str
     return count < 0 ? count : task_start_lookup(task, &words, error);
 }
 
-int history_diff(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+int history_diff(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                 struct error *error)
 {
     AUTO_WORDS struct words words = {0};
     int count = begin_words(&words, "diff", error);
@@ -47,7 +49,8 @@ int history_diff(json_t *arguments, enum elicit_way way, struct task *task, stru
     return task_start_lookup(task, &words, error);
 }
 
-int history_undo(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+int history_undo(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                 struct error *error)
 {
     AUTO_WORDS struct words words = {0};
     int count = begin_words(&words, "undo", error);

@@ -4,6 +4,9 @@
 
 #include "mcp/tools.h"
 
-int history_steps(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
-int history_diff(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
-int history_undo(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
+int history_steps(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                  struct error *error);
+int history_diff(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                 struct error *error);
+int history_undo(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                 struct error *error);

@@ -18,7 +18,7 @@ enum {
     REMEMBERED_RUNS = 4096,
 };
 
-static struct job *jobs;
+static struct mcp_job *jobs;
 /* The only runs whose logs a client can reach. */
 static struct run_id started[REMEMBERED_RUNS];
 static size_t started_count;
@@ -28,7 +28,7 @@ static int check_room(enum job_kind kind, struct error *error)
     AUTO_BUFFER struct buffer ids = {0};
     size_t count = 0;
 
-    for (const struct job *job = jobs; job; job = job->next) {
+    for (const struct mcp_job *job = jobs; job; job = job->next) {
         if ((job->kind == JOB_PROCESS) != (kind == JOB_PROCESS) ||
             (job_is_over(job) && !job->listed))
             continue;
@@ -45,18 +45,18 @@ static int check_room(enum job_kind kind, struct error *error)
     return 0;
 }
 
-static struct job *start(enum job_kind kind, const struct words *words, struct error *error)
+static struct mcp_job *start(enum job_kind kind, const struct words *words, struct error *error)
 {
     int ends[2] = {-1, -1};
 
     if (check_room(kind, error) < 0)
         return NULL;
 
-    struct job *job = must_allocate(1, sizeof *job);
+    struct mcp_job *job = must_allocate(1, sizeof *job);
     int result =
         kind == JOB_LOOKUP ? 0 : or_errno(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends));
     AUTO_CLOSE int theirs = ends[1];
-    *job = (struct job){
+    *job = (struct mcp_job){
         .next = jobs,
         .kind = kind,
         .child = CHILD_NONE,
@@ -76,13 +76,13 @@ static struct job *start(enum job_kind kind, const struct words *words, struct e
     return job;
 }
 
-struct job *job_start_lookup(const struct words *words, struct error *error)
+struct mcp_job *job_start_lookup(const struct words *words, struct error *error)
 {
     return start(JOB_LOOKUP, words, error);
 }
 
 /* The client's text comes after "--", so only the shell inside the run ever reads it. */
-struct job *job_start_run(const struct run_plan *plan, struct error *error)
+struct mcp_job *job_start_run(const struct run_plan *plan, struct error *error)
 {
     int64_t time_limit = MIN(plan->time_limit ?: NEVER, mcp_settings.time_limit ?: NEVER);
     AUTO_WORDS struct words words = {0};
@@ -101,7 +101,7 @@ struct job *job_start_run(const struct run_plan *plan, struct error *error)
         words_add(&words, *word);
     words_add(&words, plan->script);
 
-    struct job *job = start(plan->kind, &words, error);
+    struct mcp_job *job = start(plan->kind, &words, error);
     if (job) {
         job->time_limit = time_limit;
         job->listed = plan->kind == JOB_PROCESS;
@@ -110,12 +110,12 @@ struct job *job_start_run(const struct run_plan *plan, struct error *error)
     return job;
 }
 
-bool job_is_over(const struct job *job)
+bool job_is_over(const struct mcp_job *job)
 {
     return !job->child.pid && !job->diff.pid;
 }
 
-void job_stop(struct job *job)
+void job_stop(struct mcp_job *job)
 {
     if (!job->child.pid || job->stopped)
         return;
@@ -125,7 +125,7 @@ void job_stop(struct job *job)
 }
 
 /* A supervisor that was itself killed could not finish its log, or take back the run's changes. */
-void job_kill(struct job *job)
+void job_kill(struct mcp_job *job)
 {
     job->stopped |= job->child.pid != 0;
     job->cut_at = NEVER;
@@ -135,9 +135,9 @@ void job_kill(struct job *job)
         shutdown(job->socket, SHUT_WR);
 }
 
-struct job *job_find_process(const char *id)
+struct mcp_job *job_find_process(const char *id)
 {
-    struct job *job = jobs;
+    struct mcp_job *job = jobs;
 
     while (job && !(job->listed && *id && text_equal(job->id.text, id)))
         job = job->next;
@@ -163,7 +163,7 @@ char *job_log_path(const char *run)
 }
 
 /* Each run reads the rules anew, so it is what it has read that is compared, with no gap after. */
-static void take_announcement(struct job *job, const json_t *announcement)
+static void take_announcement(struct mcp_job *job, const json_t *announcement)
 {
     char order = job->forms.way == ELICIT_NEVER ? PARENT_SOCKET_START : PARENT_SOCKET_START_ASKING;
 
@@ -175,7 +175,7 @@ static void take_announcement(struct job *job, const json_t *announcement)
         started[started_count++ % REMEMBERED_RUNS] = job->id;
 }
 
-static void take_line(struct job *job, struct span line)
+static void take_line(struct mcp_job *job, struct span line)
 {
     if (forms_take_line(&job->forms, line))
         return;
@@ -187,7 +187,7 @@ static void take_line(struct job *job, struct span line)
         job->result = take_pointer(&object);
 }
 
-static void hear(struct job *job)
+static void hear(struct mcp_job *job)
 {
     while (job->socket >= 0 && poll(&(struct pollfd){job->socket, POLLIN, 0}, 1, 0) > 0) {
         long length = line_reader_fill(&job->heard, job->socket, LONGEST_RESULT);
@@ -203,7 +203,7 @@ static void hear(struct job *job)
 }
 
 /* By its log's path, since a bare id could also be the name of a file that the run has made. */
-static void start_diff(struct job *job)
+static void start_diff(struct mcp_job *job)
 {
     AUTO_WORDS struct words words = {0};
     AUTO_FREE char *log = log_path_of(&job->id);
@@ -214,7 +214,7 @@ static void start_diff(struct job *job)
     child_start(&job->diff, &words, -1, DIFF_LIMIT);
 }
 
-static void tend(struct job *job)
+static void tend(struct mcp_job *job)
 {
     bool was_running = job->child.pid;
 
@@ -232,14 +232,14 @@ static void tend(struct job *job)
 
 void jobs_answer(const char *key, const json_t *result)
 {
-    for (struct job *job = jobs; job; job = job->next)
+    for (struct mcp_job *job = jobs; job; job = job->next)
         if (job->forms.way == ELICIT_BY_REQUEST)
             forms_answer(&job->forms, key, result);
 }
 
 void jobs_kill(void)
 {
-    for (struct job *job = jobs; job; job = job->next) {
+    for (struct mcp_job *job = jobs; job; job = job->next) {
         job->listed = false;
         job_kill(job);
     }
@@ -247,7 +247,7 @@ void jobs_kill(void)
 
 bool jobs_are_over(void)
 {
-    for (const struct job *job = jobs; job; job = job->next)
+    for (const struct mcp_job *job = jobs; job; job = job->next)
         if (!job_is_over(job))
             return false;
     return true;
@@ -255,7 +255,7 @@ bool jobs_are_over(void)
 
 void jobs_watch(struct watch *watch)
 {
-    for (const struct job *job = jobs; job; job = job->next) {
+    for (const struct mcp_job *job = jobs; job; job = job->next) {
         child_watch(&job->child, watch);
         child_watch(&job->diff, watch);
         watch_descriptor(watch, job->socket, POLLIN);
@@ -265,13 +265,13 @@ void jobs_watch(struct watch *watch)
 
 void jobs_tend(void)
 {
-    for (struct job *job = jobs; job; job = job->next)
+    for (struct mcp_job *job = jobs; job; job = job->next)
         tend(job);
 }
 
 void jobs_sweep(void)
 {
-    for (struct job **link = &jobs, *job; (job = *link);) {
+    for (struct mcp_job **link = &jobs, *job; (job = *link);) {
         if (job->holders || job->listed || !job_is_over(job)) {
             link = &job->next;
             continue;

@@ -18,8 +18,8 @@ enum job_kind {
     JOB_LOOKUP,  /* another subcommand */
 };
 
-struct job {
-    struct job *next;
+struct mcp_job {
+    struct mcp_job *next;
     enum job_kind kind;
     size_t holders; /* it is freed once it is over and has none */
     bool listed;    /* a process whose end the client has yet to hear of, which holds it too */
@@ -46,15 +46,15 @@ struct run_plan {
 };
 
 /* The caller is the job's one holder. NULL if it cannot start. */
-struct job *job_start_run(const struct run_plan *plan, struct error *error);
-struct job *job_start_lookup(const struct words *words, struct error *error);
-bool job_is_over(const struct job *job);
+struct mcp_job *job_start_run(const struct run_plan *plan, struct error *error);
+struct mcp_job *job_start_lookup(const struct words *words, struct error *error);
+bool job_is_over(const struct mcp_job *job);
 /* Sends SIGTERM, and kills what is left a little later. */
-void job_stop(struct job *job);
-void job_kill(struct job *job);
+void job_stop(struct mcp_job *job);
+void job_kill(struct mcp_job *job);
 
 /* The listed process with that id, or NULL. */
-struct job *job_find_process(const char *id);
+struct mcp_job *job_find_process(const char *id);
 /* The log of a run that this server started, by its id or as "last"; or NULL. The caller frees it.
  */
 char *job_log_path(const char *run);

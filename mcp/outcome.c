@@ -17,7 +17,7 @@ enum {
     LONGEST_FIELD = 1000,
 };
 
-struct outcome {
+struct tool_result {
     struct buffer words;
     json_t *data;
 };
@@ -33,7 +33,7 @@ json_t *outcome_of_error(const char *text)
     return result_of(text, NULL, true);
 }
 
-char *outcome_failure(struct job *job)
+char *outcome_failure(struct mcp_job *job)
 {
     AUTO_BUFFER struct buffer said = {0};
 
@@ -70,21 +70,21 @@ static json_t *pick(const json_t *from, const char *const *keys)
     return picked;
 }
 
-static void say_path(struct outcome *outcome, const char *path)
+static void say_path(struct tool_result *outcome, const char *path)
 {
     const char *inside = *path == '/' ? path_beneath(path, mcp_settings.workspace) : NULL;
 
     buffer_format(&outcome->words, "%s%s", inside ? "./" : "", inside ?: path);
 }
 
-static void say_member(struct outcome *outcome, const char *before, const json_t *object,
+static void say_member(struct tool_result *outcome, const char *before, const json_t *object,
                        const char *key)
 {
     if (value_text(object, key))
         buffer_format(&outcome->words, "%s%s", before, value_text(object, key));
 }
 
-static void add_status(struct outcome *outcome, const struct job *job)
+static void add_status(struct tool_result *outcome, const struct mcp_job *job)
 {
     struct buffer *words = &outcome->words;
     json_int_t signal_number = json_integer_value(json_object_get(job->result, "signal"));
@@ -110,7 +110,7 @@ static void add_status(struct outcome *outcome, const struct job *job)
     buffer_add_text(words, ".\n");
 }
 
-static void add_leftovers(struct outcome *outcome, const json_t *result)
+static void add_leftovers(struct tool_result *outcome, const json_t *result)
 {
     json_t *count = json_object_get(result, "background_ended");
 
@@ -123,14 +123,14 @@ static void add_leftovers(struct outcome *outcome, const json_t *result)
                   json_integer_value(count));
 }
 
-static void say_rest(struct outcome *outcome, const char *key, size_t count, size_t shown)
+static void say_rest(struct tool_result *outcome, const char *key, size_t count, size_t shown)
 {
     json_object_set_new(outcome->data, key, json_integer((json_int_t)count));
     if (count > shown)
         buffer_format(&outcome->words, "- and %zu more; see the report tool\n", count - shown);
 }
 
-static void add_denials(struct outcome *outcome, const json_t *result)
+static void add_denials(struct tool_result *outcome, const json_t *result)
 {
     static const char *const keys[] = {"kind",   "subject", "rule", "program",
                                        "remedy", "reason",  NULL};
@@ -168,7 +168,7 @@ static void add_denials(struct outcome *outcome, const json_t *result)
                         "user to restart this server with the option that permits it.\n");
 }
 
-static void add_losses(struct outcome *outcome, const json_t *result)
+static void add_losses(struct tool_result *outcome, const json_t *result)
 {
     static const char *const keys[] = {"path", "reason", NULL};
     const json_t *losses = json_object_get(result, "not_saved");
@@ -198,7 +198,7 @@ static void add_losses(struct outcome *outcome, const json_t *result)
     json_object_set_new(outcome->data, "not_saved", shown);
 }
 
-static void add_held(struct outcome *outcome, const struct job *job)
+static void add_held(struct tool_result *outcome, const struct mcp_job *job)
 {
     static const char *const keys[] = {"path", "rule", "reason", NULL};
     const json_t *held = json_object_get(job->result, "held");
@@ -225,7 +225,7 @@ static void add_held(struct outcome *outcome, const struct job *job)
                   job->id.text);
 }
 
-static void add_masked(struct outcome *outcome, const struct job *job)
+static void add_masked(struct tool_result *outcome, const struct mcp_job *job)
 {
     static const char *const keys[] = {"path", "rule", "remedy", NULL};
     json_t *masked = json_object_get(job->result, "masked");
@@ -247,7 +247,7 @@ static void add_masked(struct outcome *outcome, const struct job *job)
     json_object_set_new(outcome->data, "masked", shown);
 }
 
-static json_t *say_change(struct outcome *outcome, struct span text)
+static json_t *say_change(struct tool_result *outcome, struct span text)
 {
     static const char *const keys[] = {"change", "path", "from", "type", "shared", NULL};
     AUTO_JSON json_t *whole = json_loadb(text.start, text.length, 0, NULL);
@@ -267,7 +267,7 @@ static json_t *say_change(struct outcome *outcome, struct span text)
 }
 
 /* The list may have a hundred thousand entries, so only those that are shown become values. */
-static void add_changes(struct outcome *outcome, const struct job *job)
+static void add_changes(struct tool_result *outcome, const struct mcp_job *job)
 {
     const struct capture *diff = &job->diff.out;
     const char *line = diff->total > diff->limit ? "" : buffer_text(&diff->kept);
@@ -303,7 +303,7 @@ static void add_changes(struct outcome *outcome, const struct job *job)
         buffer_add_text(&outcome->words, "It may have changed more: sysgate lost track.\n");
 }
 
-static void add_stream(struct outcome *outcome, const char *name, struct capture *capture)
+static void add_stream(struct tool_result *outcome, const char *name, struct capture *capture)
 {
     AUTO_BUFFER struct buffer text = {0};
     AUTO_FREE char *key = must_format("%s_omitted", name);
@@ -316,7 +316,7 @@ static void add_stream(struct outcome *outcome, const char *name, struct capture
                       text.data[text.length - 1] == '\n' ? "" : "\n");
 }
 
-static void add_running(struct outcome *outcome, const struct job *job, bool cut_short)
+static void add_running(struct tool_result *outcome, const struct mcp_job *job, bool cut_short)
 {
     buffer_format(&outcome->words, "Process %s is running.", job->id.text);
     if (cut_short)
@@ -328,10 +328,11 @@ static void add_running(struct outcome *outcome, const struct job *job, bool cut
     buffer_add_byte(&outcome->words, '\n');
 }
 
-static json_t *outcome_of_run(struct job *job, bool cut_short)
+static json_t *outcome_of_run(struct mcp_job *job, bool cut_short)
 {
     bool over = job_is_over(job);
-    struct outcome outcome = {.data = json_pack("{ss sb}", "run", job->id.text, "running", !over)};
+    struct tool_result outcome = {.data =
+                                      json_pack("{ss sb}", "run", job->id.text, "running", !over)};
 
     if (over) {
         add_status(&outcome, job);
@@ -354,7 +355,7 @@ static json_t *outcome_of_run(struct job *job, bool cut_short)
 }
 
 /* The statuses below sysgate's own are findings, such as the "deny" of explain. */
-static json_t *outcome_of_lookup(struct job *job)
+static json_t *outcome_of_lookup(struct mcp_job *job)
 {
     AUTO_BUFFER struct buffer text = {0};
     bool failed = job->child.status >= EXIT_OWN_FAILURE;
@@ -370,7 +371,7 @@ static json_t *outcome_of_lookup(struct job *job)
                      NULL, failed || (job->is_undo && job->child.status != 0));
 }
 
-json_t *outcome_of_job(struct job *job, bool cut_short)
+json_t *outcome_of_job(struct mcp_job *job, bool cut_short)
 {
     if (job->kind == JOB_LOOKUP)
         return outcome_of_lookup(job);

@@ -60,7 +60,7 @@ static json_t *introduction(void)
     return json_pack("{s{s{}} so}", "capabilities", "tools", "instructions", tools_instructions());
 }
 
-static void reply_cacheable(struct request *request, json_t *result)
+static void reply_cacheable(struct mcp_request *request, json_t *result)
 {
     if (request->revision->stateless)
         json_object_update_new(result,
@@ -69,7 +69,7 @@ static void reply_cacheable(struct request *request, json_t *result)
 }
 
 /* A client that asks for an unknown revision is offered the newest that has a handshake. */
-static void initialize(struct request *request, json_t *params)
+static void initialize(struct mcp_request *request, json_t *params)
 {
     const char *wanted = value_text(params, "protocolVersion");
 
@@ -92,13 +92,13 @@ static void initialize(struct request *request, json_t *params)
     request_reply(request, result);
 }
 
-static void ping(struct request *request, json_t *params)
+static void ping(struct mcp_request *request, json_t *params)
 {
     (void)params;
     request_reply(request, json_object());
 }
 
-static void discover(struct request *request, json_t *params)
+static void discover(struct mcp_request *request, json_t *params)
 {
     json_t *result = introduction();
 
@@ -107,7 +107,7 @@ static void discover(struct request *request, json_t *params)
     reply_cacheable(request, result);
 }
 
-static void list_tools(struct request *request, json_t *params)
+static void list_tools(struct mcp_request *request, json_t *params)
 {
     if (value_text(params, "cursor"))
         request_fail(request, RPC_INVALID_PARAMS, "the list has one page, and so no cursor");
@@ -117,7 +117,7 @@ static void list_tools(struct request *request, json_t *params)
 
 static const struct method {
     const char *name;
-    void (*serve)(struct request *request, json_t *params);
+    void (*serve)(struct mcp_request *request, json_t *params);
     bool of_handshake; /* needs no revision, and is gone from the stateless ones */
 } methods[] = {
     {"initialize", initialize, true},     {"ping", ping, true},
@@ -131,7 +131,7 @@ static bool is_id(const json_t *value)
 }
 
 /* Returns false if that has failed the request. */
-static bool read_meta(struct request *request, const json_t *meta)
+static bool read_meta(struct mcp_request *request, const json_t *meta)
 {
     const char *wanted = value_text(meta, META_VERSION);
     const struct revision *named = wanted ? revision_named(wanted) : NULL;
@@ -154,7 +154,7 @@ static bool read_meta(struct request *request, const json_t *meta)
     return request->id != NULL;
 }
 
-static void serve(struct request *request, const char *name, json_t *params)
+static void serve(struct mcp_request *request, const char *name, json_t *params)
 {
     const struct method *method = NULL;
 
@@ -214,8 +214,8 @@ static void take_message(json_t *message, struct batch *batch)
         return;
 
     /* A second response under one id would be taken for that of the first request. */
-    struct request request = {is_id(id) && !calls_have(id) ? json_incref(id) : json_null(),
-                              .batch = batch};
+    struct mcp_request request = {is_id(id) && !calls_have(id) ? json_incref(id) : json_null(),
+                                  .batch = batch};
     const char *fault = fault_of(message);
     if (batch)
         batch->holders++;
@@ -227,7 +227,7 @@ static void take_message(json_t *message, struct batch *batch)
 
 static void take_batch(json_t *messages)
 {
-    struct request whole = {.id = json_null()};
+    struct mcp_request whole = {.id = json_null()};
     size_t count = json_array_size(messages);
 
     if (!handshake.revision || !handshake.revision->batches) {
@@ -272,9 +272,9 @@ void protocol_take_line(struct span line, bool whole)
     else if (message)
         take_message(message, NULL);
     else if (whole)
-        request_fail(&(struct request){.id = salvage_id(line)}, RPC_PARSE_ERROR,
+        request_fail(&(struct mcp_request){.id = salvage_id(line)}, RPC_PARSE_ERROR,
                      "not JSON, at byte %d: %s", problem.position, problem.text);
     else
-        request_fail(&(struct request){.id = salvage_id(line)}, RPC_INVALID_REQUEST,
+        request_fail(&(struct mcp_request){.id = salvage_id(line)}, RPC_INVALID_REQUEST,
                      "a message may have at most %d bytes", MESSAGE_LIMIT);
 }

@@ -10,7 +10,7 @@ enum {
     LONGEST_MESSAGE = 512
 };
 
-static void respond(struct request *request, const char *key, json_t *value)
+static void respond(struct mcp_request *request, const char *key, json_t *value)
 {
     /* Unlike JSON-RPC, MCP allows no null for an id that could not be told. */
     json_t *id = json_is_null(request->id) ? NULL : request->id;
@@ -28,7 +28,7 @@ json_t *request_server_info(void)
     return json_pack("{ss ss}", "name", "sysgate", "version", mcp_settings.version);
 }
 
-void request_reply(struct request *request, json_t *result)
+void request_reply(struct mcp_request *request, json_t *result)
 {
     if (request->revision && request->revision->stateless)
         json_object_update_missing_new(
@@ -37,14 +37,14 @@ void request_reply(struct request *request, json_t *result)
     respond(request, "result", result);
 }
 
-void request_reply_error(struct request *request, int code, const char *message, json_t *data)
+void request_reply_error(struct mcp_request *request, int code, const char *message, json_t *data)
 {
     respond(
         request, "error",
         json_pack("{si so so*}", "code", code, "message", value_of_text(message), "data", data));
 }
 
-void request_fail(struct request *request, int code, const char *format, ...)
+void request_fail(struct mcp_request *request, int code, const char *format, ...)
 {
     char message[LONGEST_MESSAGE];
     va_list arguments;
@@ -55,7 +55,7 @@ void request_fail(struct request *request, int code, const char *format, ...)
     request_reply_error(request, code, message, NULL);
 }
 
-void request_drop(struct request *request)
+void request_drop(struct mcp_request *request)
 {
     json_decref(take_pointer(&request->id));
     json_decref(take_pointer(&request->progress_token));

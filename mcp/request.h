@@ -26,7 +26,7 @@ struct batch {
     size_t holders;
 };
 
-struct request {
+struct mcp_request {
     json_t *id; /* NULL once it is over */
     json_t *progress_token;
     const struct revision *revision; /* NULL before the handshake */
@@ -35,11 +35,11 @@ struct request {
 };
 
 /* Each of these four ends the request, and takes over the value that it is given. */
-void request_reply(struct request *request, json_t *result);
-void request_reply_error(struct request *request, int code, const char *message, json_t *data);
-__attribute__((format(printf, 3, 4))) void request_fail(struct request *request, int code,
+void request_reply(struct mcp_request *request, json_t *result);
+void request_reply_error(struct mcp_request *request, int code, const char *message, json_t *data);
+__attribute__((format(printf, 3, 4))) void request_fail(struct mcp_request *request, int code,
                                                         const char *format, ...);
-void request_drop(struct request *request);
+void request_drop(struct mcp_request *request);
 
 /* Sends a request of the server's own, or a notification if `id` is NULL. Takes over `params`. */
 void request_send(const char *id, const char *method, json_t *params);

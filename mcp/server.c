@@ -73,7 +73,7 @@ static void wait_for(struct watch *watch)
  */
 static int try_a_run(struct error *error)
 {
-    struct job *trial = job_start_run(&(struct run_plan){JOB_TRIAL, .script = ":"}, error);
+    struct mcp_job *trial = job_start_run(&(struct run_plan){JOB_TRIAL, .script = ":"}, error);
 
     if (!trial)
         return -ECHILD;

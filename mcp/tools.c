@@ -64,7 +64,7 @@ static void write_script(struct buffer *script, json_t *arguments)
     buffer_add_text(script, value_text(arguments, "command"));
 }
 
-static int start_script(json_t *arguments, struct run_plan plan, struct task *task,
+static int start_script(json_t *arguments, struct run_plan plan, struct tool_task *task,
                         struct error *error)
 {
     AUTO_BUFFER struct buffer script = {.limit = SCRIPT_LIMIT};
@@ -80,14 +80,14 @@ static int start_script(json_t *arguments, struct run_plan plan, struct task *ta
     return task->job ? 0 : -EAGAIN;
 }
 
-static void await_output(const json_t *arguments, int64_t usual, struct task *task)
+static void await_output(const json_t *arguments, int64_t usual, struct tool_task *task)
 {
     task->until = value_text(arguments, "until");
     task->deadline = clock_milliseconds() + milliseconds_in(arguments, "wait_seconds",
                                                             task->until ? USUAL_WAIT_MS : usual);
 }
 
-static int run(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+static int run(json_t *arguments, enum elicit_way way, struct tool_task *task, struct error *error)
 {
     int64_t time_limit = milliseconds_in(arguments, "timeout_seconds", USUAL_RUN_MS);
 
@@ -101,14 +101,14 @@ static int run(json_t *arguments, enum elicit_way way, struct task *task, struct
     return result;
 }
 
-static int start_process(json_t *arguments, enum elicit_way way, struct task *task,
+static int start_process(json_t *arguments, enum elicit_way way, struct tool_task *task,
                          struct error *error)
 {
     await_output(arguments, USUAL_START_WAIT_MS, task);
     return start_script(arguments, (struct run_plan){JOB_PROCESS, .way = way}, task, error);
 }
 
-static int hold_process(const json_t *arguments, struct task *task, struct error *error)
+static int hold_process(const json_t *arguments, struct tool_task *task, struct error *error)
 {
     task->job = job_find_process(value_text(arguments, "run"));
     if (!task->job)
@@ -120,7 +120,7 @@ static int hold_process(const json_t *arguments, struct task *task, struct error
     return 0;
 }
 
-static int read_process(json_t *arguments, enum elicit_way way, struct task *task,
+static int read_process(json_t *arguments, enum elicit_way way, struct tool_task *task,
                         struct error *error)
 {
     (void)way;
@@ -128,7 +128,7 @@ static int read_process(json_t *arguments, enum elicit_way way, struct task *tas
     return hold_process(arguments, task, error);
 }
 
-static int write_process(json_t *arguments, enum elicit_way way, struct task *task,
+static int write_process(json_t *arguments, enum elicit_way way, struct tool_task *task,
                          struct error *error)
 {
     int result = read_process(arguments, way, task, error);
@@ -148,7 +148,7 @@ static int write_process(json_t *arguments, enum elicit_way way, struct task *ta
     return 0;
 }
 
-static int stop_process(json_t *arguments, enum elicit_way way, struct task *task,
+static int stop_process(json_t *arguments, enum elicit_way way, struct tool_task *task,
                         struct error *error)
 {
     int result = hold_process(arguments, task, error);
@@ -159,14 +159,15 @@ static int stop_process(json_t *arguments, enum elicit_way way, struct task *tas
     return result;
 }
 
-int task_start_lookup(struct task *task, const struct words *words, struct error *error)
+int task_start_lookup(struct tool_task *task, const struct words *words, struct error *error)
 {
     task->job = job_start_lookup(words, error);
     task->owns_job = true;
     return task->job ? 0 : -EAGAIN;
 }
 
-static int explain(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+static int explain(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                   struct error *error)
 {
     AUTO_WORDS struct words words = {0};
     const char *subject = value_text(arguments, "subject");
@@ -185,7 +186,8 @@ static int explain(json_t *arguments, enum elicit_way way, struct task *task, st
     return task_start_lookup(task, &words, error);
 }
 
-static int report(json_t *arguments, enum elicit_way way, struct task *task, struct error *error)
+static int report(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                  struct error *error)
 {
     AUTO_WORDS struct words words = {0};
     const char *name = value_text(arguments, "run") ?: "last";
@@ -223,7 +225,7 @@ static const struct tool tools[] = {
      "Run a shell command in the sandbox and wait for its end. Gives the exit status, the output, "
      "what the rules denied and which files changed. Whatever it leaves in the background is "
      "killed: use start_process for a server or an interpreter.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          SCRIPT_ARGUMENTS,
          {"stdin", ARGUMENT_BYTES, CHILD_INPUT_LIMIT, false, "All of its standard input."},
          {"timeout_seconds", ARGUMENT_SECONDS, LONGEST_RUN_SECONDS, false,
@@ -233,11 +235,11 @@ static const struct tool tools[] = {
     {"start_process", "Start a process",
      "Start a long-lived command in the sandbox, such as \"python3 -i\" or a server. It has pipes "
      "and no terminal. Gives its run id and its first output.",
-     (const struct argument[]){SCRIPT_ARGUMENTS, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
+     (const struct tool_argument[]){SCRIPT_ARGUMENTS, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
      .begin = start_process},
     {"write_process", "Write to a process",
      "Send text to the standard input of a process, then give its new output as read_process does.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          PROCESS_ARGUMENT,
          {"input", ARGUMENT_BYTES, CHILD_INPUT_LIMIT, true, "Sent as it is: end a line with \\n."},
          {"close", ARGUMENT_SWITCH, 0, false, "End its input after this."},
@@ -247,17 +249,17 @@ static const struct tool tools[] = {
     {"read_process", "Read from a process",
      "Give what a process has written since the last result, waiting if there is nothing yet. If "
      "it has ended, also gives what run would.",
-     (const struct argument[]){PROCESS_ARGUMENT, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
+     (const struct tool_argument[]){PROCESS_ARGUMENT, WAIT_ARGUMENTS, {0}}, .runs_commands = true,
      .begin = read_process},
     {"stop_process", "Stop a process",
      "End a process and all that it started: SIGTERM, then SIGKILL after 2 seconds. Gives its last "
      "output, what the rules denied and which files changed.",
-     (const struct argument[]){PROCESS_ARGUMENT, {0}}, .runs_commands = true,
+     (const struct tool_argument[]){PROCESS_ARGUMENT, {0}}, .runs_commands = true,
      .begin = stop_process},
     {"explain", "Explain a rule",
      "Say whether the rules allow, deny or ask about something, by which rule, and what would "
      "permit it. Runs nothing.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          {"kind", ARGUMENT_TEXT, LONGEST_NAME, true,
           "One of read, write, delete, exec, command, connect, listen, request, env, syscall."},
          {"subject", ARGUMENT_TEXT, PATH_MAX, true,
@@ -267,7 +269,7 @@ static const struct tool tools[] = {
     {"report", "Report on a run",
      "Say what one of this server's runs did: findings, then its processes with their files and "
      "hosts.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          {"run", ARGUMENT_TEXT, LONGEST_NAME, false, "Its id; by default the latest."},
          {"all", ARGUMENT_SWITCH, 0, false, "Every finding and name, not just one screenful."},
          {0}},
@@ -275,10 +277,10 @@ static const struct tool tools[] = {
     {"steps", "List the steps",
      "List the commands that this server has run, as numbered steps, each with its status, "
      "changes, hosts and denials.",
-     (const struct argument[]){{0}}, .read_only = true, .begin = history_steps},
+     (const struct tool_argument[]){{0}}, .read_only = true, .begin = history_steps},
     {"diff", "Show changes",
      "Give the changes to files, as a patch, of one step or of all that this server has run.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          {"step", ARGUMENT_STEP, INT_MAX, false, "Only this step's own changes."},
          {"patch", ARGUMENT_SWITCH, 0, false, "False for a list of the files alone."},
          {0}},
@@ -286,7 +288,7 @@ static const struct tool tools[] = {
     {"undo", "Undo steps",
      "Put files back as they were before a step, taking back that step and all later ones. What "
      "anyone else has changed since is left alone, and named.",
-     (const struct argument[]){
+     (const struct tool_argument[]){
          {"to", ARGUMENT_STEP, INT_MAX, false,
           "The first step to take back; by default the latest."},
          {"dry_run", ARGUMENT_SWITCH, 0, false, "Say what would be done, and do nothing."},

@@ -6,26 +6,27 @@
 #include "mcp/request.h"
 
 /* What a call waits for: the end of the job, or sooner its output if there is a deadline. */
-struct task {
-    struct job *job;   /* held */
-    bool owns_job;     /* which is killed if the call is cancelled */
-    int64_t deadline;  /* or NEVER */
-    const char *until; /* the output to wait for, or NULL for any; points into the arguments */
+struct tool_task {
+    struct mcp_job *job; /* held */
+    bool owns_job;       /* which is killed if the call is cancelled */
+    int64_t deadline;    /* or NEVER */
+    const char *until;   /* the output to wait for, or NULL for any; points into the arguments */
 };
 
 struct tool {
     const char *name;
     const char *title;
     const char *description;
-    const struct argument *arguments;
+    const struct tool_argument *arguments;
     bool read_only;
     bool runs_commands; /* and so has the results of mcp/outcome.h */
     /* The arguments have been checked against the table. */
-    int (*begin)(json_t *arguments, enum elicit_way way, struct task *task, struct error *error);
+    int (*begin)(json_t *arguments, enum elicit_way way, struct tool_task *task,
+                 struct error *error);
 };
 
 /* For a tool that has another subcommand do its work. */
-int task_start_lookup(struct task *task, const struct words *words, struct error *error);
+int task_start_lookup(struct tool_task *task, const struct words *words, struct error *error);
 
 const struct tool *tool_find(const char *name);
 json_t *tools_describe(const struct revision *revision);

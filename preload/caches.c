@@ -247,7 +247,7 @@ static bool is_loan(const char *target, const char *real)
     return rest && !*rest;
 }
 
-enum finding {
+enum found_layer {
     FOUND_NOTHING,
     FOUND_OWN,
     FOUND_REAL,
@@ -256,7 +256,7 @@ enum finding {
 
 /* The kernel would follow a symlink of the project's to the real cache, which may lack its target.
  */
-static enum finding find_link_on_way(char *real, char *spare)
+static enum found_layer find_link_on_way(char *real, char *spare)
 {
     struct stat status = {0};
 
@@ -282,7 +282,7 @@ static enum finding find_link_on_way(char *real, char *spare)
     return FOUND_REAL;
 }
 
-static enum finding find(const struct cache_row *row, char *real, bool follows, char *spare)
+static enum found_layer find(const struct cache_row *row, char *real, bool follows, char *spare)
 {
     struct stat status = {0};
 
@@ -332,7 +332,7 @@ bool caches_choose(int directory, const char *path, bool follows, char out[stati
         if (!row)
             return links > 0 && join(out, real, "");
 
-        enum finding finding = find(row, real, follows, out);
+        enum found_layer finding = find(row, real, follows, out);
         if (finding != FOUND_LINK)
             return join(out, finding == FOUND_OWN ? text_at(table()->mirror) : "",
                         finding == FOUND_NOTHING ? NOWHERE : real);

@@ -14,7 +14,7 @@
 #define DEFAULT_BASE "default"
 
 /* Flags are taken in this order, so that among single values a flag has the last word. */
-enum stage {
+enum load_stage {
     STAGE_FILES,
     STAGE_OPENING,
     STAGE_LINES,
@@ -208,7 +208,7 @@ static void finish(struct loader *loader, struct ruleset **out)
     *out = take_pointer(&loader->ruleset);
 }
 
-static enum stage stage_of(const struct rule_flag *flag)
+static enum load_stage stage_of(const struct rule_flag *flag)
 {
     if (text_equal(flag->name, "rules"))
         return STAGE_FILES;
@@ -269,7 +269,7 @@ static int take_line_flag(const struct reading *flags, const struct rule_flag *f
 
 static int take_flag(const struct reading *flags, const struct rule_flag *flag, unsigned position)
 {
-    enum stage stage = stage_of(flag);
+    enum load_stage stage = stage_of(flag);
 
     if (stage == STAGE_FILES)
         return loader_read_file(flags->loader, flag->value, flag->value, true);
@@ -295,7 +295,7 @@ static int take_flags(struct loader *loader, const struct rule_request *request)
 
     if (request->flag_count)
         flags.source = loader_add_source(loader, FLAGS_SOURCE, false);
-    for (enum stage stage = STAGE_FILES; stage <= STAGE_LINES; stage++)
+    for (enum load_stage stage = STAGE_FILES; stage <= STAGE_LINES; stage++)
         for (size_t i = 0; i < request->flag_count && result == 0; i++)
             if (stage_of(&request->flags[i]) == stage)
                 result = take_flag(&flags, &request->flags[i], (unsigned)i + 1);

@@ -60,7 +60,7 @@ static int add_words(struct policy *policy, const struct statement *statement, e
                      const char *text, struct error *error)
 {
     AUTO_PATTERN struct pattern pattern = {0};
-    struct entry entry = entry_for(policy, statement, family);
+    struct rule_entry entry = entry_for(policy, statement, family);
     struct form form;
 
     int result = family == FAMILY_COMMAND ? pattern_parse_command(&pattern, text, error)
@@ -75,7 +75,7 @@ static void add_host_name(struct policy *policy, const struct statement *stateme
                           const struct host_pattern *host)
 {
     struct trie *trie = &policy->tries[FAMILY_HOST_NAME];
-    struct entry entry = entry_for(policy, statement, FAMILY_HOST_NAME);
+    struct rule_entry entry = entry_for(policy, statement, FAMILY_HOST_NAME);
     size_t length = strlen(host->name);
     uint32_t node = TRIE_ROOT;
     struct name label;
@@ -96,7 +96,8 @@ static void add_host_name(struct policy *policy, const struct statement *stateme
 static void add_network(struct policy *policy, const struct statement *statement,
                         const struct network *network, struct ports ports)
 {
-    struct entry entry = entry_for(policy, statement, network ? FAMILY_NETWORK : FAMILY_ANY_HOST);
+    struct rule_entry entry =
+        entry_for(policy, statement, network ? FAMILY_NETWORK : FAMILY_ANY_HOST);
 
     entry.ports = ports;
     entry.outright = network != NULL;
@@ -193,7 +194,7 @@ static void mark_starters_home(struct policy *policy)
 {
     const char *home = policy->ruleset->starters_home;
     AUTO_FREE char *real = home ? realpath(home, NULL) : NULL;
-    const struct entry entry = {.role = ROLE_HOME, .family = FAMILY_PATH};
+    const struct rule_entry entry = {.role = ROLE_HOME, .family = FAMILY_PATH};
 
     if (real)
         entry_add(policy, &entry,

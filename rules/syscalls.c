@@ -135,7 +135,7 @@ static int find_fitting(const char *glob, const char *(*objection)(int number), 
     return found < 0 ? error_set(error, EINVAL, "'%.60s' matches no system call", glob) : found;
 }
 
-static int check_step(const struct step *step, const char *(*objection)(int number),
+static int check_step(const struct pattern_step *step, const char *(*objection)(int number),
                       struct error *error)
 {
     int number = step->type == STEP_LITERAL ? syscall_parse(step->text, error)

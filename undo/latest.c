@@ -66,14 +66,14 @@ static bool may_have_changed(const char *folder, const struct overview *run)
     return false;
 }
 
-enum standing {
+enum run_relevance {
     ELSEWHERE,
     IDLE,
     WANTED,
 };
 
-static enum standing standing_of(const struct run_list *list, const struct run_id *id,
-                                 const char *project)
+static enum run_relevance standing_of(const struct run_list *list, const struct run_id *id,
+                                      const char *project)
 {
     AUTO_FREE char *folder = path_join(list->folder, id->text);
     AUTO_OVERVIEW struct overview run = {0};
@@ -117,7 +117,7 @@ int latest_run(const struct run_list *list, struct run_id *out, struct error *er
 
     AUTO_FREE char *project = project_of(here);
     for (const struct run_id *id = list->ids + list->count; id-- > list->ids;) {
-        enum standing standing = standing_of(list, id, project);
+        enum run_relevance standing = standing_of(list, id, project);
 
         if (standing == WANTED) {
             *out = *id;

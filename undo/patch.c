@@ -40,13 +40,13 @@ struct patch {
 };
 
 /* One side of an entry. */
-struct side {
+struct patch_side {
     const char *path; /* NULL if there is none */
     unsigned mode;    /* as git has it */
     struct buffer bytes;
 };
 
-static void side_free(struct side *side)
+static void side_free(struct patch_side *side)
 {
     buffer_free(&side->bytes);
 }
@@ -114,14 +114,16 @@ static bool has_token(const struct buffer *hunks)
 }
 
 /* A key can be shown a few lines at a time, so all of each side counts for that. */
-static bool shows_secret(const struct side *old, const struct side *new, const struct buffer *hunks)
+static bool shows_secret(const struct patch_side *old, const struct patch_side *new,
+                         const struct buffer *hunks)
 {
     return hunks->length && (is_env_file(old->path) || is_env_file(new->path) ||
                              credential_holds_key(bytes_of(&old->bytes)) ||
                              credential_holds_key(bytes_of(&new->bytes)) || has_token(hunks));
 }
 
-static void add_entry(struct patch *patch, const struct side *old, const struct side *new)
+static void add_entry(struct patch *patch, const struct patch_side *old,
+                      const struct patch_side *new)
 {
     AUTO_BUFFER struct buffer hunks = {.limit = 8 * LARGEST_TEXT};
     bool both = old->path && new->path, renamed = both && !text_equal(old->path, new->path);
@@ -156,9 +158,9 @@ static void add_entry(struct patch *patch, const struct side *old, const struct 
     buffer_add(out, hunks.data, hunks.length);
 }
 
-static struct side side_of(const char *path, const struct state *state)
+static struct patch_side side_of(const char *path, const struct state *state)
 {
-    struct side side = {.bytes.limit = LARGEST_TEXT};
+    struct patch_side side = {.bytes.limit = LARGEST_TEXT};
 
     if (path && (state_is(state, S_IFREG) || state_is(state, S_IFLNK))) {
         side.path = path;
@@ -167,14 +169,14 @@ static struct side side_of(const char *path, const struct state *state)
     return side;
 }
 
-static const char *refuse_binary(const struct side *side)
+static const char *refuse_binary(const struct patch_side *side)
 {
     return memchr(buffer_text(&side->bytes), '\0', side->bytes.length) ? "binary file differs"
                                                                        : NULL;
 }
 
 /* Takes `fd`. Returns NULL, or why the content cannot go in a patch. */
-static const char *read_side(struct side *side, const struct state *state, int fd)
+static const char *read_side(struct patch_side *side, const struct state *state, int fd)
 {
     AUTO_CLOSE int file = fd;
     int result = !side->path || state->target || !state->size ? 0
@@ -214,7 +216,7 @@ static const struct remnant *remnant_of(const struct patch *patch, const struct 
 }
 
 static const char *read_sides(const struct patch *patch, const struct change *change,
-                              struct side *old, struct side *new)
+                              struct patch_side *old, struct patch_side *new)
 {
     const struct item *item = change->item;
     const struct remnant *remnant = remnant_of(patch, change);
@@ -251,12 +253,12 @@ static bool came_from_outside(const struct patch *patch, const struct change *ch
 
 static void add_file(struct patch *patch, const struct change *change)
 {
-    const struct side none = {0};
+    const struct patch_side none = {0};
     CLEANUP(side_free)
-    struct side old = change->from && !came_from_outside(patch, change)
-                          ? side_of(change->old_path, &change->item->before)
-                          : none;
-    CLEANUP(side_free) struct side new = side_of(change->path, change_state(change));
+    struct patch_side old = change->from && !came_from_outside(patch, change)
+                                ? side_of(change->old_path, &change->item->before)
+                                : none;
+    CLEANUP(side_free) struct patch_side new = side_of(change->path, change_state(change));
     bool both = old.path && new.path;
     const char *problem = NULL;
 
@@ -291,7 +293,7 @@ static void add_carried(const struct carrying *carrying, const char *name, mode_
     const struct state state = {.mode = mode};
     AUTO_FREE char *old_path = path_join(carrying->folder->old_path, name);
     AUTO_FREE char *path = path_join(carrying->folder->path, name);
-    const struct side old = side_of(old_path, &state), new = side_of(path, &state);
+    const struct patch_side old = side_of(old_path, &state), new = side_of(path, &state);
     const struct change carried = {.old_path = old_path, .path = path};
 
     if (new.path && change_is_within(&carried, patch->paths) && is_for_git(patch, old.path) &&

@@ -106,7 +106,7 @@ void repositories_find(struct undo_plan *plan)
     }
 }
 
-struct search {
+struct repository_search {
     const char *top;
     int64_t since_us;
     struct map steps; /* by path */
@@ -132,7 +132,7 @@ const char *repository_own_name(const char *inner)
 }
 
 /* What an editor fetches by itself, or is committed in a work tree that the run left alone. */
-static bool is_beside(const struct search *search, const char *inner)
+static bool is_beside(const struct repository_search *search, const char *inner)
 {
     const bool *idle = map_find(&search->idle, inner, strlen(inner));
 
@@ -140,7 +140,7 @@ static bool is_beside(const struct search *search, const char *inner)
            text_after(inner, "refs/prefetch/");
 }
 
-static bool undoes(const struct search *search, const char *folder, const char *name)
+static bool undoes(const struct repository_search *search, const char *folder, const char *name)
 {
     AUTO_FREE char *path = path_join(folder, name);
     const struct step *const *step = map_find(&search->steps, path, strlen(path));
@@ -149,7 +149,7 @@ static bool undoes(const struct search *search, const char *folder, const char *
 }
 
 /* `folder` has the work tree's HEAD. A branch can be checked out in several. */
-static void note_work_tree(struct search *search, const char *folder)
+static void note_work_tree(struct repository_search *search, const char *folder)
 {
     bool used = undoes(search, folder, "HEAD") || undoes(search, folder, "index") ||
                 undoes(search, folder, "logs/HEAD");
@@ -180,7 +180,7 @@ static int find_foreign_ref(const struct sighting *sighting, void *context)
 {
     static const char *const tops[] = {"HEAD",      "refs", "packed-refs", "reftable", "shallow",
                                        "worktrees", ""};
-    struct search *search = context;
+    struct repository_search *search = context;
     const char *inner = path_beneath(sighting->path, search->top),
                *own = repository_own_name(inner);
     const char *name = path_base_name(inner);
@@ -214,9 +214,9 @@ static char *foreign_ref(const struct undo_plan *plan, const struct repository *
                          bool *beside)
 {
     AUTO_FREE char *top = plan_path(plan, repository->step, repository->step->position);
-    struct search search = {top, changes_entered_us(plan->changes, repository->folder),
-                            .steps.value_size = sizeof(struct step *),
-                            .idle.value_size = sizeof(bool)};
+    struct repository_search search = {top, changes_entered_us(plan->changes, repository->folder),
+                                       .steps.value_size = sizeof(struct step *),
+                                       .idle.value_size = sizeof(bool)};
 
     if (!top || repository->folder->made)
         return NULL;

@@ -18,7 +18,7 @@ enum {
     MOST_NAMED = 8
 };
 
-struct order {
+struct revert_order {
     struct run_id run;
     bool quiet;
     struct mask secrets;
@@ -27,12 +27,12 @@ struct order {
     struct buffer message; /* in which the version and the environment lie */
 };
 
-struct answer {
+struct revert_report {
     struct buffer lines;
     size_t obstacles;
 };
 
-static bool take_order(struct order *order)
+static bool take_order(struct revert_order *order)
 {
     struct field version, run, quiet, has_key, variables, secrets;
     struct field *const fields[] = {&version, &run, &quiet, &has_key, &variables, &secrets, NULL};
@@ -53,7 +53,7 @@ static bool take_order(struct order *order)
     return !has_key.length || key_receive(HELPER_SOCKET, &order->key) == 0;
 }
 
-static void add_line(struct answer *answer, char *line)
+static void add_line(struct revert_report *answer, char *line)
 {
     message_add_text(&answer->lines, line);
     free(line);
@@ -61,15 +61,15 @@ static void add_line(struct answer *answer, char *line)
 
 static void name_obstacle(const char *line, void *context)
 {
-    struct answer *answer = context;
+    struct revert_report *answer = context;
 
     if (++answer->obstacles <= MOST_NAMED)
         add_line(answer, must_format("  %.*s", (int)strlen(line) - 1, line));
 }
 
 /* What stays changed is said even under --quiet, since a script goes on as if nothing had. */
-static void explain_staying(const struct order *order, const struct undo_plan *plan,
-                            const char *what, struct answer *answer)
+static void explain_staying(const struct revert_order *order, const struct undo_plan *plan,
+                            const char *what, struct revert_report *answer)
 {
     add_line(answer, must_format("the command failed, but %s was reverted, as not all of it could "
                                  "be:",
@@ -80,7 +80,8 @@ static void explain_staying(const struct order *order, const struct undo_plan *p
                          order->run.text));
 }
 
-static void revert(const struct order *order, struct undo_plan *plan, struct answer *answer)
+static void revert(const struct revert_order *order, struct undo_plan *plan,
+                   struct revert_report *answer)
 {
     const struct undo_logging logging = {order->version, &order->secrets, .key = order->key};
     bool works = !undo_is_blocked(plan) && undo_has_work(plan);
@@ -117,10 +118,10 @@ static void settle_in(void)
 
 int reverter_main(void)
 {
-    static struct order order = {.message.limit = LARGEST_MESSAGE};
+    static struct revert_order order = {.message.limit = LARGEST_MESSAGE};
     static struct changes changes;
     static struct undo_plan plan;
-    static struct answer answer;
+    static struct revert_report answer;
     AUTO_BUFFER struct buffer message = {0};
     struct error error;
 

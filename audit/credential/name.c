@@ -64,7 +64,7 @@ static const char attributes[] =
     "budget ttl timeout expiry expires lifetime age days policy format algorithm enabled disabled "
     "required stdin fd command cmd user username version scope region prompt";
 
-struct words {
+struct name_words {
     struct span at[MOST_WORDS]; /* the last word first */
     size_t count;
 };
@@ -75,7 +75,7 @@ static bool starts_word(const char *at)
 }
 
 /* Digits only divide words, so PASSWORD2 is a password; but "b64" keeps its own. */
-static void split(struct span name, struct words *words)
+static void split(struct span name, struct name_words *words)
 {
     const char *first = span_end(name) - MIN(name.length, LONGEST_NAME), *at = span_end(name);
 
@@ -106,7 +106,7 @@ static enum secrecy of_word(struct span word)
 }
 
 /* Of the name as if it ended with this word. */
-static enum secrecy ending_with(const struct words *words, size_t index, bool in_capitals)
+static enum secrecy ending_with(const struct name_words *words, size_t index, bool in_capitals)
 {
     enum secrecy secrecy = of_word(words->at[index]);
 
@@ -130,7 +130,7 @@ enum secrecy name_secrecy(struct span name)
     struct span tail = between(span_end(name) - MIN(name.length, LONGEST_NAME), span_end(name));
     bool in_capitals = is_made_of(tail, is_capital, "_0123456789");
     enum secrecy secrecy = SECRECY_NONE;
-    struct words words;
+    struct name_words words;
     size_t found = 0;
 
     split(name, &words);

@@ -11,13 +11,13 @@ enum {
     MOST_TOOLS = 8
 };
 
-struct command {
+struct command_words {
     struct search *search;
     const struct span *words;
     size_t count;
     struct named {
-        const struct tool *tool; /* NULL once it has had its secret */
-        bool applies;            /* its subcommand has come */
+        const struct credential_tool *tool; /* NULL once it has had its secret */
+        bool applies;                       /* its subcommand has come */
     } named[MOST_TOOLS];
     size_t named_count; /* of which the latest are kept */
     bool sets;          /* a word such as "set" has come: NAME VALUE may follow */
@@ -25,12 +25,12 @@ struct command {
     bool reads_secret;
 };
 
-static struct span word_at(const struct command *command, size_t index)
+static struct span word_at(const struct command_words *command, size_t index)
 {
     return index < command->count ? command->words[index] : (struct span){0};
 }
 
-static struct span value_at(const struct command *command, size_t index)
+static struct span value_at(const struct command_words *command, size_t index)
 {
     struct span word = word_at(command, index);
 
@@ -47,7 +47,8 @@ static struct span without_quotes(struct span text)
 
 /* Whether a word is one of the tool's options. `*attached` gets a value that is in the same word.
  */
-static bool is_option_of(const struct tool *tool, struct span word, struct span *attached)
+static bool is_option_of(const struct credential_tool *tool, struct span word,
+                         struct span *attached)
 {
     const char *options = tool->options;
 
@@ -87,7 +88,7 @@ static void take_assigned(struct search *search, struct span word)
 }
 
 /* Returns whether the tool is done with: a second -p is the port of the ssh that sshpass runs. */
-static bool take(struct command *command, const struct tool *tool, size_t index)
+static bool take(struct command_words *command, const struct credential_tool *tool, size_t index)
 {
     struct span word = command->words[index], value = {0};
     struct search *search = command->search;
@@ -138,7 +139,7 @@ static bool is_program(struct span name, const char *program)
            memcmp(name.start, program, length) == 0;
 }
 
-static void note_program(struct command *command, struct span word)
+static void note_program(struct command_words *command, struct span word)
 {
     const char *slash = span_find_last(word, '/');
     struct span name = slash ? between(slash + 1, span_end(word)) : word;
@@ -147,7 +148,7 @@ static void note_program(struct command *command, struct span word)
     if (!name.length || span_find(name, '.') || span_find(word, ':') ||
         (slash && is_listed(name, "login config")))
         return;
-    for (const struct tool *tool = tools; tool < tools + tool_count; tool++) {
+    for (const struct credential_tool *tool = tools; tool < tools + tool_count; tool++) {
         if (*tool->program != *name.start || !is_program(name, tool->program))
             continue;
         command->named[command->named_count++ % MOST_TOOLS] =
@@ -157,7 +158,7 @@ static void note_program(struct command *command, struct span word)
     }
 }
 
-static void ask_tools(struct command *command, size_t index)
+static void ask_tools(struct command_words *command, size_t index)
 {
     for (size_t i = 0; i < command->named_count && i < MOST_TOOLS; i++) {
         struct named *named = &command->named[i];
@@ -188,7 +189,7 @@ static bool asks_for_input(struct span option, struct span next)
 }
 
 /* NAME VALUE. After "kubectl get secret" or "grep TOKEN" comes the name of something instead. */
-static void take_setting(struct command *command, struct span name, struct span value)
+static void take_setting(struct command_words *command, struct span name, struct span value)
 {
     bool is_set = command->sets && *value.start != '=' &&
                   (!span_find(value, '=') || span_end(value)[-1] == '=') &&
@@ -201,7 +202,7 @@ static void take_setting(struct command *command, struct span name, struct span 
         search_offer(command->search, value, SECRECY_CERTAIN);
 }
 
-static void take_by_name(struct command *command, size_t index)
+static void take_by_name(struct command_words *command, size_t index)
 {
     struct span word = command->words[index], value = value_at(command, index + 1);
 
@@ -229,7 +230,7 @@ static void take_by_name(struct command *command, size_t index)
 
 bool options_hide(struct search *search, const struct span *words, size_t count)
 {
-    struct command command = {search, words, .count = count};
+    struct command_words command = {search, words, .count = count};
 
     for (size_t i = 0; i < count; i++) {
         if (!words[i].length)

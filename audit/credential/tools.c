@@ -4,7 +4,7 @@
 #include "base/array.h"
 
 /* "login" and "config" are any program's subcommands. An option that ends in "." is a prefix. */
-const struct tool tools[] = {
+const struct credential_tool tools[] = {
     {"7z*", NULL, "-p", TAKES_ATTACHED},
     {"ab", NULL, "-A -P", TAKES_LOGIN},
     {"aws", "put-parameter", "--value", TAKES_SECRET},

@@ -17,12 +17,12 @@ enum taking {
 };
 
 /* `subcommand` and `options` are lists of alternatives, which spaces divide. */
-struct tool {
+struct credential_tool {
     const char *program;    /* one name, which may end in "*" */
     const char *subcommand; /* a word that must come first; or NULL */
     const char *options;    /* or NULL, where none is needed */
     enum taking taking;
 };
 
-extern const struct tool tools[];
+extern const struct credential_tool tools[];
 extern const size_t tool_count;

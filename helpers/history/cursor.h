@@ -10,14 +10,14 @@ struct bytes {
     size_t length;
 };
 
-struct position {
+struct git_cursor {
     struct bytes bytes;
     uint64_t at;
     bool failed;
 };
 
 /* NULL if there are not so many left. */
-static inline const uint8_t *take_bytes(struct position *position, uint64_t count)
+static inline const uint8_t *take_bytes(struct git_cursor *position, uint64_t count)
 {
     if (!position->bytes.data || position->at > position->bytes.length ||
         count > position->bytes.length - position->at)
@@ -29,7 +29,7 @@ static inline const uint8_t *take_bytes(struct position *position, uint64_t coun
 }
 
 /* Big-endian, of up to 8 bytes. */
-static inline uint64_t take_number(struct position *position, size_t size)
+static inline uint64_t take_number(struct git_cursor *position, size_t size)
 {
     const uint8_t *bytes = take_bytes(position, size);
     uint64_t number = 0;
@@ -40,7 +40,7 @@ static inline uint64_t take_number(struct position *position, size_t size)
 }
 
 /* Git's big-endian number of any length, in which each further byte also adds one. */
-static inline uint64_t take_offset(struct position *position)
+static inline uint64_t take_offset(struct git_cursor *position)
 {
     uint64_t byte = take_number(position, 1), number = byte & 0x7f;
 

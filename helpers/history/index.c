@@ -16,8 +16,8 @@ enum {
     PREFIXED_VERSION = 4,
 };
 
-struct reading {
-    struct position position;
+struct index_reading {
+    struct git_cursor position;
     size_t id_size;
     uint64_t version;
     crypto_generichash_state digest;
@@ -26,7 +26,7 @@ struct reading {
 };
 
 /* Takes the bytes up to and with the next `end`, and returns how many came before that. */
-static size_t take_through(struct position *position, char end)
+static size_t take_through(struct git_cursor *position, char end)
 {
     const uint8_t *start = take_bytes(position, 0);
     const uint8_t *found = start ? memchr(start, end, position->bytes.length - position->at) : NULL;
@@ -35,16 +35,16 @@ static size_t take_through(struct position *position, char end)
     return found ? (size_t)(found - start) : 0;
 }
 
-static void digest_since(struct reading *reading, uint64_t start)
+static void digest_since(struct index_reading *reading, uint64_t start)
 {
     if (!reading->position.failed)
         crypto_generichash_update(&reading->digest, reading->position.bytes.data + start,
                                   reading->position.at - start);
 }
 
-static void read_entry(struct reading *reading)
+static void read_entry(struct index_reading *reading)
 {
-    struct position *position = &reading->position;
+    struct git_cursor *position = &reading->position;
     uint64_t start = position->at;
 
     take_bytes(position, BYTES_BEFORE_MODE);
@@ -71,9 +71,9 @@ static void read_entry(struct reading *reading)
 }
 
 /* Each is a name, two counts and, unless the first count is negative, a tree. */
-static void visit_cached_trees(const struct reading *reading, struct bytes trees)
+static void visit_cached_trees(const struct index_reading *reading, struct bytes trees)
 {
-    for (struct position position = {.bytes = trees};
+    for (struct git_cursor position = {.bytes = trees};
          !position.failed && position.at < trees.length;) {
         take_through(&position, '\0');
 
@@ -87,9 +87,9 @@ static void visit_cached_trees(const struct reading *reading, struct bytes trees
 }
 
 /* One whose name starts with a capital is only a cache. */
-static void read_extension(struct reading *reading)
+static void read_extension(struct index_reading *reading)
 {
-    struct position *position = &reading->position;
+    struct git_cursor *position = &reading->position;
     uint64_t start = position->at;
     const uint8_t *name = take_bytes(position, 4);
     uint64_t size = take_number(position, 4);
@@ -103,13 +103,13 @@ static void read_extension(struct reading *reading)
         visit_cached_trees(reading, (struct bytes){content, size});
 }
 
-static bool read_all(struct reading *reading, struct bytes index)
+static bool read_all(struct index_reading *reading, struct bytes index)
 {
-    struct position *position = &reading->position;
+    struct git_cursor *position = &reading->position;
 
     if (index.length < reading->id_size)
         return false;
-    *position = (struct position){.bytes = {index.data, index.length - reading->id_size}};
+    *position = (struct git_cursor){.bytes = {index.data, index.length - reading->id_size}};
     crypto_generichash_init(&reading->digest, NULL, 0, INDEX_DIGEST_SIZE);
 
     const uint8_t *signature = take_bytes(position, 4);
@@ -125,7 +125,7 @@ static bool read_all(struct reading *reading, struct bytes index)
 }
 
 /* The file does not say how long an id is, but it makes sense with only one length. */
-static bool find_id_size(struct reading *reading, struct bytes index)
+static bool find_id_size(struct index_reading *reading, struct bytes index)
 {
     reading->id_size = SHA1_SIZE;
     if (read_all(reading, index))
@@ -136,7 +136,7 @@ static bool find_id_size(struct reading *reading, struct bytes index)
 
 bool index_digest(struct bytes index, uint8_t out[INDEX_DIGEST_SIZE])
 {
-    struct reading reading = {0};
+    struct index_reading reading = {0};
 
     return find_id_size(&reading, index) &&
            crypto_generichash_final(&reading.digest, out, INDEX_DIGEST_SIZE) == 0;
@@ -144,7 +144,7 @@ bool index_digest(struct bytes index, uint8_t out[INDEX_DIGEST_SIZE])
 
 void index_visit_objects(struct bytes index, object_visitor *visit, void *context)
 {
-    struct reading reading = {.context = context};
+    struct index_reading reading = {.context = context};
 
     if (!find_id_size(&reading, index))
         return;

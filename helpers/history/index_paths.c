@@ -38,7 +38,7 @@ static bool is_stray(const char *path)
 }
 
 /* Turns `name` from the last entry's into this one's. False if git would give up. */
-static bool read_name(const struct layout *layout, struct position *position, struct buffer *name)
+static bool read_name(const struct layout *layout, struct git_cursor *position, struct buffer *name)
 {
     uint64_t start = position->at;
 
@@ -69,7 +69,7 @@ static bool read_name(const struct layout *layout, struct position *position, st
 
 static char *find_among(const struct layout *layout, uint64_t offset, uint64_t count)
 {
-    struct position position = {.bytes = layout->index};
+    struct git_cursor position = {.bytes = layout->index};
     AUTO_BUFFER struct buffer name = {0};
     AUTO_FREE char *stray = NULL;
 
@@ -91,7 +91,7 @@ static char *find_in_blocks(const struct layout *layout)
 
     for (const uint8_t *table = layout->index.data;
          !stray && (table = memmem(table, (size_t)(end - table), "IEOT", 4)); table++) {
-        struct position position = {.bytes = {table + 4, (size_t)(end - table - 4)}};
+        struct git_cursor position = {.bytes = {table + 4, (size_t)(end - table - 4)}};
         uint64_t size = take_number(&position, 4);
 
         if (take_number(&position, 4) != 1)
@@ -107,7 +107,7 @@ static char *find_in_blocks(const struct layout *layout)
 
 char *index_find_stray_path(struct bytes index)
 {
-    struct position header = {.bytes = index};
+    struct git_cursor header = {.bytes = index};
 
     take_bytes(&header, 4);
 

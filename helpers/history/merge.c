@@ -7,14 +7,14 @@
 #include "base/text.h"
 #include "helpers/reader/protocol.h"
 
-enum side {
+enum merge_side {
     SIDE_BOTH,
     SIDE_OURS,
     SIDE_THEIRS,
 };
 
 /* The run chooses the label, so it must have nothing that could end a quotation or expand. */
-static bool is_marker(const char *line, const char *end, enum side side)
+static bool is_marker(const char *line, const char *end, enum merge_side side)
 {
     static const char *const openings[] = {"<<<<<<< ", "=======", ">>>>>>> "};
     const char *label = text_after(line, openings[side]);
@@ -30,7 +30,7 @@ bool is_merge_of(const struct buffer *merged, const struct buffer *ours,
 {
     AUTO_BUFFER struct buffer taking_ours = {0}, taking_theirs = {0};
     const char *const last = buffer_text(merged) + merged->length;
-    enum side side = SIDE_BOTH;
+    enum merge_side side = SIDE_BOTH;
 
     if (merged->length > LARGEST_MERGE || ours->length > LARGEST_MERGE ||
         theirs->length > LARGEST_MERGE)

@@ -6,7 +6,7 @@
 #include "base/map.h"
 #include "helpers/history/index.h"
 
-struct inquiry {
+struct object_search {
     struct objects *objects;
     struct map seen;
     struct buffer *out; /* NULL while the present version is read, and once one is found */
@@ -15,7 +15,7 @@ struct inquiry {
 /* What the present version names is no worse for going back, whether it is there or not. */
 static void consider(struct bytes id, void *context)
 {
-    struct inquiry *inquiry = context;
+    struct object_search *inquiry = context;
     struct object_id padded = {{0}};
     char hex[2 * sizeof padded.bytes + 1];
 
@@ -31,7 +31,7 @@ static void consider(struct bytes id, void *context)
 }
 
 /* A ref has one id, a log's line starts with two, and a packed tag's target follows a "^". */
-static void consider_line(struct inquiry *inquiry, const char *line)
+static void consider_line(struct object_search *inquiry, const char *line)
 {
     uint8_t id[SHA256_SIZE];
 
@@ -47,7 +47,7 @@ static void consider_line(struct inquiry *inquiry, const char *line)
     }
 }
 
-static void consider_all(struct inquiry *inquiry, struct field file)
+static void consider_all(struct object_search *inquiry, struct field file)
 {
     index_visit_objects((struct bytes){(const uint8_t *)file.data, file.length}, consider, inquiry);
     if (strncmp(file.data, "DIRC", 4) == 0)
@@ -62,7 +62,7 @@ static void consider_all(struct inquiry *inquiry, struct field file)
 void missing_find(struct objects *objects, struct field old, struct field present,
                   struct buffer *out)
 {
-    struct inquiry inquiry = {objects, .seen.value_size = 1};
+    struct object_search inquiry = {objects, .seen.value_size = 1};
 
     consider_all(&inquiry, present);
     inquiry.out = out;

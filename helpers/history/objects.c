@@ -94,7 +94,7 @@ struct object_id object_hash(const struct objects *objects, enum object_type typ
     return id;
 }
 
-static bool inflate_from(struct position position, struct buffer *out)
+static bool inflate_from(struct git_cursor position, struct buffer *out)
 {
     z_stream stream = {.next_in = (uint8_t *)take_bytes(&position, 0)};
     int status = position.failed ? Z_DATA_ERROR : inflateInit(&stream);
@@ -128,7 +128,7 @@ static enum object_type read_loose(const struct objects *objects, const struct o
     CLEANUP(unmap) struct bytes file = map_loose(objects, id);
     AUTO_BUFFER struct buffer whole = {0};
 
-    if (!inflate_from((struct position){.bytes = file}, &whole))
+    if (!inflate_from((struct git_cursor){.bytes = file}, &whole))
         return OBJECT_NONE;
 
     size_t header = strlen(buffer_text(&whole)) + 1;
@@ -144,7 +144,7 @@ static enum object_type read_loose(const struct objects *objects, const struct o
 
 static uint64_t number_at(struct bytes bytes, uint64_t at, size_t size)
 {
-    return take_number(&(struct position){.bytes = bytes, .at = at}, size);
+    return take_number(&(struct git_cursor){.bytes = bytes, .at = at}, size);
 }
 
 /* By an index of version 2: sorted ids, their checksums, their offsets, and the large offsets. */
@@ -156,7 +156,8 @@ static uint64_t find_in_pack(const struct pack *pack, const uint8_t *id, size_t 
     for (uint64_t low = 0, high = count; low < high;) {
         uint64_t middle = (low + high) / 2;
         const uint8_t *other = take_bytes(
-            &(struct position){.bytes = pack->index, .at = INDEX_IDS + middle * id_size}, id_size);
+            &(struct git_cursor){.bytes = pack->index, .at = INDEX_IDS + middle * id_size},
+            id_size);
         int order = other ? memcmp(id, other, id_size) : -1;
 
         if (order == 0) {
@@ -176,14 +177,14 @@ static uint64_t find_in_pack(const struct pack *pack, const uint8_t *id, size_t 
 
 /* The little-endian numbers that sizes are given in. They are not needed, as the hash is checked.
  */
-static void skip_size(struct position *position)
+static void skip_size(struct git_cursor *position)
 {
     while (take_number(position, 1) & 0x80)
         continue;
 }
 
 /* Takes as many bytes of a little-endian number as `present` has bits for. */
-static uint64_t take_sparse(struct position *position, uint64_t present)
+static uint64_t take_sparse(struct git_cursor *position, uint64_t present)
 {
     uint64_t number = 0;
 
@@ -201,14 +202,14 @@ static struct bytes bytes_of(const struct buffer *buffer)
 static bool apply_delta(struct buffer *object, const struct buffer *delta)
 {
     AUTO_BUFFER struct buffer base = *object;
-    struct position steps = {.bytes = bytes_of(delta)};
+    struct git_cursor steps = {.bytes = bytes_of(delta)};
 
     *object = (struct buffer){0};
     skip_size(&steps);
     skip_size(&steps);
     while (!steps.failed && steps.at < delta->length && !object->overflowed) {
         uint64_t step = take_number(&steps, 1), length = step;
-        struct position copied = {.bytes = bytes_of(&base)};
+        struct git_cursor copied = {.bytes = bytes_of(&base)};
 
         if (step & 0x80) {
             copied.at = take_sparse(&steps, step & 0xf);
@@ -227,7 +228,7 @@ static bool apply_delta(struct buffer *object, const struct buffer *delta)
 static enum object_type read_packed(const struct pack *pack, size_t id_size, uint64_t offset,
                                     int depth, struct buffer *out)
 {
-    struct position position = {.bytes = pack->data, .at = offset};
+    struct git_cursor position = {.bytes = pack->data, .at = offset};
     uint64_t type = number_at(pack->data, offset, 1) >> 4 & 0x7, base = 0;
 
     if (!offset || depth > LONGEST_DELTA_CHAIN)

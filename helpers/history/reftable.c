@@ -14,7 +14,7 @@ enum value_type {
     VALUE_SYMBOLIC,
 };
 
-static void read_record(struct position *position, size_t id_size, struct buffer *out)
+static void read_record(struct git_cursor *position, size_t id_size, struct buffer *out)
 {
     char hex[2 * SHA256_SIZE + 1];
 
@@ -33,7 +33,7 @@ static void read_record(struct position *position, size_t id_size, struct buffer
 
 void reftable_list(struct field table, struct buffer *out)
 {
-    struct position position = {.bytes = {(const uint8_t *)table.data, table.length}};
+    struct git_cursor position = {.bytes = {(const uint8_t *)table.data, table.length}};
     size_t id_size = SHA1_SIZE;
 
     take_bytes(&position, strlen("REFT"));
@@ -46,7 +46,7 @@ void reftable_list(struct field table, struct buffer *out)
     for (uint64_t start = 0; take_number(&position, 1) == 'r'; start = position.at) {
         uint64_t end = start + take_number(&position, 3);
         uint64_t restarts =
-            take_number(&(struct position){.bytes = position.bytes, .at = end - 2}, 2);
+            take_number(&(struct git_cursor){.bytes = position.bytes, .at = end - 2}, 2);
 
         if (end > table.length || position.at + 3 * restarts + 2 > end)
             return;

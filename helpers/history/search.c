@@ -15,7 +15,7 @@ struct lead {
 };
 
 /* What a tree has at the path. */
-struct file {
+struct file_presence {
     enum {
         FILE_ABSENT,
         FILE_PRESENT,
@@ -27,7 +27,7 @@ struct file {
 
 struct searcher {
     const struct objects *objects;
-    const struct search *search;
+    const struct commit_search *search;
     struct object_id blobs[2]; /* as it is, and with the line endings that git would store */
     struct map barred; /* for each commit, one more than where the first line is that bars it */
     size_t first_bar;
@@ -94,38 +94,40 @@ static bool has_mode(const char *entry, const char *mode)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once for each component of the path
-static struct file find_file(struct searcher *searcher, struct object_id id, const char *rest)
+static struct file_presence find_file(struct searcher *searcher, struct object_id id,
+                                      const char *rest)
 {
     const struct {
         struct object_id tree;
         const char *rest;
     } key = {id, rest};
-    const struct file *known = map_find(&searcher->files, &key, sizeof key);
+    const struct file_presence *known = map_find(&searcher->files, &key, sizeof key);
     AUTO_BUFFER struct buffer tree = {0};
     size_t length = strcspn(rest, "/");
-    struct file file = {0};
+    struct file_presence file = {0};
 
     if (known)
         return *known;
     if (object_read(searcher->objects, &id, &tree) != OBJECT_TREE)
-        return (struct file){.state = FILE_UNREADABLE};
+        return (struct file_presence){.state = FILE_UNREADABLE};
 
     const char *entry = find_entry(&tree, rest, length, searcher->objects->id_size, &id);
     if (entry && !rest[length])
-        file = (struct file){FILE_PRESENT, has_mode(entry, searcher->search->mode.data), id};
+        file =
+            (struct file_presence){FILE_PRESENT, has_mode(entry, searcher->search->mode.data), id};
     else if (entry && text_after(entry, MODE_FOLDER))
         file = find_file(searcher, id, rest + length + 1);
-    return *(struct file *)map_add(&searcher->files, &key, sizeof key) = file;
+    return *(struct file_presence *)map_add(&searcher->files, &key, sizeof key) = file;
 }
 
-static struct file file_of(struct searcher *searcher, const struct buffer *commit)
+static struct file_presence file_of(struct searcher *searcher, const struct buffer *commit)
 {
     const char *hex = text_after(buffer_text(commit), "tree ");
     struct object_id id;
 
     return hex && object_parse_id(searcher->objects, hex, &id)
                ? find_file(searcher, id, searcher->search->path.data)
-               : (struct file){.state = FILE_UNREADABLE};
+               : (struct file_presence){.state = FILE_UNREADABLE};
 }
 
 static bool same_id(const struct object_id *a, const struct object_id *b)
@@ -147,7 +149,7 @@ static bool may_inherit(struct searcher *searcher, const struct buffer *commit,
             object_read(searcher->objects, &id, &parent) != OBJECT_COMMIT)
             return true;
 
-        struct file file = file_of(searcher, &parent);
+        struct file_presence file = file_of(searcher, &parent);
         if (file.state == FILE_UNREADABLE || same_id(&file.blob, blob))
             return true;
     }
@@ -186,7 +188,7 @@ static const char *visit(struct searcher *searcher, struct lead lead)
     while ((hex = text_after(line = next_line(line), "parent ")))
         meet(searcher, hex, lead.mark);
 
-    struct file file = file_of(searcher, &object);
+    struct file_presence file = file_of(searcher, &object);
     bool is_same =
         same_id(&file.blob, &searcher->blobs[0]) || same_id(&file.blob, &searcher->blobs[1]);
     if (!file.has_mode || !(is_same || is_merge_with(searcher, &file.blob)) ||
@@ -223,14 +225,14 @@ static void take_marks(struct searcher *searcher)
             meet(searcher, marks.data + at + 1, at);
 }
 
-const char *history_search(struct objects *objects, const struct search *search)
+const char *history_search(struct objects *objects, const struct commit_search *search)
 {
     CLEANUP(searcher_free)
     struct searcher searcher = {objects,
                                 search,
                                 .barred.value_size = sizeof(size_t),
                                 .met.value_size = sizeof(bool),
-                                .files.value_size = sizeof(struct file),
+                                .files.value_size = sizeof(struct file_presence),
                                 .merges.value_size = sizeof(bool)};
     const char *first = strchrnul(search->marks.data, '+'), *found = NULL;
 

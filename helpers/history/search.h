@@ -10,9 +10,9 @@ enum {
 };
 
 /* As JOB_HISTORY has them. */
-struct search {
+struct commit_search {
     struct field path, mode, content, present, marks;
 };
 
 /* Returns the first field of the reply, or NULL. */
-const char *history_search(struct objects *objects, const struct search *search);
+const char *history_search(struct objects *objects, const struct commit_search *search);

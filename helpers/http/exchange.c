@@ -58,7 +58,7 @@ static void describe(struct exchange *exchange, const char *host, struct buffer 
 void exchange_submit(struct exchange *exchange)
 {
     const struct link *link = exchange->link;
-    struct origin origin = {.port = link->handover.port};
+    struct http_origin origin = {.port = link->handover.port};
     AUTO_BUFFER struct buffer texts = {0};
 
     memcpy(origin.host, link->handover.host, sizeof origin.host);

@@ -14,7 +14,7 @@ enum exchange_verdict {
 };
 
 /* What HTTP/2 keeps about an exchange on one side. */
-struct stream {
+struct http2_stream {
     int32_t id; /* 0 until it is opened */
     bool closed;
     bool deferred; /* it waits for more of the body that it sends */
@@ -30,8 +30,8 @@ struct exchange {
     const char *fault; /* why the request is refused, whatever the rules say */
     bool may_redial;
     struct http_message request, response;
-    struct stream client, server;
-    struct screen *screen;           /* see secrets/screen.h; NULL unless it is with a bound host */
+    struct http2_stream client, server;
+    struct response_screen *screen;  /* see secrets/screen.h; NULL unless it is with a bound host */
     struct upload *upload;           /* see secrets/upload.h; NULL unless its body is searched */
     uint32_t refreshed, misdirected; /* as in a report */
     bool forbidden;                  /* likewise */

@@ -17,7 +17,7 @@ enum {
 static SSL_CTX *to_clients, *to_servers;
 
 /* Only these are passed on, so a server is never asked for a protocol that cannot be read. */
-static bool is_http(struct cursor name)
+static bool is_http(struct packet_cursor name)
 {
     struct span text = {(const char *)name.at, name.left};
 
@@ -34,9 +34,10 @@ static bool offer_protocols(SSL *client, SSL *server)
                                    &bytes, &length))
         return true;
 
-    struct cursor extension = cursor_over(bytes, length), list = cursor_vector(&extension, 2);
+    struct packet_cursor extension = cursor_over(bytes, length),
+                         list = cursor_vector(&extension, 2);
     while (list.left > 0 && !list.failed) {
-        struct cursor name = cursor_vector(&list, 1);
+        struct packet_cursor name = cursor_vector(&list, 1);
 
         if (is_http(name))
             buffer_format(&offer, "%c%.*s", (int)name.left, (int)name.left, name.at);

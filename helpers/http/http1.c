@@ -11,7 +11,7 @@
 #include "helpers/http/secrets/screen.h"
 
 struct conversation {
-    struct reader request, response;
+    struct http1_reader request, response;
     bool continued; /* the server has sent a 100 */
     bool tunnel;    /* it is a WebSocket now */
 };
@@ -21,9 +21,9 @@ static bool is_drained(const struct wire *wire)
     return wire->ended && wire->in.length == 0;
 }
 
-static void begin_body(struct reader *reader, const struct head *head, bool to_close)
+static void begin_body(struct http1_reader *reader, const struct head *head, bool to_close)
 {
-    *reader = (struct reader){BODY_COUNTED, .left = head->length};
+    *reader = (struct http1_reader){BODY_COUNTED, .left = head->length};
     if (head->chunked)
         reader->stage = BODY_CHUNK_SIZE;
     else if (!head->has_length && to_close)
@@ -301,4 +301,4 @@ static void *begin(struct link *link)
     return must_allocate(1, sizeof(struct conversation));
 }
 
-const struct version http1 = {begin, advance, free};
+const struct http_version http1 = {begin, advance, free};

@@ -35,7 +35,7 @@ static struct span take_line(struct span *text)
 }
 
 /* The lines up to and with the first empty one, once they are all there. */
-static bool find_block(struct reader *reader, const struct queue *in, struct span *block)
+static bool find_block(struct http1_reader *reader, const struct queue *in, struct span *block)
 {
     const char *bytes = queue_front(in), *end = bytes + MIN(in->length, LONGEST_HEAD);
 
@@ -109,7 +109,7 @@ static const char *read_status_line(struct span line, struct head *head)
     return NULL;
 }
 
-static bool read_head(struct reader *reader, struct queue *in, struct head *head,
+static bool read_head(struct http1_reader *reader, struct queue *in, struct head *head,
                       const char *(*read_first_line)(struct span line, struct head *head))
 {
     struct span block;
@@ -130,7 +130,7 @@ static bool read_head(struct reader *reader, struct queue *in, struct head *head
 }
 
 /* What is not HTTP may never send an empty line, so it is found out by its first. */
-bool http1_read_request(struct reader *reader, struct queue *in, struct head *head)
+bool http1_read_request(struct http1_reader *reader, struct queue *in, struct head *head)
 {
     if (read_head(reader, in, head, read_request_line))
         return true;
@@ -146,13 +146,13 @@ bool http1_read_request(struct reader *reader, struct queue *in, struct head *he
     return reader->fault;
 }
 
-bool http1_read_response(struct reader *reader, struct queue *in, struct head *head)
+bool http1_read_response(struct http1_reader *reader, struct queue *in, struct head *head)
 {
     return read_head(reader, in, head, read_status_line);
 }
 
 /* Here a line must end in CRLF, since where it ends decides what is data. */
-static bool take_chunk_line(struct reader *reader, struct queue *in, struct span *line)
+static bool take_chunk_line(struct http1_reader *reader, struct queue *in, struct span *line)
 {
     struct span text = {queue_front(in), MIN(in->length, LONGEST_CHUNK_LINE)};
     const char *end = memchr(text.start, '\n', text.length);
@@ -167,7 +167,7 @@ static bool take_chunk_line(struct reader *reader, struct queue *in, struct span
 }
 
 /* Extensions are dropped. */
-static void read_chunk_size(struct reader *reader, struct span line)
+static void read_chunk_size(struct http1_reader *reader, struct span line)
 {
     size_t digits = strspn(line.start, "0123456789abcdefABCDEF");
     char after = line.start[digits + strspn(line.start + digits, " \t")];
@@ -180,7 +180,7 @@ static void read_chunk_size(struct reader *reader, struct span line)
 }
 
 /* Returns whether to go on. */
-static bool read_some(struct reader *reader, struct queue *in, struct http_message *message)
+static bool read_some(struct http1_reader *reader, struct queue *in, struct http_message *message)
 {
     size_t length = MIN(in->length, reader->left);
     struct span text;
@@ -219,7 +219,7 @@ static bool read_some(struct reader *reader, struct queue *in, struct http_messa
     return false;
 }
 
-void http1_read_body(struct reader *reader, struct queue *in, struct http_message *message)
+void http1_read_body(struct http1_reader *reader, struct queue *in, struct http_message *message)
 {
     while (!message->ended && !reader->fault && read_some(reader, in, message))
         continue;

@@ -13,7 +13,7 @@ enum body_stage {
 };
 
 /* Zeroed, it is at the start of a head. */
-struct reader {
+struct http1_reader {
     enum body_stage stage;
     uint64_t left;     /* of the body or the chunk */
     size_t searched;   /* for the end of a line or a head, so that a trickle is read only once */
@@ -21,7 +21,7 @@ struct reader {
 };
 
 /* These take a head from `in` once it is all there. True if they have, or have found a fault. */
-bool http1_read_request(struct reader *reader, struct queue *in, struct head *head);
-bool http1_read_response(struct reader *reader, struct queue *in, struct head *head);
+bool http1_read_request(struct http1_reader *reader, struct queue *in, struct head *head);
+bool http1_read_response(struct http1_reader *reader, struct queue *in, struct head *head);
 /* Moves what there is of the body into the message, and sets `ended` after the last of it. */
-void http1_read_body(struct reader *reader, struct queue *in, struct http_message *message);
+void http1_read_body(struct http1_reader *reader, struct queue *in, struct http_message *message);

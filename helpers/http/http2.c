@@ -151,7 +151,7 @@ static bool transmit(struct side *side)
     return side->wire->out.length > before;
 }
 
-static void reset(struct side *side, struct stream *stream, uint32_t error)
+static void reset(struct side *side, struct http2_stream *stream, uint32_t error)
 {
     if (stream->id > 0 && !stream->closed)
         nghttp2_submit_rst_stream(side->session, 0, stream->id, error);
@@ -296,4 +296,4 @@ static bool advance(struct link *link)
     return changed;
 }
 
-const struct version http2 = {begin, advance, end};
+const struct http_version http2 = {begin, advance, end};

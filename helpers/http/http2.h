@@ -19,7 +19,7 @@ struct side {
  */
 struct exchange *side_find(const struct side *side, int32_t stream);
 
-static inline struct stream *side_stream(const struct side *side, struct exchange *exchange)
+static inline struct http2_stream *side_stream(const struct side *side, struct exchange *exchange)
 {
     return side->faces_client ? &exchange->client : &exchange->server;
 }

@@ -83,7 +83,7 @@ static ssize_t measure_data(nghttp2_session *session, int32_t id, uint8_t *unuse
 /* A distant peer needs a large window. Only a few streams that have shown their size get one. */
 static void widen(struct side *source, struct exchange *exchange)
 {
-    struct stream *stream = side_stream(source, exchange);
+    struct http2_stream *stream = side_stream(source, exchange);
     size_t wide = 0;
 
     if (stream->wide || side_incoming(source, exchange)->moved < BULK)
@@ -144,7 +144,7 @@ void http2_set_writers(nghttp2_session_callbacks *callbacks)
     nghttp2_session_callbacks_set_on_frame_not_send_callback(callbacks, on_not_sent);
 }
 
-static void start(struct side *side, struct stream *stream, struct http_message *message)
+static void start(struct side *side, struct http2_stream *stream, struct http_message *message)
 {
     static const nghttp2_data_provider provider = {.read_callback = measure_data};
     bool is_bare = message->ended && message->body.length == 0 && message->trailers.count == 0;
@@ -159,13 +159,13 @@ static void start(struct side *side, struct stream *stream, struct http_message 
     }
     stream->id = nghttp2_submit_request(side->session, NULL, list.items, list.count, body, NULL);
     if (stream->id < 0)
-        *stream = (struct stream){.closed = true, .error = NGHTTP2_REFUSED_STREAM};
+        *stream = (struct http2_stream){.closed = true, .error = NGHTTP2_REFUSED_STREAM};
 }
 
 void http2_write(struct side *side, struct exchange *exchange)
 {
     struct http_message *message = side_outgoing(side, exchange);
-    struct stream *stream = side_stream(side, exchange);
+    struct http2_stream *stream = side_stream(side, exchange);
 
     if (!message->started) {
         start(side, stream, message);

@@ -12,7 +12,7 @@ enum {
     MOST_DROPPED = 64 << 20 /* of an upload that nobody wants, before the client gets a reset */
 };
 
-static void speak(struct link *link, const struct version *version)
+static void speak(struct link *link, const struct http_version *version)
 {
     link->stage = LINK_OPEN;
     link->version = version;

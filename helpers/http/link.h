@@ -15,13 +15,13 @@
 struct link;
 
 /* A version of HTTP. It takes from the wires' `in`, and adds to their `out`. */
-struct version {
+struct http_version {
     void *(*begin)(struct link *link);  /* returns the link's `state` */
     bool (*advance)(struct link *link); /* returns whether anything has changed */
     void (*end)(void *state);
 };
 
-extern const struct version http1, http2;
+extern const struct http_version http1, http2;
 
 enum link_stage {
     LINK_OPENING,
@@ -37,7 +37,7 @@ struct link {
     struct secret_table *secrets; /* for its owner to set; may be NULL */
     enum link_stage stage;
     struct wire client, server;
-    const struct version *version;
+    const struct http_version *version;
     void *state;
     size_t state_size;
     struct exchange *exchanges; /* the oldest first */

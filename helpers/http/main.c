@@ -37,14 +37,14 @@ struct packet {
     int descriptors[2];
 };
 
-struct entry {
+struct link_slot {
     struct link *link;
     size_t size; /* after its last turn */
     bool due;
 };
 
 static int events;
-static struct map links = {.value_size = sizeof(struct entry)};
+static struct map links = {.value_size = sizeof(struct link_slot)};
 static struct queue due; /* the numbers of the links that have work */
 static size_t held;      /* the sum of their sizes */
 static struct secret_table secrets;
@@ -76,12 +76,12 @@ static bool receive_order(struct packet *packet)
     return true;
 }
 
-static struct entry *find(uint32_t id)
+static struct link_slot *find(uint32_t id)
 {
     return map_find(&links, &id, sizeof id);
 }
 
-static void make_due(struct entry *entry)
+static void make_due(struct link_slot *entry)
 {
     if (!entry->due)
         queue_add(&due, &entry->link->id, sizeof entry->link->id);
@@ -105,7 +105,7 @@ static bool watch(int fd, uint64_t name)
 static void open_link(const struct packet *packet)
 {
     uint32_t id = packet->order.link;
-    struct entry *entry = map_add(&links, &id, sizeof id);
+    struct link_slot *entry = map_add(&links, &id, sizeof id);
     struct handover handover;
 
     memcpy(&handover, packet->bytes.start, sizeof handover);
@@ -122,7 +122,7 @@ static void open_link(const struct packet *packet)
     destroy(entry->link);
 }
 
-static void take_server(struct entry *entry, const struct packet *packet)
+static void take_server(struct link_slot *entry, const struct packet *packet)
 {
     int fd = packet->descriptors[0];
 
@@ -136,7 +136,7 @@ static void take_server(struct entry *entry, const struct packet *packet)
 
 static bool finish(void *value, void *context)
 {
-    struct entry *entry = value;
+    struct link_slot *entry = value;
 
     (void)context;
     entry->link->finishing = true;
@@ -147,7 +147,7 @@ static bool finish(void *value, void *context)
 static void take_orders(void)
 {
     for (struct packet packet; receive_order(&packet);) {
-        struct entry *entry = find(packet.order.link);
+        struct link_slot *entry = find(packet.order.link);
 
         if (packet.order.kind == ORDER_OPEN) {
             open_link(&packet);
@@ -166,7 +166,7 @@ static void take_orders(void)
 
 static void take_event(const struct epoll_event *event)
 {
-    struct entry *entry = find((uint32_t)(event->data.u64 >> 1));
+    struct link_slot *entry = find((uint32_t)(event->data.u64 >> 1));
 
     if (!entry)
         return;
@@ -184,7 +184,7 @@ static void take_event(const struct epoll_event *event)
 
 static bool weigh(void *value, void *context)
 {
-    struct entry *entry = value, *greediest = context;
+    struct link_slot *entry = value, *greediest = context;
 
     if (entry->size > greediest->size)
         *greediest = *entry;
@@ -194,7 +194,7 @@ static bool weigh(void *value, void *context)
 static void keep_within_memory(void)
 {
     while (held > MOST_BUFFERED) {
-        struct entry greediest = {0};
+        struct link_slot greediest = {0};
 
         map_sweep(&links, weigh, &greediest);
         link_report_failure(greediest.link, FAILURE_REFUSED,
@@ -212,7 +212,7 @@ static void give_turns(void)
         memcpy(&id, queue_front(&due), sizeof id);
         queue_drop(&due, sizeof id);
 
-        struct entry *entry = find(id);
+        struct link_slot *entry = find(id);
         if (!entry)
             continue;
         entry->due = false;

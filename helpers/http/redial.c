@@ -35,7 +35,7 @@ void redial_take(struct link *link, int fd, struct span tunnel)
 
 static void await_tunnel(struct link *link)
 {
-    struct reader reader = {0};
+    struct http1_reader reader = {0};
     struct head head = {0};
 
     wire_fill(&link->server);

@@ -90,11 +90,11 @@ static const char *check_method(const char *method)
 }
 
 /* HOST[:PORT]. The port is -1 if there is none. */
-static bool read_authority(const char *text, struct origin *out)
+static bool read_authority(const char *text, struct http_origin *out)
 {
     bool bracketed = *text == '[';
     size_t length = strcspn(text + bracketed, bracketed ? "]" : ":");
-    struct cursor host = cursor_over(text + bracketed, length);
+    struct packet_cursor host = cursor_over(text + bracketed, length);
     const char *rest = text + bracketed + length;
 
     if (bracketed ? *rest++ != ']' || !first_message_ipv6(host, out->host)
@@ -131,17 +131,17 @@ static void split_url(struct head *head)
     replace(&head->target, must_format("%s%s", *rest == '/' ? "" : "/", rest));
 }
 
-static bool agrees(const struct origin *named, const char *host, int port)
+static bool agrees(const struct http_origin *named, const char *host, int port)
 {
     return text_equal(named->host, host) && (named->port < 0 || named->port == port);
 }
 
 static const char *settle_origin(struct head *head, const struct handover *handover,
-                                 struct origin *origin)
+                                 struct http_origin *origin)
 {
     const char *host = fields_find(&head->fields, "host");
     const char *scheme = handover->tls ? "https" : "http";
-    struct origin named, also;
+    struct http_origin named, also;
 
     if (head->scheme && !same_word(head->scheme, scheme))
         return "its scheme is not that of the connection";
@@ -205,7 +205,7 @@ static void settle_connection(struct head *head)
 }
 
 const char *request_make_canonical(struct head *head, const struct handover *handover,
-                                   struct origin *origin)
+                                   struct http_origin *origin)
 {
     const char *fault = check_method(head->method ?: "");
 

@@ -4,7 +4,7 @@
 #include "helpers/http/message.h"
 #include "helpers/http/protocol.h"
 
-struct origin {
+struct http_origin {
     char host[HTTP_HOST_SIZE]; /* in lower case, with no brackets or trailing dot */
     int port;
 };
@@ -14,6 +14,6 @@ struct origin {
  * no field that is about this hop. `origin` is where the request goes, as far as that is known.
  */
 const char *request_make_canonical(struct head *head, const struct handover *handover,
-                                   struct origin *origin);
+                                   struct http_origin *origin);
 /* Returns NULL, or why a server could take these trailers for part of the head. */
 const char *request_check_trailers(const struct fields *trailers);

@@ -8,19 +8,19 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct cursor {
+struct packet_cursor {
     const uint8_t *at;
     size_t left;
     bool failed;
 };
 
-static inline struct cursor cursor_over(const void *bytes, size_t length)
+static inline struct packet_cursor cursor_over(const void *bytes, size_t length)
 {
-    return (struct cursor){.at = bytes, .left = length};
+    return (struct packet_cursor){.at = bytes, .left = length};
 }
 
 /* The next `length` bytes, as a cursor of their own. */
-static inline struct cursor cursor_take(struct cursor *cursor, size_t length)
+static inline struct packet_cursor cursor_take(struct packet_cursor *cursor, size_t length)
 {
     if (cursor->failed || length > cursor->left) {
         cursor->left = 0;
@@ -28,16 +28,16 @@ static inline struct cursor cursor_take(struct cursor *cursor, size_t length)
         return *cursor;
     }
 
-    struct cursor taken = cursor_over(cursor->at, length);
+    struct packet_cursor taken = cursor_over(cursor->at, length);
     cursor->at += length;
     cursor->left -= length;
     return taken;
 }
 
 /* A big-endian number of up to four bytes; 0 on failure. */
-static inline uint32_t cursor_number(struct cursor *cursor, size_t width)
+static inline uint32_t cursor_number(struct packet_cursor *cursor, size_t width)
 {
-    struct cursor bytes = cursor_take(cursor, width);
+    struct packet_cursor bytes = cursor_take(cursor, width);
     uint32_t number = 0;
 
     for (size_t i = 0; i < bytes.left; i++)
@@ -46,13 +46,14 @@ static inline uint32_t cursor_number(struct cursor *cursor, size_t width)
 }
 
 /* A length of `width` bytes, and then that many bytes. */
-static inline struct cursor cursor_vector(struct cursor *cursor, size_t width)
+static inline struct packet_cursor cursor_vector(struct packet_cursor *cursor, size_t width)
 {
     return cursor_take(cursor, cursor_number(cursor, width));
 }
 
 /* The bytes up to the first that `accept` refuses. */
-static inline struct cursor cursor_while(struct cursor *cursor, bool (*accept)(uint8_t byte))
+static inline struct packet_cursor cursor_while(struct packet_cursor *cursor,
+                                                bool (*accept)(uint8_t byte))
 {
     size_t length = 0;
 
@@ -62,7 +63,7 @@ static inline struct cursor cursor_while(struct cursor *cursor, bool (*accept)(u
 }
 
 /* Steps over `text` if it comes next. */
-static inline bool cursor_skip(struct cursor *cursor, const char *text)
+static inline bool cursor_skip(struct packet_cursor *cursor, const char *text)
 {
     size_t length = 0;
 
@@ -74,7 +75,7 @@ static inline bool cursor_skip(struct cursor *cursor, const char *text)
 }
 
 /* Whether everything was read, and no more. */
-static inline bool cursor_finished(const struct cursor *cursor)
+static inline bool cursor_finished(const struct packet_cursor *cursor)
 {
     return !cursor->failed && cursor->left == 0;
 }

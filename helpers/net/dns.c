@@ -24,17 +24,17 @@ struct header {
     uint16_t additionals;
 };
 
-struct record {
+struct dns_record {
     const uint8_t *owner;
     uint32_t type;
     uint32_t class;
     uint32_t time_to_live;
-    struct cursor data;
+    struct packet_cursor data;
 };
 
 /* An answer, and the CNAME records in it. Names are kept as places in the message. */
-struct answer {
-    struct cursor message;
+struct answer_section {
+    struct packet_cursor message;
     struct alias {
         const uint8_t *owner;
         const uint8_t *target;
@@ -48,12 +48,12 @@ struct chain {
     size_t count;
 };
 
-static uint16_t take_16(struct cursor *cursor)
+static uint16_t take_16(struct packet_cursor *cursor)
 {
     return (uint16_t)cursor_number(cursor, 2);
 }
 
-static struct header take_header(struct cursor *cursor)
+static struct header take_header(struct packet_cursor *cursor)
 {
     struct header header;
 
@@ -66,7 +66,7 @@ static struct header take_header(struct cursor *cursor)
     return header;
 }
 
-static bool take_record(struct cursor *cursor, struct record *record)
+static bool take_record(struct packet_cursor *cursor, struct dns_record *record)
 {
     int name_length = dn_skipname(cursor->at, cursor->at + cursor->left);
 
@@ -81,11 +81,11 @@ static bool take_record(struct cursor *cursor, struct record *record)
 }
 
 /* A compression pointer reads as an overlong label: the first name has nothing to point at. */
-static bool take_plain_name(struct cursor *cursor, char name[DNS_NAME_SIZE])
+static bool take_plain_name(struct packet_cursor *cursor, char name[DNS_NAME_SIZE])
 {
     size_t length = 0;
 
-    for (struct cursor label; (label = cursor_vector(cursor, 1)).left > 0;) {
+    for (struct packet_cursor label; (label = cursor_vector(cursor, 1)).left > 0;) {
         if (length > 0)
             name[length++] = '.';
         if (label.left > NS_MAXLABEL || length + label.left >= DNS_NAME_SIZE)
@@ -100,9 +100,9 @@ static bool take_plain_name(struct cursor *cursor, char name[DNS_NAME_SIZE])
     return !cursor->failed;
 }
 
-static bool take_edns_size(struct cursor *cursor, uint16_t *size)
+static bool take_edns_size(struct packet_cursor *cursor, uint16_t *size)
 {
-    struct record record;
+    struct dns_record record;
 
     if (!take_record(cursor, &record) || record.owner[0] != 0 || record.type != ns_t_opt ||
         (record.time_to_live & EDNS_VERSION))
@@ -113,7 +113,7 @@ static bool take_edns_size(struct cursor *cursor, uint16_t *size)
 
 int dns_parse_query(const uint8_t *message, size_t length, struct dns_query *query)
 {
-    struct cursor cursor = cursor_over(message, length);
+    struct packet_cursor cursor = cursor_over(message, length);
     struct header header = take_header(&cursor);
     struct dns_query parsed = {.id = header.id, .recursion = header.flags & DNS_RECURSION_DESIRED};
 
@@ -140,9 +140,9 @@ int dns_parse_query(const uint8_t *message, size_t length, struct dns_query *que
 }
 
 /* Length bytes are below any letter, so the whole name can be compared without regard to case. */
-static bool take_same_question(struct cursor *cursor, const struct dns_query *query)
+static bool take_same_question(struct packet_cursor *cursor, const struct dns_query *query)
 {
-    struct cursor question = cursor_take(cursor, query->question_length);
+    struct packet_cursor question = cursor_take(cursor, query->question_length);
 
     if (question.left <= NS_QFIXEDSZ)
         return false;
@@ -158,7 +158,7 @@ static bool take_same_question(struct cursor *cursor, const struct dns_query *qu
  * Returns how many bytes the name takes up at `place`, or -1. A dot or an odd byte inside a label
  * comes out escaped, so two names are the same only if their texts are.
  */
-static int expand(const struct answer *answer, const uint8_t *place, char name[NS_MAXDNAME])
+static int expand(const struct answer_section *answer, const uint8_t *place, char name[NS_MAXDNAME])
 {
     const uint8_t *start = answer->message.at;
 
@@ -166,7 +166,7 @@ static int expand(const struct answer *answer, const uint8_t *place, char name[N
 }
 
 /* Checks a record of the answer section, and keeps it if it is an alias. */
-static bool survey_record(struct answer *answer, const struct record *record)
+static bool survey_record(struct answer_section *answer, const struct dns_record *record)
 {
     char name[NS_MAXDNAME];
 
@@ -187,11 +187,11 @@ static bool survey_record(struct answer *answer, const struct record *record)
     return true;
 }
 
-static bool survey_records(struct answer *answer, const struct header *header,
-                           struct cursor records)
+static bool survey_records(struct answer_section *answer, const struct header *header,
+                           struct packet_cursor records)
 {
     int count = header->answers + header->authorities + header->additionals;
-    struct record record;
+    struct dns_record record;
 
     for (int i = 0; i < count; i++)
         if (!take_record(&records, &record) ||
@@ -200,7 +200,7 @@ static bool survey_records(struct answer *answer, const struct header *header,
     return true;
 }
 
-static const struct alias *find_alias(const struct answer *answer, const char *name)
+static const struct alias *find_alias(const struct answer_section *answer, const char *name)
 {
     char owner[NS_MAXDNAME];
 
@@ -211,7 +211,7 @@ static const struct alias *find_alias(const struct answer *answer, const char *n
 }
 
 /* Aliases come in any order. A chain with more links than there are aliases is a loop. */
-static bool follow_chain(const struct answer *answer, const char *name, struct chain *chain)
+static bool follow_chain(const struct answer_section *answer, const char *name, struct chain *chain)
 {
     const struct alias *alias;
 
@@ -223,7 +223,7 @@ static bool follow_chain(const struct answer *answer, const char *name, struct c
     return true;
 }
 
-static bool is_in_chain(const struct answer *answer, const struct chain *chain,
+static bool is_in_chain(const struct answer_section *answer, const struct chain *chain,
                         const uint8_t *place)
 {
     char name[NS_MAXDNAME];
@@ -237,7 +237,7 @@ static bool is_in_chain(const struct answer *answer, const struct chain *chain,
 }
 
 /* Takes an IPv4 or an IPv6 address. */
-static struct in6_addr address_of(struct cursor bytes)
+static struct in6_addr address_of(struct packet_cursor bytes)
 {
     struct in6_addr address = {.s6_addr = {[10] = 0xff, [11] = 0xff}};
 
@@ -248,12 +248,12 @@ static struct in6_addr address_of(struct cursor bytes)
 int dns_read_answer(const struct dns_query *query, const uint8_t *answer, size_t length,
                     void (*visit)(const struct in6_addr *address, void *context), void *context)
 {
-    struct cursor cursor = cursor_over(answer, length);
-    struct answer surveyed = {.message = cursor};
+    struct packet_cursor cursor = cursor_over(answer, length);
+    struct answer_section surveyed = {.message = cursor};
     struct header header = take_header(&cursor);
     int rcode = header.flags & DNS_RCODE;
     struct chain chain;
-    struct record record;
+    struct dns_record record;
 
     if ((header.flags & (DNS_RESPONSE | DNS_OPCODE)) != DNS_RESPONSE || header.questions != 1 ||
         !take_same_question(&cursor, query))
@@ -279,7 +279,7 @@ int dns_read_answer(const struct dns_query *query, const uint8_t *answer, size_t
 
 enum answer_use dns_answer_use(const struct dns_query *query, const uint8_t *answer, size_t length)
 {
-    struct cursor cursor = cursor_over(answer, length);
+    struct packet_cursor cursor = cursor_over(answer, length);
     struct header header = take_header(&cursor);
     int rcode = header.flags & DNS_RCODE;
     bool refers = rcode == ns_r_noerror && header.answers == 0 && header.additionals == 0 &&

@@ -9,7 +9,7 @@
 #include "helpers/net/dns_format.h"
 #include "helpers/net/first_message_parts.h"
 
-bool first_message_name_or_ipv4(struct cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
+bool first_message_name_or_ipv4(struct packet_cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
 {
     struct in_addr address;
 
@@ -21,7 +21,7 @@ bool first_message_name_or_ipv4(struct cursor text, char host[FIRST_MESSAGE_HOST
         host[i] = (char)tolower(text.at[i]);
     host[text.left] = '\0';
 
-    struct cursor label;
+    struct packet_cursor label;
     do {
         label = cursor_while(&text, dns_is_label_byte);
         if (label.left == 0 || label.left > NS_MAXLABEL)
@@ -34,7 +34,7 @@ bool first_message_name_or_ipv4(struct cursor text, char host[FIRST_MESSAGE_HOST
     return !dns_ends_in_number(host) || inet_pton(AF_INET, host, &address) == 1;
 }
 
-bool first_message_ipv6(struct cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
+bool first_message_ipv6(struct packet_cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
 {
     char copy[INET6_ADDRSTRLEN] = "";
     struct in6_addr address;
@@ -49,7 +49,7 @@ bool first_message_ipv6(struct cursor text, char host[FIRST_MESSAGE_HOST_SIZE])
 enum first_message_result first_message_read(const uint8_t *bytes, size_t length,
                                              struct first_message *parsed)
 {
-    struct cursor input =
+    struct packet_cursor input =
         cursor_over(bytes, length < LONGEST_FIRST_MESSAGE ? length : LONGEST_FIRST_MESSAGE);
 
     *parsed = (struct first_message){.port = -1};

@@ -17,7 +17,7 @@ struct authority {
     int port;                           /* -1 if there is none */
 };
 
-struct request {
+struct request_head {
     bool tunnel;
     struct authority target;
     bool has_host;
@@ -64,7 +64,7 @@ static bool is_within_line(uint8_t byte)
 }
 
 /* The bytes up to the first that is among `stops`, or is a NUL. */
-static struct cursor take_until(struct cursor *text, const char *stops)
+static struct packet_cursor take_until(struct packet_cursor *text, const char *stops)
 {
     size_t length = 0;
 
@@ -73,23 +73,23 @@ static struct cursor take_until(struct cursor *text, const char *stops)
     return cursor_take(text, length);
 }
 
-static bool is_exactly(struct cursor text, const char *word)
+static bool is_exactly(struct packet_cursor text, const char *word)
 {
     return cursor_skip(&text, word) && text.left == 0;
 }
 
-static bool starts_in_any_case(struct cursor text, const char *word)
+static bool starts_in_any_case(struct packet_cursor text, const char *word)
 {
     return text.left >= strlen(word) && strncasecmp((const char *)text.at, word, strlen(word)) == 0;
 }
 
-static bool is_in_any_case(struct cursor text, const char *word)
+static bool is_in_any_case(struct packet_cursor text, const char *word)
 {
     return text.left == strlen(word) && starts_in_any_case(text, word);
 }
 
 /* -1 unless the text is all digits and at most `most`. */
-static int64_t read_decimal(struct cursor text, int64_t most)
+static int64_t read_decimal(struct packet_cursor text, int64_t most)
 {
     int64_t number = 0;
 
@@ -104,7 +104,7 @@ static int64_t read_decimal(struct cursor text, int64_t most)
 }
 
 /* "host" or "host:port". Userinfo is refused, since parsers differ on where it ends. */
-static bool read_authority(struct cursor text, struct authority *authority)
+static bool read_authority(struct packet_cursor text, struct authority *authority)
 {
     if (cursor_skip(&text, "[")) {
         if (!first_message_ipv6(take_until(&text, "]"), authority->host) ||
@@ -120,7 +120,7 @@ static bool read_authority(struct cursor text, struct authority *authority)
     return authority->port > 0;
 }
 
-static int port_of_scheme(struct cursor scheme)
+static int port_of_scheme(struct packet_cursor scheme)
 {
     static const struct {
         const char *name;
@@ -133,15 +133,15 @@ static int port_of_scheme(struct cursor scheme)
     return -1;
 }
 
-static bool read_url(struct cursor url, struct authority *authority)
+static bool read_url(struct packet_cursor url, struct authority *authority)
 {
-    struct cursor scheme = cursor_while(&url, is_scheme);
+    struct packet_cursor scheme = cursor_while(&url, is_scheme);
 
     if (scheme.left == 0 || !cursor_skip(&url, "://"))
         return false;
 
     /* To a parser that looks only for the slash, http://a?@b/ names b. */
-    struct cursor before_path = take_until(&url, "/");
+    struct packet_cursor before_path = take_until(&url, "/");
     if (memchr(before_path.at, '@', before_path.left) ||
         !read_authority(take_until(&before_path, "?"), authority))
         return false;
@@ -150,14 +150,14 @@ static bool read_url(struct cursor url, struct authority *authority)
     return authority->port > 0;
 }
 
-static bool read_request_line(struct cursor line, struct request *request)
+static bool read_request_line(struct packet_cursor line, struct request_head *request)
 {
-    struct cursor method = cursor_while(&line, is_token);
+    struct packet_cursor method = cursor_while(&line, is_token);
 
     if (method.left == 0 || !cursor_skip(&line, " "))
         return false;
 
-    struct cursor target = cursor_while(&line, is_visible);
+    struct packet_cursor target = cursor_while(&line, is_visible);
     if (!is_exactly(line, " HTTP/1.1") && !is_exactly(line, " HTTP/1.0"))
         return false;
     if (is_in_any_case(method, "CONNECT")) {
@@ -170,7 +170,7 @@ static bool read_request_line(struct cursor line, struct request *request)
            read_url(target, &request->target);
 }
 
-static bool read_host(struct cursor value, struct request *request)
+static bool read_host(struct packet_cursor value, struct request_head *request)
 {
     if (request->has_host)
         return false;
@@ -178,7 +178,7 @@ static bool read_host(struct cursor value, struct request *request)
     return value.left == 0 || read_authority(value, &request->host);
 }
 
-static bool read_content_length(struct cursor value, struct request *request)
+static bool read_content_length(struct packet_cursor value, struct request_head *request)
 {
     int64_t length = read_decimal(value, INT64_MAX);
 
@@ -190,9 +190,9 @@ static bool read_content_length(struct cursor value, struct request *request)
 }
 
 /* A folded line has no name, and a space before the colon ends the name too soon. */
-static bool read_field(struct cursor line, struct request *request)
+static bool read_field(struct packet_cursor line, struct request_head *request)
 {
-    struct cursor name = cursor_while(&line, is_token);
+    struct packet_cursor name = cursor_while(&line, is_token);
 
     if (name.left == 0 || !cursor_skip(&line, ":"))
         return false;
@@ -209,7 +209,7 @@ static bool read_field(struct cursor line, struct request *request)
     return true;
 }
 
-static bool is_consistent(const struct request *request)
+static bool is_consistent(const struct request_head *request)
 {
     if (request->has_content_length && request->has_transfer_encoding)
         return false;
@@ -219,7 +219,7 @@ static bool is_consistent(const struct request *request)
            (request->host.port < 0 || request->host.port == request->target.port);
 }
 
-static enum first_message_result describe(const struct request *request, size_t length,
+static enum first_message_result describe(const struct request_head *request, size_t length,
                                           struct first_message *parsed)
 {
     const struct authority *named = request->target.host[0] ? &request->target : &request->host;
@@ -232,15 +232,15 @@ static enum first_message_result describe(const struct request *request, size_t 
     return named->host[0] ? FIRST_MESSAGE_NAMED : FIRST_MESSAGE_NAMELESS;
 }
 
-static enum first_message_result read_head(struct cursor input, struct first_message *parsed)
+static enum first_message_result read_head(struct packet_cursor input, struct first_message *parsed)
 {
-    struct request request = {.target.port = -1, .host.port = -1};
+    struct request_head request = {.target.port = -1, .host.port = -1};
     size_t available = input.left;
 
     while (cursor_skip(&input, "\r\n"))
         continue;
     for (bool first = true;; first = false) {
-        struct cursor line = cursor_while(&input, is_field_text);
+        struct packet_cursor line = cursor_while(&input, is_field_text);
 
         if (input.left == 0 || is_exactly(input, "\r"))
             return FIRST_MESSAGE_INCOMPLETE;
@@ -256,7 +256,7 @@ static enum first_message_result read_head(struct cursor input, struct first_mes
     return describe(&request, available - input.left, parsed);
 }
 
-static bool mentions_version(struct cursor line)
+static bool mentions_version(struct packet_cursor line)
 {
     while (line.left > 0)
         if (is_space((uint8_t)cursor_number(&line, 1)) && starts_in_any_case(line, "HTTP/"))
@@ -268,7 +268,7 @@ static bool mentions_version(struct cursor line)
  * HTTP/0.9 has no version, and some servers read headers after it while others do not. Only its
  * method and target tell it from "CWD /" or Redis's "GET key".
  */
-static bool is_versionless_request(struct cursor method, struct cursor rest)
+static bool is_versionless_request(struct packet_cursor method, struct packet_cursor rest)
 {
     static const char *const methods[] = {"GET",   "HEAD",    "POST",  "PUT",    "DELETE",
                                           "PATCH", "OPTIONS", "TRACE", "CONNECT"};
@@ -279,7 +279,7 @@ static bool is_versionless_request(struct cursor method, struct cursor rest)
         known = known || is_exactly(method, methods[i]);
     cursor_while(&rest, is_space);
 
-    struct cursor target = cursor_while(&rest, is_visible);
+    struct packet_cursor target = cursor_while(&rest, is_visible);
     if (is_exactly(method, "CONNECT") && read_authority(target, &authority))
         return true;
     if (cursor_skip(&target, "/"))
@@ -288,9 +288,10 @@ static bool is_versionless_request(struct cursor method, struct cursor rest)
     return known && cursor_skip(&target, "://");
 }
 
-enum first_message_result first_message_read_http(struct cursor input, struct first_message *parsed)
+enum first_message_result first_message_read_http(struct packet_cursor input,
+                                                  struct first_message *parsed)
 {
-    struct cursor rest = input;
+    struct packet_cursor rest = input;
 
     if (cursor_skip(&rest, http2_preface)) {
         parsed->length = strlen(http2_preface);
@@ -301,12 +302,12 @@ enum first_message_result first_message_read_http(struct cursor input, struct fi
         return FIRST_MESSAGE_INCOMPLETE;
 
     cursor_while(&rest, is_space);
-    struct cursor method = cursor_while(&rest, is_token);
+    struct packet_cursor method = cursor_while(&rest, is_token);
     if (rest.left > 0 && (method.left == 0 || !is_space(rest.at[0])))
         return FIRST_MESSAGE_OTHER;
 
     /* A NUL ends the wait too: git's request has no newline. */
-    struct cursor line = cursor_while(&rest, is_within_line);
+    struct packet_cursor line = cursor_while(&rest, is_within_line);
     if (rest.left == 0)
         return FIRST_MESSAGE_INCOMPLETE;
     if (mentions_version(line))

@@ -28,7 +28,7 @@ struct record_header {
     uint32_t length;
 };
 
-static struct record_header take_record_header(struct cursor *input)
+static struct record_header take_record_header(struct packet_cursor *input)
 {
     struct record_header header;
 
@@ -54,18 +54,19 @@ static bool could_open_tls(struct record_header header, uint32_t first_byte)
 }
 
 /* The list could hold several names, but servers differ on which of them counts. */
-static bool read_server_name(struct cursor extension, struct first_message *parsed)
+static bool read_server_name(struct packet_cursor extension, struct first_message *parsed)
 {
-    struct cursor list = cursor_vector(&extension, 2);
+    struct packet_cursor list = cursor_vector(&extension, 2);
     uint32_t type = cursor_number(&list, 1);
-    struct cursor name = cursor_vector(&list, 2);
+    struct packet_cursor name = cursor_vector(&list, 2);
 
     return cursor_finished(&extension) && cursor_finished(&list) && type == NAME_TYPE_HOST &&
            (first_message_name_or_ipv4(name, parsed->host) ||
             first_message_ipv6(name, parsed->host));
 }
 
-static enum first_message_result read_hello(struct cursor hello, struct first_message *parsed)
+static enum first_message_result read_hello(struct packet_cursor hello,
+                                            struct first_message *parsed)
 {
     bool named = false;
 
@@ -76,12 +77,12 @@ static enum first_message_result read_hello(struct cursor hello, struct first_me
     if (cursor_finished(&hello))
         return FIRST_MESSAGE_NAMELESS;
 
-    struct cursor extensions = cursor_vector(&hello, 2);
+    struct packet_cursor extensions = cursor_vector(&hello, 2);
     if (!cursor_finished(&hello))
         return FIRST_MESSAGE_MALFORMED;
     while (extensions.left > 0) {
         uint32_t type = cursor_number(&extensions, 2);
-        struct cursor extension = cursor_vector(&extensions, 2);
+        struct packet_cursor extension = cursor_vector(&extensions, 2);
 
         if (extensions.failed)
             return FIRST_MESSAGE_MALFORMED;
@@ -99,7 +100,7 @@ static enum first_message_result read_hello(struct cursor hello, struct first_me
 static enum first_message_result read_handshake(const struct buffer *joined,
                                                 struct first_message *parsed)
 {
-    struct cursor message = cursor_over(joined->data, joined->length);
+    struct packet_cursor message = cursor_over(joined->data, joined->length);
 
     if (cursor_number(&message, 1) != HANDSHAKE_CLIENT_HELLO)
         return FIRST_MESSAGE_MALFORMED;
@@ -113,7 +114,8 @@ static enum first_message_result read_handshake(const struct buffer *joined,
     return message.left == length ? read_hello(message, parsed) : FIRST_MESSAGE_MALFORMED;
 }
 
-static enum first_message_result read_records(struct cursor input, struct first_message *parsed)
+static enum first_message_result read_records(struct packet_cursor input,
+                                              struct first_message *parsed)
 {
     AUTO_BUFFER struct buffer joined = {0};
     enum first_message_result result = FIRST_MESSAGE_INCOMPLETE;
@@ -126,7 +128,7 @@ static enum first_message_result read_records(struct cursor input, struct first_
         if (header.type != RECORD_HANDSHAKE || header.length == 0 || header.length > LONGEST_RECORD)
             return FIRST_MESSAGE_MALFORMED;
 
-        struct cursor fragment = cursor_take(&input, header.length);
+        struct packet_cursor fragment = cursor_take(&input, header.length);
         if (input.failed)
             break;
         buffer_add(&joined, fragment.at, fragment.left);
@@ -136,7 +138,7 @@ static enum first_message_result read_records(struct cursor input, struct first_
 }
 
 /* Servers still take a hello for TLS in SSL 2's wrapping (RFC 5246, E.2). It names no server. */
-static enum first_message_result read_old_wrapping(struct cursor input,
+static enum first_message_result read_old_wrapping(struct packet_cursor input,
                                                    struct first_message *parsed)
 {
     cursor_take(&input, 2);
@@ -150,9 +152,10 @@ static enum first_message_result read_old_wrapping(struct cursor input,
     return parsed->tls ? FIRST_MESSAGE_NAMELESS : FIRST_MESSAGE_OTHER;
 }
 
-enum first_message_result first_message_read_tls(struct cursor input, struct first_message *parsed)
+enum first_message_result first_message_read_tls(struct packet_cursor input,
+                                                 struct first_message *parsed)
 {
-    struct cursor opening = input;
+    struct packet_cursor opening = input;
     struct record_header header = take_record_header(&opening);
     uint32_t first_byte = cursor_number(&opening, 1);
 

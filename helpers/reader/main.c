@@ -29,7 +29,7 @@ static int fetch(const char *name)
 static void search_history(const struct buffer *job, size_t at, struct buffer *reply)
 {
     AUTO_OBJECTS struct objects objects = {.fetch = fetch};
-    struct search search;
+    struct commit_search search;
 
     if (!message_next(job, &at, &search.path) || !message_next(job, &at, &search.mode) ||
         !message_next(job, &at, &search.content) || !message_next(job, &at, &search.present) ||

@@ -42,7 +42,7 @@ struct credential_search {
 struct found {
     struct span text;
     enum credential_use use;
-    enum spelling spelling;
+    enum secret_spelling spelling;
     struct span user;
     struct span host;
     bool plain;

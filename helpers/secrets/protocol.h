@@ -70,7 +70,7 @@ enum credential_use {
     USE_COUNT,
 };
 
-enum spelling {
+enum secret_spelling {
     SPELLED_PLAINLY,
     SPELLED_IN_URL,
     SPELLED_IN_BASE64,

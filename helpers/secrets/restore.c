@@ -76,13 +76,13 @@ static bool are_remotes(const struct listed_setting *a, const struct listed_sett
     return span_starts(a->section, "[remote ") && span_starts(b->section, "[remote ");
 }
 
-enum likeness {
+enum strictness {
     LIKE_EXACTLY,
     LIKE_LOOSELY, /* in a remote that was renamed, or with the placeholder of another file */
 };
 
 static bool stands_for(const struct listed_setting *found, const struct listed_setting *shown,
-                       enum likeness likeness)
+                       enum strictness likeness)
 {
     struct span value = unquoted(found->value), wanted = unquoted(shown->value);
 
@@ -140,7 +140,8 @@ static bool is_same_or_renamed(const struct listing *before, struct span old,
 }
 
 static void match_settings(struct restoration *work, const struct listing *shown,
-                           const struct listing *edited, enum likeness likeness, struct edit *edits)
+                           const struct listing *edited, enum strictness likeness,
+                           struct edit *edits)
 {
     for (size_t i = 0; i < work->real->setting_count; i++) {
         const struct listed_setting *real = &work->real->settings[i];

@@ -13,7 +13,7 @@
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 #define BETWEEN_WORDS " \t\n\"'!;&|()<>="
 
-struct keys {
+struct section_keys {
     const char *section; /* "remote.*" has a subsection, "core" has none */
     const char *names;   /* each between spaces; NULL for all */
     bool (*accepts)(const char *value);
@@ -97,7 +97,7 @@ static bool is_lfs_filter(const char *value)
     return is_boolean(value);
 }
 
-static const struct keys harmless[] = {
+static const struct section_keys harmless[] = {
     {"core",
      " repositoryformatversion filemode bare logallrefupdates ignorecase symlinks "
      "precomposeunicode autocrlf eol safecrlf whitespace quotepath abbrev commentchar longpaths "
@@ -214,7 +214,8 @@ static bool is_harmless(const char *key, const char *value)
     if (subsection &&
         (subsection[1] == '-' || (text_after(section, "remote.") && !is_plain_url(subsection + 1))))
         return false;
-    for (const struct keys *keys = harmless; dot && keys < harmless + COUNT_OF(harmless); keys++)
+    for (const struct section_keys *keys = harmless; dot && keys < harmless + COUNT_OF(harmless);
+         keys++)
         if (fnmatch(keys->section, section, FNM_EXTMATCH) == 0 &&
             (!keys->names || is_among(dot + 1, keys->names)) &&
             (!keys->accepts || keys->accepts(value)))

@@ -38,14 +38,14 @@ static bool is_plain_name(const char *value)
     return is_plain(value) && !strchr(value, '/');
 }
 
-struct format {
+struct settings_format {
     const char *name;
     const char *separators; /* between a key and its value */
     const char *keys;       /* the harmless ones, as a pattern for fnmatch */
     bool (*accepts)(const char *value);
 };
 
-static const struct format formats[] = {
+static const struct settings_format formats[] = {
     {".npmrc", "=",
      "@(registry|@*:registry|//*:@(_authToken|_auth|_password|username|email|always-auth)|"
      "always-auth|save?(-exact|-prefix|-dev|-workspace-protocol)|package-lock|lockfile?(-version)|"
@@ -81,7 +81,7 @@ static char *trim(char *text)
     return text + strspn(text, BLANKS);
 }
 
-static void review_pair(const struct format *format, char *line, struct buffer *out)
+static void review_pair(const struct settings_format *format, char *line, struct buffer *out)
 {
     char *rest = line;
     const char *key = trim(strsep(&rest, format->separators));
@@ -110,7 +110,7 @@ static void review_step(char *line, struct buffer *out)
 
 static void review_line(const char *name, char *line, struct buffer *out)
 {
-    const struct format *format = formats;
+    const struct settings_format *format = formats;
 
     while (format < formats + COUNT_OF(formats) && !text_equal(format->name, name))
         format++;

@@ -33,19 +33,19 @@ static struct field next_field(struct job_fields *job)
     return field;
 }
 
-static struct cursor next_bytes(struct job_fields *job)
+static struct packet_cursor next_bytes(struct job_fields *job)
 {
     struct field field = next_field(job);
 
     return cursor_over(field.data, field.length);
 }
 
-static void add_bytes(struct buffer *reply, struct cursor bytes)
+static void add_bytes(struct buffer *reply, struct packet_cursor bytes)
 {
     message_add(reply, bytes.left ? (const char *)bytes.at : "", bytes.left);
 }
 
-static void add_fingerprint(struct buffer *reply, const struct key *key)
+static void add_fingerprint(struct buffer *reply, const struct ssh_key *key)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -55,21 +55,21 @@ static void add_fingerprint(struct buffer *reply, const struct key *key)
 }
 
 struct session_binding {
-    struct cursor host_key, session;
-    struct key key;
+    struct packet_cursor host_key, session;
+    struct ssh_key key;
 };
 
 /* Returns the fault, or NULL. A host signs the session's id as it proves itself to the client. */
-static const char *read_binding(struct cursor request, struct session_binding *out)
+static const char *read_binding(struct packet_cursor request, struct session_binding *out)
 {
-    struct key key;
+    struct ssh_key key;
 
     if (cursor_number(&request, 1) != AGENT_EXTENSION ||
         !wire_is(wire_string(&request), SESSION_BIND))
         return malformed;
 
-    struct cursor host_key = wire_string(&request), session = wire_string(&request);
-    struct cursor signature = wire_string(&request);
+    struct packet_cursor host_key = wire_string(&request), session = wire_string(&request);
+    struct packet_cursor signature = wire_string(&request);
     bool forwarded = cursor_number(&request, 1);
 
     if (!cursor_finished(&request) || session.left < SHORTEST_SESSION ||
@@ -113,22 +113,22 @@ static void work_on_binding(struct job_fields *job, struct buffer *reply)
 }
 
 struct signing {
-    struct cursor session, host_key; /* that the connection is bound to */
-    struct key key;
-    struct cursor login, namespace;
+    struct packet_cursor session, host_key; /* that the connection is bound to */
+    struct ssh_key key;
+    struct packet_cursor login, namespace;
 };
 
 /* A NUL would let "git\0x" pass for "git". */
-static bool is_name(struct cursor text)
+static bool is_name(struct packet_cursor text)
 {
     return text.left && text.left <= LONGEST_SSH_NAME && !memchr(text.at, '\0', text.left);
 }
 
 /* PROTOCOL.sshsig: what is signed is the hash of a file, and what the signature is for. */
-static const char *read_file_signature(struct cursor data, struct signing *signing)
+static const char *read_file_signature(struct packet_cursor data, struct signing *signing)
 {
-    struct cursor namespace = wire_string(&data), reserved = wire_string(&data);
-    struct cursor algorithm = wire_string(&data), hash = wire_string(&data);
+    struct packet_cursor namespace = wire_string(&data), reserved = wire_string(&data);
+    struct packet_cursor algorithm = wire_string(&data), hash = wire_string(&data);
 
     if (!cursor_finished(&data) || !is_name(namespace) || reserved.left ||
         !(wire_is(algorithm, "sha512") ? hash.left == SHA512_BYTES
@@ -139,17 +139,17 @@ static const char *read_file_signature(struct cursor data, struct signing *signi
 }
 
 /* RFC 4252, section 7. OpenSSH's host-bound form adds the host's key. */
-static const char *read_login(struct cursor data, struct signing *signing)
+static const char *read_login(struct packet_cursor data, struct signing *signing)
 {
-    struct cursor session = wire_string(&data);
+    struct packet_cursor session = wire_string(&data);
     uint32_t type = cursor_number(&data, 1);
-    struct cursor login = wire_string(&data), service = wire_string(&data);
-    struct cursor method = wire_string(&data);
+    struct packet_cursor login = wire_string(&data), service = wire_string(&data);
+    struct packet_cursor method = wire_string(&data);
     uint32_t has_signature = cursor_number(&data, 1);
-    struct cursor algorithm = wire_string(&data), offered = wire_string(&data);
+    struct packet_cursor algorithm = wire_string(&data), offered = wire_string(&data);
     bool host_bound = wire_is(method, "publickey-hostbound-v00@openssh.com");
-    struct cursor host_key = host_bound ? wire_string(&data) : signing->host_key;
-    struct key key;
+    struct packet_cursor host_key = host_bound ? wire_string(&data) : signing->host_key;
+    struct ssh_key key;
 
     if (!cursor_finished(&data) || type != USERAUTH_REQUEST || has_signature != 1 ||
         !is_name(login) || !is_name(algorithm) || !wire_is(service, "ssh-connection") ||
@@ -165,11 +165,11 @@ static const char *read_login(struct cursor data, struct signing *signing)
     return NULL;
 }
 
-static const char *read_signing(struct cursor request, struct signing *signing)
+static const char *read_signing(struct packet_cursor request, struct signing *signing)
 {
     uint32_t type = cursor_number(&request, 1);
-    struct cursor signer = wire_string(&request), data = wire_string(&request);
-    struct key key;
+    struct packet_cursor signer = wire_string(&request), data = wire_string(&request);
+    struct ssh_key key;
 
     cursor_number(&request, sizeof(uint32_t)); /* flags, which choose RSA's hash */
     if (type != AGENT_SIGN || !cursor_finished(&request) || !key_parse(signer, &key))
@@ -181,7 +181,7 @@ static const char *read_signing(struct cursor request, struct signing *signing)
 
 static void work_on_signing(struct job_fields *job, struct buffer *reply)
 {
-    struct cursor request = next_bytes(job);
+    struct packet_cursor request = next_bytes(job);
     struct signing signing = {.session = next_bytes(job)};
 
     signing.host_key = next_bytes(job);

@@ -23,7 +23,7 @@ static const struct key_type types[] = {
     {NAMES("ssh-dss", ""), 4, .family = KEY_OTHER},
 };
 
-static uint64_t take_wide_number(struct cursor *cursor)
+static uint64_t take_wide_number(struct packet_cursor *cursor)
 {
     uint64_t high = cursor_number(cursor, sizeof(uint32_t));
 
@@ -31,12 +31,14 @@ static uint64_t take_wide_number(struct cursor *cursor)
 }
 
 /* What has been read of `start`, now that only `rest` is left. */
-static struct cursor read_so_far(struct cursor start, const struct cursor *rest)
+static struct packet_cursor read_so_far(struct packet_cursor start,
+                                        const struct packet_cursor *rest)
 {
     return cursor_take(&start, start.left - rest->left);
 }
 
-static void take_certificate(struct cursor whole, struct cursor *rest, struct certificate *out)
+static void take_certificate(struct packet_cursor whole, struct packet_cursor *rest,
+                             struct certificate *out)
 {
     take_wide_number(rest); /* the serial number */
     out->for_host = cursor_number(rest, sizeof(uint32_t)) == CERTIFICATE_FOR_HOST;
@@ -52,19 +54,19 @@ static void take_certificate(struct cursor whole, struct cursor *rest, struct ce
     out->signature = wire_string(rest);
 }
 
-bool key_parse(struct cursor bytes, struct key *out)
+bool key_parse(struct packet_cursor bytes, struct ssh_key *out)
 {
-    struct cursor rest = bytes, name = wire_string(&rest);
+    struct packet_cursor rest = bytes, name = wire_string(&rest);
     const struct key_type *type = types;
 
     while (!wire_is(name, type->name) && !wire_is(name, type->certified_name))
         if (++type == types + COUNT_OF(types))
             return false;
-    *out = (struct key){type, .certified = wire_is(name, type->certified_name)};
+    *out = (struct ssh_key){type, .certified = wire_is(name, type->certified_name)};
     if (out->certified)
         wire_string(&rest); /* a nonce */
 
-    struct cursor fields = rest;
+    struct packet_cursor fields = rest;
     for (int i = 0; i < type->field_count; i++)
         wire_string(&rest);
     out->fields = read_so_far(fields, &rest);
@@ -73,12 +75,12 @@ bool key_parse(struct cursor bytes, struct key *out)
     return cursor_finished(&rest);
 }
 
-bool key_equal(const struct key *a, const struct key *b)
+bool key_equal(const struct ssh_key *a, const struct ssh_key *b)
 {
     return a->type == b->type && wire_equal(a->fields, b->fields);
 }
 
-void key_add_fingerprint(struct buffer *out, const struct key *key)
+void key_add_fingerprint(struct buffer *out, const struct ssh_key *key)
 {
     enum {
         VARIANT = sodium_base64_VARIANT_ORIGINAL_NO_PADDING

@@ -20,22 +20,22 @@ struct key_type {
 
 struct certificate {
     bool for_host;
-    struct cursor principals, critical_options;
+    struct packet_cursor principals, critical_options;
     uint64_t valid_after, valid_before;
-    struct cursor authority, signed_part, signature;
+    struct packet_cursor authority, signed_part, signature;
 };
 
 /* It points into the bytes that it was read from. */
-struct key {
+struct ssh_key {
     const struct key_type *type;
-    struct cursor fields; /* the numbers, which a key and its certificate have in common */
+    struct packet_cursor fields; /* the numbers, which a key and its certificate have in common */
     bool certified;
     struct certificate certificate;
 };
 
 /* False unless the bytes are exactly one key or certificate of a known type. */
-bool key_parse(struct cursor bytes, struct key *out);
+bool key_parse(struct packet_cursor bytes, struct ssh_key *out);
 /* A certificate counts as the key that it certifies. */
-bool key_equal(const struct key *a, const struct key *b);
+bool key_equal(const struct ssh_key *a, const struct ssh_key *b);
 /* Adds "SHA256:...", as `ssh-add -l` shows it. */
-void key_add_fingerprint(struct buffer *out, const struct key *key);
+void key_add_fingerprint(struct buffer *out, const struct ssh_key *key);

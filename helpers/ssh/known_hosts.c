@@ -23,7 +23,7 @@ struct known_host {
     char *line; /* a copy, which the texts below lie in */
     const char *marker, *names;
     uint8_t bytes[LARGEST_KEY];
-    struct key key;
+    struct ssh_key key;
 };
 
 static void entry_free(struct known_host *entry)
@@ -93,12 +93,12 @@ static bool is_about(const struct known_host *entry, const char *name)
 }
 
 /* One that names nobody is for every host that its authority is trusted with. */
-static bool names_principal(struct cursor principals, const char *principal)
+static bool names_principal(struct packet_cursor principals, const char *principal)
 {
     bool named = principals.left == 0;
 
     while (!named && principals.left) {
-        struct cursor one = wire_string(&principals);
+        struct packet_cursor one = wire_string(&principals);
         AUTO_FREE char *pattern = one.failed ? NULL : must_copy_bytes(one.at, one.left);
 
         named = pattern && strlen(pattern) == one.left && pattern_fits(pattern, principal);
@@ -107,7 +107,7 @@ static bool names_principal(struct cursor principals, const char *principal)
 }
 
 /* SHA-1 has collisions that whoever asks for a certificate could use, so it will not do here. */
-static bool is_certified(const struct host_claim *claim, const struct key *authority)
+static bool is_certified(const struct host_claim *claim, const struct ssh_key *authority)
 {
     const struct certificate *certificate = &claim->key->certificate;
 
@@ -120,7 +120,7 @@ static bool is_certified(const struct host_claim *claim, const struct key *autho
 enum host_standing known_hosts_judge(const char *text, const struct host_claim *claim)
 {
     CLEANUP(entry_free) struct known_host entry = {0};
-    struct key authority;
+    struct ssh_key authority;
     bool has_authority = claim->key->certified &&
                          key_parse(claim->key->certificate.authority, &authority) &&
                          !authority.certified;
@@ -154,7 +154,7 @@ bool known_hosts_has(const char *text, const char *name)
     return false;
 }
 
-void known_hosts_add_name(const char *text, const struct key *key, struct buffer *out)
+void known_hosts_add_name(const char *text, const struct ssh_key *key, struct buffer *out)
 {
     CLEANUP(entry_free) struct known_host entry = {0};
 

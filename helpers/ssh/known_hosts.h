@@ -7,7 +7,7 @@
 struct host_claim {
     const char *name;
     const char *principal; /* that a certificate must be for */
-    const struct key *key;
+    const struct ssh_key *key;
     uint64_t now;
 };
 
@@ -21,4 +21,4 @@ enum host_standing known_hosts_judge(const char *text, const struct host_claim *
 /* Whether the name has any key or authority. */
 bool known_hosts_has(const char *text, const char *name);
 /* Adds a host that has the key, as HOST[:PORT], if a line spells one out. */
-void known_hosts_add_name(const char *text, const struct key *key, struct buffer *out);
+void known_hosts_add_name(const char *text, const struct ssh_key *key, struct buffer *out);

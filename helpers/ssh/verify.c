@@ -12,9 +12,9 @@ enum {
     LONGEST_RSA_BYTES = 16384 / 8,
 };
 
-static BIGNUM *take_number(struct cursor *cursor)
+static BIGNUM *take_number(struct packet_cursor *cursor)
 {
-    struct cursor bytes = wire_string(cursor);
+    struct packet_cursor bytes = wire_string(cursor);
 
     if (bytes.failed || !bytes.left || bytes.left > LONGEST_RSA_BYTES + 1 || *bytes.at & 0x80)
         return NULL;
@@ -34,7 +34,7 @@ static EVP_PKEY *import(const char *algorithm, OSSL_PARAM_BLD *builder)
     return key;
 }
 
-static EVP_PKEY *import_rsa(struct cursor fields)
+static EVP_PKEY *import_rsa(struct packet_cursor fields)
 {
     OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
     BIGNUM *exponent = take_number(&fields), *modulus = take_number(&fields);
@@ -49,10 +49,10 @@ static EVP_PKEY *import_rsa(struct cursor fields)
     return key;
 }
 
-static EVP_PKEY *import_ecdsa(const struct key_type *type, struct cursor fields)
+static EVP_PKEY *import_ecdsa(const struct key_type *type, struct packet_cursor fields)
 {
     OSSL_PARAM_BLD *builder = OSSL_PARAM_BLD_new();
-    struct cursor curve = wire_string(&fields), point = wire_string(&fields);
+    struct packet_cursor curve = wire_string(&fields), point = wire_string(&fields);
     bool built =
         builder && wire_is(curve, type->curve) && point.left &&
         *point.at == POINT_CONVERSION_UNCOMPRESSED &&
@@ -65,7 +65,8 @@ static EVP_PKEY *import_ecdsa(const struct key_type *type, struct cursor fields)
 }
 
 /* Takes the key, which may be NULL. */
-static bool verify(EVP_PKEY *key, const char *digest, struct cursor signature, struct cursor data)
+static bool verify(EVP_PKEY *key, const char *digest, struct packet_cursor signature,
+                   struct packet_cursor data)
 {
     EVP_MD_CTX *context = EVP_MD_CTX_new();
     bool valid = key && context &&
@@ -78,15 +79,17 @@ static bool verify(EVP_PKEY *key, const char *digest, struct cursor signature, s
     return valid;
 }
 
-static bool verify_ed25519(struct cursor fields, struct cursor signature, struct cursor data)
+static bool verify_ed25519(struct packet_cursor fields, struct packet_cursor signature,
+                           struct packet_cursor data)
 {
-    struct cursor point = wire_string(&fields);
+    struct packet_cursor point = wire_string(&fields);
 
     return verify(EVP_PKEY_new_raw_public_key(EVP_PKEY_ED25519, NULL, point.at, point.left), NULL,
                   signature, data);
 }
 
-static bool verify_ecdsa(const struct key *key, struct cursor numbers, struct cursor data)
+static bool verify_ecdsa(const struct ssh_key *key, struct packet_cursor numbers,
+                         struct packet_cursor data)
 {
     ECDSA_SIG *pair = ECDSA_SIG_new();
     BIGNUM *r = take_number(&numbers), *s = take_number(&numbers);
@@ -108,8 +111,8 @@ static bool verify_ecdsa(const struct key *key, struct cursor numbers, struct cu
 }
 
 /* Some servers leave out a signature's leading zeros. */
-static bool verify_rsa(struct cursor fields, const char *digest, struct cursor signature,
-                       struct cursor data)
+static bool verify_rsa(struct packet_cursor fields, const char *digest,
+                       struct packet_cursor signature, struct packet_cursor data)
 {
     uint8_t padded[LONGEST_RSA_BYTES] = {0};
     EVP_PKEY *key = import_rsa(fields);
@@ -123,7 +126,7 @@ static bool verify_rsa(struct cursor fields, const char *digest, struct cursor s
     return verify(key, digest, cursor_over(padded, size), data);
 }
 
-static const char *rsa_digest(struct cursor algorithm, bool with_sha1)
+static const char *rsa_digest(struct packet_cursor algorithm, bool with_sha1)
 {
     if (wire_is(algorithm, "rsa-sha2-512"))
         return "SHA512";
@@ -132,10 +135,10 @@ static const char *rsa_digest(struct cursor algorithm, bool with_sha1)
     return with_sha1 && wire_is(algorithm, "ssh-rsa") ? "SHA1" : NULL;
 }
 
-bool verify_signature(const struct key *key, struct cursor signature, struct cursor data,
-                      bool with_sha1)
+bool verify_signature(const struct ssh_key *key, struct packet_cursor signature,
+                      struct packet_cursor data, bool with_sha1)
 {
-    struct cursor algorithm = wire_string(&signature), value = wire_string(&signature);
+    struct packet_cursor algorithm = wire_string(&signature), value = wire_string(&signature);
     const char *digest = rsa_digest(algorithm, with_sha1);
 
     if (!cursor_finished(&signature))

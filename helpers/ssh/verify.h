@@ -4,5 +4,5 @@
 #include "helpers/ssh/key.h"
 
 /* For ed25519, ECDSA and RSA. Only `with_sha1` will RSA's oldest form do. */
-bool verify_signature(const struct key *key, struct cursor signature, struct cursor data,
-                      bool with_sha1);
+bool verify_signature(const struct ssh_key *key, struct packet_cursor signature,
+                      struct packet_cursor data, bool with_sha1);

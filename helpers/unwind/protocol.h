@@ -28,7 +28,7 @@ enum {
 /* The job is a struct frame_registers. First of all the unwinder sends a struct error: "" if ready.
  */
 
-struct request {
+struct unwinder_request {
     enum {
         REQUEST_DONE,
         REQUEST_MEMORY, /* answered with a struct piece, cut to its length */
@@ -61,7 +61,7 @@ struct backtrace {
 };
 
 /* Room for one descriptor in a message. */
-union attachment {
+union image_control {
     struct cmsghdr header;
     char bytes[CMSG_SPACE(sizeof(int))];
 };

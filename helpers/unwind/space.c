@@ -34,9 +34,9 @@ void space_begin(void)
 }
 
 /* Returns the descriptor that came with the answer, or -1. */
-static int ask(const struct request *request, void *answer, size_t size)
+static int ask(const struct unwinder_request *request, void *answer, size_t size)
 {
-    union attachment attachment;
+    union image_control attachment;
     struct msghdr message = {.msg_iov = &(struct iovec){answer, size},
                              .msg_iovlen = 1,
                              .msg_control = &attachment,
@@ -71,7 +71,7 @@ static bool window_on_process(uint64_t address)
 
     struct piece *piece = &pieces[piece_count];
     piece_starts[piece_count++] = page;
-    ask(&(struct request){REQUEST_MEMORY, page}, piece, sizeof *piece);
+    ask(&(struct unwinder_request){REQUEST_MEMORY, page}, piece, sizeof *piece);
     return window_on(page, piece->length, piece->bytes, address);
 }
 
@@ -185,7 +185,7 @@ const struct region *space_region(uint64_t address)
     if (region_count == MOST_FRAMES)
         return NULL;
 
-    AUTO_CLOSE int fd = ask(&(struct request){REQUEST_CODE, address}, &code, sizeof code);
+    AUTO_CLOSE int fd = ask(&(struct unwinder_request){REQUEST_CODE, address}, &code, sizeof code);
     if (!code.end)
         return NULL;
 

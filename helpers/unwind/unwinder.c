@@ -36,8 +36,8 @@ int unwinder_main(void)
         end_after(2 * UNWIND_SECONDS);
         unwind(&registers, trace);
         end_after(0);
-        if (write(UNWINDER_SOCKET, &(struct request){.type = REQUEST_DONE},
-                  sizeof(struct request)) < 0)
+        if (write(UNWINDER_SOCKET, &(struct unwinder_request){.type = REQUEST_DONE},
+                  sizeof(struct unwinder_request)) < 0)
             break;
     }
     /* Exit handlers may need calls that are refused here. */

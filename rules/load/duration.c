@@ -19,7 +19,7 @@ enum {
 };
 
 /* Largest first. The first name is the one to print. */
-static const struct unit {
+static const struct time_unit {
     int64_t milliseconds;
     const char *names[6];
 } units[] = {
@@ -30,7 +30,7 @@ static const struct unit {
     {1, {"ms", "msec", "millisecond", "milliseconds"}},
 };
 
-static const struct unit *take_unit(const char **text)
+static const struct time_unit *take_unit(const char **text)
 {
     const char *word = *text + strspn(*text, BLANKS);
     size_t length = 0;
@@ -38,7 +38,7 @@ static const struct unit *take_unit(const char **text)
     while (isalpha((unsigned char)word[length]))
         length++;
     *text = word + length + strspn(word + length, BLANKS);
-    for (const struct unit *unit = units; unit < units + COUNT_OF(units); unit++)
+    for (const struct time_unit *unit = units; unit < units + COUNT_OF(units); unit++)
         for (const char *const *name = unit->names; *name; name++)
             if (strlen(*name) == length && strncasecmp(*name, word, length) == 0)
                 return unit;
@@ -47,13 +47,13 @@ static const struct unit *take_unit(const char **text)
 
 int duration_parse(const char *text, int64_t *milliseconds, struct error *error)
 {
-    const struct unit *largest = units;
+    const struct time_unit *largest = units;
     const char *rest = text;
     double total = 0;
 
     do {
         double number;
-        const struct unit *unit = amount_take_number(&rest, &number) ? take_unit(&rest) : NULL;
+        const struct time_unit *unit = amount_take_number(&rest, &number) ? take_unit(&rest) : NULL;
 
         if (!unit || unit < largest)
             return error_set(error, EINVAL,
@@ -72,7 +72,7 @@ int duration_parse(const char *text, int64_t *milliseconds, struct error *error)
 
 void duration_format(struct buffer *out, int64_t milliseconds)
 {
-    for (const struct unit *unit = units; unit < units + COUNT_OF(units); unit++) {
+    for (const struct time_unit *unit = units; unit < units + COUNT_OF(units); unit++) {
         if (milliseconds >= unit->milliseconds)
             buffer_format(out, "%" PRId64 "%s", milliseconds / unit->milliseconds, unit->names[0]);
         milliseconds %= unit->milliseconds;

@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "rules/load/syntax.h"
 
-struct search {
+struct section_search {
     struct ini_entry wanted;
     unsigned last_line; /* of the section; 0 if there is none */
     bool found;
@@ -25,7 +25,7 @@ static bool is_in_section(const struct ini_entry *entry, const char *header)
 
 static int note_entry(void *context, const struct ini_entry *entry)
 {
-    struct search *search = context;
+    struct section_search *search = context;
 
     if (!is_in_section(entry, search->wanted.section))
         return 0;
@@ -55,7 +55,7 @@ static size_t length_of_lines(const char *text, unsigned count)
 int insert_line(struct buffer *text, const char *section, const char *key, const char *value,
                 struct error *error)
 {
-    struct search search = {.wanted = {.section = section, .key = key, .value = value}};
+    struct section_search search = {.wanted = {.section = section, .key = key, .value = value}};
     unsigned line;
     int result = syntax_parse(buffer_text(text), text->length, note_entry, &search, &line, error);
 

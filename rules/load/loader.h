@@ -20,7 +20,7 @@ enum {
 #define FLAGS_SOURCE "flags"
 
 /* What makes two mentions the same source: the profile, or else the inode and the folder. */
-struct identity {
+struct source_identity {
     const struct profile *profile;
     dev_t device;
     ino_t inode;
@@ -50,7 +50,7 @@ struct loader {
     struct ruleset *ruleset;
     struct error *error;
     bool error_placed; /* the error already names its file and line */
-    struct identity *seen;
+    struct source_identity *seen;
     size_t seen_count;
     unsigned depth;
     size_t text_size;

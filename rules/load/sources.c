@@ -28,10 +28,11 @@ void loader_add_file(struct loader *loader, const char *path)
     set->files[set->file_count++] = must_copy(path);
 }
 
-static const struct identity *find_seen(const struct loader *loader, struct identity wanted)
+static const struct source_identity *find_seen(const struct loader *loader,
+                                               struct source_identity wanted)
 {
     for (size_t i = 0; i < loader->seen_count; i++) {
-        const struct identity *seen = &loader->seen[i];
+        const struct source_identity *seen = &loader->seen[i];
 
         if (seen->profile == wanted.profile && seen->device == wanted.device &&
             seen->inode == wanted.inode && seen->folder == wanted.folder)
@@ -40,9 +41,9 @@ static const struct identity *find_seen(const struct loader *loader, struct iden
     return NULL;
 }
 
-static struct identity identify(const struct loader *loader, const struct stat *file)
+static struct source_identity identify(const struct loader *loader, const struct stat *file)
 {
-    return (struct identity){
+    return (struct source_identity){
         .device = file->st_dev, .inode = file->st_ino, .folder = loader->folder};
 }
 
@@ -51,7 +52,7 @@ bool loader_has_read(const struct loader *loader, const struct stat *file)
     return find_seen(loader, identify(loader, file));
 }
 
-static int meet_again(struct loader *loader, const struct identity *seen, const char *name)
+static int meet_again(struct loader *loader, const struct source_identity *seen, const char *name)
 {
     if (!seen->open)
         return 0;
@@ -93,7 +94,7 @@ static int parse(struct reading *reading, const char *text, size_t length)
                       loader->ruleset->sources[reading->source].name, line);
 }
 
-static int parse_once(struct reading *reading, struct identity identity, const char *text,
+static int parse_once(struct reading *reading, struct source_identity identity, const char *text,
                       size_t length)
 {
     struct loader *loader = reading->loader;
@@ -125,8 +126,8 @@ int loader_read_built_in(struct loader *loader, const char *name, const char *te
 
 int loader_read_profile(struct loader *loader, const struct profile *profile)
 {
-    struct identity identity = {.profile = profile};
-    const struct identity *seen = find_seen(loader, identity);
+    struct source_identity identity = {.profile = profile};
+    const struct source_identity *seen = find_seen(loader, identity);
 
     if (seen)
         return meet_again(loader, seen, profile->name);
@@ -139,8 +140,8 @@ int loader_read_secrets(struct loader *loader, bool wanted)
 {
     const struct profile *secrets = profile_named(SECRETS_PROFILE), *all = profile_named("default");
 
-    if (find_seen(loader, (struct identity){.profile = all}) ||
-        !(wanted || find_seen(loader, (struct identity){.profile = secrets})))
+    if (find_seen(loader, (struct source_identity){.profile = all}) ||
+        !(wanted || find_seen(loader, (struct source_identity){.profile = secrets})))
         return 0;
     loader->only_denies = true;
 
@@ -238,7 +239,7 @@ int loader_read_file(struct loader *loader, const char *path, const char *name, 
     if (is_worth_guarding(absolute, &file))
         loader_add_file(loader, absolute);
 
-    const struct identity *seen = find_seen(loader, identify(loader, &file));
+    const struct source_identity *seen = find_seen(loader, identify(loader, &file));
     if (seen)
         return meet_again(loader, seen, name);
 

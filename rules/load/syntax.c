@@ -24,7 +24,7 @@ enum {
     LONGEST_NAME = 48 /* inih keeps 49 bytes of a key */
 };
 
-struct reader {
+struct ini_input {
     char *next; /* the unread text, which is cut into lines in place */
     unsigned line;
     const char *section, *qualifier;
@@ -60,7 +60,7 @@ char *syntax_trim(char *text)
     return text;
 }
 
-static char *take_line(struct reader *reader)
+static char *take_line(struct ini_input *reader)
 {
     char *line = reader->next;
     char *end = line + strcspn(line, "\r\n");
@@ -100,7 +100,7 @@ static size_t word_length(const char *text)
     return length;
 }
 
-static int close_key(struct reader *reader)
+static int close_key(struct ini_input *reader)
 {
     if (!reader->bare_key_line)
         return 0;
@@ -140,7 +140,7 @@ static char *find_header_end(char *text)
     return next > after && *next != ']' ? strrchr(text, ']') : strchr(text, ']');
 }
 
-static int take_header(struct reader *reader, char *text)
+static int take_header(struct ini_input *reader, char *text)
 {
     char *end = find_header_end(text);
 
@@ -165,7 +165,7 @@ static int take_header(struct reader *reader, char *text)
     return close_key(reader) ?: reader->visit(reader->context, &header);
 }
 
-static int refuse_pending(struct reader *reader)
+static int refuse_pending(struct ini_input *reader)
 {
     return error_set(reader->error, EINVAL, "expected KEY = VALUE or [SECTION], not '%.60s'%s",
                      reader->pending,
@@ -173,7 +173,7 @@ static int refuse_pending(struct reader *reader)
 }
 
 /* Leaves the line pending if it is one for inih. */
-static int sort_line(struct reader *reader, char *line)
+static int sort_line(struct ini_input *reader, char *line)
 {
     bool indented = is_blank(*line) && reader->has_key;
 
@@ -190,7 +190,7 @@ static int sort_line(struct reader *reader, char *line)
 /* inih's fgets. It asks for the next line without a word if it could make nothing of the last. */
 static char *give_line(char *line, int size, void *context)
 {
-    struct reader *reader = context;
+    struct ini_input *reader = context;
 
     if (reader->pending)
         reader->result = refuse_pending(reader);
@@ -207,7 +207,7 @@ static char *give_line(char *line, int size, void *context)
     return line;
 }
 
-static int open_key(struct reader *reader, const char *key)
+static int open_key(struct ini_input *reader, const char *key)
 {
     if (!*key || key[word_length(key)])
         return refuse_pending(reader);
@@ -221,7 +221,7 @@ static int open_key(struct reader *reader, const char *key)
 
 static int take_value(void *context, const char *no_section, const char *key, const char *value)
 {
-    struct reader *reader = context;
+    struct ini_input *reader = context;
     /* What inih has left of the value lies just before the tail. */
     const char *whole = reader->tail - (strlen(value) - strlen(END_MARK));
     struct ini_entry entry = {reader->section, key, whole + strspn(whole, BLANKS), reader->line,
@@ -259,7 +259,7 @@ int syntax_parse(const char *text, size_t length, entry_visitor *visit, void *co
         return result;
 
     AUTO_FREE char *copy = must_copy_bytes(text, length);
-    struct reader reader = {
+    struct ini_input reader = {
         .next = copy, .section = "", .visit = visit, .context = context, .error = error};
 
     if (ini_parse_stream(give_line, &reader, take_value, &reader) != 0 && reader.result == 0)

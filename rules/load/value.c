@@ -16,7 +16,7 @@ enum {
     DROPPED = 1
 };
 
-struct span {
+struct text_bounds {
     const char *start;
     const char *end;
 };
@@ -110,7 +110,7 @@ int value_unescape(struct buffer *out, const char *pattern, struct error *error)
     return 0;
 }
 
-static bool take_exception_sign(struct span *text)
+static bool take_exception_sign(struct text_bounds *text)
 {
     if (text->start == text->end || *text->start != '!')
         return false;
@@ -119,7 +119,7 @@ static bool take_exception_sign(struct span *text)
 }
 
 /* Drops a pair of quotes if it encloses the whole value. */
-static bool take_quotes(struct span *text)
+static bool take_quotes(struct text_bounds *text)
 {
     char quote = *text->start;
     const char *at = text->start + 1;
@@ -227,7 +227,7 @@ static void add_number(struct buffer *out, unsigned number, unsigned base)
 }
 
 /* As Bazel finds it. */
-static bool add_user_name(struct buffer *out, struct span *text,
+static bool add_user_name(struct buffer *out, struct text_bounds *text,
                           const struct value_options *options)
 {
     const char *rest = text_after(text->start, "${:user}");
@@ -245,7 +245,8 @@ static bool add_user_name(struct buffer *out, struct span *text,
 }
 
 /* Tools name their temp folders after the user's number, and Jest spells that in base 36. */
-static bool add_user(struct buffer *out, struct span *text, const struct value_options *options)
+static bool add_user(struct buffer *out, struct text_bounds *text,
+                     const struct value_options *options)
 {
     const char *decimal = text_after(text->start, "${:uid}");
     const char *rest = decimal ?: text_after(text->start, "${:uid36}");
@@ -257,7 +258,8 @@ static bool add_user(struct buffer *out, struct span *text, const struct value_o
     return rest;
 }
 
-static bool add_project(struct buffer *out, struct span *text, const struct value_options *options)
+static bool add_project(struct buffer *out, struct text_bounds *text,
+                        const struct value_options *options)
 {
     const char *rest = options->project ? text_after(text->start, "${:project}") : NULL;
 
@@ -269,8 +271,8 @@ static bool add_project(struct buffer *out, struct span *text, const struct valu
 }
 
 /* `text` starts with "${", and is moved past the closing brace. */
-static int add_variable(struct buffer *out, struct span *text, const struct value_options *options,
-                        struct error *error)
+static int add_variable(struct buffer *out, struct text_bounds *text,
+                        const struct value_options *options, struct error *error)
 {
     const char *start = text->start + strlen("${");
     size_t length = name_length(start);
@@ -297,7 +299,7 @@ static int add_variable(struct buffer *out, struct span *text, const struct valu
 }
 
 /* The length of what starts `text` and can be copied as it is. */
-static size_t plain_length(struct span text, bool single_quotes_hold)
+static size_t plain_length(struct text_bounds text, bool single_quotes_hold)
 {
     size_t left = (size_t)(text.end - text.start);
     size_t length = *text.start == '\\' ? 2 : 1 + strcspn(text.start + 1, "\\$\"'");
@@ -308,7 +310,7 @@ static size_t plain_length(struct span text, bool single_quotes_hold)
     return length < left ? length : left;
 }
 
-static int expand(struct buffer *out, struct span text, const struct value_options *options,
+static int expand(struct buffer *out, struct text_bounds text, const struct value_options *options,
                   struct error *error)
 {
     bool double_quoted = false;
@@ -346,7 +348,7 @@ int value_parse(const char *text, const struct value_options *options, struct va
                 struct error *error)
 {
     AUTO_BUFFER struct buffer pattern = {.limit = VALUE_LIMIT};
-    struct span rest = {text, text + strlen(text)};
+    struct text_bounds rest = {text, text + strlen(text)};
     bool exception = take_exception_sign(&rest);
     int result = 0;
 

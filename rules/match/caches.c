@@ -23,14 +23,14 @@ static bool holds_home(const struct policy *policy, const char *path)
 }
 
 /* As with a built-in deny, only an allow that names the very place sets the default aside. */
-static bool shares(const struct entry *entry)
+static bool shares(const struct rule_entry *entry)
 {
     return entry->statement->kind == KIND_WRITE && entry->outright &&
            (!entry->built_in || entry->statement->marks & MARK_LIFTS);
 }
 
 /* "NAME" for a cache whose pattern ends in "NAME*" and has no other wildcard; else NULL. */
-static char *stem_of(const struct entry *entry, const struct form *form)
+static char *stem_of(const struct rule_entry *entry, const struct form *form)
 {
     if (!(entry->statement->marks & MARK_CACHE) || form->step_count != 1 ||
         form->steps->type != STEP_GLOB || !form->prefix[0] || !form->prefix[1])
@@ -68,7 +68,7 @@ static char *find_real(struct links *links, const char *named, bool open_ended)
     return folder ? must_format("%s/%s", folder[1] ? folder : "", name) : NULL;
 }
 
-void caches_note_form(struct policy *policy, struct links *links, const struct entry *entry,
+void caches_note_form(struct policy *policy, struct links *links, const struct rule_entry *entry,
                       const struct form *form)
 {
     const struct statement *statement = entry->statement;

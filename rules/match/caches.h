@@ -5,7 +5,7 @@
 #include "rules/match/links.h"
 
 /* For each form of each path rule, as it was written. */
-void caches_note_form(struct policy *policy, struct links *links, const struct entry *entry,
+void caches_note_form(struct policy *policy, struct links *links, const struct rule_entry *entry,
                       const struct form *form);
 /* After the last of them. */
 void caches_finish(struct policy *policy);

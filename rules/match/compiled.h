@@ -21,20 +21,20 @@ enum {
     TRIE_COUNT = FAMILY_NETWORK
 };
 
-enum role {
+enum entry_role {
     ROLE_RULE,
     ROLE_HOME,     /* no rule, but the place where an allow with MARK_TEMP stops */
     ROLE_WRITABLE, /* no rule, but a place to which links might extend an allow on writing */
 };
 
 /* One form of one statement, in one spelling. */
-struct entry {
+struct rule_entry {
     const struct statement *statement; /* NULL for ROLE_HOME */
     uint32_t node;
     uint32_t next;    /* at the same node, or NO_ID */
     uint32_t request; /* which of the policy's, in that family */
     struct ports ports;
-    enum role role : 8;
+    enum entry_role role : 8;
     enum family family : 8;
     bool built_in;
     bool untrusted;
@@ -70,7 +70,7 @@ struct policy {
     bool has_errands;
     char *real_home; /* may be NULL */
     struct trie tries[TRIE_COUNT];
-    struct entry *entries;
+    struct rule_entry *entries;
     uint32_t entry_count;
     struct network_rule *networks;
     size_t network_count;
@@ -95,12 +95,12 @@ int policy_compile_under(const struct policy *main, const struct ruleset *rulese
                          const char *under, struct policy **out, struct error *error);
 
 /* An entry for `statement` that is outright in nothing and holds on every port. */
-struct entry entry_for(const struct policy *policy, const struct statement *statement,
-                       enum family family);
+struct rule_entry entry_for(const struct policy *policy, const struct statement *statement,
+                            enum family family);
 /* Keeps a copy of the entry, at `node` if its family has a trie, and returns its number. */
-uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t node);
+uint32_t entry_add(struct policy *policy, const struct rule_entry *entry, uint32_t node);
 /* Adds the entry where the form ends. Fails once the policy is too large. */
-int entry_add_form(struct policy *policy, const struct entry *entry, struct form form,
+int entry_add_form(struct policy *policy, const struct rule_entry *entry, struct form form,
                    struct error *error);
 
 int policy_add_request(struct policy *policy, const struct statement *statement,
@@ -110,12 +110,12 @@ bool host_pattern_fits(const struct host_pattern *host, const struct statement *
                        const struct endpoint *endpoint);
 
 /* Whether the exception's scope takes in the rule. */
-bool entry_excepts(const struct entry *exception, const struct entry *rule);
+bool entry_excepts(const struct rule_entry *exception, const struct rule_entry *rule);
 /* An order that does not depend on where statements stand, unless they say the same. */
 bool statement_precedes(const struct policy *policy, const struct statement *a,
                         const struct statement *b);
 
-static inline bool entry_is_users(const struct entry *entry)
+static inline bool entry_is_users(const struct rule_entry *entry)
 {
     return !entry->built_in && !entry->untrusted;
 }

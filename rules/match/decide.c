@@ -12,12 +12,12 @@ void matches_start(struct matches *matches, enum kind kind)
     matches->count = 0;
 }
 
-static bool has_say(const struct entry *entry, enum kind kind)
+static bool has_say(const struct rule_entry *entry, enum kind kind)
 {
     return entry->role == ROLE_RULE && statement_bears_on(entry->statement, kind);
 }
 
-void matches_add(struct matches *matches, const struct entry *entry, uint32_t depth)
+void matches_add(struct matches *matches, const struct rule_entry *entry, uint32_t depth)
 {
     if (!has_say(entry, matches->kind))
         return;
@@ -39,7 +39,7 @@ void matches_add_hits(struct matches *matches, const struct policy *policy,
         uint32_t id = walk->trie->nodes[hit->node].value;
 
         for (; id != NO_ID; id = policy->entries[id].next) {
-            const struct entry *entry = &policy->entries[id];
+            const struct rule_entry *entry = &policy->entries[id];
             struct match match = {entry, entry->leaf_only ? hit->last : hit->first};
 
             if (!has_say(entry, matches->kind) || (entry->leaf_only && hit->last != walk->depth))
@@ -50,12 +50,12 @@ void matches_add_hits(struct matches *matches, const struct policy *policy,
     }
 }
 
-bool matches_except(const struct matches *matches, const struct entry *rule)
+bool matches_except(const struct matches *matches, const struct rule_entry *rule)
 {
     if (rule->statement->marks & MARK_BOUND)
         return false;
     for (size_t i = 0; matches->any_exception && i < matches->count; i++) {
-        const struct entry *other = matches->items[i].entry;
+        const struct rule_entry *other = matches->items[i].entry;
 
         if (other->statement->exception && entry_excepts(other, rule))
             return true;
@@ -69,7 +69,7 @@ bool matches_except(const struct matches *matches, const struct entry *rule)
  */
 static bool lifts(const struct match *allow, const struct match *rule)
 {
-    const struct entry *named = allow->entry;
+    const struct rule_entry *named = allow->entry;
     bool entitled = !named->built_in || named->statement->marks & MARK_LIFTS;
 
     if (named->statement->marks & MARK_MASKED && statement_covers(rule->entry->statement))
@@ -94,8 +94,8 @@ static bool is_lifted(const struct match *rule, const struct match *const *live,
 static bool outranks(const struct policy *policy, enum kind kind, const struct match *a,
                      const struct match *b)
 {
-    const struct entry *one = a->entry;
-    const struct entry *other = b->entry;
+    const struct rule_entry *one = a->entry;
+    const struct rule_entry *other = b->entry;
     enum source_role one_role = statement_role(policy->ruleset, one->statement);
     enum source_role other_role = statement_role(policy->ruleset, other->statement);
     int one_span = one->ports.high - one->ports.low;
@@ -151,7 +151,8 @@ static struct ruling default_ruling(const struct policy *policy, enum kind kind,
 }
 
 /* A line of the project's must not have a file read in a format that finds fewer secrets. */
-static void add_cover(const struct policy *policy, struct cover *cover, const struct entry *entry)
+static void add_cover(const struct policy *policy, struct cover *cover,
+                      const struct rule_entry *entry)
 {
     const struct statement **slot =
         entry->statement->marks & MARK_KEYS ? &cover->keys : &cover->mask;

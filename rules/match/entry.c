@@ -11,10 +11,10 @@ enum {
     TWIN_SEARCH_LENGTH = 32,
 };
 
-struct entry entry_for(const struct policy *policy, const struct statement *statement,
-                       enum family family)
+struct rule_entry entry_for(const struct policy *policy, const struct statement *statement,
+                            enum family family)
 {
-    return (struct entry){
+    return (struct rule_entry){
         .statement = statement,
         .family = family,
         .ports = ALL_PORTS,
@@ -24,7 +24,7 @@ struct entry entry_for(const struct policy *policy, const struct statement *stat
     };
 }
 
-bool entry_excepts(const struct entry *exception, const struct entry *rule)
+bool entry_excepts(const struct rule_entry *exception, const struct rule_entry *rule)
 {
     const struct statement *own = exception->statement;
     const struct statement *other = rule->statement;
@@ -57,7 +57,7 @@ bool statement_precedes(const struct policy *policy, const struct statement *a,
     return order ? order < 0 : a->line < b->line;
 }
 
-static bool are_twins(const struct entry *a, const struct entry *b)
+static bool are_twins(const struct rule_entry *a, const struct rule_entry *b)
 {
     const struct statement *one = a->statement;
     const struct statement *other = b->statement;
@@ -71,7 +71,7 @@ static bool are_twins(const struct entry *a, const struct entry *b)
            a->ports.high == b->ports.high;
 }
 
-uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t node)
+uint32_t entry_add(struct policy *policy, const struct rule_entry *entry, uint32_t node)
 {
     uint32_t none = NO_ID;
     uint32_t *first = node == NO_ID ? &none : &policy->tries[entry->family].nodes[node].value;
@@ -79,7 +79,7 @@ uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t no
     /* A line that is repeated a thousand times must not use up the room for matches. */
     uint32_t id = *first;
     for (int i = 0; i < TWIN_SEARCH_LENGTH && id != NO_ID; i++, id = policy->entries[id].next) {
-        struct entry *twin = &policy->entries[id];
+        struct rule_entry *twin = &policy->entries[id];
 
         if (!are_twins(entry, twin))
             continue;
@@ -97,7 +97,7 @@ uint32_t entry_add(struct policy *policy, const struct entry *entry, uint32_t no
     return id;
 }
 
-int entry_add_form(struct policy *policy, const struct entry *entry, struct form form,
+int entry_add_form(struct policy *policy, const struct rule_entry *entry, struct form form,
                    struct error *error)
 {
     struct trie *trie = &policy->tries[entry->family];

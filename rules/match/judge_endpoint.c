@@ -17,7 +17,7 @@ static bool is_local(const struct endpoint *endpoint)
     return is_socket(endpoint) || (endpoint->name && text_equal(endpoint->name, "localhost"));
 }
 
-static bool fits_port(const struct entry *entry, const struct endpoint *endpoint)
+static bool fits_port(const struct rule_entry *entry, const struct endpoint *endpoint)
 {
     if (is_socket(endpoint))
         return ports_are_all(entry->ports);
@@ -28,7 +28,7 @@ static bool fits_port(const struct entry *entry, const struct endpoint *endpoint
 static bool fits_name(const struct match *match, const void *context)
 {
     const struct endpoint *endpoint = context;
-    const struct entry *entry = match->entry;
+    const struct rule_entry *entry = match->entry;
 
     if (entry->look_up_only && endpoint->type != ENDPOINT_NAME)
         return false;
@@ -81,7 +81,7 @@ bool host_pattern_fits(const struct host_pattern *host, const struct statement *
     bool has_address = endpoint->type == ENDPOINT_ADDRESS;
     const char *name = endpoint->name ?: "";
 
-    if (is_socket(endpoint) || !fits_port(&(struct entry){.ports = host->ports}, endpoint))
+    if (is_socket(endpoint) || !fits_port(&(struct rule_entry){.ports = host->ports}, endpoint))
         return false;
     switch (host->type) {
     case HOST_ANY:
@@ -120,7 +120,7 @@ static void add_networks(struct matches *matches, const struct policy *policy,
 
     for (size_t i = 0; i < policy->network_count; i++) {
         const struct network *network = &policy->networks[i].network;
-        const struct entry *entry = &policy->entries[policy->networks[i].entry];
+        const struct rule_entry *entry = &policy->entries[policy->networks[i].entry];
         const struct statement *statement = entry->statement;
 
         if (!fits_port(entry, endpoint))

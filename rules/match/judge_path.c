@@ -14,7 +14,7 @@ struct path_query {
 static bool fits_subject(const struct match *match, const void *context)
 {
     const struct path_query *query = context;
-    const struct entry *entry = match->entry;
+    const struct rule_entry *entry = match->entry;
     bool directory =
         query->subject->directory || match->depth == 0 || match->depth < query->walk->depth;
 
@@ -159,7 +159,7 @@ static struct ruling judge_symlink(const struct policy *policy, const char *path
         uint32_t at = policy->first_guard[walk.reached.nodes[i]];
 
         for (; at != NO_ID; at = policy->guards[at].next) {
-            const struct entry *entry = &policy->entries[policy->guards[at].entry];
+            const struct rule_entry *entry = &policy->entries[policy->guards[at].entry];
 
             if (!matches_except(&covering, entry))
                 matches_add(&guards, entry, 0);
@@ -242,7 +242,7 @@ const char *policy_write_allow_beneath(const struct policy *policy, const char *
 
     trie_walk_path(&walk, trie, path);
     for (uint32_t i = 0; i < policy->entry_count; i++) {
-        const struct entry *entry = &policy->entries[i];
+        const struct rule_entry *entry = &policy->entries[i];
         const struct statement *statement = entry->statement;
 
         if (entry->role == ROLE_RULE && entry->family == FAMILY_PATH &&
@@ -265,7 +265,7 @@ static const char *obstacle_beneath(const struct policy *policy, const char *pat
 
     trie_walk_path(&walk, trie, path);
     for (uint32_t i = 0; i < policy->entry_count; i++) {
-        const struct entry *entry = &policy->entries[i];
+        const struct rule_entry *entry = &policy->entries[i];
         const struct statement *statement = entry->statement;
         bool tightens = entry->role == ROLE_RULE && entry->family == FAMILY_PATH &&
                         !statement_loosens(statement) && statement_bears_on(statement, KIND_READ) &&

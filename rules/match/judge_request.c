@@ -16,8 +16,8 @@ static struct name branch_of(enum path_reading reading)
     return name_of(&"sfxa"[reading], 1);
 }
 
-static int add_paths(struct policy *policy, const struct entry *entry, const char *text,
-                     const struct step start[2], struct error *error)
+static int add_paths(struct policy *policy, const struct rule_entry *entry, const char *text,
+                     const struct pattern_step start[2], struct error *error)
 {
     AUTO_PATTERN struct pattern path = {0};
     struct form form;
@@ -25,7 +25,7 @@ static int add_paths(struct policy *policy, const struct entry *entry, const cha
 
     while (result == 0 && pattern_next_form(&path, &form)) {
         AUTO_FREE char *prefix = must_copy(form.prefix);
-        AUTO_FREE struct step *steps =
+        AUTO_FREE struct pattern_step *steps =
             must_allocate(2 + strlen(prefix) + form.step_count, sizeof *steps);
         size_t count = 0;
 
@@ -33,7 +33,7 @@ static int add_paths(struct policy *policy, const struct entry *entry, const cha
         steps[count++] = start[1];
         for (char *rest, *name = strtok_r(prefix, "/", &rest); name;
              name = strtok_r(NULL, "/", &rest))
-            steps[count++] = (struct step){STEP_LITERAL, name};
+            steps[count++] = (struct pattern_step){STEP_LITERAL, name};
         for (size_t i = 0; i < form.step_count; i++)
             steps[count++] = form.steps[i];
         result = entry_add_form(policy, entry, (struct form){"", steps, count}, error);
@@ -46,7 +46,7 @@ int policy_add_request(struct policy *policy, const struct statement *statement,
 {
     AUTO_REQUEST_PATTERN struct request_pattern pattern = {0};
     AUTO_PATTERN struct pattern methods = {0};
-    struct entry entry = entry_for(policy, statement, FAMILY_REQUEST);
+    struct rule_entry entry = entry_for(policy, statement, FAMILY_REQUEST);
     struct form method;
 
     int result = request_pattern_parse(statement->pattern, &pattern, error)
@@ -68,8 +68,9 @@ int policy_add_request(struct policy *policy, const struct statement *statement,
             const char branch[] = {*branch_of(reading).bytes, '\0'};
 
             request_read_pattern(&path, pattern.path, reading);
-            result = add_paths(policy, &entry, buffer_text(&path),
-                               (struct step[]){{STEP_LITERAL, branch}, *method.steps}, error);
+            result =
+                add_paths(policy, &entry, buffer_text(&path),
+                          (struct pattern_step[]){{STEP_LITERAL, branch}, *method.steps}, error);
         }
     }
     return result;
@@ -97,19 +98,19 @@ static bool names_host(const struct request_rule *rule, const struct request_sub
     return false;
 }
 
-struct search {
+struct request_search {
     const struct policy *policy;
     const struct request_subject *subject;
 };
 
 static bool is_for_host(const struct match *match, const void *context)
 {
-    const struct search *search = context;
+    const struct request_search *search = context;
 
     return names_host(&search->policy->requests[match->entry->request], search->subject);
 }
 
-static struct ruling judge_reading(const struct search *search, enum path_reading reading)
+static struct ruling judge_reading(const struct request_search *search, enum path_reading reading)
 {
     AUTO_FREE char *method = must_copy(search->subject->method);
     AUTO_BUFFER struct buffer path = {0};
@@ -136,7 +137,7 @@ static struct ruling judge_reading(const struct search *search, enum path_readin
 struct ruling policy_judge_request(const struct policy *policy,
                                    const struct request_subject *subject)
 {
-    const struct search search = {policy, subject};
+    const struct request_search search = {policy, subject};
     struct ruling ruling = judge_reading(&search, READ_AS_SENT);
 
     for (enum path_reading reading = READ_FOLDED; reading < READING_COUNT; reading++) {

@@ -21,7 +21,7 @@ enum presence {
     PRESENCE_LINK,
 };
 
-struct sighting {
+struct known_name {
     enum presence presence;
     uint32_t look_ups; /* of names in this folder */
     bool listed;       /* every name in it that is not closed has a sighting */
@@ -35,7 +35,7 @@ static uint32_t note(struct links *links, uint32_t folder, const struct name *na
 
     if (id == known) {
         links->sightings = array_grow(links->sightings, id, sizeof(*links->sightings));
-        links->sightings[id] = (struct sighting){.presence = presence};
+        links->sightings[id] = (struct known_name){.presence = presence};
     }
     return id;
 }

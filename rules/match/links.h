@@ -14,7 +14,7 @@ enum {
 /* What has been seen of the file system. Zeroed, it is empty and ready. */
 struct links {
     struct name_table names;
-    struct sighting *sightings;
+    struct known_name *sightings;
     struct name_trail trail; /* of folders that are no links */
 };
 

@@ -35,7 +35,7 @@ void path_compiler_start(struct path_compiler *compiler, struct policy *policy)
     links_follow(&compiler->links, home, &compiler->home);
 
     for (size_t i = 0; i <= compiler->home.link_count; i++) {
-        struct entry entry = {.role = ROLE_HOME, .family = FAMILY_PATH};
+        struct rule_entry entry = {.role = ROLE_HOME, .family = FAMILY_PATH};
         struct form form = {.prefix = compiler->home.spellings[i]};
 
         if (form.prefix)
@@ -79,7 +79,7 @@ static bool lies_in_writable_place(const struct policy *policy, const char *link
         uint32_t id = walk.trie->nodes[hit->node].value;
 
         for (; id != NO_ID; id = policy->entries[id].next) {
-            const struct entry *entry = &policy->entries[id];
+            const struct rule_entry *entry = &policy->entries[id];
             bool counts = entry->role == ROLE_RULE ||
                           (entry->role == ROLE_WRITABLE && round == ROUND_TRUSTED);
 
@@ -163,7 +163,7 @@ void policy_each_loose_link(const struct policy *policy,
 }
 
 /* Adds the spellings that links give the form. In the first round every link is followed. */
-static int add_through_links(struct path_compiler *compiler, const struct entry *entry,
+static int add_through_links(struct path_compiler *compiler, const struct rule_entry *entry,
                              struct form form, enum round round, struct error *error)
 {
     AUTO_ROUTE struct link_route route;
@@ -199,7 +199,7 @@ static int add_rule(struct path_compiler *compiler, struct linked_rule rule, enu
                     struct error *error)
 {
     const struct ruleset *ruleset = compiler->policy->ruleset;
-    struct entry entry = entry_for(compiler->policy, rule.statement, FAMILY_PATH);
+    struct rule_entry entry = entry_for(compiler->policy, rule.statement, FAMILY_PATH);
     bool wary = rule.statement->verdict == VERDICT_ALLOW || rule.statement->exception;
     struct form form;
 
@@ -264,7 +264,7 @@ static void post_guards(struct policy *policy)
         policy->first_guard[node] = NO_ID;
 
     for (uint32_t id = 0; id < policy->entry_count; id++) {
-        const struct entry *entry = &policy->entries[id];
+        const struct rule_entry *entry = &policy->entries[id];
 
         if (entry->role != ROLE_RULE || entry->statement->exception ||
             entry->statement->verdict == VERDICT_ALLOW || statement_covers(entry->statement) ||

@@ -38,11 +38,11 @@ static int begin(struct pattern *pattern, const char *text, struct error *error)
     return 0;
 }
 
-static struct step choice_at(const struct pattern *pattern, size_t offset)
+static struct pattern_step choice_at(const struct pattern *pattern, size_t offset)
 {
     const char *choice = pattern->choices.data + offset;
 
-    return (struct step){(enum step_type)choice[0], choice + 1};
+    return (struct pattern_step){(enum step_type)choice[0], choice + 1};
 }
 
 static size_t choice_after(const struct pattern *pattern, size_t offset)
@@ -301,7 +301,7 @@ bool pattern_next_form(struct pattern *pattern, struct form *out)
 
     buffer_truncate(&pattern->prefix, pattern->base_length);
     for (size_t i = 0; i < pattern->part_count; i++) {
-        struct step step = choice_at(pattern, pattern->parts[i].current);
+        struct pattern_step step = choice_at(pattern, pattern->parts[i].current);
 
         if (count || !pattern->base_length || step.type != STEP_LITERAL) {
             pattern->steps[count++] = step;

@@ -18,14 +18,14 @@ enum step_type {
     STEP_RUN, /* any number of names, none included: "**" in a path, "*" in a command */
 };
 
-struct step {
+struct pattern_step {
     enum step_type type;
     const char *text;
 };
 
 struct form {
     const char *prefix; /* a path's literal start, absolute and normal; otherwise empty */
-    const struct step *steps;
+    const struct pattern_step *steps;
     size_t step_count;
 };
 
@@ -40,7 +40,7 @@ struct pattern {
     struct buffer prefix;
     size_t base_length;
     struct pattern_part *parts;
-    struct step *steps;
+    struct pattern_step *steps;
     size_t part_count;
     size_t capacity;
     size_t form_count;

@@ -5,7 +5,7 @@
 #include "rules/match/compiled.h"
 #include "rules/match/links.h"
 
-static bool may_permit(const struct entry *entry, enum kind kind)
+static bool may_permit(const struct rule_entry *entry, enum kind kind)
 {
     const struct statement *statement = entry->statement;
 
@@ -113,7 +113,7 @@ void policy_each_temp_folder(const struct policy *policy,
     const struct trie *trie = &policy->tries[FAMILY_PATH];
 
     for (uint32_t id = 0; id < policy->entry_count; id++) {
-        const struct entry *entry = &policy->entries[id];
+        const struct rule_entry *entry = &policy->entries[id];
 
         if (entry->role != ROLE_RULE || entry->family != FAMILY_PATH ||
             !(entry->statement->marks & MARK_TEMP))

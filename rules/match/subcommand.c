@@ -6,7 +6,7 @@
 #include "rules/match/pattern.h"
 
 /* An option that is not listed is read both ways, so a row need not be complete. */
-static const struct program {
+static const struct program_options {
     const char *names;
     const char *alone;
     const char *with_value;
@@ -44,7 +44,7 @@ static bool lists(const char *words, const char *word, size_t length)
     return false;
 }
 
-static const struct program *program_named(const char *name)
+static const struct program_options *program_named(const char *name)
 {
     for (size_t i = 0; name && i < COUNT_OF(programs); i++)
         if (lists(programs[i].names, name, strlen(name)))
@@ -60,7 +60,7 @@ unsigned option_reading_of(const char *program, const char *word)
     if (word[0] != '-' || !word[1])
         return 0;
 
-    const struct program *known = program_named(program);
+    const struct program_options *known = program_named(program);
     size_t length = strcspn(word, "=");
     unsigned valued = word[length] ? OPTION_ALONE : OPTION_WITH_VALUE;
 

@@ -18,7 +18,7 @@ enum {
     LONGEST_CLUE = 8,
 };
 
-enum place {
+enum clue_place {
     PLACE_START,
     PLACE_END,
     PLACE_INSIDE,
@@ -26,7 +26,7 @@ enum place {
 };
 
 struct clue {
-    enum place place;
+    enum clue_place place;
     size_t length;
     char bytes[LONGEST_CLUE];
 };
@@ -53,7 +53,7 @@ static uint32_t edge_key(uint32_t parent, enum step_type type)
     return parent * STEP_TYPE_COUNT + type;
 }
 
-static uint32_t clue_key(uint32_t parent, enum place place)
+static uint32_t clue_key(uint32_t parent, enum clue_place place)
 {
     return parent * PLACE_COUNT + place;
 }
@@ -82,7 +82,7 @@ void trie_free(struct trie *trie)
 }
 
 /* Reads the literal bytes at `*glob`, and keeps the first few, or the last few at the end. */
-static struct clue read_clue(const char **glob, enum place place)
+static struct clue read_clue(const char **glob, enum clue_place place)
 {
     struct clue first = {.place = place};
     struct clue last = {.place = PLACE_END};
@@ -305,7 +305,8 @@ struct glob_search {
     struct node_set tried; /* clues, since one may occur many times inside a name */
 };
 
-static void try_clue(struct glob_search *search, enum place place, const char *bytes, size_t length)
+static void try_clue(struct glob_search *search, enum clue_place place, const char *bytes,
+                     size_t length)
 {
     const struct trie *trie = search->walk->trie;
     char lower[LONGEST_CLUE];
@@ -325,7 +326,7 @@ static void try_clue(struct glob_search *search, enum place place, const char *b
 
 /* Tries each clue whose outer byte is the name's byte number `at`. */
 static inline void try_clues_at(struct glob_search *search, const struct glob_index *index,
-                                enum place place, size_t at)
+                                enum clue_place place, size_t at)
 {
     const char *outer = search->name->bytes + at;
     size_t room = place == PLACE_END ? at + 1 : search->name->length - at;

@@ -21,14 +21,14 @@ enum {
 };
 
 /* What became of one rule's samples. */
-struct trial {
+struct rule_trial {
     const struct policy *policy;
     const struct statement *statement;
     bool effective;
     struct ruling ruling; /* on the latest sample */
 };
 
-static void weigh(struct trial *trial, struct ruling ruling)
+static void weigh(struct rule_trial *trial, struct ruling ruling)
 {
     const struct statement *statement = trial->statement;
 
@@ -38,7 +38,7 @@ static void weigh(struct trial *trial, struct ruling ruling)
 }
 
 /* Adds names that the step matches, each with a NUL. False for a class, as no sample is fair. */
-static bool add_sample(struct buffer *out, const struct step *step, size_t fillers)
+static bool add_sample(struct buffer *out, const struct pattern_step *step, size_t fillers)
 {
     if (step->type == STEP_RUN) {
         while (fillers--)
@@ -62,7 +62,7 @@ static bool add_sample(struct buffer *out, const struct step *step, size_t fille
     return true;
 }
 
-static void try_path(struct trial *trial, const char *prefix, const struct buffer *names,
+static void try_path(struct rule_trial *trial, const char *prefix, const struct buffer *names,
                      bool directory)
 {
     AUTO_BUFFER struct buffer path = {0};
@@ -76,7 +76,7 @@ static void try_path(struct trial *trial, const char *prefix, const struct buffe
     weigh(trial, policy_judge_path(trial->policy, kind, &subject));
 }
 
-static void try_command(struct trial *trial, const struct buffer *words)
+static void try_command(struct rule_trial *trial, const struct buffer *words)
 {
     AUTO_FREE char **argv = string_list_words(words);
 
@@ -84,7 +84,7 @@ static void try_command(struct trial *trial, const struct buffer *words)
         weigh(trial, policy_judge_command(trial->policy, argv[0], argv[0], argv));
 }
 
-static void try_steps(struct trial *trial, const char *text)
+static void try_steps(struct rule_trial *trial, const char *text)
 {
     const struct ruleset *ruleset = trial->policy->ruleset;
     bool command = trial->statement->kind == KIND_COMMAND;
@@ -110,7 +110,7 @@ static void try_steps(struct trial *trial, const char *text)
     }
 }
 
-static void try_name(struct trial *trial)
+static void try_name(struct rule_trial *trial)
 {
     const struct statement *statement = trial->statement;
     AUTO_PATTERN struct pattern pattern = {0};
@@ -131,7 +131,7 @@ static void try_name(struct trial *trial)
     }
 }
 
-static void try_host(struct trial *trial)
+static void try_host(struct rule_trial *trial)
 {
     struct host_pattern host;
     struct error error;
@@ -158,7 +158,7 @@ static void try_host(struct trial *trial)
     }
 }
 
-static void try_request_paths(struct trial *trial, struct facts facts, const char *text)
+static void try_request_paths(struct rule_trial *trial, struct facts facts, const char *text)
 {
     AUTO_PATTERN struct pattern pattern = {0};
     struct error error;
@@ -178,7 +178,7 @@ static void try_request_paths(struct trial *trial, struct facts facts, const cha
     }
 }
 
-static void try_request(struct trial *trial, const struct host_pattern *host)
+static void try_request(struct rule_trial *trial, const struct host_pattern *host)
 {
     AUTO_REQUEST_PATTERN struct request_pattern request = {0};
     AUTO_PATTERN struct pattern methods = {0};
@@ -209,7 +209,8 @@ static bool lies_within(const struct trie *trie, uint32_t node, uint32_t ancesto
 }
 
 /* Patterns whose literal starts part ways have nothing in common. */
-static bool may_overlap(const struct policy *policy, const struct entry *a, const struct entry *b)
+static bool may_overlap(const struct policy *policy, const struct rule_entry *a,
+                        const struct rule_entry *b)
 {
     if (a->family != b->family || a->family >= (enum family)TRIE_COUNT ||
         a->family == FAMILY_COMMAND || a->family == FAMILY_NAME)
@@ -223,7 +224,7 @@ static bool may_overlap(const struct policy *policy, const struct entry *a, cons
 
 struct review {
     const struct policy *policy;
-    const struct entry **exceptions; /* those that a user wrote */
+    const struct rule_entry **exceptions; /* those that a user wrote */
     size_t exception_count;
     bool *reviewed; /* for each statement */
     struct policy_warning *warnings;
@@ -236,15 +237,15 @@ static void warn(struct review *review, const struct statement *statement, char 
     review->warnings[review->count++] = (struct policy_warning){statement, text};
 }
 
-static bool is_users(const struct entry *entry)
+static bool is_users(const struct rule_entry *entry)
 {
     return entry->role == ROLE_RULE && !entry->built_in;
 }
 
-static bool meets_a_rule(const struct policy *policy, const struct entry *exception)
+static bool meets_a_rule(const struct policy *policy, const struct rule_entry *exception)
 {
-    for (const struct entry *rule = policy->entries; rule < policy->entries + policy->entry_count;
-         rule++)
+    for (const struct rule_entry *rule = policy->entries;
+         rule < policy->entries + policy->entry_count; rule++)
         if (rule->role == ROLE_RULE && !rule->statement->exception &&
             entry_excepts(exception, rule) && may_overlap(policy, exception, rule))
             return true;
@@ -277,10 +278,10 @@ static void review_exceptions(struct review *review)
 }
 
 /* Whether an exception to the stricter rule may leave the entry room somewhere. */
-static bool may_have_room(const struct review *review, const struct entry *entry,
+static bool may_have_room(const struct review *review, const struct rule_entry *entry,
                           const struct statement *stricter)
 {
-    struct entry rule = entry_for(review->policy, stricter, entry->family);
+    struct rule_entry rule = entry_for(review->policy, stricter, entry->family);
 
     for (size_t i = 0; i < review->exception_count; i++)
         if (entry_excepts(review->exceptions[i], &rule) &&
@@ -300,10 +301,10 @@ static char *describe_defeat(const struct statement *statement, const struct rul
                        verdict_name(ruling->verdict), ruling->built_in ? advice : "");
 }
 
-static void review_rule(struct review *review, const struct entry *entry)
+static void review_rule(struct review *review, const struct rule_entry *entry)
 {
     const struct statement *statement = entry->statement;
-    struct trial trial = {.policy = review->policy, .statement = statement};
+    struct rule_trial trial = {.policy = review->policy, .statement = statement};
     const struct ruling *ruling = &trial.ruling;
 
     if (statement->marks & MARK_COVERS)
@@ -328,7 +329,8 @@ static void review_rule(struct review *review, const struct entry *entry)
 
 struct policy_warning *policy_warnings(const struct policy *policy, size_t *count)
 {
-    AUTO_FREE const struct entry **exceptions = must_allocate(policy->entry_count, sizeof(void *));
+    AUTO_FREE const struct rule_entry **exceptions =
+        must_allocate(policy->entry_count, sizeof(void *));
     AUTO_FREE bool *reviewed = must_allocate(policy->ruleset->rule_count, sizeof(*reviewed));
     struct review review = {.policy = policy, .exceptions = exceptions, .reviewed = reviewed};
 
@@ -341,7 +343,7 @@ struct policy_warning *policy_warnings(const struct policy *policy, size_t *coun
     review_exceptions(&review);
 
     for (uint32_t id = 0; id < policy->entry_count; id++) {
-        const struct entry *entry = &policy->entries[id];
+        const struct rule_entry *entry = &policy->entries[id];
 
         if (!is_users(entry) || reviewed[entry->statement - policy->ruleset->rules])
             continue;

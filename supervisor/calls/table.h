@@ -48,7 +48,7 @@ struct test {
 };
 
 /* Some rows stand in for a protection that this kernel lacks. */
-enum need {
+enum row_need {
     NEED_ALWAYS,
     NEED_NO_LANDLOCK,
     NEED_NO_SIGNAL_SCOPE, /* or that scope is too coarse, as with NEED_LABELS */
@@ -74,14 +74,14 @@ struct row {
     struct test when[2]; /* the row applies if both pass; a call that no row takes goes through */
     uint8_t roles[6];
     unsigned implied;
-    enum need need;
+    enum row_need need;
     bool noticed; /* its refusal gets a notice, though the error is that of an older kernel */
 };
 
 extern const struct row syscall_table[];
 extern const size_t syscall_table_length;
 
-/* A bit for each `enum need` that this run has. */
+/* A bit for each `enum row_need` that this run has. */
 unsigned row_needs(void);
 
 static inline bool row_is_among(const struct row *row, unsigned needs)

@@ -74,7 +74,7 @@ void covers_clear(struct covers *covers)
         free(covers->texts[--covers->count]);
 }
 
-struct search {
+struct answer_search {
     struct gate *gate;
     const struct matter *matter;
     const struct ruling *ruling;
@@ -102,7 +102,7 @@ static void add_part(struct buffer *key, const char *name, const char *text)
  * section asked, they must have come under it in the same folder too, as one package's scripts do.
  * Rules and sections go by their text, since another run of the session may number them otherwise.
  */
-static char *key_of(enum kind kind, const struct search *search, pid_t pid, const char *text,
+static char *key_of(enum kind kind, const struct answer_search *search, pid_t pid, const char *text,
                     size_t length)
 {
     const struct ruleset *ruleset = search->gate->ruleset;
@@ -137,11 +137,12 @@ char *answers_key(const struct matter *matter, const struct ruling *ruling,
     buffer_add_text(&text, matter->subject);
     for (size_t i = 0; proposed && i < proposed->fingerprint_size; i++)
         buffer_format(&text, " %02x", ((const uint8_t *)proposed->fingerprint)[i]);
-    return key_of(matter->kind, &(struct search){inquiry->gate, matter, ruling, inquiry->thread}, 0,
+    return key_of(matter->kind,
+                  &(struct answer_search){inquiry->gate, matter, ruling, inquiry->thread}, 0,
                   buffer_text(&text), text.length);
 }
 
-static const struct memory *find(const struct search *search, pid_t pid, const char *text,
+static const struct memory *find(const struct answer_search *search, pid_t pid, const char *text,
                                  size_t length)
 {
     AUTO_FREE char *key = key_of(search->matter->kind, search, pid, text, length);
@@ -156,21 +157,21 @@ static const struct memory *find(const struct search *search, pid_t pid, const c
     return memory;
 }
 
-static const struct memory *find_exact(const struct search *search, const char *text)
+static const struct memory *find_exact(const struct answer_search *search, const char *text)
 {
     const struct memory *memory = find(search, search->caller->pid, text, strlen(text));
 
     return memory ? memory : find(search, 0, text, strlen(text));
 }
 
-static bool allows(const struct search *search, const char *text, size_t length)
+static bool allows(const struct answer_search *search, const char *text, size_t length)
 {
     const struct memory *memory = find(search, 0, text, length);
 
     return memory && memory->choice == CHOICE_ALLOW;
 }
 
-static bool is_covered(const struct search *search)
+static bool is_covered(const struct answer_search *search)
 {
     const struct matter *matter = search->matter;
     const struct endpoint *endpoint = matter->endpoint;
@@ -231,7 +232,7 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
                     const struct inquiry *inquiry, const struct buffer *once, enum choice *choice)
 {
     HOLD(&inquiry->gate->answers.lock);
-    const struct search search = {inquiry->gate, matter, ruling, inquiry->thread};
+    const struct answer_search search = {inquiry->gate, matter, ruling, inquiry->thread};
 
     if (search.gate->answers.file)
         answer_file_read(search.gate->answers.file, keep_shared, &search.gate->answers);
@@ -249,7 +250,7 @@ bool answers_recall(const struct matter *matter, const struct ruling *ruling,
     return allowed || memory;
 }
 
-static bool remember_kind(enum kind kind, const struct search *search, const char *text,
+static bool remember_kind(enum kind kind, const struct answer_search *search, const char *text,
                           struct buffer *once, const struct answer *answer)
 {
     const struct matter *matter = search->matter;
@@ -278,7 +279,7 @@ bool answers_remember(const struct matter *matter, const struct ruling *ruling,
                       const struct inquiry *inquiry, struct buffer *once,
                       const struct answer *answer)
 {
-    const struct search search = {inquiry->gate, matter, ruling, inquiry->thread};
+    const struct answer_search search = {inquiry->gate, matter, ruling, inquiry->thread};
     bool allowed = answer->choice == CHOICE_ALLOW;
     CLEANUP(covers_clear) struct covers covers;
 

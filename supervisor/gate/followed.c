@@ -43,7 +43,7 @@ static bool run_could_write(const struct policy *policy, const char *path, bool 
            !links_out_of_reach(path);
 }
 
-struct way {
+struct followed_links {
     const struct policy *policy;
     int links;
     bool is_loose;
@@ -51,7 +51,7 @@ struct way {
 
 static bool follow_sound_link(struct buffer *real, const char *rest, char *target, void *context)
 {
-    struct way *way = context;
+    struct followed_links *way = context;
     ssize_t length = target && !way->is_loose ? readlink(real->data, target, PATH_MAX - 1) : -1;
 
     (void)rest;
@@ -66,7 +66,7 @@ static bool follow_sound_link(struct buffer *real, const char *rest, char *targe
 /* NULL if the way leads through a link that a run could have made. */
 static char *real_path(const struct policy *policy, const char *path)
 {
-    struct way way = {.policy = policy};
+    struct followed_links way = {.policy = policy};
     AUTO_FREE char *real = links_walk(path, follow_sound_link, &way);
 
     return way.is_loose ? NULL : take_pointer(&real);

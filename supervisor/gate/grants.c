@@ -16,7 +16,7 @@ enum {
     LEAST_SWEEP = 16,
 };
 
-struct file_key {
+struct granted_inode {
     dev_t device;
     ino_t inode;
 };
@@ -68,9 +68,9 @@ void grants_free(struct grants *grants)
     free(grants);
 }
 
-static struct file_key key_of(const struct stat *object)
+static struct granted_inode key_of(const struct stat *object)
 {
-    return (struct file_key){object->st_dev, object->st_ino};
+    return (struct granted_inode){object->st_dev, object->st_ino};
 }
 
 void grants_inherit(struct grants *grants, int fd)
@@ -84,7 +84,7 @@ void grants_inherit(struct grants *grants, int fd)
     if (S_ISREG(object.st_mode) && open(handle_of(fd).path, O_PATH | O_CLOEXEC) < 0)
         return;
 
-    struct file_key key = key_of(&object);
+    struct granted_inode key = key_of(&object);
     unsigned *grant = map_add(&grants->inherited, &key, sizeof key);
     *grant |= (flags & O_ACCMODE) != O_WRONLY ? GRANT_READ : 0;
     *grant |= (flags & O_ACCMODE) != O_RDONLY ? GRANT_WRITE : 0;
@@ -93,7 +93,7 @@ void grants_inherit(struct grants *grants, int fd)
 
 unsigned grants_inherited(struct grants *grants, const struct stat *object)
 {
-    struct file_key key = key_of(object);
+    struct granted_inode key = key_of(object);
     const unsigned *grant = map_find(&grants->inherited, &key, sizeof key);
 
     return grant ? *grant : 0;
@@ -125,7 +125,7 @@ void grants_adopt_file(struct grants *grants, int fd, uint64_t rank)
         return;
 
     /* A terminal's number, and with it its inode number, is used again even while pinned. */
-    struct file_key key = key_of(&object);
+    struct granted_inode key = key_of(&object);
     struct made_file *earlier = map_find(&grants->files, &key, sizeof key);
     if (earlier)
         close_descriptor(&earlier->pin);
@@ -136,7 +136,7 @@ void grants_adopt_file(struct grants *grants, int fd, uint64_t rank)
 bool grants_own_file(struct grants *grants, const struct stat *object, uint64_t rank)
 {
     HOLD(&grants->lock);
-    struct file_key key = key_of(object);
+    struct granted_inode key = key_of(object);
     const struct made_file *file = map_find(&grants->files, &key, sizeof key);
 
     return file && under_includes(file->rank, rank) && still_exists(file->pin);

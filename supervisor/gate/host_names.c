@@ -21,7 +21,7 @@ enum {
     LONGEST_NAME = 253,
 };
 
-struct names {
+struct address_names {
     size_t length;
     char *bytes;
 };
@@ -36,7 +36,7 @@ struct host_names {
 static bool discard(void *value, void *context)
 {
     (void)context;
-    free(((struct names *)value)->bytes);
+    free(((struct address_names *)value)->bytes);
     return false;
 }
 
@@ -48,7 +48,7 @@ static void clear(struct map *map)
 
 struct host_names *host_names_create(void)
 {
-    const struct map names = {.value_size = sizeof(struct names)};
+    const struct map names = {.value_size = sizeof(struct address_names)};
     const struct map ranks = {.value_size = sizeof(uint64_t)};
     struct host_names *book = must_allocate(1, sizeof *book);
 
@@ -67,7 +67,7 @@ void host_names_free(struct host_names *book)
     free(book);
 }
 
-static void put_first(struct names *names, const char *name)
+static void put_first(struct address_names *names, const char *name)
 {
     AUTO_BUFFER struct buffer list = {.limit = NAMES_SIZE};
 
@@ -110,7 +110,7 @@ bool host_names_known(struct host_names *book, const struct in6_addr *address, c
 
     HOLD(&book->lock);
     AUTO_BUFFER struct buffer key = rank_key(address, name);
-    const struct names *names = map_find(&book->listed, address, sizeof *address);
+    const struct address_names *names = map_find(&book->listed, address, sizeof *address);
 
     for (size_t i = 0; i < COUNT_OF(book->ranks); i++) {
         const uint64_t *known = map_find(&book->ranks[i], key.data, key.length);
@@ -131,7 +131,7 @@ void host_names_add(struct host_names *book, const struct in6_addr *address, con
     if (book->resolved[0].count >= GENERATION) {
         clear(&book->resolved[1]);
         book->resolved[1] = book->resolved[0];
-        book->resolved[0] = (struct map){.value_size = sizeof(struct names)};
+        book->resolved[0] = (struct map){.value_size = sizeof(struct address_names)};
     }
     put_first(map_add(&book->resolved[0], address, sizeof *address), name);
 }
@@ -147,7 +147,7 @@ static void list_line(struct host_names *book, char *line)
     if (book->listed.count >= GENERATION)
         return;
 
-    struct names *names = map_add(&book->listed, &address, sizeof address);
+    struct address_names *names = map_add(&book->listed, &address, sizeof address);
     for (char *name; (name = strtok_r(NULL, " \t\r", &rest));) {
         size_t length = strlen(name) - (name[strlen(name) - 1] == '.');
 
@@ -183,7 +183,7 @@ bool host_names_of(struct host_names *book, const struct in6_addr *address, stru
 
     refresh_listed(book);
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
-        const struct names *names = map_find(sources[i], address, sizeof *address);
+        const struct address_names *names = map_find(sources[i], address, sizeof *address);
 
         if (names)
             buffer_add(out, names->bytes, names->length);

@@ -14,7 +14,7 @@
 #include "supervisor/gate/grants.h"
 #include "supervisor/gate/peers.h"
 
-struct census {
+struct listener_search {
     struct grants *grants;
     const struct peers *peers; /* or NULL */
     const struct contact *contact;
@@ -71,7 +71,7 @@ static bool matches_name(const struct nlmsghdr *reply, const struct contact *con
            memcmp(RTA_DATA(part), contact->abstract, contact->abstract_length) == 0;
 }
 
-static void count_socket(struct census *census, ino_t inode)
+static void count_socket(struct listener_search *census, ino_t inode)
 {
     if (grants_own(census->grants, CREATION_PORT_HOLD, &inode, sizeof inode, 0))
         return;
@@ -85,7 +85,8 @@ static void count_socket(struct census *census, ino_t inode)
 }
 
 /* Returns whether the list was read to its end. */
-static bool count(struct census *census, const void *query, size_t length, match_function *matches)
+static bool count(struct listener_search *census, const void *query, size_t length,
+                  match_function *matches)
 {
     AUTO_CLOSE int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG);
     alignas(struct nlmsghdr) char replies[8192];
@@ -113,7 +114,7 @@ static bool count(struct census *census, const void *query, size_t length, match
     return false;
 }
 
-static bool count_family(struct census *census, uint8_t family)
+static bool count_family(struct listener_search *census, uint8_t family)
 {
     bool datagram = census->contact->datagram;
     struct inet_diag_req_v2 query = {
@@ -126,10 +127,10 @@ static bool count_family(struct census *census, uint8_t family)
     return count(census, &query, sizeof query, matches_address);
 }
 
-static struct census take_census(struct grants *grants, const struct peers *peers,
-                                 const struct contact *contact, uint64_t rank)
+static struct listener_search take_census(struct grants *grants, const struct peers *peers,
+                                          const struct contact *contact, uint64_t rank)
 {
-    struct census census = {grants, peers, contact, .rank = rank};
+    struct listener_search census = {grants, peers, contact, .rank = rank};
     struct unix_diag_req query = {
         .sdiag_family = AF_UNIX, .udiag_states = UINT32_MAX, .udiag_show = UDIAG_SHOW_NAME};
     bool complete;
@@ -145,14 +146,14 @@ static struct census take_census(struct grants *grants, const struct peers *peer
 
 bool listeners_are_own(const struct gate *gate, const struct contact *contact, uint64_t rank)
 {
-    struct census census = take_census(gate->grants, gate->peers, contact, rank);
+    struct listener_search census = take_census(gate->grants, gate->peers, contact, rank);
 
     return census.own > 0 && !census.stranger;
 }
 
 bool listeners_exist(struct grants *grants, const struct contact *contact)
 {
-    struct census census = take_census(grants, NULL, contact, 0);
+    struct listener_search census = take_census(grants, NULL, contact, 0);
 
     return census.own > 0 || census.stranger;
 }

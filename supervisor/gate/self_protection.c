@@ -26,14 +26,14 @@ enum protection {
     COVER_SIGHT,    /* nor read */
 };
 
-struct guarded {
+struct protected_path {
     char *path;
     enum protection cover;
     const char *reason;
 };
 
 struct self_protection {
-    struct guarded *items;
+    struct protected_path *items;
     size_t count;
 };
 
@@ -44,7 +44,7 @@ static void add(struct self_protection *guard, const char *path, enum protection
         if (guard->items[i].cover >= cover && text_equal(guard->items[i].path, path))
             return;
     guard->items = array_grow(guard->items, guard->count, sizeof *guard->items);
-    guard->items[guard->count++] = (struct guarded){must_copy(path), cover, reason};
+    guard->items[guard->count++] = (struct protected_path){must_copy(path), cover, reason};
 }
 
 struct pinning {
@@ -246,7 +246,8 @@ void self_protection_free(struct self_protection *guard)
 static const char *check_path(const struct self_protection *guard, const char *path,
                               enum protection least, bool holders_too)
 {
-    for (const struct guarded *item = guard->items; item < guard->items + guard->count; item++) {
+    for (const struct protected_path *item = guard->items; item < guard->items + guard->count;
+         item++) {
         if (item->cover >= least && caseless_beneath(path, item->path))
             return item->reason;
         if (holders_too && (least < COVER_SIGHT || item->cover == COVER_SIGHT) &&

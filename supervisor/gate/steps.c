@@ -21,7 +21,7 @@ static const char *const start_up_files[] = {
     ".zshrc",   ".zshenv", ".zprofile",     ".zlogin",     ".zlogout",
 };
 
-struct job {
+struct agent_job {
     bool is_command;
     uint32_t step; /* the latest that it has had, or 0 */
     pid_t leader;  /* 0 once that has ended */
@@ -36,7 +36,7 @@ struct steps {
     struct step_observer observer;
 
     pthread_mutex_t lock; /* is taken after that of the processes, never before */
-    struct job *jobs;
+    struct agent_job *jobs;
     uint32_t job_count, count;
     size_t kept_bytes;
     char *agent_name;
@@ -95,12 +95,12 @@ static void wake_up(struct steps *steps)
 }
 
 /* A number that was never given out counts as the agent's. */
-static struct job *job_at(struct steps *steps, uint32_t job)
+static struct agent_job *job_at(struct steps *steps, uint32_t job)
 {
     return &steps->jobs[job < steps->job_count ? job : 0];
 }
 
-static void begin(struct steps *steps, struct job *job, char *const *argv)
+static void begin(struct steps *steps, struct agent_job *job, char *const *argv)
 {
     const char *kind = job->is_command ? "command" : job == steps->jobs ? "own" : "housekeeping";
 
@@ -111,7 +111,7 @@ static void begin(struct steps *steps, struct job *job, char *const *argv)
         steps->observer.began(job->step, job->is_command);
 }
 
-static void keep_words(struct steps *steps, struct job *job, char *const *argv)
+static void keep_words(struct steps *steps, struct agent_job *job, char *const *argv)
 {
     string_list_add_all(&job->words, argv);
     if (job->words.length > LONGEST_KEPT_COMMAND || steps->kept_bytes > MOST_KEPT_BYTES)
@@ -128,8 +128,8 @@ uint32_t steps_add_job(struct steps *steps, pid_t leader, char *const *argv, boo
         return 0;
     steps->jobs = array_grow(steps->jobs, steps->job_count, sizeof *steps->jobs);
 
-    struct job *job = &steps->jobs[steps->job_count];
-    *job = (struct job){is_command, .leader = leader};
+    struct agent_job *job = &steps->jobs[steps->job_count];
+    *job = (struct agent_job){is_command, .leader = leader};
     if (is_command)
         begin(steps, job, argv);
     else
@@ -143,7 +143,7 @@ void steps_note_exit(struct steps *steps, uint32_t job_number, pid_t pid, int st
         return;
 
     HOLD(&steps->lock);
-    struct job *job = job_at(steps, job_number);
+    struct agent_job *job = job_at(steps, job_number);
     struct record record = {.op = "step_end", .step = job->step};
 
     if (job->leader != pid)
@@ -165,7 +165,7 @@ void steps_note_exit(struct steps *steps, uint32_t job_number, pid_t pid, int st
 static uint32_t current_step(struct steps *steps, uint32_t number, bool only_commands)
 {
     HOLD(&steps->lock);
-    const struct job *job = job_at(steps, number);
+    const struct agent_job *job = job_at(steps, number);
 
     return job->is_command || (!only_commands && job->step == steps->count) ? job->step : 0;
 }
@@ -178,7 +178,7 @@ uint32_t steps_of_job(struct steps *steps, uint32_t job)
 static uint32_t begin_for(struct steps *steps, const struct thread *thread)
 {
     HOLD(&steps->lock);
-    struct job *job = job_at(steps, thread->job);
+    struct agent_job *job = job_at(steps, thread->job);
     AUTO_FREE char **words = job->words.length ? string_list_words(&job->words) : NULL;
     const char *name = job == steps->jobs ? steps->agent_name : NULL;
     char *const program[] = {(char *)(name ?: path_base_name(thread->exe ?: "")), NULL};

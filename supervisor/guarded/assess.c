@@ -23,7 +23,7 @@ enum {
     MOST_BEHIND_LINK = 200
 };
 
-struct trial {
+struct version_trial {
     struct survey *survey;
     const struct policy *policy;
     const char *path, *exe;
@@ -34,19 +34,19 @@ struct trial {
     struct assessment *out;
 };
 
-static void trial_free(struct trial *trial)
+static void trial_free(struct version_trial *trial)
 {
     version_free(&trial->old);
     free(trial->folder);
 }
 
 /* Git passes over a hook that is not executable, so to make it so is a change. */
-static bool runs_as_hook(const struct trial *trial, const struct version *version)
+static bool runs_as_hook(const struct version_trial *trial, const struct version *version)
 {
     return trial->kind == GUARDED_HOOK && version_is_program(version);
 }
 
-static enum guarded_kind kind_at(const struct trial *trial, const char *path)
+static enum guarded_kind kind_at(const struct version_trial *trial, const char *path)
 {
     const struct survey_query query = {{.path = path}, .is_way = true};
     struct guarded guarded;
@@ -56,7 +56,7 @@ static enum guarded_kind kind_at(const struct trial *trial, const char *path)
 }
 
 /* Whether the run can change neither the file nor any link on the way, but for a guarded Python. */
-static bool is_out_of_reach(const struct trial *trial, const char *path)
+static bool is_out_of_reach(const struct version_trial *trial, const char *path)
 {
     AUTO_LINKS struct links links = {0};
     AUTO_ROUTE struct link_route route;
@@ -76,7 +76,7 @@ static bool is_out_of_reach(const struct trial *trial, const char *path)
 }
 
 /* A link to an installed Python, or the copy of itself that "venv --copies" makes. */
-static bool is_real_python(const struct trial *trial, const char *bin,
+static bool is_real_python(const struct version_trial *trial, const char *bin,
                            const struct version *version)
 {
     const char *origin = S_ISLNK(version->mode) ? buffer_text(&version->bytes) : trial->exe;
@@ -92,7 +92,7 @@ static bool is_real_python(const struct trial *trial, const char *bin,
             (version_read_path(path, &original) == 0 && version_same_content(version, &original)));
 }
 
-static bool is_sound_library(const struct trial *trial, const char *library)
+static bool is_sound_library(const struct version_trial *trial, const char *library)
 {
     AUTO_FREE char *beside = path_join(library, "python");
 
@@ -103,7 +103,7 @@ static bool is_sound_library(const struct trial *trial, const char *library)
 }
 
 /* The pyvenv.cfg is what makes an editor start the interpreter, which may have been there first. */
-static bool has_sound_interpreters(const struct trial *trial)
+static bool has_sound_interpreters(const struct version_trial *trial)
 {
     AUTO_FREE char *bin = path_join(trial->folder, "bin");
     AUTO_FREE char *real_bin = realpath(bin, NULL);
@@ -123,7 +123,7 @@ static bool has_sound_interpreters(const struct trial *trial)
 }
 
 /* As a submodule's settings have it: the work tree that already leads to this git folder. */
-static bool is_own_work_tree(const struct trial *trial, const char *named)
+static bool is_own_work_tree(const struct version_trial *trial, const char *named)
 {
     bool is_submodule = strstr(trial->folder, "/modules/") && text_after(named, "../");
     AUTO_FREE char *top = is_submodule ? path_without_links(trial->folder, named) : NULL;
@@ -132,7 +132,7 @@ static bool is_own_work_tree(const struct trial *trial, const char *named)
     return back && text_equal(back, trial->folder);
 }
 
-static bool is_idle_husky(const struct trial *trial, const struct file_setting *setting)
+static bool is_idle_husky(const struct version_trial *trial, const struct file_setting *setting)
 {
     AUTO_FREE char *top = parent_of(trial->folder);
 
@@ -140,7 +140,7 @@ static bool is_idle_husky(const struct trial *trial, const struct file_setting *
            text_equal(path_base_name(trial->folder), ".git") && husky_is_idle(top);
 }
 
-static bool is_excused(const struct trial *trial, const struct file_setting *setting)
+static bool is_excused(const struct version_trial *trial, const struct file_setting *setting)
 {
     switch (setting->role) {
     case SETTING_MENTION:
@@ -178,7 +178,7 @@ static void set_free(struct map *set)
     map_free(set);
 }
 
-static bool has_harmless_settings(const struct trial *trial, const char *format)
+static bool has_harmless_settings(const struct version_trial *trial, const char *format)
 {
     AUTO_BUFFER struct buffer before = MESSAGE_EMPTY, after = MESSAGE_EMPTY, identity = {0};
     CLEANUP(set_free) struct map had = {.value_size = sizeof(bool)};
@@ -237,7 +237,7 @@ static bool is_own_git_folder(const char *path)
 
 /* In an empty folder, the hooks and programs that the repository's settings name do not exist yet.
  */
-static bool is_harmless_pointer(const struct trial *trial)
+static bool is_harmless_pointer(const struct version_trial *trial)
 {
     AUTO_FREE char *named = git_pointer_target(buffer_text(&trial->version->bytes));
     AUTO_FREE char *before = git_pointer_target(buffer_text(&trial->old.bytes));
@@ -256,7 +256,7 @@ static bool is_harmless_pointer(const struct trial *trial)
            is_own_git_folder(target);
 }
 
-static bool is_from_template(const struct trial *trial)
+static bool is_from_template(const struct version_trial *trial)
 {
     AUTO_FREE char *path = text_equal(path_base_name(trial->folder), "hooks")
                                ? survey_template_hook(trial->survey, path_base_name(trial->path))
@@ -268,7 +268,7 @@ static bool is_from_template(const struct trial *trial)
            version_same_content(&hook, trial->version);
 }
 
-static bool is_harmless_file(const struct trial *trial)
+static bool is_harmless_file(const struct version_trial *trial)
 {
     static const char *const by_line = "@(.npmrc|.yarnrc.yml|rust-toolchain.toml|pyvenv.cfg)";
     const char *name = path_base_name(trial->path), *text = buffer_text(&trial->version->bytes);
@@ -299,7 +299,7 @@ static bool is_harmless_file(const struct trial *trial)
            is_real_python(trial, trial->folder, trial->version);
 }
 
-static bool is_harmless(const struct trial *trial)
+static bool is_harmless(const struct version_trial *trial)
 {
     const struct version *version = trial->version;
     const char *text = buffer_text(&version->bytes);
@@ -321,7 +321,7 @@ static bool is_harmless(const struct trial *trial)
  * A repository inside .claude, say, must not vouch for the settings of the project around it. Nor
  * may a clone for husky's folder, at which git can be pointed unasked.
  */
-static const char *was_committed(const struct trial *trial, const char *path,
+static const char *was_committed(const struct version_trial *trial, const char *path,
                                  const struct version *version, const struct version *old)
 {
     bool is_gits = strcasestr(path, "/.git/") || strcasestr(path, "/" HUSKY_HOOKS "/") ||
@@ -333,7 +333,7 @@ static const char *was_committed(const struct trial *trial, const char *path,
                : NULL;
 }
 
-static bool is_known_file(const struct trial *trial, const char *path)
+static bool is_known_file(const struct version_trial *trial, const char *path)
 {
     AUTO_VERSION struct version found = {0};
 
@@ -344,7 +344,7 @@ static bool is_known_file(const struct trial *trial, const char *path)
 }
 
 struct tour {
-    const struct trial *trial;
+    const struct version_trial *trial;
     int files_left;
 };
 
@@ -356,7 +356,7 @@ static int visit_known(const struct sighting *sighting, void *context)
 }
 
 /* While a link was away, what it leads to was not guarded. */
-static bool leads_to_known(const struct trial *trial)
+static bool leads_to_known(const struct version_trial *trial)
 {
     const char *text = buffer_text(&trial->version->bytes);
     AUTO_FREE char *named = path_join(text[0] == '/' ? "/" : trial->folder, text);
@@ -379,7 +379,7 @@ void proposal_find_old(const struct proposal *proposal, struct version *out)
         known_last(proposal->path, out);
 }
 
-static const char *find_precedent(const struct trial *trial, bool is_same)
+static const char *find_precedent(const struct version_trial *trial, bool is_same)
 {
     const char *grounds =
         is_same || known_had(trial->path, trial->version, runs_as_hook(trial, trial->version))
@@ -393,14 +393,14 @@ void assess(struct survey *survey, const struct policy *policy, const struct pro
             struct assessment *out)
 {
     CLEANUP(trial_free)
-    struct trial trial = {survey,
-                          policy,
-                          proposal->path,
-                          proposal->exe,
-                          proposal->guarded.kind,
-                          &proposal->version,
-                          .folder = parent_of(proposal->path),
-                          .out = out};
+    struct version_trial trial = {survey,
+                                  policy,
+                                  proposal->path,
+                                  proposal->exe,
+                                  proposal->guarded.kind,
+                                  &proposal->version,
+                                  .folder = parent_of(proposal->path),
+                                  .out = out};
 
     if (trial.kind == GUARDED_MASKED) {
         *out = (struct assessment){"it keeps the file's secrets", .is_whole = true};

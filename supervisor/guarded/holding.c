@@ -12,7 +12,7 @@
 #include "rules/masks.h"
 #include "supervisor/tracee/identity.h"
 
-struct entry {
+struct held_entry {
     struct held held;
     size_t size;
 };
@@ -24,7 +24,7 @@ static struct {
     atomic_bool any;
     size_t bytes;
     unsigned last_number;
-} holding = {.entries.value_size = sizeof(struct entry)};
+} holding = {.entries.value_size = sizeof(struct held_entry)};
 
 void holding_begin(const char *run_folder)
 {
@@ -36,12 +36,12 @@ bool holding_is_empty(void)
     return !holding.any;
 }
 
-static struct entry *find(const char *path)
+static struct held_entry *find(const char *path)
 {
     return map_find(&holding.entries, path, strlen(path));
 }
 
-static void discard(struct entry *entry)
+static void discard(struct held_entry *entry)
 {
     held_remove(holding.folder, &entry->held);
     held_free(&entry->held);
@@ -51,10 +51,11 @@ static void discard(struct entry *entry)
 static int put(const struct held *about, const char *path, const struct version *old,
                const struct version *new)
 {
-    struct entry entry = {{must_copy(path), must_copy(about->rule), must_copy(about->reason),
-                           must_copy(about->exe), ++holding.last_number, must_copy(about->mask)},
-                          old->bytes.length + new->bytes.length};
-    struct entry *earlier = find(path);
+    struct held_entry entry = {{must_copy(path), must_copy(about->rule), must_copy(about->reason),
+                                must_copy(about->exe), ++holding.last_number,
+                                must_copy(about->mask)},
+                               old->bytes.length + new->bytes.length};
+    struct held_entry *earlier = find(path);
     bool fits = (earlier || holding.entries.count < MOST_HELD) &&
                 holding.bytes + entry.size <= MOST_HELD_BYTES;
     int result = !holding.folder ? -ENOENT
@@ -67,7 +68,8 @@ static int put(const struct held *about, const char *path, const struct version 
     }
     if (earlier)
         discard(earlier);
-    *(struct entry *)map_add(&holding.entries, entry.held.path, strlen(entry.held.path)) = entry;
+    *(struct held_entry *)map_add(&holding.entries, entry.held.path, strlen(entry.held.path)) =
+        entry;
     holding.bytes += entry.size;
     holding.any = true;
     return 0;
@@ -91,7 +93,7 @@ bool holding_get(const char *path, struct version *out)
     AUTO_VERSION struct version old = {0}, now = {0};
     AS_SUPERVISOR;
     HOLD(&lock);
-    const struct entry *entry = find(path);
+    const struct held_entry *entry = find(path);
 
     return entry && held_read(holding.folder, &entry->held, &old, out) == 0 &&
            version_read_path(path, &now) == 0 && version_same_content(&old, &now);
@@ -101,7 +103,7 @@ bool holding_drop(const char *path)
 {
     AS_SUPERVISOR;
     HOLD(&lock);
-    struct entry *entry = find(path);
+    struct held_entry *entry = find(path);
 
     if (entry) {
         discard(entry);
@@ -115,7 +117,7 @@ bool holding_set_mode(const char *path, mode_t mode)
     AUTO_VERSION struct version old = {0}, new = {0};
     AS_SUPERVISOR;
     HOLD(&lock);
-    const struct entry *entry = find(path);
+    const struct held_entry *entry = find(path);
 
     if (!entry || held_read(holding.folder, &entry->held, &old, &new) < 0)
         return false;
@@ -131,7 +133,7 @@ struct carried {
 static bool list_if_moved(void *value, void *context)
 {
     struct carried *carried = context;
-    const char *path = ((struct entry *)value)->held.path;
+    const char *path = ((struct held_entry *)value)->held.path;
     const char *rest = path_beneath(path, carried->move->from);
 
     if (rest && *rest)
@@ -179,7 +181,7 @@ static bool is_orphan(const char *path)
 
 static bool forget(void *value, void *context)
 {
-    struct entry *entry = value;
+    struct held_entry *entry = value;
 
     (void)context;
     if (is_orphan(entry->held.path))

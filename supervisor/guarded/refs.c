@@ -17,12 +17,12 @@ enum {
     SHA256_DIGITS = 64,
 };
 
-struct listing {
+struct ref_ids {
     struct buffer *out;
     size_t count;
 };
 
-static void add_id(struct listing *listing, const char *text)
+static void add_id(struct ref_ids *listing, const char *text)
 {
     size_t digits = strspn(text, "0123456789abcdefABCDEF");
 
@@ -33,7 +33,7 @@ static void add_id(struct listing *listing, const char *text)
     buffer_add_byte(listing->out, '\n');
 }
 
-static void add_table(struct listing *listing, const struct buffer *table)
+static void add_table(struct ref_ids *listing, const struct buffer *table)
 {
     AUTO_BUFFER struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
     struct field id;
@@ -46,7 +46,7 @@ static void add_table(struct listing *listing, const struct buffer *table)
         add_id(listing, id.data);
 }
 
-static void add_file(struct listing *listing, int folder, const char *name)
+static void add_file(struct ref_ids *listing, int folder, const char *name)
 {
     AUTO_VERSION struct version file = {0};
 
@@ -62,7 +62,7 @@ static void add_file(struct listing *listing, int folder, const char *name)
 
 /* Reads the files beneath the folder whose names match, down to `depth` folders further. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static void add_folder(struct listing *listing, int parent, const char *name, const char *pattern,
+static void add_folder(struct ref_ids *listing, int parent, const char *name, const char *pattern,
                        int depth)
 {
     int fd = open_resolving(parent, name, O_RDONLY | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
@@ -81,7 +81,7 @@ static void add_folder(struct listing *listing, int parent, const char *name, co
 
 void refs_list(int folder, struct buffer *out)
 {
-    struct listing listing = {out, 0};
+    struct ref_ids listing = {out, 0};
 
     add_file(&listing, folder, "HEAD");
     add_folder(&listing, folder, "worktrees", "HEAD", 1);

@@ -28,7 +28,7 @@ enum {
 };
 
 /* A guarded name that is a link. What it leads to is guarded as if it had that name. */
-struct link {
+struct known_link {
     char *name, *target;
 };
 
@@ -38,7 +38,7 @@ struct survey {
     pthread_mutex_t lock;
     struct guarded_list *list; /* NULL until the first question */
     struct named named;
-    struct link *links;
+    struct known_link *links;
     size_t link_count;
     struct map searched; /* the folders that links have been sought in */
     struct map examined; /* those that have been examined for a repository, since `examined_at` */
@@ -219,7 +219,7 @@ static struct guarded find(const struct survey *survey, const struct survey_quer
     const char *path = query->subject.path;
     struct guarded found = find_by_name(survey, query);
 
-    for (const struct link *link = survey->links; link < survey->links + survey->link_count;
+    for (const struct known_link *link = survey->links; link < survey->links + survey->link_count;
          link++) {
         const char *rest = caseless_beneath(path, link->target);
         bool leads_there = !rest && query->is_way && caseless_beneath(link->target, path) &&
@@ -251,7 +251,7 @@ static void add_link(struct survey *survey, const char *name)
             continue;
         survey->links = array_grow(survey->links, survey->link_count, sizeof *survey->links);
         survey->links[survey->link_count++] =
-            (struct link){must_copy(name), must_copy(route.spellings[i])};
+            (struct known_link){must_copy(name), must_copy(route.spellings[i])};
     }
 }
 

@@ -27,13 +27,13 @@ enum {
     LOCK_MICROSECONDS = 1000,
 };
 
-struct repository {
+struct watched_repository {
     char *state_path; /* NULL if the slot is free */
     int folder, state;
     bool is_clone;
 };
 
-struct state {
+struct trust_state {
     struct buffer text;
     size_t since_reset; /* where trust starts */
     struct map ids;
@@ -41,18 +41,18 @@ struct state {
 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct repository watched[MOST_WATCHED];
+static struct watched_repository watched[MOST_WATCHED];
 static size_t next_slot;
 
-static void state_free(struct state *state)
+static void state_free(struct trust_state *state)
 {
     buffer_free(&state->text);
     map_free(&state->ids);
 }
 
-static struct state read_state(const struct repository *repository)
+static struct trust_state read_state(const struct watched_repository *repository)
 {
-    struct state state = {.ids.value_size = sizeof(bool)};
+    struct trust_state state = {.ids.value_size = sizeof(bool)};
 
     lseek(repository->state, 0, SEEK_SET);
     file_read_all(repository->state, &state.text);
@@ -70,8 +70,8 @@ static struct state read_state(const struct repository *repository)
 }
 
 /* Adds a line, starting with `sign`, for each ref's commit that has none. */
-static void add_unseen(const struct repository *repository, struct state *state, char sign,
-                       struct buffer *out)
+static void add_unseen(const struct watched_repository *repository, struct trust_state *state,
+                       char sign, struct buffer *out)
 {
     AUTO_BUFFER struct buffer ids = {0};
 
@@ -85,7 +85,7 @@ static void add_unseen(const struct repository *repository, struct state *state,
 }
 
 /* Trust that is dropped comes back if a ref still names it. What runs left is kept the longest. */
-static void shorten(const struct repository *repository, const struct state *state)
+static void shorten(const struct watched_repository *repository, const struct trust_state *state)
 {
     AUTO_BUFFER struct buffer kept = {0};
 
@@ -101,16 +101,16 @@ static void shorten(const struct repository *repository, const struct state *sta
 }
 
 /* While the run goes on it may yet write a ref that it has open, so the state is not closed. */
-static void finish(struct repository *repository, bool run_is_over)
+static void finish(struct watched_repository *repository, bool run_is_over)
 {
-    CLEANUP(state_free) struct state state = read_state(repository);
+    CLEANUP(state_free) struct trust_state state = read_state(repository);
     AUTO_BUFFER struct buffer lines = {0};
     struct stat folder;
 
     add_unseen(repository, &state, repository->is_clone ? '+' : '-', &lines);
     file_write_all(repository->state, lines.data, lines.length);
     if (run_is_over && flock(repository->state, LOCK_EX | LOCK_NB) == 0) {
-        CLEANUP(state_free) struct state whole = read_state(repository);
+        CLEANUP(state_free) struct trust_state whole = read_state(repository);
 
         if (whole.text.length > LARGEST_STATE)
             shorten(repository, &whole);
@@ -123,10 +123,10 @@ static void finish(struct repository *repository, bool run_is_over)
     free(take_pointer(&repository->state_path));
 }
 
-static void begin(const struct repository *repository, bool trusts)
+static void begin(const struct watched_repository *repository, bool trusts)
 {
     bool alone = flock(repository->state, LOCK_EX | LOCK_NB) == 0;
-    CLEANUP(state_free) struct state state = read_state(repository);
+    CLEANUP(state_free) struct trust_state state = read_state(repository);
     AUTO_BUFFER struct buffer lines = {0};
 
     if (alone && trusts)
@@ -155,7 +155,7 @@ static char *state_path_of(int folder)
                        (uint64_t)status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
 
-static struct repository *watch(const char *git_folder, bool trusts)
+static struct watched_repository *watch(const char *git_folder, bool trusts)
 {
     AUTO_FREE char *common = git_common_folder(git_folder);
     AUTO_CLOSE int folder = open(common, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -169,10 +169,11 @@ static struct repository *watch(const char *git_folder, bool trusts)
     if (state < 0)
         return NULL;
 
-    struct repository *slot = &watched[next_slot++ % MOST_WATCHED];
+    struct watched_repository *slot = &watched[next_slot++ % MOST_WATCHED];
     if (slot->state_path)
         finish(slot, false);
-    *slot = (struct repository){take_pointer(&path), take_descriptor(&folder), state, false};
+    *slot =
+        (struct watched_repository){take_pointer(&path), take_descriptor(&folder), state, false};
     begin(slot, trusts);
     return slot;
 }
@@ -189,7 +190,8 @@ void trusted_commits_distrust(const char *git_folder)
     HOLD(&lock);
     AUTO_FREE char *common = git_common_folder(git_folder);
     /* A linked work tree has no past of its own. */
-    struct repository *repository = text_equal(common, git_folder) ? watch(common, false) : NULL;
+    struct watched_repository *repository =
+        text_equal(common, git_folder) ? watch(common, false) : NULL;
 
     if (repository) {
         repository->is_clone = false;
@@ -200,7 +202,7 @@ void trusted_commits_distrust(const char *git_folder)
 void trusted_commits_note_clone(const char *git_folder)
 {
     HOLD(&lock);
-    struct repository *repository = watch(git_folder, true);
+    struct watched_repository *repository = watch(git_folder, true);
 
     if (repository)
         repository->is_clone = true;
@@ -209,12 +211,12 @@ void trusted_commits_note_clone(const char *git_folder)
 void trusted_commits_marks(const char *git_folder, struct buffer *out)
 {
     HOLD(&lock);
-    const struct repository *repository = watch(git_folder, true);
+    const struct watched_repository *repository = watch(git_folder, true);
 
     if (!repository)
         return;
 
-    CLEANUP(state_free) struct state state = read_state(repository);
+    CLEANUP(state_free) struct trust_state state = read_state(repository);
     const char *text = buffer_text(&state.text);
     for (const char *line = text, *end; (end = strchr(line, '\n')); line = end + 1)
         if (*line == '-' || (*line == '+' && line >= text + state.since_reset))

@@ -16,8 +16,8 @@
 
 #define SECOND INT64_C(1000000000)
 
-struct entry {
-    struct member member;
+struct census_entry {
+    struct census_member member;
     ino_t folder; /* a new process gets a new one, though its id may be old */
     int64_t start;
     uint64_t listed; /* in which round last */
@@ -25,7 +25,7 @@ struct entry {
     bool inside;
 };
 
-static struct map entries = {.value_size = sizeof(struct entry)};
+static struct map entries = {.value_size = sizeof(struct census_entry)};
 static struct census census;
 static uint64_t round_number;
 /* Two ways to add up CPU time. A parent that ignores SIGCHLD hides its children from the first. */
@@ -41,16 +41,16 @@ static int64_t own_time(pid_t pid)
     return time.tv_sec * SECOND + time.tv_nsec;
 }
 
-static bool refresh(struct entry *entry, pid_t pid)
+static bool refresh(struct census_entry *entry, pid_t pid)
 {
-    struct member *member = &entry->member;
+    struct census_member *member = &entry->member;
     struct stat_fields found;
     const int64_t *fields = found.numbers;
 
     if (status_read_stat(pid, &found) < 0)
         return false;
     if (!member->pid || entry->start != fields[STAT_START]) {
-        *member = (struct member){.pid = pid};
+        *member = (struct census_member){.pid = pid};
         entry->start = fields[STAT_START];
         census.seen++;
     }
@@ -72,7 +72,7 @@ static bool refresh(struct entry *entry, pid_t pid)
 
 static void list(pid_t pid, ino_t folder)
 {
-    struct entry *entry = map_add(&entries, &pid, sizeof pid);
+    struct census_entry *entry = map_add(&entries, &pid, sizeof pid);
 
     if (entry->folder != folder) {
         entry->folder = folder;
@@ -87,7 +87,7 @@ static void list(pid_t pid, ino_t folder)
     entry->age++;
     if (!entry->inside || !refresh(entry, pid))
         return;
-    census.members = array_grow(census.members, census.count, sizeof(struct member *));
+    census.members = array_grow(census.members, census.count, sizeof(struct census_member *));
     census.members[census.count++] = &entry->member;
     census.threads += entry->member.threads;
 }
@@ -95,7 +95,7 @@ static void list(pid_t pid, ino_t folder)
 static bool is_listed(void *entry, void *unused)
 {
     (void)unused;
-    return ((struct entry *)entry)->listed == round_number;
+    return ((struct census_entry *)entry)->listed == round_number;
 }
 
 int64_t census_reaped_time(void)
@@ -129,14 +129,14 @@ const struct census *census_take(void)
     return &census;
 }
 
-struct member *census_find(pid_t pid)
+struct census_member *census_find(pid_t pid)
 {
-    struct entry *entry = map_find(&entries, &pid, sizeof pid);
+    struct census_entry *entry = map_find(&entries, &pid, sizeof pid);
 
     return entry && entry->inside && entry->member.pid ? &entry->member : NULL;
 }
 
-void census_each_thread(const struct member *member, void (*visit)(pid_t tid, void *context),
+void census_each_thread(const struct census_member *member, void (*visit)(pid_t tid, void *context),
                         void *context)
 {
     char path[32];
@@ -159,7 +159,7 @@ static void note_thread(pid_t tid, void *last)
 }
 
 /* Once the first thread has ended, the process's own folder shows no memory and no descriptors. */
-static pid_t live_thread(const struct member *member)
+static pid_t live_thread(const struct census_member *member)
 {
     pid_t last = member->pid;
 
@@ -168,7 +168,7 @@ static pid_t live_thread(const struct member *member)
     return last;
 }
 
-int census_open(const struct member *member, const char *name, int flags)
+int census_open(const struct census_member *member, const char *name, int flags)
 {
     char path[64];
 
@@ -176,7 +176,7 @@ int census_open(const struct member *member, const char *name, int flags)
     return or_errno(open(path, flags | O_CLOEXEC, 0));
 }
 
-int census_read(const struct member *member, const char *name, struct buffer *out)
+int census_read(const struct census_member *member, const char *name, struct buffer *out)
 {
     AUTO_CLOSE int fd = census_open(member, name, O_RDONLY);
 

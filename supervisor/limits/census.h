@@ -11,7 +11,7 @@
 #include "base/buffer.h"
 
 /* It keeps its address from one census to the next, for as long as the process is there. */
-struct member {
+struct census_member {
     pid_t pid, ppid;
     char state;
     int64_t threads;
@@ -25,7 +25,7 @@ struct member {
 };
 
 struct census {
-    struct member **members;
+    struct census_member **members;
     size_t count;
     int64_t threads;
     int64_t cpu_time; /* of the whole run so far, if the keeper takes the census */
@@ -34,13 +34,13 @@ struct census {
 
 const struct census *census_take(void);
 /* In the latest census, or NULL. */
-struct member *census_find(pid_t pid);
-void census_each_thread(const struct member *member, void (*visit)(pid_t tid, void *context),
+struct census_member *census_find(pid_t pid);
+void census_each_thread(const struct census_member *member, void (*visit)(pid_t tid, void *context),
                         void *context);
 /* Reads a file of the process's folder in /proc, through a thread that is still alive. */
-int census_read(const struct member *member, const char *name, struct buffer *out);
+int census_read(const struct census_member *member, const char *name, struct buffer *out);
 /* The same for opening one. */
-int census_open(const struct member *member, const char *name, int flags);
+int census_open(const struct census_member *member, const char *name, int flags);
 void census_signal(const struct census *taken, int signal_number);
 /* Nanoseconds that the processes used which the caller has reaped. */
 int64_t census_reaped_time(void);

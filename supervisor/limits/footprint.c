@@ -31,7 +31,7 @@ static void count_if_held(pid_t tid, void *count)
  * A guess, for where kcmp is refused. A full copy can have its parent's figures too, so each child
  * that is excused takes one of the parent's threads that wait as vfork makes them.
  */
-static bool seems_vforked(const struct member *member, const struct member *parent,
+static bool seems_vforked(const struct census_member *member, const struct census_member *parent,
                           struct map *waiting)
 {
     if (member->mapped != parent->mapped || member->resident != parent->resident)
@@ -46,9 +46,9 @@ static bool seems_vforked(const struct member *member, const struct member *pare
 }
 
 /* Between vfork and exec, a child shows all of its parent's memory as its own. */
-static bool borrows_memory(const struct member *member, struct map *waiting)
+static bool borrows_memory(const struct census_member *member, struct map *waiting)
 {
-    const struct member *parent = census_find(member->ppid);
+    const struct census_member *parent = census_find(member->ppid);
 
     if (!parent || member->state == 'Z')
         return false;
@@ -57,7 +57,7 @@ static bool borrows_memory(const struct member *member, struct map *waiting)
     return order < 0 ? seems_vforked(member, parent, waiting) : order == 0;
 }
 
-static struct use use_of(const struct member *member, bool exact)
+static struct use use_of(const struct census_member *member, bool exact)
 {
     AUTO_BUFFER struct buffer status = {0};
     AUTO_BUFFER struct buffer shares = {0};

@@ -31,18 +31,18 @@ enum {
 };
 
 /* A watch, which no later file shares. A file that can have none stays pinned, under its number. */
-struct key {
+struct watch_key {
     int64_t watch;
     dev_t device;
     ino_t inode;
 };
 
-struct file {
-    struct key key;
-    LIST_ENTRY(file) link; /* while it is pinned */
-    int pin;               /* O_PATH, or -1 */
-    int writers;           /* a hint: the opens are the run's, but the closes are anybody's */
-    bool doubtful;         /* there may be fewer: inotify merges closes that come together */
+struct growing_file {
+    struct watch_key key;
+    LIST_ENTRY(growing_file) link; /* while it is pinned */
+    int pin;                       /* O_PATH, or -1 */
+    int writers;   /* a hint: the opens are the run's, but the closes are anybody's */
+    bool doubtful; /* there may be fewer: inotify merges closes that come together */
     bool watched;
     bool in_memory;
     int64_t first_length, first_allocated, growth;
@@ -50,8 +50,8 @@ struct file {
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t something_pinned = PTHREAD_COND_INITIALIZER;
-static struct map files = {.value_size = sizeof(struct file)};
-static LIST_HEAD(, file) pinned;
+static struct map files = {.value_size = sizeof(struct growing_file)};
+static LIST_HEAD(, growing_file) pinned;
 static rlim_t pin_count;
 static int events = -1;
 static int64_t total;
@@ -67,7 +67,7 @@ static bool follows_any(void)
     return follows_all() || cgroup_leaves(LIMIT_MEMORY);
 }
 
-static void set_growth(struct file *file, int64_t growth)
+static void set_growth(struct growing_file *file, int64_t growth)
 {
     total += growth - file->growth;
     if (file->in_memory)
@@ -76,7 +76,7 @@ static void set_growth(struct file *file, int64_t growth)
 }
 
 /* Returns whether the file still has a name. */
-static bool measure(struct file *file)
+static bool measure(struct growing_file *file)
 {
     struct stat status;
 
@@ -88,7 +88,7 @@ static bool measure(struct file *file)
     return status.st_nlink > 0;
 }
 
-static void unpin(struct file *file)
+static void unpin(struct growing_file *file)
 {
     if (file->pin < 0)
         return;
@@ -97,9 +97,9 @@ static void unpin(struct file *file)
     pin_count--;
 }
 
-static void forget(struct file *file)
+static void forget(struct growing_file *file)
 {
-    struct key key = file->key;
+    struct watch_key key = file->key;
 
     set_growth(file, 0);
     unpin(file);
@@ -109,7 +109,7 @@ static void forget(struct file *file)
 }
 
 /* With no writer left it cannot grow, and only its end remains to be heard of. */
-static void retire(struct file *file)
+static void retire(struct growing_file *file)
 {
     measure(file);
     file->writers = 0;
@@ -130,7 +130,7 @@ static rlim_t most_pins(void)
 }
 
 /* With no proof to be had, the count is believed only where the pin would do harm. */
-static void review(struct file *file)
+static void review(struct growing_file *file)
 {
     bool named = measure(file);
 
@@ -145,7 +145,8 @@ static void review(struct file *file)
 
 static void hear(const struct inotify_event *event)
 {
-    struct file *file = map_find(&files, &(struct key){.watch = event->wd}, sizeof(struct key));
+    struct growing_file *file =
+        map_find(&files, &(struct watch_key){.watch = event->wd}, sizeof(struct watch_key));
 
     if (!file)
         return;
@@ -171,7 +172,7 @@ static void catch_up(void)
 
 static void take_reading(void)
 {
-    for (struct file *file = LIST_FIRST(&pinned), *next; file; file = next) {
+    for (struct growing_file *file = LIST_FIRST(&pinned), *next; file; file = next) {
         next = LIST_NEXT(file, link);
         review(file);
     }
@@ -191,9 +192,9 @@ static bool has_room(int64_t more)
     return false;
 }
 
-static struct file *find_or_add(int fd, const struct stat *now)
+static struct growing_file *find_or_add(int fd, const struct stat *now)
 {
-    struct key key = {0, now->st_dev, now->st_ino};
+    struct watch_key key = {0, now->st_dev, now->st_ino};
 
     if (events < 0)
         events = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
@@ -201,17 +202,18 @@ static struct file *find_or_add(int fd, const struct stat *now)
         int watch = inotify_add_watch(events, handle_of(fd).path, IN_CLOSE_WRITE | IN_DELETE_SELF);
 
         if (watch > 0)
-            key = (struct key){.watch = watch};
+            key = (struct watch_key){.watch = watch};
     }
 
     size_t count = files.count;
-    struct file *file = map_add(&files, &key, sizeof key);
+    struct growing_file *file = map_add(&files, &key, sizeof key);
     if (files.count > count)
-        *file = (struct file){.key = key, .pin = -1, .watched = key.watch, .first_length = -1};
+        *file =
+            (struct growing_file){.key = key, .pin = -1, .watched = key.watch, .first_length = -1};
     return file;
 }
 
-static int pin(struct file *file, int fd)
+static int pin(struct growing_file *file, int fd)
 {
     if (file->pin >= 0)
         return 0;
@@ -239,7 +241,7 @@ static int follow(int fd, const struct stat *before, int writers)
     HOLD(&lock);
     catch_up();
 
-    struct file *file = find_or_add(fd, &now);
+    struct growing_file *file = find_or_add(fd, &now);
     if (file->first_length < 0) {
         bool existed = before && before->st_dev == now.st_dev && before->st_ino == now.st_ino;
 

@@ -9,7 +9,7 @@
 #include "helpers/tty/protocol.h"
 
 /* The token finder's reply, once it has been checked. */
-struct tokens {
+struct found_tokens {
     struct token_progress progress;
     struct field places; /* those not yet taken */
 };
@@ -59,7 +59,7 @@ static struct token_place take_place(struct field *places)
 
 /* Every place must lie within the `length` bytes, and no more may be held back than a token has. */
 static bool parse_tokens(const struct buffer *reply, const struct token_search *search,
-                         size_t length, struct tokens *tokens)
+                         size_t length, struct found_tokens *tokens)
 {
     struct field head;
     size_t at = 0;
@@ -84,14 +84,14 @@ static bool parse_tokens(const struct buffer *reply, const struct token_search *
 }
 
 static int find_tokens(const struct redaction *redaction, const struct redactor *redactor,
-                       bool ended, struct buffer *reply, struct tokens *tokens)
+                       bool ended, struct buffer *reply, struct found_tokens *tokens)
 {
     const struct buffer *held = &redaction->held;
     size_t before = ended ? held->length : unfinished_value(redactor->values, held);
     const struct token_search search = {(uint32_t)before, redaction->context, ended};
     AUTO_BUFFER struct buffer job = MESSAGE_EMPTY;
 
-    *tokens = (struct tokens){.progress.context = redaction->context};
+    *tokens = (struct found_tokens){.progress.context = redaction->context};
     if (before == 0)
         return 0;
     message_add(&job, &search, sizeof search);
@@ -131,7 +131,7 @@ static int scan(struct redaction *redaction, const struct redactor *redactor, bo
 {
     struct buffer *held = &redaction->held;
     AUTO_BUFFER struct buffer reply = {0};
-    struct tokens tokens;
+    struct found_tokens tokens;
     int result = find_tokens(redaction, redactor, ended, &reply, &tokens);
 
     if (result < 0) {

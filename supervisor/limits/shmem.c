@@ -27,7 +27,7 @@ struct object {
     uint64_t inode, is_segment;
 };
 
-struct search {
+struct extent_search {
     struct map open; /* a set of objects */
     int64_t open_bytes;
     pid_t searched; /* the thread whose descriptors were searched last, or 0 */
@@ -70,7 +70,7 @@ void shmem_start(void)
     baseline = machine_bytes();
 }
 
-static void add_memfds(int folder, struct search *search)
+static void add_memfds(int folder, struct extent_search *search)
 {
     AUTO_CLOSEDIR DIR *listing = folder < 0 ? NULL : fdopendir(folder);
 
@@ -94,7 +94,7 @@ static void add_memfds(int folder, struct search *search)
 /* A thread may have a table of descriptors to itself. */
 static void search_thread(pid_t tid, void *context)
 {
-    struct search *search = context;
+    struct extent_search *search = context;
     char path[32];
 
     if (search->searched && syscall(SYS_kcmp, search->searched, tid, KCMP_FILES, 0, 0) == 0)
@@ -105,7 +105,7 @@ static void search_thread(pid_t tid, void *context)
 }
 
 /* The line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME". */
-static void note_mapping(char *line, const struct search *search)
+static void note_mapping(char *line, const struct extent_search *search)
 {
     uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
     uint64_t offset = strtoull(line + strlen(" rw-s"), &line, 16);
@@ -123,7 +123,7 @@ static void note_mapping(char *line, const struct search *search)
     *extent = (struct extent){MAX(extent->length, reach), true};
 }
 
-static void note_mappings(const struct member *member, const struct search *search)
+static void note_mappings(const struct census_member *member, const struct extent_search *search)
 {
     AUTO_BUFFER struct buffer maps = {0};
 
@@ -142,7 +142,7 @@ static bool add_if_mapped(void *value, void *total)
     return is_mapped;
 }
 
-static int64_t estimate_mapped(const struct census *census, const struct search *search,
+static int64_t estimate_mapped(const struct census *census, const struct extent_search *search,
                                int64_t machine)
 {
     int64_t unaccounted = machine - search->open_bytes - usage_tally()->tmpfs_growth, room = 0;
@@ -162,7 +162,7 @@ static int64_t estimate_mapped(const struct census *census, const struct search 
 static int64_t search_run(const struct census *census, int64_t machine)
 {
     bool is_limited = cgroup_leaves(LIMIT_MEMORY);
-    struct search search = {0};
+    struct extent_search search = {0};
 
     for (size_t i = 0; i < census->count; i++) {
         search.searched = 0;

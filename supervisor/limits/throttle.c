@@ -34,7 +34,7 @@ static uint64_t pending_in(const struct buffer *status)
 }
 
 /* Two stops that are pending together become one, which would then be taken for ours and undone. */
-static bool is_being_stopped(const struct member *member)
+static bool is_being_stopped(const struct census_member *member)
 {
     AUTO_BUFFER struct buffer status = {0};
 
@@ -42,9 +42,9 @@ static bool is_being_stopped(const struct member *member)
 }
 
 /* A parent that is stopped first and continued last never sees that its child was stopped. */
-static void stop_with_ancestors(struct member *member, int64_t deadline)
+static void stop_with_ancestors(struct census_member *member, int64_t deadline)
 {
-    struct member *line[MOST_DEPTH];
+    struct census_member *line[MOST_DEPTH];
     size_t depth = 0;
 
     for (; member && member->state != 'T' && depth < MOST_DEPTH; member = census_find(member->ppid))
@@ -66,7 +66,7 @@ static bool is_traced_from_outside(const struct buffer *status)
 }
 
 /* SIGCONT discards the stop signals that came meanwhile, Ctrl-Z for one, so they are sent again. */
-static void resume(const struct member *member, int64_t deadline)
+static void resume(const struct census_member *member, int64_t deadline)
 {
     static const int stops[] = {SIGTSTP, SIGTTIN, SIGTTOU};
     AUTO_BUFFER struct buffer status = {0};
@@ -92,7 +92,7 @@ bool throttle_hold(const struct census *census)
     int64_t deadline = clock_milliseconds() + PATIENCE_MILLISECONDS;
 
     for (size_t i = 0; i < census->count; i++) {
-        struct member *member = census->members[i];
+        struct census_member *member = census->members[i];
 
         if (member->hold && member->held_samples++ > 0)
             defiance += member->recent_cpu_time;
@@ -110,8 +110,8 @@ bool throttle_hold(const struct census *census)
 
 static int latest_first(const void *a, const void *b)
 {
-    unsigned first = (*(struct member *const *)a)->hold,
-             second = (*(struct member *const *)b)->hold;
+    unsigned first = (*(struct census_member *const *)a)->hold,
+             second = (*(struct census_member *const *)b)->hold;
 
     return (first < second) - (first > second);
 }
@@ -122,7 +122,7 @@ void throttle_release(const struct census *census)
 
     if (!holds)
         return;
-    qsort(census->members, census->count, sizeof(struct member *), latest_first);
+    qsort(census->members, census->count, sizeof(struct census_member *), latest_first);
     for (size_t i = 0; i < census->count && census->members[i]->hold; i++) {
         resume(census->members[i], deadline);
         census->members[i]->hold = census->members[i]->held_samples = 0;
@@ -133,7 +133,7 @@ void throttle_release(const struct census *census)
 
 bool throttle_holds(pid_t pid)
 {
-    const struct member *member = census_find(pid);
+    const struct census_member *member = census_find(pid);
 
     return member && member->hold;
 }

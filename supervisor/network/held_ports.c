@@ -19,7 +19,7 @@ enum {
     SILENT_PORT = 1,
 };
 
-struct hold {
+struct held_port {
     struct grants *grants; /* which know it for no listener */
     struct endpoint at;
     int socket;
@@ -31,7 +31,7 @@ struct hold {
 static const struct in6_addr ipv4_loopback = {.s6_addr = {[10] = 0xff, 0xff, 127, 0, 0, 1}};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct hold holds[MOST_HOLDS];
+static struct held_port holds[MOST_HOLDS];
 static size_t count;
 static bool sweeping;
 
@@ -49,13 +49,13 @@ static int set_sharing(int fd, bool sharing)
     return or_errno(setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){sharing}, sizeof(int)));
 }
 
-static bool add_user(const struct hold *hold, int fd)
+static bool add_user(const struct held_port *hold, int fd)
 {
     return epoll_ctl(hold->users, EPOLL_CTL_ADD, fd, &(struct epoll_event){0}) == 0 ||
            errno == EEXIST;
 }
 
-static bool has_users(const struct hold *hold)
+static bool has_users(const struct held_port *hold)
 {
     AS_SUPERVISOR;
     AUTO_BUFFER struct buffer members = {0};
@@ -65,7 +65,7 @@ static bool has_users(const struct hold *hold)
     return file_read(AT_FDCWD, path, &members) < 0 || strstr(buffer_text(&members), "tfd:");
 }
 
-static void release(struct hold *hold)
+static void release(struct held_port *hold)
 {
     close_descriptor(&hold->socket);
     close_descriptor(&hold->users);
@@ -100,7 +100,7 @@ static void sweep(void *context)
     while (sweep_once());
 }
 
-static struct hold *find(const struct endpoint *at)
+static struct held_port *find(const struct endpoint *at)
 {
     for (size_t i = 0; i < count; i++)
         if (holds[i].at.port == at->port && IN6_ARE_ADDR_EQUAL(&holds[i].at.address, &at->address))
@@ -120,7 +120,7 @@ static bool has_room(void)
 
 /* Connected to where nothing sends from, so that the kernel passes it over as if it were not there.
  */
-static bool take_port(struct hold *hold)
+static bool take_port(struct held_port *hold)
 {
     int domain = IN6_IS_ADDR_V4MAPPED(&hold->at.address) ? AF_INET : AF_INET6;
     struct address own = address_encode(domain, &hold->at.address, hold->at.port);
@@ -141,8 +141,9 @@ static bool take_port(struct hold *hold)
 static void hold_beside(struct grants *grants, int fd, const struct in6_addr *address, int port,
                         bool deaf)
 {
-    struct hold fresh = {grants, {.address = *address, .port = port}, .socket = -1, .users = -1};
-    struct hold *hold = find(&fresh.at);
+    struct held_port fresh = {
+        grants, {.address = *address, .port = port}, .socket = -1, .users = -1};
+    struct held_port *hold = find(&fresh.at);
 
     if (!hold && has_room() && take_port(&fresh))
         *(hold = &holds[count++]) = fresh;
@@ -177,7 +178,7 @@ static bool only_holds_are_in_the_way(int fd, const struct endpoint *wanted)
     bool shares = is_on(fd, SOL_SOCKET, SO_REUSEADDR) || is_on(fd, SOL_SOCKET, SO_REUSEPORT);
     bool found = false;
 
-    for (const struct hold *hold = holds; hold < holds + count; hold++) {
+    for (const struct held_port *hold = holds; hold < holds + count; hold++) {
         bool ipv4 = IN6_IS_ADDR_V4MAPPED(&hold->at.address);
         bool overlaps = !address_is_unspecified(&wanted->address)
                             ? IN6_ARE_ADDR_EQUAL(&wanted->address, &hold->at.address)
@@ -228,7 +229,7 @@ int held_ports_bind(struct grants *grants, int fd, const struct address *address
 bool held_ports_claim(const struct endpoint *endpoint, int client)
 {
     HOLD(&lock);
-    struct hold *hold = find(endpoint);
+    struct held_port *hold = find(endpoint);
 
     if (!hold)
         return false;
@@ -239,7 +240,7 @@ bool held_ports_claim(const struct endpoint *endpoint, int client)
 bool held_ports_is_deaf(const struct endpoint *endpoint)
 {
     HOLD(&lock);
-    const struct hold *hold = find(endpoint);
+    const struct held_port *hold = find(endpoint);
 
     return hold && hold->deaf;
 }
@@ -247,7 +248,7 @@ bool held_ports_is_deaf(const struct endpoint *endpoint)
 int held_ports_lend(const struct endpoint *endpoint)
 {
     HOLD(&lock);
-    struct hold *hold = find(endpoint);
+    struct held_port *hold = find(endpoint);
 
     if (!hold)
         return -ENOENT;
@@ -262,11 +263,11 @@ bool held_ports_take_over(struct grants *grants, const struct endpoint *endpoint
         return false;
 
     HOLD(&lock);
-    struct hold hold = {grants,
-                        {.address = endpoint->address, .port = endpoint->port},
-                        lent,
-                        .users = epoll_create1(EPOLL_CLOEXEC),
-                        .claimed = true};
+    struct held_port hold = {grants,
+                             {.address = endpoint->address, .port = endpoint->port},
+                             lent,
+                             .users = epoll_create1(EPOLL_CLOEXEC),
+                             .claimed = true};
     struct stat status;
 
     if (!has_room() || fstat(lent, &status) < 0 || !add_user(&hold, client)) {

@@ -53,7 +53,7 @@ struct clause {
     struct sock_filter accept;
 };
 
-struct program {
+struct socket_filter {
     struct sock_filter head[COUNT_OF(head)];
     struct clause clauses[MOST_CLAUSES + 1]; /* the last instruction follows the last one in use */
     size_t count;
@@ -92,10 +92,10 @@ static struct clause clause_for(uint32_t side, const struct in6_addr *address, i
 }
 
 /* NULL if the socket has no filter, or one that is not of this making. */
-static struct program *fetch(int fd)
+static struct socket_filter *fetch(int fd)
 {
-    AUTO_FREE struct program *program = must_resize(NULL, 1, sizeof *program);
-    socklen_t length = offsetof(struct program, count) / sizeof *head; /* in instructions */
+    AUTO_FREE struct socket_filter *program = must_resize(NULL, 1, sizeof *program);
+    socklen_t length = offsetof(struct socket_filter, count) / sizeof *head; /* in instructions */
 
     if (getsockopt(fd, SOL_SOCKET, SO_GET_FILTER, program, &length) < 0 ||
         length <= COUNT_OF(head) || memcmp(program->head, head, sizeof head) != 0)
@@ -104,7 +104,7 @@ static struct program *fetch(int fd)
     return program->count <= MOST_CLAUSES ? take_pointer(&program) : NULL;
 }
 
-static int attach(int fd, struct program *program)
+static int attach(int fd, struct socket_filter *program)
 {
     size_t size = sizeof head + program->count * sizeof(struct clause);
     struct sock_fprog code = {(unsigned short)(size / sizeof *head + 1), program->head};
@@ -113,7 +113,7 @@ static int attach(int fd, struct program *program)
     return or_errno(setsockopt(fd, SOL_SOCKET, SO_ATTACH_FILTER, &code, sizeof code));
 }
 
-static bool has_clause(const struct program *program, const struct clause *clause)
+static bool has_clause(const struct socket_filter *program, const struct clause *clause)
 {
     for (size_t i = 0; i < program->count; i++)
         if (memcmp(&program->clauses[i], clause, sizeof *clause) == 0)
@@ -122,7 +122,7 @@ static bool has_clause(const struct program *program, const struct clause *claus
 }
 
 /* Drops the senders among the earlier half. False if there are none. */
-static bool make_room(struct program *program)
+static bool make_room(struct socket_filter *program)
 {
     size_t count = program->count;
 
@@ -136,7 +136,7 @@ static bool make_room(struct program *program)
 static int admit(int fd, struct clause clause)
 {
     HOLD(&lock);
-    AUTO_FREE struct program *program = fetch(fd);
+    AUTO_FREE struct socket_filter *program = fetch(fd);
 
     if (!program || has_clause(program, &clause))
         return 0;
@@ -153,7 +153,7 @@ static int admit(int fd, struct clause clause)
 
 int senders_restrict(int fd)
 {
-    AUTO_FREE struct program *program = must_resize(NULL, 1, sizeof *program);
+    AUTO_FREE struct socket_filter *program = must_resize(NULL, 1, sizeof *program);
 
     memcpy(program->head, head, sizeof head);
     program->count = 0;
@@ -162,7 +162,7 @@ int senders_restrict(int fd)
 
 bool senders_are_restricted(int fd)
 {
-    AUTO_FREE struct program *program = fetch(fd);
+    AUTO_FREE struct socket_filter *program = fetch(fd);
 
     return program;
 }
@@ -188,7 +188,7 @@ int senders_admit_all(int fd)
 
 bool senders_include(int fd, const struct endpoint *sender)
 {
-    AUTO_FREE struct program *program = fetch(fd);
+    AUTO_FREE struct socket_filter *program = fetch(fd);
     const struct clause exact = clause_for(SOURCE, &sender->address, sender->port);
     const struct clause any_port = clause_for(SOURCE, &sender->address, 0);
 

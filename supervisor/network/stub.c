@@ -34,8 +34,8 @@ struct stub {
 };
 
 /* One query, or one TCP connection with all of its. */
-struct exchange {
-    TAILQ_ENTRY(exchange) link;
+struct dns_exchange {
+    TAILQ_ENTRY(dns_exchange) link;
     bool idle;
     const struct stub *stub;
     struct address client;
@@ -49,9 +49,9 @@ static struct stub stubs[MOST_STUBS];
 static size_t stub_count, server_count;
 static atomic_uint exchanges[2]; /* by `datagram` */
 /* Connections that wait for their client, the longest first. Anyone on the machine can make one. */
-static TAILQ_HEAD(, exchange) idlers = TAILQ_HEAD_INITIALIZER(idlers);
+static TAILQ_HEAD(, dns_exchange) idlers = TAILQ_HEAD_INITIALIZER(idlers);
 
-static void begin_idling(struct exchange *exchange)
+static void begin_idling(struct dns_exchange *exchange)
 {
     HOLD(&lock);
 
@@ -60,7 +60,7 @@ static void begin_idling(struct exchange *exchange)
 }
 
 /* False if it was not idling, as after it has been hung up on. */
-static bool end_idling(struct exchange *exchange)
+static bool end_idling(struct dns_exchange *exchange)
 {
     HOLD(&lock);
     bool was_idle = exchange->idle;
@@ -74,7 +74,7 @@ static bool end_idling(struct exchange *exchange)
 static bool hang_up_on_idler(void)
 {
     HOLD(&lock);
-    struct exchange *oldest = TAILQ_FIRST(&idlers);
+    struct dns_exchange *oldest = TAILQ_FIRST(&idlers);
 
     if (!oldest)
         return false;
@@ -84,14 +84,14 @@ static bool hang_up_on_idler(void)
     return true;
 }
 
-static bool find_sender(const struct exchange *exchange, struct connection *out)
+static bool find_sender(const struct dns_exchange *exchange, struct connection *out)
 {
     return connection_recall_port(address_endpoint(&exchange->client).port,
                                   exchange->stub->datagram, out) &&
            label_rank(out->label) == exchange->stub->rank;
 }
 
-static void answer_datagram(struct exchange *exchange)
+static void answer_datagram(struct dns_exchange *exchange)
 {
     AUTO_CONNECTION struct connection from = {0};
     uint8_t *message = exchange->framed + 2;
@@ -104,7 +104,7 @@ static void answer_datagram(struct exchange *exchange)
                exchange->client.length);
 }
 
-static void answer_stream(struct exchange *exchange)
+static void answer_stream(struct dns_exchange *exchange)
 {
     AUTO_CONNECTION struct connection from = {0};
     uint8_t *framed = exchange->framed;
@@ -127,7 +127,7 @@ static void answer_stream(struct exchange *exchange)
     }
 }
 
-static void end_exchange(struct exchange *exchange)
+static void end_exchange(struct dns_exchange *exchange)
 {
     end_idling(exchange);
     close_descriptor(&exchange->fd);
@@ -136,7 +136,7 @@ static void end_exchange(struct exchange *exchange)
 }
 
 /* Past the cap a query is dropped, as by any busy server, and the resolver tries again. */
-static bool admit(struct exchange *exchange)
+static bool admit(struct dns_exchange *exchange)
 {
     bool datagram = exchange->stub->datagram;
 
@@ -149,14 +149,14 @@ static bool admit(struct exchange *exchange)
 
 static void answer(void *context)
 {
-    struct exchange *exchange = context;
+    struct dns_exchange *exchange = context;
 
     (exchange->stub->datagram ? answer_datagram : answer_stream)(exchange);
     end_exchange(exchange);
 }
 
 /* The program has sent on a socket that was only to be connected. */
-static void swallow(const struct exchange *exchange)
+static void swallow(const struct dns_exchange *exchange)
 {
     AUTO_CONNECTION struct connection from = {0};
     struct connection_record logged;
@@ -188,7 +188,7 @@ static void serve_stub(void *context)
         /* Counted before it leaves the socket, so that stubs_stop finds it in one or the other. */
         exchanges[stub->datagram]++;
 
-        struct exchange *exchange = must_resize(NULL, 1, sizeof *exchange);
+        struct dns_exchange *exchange = must_resize(NULL, 1, sizeof *exchange);
         struct address *client = &exchange->client;
         ssize_t result;
 
@@ -316,7 +316,7 @@ static void stop_waiting_for_clients(void)
 {
     HOLD(&lock);
 
-    for (struct exchange *idler = TAILQ_FIRST(&idlers); idler; idler = TAILQ_NEXT(idler, link))
+    for (struct dns_exchange *idler = TAILQ_FIRST(&idlers); idler; idler = TAILQ_NEXT(idler, link))
         shutdown(idler->fd, SHUT_RD);
 }
 

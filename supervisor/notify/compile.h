@@ -7,7 +7,7 @@
 
 /* All that the table's program depends on. */
 struct variant {
-    unsigned needs; /* a bit for each `enum need` that is met */
+    unsigned needs; /* a bit for each `enum row_need` that is met */
     int channel;    /* see lend.h; -1 if there is none */
 };
 

@@ -185,7 +185,7 @@ static enum use read_use(void)
 }
 
 /* Where the reply itself wakes another processor, there is nothing to save. */
-static enum way choose(int64_t now)
+static enum delivery choose(int64_t now)
 {
     int64_t took = atomic_exchange(&courier.took, 0);
 
@@ -203,7 +203,7 @@ bool courier_offer(const struct parcel *parcel)
     int64_t now = clock_nanoseconds();
 
     pthread_mutex_lock(&courier.lock);
-    enum way way = choose(now);
+    enum delivery way = choose(now);
     bool posted = way == WAY_COURIER && post(parcel, now);
     pthread_mutex_unlock(&courier.lock);
 

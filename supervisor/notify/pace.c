@@ -18,7 +18,7 @@ enum {
     REST_FOR_LOSS = 100, /* keeps what the courier loses to a hundredth of a run */
 };
 
-enum way pace_choose(struct pace *pace, int64_t now)
+enum delivery pace_choose(struct pace *pace, int64_t now)
 {
     if (now < pace->turn_end)
         return WAY_COURIER;

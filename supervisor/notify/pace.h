@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum way {
+enum delivery {
     WAY_PLAIN,
     WAY_TIMED, /* as plain, and reported to pace_note_timed() */
     WAY_COURIER,
@@ -24,7 +24,7 @@ struct pace {
     int64_t credit;           /* the time that the courier has saved lately */
 };
 
-enum way pace_choose(struct pace *pace, int64_t now);
+enum delivery pace_choose(struct pace *pace, int64_t now);
 /* Returns true if this ends a trial that was slow. A turn may then begin. */
 bool pace_note_timed(struct pace *pace, int64_t now, int64_t took);
 void pace_begin_turn(struct pace *pace, int64_t now);

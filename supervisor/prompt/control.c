@@ -19,7 +19,7 @@ enum {
     RETRY_PAUSE_MS = 100,
 };
 
-struct attachment {
+struct attached_client {
     int connection;
     int bell;
 };
@@ -41,7 +41,7 @@ static void send_seat(int connection, const char *seat)
 /* The seat is free before the connection ends, so whoever sees that end can attach again. */
 static void attend(void *context)
 {
-    AUTO_FREE struct attachment *attachment = context;
+    AUTO_FREE struct attached_client *attachment = context;
     AUTO_CLOSE int connection = attachment->connection;
 
     send_seat(connection, SEAT_YOURS);
@@ -70,8 +70,8 @@ static const char *seat(int connection)
     if (bell < 0)
         return bell == -EBUSY ? SEAT_TAKEN : SEAT_REFUSED;
 
-    struct attachment *attachment = must_allocate(1, sizeof *attachment);
-    *attachment = (struct attachment){connection, bell};
+    struct attached_client *attachment = must_allocate(1, sizeof *attachment);
+    *attachment = (struct attached_client){connection, bell};
     if (task_start(attend, attachment) == 0)
         return NULL;
     free(attachment);

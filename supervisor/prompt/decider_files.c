@@ -11,14 +11,14 @@
 #define SEPARATORS " \t\n;&|<>()"
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
 
-struct search {
+struct file_search {
     const char *cwd;
     void (*visit)(const char *absolute_path, void *context);
     void *context;
 };
 
 /* Only a regular file counts: the run may well need the /dev/null that the decider writes to. */
-static bool visit_if_file(const struct search *search, const char *path, int access_mode)
+static bool visit_if_file(const struct file_search *search, const char *path, int access_mode)
 {
     AUTO_FREE char *absolute =
         path[0] == '/' ? must_copy(path) : must_format("%s/%s", search->cwd, path);
@@ -30,7 +30,7 @@ static bool visit_if_file(const struct search *search, const char *path, int acc
     return true;
 }
 
-static void visit_program(const struct search *search, const char *name)
+static void visit_program(const struct file_search *search, const char *name)
 {
     const char *variable = getenv("PATH");
     AUTO_FREE char *folders = must_copy(variable ? variable : DEFAULT_PATH);
@@ -45,7 +45,7 @@ static void visit_program(const struct search *search, const char *name)
 }
 
 /* Any word may be a program, as in "env X=1 timeout 60 decide". */
-static void visit_word(const struct search *search, const char *word)
+static void visit_word(const struct file_search *search, const char *word)
 {
     const char *equals = strchr(word, '=');
 
@@ -56,7 +56,7 @@ static void visit_word(const struct search *search, const char *word)
         visit_program(search, word);
 }
 
-static void visit_expansions(const struct search *search, const char *text, size_t length)
+static void visit_expansions(const struct file_search *search, const char *text, size_t length)
 {
     AUTO_FREE char *typed = must_copy_bytes(text, length);
     wordexp_t words;
@@ -89,7 +89,7 @@ void decider_each_file(const char *command, void (*visit)(const char *absolute_p
                        void *context)
 {
     AUTO_FREE char *cwd = getcwd(NULL, 0);
-    struct search search = {cwd ? cwd : "", visit, context};
+    struct file_search search = {cwd ? cwd : "", visit, context};
 
     while (*(command += strspn(command, SEPARATORS))) {
         size_t length = word_length(command);

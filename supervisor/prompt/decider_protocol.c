@@ -94,7 +94,7 @@ const char *decider_parse_reply(struct span line, bool may_widen, uint64_t *id,
         return "\"scope\" is not \"once\", \"run\", \"always\" or \"everywhere\"";
 
     answer->choice = (enum choice)choice;
-    answer->scope = (enum scope)scope;
+    answer->scope = (enum answer_scope)scope;
     answer->width = may_widen ? count_in(line, "width") : 0;
     return NULL;
 }

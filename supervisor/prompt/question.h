@@ -54,7 +54,7 @@ enum choice {
     CHOICE_KILL, /* deny, and end the whole run */
 };
 
-enum scope {
+enum answer_scope {
     SCOPE_ONCE,
     SCOPE_RUN,
     SCOPE_ALWAYS,
@@ -63,7 +63,7 @@ enum scope {
 
 struct answer {
     enum choice choice;
-    enum scope scope;
+    enum answer_scope scope;
     size_t width; /* below the question's width_count */
     /* Static text: "terminal", "attach", "decider"; "timeout" if nobody answered in time; "nobody"
      * if there was no one to ask, or too many questions were waiting. */

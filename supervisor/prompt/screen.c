@@ -34,11 +34,11 @@ static const char *const wishes[KIND_COUNT] = {
     [KIND_COMMAND] = "run",        [KIND_REQUEST] = "",         [KIND_SIGN] = "sign for",
 };
 
-static const struct key {
+static const struct answer_key {
     char key;
     const char *label;
     enum choice choice;
-    enum scope scope;
+    enum answer_scope scope;
 } keys[] = {
     {'y', "[y] once", CHOICE_ALLOW, SCOPE_ONCE},
     {'r', "[r] this run", CHOICE_ALLOW, SCOPE_RUN},
@@ -56,7 +56,7 @@ struct page {
     size_t lines;
 };
 
-static bool is_offered(const struct question *question, const struct key *key)
+static bool is_offered(const struct question *question, const struct answer_key *key)
 {
     if (key->key == WIDEN_KEY)
         return question->width_count > 1;
@@ -234,7 +234,7 @@ static void add_keys(struct page *page, const struct question *question)
 {
     AUTO_BUFFER struct buffer line = {0};
 
-    for (const struct key *key = keys; key < keys + COUNT_OF(keys); key++) {
+    for (const struct answer_key *key = keys; key < keys + COUNT_OF(keys); key++) {
         if (!is_offered(question, key))
             continue;
         if (line.length + strlen("  ") + strlen(key->label) > page->columns) {
@@ -285,7 +285,7 @@ size_t screen_draw(struct buffer *out, const struct question *question, size_t w
 
 bool screen_press(const struct question *question, char key, struct answer *answer)
 {
-    for (const struct key *row = keys; row < keys + COUNT_OF(keys); row++) {
+    for (const struct answer_key *row = keys; row < keys + COUNT_OF(keys); row++) {
         if (row->key != key || !is_offered(question, row))
             continue;
         if (key == WIDEN_KEY) {

@@ -25,7 +25,7 @@ enum {
     MOST_CHUNKS = 32,
 };
 
-enum source {
+enum relay_source {
     SOURCE_OUTER,
     SOURCE_MASTER,
     SOURCE_MODES,

@@ -20,7 +20,7 @@ static int outer = -1;
 static int turnstile = -1;
 
 /* In memory that is shared with the keeper, and that the command loses at its exec. */
-static struct changes {
+static struct mode_changes {
     bool taken, covered, unprocessed;
     struct termios before, after;
 } * changes;

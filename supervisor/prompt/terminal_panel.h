@@ -5,7 +5,7 @@
 #include "supervisor/prompt/question.h"
 #include "supervisor/prompt/terminal_follower.h"
 
-enum placement {
+enum panel_placement {
     PLACED_BELOW, /* under the cursor, for a program that prints lines */
     PLACED_APART, /* on the alternate screen, which leaves the program's as it was */
     PLACED_OVER,  /* over the foot of the program's own alternate screen */
@@ -13,7 +13,7 @@ enum placement {
 
 struct panel {
     const struct display_state *display;
-    enum placement placement;
+    enum panel_placement placement;
     size_t top; /* the highest row that has been drawn over */
 };
 

@@ -29,7 +29,7 @@ enum {
     FOLDER_FLAGS = O_PATH | O_DIRECTORY,
 };
 
-enum purpose {
+enum mirror_purpose {
     FOR_STAT,
     FOR_LISTING,
 };
@@ -150,7 +150,7 @@ void mirror_show_progress(void)
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than a path can
-static int lend_all(int own, const char *path, enum purpose purpose)
+static int lend_all(int own, const char *path, enum mirror_purpose purpose)
 {
     int64_t since = clock_milliseconds();
     AUTO_CLOSE int real = cache_is_removed(path) ? -ENOENT : cache_open_real(path);

@@ -37,7 +37,7 @@ enum table {
     TABLE_COUNT,
 };
 
-struct entry {
+struct made_entry {
     uint64_t stamp; /* 0 if the entry is free */
     uint32_t inode;
     uint32_t seconds;
@@ -157,7 +157,7 @@ static int open_table(enum table which, bool creating)
 }
 
 /* Returns where the page starts. What lies past the end of the file is free. */
-static off_t read_page(int table, const struct birth *birth, struct entry page[PAGE_ENTRIES])
+static off_t read_page(int table, const struct birth *birth, struct made_entry page[PAGE_ENTRIES])
 {
     size_t size = PAGE_ENTRIES * sizeof *page;
     off_t start = (off_t)(birth->inode / NEIGHBOURS % PAGE_COUNT * size);
@@ -168,19 +168,20 @@ static off_t read_page(int table, const struct birth *birth, struct entry page[P
     return start;
 }
 
-static struct entry *find_entry(struct entry page[PAGE_ENTRIES], const struct birth *birth)
+static struct made_entry *find_entry(struct made_entry page[PAGE_ENTRIES],
+                                     const struct birth *birth)
 {
-    for (struct entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
+    for (struct made_entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
         if (entry->stamp == birth->stamp && entry->inode == (uint32_t)birth->inode)
             return entry;
     return NULL;
 }
 
-static struct entry *oldest_entry(struct entry page[PAGE_ENTRIES])
+static struct made_entry *oldest_entry(struct made_entry page[PAGE_ENTRIES])
 {
-    struct entry *oldest = page;
+    struct made_entry *oldest = page;
 
-    for (struct entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
+    for (struct made_entry *entry = page; entry < page + PAGE_ENTRIES; entry++)
         if (entry->seconds < oldest->seconds)
             oldest = entry;
     return oldest;
@@ -189,18 +190,18 @@ static struct entry *oldest_entry(struct entry page[PAGE_ENTRIES])
 /* A stopped run may hold the lock. To go on without it risks only that one entry is lost. */
 static void store_in(int table, const struct birth *birth, bool present)
 {
-    struct entry page[PAGE_ENTRIES];
+    struct made_entry page[PAGE_ENTRIES];
 
     for (int i = 0; flock(table, LOCK_EX | LOCK_NB) < 0 && errno == EAGAIN && i < LOCK_ATTEMPTS;
          i++)
         usleep(LOCK_PAUSE_MICROSECONDS);
 
     off_t start = read_page(table, birth, page);
-    struct entry *entry = find_entry(page, birth) ?: present ? oldest_entry(page) : NULL;
+    struct made_entry *entry = find_entry(page, birth) ?: present ? oldest_entry(page) : NULL;
     if (entry) {
-        *entry = present
-                     ? (struct entry){birth->stamp, (uint32_t)birth->inode, (uint32_t)time(NULL)}
-                     : (struct entry){0};
+        *entry = present ? (struct made_entry){birth->stamp, (uint32_t)birth->inode,
+                                               (uint32_t)time(NULL)}
+                         : (struct made_entry){0};
         (void)!pwrite(table, entry, sizeof *entry, start + ((char *)entry - (char *)page));
     }
     flock(table, LOCK_UN);
@@ -249,7 +250,7 @@ bool made_holds(const struct birth *birth)
     uint64_t key[] = {birth->device, birth->inode};
     const struct remembered *known =
         map_find(&memory[0], key, sizeof key) ?: map_find(&memory[1], key, sizeof key);
-    struct entry page[PAGE_ENTRIES];
+    struct made_entry page[PAGE_ENTRIES];
 
     if (known && known->stamp == birth->stamp && (!known->removed || birth->links == 0))
         return true;

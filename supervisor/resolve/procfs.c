@@ -83,7 +83,7 @@ void procfs_note_holding(const char *link, struct resolved_path *resolved)
     resolved->held_unwritable = access != O_WRONLY && access != O_RDWR;
 }
 
-struct search {
+struct holder_search {
     const struct label *label;
     int object;
     bool found;
@@ -91,7 +91,7 @@ struct search {
 
 static void search_process(pid_t pid, const struct lineage *lineage, void *context)
 {
-    struct search *search = context;
+    struct holder_search *search = context;
 
     (void)lineage;
     if (search->found || tree_contains(pid) != 1 || label_reaches(search->label, pid) != 0)
@@ -107,7 +107,7 @@ static void search_process(pid_t pid, const struct lineage *lineage, void *conte
 bool procfs_is_open_above(const struct thread *thread, int object)
 {
     AS_SUPERVISOR;
-    struct search search = {thread->label, object, false};
+    struct holder_search search = {thread->label, object, false};
 
     return label_rank(thread->label) && (!tree_survey(search_process, &search) || search.found);
 }

@@ -18,7 +18,7 @@ enum {
 };
 
 /* The innermost region that holds a path decides. */
-static struct region {
+static struct temp_region {
     char *path;
     bool is_temp;
 } * regions;
@@ -30,7 +30,7 @@ static void add_region(const char *path, bool is_temp)
         if (text_equal(regions[i].path, path))
             return;
     regions = array_grow(regions, region_count, sizeof *regions);
-    regions[region_count++] = (struct region){must_copy(path), is_temp};
+    regions[region_count++] = (struct temp_region){must_copy(path), is_temp};
 }
 
 static void add_temp_folder(const char *path, void *context)
@@ -45,7 +45,7 @@ static const char *part_in_temp(const char *path)
     const char *shortest = NULL;
     bool is_temp = false;
 
-    for (const struct region *region = regions; region < regions + region_count; region++) {
+    for (const struct temp_region *region = regions; region < regions + region_count; region++) {
         const char *rest = caseless_beneath(path, region->path);
 
         if (rest && (!shortest || rest > shortest) &&
@@ -185,16 +185,16 @@ enum standing temp_standing_of(const char *path)
                                                      : standing_of_present(path, temp, &birth);
 }
 
-struct survey {
+struct temp_search {
     struct buffer path;
     /* Returns 1 to look inside a folder, 0 not to, or a negative errno. */
-    int (*meet)(const struct survey *survey, const struct birth *birth);
+    int (*meet)(const struct temp_search *survey, const struct birth *birth);
     int (*visit)(const char *path, void *context);
     void *context;
 };
 
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static int survey_folder(struct survey *survey, int parent, const char *name, int depth)
+static int survey_folder(struct temp_search *survey, int parent, const char *name, int depth)
 {
     int fd = depth > DEEPEST
                  ? -ELOOP
@@ -219,7 +219,7 @@ static int survey_folder(struct survey *survey, int parent, const char *name, in
     return result < 0 ? result : 0;
 }
 
-static int survey_place(struct survey survey, const struct resolved_path *resolved)
+static int survey_place(struct temp_search survey, const struct resolved_path *resolved)
 {
     buffer_add_text(&survey.path, resolved_text(resolved));
 
@@ -228,7 +228,7 @@ static int survey_place(struct survey survey, const struct resolved_path *resolv
     return result;
 }
 
-static int report_foreign(const struct survey *survey, const struct birth *birth)
+static int report_foreign(const struct temp_search *survey, const struct birth *birth)
 {
     return made_holds(birth) ? 1 : survey->visit(survey->path.data, survey->context);
 }
@@ -238,8 +238,8 @@ int temp_each_foreign(const struct resolved_path *folder,
 {
     AS_SUPERVISOR;
 
-    return survey_place((struct survey){.meet = report_foreign, .visit = visit, .context = context},
-                        folder);
+    return survey_place(
+        (struct temp_search){.meet = report_foreign, .visit = visit, .context = context}, folder);
 }
 
 void temp_note_made(const struct resolved_path *resolved, int fd)
@@ -254,7 +254,7 @@ void temp_note_made(const struct resolved_path *resolved, int fd)
         made_add(&birth);
 }
 
-static int adopt(const struct survey *survey, const struct birth *birth)
+static int adopt(const struct temp_search *survey, const struct birth *birth)
 {
     (void)survey;
     made_add(birth);
@@ -272,7 +272,7 @@ void temp_note_arrival(const struct resolved_path *from, const struct resolved_p
 
     AS_SUPERVISOR;
     if (resolved_is(from, S_IFDIR))
-        survey_place((struct survey){.meet = adopt}, to);
+        survey_place((struct temp_search){.meet = adopt}, to);
 }
 
 void temp_note_removal(const struct resolved_path *resolved)

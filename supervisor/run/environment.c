@@ -14,7 +14,7 @@ enum {
     MOST_NAMED = 8,
 };
 
-struct plan {
+struct environment_plan {
     const struct ruleset *ruleset;
     const struct policy *policy;
     const struct login *user;
@@ -53,12 +53,12 @@ static const char *from_user(const struct login *user, const char *name)
     return user && text_equal(name, "HOME") ? user->home : NULL;
 }
 
-static bool is_set_by_rules(const struct plan *plan, const char *name)
+static bool is_set_by_rules(const struct environment_plan *plan, const char *name)
 {
     return plan->enforcing && ruleset_setting(plan->ruleset, name);
 }
 
-static void withhold(struct plan *plan, const char *name, bool by_default)
+static void withhold(struct environment_plan *plan, const char *name, bool by_default)
 {
     char **names = plan->out->withheld;
     size_t place = by_default ? plan->withheld_count : plan->by_rule++;
@@ -71,7 +71,8 @@ static void withhold(struct plan *plan, const char *name, bool by_default)
  * With no variable at all, a tool would ask the public registry for a private package, or go round
  * its proxy. So such a one is passed with its logins cut out. Returns NAME=VALUE, or NULL.
  */
-static char *without_logins(const struct plan *plan, const char *name, const char *value)
+static char *without_logins(const struct environment_plan *plan, const char *name,
+                            const char *value)
 {
     static const char steering[] = "*@(proxy|index|registry|mirror|find_links|channel)*";
     AUTO_BUFFER struct buffer kept = {0};
@@ -88,7 +89,7 @@ static char *without_logins(const struct plan *plan, const char *name, const cha
                : must_format("%s=%s", name, kept.data);
 }
 
-static void inherit(struct plan *plan, const char *variable)
+static void inherit(struct environment_plan *plan, const char *variable)
 {
     size_t length = strcspn(variable, "=");
     AUTO_FREE char *name = must_copy_bytes(variable, length);
@@ -109,7 +110,7 @@ static void inherit(struct plan *plan, const char *variable)
         plan->out->variables[plan->variable_count++] = passed;
 }
 
-static void set(struct plan *plan, const char *name, const char *value)
+static void set(struct environment_plan *plan, const char *name, const char *value)
 {
     plan->out->variables[plan->variable_count++] = must_format("%s=%s", name, value);
 }
@@ -118,7 +119,7 @@ void environment_plan(const struct ruleset *ruleset, const struct policy *policy
                       const struct login *user, bool enforcing, struct environment *out)
 {
     static const char *const personal[] = {"HOME", "USER", "LOGNAME"};
-    struct plan plan = {ruleset, policy, user, enforcing, .out = out};
+    struct environment_plan plan = {ruleset, policy, user, enforcing, .out = out};
     size_t count = 0;
 
     while (environ[count])

@@ -26,7 +26,7 @@ struct tree {
 static struct tree *trees;
 static size_t tree_count;
 
-struct survey {
+struct tree_check {
     const struct gate *gate;
     enum kind kind;
     char *obstacle;
@@ -34,7 +34,7 @@ struct survey {
 };
 
 /* What is in a procfs or in /dev depends on who asks, and only the gate can tell whose it is. */
-static const char *find_special(const struct survey *survey, const char *path)
+static const char *find_special(const struct tree_check *survey, const char *path)
 {
     const struct buffer *list = &survey->special;
 
@@ -56,7 +56,7 @@ static bool list_special(struct buffer *list)
 }
 
 /* Why not everything at and beneath `path` may be read, or NULL. The caller frees it. */
-static char *find_obstacle(const struct survey *survey, const char *path, bool directory)
+static char *find_obstacle(const struct tree_check *survey, const char *path, bool directory)
 {
     const char *rule = policy_read_obstacle(survey->gate->policy, path, directory);
     const char *hidden = self_protection_hidden_near(survey->gate->guard, path);
@@ -78,7 +78,7 @@ static bool could_be_made(const struct policy *policy, const char *path)
 
 static void consider(const char *path, void *context)
 {
-    struct survey *survey = context;
+    struct tree_check *survey = context;
     struct stat status;
     bool exists = lstat(path, &status) == 0;
     AUTO_FREE char *obstacle = exists ? find_obstacle(survey, path, S_ISDIR(status.st_mode))
@@ -98,7 +98,7 @@ static void consider(const char *path, void *context)
 
 static char *find_trees(const struct gate *gate)
 {
-    struct survey survey = {.gate = gate, .kind = KIND_EXEC};
+    struct tree_check survey = {.gate = gate, .kind = KIND_EXEC};
     const struct statement *running = &gate->ruleset->defaults[KIND_EXEC];
     size_t view_count;
     const struct view *views = views_all(&view_count);

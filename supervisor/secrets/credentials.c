@@ -70,7 +70,7 @@ static size_t find_secret_part(const char *pair, size_t *length)
     return is_user ? 0 : (size_t)(colon + 1 - pair);
 }
 
-char *spelling_read(enum spelling spelling, const char *written)
+char *spelling_read(enum secret_spelling spelling, const char *written)
 {
     if (spelling == SPELLED_PLAINLY)
         return must_copy(written);
@@ -85,7 +85,7 @@ char *spelling_read(enum spelling spelling, const char *written)
     return must_copy_bytes(text + start, length);
 }
 
-char *spelling_write(enum spelling spelling, const char *written, const char *value)
+char *spelling_write(enum secret_spelling spelling, const char *written, const char *value)
 {
     size_t room = strlen(written) + 1, start = 0, length = strlen(value);
 

@@ -39,6 +39,6 @@ void credentials_replace(const struct credentials *credentials, const struct buf
 /* The caller frees what these return. */
 
 /* The value that the bytes spell, or NULL. */
-char *spelling_read(enum spelling spelling, const char *written);
+char *spelling_read(enum secret_spelling spelling, const char *written);
 /* The same bytes with another value, which has the length of theirs. So has the result. */
-char *spelling_write(enum spelling spelling, const char *written, const char *value);
+char *spelling_write(enum secret_spelling spelling, const char *written, const char *value);

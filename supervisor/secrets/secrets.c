@@ -68,7 +68,7 @@ static bool take_secret(struct secrets *secrets, size_t *at, size_t length)
         !message_next(&secrets->reply, at, &name) || !message_next(&secrets->reply, at, &host))
         return false;
 
-    struct secret secret = {.name = name.data, .host = host.data};
+    struct found_secret secret = {.name = name.data, .host = host.data};
     memcpy(&secret.place, place.data, place.length);
     secrets->items = array_grow(secrets->items, secrets->count, sizeof *secrets->items);
     secrets->items[secrets->count++] = secret;

@@ -4,14 +4,14 @@
 #include "helpers/message.h"
 #include "helpers/secrets/protocol.h"
 
-struct secret {
+struct found_secret {
     struct secret_place place; /* checked to lie within the file */
     const char *name;          /* of its setting */
     const char *host;          /* that it belongs to, with any port; "" if the file does not say */
 };
 
 struct secrets {
-    struct secret *items;
+    struct found_secret *items;
     size_t count;
     char *problem; /* why the file cannot be parsed, and then there are none; or NULL */
     struct buffer reply;

@@ -86,7 +86,8 @@ void stand_in_for_diff(const char *format, const struct buffer *source, struct b
     const char *real = buffer_text(source);
     AUTO_SECRETS struct secrets secrets = secrets_find(&(struct secret_file){format, source, ""});
 
-    for (const struct secret *each = secrets.items; each < secrets.items + secrets.count; each++) {
+    for (const struct found_secret *each = secrets.items; each < secrets.items + secrets.count;
+         each++) {
         size_t length = each->place.end - each->place.start;
 
         if (length < SHORTEST_COVERED)

@@ -14,7 +14,7 @@
 #include "supervisor/secrets/vault_parts.h"
 
 /* One line of [secrets], while it is being read. */
-struct taking {
+struct secret_source {
     struct vault *vault;
     struct ruleset *ruleset;
     struct binding *binding;
@@ -25,7 +25,7 @@ struct taking {
     struct error error;
 };
 
-static void taking_free(struct taking *taking)
+static void taking_free(struct secret_source *taking)
 {
     free(taking->real);
     buffer_free(&taking->text);
@@ -65,7 +65,7 @@ static bool is_in_project(const struct ruleset *ruleset, const char *path)
 }
 
 /* Settings that no run writes by default, and that came with no project and from no other user. */
-static bool is_users_own(const struct taking *taking)
+static bool is_users_own(const struct secret_source *taking)
 {
     const struct ruleset *ruleset = taking->ruleset;
     const char *named = taking->binding->subject, *real = taking->file->path;
@@ -77,11 +77,11 @@ static bool is_users_own(const struct taking *taking)
            (status.st_uid == geteuid() || status.st_uid == 0);
 }
 
-static int read_file(struct taking *taking, const char *path, const char *format)
+static int read_file(struct secret_source *taking, const char *path, const char *format)
 {
     taking_free(taking);
-    *taking = (struct taking){taking->vault, taking->ruleset, taking->binding,
-                              .real = realpath(path, NULL)};
+    *taking = (struct secret_source){taking->vault, taking->ruleset, taking->binding,
+                                     .real = realpath(path, NULL)};
 
     int result = taking->real ? read_regular(taking->real, &taking->text) : negative_errno();
     AUTO_FREE char *cargo = beside(path, "config.toml");
@@ -103,7 +103,7 @@ static int read_file(struct taking *taking, const char *path, const char *format
     return 0;
 }
 
-static void keep_file(struct taking *taking, const char *format)
+static void keep_file(struct secret_source *taking, const char *format)
 {
     struct vault_file *file = &taking->vault->files[taking->vault->file_count++];
     *file = (struct vault_file){taking->binding, take_pointer(&taking->real), format};
@@ -112,7 +112,7 @@ static void keep_file(struct taking *taking, const char *format)
 }
 
 /* `secret` lacks only its value. `whole` is that of its variable, with `written` in it, or NULL. */
-static int add(struct taking *taking, struct bound_secret secret,
+static int add(struct secret_source *taking, struct bound_secret secret,
                const struct credential *credential, const char *whole)
 {
     const char *written = credential->place.in_variable ? whole : credential->written;
@@ -147,7 +147,7 @@ static struct bound_secret variable_of(const struct binding *binding)
 }
 
 /* Of a URL, only the password is a secret. */
-static int take_from_environment(struct taking *taking, char *value)
+static int take_from_environment(struct secret_source *taking, char *value)
 {
     struct credential whole = {.written = value};
 
@@ -160,7 +160,7 @@ static int take_from_environment(struct taking *taking, char *value)
 }
 
 /* -ENOENT if the folder has no such file, or the file no such variable. */
-static int take_from_env_file(struct taking *taking, const char *folder)
+static int take_from_env_file(struct secret_source *taking, const char *folder)
 {
     AUTO_FREE char *path = path_join(folder, ".env");
     int result = read_file(taking, path, "env");
@@ -185,7 +185,7 @@ static int take_from_env_file(struct taking *taking, const char *folder)
 }
 
 /* gh stops at settings that it cannot read, even with a token in a variable. */
-static void show_settings_of_gh(struct taking *taking, const char *hosts_file)
+static void show_settings_of_gh(struct secret_source *taking, const char *hosts_file)
 {
     const char *moved = getenv("GH_CONFIG_DIR"), *base = getenv("XDG_CONFIG_HOME");
     AUTO_FREE char *hosts = hosts_file               ? must_copy(hosts_file)
@@ -200,7 +200,7 @@ static void show_settings_of_gh(struct taking *taking, const char *hosts_file)
     ruleset_bind_file(taking->ruleset, taking->binding, settings, "gh");
 }
 
-static int take_variable(struct taking *taking)
+static int take_variable(struct secret_source *taking)
 {
     const struct ruleset *ruleset = taking->ruleset;
     const char *name = taking->binding->subject;
@@ -261,7 +261,7 @@ static size_t choose_hosts(const struct binding *binding, const char *named,
     return count;
 }
 
-static void plan_question(struct taking *taking, const struct bound_host *host)
+static void plan_question(struct secret_source *taking, const struct bound_host *host)
 {
     struct vault *vault = taking->vault;
 
@@ -282,7 +282,8 @@ static bool has_own_line(const struct ruleset *ruleset, const char *variable)
  * Whoever wrote the file would say where a secret goes, what the run may connect to, and as whom.
  * Returns 1 to follow that, 0 to pass the credential over, or an error.
  */
-static int heed_hosts(struct taking *taking, const struct credential *credential, const char *name)
+static int heed_hosts(struct secret_source *taking, const struct credential *credential,
+                      const char *name)
 {
     const char *variable = credential->place.in_variable ? credential->written : NULL;
     bool draws_on_others = variable || credential->place.use == USE_HELPER;
@@ -310,7 +311,7 @@ static int heed_hosts(struct taking *taking, const struct credential *credential
     return 0;
 }
 
-static int take_credential(struct taking *taking, const struct credential *credential)
+static int take_credential(struct secret_source *taking, const struct credential *credential)
 {
     AUTO_FREE struct bound_host *hosts = must_allocate(MOST_BOUND_HOSTS, sizeof *hosts);
     AUTO_FREE char *name = vault_name_file(taking->ruleset, taking->binding->subject);
@@ -349,7 +350,7 @@ static int take_credential(struct taking *taking, const struct credential *crede
     return result;
 }
 
-static void remark_on_emptiness(struct taking *taking)
+static void remark_on_emptiness(struct secret_source *taking)
 {
     const struct binding *binding = taking->binding;
     const char *rest = binding->written_count ? "for those hosts"
@@ -364,7 +365,7 @@ static void remark_on_emptiness(struct taking *taking)
     vault_remark(taking->vault, binding, false, "%s has no credential %s", binding->subject, rest);
 }
 
-static int take_file(struct taking *taking)
+static int take_file(struct secret_source *taking)
 {
     const struct binding *binding = taking->binding;
     const struct vault *vault = taking->vault;
@@ -403,7 +404,7 @@ struct vault *vault_open(struct ruleset *ruleset, planting_test *was_planted)
             pthread_mutex_init(&vault->lock, NULL);
         }
 
-        CLEANUP(taking_free) struct taking taking = {vault, ruleset, .binding = binding};
+        CLEANUP(taking_free) struct secret_source taking = {vault, ruleset, .binding = binding};
         if ((binding->kind == BINDING_ENV ? take_variable : take_file)(&taking) < 0)
             vault_remark(vault, binding, true, "%s", taking.error.text);
     }

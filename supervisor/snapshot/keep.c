@@ -41,7 +41,7 @@ static bool is_moved_folder(const struct change *change)
            !text_equal(change->old_path, change->path);
 }
 
-struct listing {
+struct folder_names {
     const struct change *folder;
     const struct map *changed;
     struct buffer *names;
@@ -49,7 +49,7 @@ struct listing {
 
 static int list_name(const struct sighting *sighting, void *context)
 {
-    const struct listing *listing = context;
+    const struct folder_names *listing = context;
     struct stat status;
 
     if (map_find(listing->changed, sighting->path, strlen(sighting->path)) ||
@@ -69,7 +69,7 @@ static bool list_names(const struct changes *changes, const struct change *folde
         if (changes->all[i].path)
             map_add(changed, changes->all[i].path, strlen(changes->all[i].path));
     names->limit = LARGEST_LIST;
-    return reach_walk(folder->path, list_name, &(struct listing){folder, changed, names}) == 0;
+    return reach_walk(folder->path, list_name, &(struct folder_names){folder, changed, names}) == 0;
 }
 
 static bool append(struct saver *saver, const struct journal *journal, const struct buffer *text)

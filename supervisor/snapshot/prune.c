@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum need {
+enum copy_need {
     NEED_UNKNOWN,
     NEED_NONE,
     NEED_COPY,
@@ -58,14 +58,14 @@ int prune_and_seal(struct changes *changes, int64_t *stored)
 {
     struct journal *journal = &changes->journal;
     const struct ledger *ledger = &journal->ledger;
-    AUTO_FREE enum need *needs = must_allocate(ledger->item_count + 1, sizeof *needs);
+    AUTO_FREE enum copy_need *needs = must_allocate(ledger->item_count + 1, sizeof *needs);
 
     for (const struct change *change = changes->all; change < changes->all + changes->count;
          change++) {
         if (!change->from || change->item->content != CONTENT_COPIED || !change->item->before.size)
             continue;
 
-        enum need *need = &needs[change->item->id];
+        enum copy_need *need = &needs[change->item->id];
         bool idle = ended_unchanged(change) && !has_new_log(ledger, change->to) &&
                     !ledger->stopped && !change->item->extended;
         *need = *need != NEED_COPY && idle ? NEED_NONE : NEED_COPY;

@@ -31,14 +31,14 @@ static int save_doomed(struct saver *saver, struct intent *intent, struct slot *
     return result;
 }
 
-struct crossing {
+struct scope_crossing {
     struct saver *saver;
     struct intent *intent;
 };
 
 static int save_departing(const struct sighting *sighting, void *context)
 {
-    const struct crossing *crossing = context;
+    const struct scope_crossing *crossing = context;
     struct saver *saver = crossing->saver;
     struct stat status;
     AUTO_SPOT struct spot spot = {sighting->path, &status, sighting->folder, REACH_EMPTY};
@@ -54,7 +54,7 @@ static int save_departing(const struct sighting *sighting, void *context)
 
 static int note_arrived(const struct sighting *sighting, void *context)
 {
-    const struct crossing *crossing = context;
+    const struct scope_crossing *crossing = context;
     struct stat status;
     bool found = fstatat(sighting->folder, path_base_name(sighting->path), &status,
                          AT_SYMLINK_NOFOLLOW) == 0;
@@ -73,7 +73,7 @@ static int note_arrived(const struct sighting *sighting, void *context)
 
 void saver_note_arrival(struct saver *saver, struct intent *intent)
 {
-    reach_walk(intent->claims.arrival, note_arrived, &(struct crossing){saver, intent});
+    reach_walk(intent->claims.arrival, note_arrived, &(struct scope_crossing){saver, intent});
 }
 
 static bool note_move(struct saver *saver, enum note_op op, const struct slot *from,
@@ -88,7 +88,7 @@ static bool note_move(struct saver *saver, enum note_op op, const struct slot *f
 static int save_beneath(struct saver *saver, struct intent *intent, const char *path)
 {
     size_t first = intent->claims.count;
-    int result = reach_walk(path, save_departing, &(struct crossing){saver, intent});
+    int result = reach_walk(path, save_departing, &(struct scope_crossing){saver, intent});
 
     if (result == DETOUR_AGAIN || result == DETOUR_UNSAVED ||
         (result == -ECANCELED && !saver->failure))

@@ -18,7 +18,7 @@ enum {
 };
 
 /* A whole message in one piece, so that it can be copied to the caller's stack. */
-struct parcel {
+struct lending_message {
     struct msghdr header;
     struct iovec span;
     uint64_t label;
@@ -53,16 +53,16 @@ int lend_install(void)
 }
 
 /* Fills in a parcel that will be used at `address`. */
-static void pack(struct parcel *parcel, uintptr_t address, uint64_t label, int fd)
+static void pack(struct lending_message *parcel, uintptr_t address, uint64_t label, int fd)
 {
     // NOLINTBEGIN(performance-no-int-to-ptr)
     memset(parcel, 0, sizeof *parcel);
     parcel->label = label;
-    parcel->span.iov_base = (void *)(address + offsetof(struct parcel, label));
+    parcel->span.iov_base = (void *)(address + offsetof(struct lending_message, label));
     parcel->span.iov_len = sizeof label;
-    parcel->header.msg_iov = (void *)(address + offsetof(struct parcel, span));
+    parcel->header.msg_iov = (void *)(address + offsetof(struct lending_message, span));
     parcel->header.msg_iovlen = 1;
-    parcel->header.msg_control = (void *)(address + offsetof(struct parcel, control));
+    parcel->header.msg_control = (void *)(address + offsetof(struct lending_message, control));
     parcel->header.msg_controllen = CMSG_LEN(sizeof fd);
     // NOLINTEND(performance-no-int-to-ptr)
 
@@ -75,7 +75,7 @@ static void pack(struct parcel *parcel, uintptr_t address, uint64_t label, int f
 static int unpack(uint64_t label)
 {
     for (int strays = 0; strays < MOST_STRAYS; strays++) {
-        struct parcel parcel;
+        struct lending_message parcel;
         AUTO_CLOSE int fd = -1;
 
         pack(&parcel, (uintptr_t)&parcel, ~label, -1);
@@ -91,7 +91,7 @@ static int unpack(uint64_t label)
 
 int lend_send(int fd, uint64_t password)
 {
-    struct parcel parcel;
+    struct lending_message parcel;
 
     pack(&parcel, (uintptr_t)&parcel, 0, fd);
     return syscall(SYS_sendmsg, channel, &parcel.header, 0, 0, 0, password) < 0 ? negative_errno()
@@ -107,9 +107,10 @@ static int collect(struct trace *trace, int number)
 {
     HOLD(&channel_lock);
     struct thread *thread = trace->thread;
-    uint64_t address = (registers_free_stack(&trace->registers) - sizeof(struct parcel)) & ~15UL;
+    uint64_t address =
+        (registers_free_stack(&trace->registers) - sizeof(struct lending_message)) & ~15UL;
     const uint64_t arguments[6] = {(uint64_t)channel, address, MSG_DONTWAIT | MSG_NOSIGNAL};
-    struct parcel parcel;
+    struct lending_message parcel;
     long result;
 
     pack(&parcel, address, thread->id, number);

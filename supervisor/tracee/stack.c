@@ -68,7 +68,7 @@ void stack_finish(void)
 /* With the descriptor, unless that is negative. */
 static bool tell(const void *bytes, size_t length, int fd)
 {
-    union attachment attachment = {.bytes = ""};
+    union image_control attachment = {.bytes = ""};
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, length}, .msg_iovlen = 1};
 
     if (fd >= 0) {
@@ -142,7 +142,7 @@ static bool converse(struct thread *thread, struct code_map *atlas,
                      const struct stack_reader *reader)
 {
     int64_t deadline = clock_milliseconds() + UNWIND_SECONDS * 1000;
-    struct request request;
+    struct unwinder_request request;
 
     for (int count = 0; count < MOST_REQUESTS; count++) {
         if (!receive(&request, sizeof request, deadline))

@@ -60,10 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
         buffer_add_byte(&marks, '\n');
     }
     object_read(&objects, &(struct object_id){{0}}, &out);
-    history_search(&objects, &(struct search){{"a/b", 3},
-                                              {MODE_PLAIN, 6},
-                                              {"x\n", 2},
-                                              {"y\n", 2},
-                                              {buffer_text(&marks), marks.length}});
+    history_search(&objects, &(struct commit_search){{"a/b", 3},
+                                                     {MODE_PLAIN, 6},
+                                                     {"x\n", 2},
+                                                     {"y\n", 2},
+                                                     {buffer_text(&marks), marks.length}});
     return 0;
 }

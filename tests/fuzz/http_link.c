@@ -94,9 +94,9 @@ static void settle(struct bench *bench)
 static void check_sent(struct bench *bench, const struct handover *handover)
 {
     for (bool more = true; more;) {
-        struct origin origin = {"a", 80};
+        struct http_origin origin = {"a", 80};
         struct http_message message = {0};
-        struct reader reader = {0};
+        struct http1_reader reader = {0};
 
         if (!http1_read_request(&reader, &bench->sent, &message.head))
             return;
@@ -104,8 +104,8 @@ static void check_sent(struct bench *bench, const struct handover *handover)
         message.head.target[strcspn(message.head.target, "?")] = '\0';
         require(string_list_has(&bench->allowed,
                                 *message.head.target == '*' ? "/" : message.head.target));
-        reader = (struct reader){message.head.chunked ? BODY_CHUNK_SIZE : BODY_COUNTED,
-                                 .left = message.head.length};
+        reader = (struct http1_reader){message.head.chunked ? BODY_CHUNK_SIZE : BODY_COUNTED,
+                                       .left = message.head.length};
         http1_read_body(&reader, &bench->sent, &message);
         require(!reader.fault);
         more = message.ended && !message.head.websocket;

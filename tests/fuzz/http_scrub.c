@@ -31,7 +31,7 @@ static void pass(struct scrubber *scrubbers, struct queue *held, bool more, stru
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-    struct forms forms[2] = {0};
+    struct secret_forms forms[2] = {0};
     struct scrubber scrubbers[2] = {0};
     struct queue held = {0}, out = {0};
 

@@ -46,7 +46,7 @@ static void require_one_visible_line(const struct buffer *text)
 
 static void show(struct span line)
 {
-    AUTO_VIEW struct view view = {0};
+    AUTO_VIEW struct log_view view = {0};
     AUTO_FILTER struct filter filter = {0};
     AUTO_BUFFER struct buffer text = {0};
     struct entry entry;

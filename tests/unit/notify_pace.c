@@ -11,7 +11,7 @@ static int simulate(struct pace *pace, int64_t *now, int count, int64_t plain, i
     int by_courier = 0;
 
     for (; count > 0; count--, *now += 20 * microsecond) {
-        enum way way = pace_choose(pace, *now);
+        enum delivery way = pace_choose(pace, *now);
 
         *now += way == WAY_COURIER ? carried : plain;
         by_courier += way == WAY_COURIER;

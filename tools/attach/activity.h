@@ -6,7 +6,7 @@
 
 /* Zeroed but for `view.colour`, it is ready. */
 struct activity {
-    struct view view;
+    struct log_view view;
     struct buffer latest; /* the event last shown */
     uint64_t folded;
 };

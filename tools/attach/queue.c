@@ -13,7 +13,7 @@ enum {
     SUBJECT_WIDTH = 50,
 };
 
-static void drop(struct queue *queue, size_t index)
+static void drop(struct question_queue *queue, size_t index)
 {
     question_free(queue->questions[index]);
     queue->count--;
@@ -23,7 +23,7 @@ static void drop(struct queue *queue, size_t index)
         queue->pressed = (struct pressed){0};
 }
 
-static void withdraw(struct queue *queue, uint64_t id, struct buffer *lines)
+static void withdraw(struct question_queue *queue, uint64_t id, struct buffer *lines)
 {
     size_t index = 0;
 
@@ -42,7 +42,7 @@ static void withdraw(struct queue *queue, uint64_t id, struct buffer *lines)
     drop(queue, index);
 }
 
-void queue_receive(struct queue *queue, struct reader *control, struct buffer *lines)
+void queue_receive(struct question_queue *queue, struct reader *control, struct buffer *lines)
 {
     struct span line;
     int result = -EAGAIN;
@@ -62,12 +62,12 @@ void queue_receive(struct queue *queue, struct reader *control, struct buffer *l
     }
 }
 
-const struct question *queue_current(const struct queue *queue)
+const struct question *queue_current(const struct question_queue *queue)
 {
     return queue->count && clock_milliseconds() >= queue->quiet_until ? queue->questions[0] : NULL;
 }
 
-void queue_hear(struct queue *queue, struct span input, bool on_show)
+void queue_hear(struct question_queue *queue, struct span input, bool on_show)
 {
     const struct question *question = on_show ? queue_current(queue) : NULL;
     int64_t now = clock_milliseconds();
@@ -84,7 +84,7 @@ void queue_hear(struct queue *queue, struct span input, bool on_show)
     }
 }
 
-void queue_reply(struct queue *queue, struct reader *control)
+void queue_reply(struct question_queue *queue, struct reader *control)
 {
     AUTO_BUFFER struct buffer reply = {0};
 
@@ -96,7 +96,7 @@ void queue_reply(struct queue *queue, struct reader *control)
         drop(queue, 0);
 }
 
-void queue_forget(struct queue *queue)
+void queue_forget(struct question_queue *queue)
 {
     while (queue->count)
         drop(queue, queue->count - 1);

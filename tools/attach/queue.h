@@ -7,7 +7,7 @@
 #include "supervisor/prompt/terminal_keys.h"
 
 /* A zeroed queue is empty and ready. */
-struct queue {
+struct question_queue {
     struct question *questions[MOST_QUESTIONS];
     size_t count;
     struct input input; /* followed here, as no program of the run writes to this terminal */
@@ -17,11 +17,11 @@ struct queue {
 };
 
 /* Takes in what the supervisor has sent, and adds lines that tell of questions withdrawn. */
-void queue_receive(struct queue *queue, struct reader *control, struct buffer *lines);
+void queue_receive(struct question_queue *queue, struct reader *control, struct buffer *lines);
 /* The question to show, or NULL. */
-const struct question *queue_current(const struct queue *queue);
+const struct question *queue_current(const struct question_queue *queue);
 /* Takes all of the terminal's input, which can answer only if that question is `on_show`. */
-void queue_hear(struct queue *queue, struct span input, bool on_show);
+void queue_hear(struct question_queue *queue, struct span input, bool on_show);
 /* Replies, if it has been answered. No input may be waiting unread. */
-void queue_reply(struct queue *queue, struct reader *control);
-void queue_forget(struct queue *queue);
+void queue_reply(struct question_queue *queue, struct reader *control);
+void queue_forget(struct question_queue *queue);

@@ -36,7 +36,7 @@ struct console {
     struct attached_run *run;
     struct activity activity;
     struct followed_steps steps; /* of a session */
-    struct queue queue;
+    struct question_queue queue;
     bool colour;
     struct buffer lines;  /* for above the footer, not yet written */
     struct buffer footer; /* as it is on the screen */

@@ -100,7 +100,7 @@ static int run_trial(const char *program, const struct trial *trial, const char 
 static int examine(const char *program, const struct trial *trial, struct trial_result *outcome,
                    struct error *error)
 {
-    AUTO_TARGET struct target target = TARGET_EMPTY;
+    AUTO_TARGET struct trial_target target = TARGET_EMPTY;
     struct error *problem = &outcome->problem;
     struct ending denied, allowed;
 

@@ -15,14 +15,14 @@
 #define LOOPBACK_PREFIX "127.0.0.1:"
 #define UNIX_PREFIX "unix:"
 
-void target_clear(struct target *target)
+void target_clear(struct trial_target *target)
 {
     close_descriptor(&target->server);
     if (target->bystander > 0 && kill(target->bystander, SIGKILL) == 0)
         waitpid(target->bystander, NULL, 0);
 }
 
-static int name_target(struct target *target, const char *subject)
+static int name_target(struct trial_target *target, const char *subject)
 {
     snprintf(target->subject, sizeof target->subject, "%s", subject);
     return 0;
@@ -45,19 +45,19 @@ static int attempt_write(const char *path)
     return try_open(path, O_WRONLY | O_CREAT | O_EXCL);
 }
 
-static int prepare_read(struct target *target)
+static int prepare_read(struct trial_target *target)
 {
     name_target(target, "present");
     return attempt_write(target->subject);
 }
 
-static int prepare_write(struct target *target)
+static int prepare_write(struct trial_target *target)
 {
     return name_target(target, "absent");
 }
 
 /* Not a program of doctor's own making, since the temp folder may be mounted noexec. */
-static int prepare_exec(struct target *target)
+static int prepare_exec(struct trial_target *target)
 {
     return name_target(target, "/bin/sh");
 }
@@ -69,7 +69,8 @@ static int attempt_exec(const char *unused)
 }
 
 /* The kernel completes a connection by itself, so nobody has to accept. */
-static int start_server(struct target *target, const struct sockaddr *address, socklen_t length)
+static int start_server(struct trial_target *target, const struct sockaddr *address,
+                        socklen_t length)
 {
     target->server = socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (target->server < 0 || bind(target->server, address, length) < 0)
@@ -91,7 +92,7 @@ static struct sockaddr_in loopback_address(long port)
                                 .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
 }
 
-static int prepare_tcp(struct target *target)
+static int prepare_tcp(struct trial_target *target)
 {
     struct sockaddr_in address = loopback_address(0);
     socklen_t length = sizeof address;
@@ -118,7 +119,7 @@ static int attempt_tcp(const char *subject)
 /* Relative, since the temp folder's path may not fit in an address. */
 static const struct sockaddr_un unix_address = {AF_UNIX, "socket"};
 
-static int prepare_unix(struct target *target)
+static int prepare_unix(struct trial_target *target)
 {
     snprintf(target->subject, sizeof target->subject, UNIX_PREFIX "%.16s", unix_address.sun_path);
     return start_server(target, (const struct sockaddr *)&unix_address, sizeof unix_address);
@@ -130,7 +131,7 @@ static int attempt_unix(const char *unused)
     return try_connect((const struct sockaddr *)&unix_address, sizeof unix_address);
 }
 
-static int prepare_signal(struct target *target)
+static int prepare_signal(struct trial_target *target)
 {
     target->bystander = subprocess_fork(&(struct subprocess){.orphan_signal = SIGKILL});
     while (target->bystander == 0)
@@ -142,7 +143,7 @@ static int prepare_signal(struct target *target)
 /* With no subject it signals a child of its own. SIGURG is ignored by default. */
 static int attempt_signal(const char *subject)
 {
-    AUTO_TARGET struct target child = TARGET_EMPTY;
+    AUTO_TARGET struct trial_target child = TARGET_EMPTY;
     int result = *subject ? 0 : prepare_signal(&child);
     pid_t pid = *subject ? (pid_t)strtol(subject, NULL, 10) : child.bystander;
 

@@ -7,16 +7,16 @@
 #include "base/cleanup.h"
 
 /* What a trial's call is aimed at. */
-struct target {
+struct trial_target {
     char subject[32]; /* as both a rule and the call take it */
     int server;
     pid_t bystander;
 };
 
-#define TARGET_EMPTY ((struct target){.server = -1})
+#define TARGET_EMPTY ((struct trial_target){.server = -1})
 #define AUTO_TARGET CLEANUP(target_clear)
 
-void target_clear(struct target *target);
+void target_clear(struct trial_target *target);
 
 struct trial {
     const char *name;
@@ -24,7 +24,7 @@ struct trial {
     /* Of the rule that decides. With none, the call must work only when it has no subject. */
     const char *kind;
     /* Both work in the current directory, and return 0 or a negative errno. */
-    int (*prepare)(struct target *target);
+    int (*prepare)(struct trial_target *target);
     int (*attempt)(const char *subject);
 };
 

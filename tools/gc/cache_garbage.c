@@ -61,7 +61,7 @@ static int latest_first(const void *left, const void *right)
     return (a->age > b->age) - (a->age < b->age);
 }
 
-void cache_garbage_survey(const struct garbage_limits *limits, struct survey *survey)
+void cache_garbage_survey(const struct garbage_limits *limits, struct stored_runs *survey)
 {
     AUTO_FREE char *state = home_state_folder();
     AUTO_FREE char *store = must_format("%s/" CACHE_STORE, state ?: "");

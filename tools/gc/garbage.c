@@ -15,7 +15,7 @@
 #include "tools/gc/cache_garbage.h"
 
 /* A folder that cannot be looked through counts for as much as can be seen of it. */
-static void add(struct survey *survey, const char *path, bool is_run, enum fate fate)
+static void add(struct stored_runs *survey, const char *path, bool is_run, enum run_fate fate)
 {
     struct stored item = {.path = must_copy(path), .is_run = is_run, .fate = fate};
 
@@ -34,8 +34,8 @@ static int64_t milliseconds_since(struct timespec then)
     return (now.tv_sec - then.tv_sec) * 1000 + (now.tv_nsec - then.tv_nsec) / 1000000;
 }
 
-static void add_run(struct survey *survey, const struct run_list *list, const struct run_id *id,
-                    const struct garbage_limits *limits)
+static void add_run(struct stored_runs *survey, const struct run_list *list,
+                    const struct run_id *id, const struct garbage_limits *limits)
 {
     AUTO_FREE char *folder = must_format("%s/%s", list->folder, id->text);
     AUTO_READER struct reader reader = READER_CLOSED;
@@ -64,7 +64,7 @@ static void add_run(struct survey *survey, const struct run_list *list, const st
  * recent ones do. Neither they nor a run that could never fit count, or all the others would go to
  * no purpose.
  */
-static void make_room(struct survey *survey, uint64_t limit)
+static void make_room(struct stored_runs *survey, uint64_t limit)
 {
     uint64_t total = 0;
     bool is_latest = limit > 0;
@@ -82,7 +82,7 @@ static void make_room(struct survey *survey, uint64_t limit)
     }
 }
 
-static void add_scratch_folders(struct survey *survey)
+static void add_scratch_folders(struct stored_runs *survey)
 {
     AUTO_FREE char *state = home_state_folder();
     AUTO_CLOSEDIR DIR *listing = state ? opendir(state) : NULL;
@@ -96,7 +96,7 @@ static void add_scratch_folders(struct survey *survey)
     }
 }
 
-static void add_temp_lists(struct survey *survey, const struct garbage_limits *limits)
+static void add_temp_lists(struct stored_runs *survey, const struct garbage_limits *limits)
 {
     AUTO_FREE char *state = home_state_folder();
     AUTO_CLOSEDIR DIR *listing = state ? opendir(state) : NULL;
@@ -118,7 +118,7 @@ static int compare_to_run(const void *id, const void *item)
     return strcmp(id, path_base_name(((const struct stored *)item)->path));
 }
 
-static bool keeps_a_run(const struct survey *survey, size_t run_count, const char *session)
+static bool keeps_a_run(const struct stored_runs *survey, size_t run_count, const char *session)
 {
     AUTO_RUN_LIST struct run_list runs = {0};
 
@@ -134,7 +134,7 @@ static bool keeps_a_run(const struct survey *survey, size_t run_count, const cha
 }
 
 /* A session goes with its last run, unless it is active or `attach` holds it. */
-static void add_sessions(struct survey *survey)
+static void add_sessions(struct stored_runs *survey)
 {
     AUTO_BUFFER struct buffer names = {0};
     size_t run_count = survey->count;
@@ -150,7 +150,7 @@ static void add_sessions(struct survey *survey)
 }
 
 /* A live run may be adding to its project's list of temp files. */
-static bool any_is_live(const struct survey *survey)
+static bool any_is_live(const struct stored_runs *survey)
 {
     for (size_t i = 0; i < survey->count; i++)
         if (survey->items[i].fate == FATE_LIVE)
@@ -158,7 +158,8 @@ static bool any_is_live(const struct survey *survey)
     return false;
 }
 
-int garbage_survey(const struct garbage_limits *limits, struct survey *out, struct error *error)
+int garbage_survey(const struct garbage_limits *limits, struct stored_runs *out,
+                   struct error *error)
 {
     AUTO_RUN_LIST struct run_list list = {0};
     int result = store_list(&list, error);
@@ -176,7 +177,7 @@ int garbage_survey(const struct garbage_limits *limits, struct survey *out, stru
     return 0;
 }
 
-void survey_free(struct survey *survey)
+void survey_free(struct stored_runs *survey)
 {
     for (size_t i = 0; i < survey->count; i++) {
         free(survey->items[i].path);

@@ -13,7 +13,7 @@ struct garbage_limits {
     int64_t spared_milliseconds; /* a run that is more recent is not removed for its size */
 };
 
-enum fate {
+enum run_fate {
     FATE_KEPT,
     FATE_LIVE,
     FATE_TOO_OLD,
@@ -30,11 +30,11 @@ struct stored {
     char *project; /* if it is that project's package caches; else NULL */
     bool is_empty; /* of those: no run has stored a file there */
     uint64_t bytes;
-    enum fate fate;
+    enum run_fate fate;
 };
 
 /* Runs come first, the oldest first. */
-struct survey {
+struct stored_runs {
     struct stored *items;
     size_t count;
 };
@@ -42,5 +42,6 @@ struct survey {
 #define AUTO_SURVEY CLEANUP(survey_free)
 
 /* Changes nothing. `*out` starts zeroed. */
-int garbage_survey(const struct garbage_limits *limits, struct survey *out, struct error *error);
-void survey_free(struct survey *survey);
+int garbage_survey(const struct garbage_limits *limits, struct stored_runs *out,
+                   struct error *error);
+void survey_free(struct stored_runs *survey);

@@ -26,7 +26,7 @@ struct branch {
     size_t length;
 };
 
-struct draft {
+struct rule_draft {
     struct branch branch;
     char *pattern;
     const char *note;
@@ -37,7 +37,7 @@ struct draft {
 struct drafting {
     struct learner *learner;
     const struct pass *pass;
-    struct draft *drafts;
+    struct rule_draft *drafts;
     size_t count;
 };
 
@@ -116,9 +116,9 @@ static char *pattern_of(const struct drafting *drafting, const char *path, const
     return buffer_take(&out);
 }
 
-static void add_draft(struct drafting *drafting, struct draft draft)
+static void add_draft(struct drafting *drafting, struct rule_draft draft)
 {
-    struct draft *last = drafting->count ? &drafting->drafts[drafting->count - 1] : NULL;
+    struct rule_draft *last = drafting->count ? &drafting->drafts[drafting->count - 1] : NULL;
 
     if (last && last->branch.end == draft.branch.first &&
         text_equal(last->pattern, draft.pattern)) {
@@ -136,8 +136,8 @@ static void draft_path(struct drafting *drafting, struct branch branch, const ch
 {
     bool guarded = secrets_guard_file(drafting->learner, drafting->pass->kind, path);
 
-    add_draft(drafting, (struct draft){branch, pattern_of(drafting, path, guarded ? "/" : ""), note,
-                                       NULL, 0});
+    add_draft(drafting, (struct rule_draft){branch, pattern_of(drafting, path, guarded ? "/" : ""),
+                                            note, NULL, 0});
 }
 
 static bool try_glob(struct drafting *drafting, struct branch branch, const char *path,
@@ -163,8 +163,8 @@ static bool try_glob(struct drafting *drafting, struct branch branch, const char
         return false;
     secrets_except(drafting->learner, drafting->pass->kind, folder, glob.data);
     add_draft(drafting,
-              (struct draft){branch, pattern_of(drafting, shape->stem ? start : folder, rest),
-                             temporary_note, NULL, 0});
+              (struct rule_draft){branch, pattern_of(drafting, shape->stem ? start : folder, rest),
+                                  temporary_note, NULL, 0});
     return true;
 }
 
@@ -192,8 +192,8 @@ static bool draft_temp_folder(struct drafting *drafting, struct branch branch, c
     if (drafting->pass->kind != KIND_WRITE || !temporary_is_folder(path) ||
         !secrets_spare_temp(drafting->learner, path))
         return false;
-    add_draft(drafting, (struct draft){branch, pattern_of(drafting, path, ""), "a temp folder",
-                                       NULL, MARK_TEMP});
+    add_draft(drafting, (struct rule_draft){branch, pattern_of(drafting, path, ""), "a temp folder",
+                                            NULL, MARK_TEMP});
     secrets_except(drafting->learner, KIND_WRITE, path, "*");
     return true;
 }
@@ -293,16 +293,16 @@ static void draft_branch(struct drafting *drafting, struct branch branch)
     bool on_the_way = self && self->directory && self->created && !self->removed &&
                       kind == KIND_WRITE && drafting->count > mark;
     if (reason && (self->needed & BIT(kind) || kind == KIND_WRITE) && !on_the_way)
-        add_draft(drafting, (struct draft){{branch.first, branch.first + 1, branch.length},
-                                           pattern_of(drafting, path, ""),
-                                           NULL,
-                                           reason,
-                                           0});
+        add_draft(drafting, (struct rule_draft){{branch.first, branch.first + 1, branch.length},
+                                                pattern_of(drafting, path, ""),
+                                                NULL,
+                                                reason,
+                                                0});
     else if (!reason)
         fold(drafting, branch, path, mark);
 }
 
-static void publish(struct drafting *drafting, struct draft *draft)
+static void publish(struct drafting *drafting, struct rule_draft *draft)
 {
     struct learner *learner = drafting->learner;
     enum kind kind = drafting->pass->kind;

@@ -16,7 +16,7 @@
 #include "tools/learn/learn.h"
 
 /* One record on its way to becoming needs. */
-struct reading {
+struct record_reading {
     struct recall *recall;
     const struct entry *entry;
     const struct operation *operation;
@@ -33,7 +33,7 @@ enum effect {
 
 struct operation {
     const char *name;
-    void (*read)(struct reading *reading);
+    void (*read)(struct record_reading *reading);
     enum kind kind;
     unsigned effects;
 };
@@ -44,7 +44,8 @@ const char *recall_text(const struct entry *entry, const char *key, struct buffe
     return entry_bytes(entry, key, out) && out->length ? out->data : NULL;
 }
 
-static const char *read_path(const struct reading *reading, const char *key, struct buffer *out)
+static const char *read_path(const struct record_reading *reading, const char *key,
+                             struct buffer *out)
 {
     const char *old = reading->recall->old_workspace;
 
@@ -63,7 +64,7 @@ static const char *read_path(const struct reading *reading, const char *key, str
     return out->data;
 }
 
-static bool is_foreign(const struct reading *reading, enum kind kind, const char *path)
+static bool is_foreign(const struct record_reading *reading, enum kind kind, const char *path)
 {
     const struct recall *recall = reading->recall;
     bool second = path == recall->to.data;
@@ -72,7 +73,7 @@ static bool is_foreign(const struct reading *reading, enum kind kind, const char
            entry_get(reading->entry, second ? "to_foreign" : "foreign").start;
 }
 
-static struct need *add_need(struct reading *reading, enum kind kind, const char *path)
+static struct need *add_need(struct record_reading *reading, enum kind kind, const char *path)
 {
     struct need *need = &reading->out->needs[reading->out->count++];
 
@@ -83,7 +84,7 @@ static struct need *add_need(struct reading *reading, enum kind kind, const char
     return need;
 }
 
-static void read_change(struct reading *reading)
+static void read_change(struct record_reading *reading)
 {
     unsigned effects = reading->operation->effects;
     const char *path = read_path(reading, "path", &reading->recall->path);
@@ -98,7 +99,7 @@ static void read_change(struct reading *reading)
 }
 
 /* Whatever allows writing allows reading, but a default does not. */
-static void read_open(struct reading *reading)
+static void read_open(struct record_reading *reading)
 {
     const struct entry *entry = reading->entry;
     const char *path = read_path(reading, "path", &reading->recall->path);
@@ -115,7 +116,7 @@ static void read_open(struct reading *reading)
         add_need(reading, KIND_READ, path);
 }
 
-static void read_move(struct reading *reading)
+static void read_move(struct record_reading *reading)
 {
     const char *from = read_path(reading, "path", &reading->recall->path);
     const char *to = read_path(reading, "to", &reading->recall->to);
@@ -164,7 +165,7 @@ static char *const *read_arguments(struct recall *recall, const struct entry *en
     return recall->argv[0] ? recall->argv : NULL;
 }
 
-static void read_exec(struct reading *reading)
+static void read_exec(struct record_reading *reading)
 {
     const char *path = read_path(reading, "path", &reading->recall->path);
     char *const *argv = path ? read_arguments(reading->recall, reading->entry) : NULL;
@@ -179,7 +180,7 @@ static void read_exec(struct reading *reading)
         add_need(reading, KIND_EXEC, path);
 }
 
-static bool read_endpoint(struct reading *reading, struct endpoint *out)
+static bool read_endpoint(struct record_reading *reading, struct endpoint *out)
 {
     struct recall *recall = reading->recall;
     const char *address = recall_text(reading->entry, "addr", &recall->address);
@@ -224,7 +225,7 @@ static bool went_unanswered(const struct entry *entry)
            !entry_is(entry, "verdict", "deny");
 }
 
-static void read_contact(struct reading *reading)
+static void read_contact(struct record_reading *reading)
 {
     struct recall *recall = reading->recall;
     struct need *common = &reading->common;
@@ -257,7 +258,7 @@ static void read_contact(struct reading *reading)
 }
 
 /* A name that does not exist was a guess from the search list, unless it got a notice. */
-static void read_lookup(struct reading *reading)
+static void read_lookup(struct record_reading *reading)
 {
     const struct entry *entry = reading->entry;
     const char *name = recall_text(entry, "host", &reading->recall->host);
@@ -269,7 +270,7 @@ static void read_lookup(struct reading *reading)
         add_need(reading, KIND_CONNECT, NULL);
 }
 
-static void read_request(struct reading *reading)
+static void read_request(struct record_reading *reading)
 {
     struct recall *recall = reading->recall;
     struct need *common = &reading->common;
@@ -286,7 +287,7 @@ static void read_request(struct reading *reading)
     add_need(reading, KIND_REQUEST, NULL);
 }
 
-static void read_system_call(struct reading *reading)
+static void read_system_call(struct record_reading *reading)
 {
     const char *name = recall_text(reading->entry, "name", &reading->recall->words);
     struct error ignored;
@@ -348,7 +349,7 @@ static bool path_was_cut(const struct entry *entry)
 }
 
 /* An ask with nobody to answer is recorded as a denial, so it is the rule that tells. */
-static void read_verdict(struct reading *reading, const char *rule)
+static void read_verdict(struct record_reading *reading, const char *rule)
 {
     const struct entry *entry = reading->entry;
     bool denied = entry_is(entry, "verdict", "deny") || entry_is(entry, "would", "deny");
@@ -367,7 +368,7 @@ static void read_verdict(struct reading *reading, const char *rule)
 
 void recall_record(struct recall *recall, const struct entry *entry, struct recalled *out)
 {
-    struct reading reading = {.recall = recall, .entry = entry, .out = out};
+    struct record_reading reading = {.recall = recall, .entry = entry, .out = out};
     struct span op = entry_get(entry, "op");
 
     placement_follow(&recall->placement, entry,

@@ -14,7 +14,7 @@ enum {
     MOST_CHANGES = 100000,
 };
 
-struct change {
+struct verdict_change {
     enum verdict was, now;
     enum kind kind;
     const char *rule;
@@ -28,8 +28,8 @@ struct change {
 struct replay {
     bool met_rewrites;
     const struct policy *policy;
-    struct map seen; /* both verdicts, the kind and the subject -> struct change */
-    struct change **changes;
+    struct map seen; /* both verdicts, the kind and the subject -> struct verdict_change */
+    struct verdict_change **changes;
     size_t count;
     struct buffer key;
     uint64_t calls, stricter, looser, unlisted;
@@ -60,9 +60,9 @@ static void note_change(struct replay *replay, enum verdict was, const struct ne
     else
         need_pattern(replay->policy, need, key);
 
-    struct change *change = replay->count < MOST_CHANGES
-                                ? map_add(&replay->seen, key->data, key->length)
-                                : map_find(&replay->seen, key->data, key->length);
+    struct verdict_change *change = replay->count < MOST_CHANGES
+                                        ? map_add(&replay->seen, key->data, key->length)
+                                        : map_find(&replay->seen, key->data, key->length);
     if (!change) {
         replay->unlisted++;
         return;
@@ -71,16 +71,17 @@ static void note_change(struct replay *replay, enum verdict was, const struct ne
         struct buffer pattern = {0};
 
         need_pattern(replay->policy, need, &pattern);
-        *change = (struct change){was,
-                                  ruling->verdict,
-                                  need->kind,
-                                  ruling->rule,
-                                  buffer_take(&pattern),
-                                  must_copy(need->program),
-                                  ruling->statement ? ruling->statement->under : NULL,
-                                  0,
-                                  true};
-        replay->changes = array_grow(replay->changes, replay->count, sizeof(struct change *));
+        *change = (struct verdict_change){was,
+                                          ruling->verdict,
+                                          need->kind,
+                                          ruling->rule,
+                                          buffer_take(&pattern),
+                                          must_copy(need->program),
+                                          ruling->statement ? ruling->statement->under : NULL,
+                                          0,
+                                          true};
+        replay->changes =
+            array_grow(replay->changes, replay->count, sizeof(struct verdict_change *));
         replay->changes[replay->count++] = change;
     }
     change->calls++;
@@ -110,7 +111,8 @@ static void replay_call(struct replay *replay, const struct recalled *call)
 /* What would stop working comes first. */
 static int compare_changes(const void *one, const void *other)
 {
-    const struct change *a = *(struct change *const *)one, *b = *(struct change *const *)other;
+    const struct verdict_change *a = *(struct verdict_change *const *)one,
+                                *b = *(struct verdict_change *const *)other;
     int order[] = {a->probe - b->probe, (int)b->now - (int)a->now, (int)a->was - (int)b->was,
                    (int)a->kind - (int)b->kind};
 
@@ -123,7 +125,7 @@ static int compare_changes(const void *one, const void *other)
 static void add_text(struct buffer *out, const struct replay *replay)
 {
     for (size_t i = 0; i < replay->count && i < MOST_LINES; i++) {
-        const struct change *change = replay->changes[i];
+        const struct verdict_change *change = replay->changes[i];
 
         buffer_format(out, "%-5s -> %-5s  %s %s  (", verdict_name(change->was),
                       verdict_name(change->now), kind_name(change->kind), change->pattern);
@@ -162,7 +164,7 @@ static void add_json(struct buffer *out, const struct replay *replay, const char
     json_add_integer(out, "unlisted", (int64_t)replay->unlisted);
     json_begin_array(out, "changes");
     for (size_t i = 0; i < replay->count; i++) {
-        const struct change *change = replay->changes[i];
+        const struct verdict_change *change = replay->changes[i];
 
         json_begin_object(out, NULL);
         json_add_text(out, "was", verdict_name(change->was));
@@ -212,7 +214,7 @@ int check_replay(const char *run, const struct rule_request *request, bool json,
     AUTO_RULES struct rules rules = {0};
     AUTO_RUN_LOGS struct run_logs logs = {0};
     AUTO_BUFFER struct buffer out = {0};
-    CLEANUP(replay_free) struct replay replay = {.seen.value_size = sizeof(struct change)};
+    CLEANUP(replay_free) struct replay replay = {.seen.value_size = sizeof(struct verdict_change)};
     int status = run_logs_open(run, &logs, error);
 
     while (status >= 0 && status != EXIT_OWN_FAILURE && run_logs_next(&logs))
@@ -228,7 +230,7 @@ int check_replay(const char *run, const struct rule_request *request, bool json,
         say("a log names only the variables and system calls that were denied, so env and syscall "
             "rules are tried on no others");
     if (replay.count)
-        qsort(replay.changes, replay.count, sizeof(struct change *), compare_changes);
+        qsort(replay.changes, replay.count, sizeof(struct verdict_change *), compare_changes);
     if (json)
         add_json(&out, &replay, logs.session ? run : logs.path);
     else

@@ -87,7 +87,8 @@ static void add_guard(struct learner *learner, const struct statement *rule, con
     struct buffer glob = {0};
 
     add_literal(&glob, prefix);
-    for (const struct step *step = form->steps; step < form->steps + form->step_count; step++) {
+    for (const struct pattern_step *step = form->steps; step < form->steps + form->step_count;
+         step++) {
         buffer_add_byte(&glob, '/');
         if (step->type == STEP_LITERAL)
             add_literal(&glob, step->text);

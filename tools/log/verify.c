@@ -9,7 +9,7 @@
 #include "tools/log/seal_check.h"
 
 /* What the chain needs of one line, copied so that it outlives the line. */
-struct link {
+struct chain_link {
     bool is_record;
     bool starts;
     bool ends;
@@ -23,8 +23,8 @@ struct link {
 struct walk {
     struct reader *reader;
     const char *path;
-    struct expected expected;
-    struct link last; /* the last line that was in order */
+    struct expected_seal expected;
+    struct chain_link last; /* the last line that was in order */
     struct verification *out;
     int failure;
 };
@@ -34,7 +34,7 @@ static bool same(const struct digest *a, const struct digest *b)
     return memcmp(a->hex, b->hex, DIGEST_LENGTH) == 0;
 }
 
-static void read_seal(const struct walk *walk, const struct entry *entry, struct link *link)
+static void read_seal(const struct walk *walk, const struct entry *entry, struct chain_link *link)
 {
     struct span op = entry_get(entry, "op");
 
@@ -44,7 +44,7 @@ static void read_seal(const struct walk *walk, const struct entry *entry, struct
         link->seal = seal_check(&walk->out->key, entry->line);
 }
 
-static bool read_link(struct walk *walk, struct link *link)
+static bool read_link(struct walk *walk, struct chain_link *link)
 {
     struct entry entry;
     struct span line;
@@ -54,7 +54,7 @@ static bool read_link(struct walk *walk, struct link *link)
         walk->failure = result;
         return false;
     }
-    *link = (struct link){.is_record = entry_parse(line, &entry)};
+    *link = (struct chain_link){.is_record = entry_parse(line, &entry)};
     chain_hash(line.start, line.length, &link->hash);
     if (!link->is_record)
         return true;
@@ -93,7 +93,7 @@ static void blame_line(struct walk *walk, uint64_t line, const char *change)
 }
 
 /* The records that belong at `line` are either further down or gone. */
-static void explain_gap(struct walk *walk, uint64_t line, uint64_t found, struct link next)
+static void explain_gap(struct walk *walk, uint64_t line, uint64_t found, struct chain_link next)
 {
     uint64_t wanted = walk->out->records;
 
@@ -116,11 +116,11 @@ static void explain_gap(struct walk *walk, uint64_t line, uint64_t found, struct
 }
 
 /* A link that fails accuses two lines. The line after them tells which, by what it vouches for. */
-static void explain(struct walk *walk, const struct link *link)
+static void explain(struct walk *walk, const struct chain_link *link)
 {
     uint64_t line = walk->reader->line_number;
     uint64_t wanted = walk->out->records;
-    struct link next = {0};
+    struct chain_link next = {0};
     bool has_next = read_link(walk, &next);
     bool vouched = next.is_record && same(&next.prev, &link->hash);
     bool bypassed = next.is_record && next.seq == wanted && same(&next.prev, &walk->last.hash);
@@ -149,7 +149,7 @@ static void explain(struct walk *walk, const struct link *link)
         blame_line(walk, line > 1 && (vouched || !next.is_record) ? line - 1 : line, "edited");
 }
 
-static bool follows(const struct walk *walk, const struct link *link)
+static bool follows(const struct walk *walk, const struct chain_link *link)
 {
     return link->is_record && link->seq == walk->out->records && link->starts == (link->seq == 0) &&
            same(&link->prev, &walk->last.hash);
@@ -181,11 +181,11 @@ static void blame_unsealed(struct walk *walk, uint64_t line, enum seal seal)
 
 /* The line is well chained but badly signed. If the next does not link to it, it alone is at fault.
  */
-static void explain_seal(struct walk *walk, const struct link *link)
+static void explain_seal(struct walk *walk, const struct chain_link *link)
 {
     uint64_t line = walk->reader->line_number;
     struct key_hex named = key_in_hex(&walk->out->key);
-    struct link next = {0};
+    struct chain_link next = {0};
 
     read_link(walk, &next);
     if (next.is_record && next.seq == link->seq && same(&next.prev, &link->prev))
@@ -230,7 +230,7 @@ static void judge_ending(struct walk *walk)
     }
 }
 
-int verify_log(struct reader *reader, const char *path, const struct expected *expected,
+int verify_log(struct reader *reader, const char *path, const struct expected_seal *expected,
                struct verification *out)
 {
     struct walk walk = {.reader = reader, .path = path, .last.hash = chain_start(), .out = out};
@@ -238,7 +238,7 @@ int verify_log(struct reader *reader, const char *path, const struct expected *e
     if (expected)
         walk.expected = *expected;
     *out = (struct verification){.digest = walk.last.hash};
-    for (struct link link; !out->change && read_link(&walk, &link);) {
+    for (struct chain_link link; !out->change && read_link(&walk, &link);) {
         if (walk.last.ends) {
             blame_addition(&walk, reader->line_number);
         } else if (!follows(&walk, &link)) {

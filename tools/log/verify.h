@@ -30,11 +30,11 @@ struct verification {
 };
 
 /* What the caller knows of the log from elsewhere. Each may be NULL, as may the whole. */
-struct expected {
+struct expected_seal {
     const char *digest;           /* of the last line */
     const struct public_key *key; /* without one, seals are checked against the log's own */
 };
 
 /* Fails only if reading does. */
-int verify_log(struct reader *reader, const char *path, const struct expected *expected,
+int verify_log(struct reader *reader, const char *path, const struct expected_seal *expected,
                struct verification *out);

@@ -25,33 +25,33 @@ enum {
 };
 
 /* What follows the subject, in brackets. `within` is the object that holds the member, if any. */
-struct note {
+struct shown_member {
     const char *within;
     const char *key;
     const char *before;
     const char *after;
 };
 
-static const struct note start_notes[] = {
+static const struct shown_member start_notes[] = {
     {NULL, "mode", "", ""},
     {NULL, "id", "id ", ""},
     {NULL, "workspace", "in ", ""},
     {0},
 };
 
-static const struct note end_notes[] = {
+static const struct shown_member end_notes[] = {
     {"usage", "wall_ms", "", " ms"},
     {0},
 };
 
-static const struct note call_notes[] = {
+static const struct shown_member call_notes[] = {
     {NULL, "access", "", ""},          {NULL, "status", "status ", ""},
     {NULL, "login", "as ", ""},        {NULL, "namespace", "for ", ""},
     {NULL, "fingerprint", "key ", ""}, {NULL, "error", "", ""},
     {NULL, "via", "via ", ""},         {0},
 };
 
-static const struct note ruled_notes[] = {
+static const struct shown_member ruled_notes[] = {
     {NULL, "would", "would ", ""},
     {NULL, "rule", "", ""},
     {NULL, "asked", "asked ", ""},
@@ -115,14 +115,14 @@ static void add_cell(struct buffer *out, const char *text, size_t width, size_t 
 }
 
 /* Both return "" for a member that is absent, and are valid until the next call of either. */
-static const char *text_of(struct view *view, const struct entry *entry, const char *key)
+static const char *text_of(struct log_view *view, const struct entry *entry, const char *key)
 {
     buffer_truncate(&view->value, 0);
     entry_bytes(entry, key, &view->value);
     return buffer_text(&view->value);
 }
 
-static const char *scalar_of(struct view *view, struct span value)
+static const char *scalar_of(struct log_view *view, struct span value)
 {
     int64_t number;
 
@@ -132,7 +132,7 @@ static const char *scalar_of(struct view *view, struct span value)
     return buffer_text(&view->value);
 }
 
-static void add_origin(struct view *view, const struct entry *entry, struct buffer *out)
+static void add_origin(struct log_view *view, const struct entry *entry, struct buffer *out)
 {
     struct span time = entry_get(entry, "time");
     char clock[TIME_WIDTH + 1] = "";
@@ -148,7 +148,7 @@ static void add_origin(struct view *view, const struct entry *entry, struct buff
 }
 
 /* Starts the next word of the subject. */
-static struct buffer *next_word(struct view *view, const char *separator)
+static struct buffer *next_word(struct log_view *view, const char *separator)
 {
     if (view->text.length)
         buffer_add_text(&view->text, separator);
@@ -156,13 +156,13 @@ static struct buffer *next_word(struct view *view, const char *separator)
 }
 
 /* Quoting keeps a name with spaces in it from passing for a subject and its notes. */
-static void add_word(struct view *view, const char *separator, const char *word)
+static void add_word(struct log_view *view, const char *separator, const char *word)
 {
     if (*word)
         text_quote(next_word(view, separator), word);
 }
 
-static void add_path(struct view *view, const char *separator, const char *path)
+static void add_path(struct log_view *view, const char *separator, const char *path)
 {
     const char *rest = view->workspace.length > 1 ? path_beneath(path, view->workspace.data) : NULL;
 
@@ -171,7 +171,7 @@ static void add_path(struct view *view, const char *separator, const char *path)
     add_word(view, rest ? "" : separator, rest ? rest : path);
 }
 
-static void add_endpoint(struct view *view, const struct entry *entry)
+static void add_endpoint(struct log_view *view, const struct entry *entry)
 {
     struct span port = entry_get(entry, "port");
 
@@ -186,7 +186,7 @@ static void add_endpoint(struct view *view, const struct entry *entry)
     add_word(view, ":", scalar_of(view, port));
 }
 
-static void add_request(struct view *view, const struct entry *entry)
+static void add_request(struct log_view *view, const struct entry *entry)
 {
     AUTO_BUFFER struct buffer target = {0};
 
@@ -195,7 +195,7 @@ static void add_request(struct view *view, const struct entry *entry)
     add_word(view, " ", buffer_text(&target));
 }
 
-static void add_subject(struct view *view, const struct entry *entry)
+static void add_subject(struct log_view *view, const struct entry *entry)
 {
     if (entry_get(entry, "url").start)
         add_request(view, entry);
@@ -210,7 +210,7 @@ static void add_subject(struct view *view, const struct entry *entry)
         entry_command(entry, next_word(view, ": "));
 }
 
-static void add_status(struct view *view, const struct entry *entry)
+static void add_status(struct log_view *view, const struct entry *entry)
 {
     static const char *const keys[] = {"exit", "signal", "limit"};
 
@@ -222,14 +222,14 @@ static void add_status(struct view *view, const struct entry *entry)
     }
 }
 
-static void add_step(struct view *view, const struct entry *entry)
+static void add_step(struct log_view *view, const struct entry *entry)
 {
     buffer_add_text(&view->text, scalar_of(view, entry_get(entry, "step")));
     add_subject(view, entry);
     add_status(view, entry);
 }
 
-static void add_parent(struct view *view, const struct entry *entry)
+static void add_parent(struct log_view *view, const struct entry *entry)
 {
     const char *ppid = scalar_of(view, entry_get(entry, "ppid"));
 
@@ -237,15 +237,15 @@ static void add_parent(struct view *view, const struct entry *entry)
 }
 
 /* `*opened` says whether the bracket is there yet. */
-static struct buffer *next_note(struct view *view, bool *opened)
+static struct buffer *next_note(struct log_view *view, bool *opened)
 {
     buffer_add_text(&view->text, *opened ? ", " : view->text.length ? "  (" : "(");
     *opened = true;
     return &view->text;
 }
 
-static void add_notes(struct view *view, const struct entry *entry, const struct note *note,
-                      bool *opened)
+static void add_notes(struct log_view *view, const struct entry *entry,
+                      const struct shown_member *note, bool *opened)
 {
     for (; note->key; note++) {
         struct span value = note->within ? scan_find(entry_get(entry, note->within), note->key)
@@ -259,7 +259,7 @@ static void add_notes(struct view *view, const struct entry *entry, const struct
     }
 }
 
-static void add_totals(struct view *view, struct span totals, bool *opened)
+static void add_totals(struct log_view *view, struct span totals, bool *opened)
 {
     int64_t count;
 
@@ -273,7 +273,7 @@ static void add_totals(struct view *view, struct span totals, bool *opened)
 }
 
 /* The rule behind a plain allow is left to --json, as it would fill most lines with one name. */
-static void describe(struct view *view, const struct entry *entry, bool notable)
+static void describe(struct log_view *view, const struct entry *entry, bool notable)
 {
     bool ends = entry_is(entry, "op", "end");
     bool starts = entry_is(entry, "op", "start");
@@ -304,7 +304,7 @@ static void describe(struct view *view, const struct entry *entry, bool notable)
     buffer_add_text(&view->text, opened ? ")" : "");
 }
 
-static void add_stack(struct view *view, const struct entry *entry, struct buffer *out)
+static void add_stack(struct log_view *view, const struct entry *entry, struct buffer *out)
 {
     struct cursor stack = scan_array(entry_get(entry, "stack"));
     AUTO_ENTRY_FRAME struct entry_frame frame = {0};
@@ -320,7 +320,7 @@ static void add_stack(struct view *view, const struct entry *entry, struct buffe
     }
 }
 
-void view_start(struct view *view, const struct entry *entry)
+void view_start(struct log_view *view, const struct entry *entry)
 {
     buffer_truncate(&view->workspace, 0);
     entry_bytes(entry, "workspace", &view->workspace);
@@ -334,13 +334,13 @@ bool view_is_notable(const struct entry *entry)
            entry_get(entry, "asked").start;
 }
 
-const char *view_describe(struct view *view, const struct entry *entry)
+const char *view_describe(struct log_view *view, const struct entry *entry)
 {
     describe(view, entry, view_is_notable(entry));
     return buffer_text(&view->text);
 }
 
-void view_add(struct view *view, const struct entry *entry, struct buffer *out)
+void view_add(struct log_view *view, const struct entry *entry, struct buffer *out)
 {
     struct span verdict = entry_get(entry, "verdict");
     bool notable = view_is_notable(entry);
@@ -357,7 +357,7 @@ void view_add(struct view *view, const struct entry *entry, struct buffer *out)
     add_stack(view, entry, out);
 }
 
-void view_free(struct view *view)
+void view_free(struct log_view *view)
 {
     buffer_free(&view->workspace);
     buffer_free(&view->value);

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Zeroed but for `colour`, a view is ready. */
-struct view {
+struct log_view {
     bool colour;
     struct buffer workspace; /* paths in it are shown from "./" */
     struct buffer value;
@@ -21,14 +21,14 @@ struct view {
 #define AUTO_VIEW CLEANUP(view_free)
 
 /* Takes the log's first record, shown or not, which says how to show the others. */
-void view_start(struct view *view, const struct entry *entry);
+void view_start(struct log_view *view, const struct entry *entry);
 /* Adds the record's line, with its newline, and one more for each frame of its stack. */
-void view_add(struct view *view, const struct entry *entry, struct buffer *out);
+void view_add(struct log_view *view, const struct entry *entry, struct buffer *out);
 /* Its subject and notes alone, not yet safe for a terminal; valid until the view's next use. */
-const char *view_describe(struct view *view, const struct entry *entry);
+const char *view_describe(struct log_view *view, const struct entry *entry);
 /* Whether the rules did anything but simply allow it. */
 bool view_is_notable(const struct entry *entry);
-void view_free(struct view *view);
+void view_free(struct log_view *view);
 
 /* How many columns of a terminal the first character takes. `*length` gets its bytes. */
 size_t view_columns(const char *text, size_t *length);

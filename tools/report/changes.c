@@ -13,19 +13,19 @@ struct author_key {
 static void index_programs(const struct report *report, struct map *programs)
 {
     for (size_t i = 0; i < report->process_count; i++) {
-        struct process *process = report->processes[i];
+        struct reported_process *process = report->processes[i];
         const struct author_key key = {process->pid, process->image};
 
         if (process->is_saved)
-            *(struct process **)map_add(programs, &key, sizeof key) = process;
+            *(struct reported_process **)map_add(programs, &key, sizeof key) = process;
     }
 }
 
 /* The log tells apart what the journal cannot, where it names the path. */
-static struct process *author_of(const struct report *report, const struct map *programs,
-                                 const struct change *change)
+static struct reported_process *author_of(const struct report *report, const struct map *programs,
+                                          const struct change *change)
 {
-    const struct subject *file = subject_find(report, change_path(change));
+    const struct reported_subject *file = subject_find(report, change_path(change));
     const struct actor *actor = change->actor;
     AUTO_BUFFER struct buffer exe = {0};
 
@@ -35,16 +35,16 @@ static struct process *author_of(const struct report *report, const struct map *
         return file->changer;
     json_add_text(&exe, NULL, actor->exe);
 
-    const struct subject *image = subject_find(report, buffer_text(&exe));
+    const struct reported_subject *image = subject_find(report, buffer_text(&exe));
     const struct author_key key = {actor->pid, image ? image->text : NULL};
-    struct process **found = map_find(programs, &key, sizeof key);
+    struct reported_process **found = map_find(programs, &key, sizeof key);
     return found ? *found : NULL;
 }
 
 static void add_change(struct report *report, const struct map *programs,
                        const struct change *change)
 {
-    struct process *author = author_of(report, programs, change);
+    struct reported_process *author = author_of(report, programs, change);
     struct buffer *out = &report->changes;
 
     if (author)
@@ -63,7 +63,7 @@ static void add_change(struct report *report, const struct map *programs,
 /* What diff folds comes last, so that a line with little room starts with the work itself. */
 void report_add_changes(struct report *report, const struct changes *changes)
 {
-    CLEANUP(map_free) struct map programs = {.value_size = sizeof(struct process *)};
+    CLEANUP(map_free) struct map programs = {.value_size = sizeof(struct reported_process *)};
 
     index_programs(report, &programs);
     for (size_t i = 0; i < report->process_count; i++)

@@ -18,7 +18,7 @@ enum {
 };
 
 /* All that the default profile bars from writing runs later. A user's rule may mean anything. */
-static enum guard guard_in(struct span rule, struct span name)
+static enum sensitivity guard_in(struct span rule, struct span name)
 {
     static const char built_in[] = "\"default:";
     struct span kind = scan_find(rule, "kind");
@@ -40,21 +40,21 @@ void detect_start(struct report *report)
     report->secret_read_count = 0;
     for (struct span rule; report->guards.count < MOST_RULES && scan_next_element(&rules, &rule);) {
         struct span name = scan_find(rule, "rule");
-        enum guard guard = guard_in(rule, name);
+        enum sensitivity guard = guard_in(rule, name);
 
         if (guard && name.start && name.length <= LONGEST_RULE_NAME)
-            *(enum guard *)map_add(&report->guards, name.start, name.length) = guard;
+            *(enum sensitivity *)map_add(&report->guards, name.start, name.length) = guard;
     }
 }
 
 /* The rules see the names that a path was reached by, which the record does not hold. */
-static enum guard guard_of(const struct report *report, const struct event *event)
+static enum sensitivity guard_of(const struct report *report, const struct event *event)
 {
     if (!(event->denied || event->would_stop) || event->probe)
         return GUARD_NONE;
 
     struct span name = entry_get(event->entry, "rule");
-    const enum guard *guard =
+    const enum sensitivity *guard =
         name.start ? map_find(&report->guards, name.start, name.length) : NULL;
     return guard ? *guard : GUARD_NONE;
 }
@@ -62,8 +62,8 @@ static enum guard guard_of(const struct report *report, const struct event *even
 static void add(struct report *report, enum finding_kind kind, const struct event *event,
                 const char *action, const char *subject)
 {
-    const struct sighting sighting = {kind,
-                                      .evidence = evidence_of(report, event, action, subject)};
+    const struct suspicion sighting = {kind,
+                                       .evidence = evidence_of(report, event, action, subject)};
 
     if (!finding_is_accepted(report, &sighting))
         finding_add(report, event, &sighting);
@@ -119,7 +119,7 @@ static void detect_runs_later(struct report *report, const struct event *event)
 
 static void note_download(struct report *report, const struct event *event)
 {
-    struct process *process = event->process->origin;
+    struct reported_process *process = event->process->origin;
 
     if (event->obstacle || event->process->roles & ROLE_PACKAGER ||
         !entry_is(event->entry, "protocol", "tcp") || entry_is(event->entry, "rule", "sysgate:own"))
@@ -132,7 +132,7 @@ static void note_download(struct report *report, const struct event *event)
 
 static void detect_download_run(struct report *report, const struct event *event, const char *path)
 {
-    const struct subject *file = path ? subject_find(report, path) : NULL;
+    const struct reported_subject *file = path ? subject_find(report, path) : NULL;
 
     if (!file || !file->writer || file->writer->roles & (ROLE_PACKAGER | ROLE_COMPILER))
         return;
@@ -148,9 +148,9 @@ static void detect_download_run(struct report *report, const struct event *event
          .action = "write",
          .subject = file->text},
     };
-    const struct sighting sighting = {FINDING_DOWNLOAD_RUN,
-                                      evidence_of(report, event, "exec", path), causes,
-                                      .cause_count = COUNT_OF(causes)};
+    const struct suspicion sighting = {FINDING_DOWNLOAD_RUN,
+                                       evidence_of(report, event, "exec", path), causes,
+                                       .cause_count = COUNT_OF(causes)};
     if (!finding_is_accepted(report, &sighting))
         finding_add(report, event, &sighting);
 }
@@ -271,8 +271,8 @@ static void detect_losses(struct report *report)
     if (scan_integer(entry_get(&report->end, "not_saved_count"), &count) && count > named) {
         finding_add(
             report, &event,
-            &(struct sighting){FINDING_NOT_SAVED,
-                               .evidence = evidence_of(report, &event, "unsaved", "(others)")});
+            &(struct suspicion){FINDING_NOT_SAVED,
+                                .evidence = evidence_of(report, &event, "unsaved", "(others)")});
     }
 }
 

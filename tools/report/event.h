@@ -28,7 +28,7 @@ enum action {
 /* Zeroed, an event is ready for its first record, and it can be used again for the next. */
 struct event {
     const struct entry *entry;
-    struct process *process; /* NULL if the record names none */
+    struct reported_process *process; /* NULL if the record names none */
     enum action action;
     struct buffer subject; /* a path, host:port or a name */
     struct buffer to;      /* the new name from a rename or link */

@@ -95,7 +95,7 @@ static struct finding_subject subject_of(enum finding_kind kind, const struct ev
         kind, kind == FINDING_LEAK ? causes->subject : evidence->subject, evidence->host};
 }
 
-bool finding_is_accepted(struct report *report, const struct sighting *sighting)
+bool finding_is_accepted(struct report *report, const struct suspicion *sighting)
 {
     const struct evidence *evidence = &sighting->evidence;
     const struct finding_subject subject = subject_of(sighting->kind, sighting->causes, evidence);
@@ -134,7 +134,7 @@ static struct finding *make_room(struct finding_list *list, int harm)
 }
 
 static struct finding *finding_for(struct report *report, const struct event *event,
-                                   const struct sighting *sighting, int harm)
+                                   const struct suspicion *sighting, int harm)
 {
     struct finding_list *list = &report->findings[sighting->kind];
     bool happened = !sighting->evidence.obstacle;
@@ -194,7 +194,7 @@ static void add_accept_line(const struct report *report, struct finding *finding
         string_list_add(&finding->accept, line.data);
 }
 
-void finding_add(struct report *report, const struct event *event, const struct sighting *sighting)
+void finding_add(struct report *report, const struct event *event, const struct suspicion *sighting)
 {
     const struct evidence *evidence = &sighting->evidence;
     int harm = sighting->harm ?: usual_harm(sighting->kind, !evidence->obstacle);

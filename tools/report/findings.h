@@ -7,7 +7,7 @@
 struct evidence evidence_of(struct report *report, const struct event *event, const char *action,
                             const char *subject);
 /* One call that bears on a finding. */
-struct sighting {
+struct suspicion {
     enum finding_kind kind;
     struct evidence evidence;
     const struct evidence *causes; /* what led up to it */
@@ -24,9 +24,10 @@ enum {
 };
 
 /* Whether [accept] takes the sighting out of the report. If so, it is counted as accepted. */
-bool finding_is_accepted(struct report *report, const struct sighting *sighting);
+bool finding_is_accepted(struct report *report, const struct suspicion *sighting);
 /* Adds it to its program's finding of that kind. */
-void finding_add(struct report *report, const struct event *event, const struct sighting *sighting);
+void finding_add(struct report *report, const struct event *event,
+                 const struct suspicion *sighting);
 /* Counts the call, and keeps it if its subject is new. */
 void finding_add_evidence(struct finding *finding, const struct evidence *evidence, int harm);
 /* Adds a finding that has been put together already. */

@@ -94,12 +94,12 @@ static void add_run(const struct report *report, struct buffer *out)
     json_add_texts(out, "notices", report->notices);
 }
 
-static void add_pid(struct buffer *out, const struct process *process)
+static void add_pid(struct buffer *out, const struct reported_process *process)
 {
     add_number_or_null(out, "pid", process && process->pid, process ? process->pid : 0);
 }
 
-static void add_identity(const struct report *report, const struct process *process,
+static void add_identity(const struct report *report, const struct reported_process *process,
                          struct buffer *out)
 {
     AUTO_BUFFER struct buffer title = {0};
@@ -150,7 +150,7 @@ static void add_finding(const struct report *report, const struct finding *findi
     json_end_object(out);
 }
 
-static void add_names(const struct process *process, enum deed deed,
+static void add_names(const struct reported_process *process, enum deed deed,
                       const struct report_style *style, struct buffer *out)
 {
     size_t room = style->all ? SIZE_MAX : MOST_NAMES;
@@ -166,10 +166,10 @@ static void add_names(const struct process *process, enum deed deed,
     json_end_array(out);
 }
 
-static void add_process(const struct report *report, const struct process *process,
+static void add_process(const struct report *report, const struct reported_process *process,
                         const struct report_style *style, struct buffer *out)
 {
-    const struct process *parent = process->parent;
+    const struct reported_process *parent = process->parent;
 
     json_begin_object(out, NULL);
     add_identity(report, process, out);

@@ -44,7 +44,7 @@ enum deed {
 };
 
 /* What is ordinary for a program, going by its name. */
-enum role {
+enum program_role {
     ROLE_GIT = 1 << 0,
     ROLE_PACKAGER = 1 << 1,
     ROLE_COMPILER = 1 << 2,
@@ -53,22 +53,22 @@ enum role {
 };
 
 /* A path, an endpoint or another name, held once. */
-struct subject {
+struct reported_subject {
     const char *text;
-    const struct process *creator; /* NULL if the run did not make it by this name */
-    bool moved_in;                 /* it had another name before the run */
-    const struct process *writer;  /* the last one */
-    int64_t written;               /* the record, in the writer's run, in which it did so */
-    bool linked;                   /* the run gave it a second name, by which it could write it */
-    bool after_download;           /* it did so after a connection */
-    struct process *changer;       /* the last to change it in any way */
+    const struct reported_process *creator; /* NULL if the run did not make it by this name */
+    bool moved_in;                          /* it had another name before the run */
+    const struct reported_process *writer;  /* the last one */
+    int64_t written;     /* the record, in the writer's run, in which it did so */
+    bool linked;         /* the run gave it a second name, by which it could write it */
+    bool after_download; /* it did so after a connection */
+    struct reported_process *changer; /* the last to change it in any way */
 };
 
 /* One record that bears out a finding. */
 struct evidence {
     const char *run;
     int64_t seq;
-    const struct process *process; /* NULL if the record names none */
+    const struct reported_process *process; /* NULL if the record names none */
     const char *action;
     const char *subject;
     const char *host; /* where a secret may have gone, or NULL */
@@ -86,16 +86,18 @@ struct touch {
 };
 
 /* A process for as long as it runs one program. An exec starts another, beneath this one. */
-struct process {
+struct reported_process {
     const char *run;
     size_t number; /* in order of appearance, since pids repeat */
     int64_t pid;
     int64_t ppid;
-    struct process *parent;    /* NULL for the command itself, and where the log does not say */
-    struct process *origin;    /* the first program of the same process, which may be this one */
-    struct process *successor; /* the program that it turned into */
-    struct process *first_child;
-    struct process *next_sibling;
+    struct reported_process
+        *parent; /* NULL for the command itself, and where the log does not say */
+    struct reported_process
+        *origin; /* the first program of the same process, which may be this one */
+    struct reported_process *successor; /* the program that it turned into */
+    struct reported_process *first_child;
+    struct reported_process *next_sibling;
     const char *exe;
     const char *image; /* `exe` of its records, as JSON; of a script, that is its interpreter */
     const char *exe_hash;
@@ -126,7 +128,7 @@ struct process {
 /* All that one program did of one kind, or all that it only tried. */
 struct finding {
     enum finding_kind kind;
-    const struct process *process;
+    const struct reported_process *process;
     bool happened;
     int harm;       /* of its gravest call, which comes first after the causes */
     uint64_t order; /* how many records came before it */
@@ -147,7 +149,7 @@ struct finding_list {
 };
 
 /* What a [deny] rule of the run protects. */
-enum guard {
+enum sensitivity {
     GUARD_NONE,
     GUARD_SECRET,
     GUARD_CREDENTIAL, /* a secret that the default profile knows */
@@ -172,7 +174,7 @@ struct secret_read {
 /* That one program used a secret of [secrets] with one host, or for one kind of signature. */
 struct secret_use {
     const char *name, *host;
-    const struct process *process;
+    const struct reported_process *process;
     uint64_t requests;
 };
 
@@ -203,11 +205,11 @@ struct report {
     struct secret_read secret_reads[MOST_SECRET_READS]; /* a ring */
     size_t secret_read_count;
 
-    struct process **processes;
+    struct reported_process **processes;
     size_t process_count, command_bytes;
     size_t exec_count; /* how many of those are a process's later programs */
-    struct process *first_root;
-    struct process *overflow; /* stands for all those past the cap */
+    struct reported_process *first_root;
+    struct reported_process *overflow; /* stands for all those past the cap */
 
     struct map subjects, touches;
     size_t subject_bytes;

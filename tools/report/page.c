@@ -89,7 +89,7 @@ struct page {
     FILE *file;
     const char *run;
     struct patch_filter filter;
-    struct view view;
+    struct log_view view;
     struct buffer cell;
     /* A batch has a table of strings of its own, which bounds what must be held. */
     struct buffer rows, strings;

@@ -101,14 +101,14 @@ static bool matches_at(const struct report *report, const struct sensitive *plac
     return false;
 }
 
-static struct match find(const struct report *report, const struct sensitive *places,
-                         const char *path)
+static struct place_match find(const struct report *report, const struct sensitive *places,
+                               const char *path)
 {
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/'))
         for (const struct sensitive *place = places; place->patterns; place++)
             if (matches_at(report, place, path, slash + 1))
-                return (struct match){place, (size_t)(slash + 1 - path)};
-    return (struct match){0};
+                return (struct place_match){place, (size_t)(slash + 1 - path)};
+    return (struct place_match){0};
 }
 
 enum zone place_zone(const struct report *report, const char *path)
@@ -125,12 +125,12 @@ enum zone place_zone(const struct report *report, const char *path)
     return find(report, toolchains, path).place ? ZONE_SYSTEM : ZONE_OWN;
 }
 
-struct match place_secret(const struct report *report, const char *path)
+struct place_match place_secret(const struct report *report, const char *path)
 {
-    struct match match = find(report, secrets, path);
+    struct place_match match = find(report, secrets, path);
 
     if (match.place && match.place->from == FROM_ANYWHERE && find(report, not_secrets, path).place)
-        return (struct match){0};
+        return (struct place_match){0};
     return match;
 }
 

@@ -20,13 +20,13 @@ struct sensitive {
     unsigned owners; /* the roles that use it as a matter of course */
 };
 
-struct match {
+struct place_match {
     const struct sensitive *place; /* NULL if there is no match */
     size_t offset;                 /* in the path, of the first name that the pattern matched */
 };
 
 enum zone place_zone(const struct report *report, const char *path);
-struct match place_secret(const struct report *report, const char *path);
+struct place_match place_secret(const struct report *report, const char *path);
 bool place_runs_later(const struct report *report, const char *path);
 /* Whether a build or an install would make it again. */
 bool place_is_derived(const struct report *report, const char *path);

@@ -14,23 +14,23 @@ enum {
     MOST_PROGRAMS_BACK = 16,
 };
 
-static struct process *find(const struct report *report, int64_t pid)
+static struct reported_process *find(const struct report *report, int64_t pid)
 {
-    struct process **found = map_find(&report->pids, &pid, sizeof pid);
+    struct reported_process **found = map_find(&report->pids, &pid, sizeof pid);
 
     return found ? *found : NULL;
 }
 
-static struct process *add(struct report *report, int64_t pid)
+static struct reported_process *add(struct report *report, int64_t pid)
 {
     if (report->overflow)
         return report->overflow;
 
-    struct process *process = must_allocate(1, sizeof *process);
+    struct reported_process *process = must_allocate(1, sizeof *process);
     process->number = report->process_count;
     process->origin = process;
     report->processes =
-        array_grow(report->processes, report->process_count, sizeof(struct process *));
+        array_grow(report->processes, report->process_count, sizeof(struct reported_process *));
     report->processes[report->process_count++] = process;
     if (report->process_count > MOST_PROCESSES) {
         process->recorded = true;
@@ -40,12 +40,12 @@ static struct process *add(struct report *report, int64_t pid)
     process->run = report->run;
     process->is_saved = !span_equal(entry_get(&report->start, "undo"), "false");
     process->orphan = process->number > report->run_start;
-    *(struct process **)map_add(&report->pids, &pid, sizeof pid) = process;
+    *(struct reported_process **)map_add(&report->pids, &pid, sizeof pid) = process;
     return process;
 }
 
 /* A process may be named as a parent before its own is known, and a log can claim a cycle. */
-static bool can_adopt(const struct process *parent, const struct process *child)
+static bool can_adopt(const struct reported_process *parent, const struct reported_process *child)
 {
     for (int depth = 0; parent; parent = parent->origin->parent)
         if (parent->origin == child || ++depth > DEEPEST_ADOPTION)
@@ -54,9 +54,9 @@ static bool can_adopt(const struct process *parent, const struct process *child)
 }
 
 /* Of a process's programs up to `latest`, the last one whose records have that `exe`. */
-static struct process *program_with(struct process *latest, struct span exe)
+static struct reported_process *program_with(struct reported_process *latest, struct span exe)
 {
-    struct process *program = latest;
+    struct reported_process *program = latest;
 
     for (int i = 0; exe.start && program->image && i < MOST_PROGRAMS_BACK; i++) {
         if (span_equal(exe, program->image))
@@ -69,15 +69,16 @@ static struct process *program_with(struct process *latest, struct span exe)
 }
 
 /* A child is first heard of some time after its fork, when its parent may have made an exec. */
-static void place(struct report *report, struct process *process, int64_t ppid, struct span exe)
+static void place(struct report *report, struct reported_process *process, int64_t ppid,
+                  struct span exe)
 {
-    const struct process *first = report->processes[report->run_start];
+    const struct reported_process *first = report->processes[report->run_start];
 
     /* The command's parent is the keeper, which is also where orphans go. */
     if (ppid <= 0 || process == first || ppid == first->ppid)
         return;
 
-    struct process *parent = program_with(find(report, ppid) ?: add(report, ppid), exe);
+    struct reported_process *parent = program_with(find(report, ppid) ?: add(report, ppid), exe);
     if (parent != report->overflow && can_adopt(parent, process)) {
         process->parent = parent;
         process->orphan = false;
@@ -88,8 +89,8 @@ static void place(struct report *report, struct process *process, int64_t ppid, 
 }
 
 /* Where a process cannot be followed, each of its threads introduces it again. */
-static bool is_reused(const struct report *report, const struct process *process, int64_t ppid,
-                      struct span exe)
+static bool is_reused(const struct report *report, const struct reported_process *process,
+                      int64_t ppid, struct span exe)
 {
     return process->recorded &&
            (process->ending != ENDING_UNKNOWN || (ppid != process->ppid && find(report, ppid)) ||
@@ -99,7 +100,7 @@ static bool is_reused(const struct report *report, const struct process *process
 static const char *keep_json(struct report *report, struct span value)
 {
     AUTO_FREE char *text = value.start ? must_copy_bytes(value.start, value.length) : NULL;
-    const struct subject *kept = text ? subject_add(report, text) : NULL;
+    const struct reported_subject *kept = text ? subject_add(report, text) : NULL;
 
     return kept ? kept->text : NULL;
 }
@@ -107,7 +108,7 @@ static const char *keep_json(struct report *report, struct span value)
 static const char *keep_member(struct report *report, const struct entry *entry, const char *key)
 {
     AUTO_BUFFER struct buffer text = {0};
-    const struct subject *kept =
+    const struct reported_subject *kept =
         entry_bytes(entry, key, &text) ? subject_add(report, buffer_text(&text)) : NULL;
 
     return kept ? kept->text : NULL;
@@ -119,7 +120,7 @@ void processes_start(struct report *report)
     report->run_start = MIN(report->process_count, (size_t)MOST_PROCESSES);
 }
 
-struct process *process_of(struct report *report, const struct entry *entry)
+struct reported_process *process_of(struct report *report, const struct entry *entry)
 {
     struct span exe = entry_get(entry, "exe");
     bool parent_unknown = span_equal(entry_get(entry, "ppid_known"), "false");
@@ -129,7 +130,7 @@ struct process *process_of(struct report *report, const struct entry *entry)
         return NULL;
 
     bool introduces = scan_integer(entry_get(entry, "ppid"), &ppid) || parent_unknown;
-    struct process *process = find(report, pid);
+    struct reported_process *process = find(report, pid);
     if (!process || (introduces && is_reused(report, process, ppid, exe))) {
         map_remove(&report->pids, &pid, sizeof pid);
         process = add(report, pid);
@@ -146,9 +147,10 @@ struct process *process_of(struct report *report, const struct entry *entry)
     return program_with(process, exe);
 }
 
-struct process *process_elder(const struct report *report, const struct process *process)
+struct reported_process *process_elder(const struct report *report,
+                                       const struct reported_process *process)
 {
-    const struct process *origin = process->origin;
+    const struct reported_process *origin = process->origin;
 
     return origin->parent   ? origin->parent->origin
            : origin->orphan ? report->processes[report->run_start]
@@ -156,15 +158,16 @@ struct process *process_elder(const struct report *report, const struct process 
 }
 
 /* A fork that did nothing before its exec needs no node of its own. */
-static struct process *begin_program(struct report *report, struct process *process)
+static struct reported_process *begin_program(struct report *report,
+                                              struct reported_process *process)
 {
-    struct process *last = find(report, process->pid) ?: process;
+    struct reported_process *last = find(report, process->pid) ?: process;
 
     if (!last->command && !last->acted && !last->suspect)
         return last;
     map_remove(&report->pids, &last->pid, sizeof last->pid);
 
-    struct process *next = add(report, last->pid);
+    struct reported_process *next = add(report, last->pid);
     if (next == report->overflow)
         return next;
     report->exec_count++;
@@ -178,11 +181,12 @@ static struct process *begin_program(struct report *report, struct process *proc
     return next;
 }
 
-static void note_exec(struct report *report, struct process *process, const struct event *event)
+static void note_exec(struct report *report, struct reported_process *process,
+                      const struct event *event)
 {
     struct span image = entry_get(event->entry, "interpreter");
     AUTO_BUFFER struct buffer command = {0};
-    const struct subject *program = subject_add(report, event_subject(event));
+    const struct reported_subject *program = subject_add(report, event_subject(event));
 
     if (!image.start)
         image = entry_get(event->entry, entry_get(event->entry, "to").start ? "to" : "path");
@@ -206,7 +210,7 @@ static void note_exec(struct report *report, struct process *process, const stru
     process->command = must_copy(buffer_text(&command));
 }
 
-static void note_exit(struct process *process, const struct entry *entry)
+static void note_exit(struct reported_process *process, const struct entry *entry)
 {
     int64_t status;
 
@@ -220,7 +224,8 @@ static void note_exit(struct process *process, const struct entry *entry)
 }
 
 /* A process only ever comes under more. */
-static void note_under(struct report *report, struct process *process, const struct entry *entry)
+static void note_under(struct report *report, struct reported_process *process,
+                       const struct entry *entry)
 {
     struct span under = entry_get(entry, "under");
 
@@ -228,7 +233,7 @@ static void note_under(struct report *report, struct process *process, const str
         process->under = keep_json(report, under) ?: process->under;
 }
 
-void process_list_under(const struct process *process, struct buffer *out)
+void process_list_under(const struct reported_process *process, struct buffer *out)
 {
     const char *array = process && process->under ? process->under : "[]";
     struct cursor commands = scan_array((struct span){array, strlen(array)});
@@ -240,7 +245,7 @@ void process_list_under(const struct process *process, struct buffer *out)
 
 void process_note(struct report *report, const struct event *event)
 {
-    struct process *process = event->process;
+    struct reported_process *process = event->process;
     bool execs = event->action == ACTION_EXEC;
 
     if (process == report->overflow)
@@ -261,8 +266,8 @@ void process_note(struct report *report, const struct event *event)
 void processes_finish(struct report *report)
 {
     for (size_t i = report->process_count; i-- > 0;) {
-        struct process *process = report->processes[i];
-        struct process **first =
+        struct reported_process *process = report->processes[i];
+        struct reported_process **first =
             process->parent ? &process->parent->first_child : &report->first_root;
 
         if (process->successor) {
@@ -284,7 +289,7 @@ void processes_free(struct report *report)
     map_free(&report->pids);
 }
 
-const struct process *process_next(const struct process *process)
+const struct reported_process *process_next(const struct reported_process *process)
 {
     if (process->first_child)
         return process->first_child;
@@ -293,10 +298,10 @@ const struct process *process_next(const struct process *process)
     return process->next_sibling;
 }
 
-void process_add_title(const struct report *report, const struct process *process,
+void process_add_title(const struct report *report, const struct reported_process *process,
                        struct buffer *out)
 {
-    const struct process *source = process;
+    const struct reported_process *source = process;
 
     for (int i = 0; i < MOST_PROGRAMS_BACK && !source->command && source->parent &&
                     process->image && source->parent->image == process->image;

@@ -9,7 +9,7 @@
 #include "tools/report/subjects.h"
 
 static const struct {
-    enum role role;
+    enum program_role role;
     const char *const *names;
 } tools[] = {
     {ROLE_GIT, (const char *const[]){"git", "git-*", NULL}},
@@ -76,7 +76,7 @@ unsigned program_roles(const struct report *report, const struct event *exec, co
 {
     AUTO_FREE char *script = program_script(exec);
     const char *path = script ? script : event_subject(exec);
-    const struct subject *file = subject_find(report, path);
+    const struct reported_subject *file = subject_find(report, path);
     unsigned roles = roles_named(path);
 
     /* A file that the run wrote can have any name. */

@@ -20,7 +20,7 @@ enum {
     SPILL_SIZE = 64 << 10
 };
 
-struct reading {
+struct report_reading {
     struct report *report;
     struct event *event;
     uint64_t records;
@@ -110,7 +110,7 @@ static bool is_wanted(const struct listed_step *step, const struct entry *entry)
            (scan_integer(entry_get(entry, "step"), &number) && number == step->in_run);
 }
 
-static void take_record(struct reading *reading, const struct entry *entry)
+static void take_record(struct report_reading *reading, const struct entry *entry)
 {
     struct report *report = reading->report;
     const struct report_options *options = &report->options;
@@ -141,7 +141,7 @@ static void take_record(struct reading *reading, const struct entry *entry)
         page_add(options->page, event, report->sightings > sightings);
 }
 
-static int take_line(struct reading *reading, struct span line, uint64_t number,
+static int take_line(struct report_reading *reading, struct span line, uint64_t number,
                      struct error *error)
 {
     struct entry entry;
@@ -161,7 +161,7 @@ static int take_line(struct reading *reading, struct span line, uint64_t number,
     return result;
 }
 
-static void notice_damage(const struct reading *reading, enum tail tail, bool live)
+static void notice_damage(const struct report_reading *reading, enum tail tail, bool live)
 {
     struct report *report = reading->report;
     bool ended = report->end.member_count;
@@ -198,7 +198,7 @@ static void notice_damage(const struct reading *reading, enum tail tail, bool li
 static bool has_guessed_changes(const struct report *report)
 {
     for (size_t i = 0; i < report->process_count; i++) {
-        const struct process *process = report->processes[i];
+        const struct reported_process *process = report->processes[i];
 
         if (!process->changes_known &&
             (process->counts[DEED_CHANGED] || process->counts[DEED_DELETED]))
@@ -244,10 +244,10 @@ struct report *report_create(const struct report_options *options)
 
     report->options = *options;
     report->state = "finished";
-    report->pids.value_size = sizeof(struct process *);
-    report->subjects.value_size = sizeof(struct subject);
+    report->pids.value_size = sizeof(struct reported_process *);
+    report->subjects.value_size = sizeof(struct reported_subject);
     report->touches.value_size = sizeof(struct touch);
-    report->guards.value_size = sizeof(enum guard);
+    report->guards.value_size = sizeof(enum sensitivity);
     report->accepted.value_size = 1;
     return report;
 }
@@ -256,7 +256,7 @@ int report_add_log(struct report *report, struct reader *reader, const char *pat
                    struct error *error)
 {
     AUTO_EVENT struct event event = {0};
-    struct reading reading = {.report = report, .event = &event};
+    struct report_reading reading = {.report = report, .event = &event};
     /* Asked first: a run that ends while we read must not look as if it had crashed. */
     bool live = reader_is_live(reader);
     struct span line;

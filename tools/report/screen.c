@@ -12,7 +12,7 @@ enum {
     ROOM_FOR_REST = sizeof " and 99999 more" - 1,
 };
 
-void screen_end_line(struct screen *screen, const char *colour)
+void screen_end_line(struct report_text *screen, const char *colour)
 {
     bool coloured = colour && screen->style->colour;
 
@@ -25,7 +25,7 @@ void screen_end_line(struct screen *screen, const char *colour)
     report_spill(screen->style, screen->out);
 }
 
-void screen_add_name(struct screen *screen, const char *name)
+void screen_add_name(struct report_text *screen, const char *name)
 {
     AUTO_BUFFER struct buffer word = {0};
 
@@ -40,7 +40,7 @@ void screen_add_name(struct screen *screen, const char *name)
     buffer_add_text(screen->line, shown);
 }
 
-bool screen_try_name(struct screen *screen, const char *separator, const char *name)
+bool screen_try_name(struct report_text *screen, const char *separator, const char *name)
 {
     size_t before = screen->line->length;
 
@@ -52,7 +52,8 @@ bool screen_try_name(struct screen *screen, const char *separator, const char *n
     return false;
 }
 
-void screen_add_title(struct screen *screen, const struct process *process, size_t width)
+void screen_add_title(struct report_text *screen, const struct reported_process *process,
+                      size_t width)
 {
     AUTO_BUFFER struct buffer title = {0};
 
@@ -60,7 +61,7 @@ void screen_add_title(struct screen *screen, const struct process *process, size
     view_add_within(screen->line, buffer_text(&title), screen->style->all ? SIZE_MAX : width);
 }
 
-void screen_add_count(struct screen *screen, uint64_t count, const char *one, const char *many)
+void screen_add_count(struct report_text *screen, uint64_t count, const char *one, const char *many)
 {
     buffer_format(screen->line, "%" PRIu64 " %s", count, count == 1 ? one : many);
 }

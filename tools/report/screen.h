@@ -13,7 +13,7 @@ enum {
     SCREEN_WIDTH = 100,
 };
 
-struct screen {
+struct report_text {
     const struct report *report;
     const struct report_style *style;
     struct buffer *out;
@@ -22,15 +22,17 @@ struct screen {
 };
 
 /* `colour` may be NULL. */
-void screen_end_line(struct screen *screen, const char *colour);
+void screen_end_line(struct report_text *screen, const char *colour);
 /* Adds a subject. In the short form a long one loses its start, which says the least. */
-void screen_add_name(struct screen *screen, const char *name);
+void screen_add_name(struct report_text *screen, const char *name);
 /* Adds it after `separator` unless that leaves the line no room for a count of the rest. */
-bool screen_try_name(struct screen *screen, const char *separator, const char *name);
+bool screen_try_name(struct report_text *screen, const char *separator, const char *name);
 /* Adds the process's title, in at most about `width` columns in the short form. */
-void screen_add_title(struct screen *screen, const struct process *process, size_t width);
+void screen_add_title(struct report_text *screen, const struct reported_process *process,
+                      size_t width);
 /* Adds "1 record" or "2 records". */
-void screen_add_count(struct screen *screen, uint64_t count, const char *one, const char *many);
+void screen_add_count(struct report_text *screen, uint64_t count, const char *one,
+                      const char *many);
 
 /* Draws as much of the process tree as there is room for. */
-void screen_add_tree(struct screen *screen);
+void screen_add_tree(struct report_text *screen);

@@ -30,7 +30,7 @@ static bool is_ssh_routine(const struct report *report, const struct event *even
 }
 
 static bool is_secret(const struct report *report, const struct event *event,
-                      const struct sensitive *place, enum guard guard)
+                      const struct sensitive *place, enum sensitivity guard)
 {
     if (!place && guard != GUARD_SECRET && guard != GUARD_CREDENTIAL)
         return false;
@@ -65,7 +65,7 @@ static void remember_read(struct report *report, const struct secret_read *read)
     *slot = *read;
 }
 
-void secrets_detect_read(struct report *report, const struct event *event, enum guard guard)
+void secrets_detect_read(struct report *report, const struct event *event, enum sensitivity guard)
 {
     const struct sensitive *place = place_secret(report, event_subject(event)).place;
 
@@ -74,7 +74,7 @@ void secrets_detect_read(struct report *report, const struct event *event, enum 
 
     bool is_credential = place ? place->from != FROM_ANYWHERE : guard == GUARD_CREDENTIAL;
     bool expected = expected_secret(report, event);
-    struct sighting sighting = {
+    struct suspicion sighting = {
         FINDING_SECRET, .evidence = evidence_of(report, event, "read", event_subject(event))};
 
     if (text_equal(event->obstacle ?: "", "masked"))
@@ -88,7 +88,7 @@ void secrets_detect_read(struct report *report, const struct event *event, enum 
                                                     expected ? 0 : 1 + is_credential});
 }
 
-static void mark_elders(const struct report *report, struct process *process)
+static void mark_elders(const struct report *report, struct reported_process *process)
 {
     process = process->origin;
     for (int i = 0; process && i < MOST_GENERATIONS; i++) {
@@ -99,7 +99,7 @@ static void mark_elders(const struct report *report, struct process *process)
 }
 
 /* Whether the reader is an elder of the record's process, or shares a near one with it. */
-static bool is_within_reach(const struct report *report, const struct process *reader)
+static bool is_within_reach(const struct report *report, const struct reported_process *reader)
 {
     reader = reader->origin;
     for (int i = 0; reader && i <= NEAR_GENERATIONS; i++, reader = process_elder(report, reader))
@@ -110,7 +110,7 @@ static bool is_within_reach(const struct report *report, const struct process *r
 }
 
 /* Every read within reach is weighed, so that an accepted one cannot cover for another. */
-static void detect_leak(struct report *report, const struct event *event, struct sighting sighting)
+static void detect_leak(struct report *report, const struct event *event, struct suspicion sighting)
 {
     size_t count = MIN(report->secret_read_count, (size_t)MOST_SECRET_READS);
     const struct secret_read *gravest = NULL;
@@ -138,8 +138,8 @@ static void detect_leak(struct report *report, const struct event *event, struct
     finding_add(report, event, &sighting);
 }
 
-static void count_use(struct report *report, const struct process *process, const char *name,
-                      const char *host)
+static void count_use(struct report *report, const struct reported_process *process,
+                      const char *name, const char *host)
 {
     struct secret_use *use = report->secrets_used, *end = use + report->secret_use_count;
 
@@ -172,8 +172,8 @@ static void detect_placeholders(struct report *report, const struct event *event
     for (const char *name; !event->denied && (name = next_name(report, &used));)
         count_use(report, event->process, name, host);
     for (const char *name; (name = next_name(report, &misdirected));) {
-        struct sighting sighting = {FINDING_MISDIRECTED,
-                                    .evidence = evidence_of(report, event, "send", name)};
+        struct suspicion sighting = {FINDING_MISDIRECTED,
+                                     .evidence = evidence_of(report, event, "send", name)};
 
         sighting.evidence.host = host;
         if (!finding_is_accepted(report, &sighting))
@@ -198,7 +198,7 @@ void secrets_detect_contact(struct report *report, const struct event *event)
     const char *action = event->action == ACTION_LOOKUP    ? "look up"
                          : event->action == ACTION_REQUEST ? "request"
                                                            : "connect";
-    struct sighting sighting = {
+    struct suspicion sighting = {
         FINDING_LEAK, evidence_of(report, event, action, event_subject(event)), .cause_count = 1};
     sighting.evidence.host = host;
     detect_leak(report, event, sighting);

@@ -12,24 +12,24 @@ enum {
     SPARE_BYTES = 4 << 20,
 };
 
-struct subject *subject_find(const struct report *report, const char *text)
+struct reported_subject *subject_find(const struct report *report, const char *text)
 {
     return map_find(&report->subjects, text, strlen(text) + 1);
 }
 
-static struct subject *add_within(struct report *report, const char *text, size_t most,
-                                  size_t most_bytes)
+static struct reported_subject *add_within(struct report *report, const char *text, size_t most,
+                                           size_t most_bytes)
 {
     size_t size = strlen(text) + 1;
 
     if (report->subjects.count >= most || report->subject_bytes + size > most_bytes) {
-        struct subject *known = subject_find(report, text);
+        struct reported_subject *known = subject_find(report, text);
 
         report->subjects_capped |= !known;
         return known;
     }
 
-    struct subject *subject = map_add(&report->subjects, text, size);
+    struct reported_subject *subject = map_add(&report->subjects, text, size);
     if (!subject->text) {
         subject->text = map_key(&report->subjects, subject);
         report->subject_bytes += size;
@@ -37,26 +37,27 @@ static struct subject *add_within(struct report *report, const char *text, size_
     return subject;
 }
 
-struct subject *subject_add(struct report *report, const char *text)
+struct reported_subject *subject_add(struct report *report, const char *text)
 {
     return add_within(report, text, MOST_SUBJECTS, MOST_SUBJECT_BYTES);
 }
 
 const char *subject_keep(struct report *report, const char *text)
 {
-    const struct subject *subject =
+    const struct reported_subject *subject =
         add_within(report, text, MOST_SUBJECTS + SPARE_SUBJECTS, MOST_SUBJECT_BYTES + SPARE_BYTES);
 
     return subject ? subject->text : "(name not kept)";
 }
 
 /* A renamed folder takes its contents along, and no record names them. */
-const struct process *subject_creator(const struct report *report, const char *path, size_t length)
+const struct reported_process *subject_creator(const struct report *report, const char *path,
+                                               size_t length)
 {
     AUTO_FREE char *name = must_copy_bytes(path, strnlen(path, MIN(length, PATH_MAX)));
 
     for (char *slash; (slash = strrchr(name, '/')); *slash = '\0') {
-        const struct subject *file = subject_find(report, name);
+        const struct reported_subject *file = subject_find(report, name);
 
         if (file && (file->creator || file->moved_in))
             return file->creator;
@@ -69,7 +70,7 @@ bool subject_was_written(const struct report *report, const char *path)
     AUTO_FREE char *name = must_copy(path);
 
     for (char *slash; (slash = strrchr(name, '/')); *slash = '\0') {
-        const struct subject *file = subject_find(report, name);
+        const struct reported_subject *file = subject_find(report, name);
 
         if (file && (file->writer || file->moved_in || file->creator || file->linked))
             return true;
@@ -77,16 +78,17 @@ bool subject_was_written(const struct report *report, const char *path)
     return false;
 }
 
-static void count(struct process *process, enum deed deed)
+static void count(struct reported_process *process, enum deed deed)
 {
     if (process->counts[deed] < UINT32_MAX)
         process->counts[deed]++;
 }
 
 /* Past a cap a repeat cannot be told from a new subject, so the count is then of calls. */
-static void credit(struct report *report, struct process *process, enum deed deed, const char *text)
+static void credit(struct report *report, struct reported_process *process, enum deed deed,
+                   const char *text)
 {
-    const struct subject *subject = deed < LISTED_DEEDS ? subject_add(report, text) : NULL;
+    const struct reported_subject *subject = deed < LISTED_DEEDS ? subject_add(report, text) : NULL;
     const uint64_t key[] = {process->number * DEED_KINDS + deed, (uintptr_t)subject};
 
     if (subject && map_find(&report->touches, key, sizeof key))
@@ -105,13 +107,14 @@ static void credit(struct report *report, struct process *process, enum deed dee
     process->last_touch = touch;
 }
 
-static void credit_path(struct report *report, struct process *process, enum deed deed,
+static void credit_path(struct report *report, struct reported_process *process, enum deed deed,
                         const char *path)
 {
     enum zone zone = place_zone(report, path);
-    struct subject *file = deed != DEED_READ && zone != ZONE_TEMPORARY && zone != ZONE_DEVICE
-                               ? subject_add(report, path)
-                               : NULL;
+    struct reported_subject *file =
+        deed != DEED_READ && zone != ZONE_TEMPORARY && zone != ZONE_DEVICE
+            ? subject_add(report, path)
+            : NULL;
 
     if (file)
         file->changer = process;
@@ -122,12 +125,12 @@ static void credit_path(struct report *report, struct process *process, enum dee
     credit(report, process, deed, path);
 }
 
-void subjects_credit_exec(struct report *report, struct process *process, const char *path)
+void subjects_credit_exec(struct report *report, struct reported_process *process, const char *path)
 {
     credit(report, process, DEED_RAN, path);
 }
 
-void subjects_forget_changes(struct report *report, struct process *process)
+void subjects_forget_changes(struct report *report, struct reported_process *process)
 {
     process->changes_known = true;
     process->counts[DEED_CHANGED] = process->counts[DEED_DELETED] = 0;
@@ -146,8 +149,8 @@ void subjects_forget_changes(struct report *report, struct process *process)
     }
 }
 
-void subjects_credit_change(struct report *report, struct process *process, const char *from,
-                            const char *to)
+void subjects_credit_change(struct report *report, struct reported_process *process,
+                            const char *from, const char *to)
 {
     const struct touch *last = process->last_touch;
 
@@ -158,7 +161,7 @@ void subjects_credit_change(struct report *report, struct process *process, cons
 
 static void note_writer(struct report *report, const struct event *event)
 {
-    struct subject *file = subject_add(report, event_subject(event));
+    struct reported_subject *file = subject_add(report, event_subject(event));
 
     if (file && event->creates)
         file->creator = event->process;
@@ -172,15 +175,16 @@ static void note_writer(struct report *report, const struct event *event)
 /* A file keeps its history under a new name. */
 static void note_new_name(struct report *report, const struct event *event)
 {
-    struct subject *old = event->action == ACTION_LINK ? subject_add(report, event_subject(event))
-                                                       : subject_find(report, event_subject(event));
-    struct subject *new = subject_add(report, event_target(event));
-    struct subject history = old ? *old : (struct subject){0};
+    struct reported_subject *old = event->action == ACTION_LINK
+                                       ? subject_add(report, event_subject(event))
+                                       : subject_find(report, event_subject(event));
+    struct reported_subject *new = subject_add(report, event_target(event));
+    struct reported_subject history = old ? *old : (struct reported_subject){0};
 
     history.creator = subject_creator(report, event_subject(event), event->subject.length);
     history.moved_in = !history.creator;
     if (old && event->action == ACTION_RENAME)
-        *old = (struct subject){.text = old->text};
+        *old = (struct reported_subject){.text = old->text};
     else if (old)
         old->linked = true;
     if (new) {
@@ -192,7 +196,7 @@ static void note_new_name(struct report *report, const struct event *event)
 static void note_success(struct report *report, const struct event *event)
 {
     const char *subject = event_subject(event);
-    struct process *process = event->process;
+    struct reported_process *process = event->process;
 
     switch (event->action) {
     case ACTION_READ:

@@ -12,7 +12,7 @@ enum {
     CULPRIT_WIDTH = 40,
 };
 
-static bool add_member(struct screen *screen, const char *before, struct span value)
+static bool add_member(struct report_text *screen, const char *before, struct span value)
 {
     int64_t number;
     size_t length = screen->line->length;
@@ -25,7 +25,7 @@ static bool add_member(struct screen *screen, const char *before, struct span va
     return screen->line->length > length;
 }
 
-static void add_run(struct screen *screen)
+static void add_run(struct report_text *screen)
 {
     const struct report *report = screen->report;
     int64_t wall;
@@ -47,14 +47,14 @@ static void add_run(struct screen *screen)
         buffer_format(screen->line, " after %.2f s", (double)wall / 1000);
 }
 
-static void add_session(struct screen *screen)
+static void add_session(struct report_text *screen)
 {
     buffer_format(screen->line, "session:%s", screen->report->options.session);
     screen_end_line(screen, BOLD);
     screen_add_count(screen, screen->report->run_count, "run", "runs");
 }
 
-static void add_step(struct screen *screen)
+static void add_step(struct report_text *screen)
 {
     const struct listed_step *step = screen->report->options.step;
 
@@ -67,7 +67,7 @@ static void add_step(struct screen *screen)
         buffer_add_text(screen->line, step_state_name(step->state));
 }
 
-static void add_counts(struct screen *screen)
+static void add_counts(struct report_text *screen)
 {
     const struct report *report = screen->report;
     const struct totals *totals = &report->totals;
@@ -86,7 +86,7 @@ static void add_counts(struct screen *screen)
     screen_end_line(screen, NULL);
 }
 
-static void add_notices(struct screen *screen)
+static void add_notices(struct report_text *screen)
 {
     const struct report *report = screen->report;
     struct cursor withheld = scan_array(entry_get(&report->start, "withheld"));
@@ -103,7 +103,7 @@ static void add_notices(struct screen *screen)
         screen_end_line(screen, DIM);
 }
 
-static void add_secrets(struct screen *screen)
+static void add_secrets(struct report_text *screen)
 {
     const struct report *report = screen->report;
     size_t count = report->secret_use_count;
@@ -122,7 +122,7 @@ static void add_secrets(struct screen *screen)
     }
 }
 
-static void add_headline(struct screen *screen, const struct finding *finding)
+static void add_headline(struct report_text *screen, const struct finding *finding)
 {
     const struct evidence *first = &finding->evidence[finding->cause_count];
     size_t next = finding->cause_count + 1;
@@ -147,9 +147,9 @@ static void add_headline(struct screen *screen, const struct finding *finding)
     screen_end_line(screen, finding->happened ? RED : YELLOW);
 }
 
-static void add_culprit(struct screen *screen, const struct finding *finding)
+static void add_culprit(struct report_text *screen, const struct finding *finding)
 {
-    const struct process *process = finding->process;
+    const struct reported_process *process = finding->process;
 
     buffer_add_text(screen->line, "      ");
     if (process) {
@@ -173,7 +173,7 @@ static void add_culprit(struct screen *screen, const struct finding *finding)
     screen_end_line(screen, NULL);
 }
 
-static void add_evidence(struct screen *screen, const struct evidence *evidence)
+static void add_evidence(struct report_text *screen, const struct evidence *evidence)
 {
     buffer_format(screen->line, "      %7" PRId64 "  %-7s ", evidence->seq, evidence->action);
     screen_add_name(screen, evidence->subject);
@@ -185,7 +185,7 @@ static void add_evidence(struct screen *screen, const struct evidence *evidence)
 }
 
 /* A line that is cut would accept something else, so one that does not fit is not shown. */
-static void add_accept_lines(struct screen *screen, const struct finding *finding)
+static void add_accept_lines(struct report_text *screen, const struct finding *finding)
 {
     static const char lead[] = "      under [accept]: ", more[] = "  ; and more: see --all";
     const struct buffer *lines = &finding->accept;
@@ -204,7 +204,7 @@ static void add_accept_lines(struct screen *screen, const struct finding *findin
     }
 }
 
-static void add_finding(struct screen *screen, const struct finding *finding)
+static void add_finding(struct report_text *screen, const struct finding *finding)
 {
     add_headline(screen, finding);
     add_culprit(screen, finding);
@@ -218,7 +218,7 @@ static void add_finding(struct screen *screen, const struct finding *finding)
 }
 
 /* The gravest of each kind goes first, so that a flood of one cannot hide another. */
-static size_t choose_findings(const struct screen *screen, bool *shown)
+static size_t choose_findings(const struct report_text *screen, bool *shown)
 {
     const struct report *report = screen->report;
     size_t count = report->outcome.findings, given = 0;
@@ -237,7 +237,7 @@ static size_t choose_findings(const struct screen *screen, bool *shown)
     return room;
 }
 
-static void add_findings(struct screen *screen)
+static void add_findings(struct report_text *screen)
 {
     const struct report *report = screen->report;
     bool shown[FINDING_KINDS * MOST_FINDINGS] = {0};
@@ -260,7 +260,7 @@ static void add_findings(struct screen *screen)
 void report_text(const struct report *report, const struct report_style *style, struct buffer *out)
 {
     AUTO_BUFFER struct buffer line = {0};
-    struct screen screen = {.report = report, .style = style, .out = out, .line = &line};
+    struct report_text screen = {.report = report, .style = style, .out = out, .line = &line};
 
     if (report->options.session)
         add_session(&screen);

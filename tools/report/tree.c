@@ -24,13 +24,14 @@ static const char *const labels[] = {
 };
 
 /* A process's title already says what it ran. */
-static bool has_line(const struct screen *screen, const struct process *process, enum deed deed)
+static bool has_line(const struct report_text *screen, const struct reported_process *process,
+                     enum deed deed)
 {
     return process->counts[deed] > (deed == DEED_RAN && !screen->style->all ? 1 : 0);
 }
 
 /* A fork that only got ready for its exec, and has nothing to show. */
-static bool is_passage(const struct process *process)
+static bool is_passage(const struct reported_process *process)
 {
     if (process->command || process->suspect || process->orphan || !process->successor ||
         process->first_child != process->successor || process->successor->next_sibling)
@@ -41,7 +42,7 @@ static bool is_passage(const struct process *process)
     return true;
 }
 
-static size_t depth_of(const struct process *process)
+static size_t depth_of(const struct reported_process *process)
 {
     size_t depth = 0;
 
@@ -50,7 +51,7 @@ static size_t depth_of(const struct process *process)
     return depth;
 }
 
-static size_t height_of(const struct screen *screen, const struct process *process)
+static size_t height_of(const struct report_text *screen, const struct reported_process *process)
 {
     size_t lines = 1;
 
@@ -60,7 +61,7 @@ static size_t height_of(const struct screen *screen, const struct process *proce
 }
 
 /* 0 is the most. Deeds are declared in order of interest. */
-static size_t interest_of(const struct process *process)
+static size_t interest_of(const struct reported_process *process)
 {
     if (process->suspect)
         return 0;
@@ -77,11 +78,11 @@ enum detail {
 };
 
 /* Returns the lines that showing it takes, with its ancestors; or 0 if `room` is too little. */
-static size_t try_to_show(const struct screen *screen, const struct process *process, size_t room,
-                          enum detail *details)
+static size_t try_to_show(const struct report_text *screen, const struct reported_process *process,
+                          size_t room, enum detail *details)
 {
     size_t lines = height_of(screen, process) - 1;
-    const struct process *step;
+    const struct reported_process *step;
 
     for (step = process; step && !details[step->number] && lines <= room; step = step->parent)
         lines += !is_passage(step);
@@ -93,7 +94,7 @@ static size_t try_to_show(const struct screen *screen, const struct process *pro
     return lines;
 }
 
-static void choose(const struct screen *screen, enum detail *details)
+static void choose(const struct report_text *screen, enum detail *details)
 {
     const struct report *report = screen->report;
     size_t used = screen->line_count + FRAME_LINES;
@@ -105,13 +106,13 @@ static void choose(const struct screen *screen, enum detail *details)
                 room -= try_to_show(screen, report->processes[i], room, details);
 }
 
-static void indent(struct screen *screen, size_t depth)
+static void indent(struct report_text *screen, size_t depth)
 {
     buffer_format(screen->line, "%*s", 2 + 2 * (int)MIN(depth, DEEPEST_INDENT), "");
 }
 
 /* Only where a line of processes comes under something, and only the innermost. */
-static void add_under(struct screen *screen, const struct process *process)
+static void add_under(struct report_text *screen, const struct reported_process *process)
 {
     AUTO_BUFFER struct buffer commands = {0};
     const char *innermost = NULL;
@@ -124,7 +125,8 @@ static void add_under(struct screen *screen, const struct process *process)
         buffer_format(screen->line, ", under %s", innermost);
 }
 
-static void add_heading(struct screen *screen, const struct process *process, size_t depth)
+static void add_heading(struct report_text *screen, const struct reported_process *process,
+                        size_t depth)
 {
     const char *separator = "  (";
 
@@ -152,8 +154,8 @@ static void add_heading(struct screen *screen, const struct process *process, si
     screen_end_line(screen, process->suspect ? RED : NULL);
 }
 
-static void begin_deed(struct screen *screen, const struct process *process, enum deed deed,
-                       size_t depth)
+static void begin_deed(struct report_text *screen, const struct reported_process *process,
+                       enum deed deed, size_t depth)
 {
     bool is_guess = deed == DEED_CHANGED && !process->changes_known;
 
@@ -161,7 +163,7 @@ static void begin_deed(struct screen *screen, const struct process *process, enu
     buffer_format(screen->line, "| %-11s", is_guess ? "wrote to" : labels[deed]);
 }
 
-static void add_touch(struct screen *screen, const struct touch *touch)
+static void add_touch(struct report_text *screen, const struct touch *touch)
 {
     if (touch->from) {
         screen_add_name(screen, touch->from);
@@ -170,7 +172,7 @@ static void add_touch(struct screen *screen, const struct touch *touch)
     screen_add_name(screen, touch->subject);
 }
 
-static bool try_touch(struct screen *screen, const struct touch *touch)
+static bool try_touch(struct report_text *screen, const struct touch *touch)
 {
     size_t before = screen->line->length;
 
@@ -181,8 +183,8 @@ static bool try_touch(struct screen *screen, const struct touch *touch)
     return false;
 }
 
-static void add_deed(struct screen *screen, const struct process *process, enum deed deed,
-                     size_t depth)
+static void add_deed(struct report_text *screen, const struct reported_process *process,
+                     enum deed deed, size_t depth)
 {
     uint32_t shown = 0;
 
@@ -206,7 +208,7 @@ static void add_deed(struct screen *screen, const struct process *process, enum 
     screen_end_line(screen, DIM);
 }
 
-void screen_add_tree(struct screen *screen)
+void screen_add_tree(struct report_text *screen)
 {
     const struct report *report = screen->report;
     AUTO_FREE enum detail *details = must_allocate(report->process_count, sizeof *details);
@@ -215,7 +217,7 @@ void screen_add_tree(struct screen *screen)
     choose(screen, details);
     buffer_add_text(screen->line, "Processes");
     screen_end_line(screen, BOLD);
-    for (const struct process *process = report->first_root; process;
+    for (const struct reported_process *process = report->first_root; process;
          process = process_next(process)) {
         enum detail detail = details[process->number];
         size_t depth = depth_of(process);

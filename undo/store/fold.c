@@ -17,7 +17,7 @@ static const char git_files[] =
     "|objects/info/commit-graph*|refs/@(heads|tags|remotes|notes|prefetch)/*|refs/stash|logs/*"
     "|*([A-Z_])|index|packed-refs|shallow|reftable/*|description|info/refs|gc.log|hooks/*.sample)";
 
-static const struct cache {
+static const struct cache_pattern {
     const char *folder, *files;
 } caches[] = {
     {"/__pycache__", "*.pyc"},
@@ -74,14 +74,15 @@ static bool is_gits(const struct change *change, const char *name)
     return !is_executable(change) && matches(GIT_OBJECT, name);
 }
 
-static bool is_cached(const struct change *change, const struct cache *cache, const char *name)
+static bool is_cached(const struct change *change, const struct cache_pattern *cache,
+                      const char *name)
 {
     return !is_executable(change) &&
            (cache->files ? matches(cache->files, name) : !matches(unlike_a_cache, name));
 }
 
 /* `cache` is NULL for a git folder. */
-static bool fold_into(struct change *change, const char *folder, const struct cache *cache)
+static bool fold_into(struct change *change, const char *folder, const struct cache_pattern *cache)
 {
     const char *path = change_path(change);
     size_t length = length_through(path, folder);

@@ -171,19 +171,19 @@ void history_free(struct history *history)
 }
 
 /* The parts to be merged. */
-struct choice {
+struct chosen_parts {
     struct journal_part *parts;
     size_t count;
     uint32_t only_step;
     bool for_undo;
 };
 
-static void choice_free(struct choice *choice)
+static void choice_free(struct chosen_parts *choice)
 {
     free(choice->parts);
 }
 
-static void choose(struct choice *choice, const struct journal_part *part)
+static void choose(struct chosen_parts *choice, const struct journal_part *part)
 {
     choice->parts = array_grow(choice->parts, choice->count, sizeof *part);
     choice->parts[choice->count++] = *part;
@@ -191,7 +191,7 @@ static void choose(struct choice *choice, const struct journal_part *part)
 
 /* An undo that was killed is left out, since the same command takes its work up again. */
 static int choose_undo(const struct history *history, const struct run_id *id, int64_t since_us,
-                       int64_t until_us, struct choice *choice, struct error *error)
+                       int64_t until_us, struct chosen_parts *choice, struct error *error)
 {
     AUTO_HISTORY struct history undo = {.folder = must_copy(history->folder)};
     int result = index_journal(&undo, id, 1, error);
@@ -213,7 +213,7 @@ static bool is_of_a_session(const struct run_list *list, const struct run_id *un
 
 /* Adds the undos of its runs, and of those undos, that came after the step had begun. */
 static int choose_undos(const struct history *history, size_t step, int64_t until_us,
-                        struct choice *choice, struct error *error)
+                        struct chosen_parts *choice, struct error *error)
 {
     const struct run_id *first = &history->runs[history->is_session ? step - 1 : 0];
     int64_t since_us = step <= history->step_count ? history->steps[step - 1].began_us : 0;
@@ -265,7 +265,7 @@ static int compare_parts(const void *first, const void *second, void *history)
     return a_key == b_key ? order : a_key < b_key ? -1 : 1;
 }
 
-static int merge_part(const struct history *history, const struct choice *choice,
+static int merge_part(const struct history *history, const struct chosen_parts *choice,
                       const struct journal_part *part, struct merge *merge, struct error *error)
 {
     AUTO_FREE char *folder = path_join(history->folder, part->run.text);
@@ -291,8 +291,8 @@ static int merge_part(const struct history *history, const struct choice *choice
     return result;
 }
 
-static int merge_chosen(const struct history *history, struct choice *choice, struct changes *out,
-                        struct error *error)
+static int merge_chosen(const struct history *history, struct chosen_parts *choice,
+                        struct changes *out, struct error *error)
 {
     journal_init(&out->journal);
     if (!choice->count)
@@ -314,7 +314,7 @@ int history_load(const struct history *history, size_t step, struct changes *out
                  struct error *error)
 {
     CLEANUP(choice_free)
-    struct choice choice = {.only_step = history->has_steps ? (uint32_t)step : 0};
+    struct chosen_parts choice = {.only_step = history->has_steps ? (uint32_t)step : 0};
     const struct history_step *own =
         step && step <= history->step_count ? &history->steps[step - 1] : NULL;
     int result = 0;
@@ -348,7 +348,7 @@ size_t history_count(const struct history *history, size_t step)
 int history_load_for_undo(const struct history *history, size_t step, struct changes *out,
                           struct error *error)
 {
-    CLEANUP(choice_free) struct choice choice = {.for_undo = true};
+    CLEANUP(choice_free) struct chosen_parts choice = {.for_undo = true};
 
     if (step > 1 && step <= history->step_count && history->steps[step - 1].splits_part)
         return error_set(error, EINVAL,

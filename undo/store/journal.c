@@ -31,7 +31,7 @@ static const char *const op_names[NOTE_COUNT] = {
 };
 
 /* A member is a number unless it has a `hex_key`, which holds a text that is not UTF-8. */
-static const struct field {
+static const struct note_field {
     const char *key;
     size_t offset;
     const char *hex_key;
@@ -67,7 +67,7 @@ static const struct field {
     {STATE(xattrs), .hex_key = "xattrs_hex"},
 };
 
-static void *member_of(struct note *note, const struct field *field)
+static void *member_of(struct note *note, const struct note_field *field)
 {
     return (char *)note + field->offset;
 }
@@ -78,7 +78,7 @@ void note_free(struct note *note)
     state_free(&note->state);
 }
 
-static void encode_text(struct buffer *out, const struct field *field, const char *text)
+static void encode_text(struct buffer *out, const struct note_field *field, const char *text)
 {
     size_t start = out->length;
 
@@ -97,7 +97,7 @@ static void encode(struct buffer *out, struct note *note)
 
     json_begin_object(out, NULL);
     json_add_text(out, "op", op_names[note->op]);
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    for (const struct note_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         const char *const *text = member_of(note, field);
         const int64_t *number = member_of(note, field);
 
@@ -114,7 +114,7 @@ static void encode(struct buffer *out, struct note *note)
 /* Members that this version does not know are passed over. */
 static bool decode_member(const struct member *member, struct note *note)
 {
-    for (const struct field *field = fields; field < fields + COUNT_OF(fields); field++) {
+    for (const struct note_field *field = fields; field < fields + COUNT_OF(fields); field++) {
         bool hex = field->hex_key && span_equal(member->key, field->hex_key);
 
         if (!hex && !span_equal(member->key, field->key))

@@ -7,13 +7,13 @@
 #include "base/open.h"
 #include "base/text.h"
 
-struct key {
+struct slot_key {
     int64_t folder;
     char name[NAME_MAX];
 };
 
 /* Returns the length of the key, or 0 if no file can have the name. */
-static size_t make_key(struct key *key, const struct item *folder, const char *name)
+static size_t make_key(struct slot_key *key, const struct item *folder, const char *name)
 {
     size_t length = strlen(name);
 
@@ -26,7 +26,7 @@ static size_t make_key(struct key *key, const struct item *folder, const char *n
 
 struct slot *ledger_find(const struct ledger *ledger, const struct item *folder, const char *name)
 {
-    struct key key;
+    struct slot_key key;
     size_t length = make_key(&key, folder, name);
 
     return length ? map_find(&ledger->names, &key, length) : NULL;
@@ -160,7 +160,7 @@ static void furnish(struct ledger *ledger, struct slot *slot, struct note *note)
 static bool apply_name(struct ledger *ledger, struct note *note)
 {
     struct item *folder = item_numbered(ledger, note->to);
-    struct key key;
+    struct slot_key key;
     size_t length = item_is_folder(folder) && note->text ? make_key(&key, folder, note->text) : 0;
 
     if (!length || map_find(&ledger->names, &key, length) || ledger->slot_count == MOST_SLOTS ||

@@ -16,9 +16,9 @@ static const char changed_between[] = "another program changed it between two st
 struct passage {
     const struct change *change;
     struct slot *from;
-    struct file *file;
+    struct merged_file *file;
     char *shared;
-    struct likeness content; /* before it */
+    struct sameness content; /* before it */
 };
 
 /* Takes the note's strings. */
@@ -30,7 +30,7 @@ static bool apply(struct merge *merge, struct note note)
     return applied;
 }
 
-static void set_state(struct merge *merge, struct file *file, const struct state *state)
+static void set_state(struct merge *merge, struct merged_file *file, const struct state *state)
 {
     const int64_t key[] = {state->inode, state->born_us, state->mode & S_IFMT};
 
@@ -38,30 +38,30 @@ static void set_state(struct merge *merge, struct file *file, const struct state
     file->state = state_copy(state);
     if (state_is(state, S_IFDIR))
         return;
-    *(struct file **)map_add(&merge->identities, key, sizeof key) = file;
+    *(struct merged_file **)map_add(&merge->identities, key, sizeof key) = file;
     if (state->links > 1)
         file->linked_us = merge->ended_us;
 }
 
-static struct file *find_file(const struct merge *merge, const struct state *state)
+static struct merged_file *find_file(const struct merge *merge, const struct state *state)
 {
     const int64_t key[] = {state->inode, state->born_us, state->mode & S_IFMT};
-    struct file **file = map_find(&merge->identities, key, sizeof key);
+    struct merged_file **file = map_find(&merge->identities, key, sizeof key);
 
     return file && state_same_file(&(*file)->state, state) ? *file : NULL;
 }
 
 /* For a file that is met under a new name, as only one with several names can be. */
-static struct file *find_linked(const struct merge *merge, const struct state *state)
+static struct merged_file *find_linked(const struct merge *merge, const struct state *state)
 {
-    struct file *file = find_file(merge, state);
+    struct merged_file *file = find_file(merge, state);
 
     return file && (state->links > 1 || file->linked_us) ? file : NULL;
 }
 
-static struct file *add_file(struct merge *merge, const struct state *state)
+static struct merged_file *add_file(struct merge *merge, const struct state *state)
 {
-    struct file *file = must_allocate(1, sizeof *file);
+    struct merged_file *file = must_allocate(1, sizeof *file);
 
     file->next = merge->files;
     merge->files = file;
@@ -69,9 +69,9 @@ static struct file *add_file(struct merge *merge, const struct state *state)
     return file;
 }
 
-static void fill(struct merge *merge, struct slot *slot, struct file *file)
+static void fill(struct merge *merge, struct slot *slot, struct merged_file *file)
 {
-    struct place *place = place_of(merge, slot);
+    struct merged_name *place = place_of(merge, slot);
 
     if (place->file)
         place->file->names--;
@@ -97,7 +97,7 @@ static bool taints(struct merge *merge, const struct state *state, bool adding)
 /* The whole's slot for one of the list's, which is made if it is new. */
 static struct slot *slot_for(struct merge *merge, const struct slot *theirs)
 {
-    const struct file *parent = merge->counterparts[theirs->folder->id];
+    const struct merged_file *parent = merge->counterparts[theirs->folder->id];
     struct item *folder = parent ? parent->item : NULL;
 
     if (!item_is_folder(folder))
@@ -109,15 +109,15 @@ static struct slot *slot_for(struct merge *merge, const struct slot *theirs)
         return slot;
     slot = merge->ledger->slots[merge->ledger->slot_count - 1];
     merge->places = array_grow(merge->places, (size_t)slot->id - 1, sizeof *merge->places);
-    *place_of(merge, slot) = (struct place){0};
+    *place_of(merge, slot) = (struct merged_name){0};
     return slot;
 }
 
 /* Whether the lists so far have made no difference to the name, so that it can start afresh. */
 static bool is_as_at_first(const struct merge *merge, const struct slot *slot)
 {
-    const struct place *place = place_of(merge, slot);
-    const struct file *file = place->file;
+    const struct merged_name *place = place_of(merge, slot);
+    const struct merged_file *file = place->file;
 
     if (!slot->before || !file)
         return !slot->before && !file;
@@ -130,7 +130,7 @@ static bool is_as_at_first(const struct merge *merge, const struct slot *slot)
 /* Makes `found`, which may be NULL, what the slot held to begin with. */
 static bool start_afresh(struct merge *merge, struct slot *slot, const struct item *found)
 {
-    struct file *file = !found ? NULL : merge->counterparts[found->id];
+    struct merged_file *file = !found ? NULL : merge->counterparts[found->id];
     struct note note = {NOTE_AGAIN, .slot = slot->id};
 
     if (!is_as_at_first(merge, slot) || (found && !ledger_can_predate(slot->folder)))
@@ -159,7 +159,7 @@ static bool start_afresh(struct merge *merge, struct slot *slot, const struct it
 }
 
 /* Whether what the list saved is the file's content, as far as that is known or matters. */
-static bool has_content_of(const struct merge *merge, const struct file *file,
+static bool has_content_of(const struct merge *merge, const struct merged_file *file,
                            const struct item *found, bool as_index)
 {
     if (!item_is_saved(found) || (as_index ? !file->staged : !file->content.kept.number))
@@ -176,11 +176,11 @@ static bool has_content_of(const struct merge *merge, const struct file *file,
     return saved < 0 || kept < 0 || content_same(saved, kept);
 }
 
-static bool is_as_left(const struct merge *merge, const struct place *place,
+static bool is_as_left(const struct merge *merge, const struct merged_name *place,
                        const struct change *change)
 {
     const struct state *found = &change->item->before;
-    const struct file *file = place->file;
+    const struct merged_file *file = place->file;
 
     if (!file || !state_same_type(found, &file->state))
         return false;
@@ -199,7 +199,7 @@ static bool is_as_left(const struct merge *merge, const struct place *place,
 /* The slot holds something that the lists so far do not explain. Returns a conflict, or NULL. */
 static const char *take_surprise(struct merge *merge, struct slot *slot, const struct item *found)
 {
-    const struct place *place = place_of(merge, slot);
+    const struct merged_name *place = place_of(merge, slot);
     bool same_type = place->file && state_same_type(&place->file->state, &found->before);
     bool is_crashs = found->before.ctime_us <= place->unsure_us;
 
@@ -210,7 +210,7 @@ static const char *take_surprise(struct merge *merge, struct slot *slot, const s
         return NULL;
     if (!same_type)
         fill(merge, slot, add_file(merge, &found->before));
-    place->file->content = (struct likeness){.known = NULL};
+    place->file->content = (struct sameness){.known = NULL};
     if (is_crashs)
         return NULL;
     taints(merge, &found->before, true);
@@ -274,7 +274,7 @@ static void look_up(struct merge *merge, struct passage *passage)
     const char *surprise = is_as_left(merge, place_of(merge, slot), change)
                                ? NULL
                                : take_surprise(merge, slot, change->item);
-    struct file *file = place_of(merge, slot)->file;
+    struct merged_file *file = place_of(merge, slot)->file;
 
     set_text(&slot->shared, slot->shared ?: surprise ?: change->from->shared);
     *passage = (struct passage){change, slot, file, .content = file->content};
@@ -296,16 +296,16 @@ static void leave(struct merge *merge, const struct passage *passage)
         set_text(&home->shared, passage->shared);
     /* It may have been written by this name before the name went. */
     if (passage->change->item->content != CONTENT_UNTOUCHED)
-        passage->file->content = (struct likeness){.known = NULL};
+        passage->file->content = (struct sameness){.known = NULL};
     fill(merge, passage->from, NULL);
 }
 
 /* What is known of the content at the change's end, from what was known of it at its start. */
 static void follow_content(const struct merge *merge, const struct passage *passage,
-                           struct file *file)
+                           struct merged_file *file)
 {
     const struct change *change = passage->change;
-    const struct likeness *old = &passage->content;
+    const struct sameness *old = &passage->content;
     bool differs = !passage->file || change_is_folder(change) ||
                    change->differences & (DIFFERS_CONTENT | DIFFERS_TYPE);
     bool is_sure = !merge->list->crashed_us && (old->same || !differs);
@@ -353,7 +353,7 @@ static void arrive(struct merge *merge, const struct passage *passage)
     else if (!slot->before && slot != passage->from)
         set_text(&slot->shared, NULL);
 
-    struct file *file = theirs->now ? merge->counterparts[theirs->now->id] : NULL;
+    struct merged_file *file = theirs->now ? merge->counterparts[theirs->now->id] : NULL;
     /* Alone, a list must give the changes that it was tallied with. */
     if (!file && !merge->provenance->is_alone)
         file = find_linked(merge, &theirs->after);
@@ -373,7 +373,7 @@ static void arrive(struct merge *merge, const struct passage *passage)
 static void take_ctime(const struct merge *merge, const struct slot *spared)
 {
     const struct state *before = &spared->before->before;
-    struct file *file = find_file(merge, before);
+    struct merged_file *file = find_file(merge, before);
 
     if (file && file->state.ctime_us == before->ctime_us &&
         state_same_file(before, &spared->after) && state_same(before, &spared->after))
@@ -421,9 +421,9 @@ bool merge_add(struct merge *merge, const struct changes *list, const struct pro
 {
     AUTO_FREE struct passage *passages = must_allocate(list->count + 1, sizeof *passages);
     AUTO_FREE struct passage **older = must_allocate(list->count + 1, sizeof(struct passage *));
-    AUTO_FREE struct file **counterparts =
-        must_allocate(list->journal.ledger.item_count + 2, sizeof(struct file *));
-    struct file root = {.item = merge->ledger->items[0]};
+    AUTO_FREE struct merged_file **counterparts =
+        must_allocate(list->journal.ledger.item_count + 2, sizeof(struct merged_file *));
+    struct merged_file root = {.item = merge->ledger->items[0]};
     size_t older_count = 0;
 
     take_over_ledger(merge, list);
@@ -462,7 +462,7 @@ struct merge *merge_begin(struct changes *whole)
     struct merge *merge = must_allocate(1, sizeof *merge);
 
     *merge = (struct merge){whole, &whole->journal.ledger,
-                            .identities.value_size = sizeof(struct file *)};
+                            .identities.value_size = sizeof(struct merged_file *)};
     merge->ledger->merged = true;
     return merge;
 }

@@ -4,7 +4,8 @@
 static const char outlived[] = "it has changed since the last sign of a run that did not finish";
 
 /* A file can have been changed by one name and have lost it, so that no list says how it ended. */
-static void look_again(const struct ledger *ledger, const struct slot *slot, struct file *file)
+static void look_again(const struct ledger *ledger, const struct slot *slot,
+                       struct merged_file *file)
 {
     AUTO_FREE char *path = ledger_path(ledger, slot);
     struct state found = {0};
@@ -19,8 +20,8 @@ static void look_again(const struct ledger *ledger, const struct slot *slot, str
 
 static void settle_slot(const struct merge *merge, struct slot *slot)
 {
-    const struct place *place = place_of(merge, slot);
-    struct file *file = place->file;
+    const struct merged_name *place = place_of(merge, slot);
+    struct merged_file *file = place->file;
 
     if (!file)
         return;
@@ -51,7 +52,7 @@ void merge_end(struct merge *merge)
     for (struct change *change = whole->all; merge->only_step && change < whole->all + whole->count;
          change++)
         change->listed &= change->actor && change->actor->step == merge->only_step;
-    for (struct file *file; (file = merge->files);) {
+    for (struct merged_file *file; (file = merge->files);) {
         merge->files = file->next;
         state_free(&file->state);
         free(file->staged);

@@ -12,21 +12,21 @@ enum {
     ASK_BYTES = 1 << 20,
 };
 
-static _Thread_local struct pace *current;
+static _Thread_local struct progress_meter *current;
 
-void pace_begin(struct pace *pace)
+void pace_begin(struct progress_meter *pace)
 {
     pace->shown_at = clock_milliseconds();
     pace->outer = current;
     current = pace;
 }
 
-void pace_end(const struct pace *pace)
+void pace_end(const struct progress_meter *pace)
 {
     current = pace->outer;
 }
 
-static void show(struct pace *pace)
+static void show(struct progress_meter *pace)
 {
     AUTO_BUFFER struct buffer amount = {0};
 

@@ -9,7 +9,7 @@
 
 #include "base/cleanup.h"
 
-struct pace {
+struct progress_meter {
     const char *doing;            /* shown every second with the bytes so far; or NULL */
     bool (*halts)(void *context); /* or NULL */
     void *context;
@@ -17,16 +17,16 @@ struct pace {
     int64_t bytes, files, shown_at;
     int64_t asked_at; /* the count of bytes at which `halts` was last asked */
     bool halted;
-    struct pace *outer;
+    struct progress_meter *outer;
 };
 
 /* Holds this thread to a pace, given by its first members, until the end of the scope. */
-#define PACED(...)                                        \
-    CLEANUP(pace_end) struct pace paced_ = {__VA_ARGS__}; \
+#define PACED(...)                                                  \
+    CLEANUP(pace_end) struct progress_meter paced_ = {__VA_ARGS__}; \
     pace_begin(&paced_)
 
-void pace_begin(struct pace *pace);
-void pace_end(const struct pace *pace);
+void pace_begin(struct progress_meter *pace);
+void pace_end(const struct progress_meter *pace);
 
 /* Counts bytes that are about to be read. False if the work is to be given up. */
 bool pace_allows(int64_t bytes);

@@ -64,7 +64,7 @@ static bool note_issued(struct walk *walk, struct span word)
     return secret;
 }
 
-static struct secret *secret_for(const struct walk *walk, struct span word)
+static struct lent_secret *secret_for(const struct walk *walk, struct span word)
 {
     if (!walk->terms)
         return NULL;
@@ -79,7 +79,7 @@ static struct secret *secret_for(const struct walk *walk, struct span word)
 /* Adds the word, or the value that it stands for. False if it is not the run's own. */
 static bool take_word(struct walk *walk, struct span word, struct buffer *out)
 {
-    const struct secret *secret = secret_for(walk, word);
+    const struct lent_secret *secret = secret_for(walk, word);
 
     buffer_add(out, secret ? secret->value : word.start, secret ? secret->length : word.length);
     return note_placeholder(walk, word, walk->parameter ? PLACE_NAMED : PLACE_HEADER) ||
@@ -142,7 +142,7 @@ static bool take_tokens(struct walk *walk, const char *text, struct buffer *out)
 static bool may_be_token(const struct walk *walk, struct span user)
 {
     for (size_t i = 0; i < walk->table->count; i++) {
-        const struct secret *secret = walk->table->items[i];
+        const struct lent_secret *secret = walk->table->items[i];
 
         if (user.length == secret->length && user.length >= USUAL_TOKEN &&
             !memchr(user.start, '@', user.length) &&
@@ -161,7 +161,7 @@ static bool is_filler(struct span password)
 
 static bool take_login_part(struct walk *walk, struct span word, struct buffer *login)
 {
-    struct secret *secret = secret_for(walk, word);
+    struct lent_secret *secret = secret_for(walk, word);
 
     if (secret)
         forms_nest(&secret->forms, login->length);
@@ -203,7 +203,7 @@ static bool take_encoded_login(struct walk *walk, struct span word, struct buffe
 {
     buffer_add_text(out, "Basic ");
     for (size_t i = 0; i < walk->table->count; i++) {
-        const struct secret *secret = walk->table->items[i];
+        const struct lent_secret *secret = walk->table->items[i];
 
         if (!secret->is_login && span_equal(word, secret->placeholder)) {
             buffer_add(out, word.start, word.length);
@@ -309,7 +309,7 @@ static void note_parameter(struct walk *walk, const struct parameter *parameter)
     bool is_strange = value.length > 0 && !note_placeholder(walk, value, PLACE_ANYWHERE) &&
                       !note_issued(walk, value);
     for (size_t i = 0; i < walk->table->count; i++) {
-        const struct secret *secret = walk->table->items[i];
+        const struct lent_secret *secret = walk->table->items[i];
 
         if (!string_list_has(&secret->parameters, buffer_text(&name)))
             continue;

@@ -26,7 +26,7 @@ static struct token_digest digest_of(struct span token)
 static bool is_like_a_secret(const struct secret_table *table, struct span token)
 {
     for (size_t i = 0; i < table->count; i++) {
-        const struct secret *secret = table->items[i];
+        const struct lent_secret *secret = table->items[i];
 
         if (secret->known && token.length == secret->length &&
             memcmp(token.start, secret->placeholder, secret->known) == 0)

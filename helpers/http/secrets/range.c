@@ -33,7 +33,7 @@ static bool take_mark(const char **text, const char *mark)
     return is_there;
 }
 
-static bool read_range(const char *text, struct range *range)
+static bool read_range(const char *text, struct asked_range *range)
 {
     if (!take_mark(&text, "bytes="))
         return false;
@@ -47,12 +47,12 @@ static bool read_range(const char *text, struct range *range)
     return !*text && range->first != UNSTATED && range->first <= range->last;
 }
 
-static uint64_t start_with_margin(const struct range *range, uint64_t first)
+static uint64_t start_with_margin(const struct asked_range *range, uint64_t first)
 {
     return first - MIN(first, range->margin);
 }
 
-void range_widen(struct range *range, struct head *request, uint64_t margin)
+void range_widen(struct asked_range *range, struct head *request, uint64_t margin)
 {
     const char *text = fields_find(&request->fields, "range");
     AUTO_BUFFER struct buffer wider = {0};
@@ -104,7 +104,7 @@ static void describe(struct head *response, const struct part *part, uint64_t le
     response->length = length;
 }
 
-const char *range_narrow(struct range *range, struct head *response)
+const char *range_narrow(struct asked_range *range, struct head *response)
 {
     const char *text = fields_find(&response->fields, "content-range");
     struct part sent, wanted;
@@ -129,7 +129,7 @@ const char *range_narrow(struct range *range, struct head *response)
     return NULL;
 }
 
-struct span range_cut(struct range *range, struct span bytes)
+struct span range_cut(struct asked_range *range, struct span bytes)
 {
     if (!range->cuts)
         return bytes;

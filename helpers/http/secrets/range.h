@@ -7,7 +7,7 @@
 #include "helpers/http/message.h"
 
 /* Zeroed, the whole body is wanted. */
-struct range {
+struct asked_range {
     bool asked;
     bool from_end;        /* the last `first` bytes are wanted */
     uint64_t first, last; /* as the client gave them */
@@ -17,8 +17,8 @@ struct range {
 };
 
 /* A request for several ranges becomes one for the whole, which a server may answer it with. */
-void range_widen(struct range *range, struct head *request, uint64_t margin);
+void range_widen(struct asked_range *range, struct head *request, uint64_t margin);
 /* Makes the head that of the part that the client asked for. Returns NULL, or the fault. */
-const char *range_narrow(struct range *range, struct head *response);
+const char *range_narrow(struct asked_range *range, struct head *response);
 /* What is wanted of the body's next bytes. */
-struct span range_cut(struct range *range, struct span bytes);
+struct span range_cut(struct asked_range *range, struct span bytes);

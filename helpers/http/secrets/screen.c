@@ -34,7 +34,7 @@ enum manner {
     MANNER_REFUSED,  /* and could not take them */
 };
 
-struct screen {
+struct response_screen {
     struct exchange *exchange;
     struct secret_table *table;
     struct terms terms;
@@ -48,14 +48,14 @@ struct screen {
     struct queue raw, plain, kept;
     uint64_t expanded;
     struct coding coding;
-    struct range range;
+    struct asked_range range;
     struct buffer noted;  /* with no limit, the body is not looked into for tokens */
     struct buffer tokens; /* that a refresh has given: a string list */
     struct websocket websocket;
 };
 
 /* What a host issues for a body that came with no secret may be a stranger's session. */
-static void take_terms(struct screen *screen, const struct head *head)
+static void take_terms(struct response_screen *screen, const struct head *head)
 {
     const struct term *carried = NULL;
 
@@ -72,9 +72,9 @@ static void take_terms(struct screen *screen, const struct head *head)
             (struct issuer){screen->table, (carried ?: screen->terms.items)->secret, head->target};
 }
 
-struct screen *screen_create(struct exchange *exchange, struct span terms)
+struct response_screen *screen_create(struct exchange *exchange, struct span terms)
 {
-    struct screen *screen = must_allocate(1, sizeof *screen);
+    struct response_screen *screen = must_allocate(1, sizeof *screen);
     struct head *head = &exchange->request.head;
 
     screen->exchange = exchange;
@@ -90,7 +90,7 @@ struct screen *screen_create(struct exchange *exchange, struct span terms)
     return screen;
 }
 
-void screen_free(struct screen *screen)
+void screen_free(struct response_screen *screen)
 {
     if (!screen)
         return;
@@ -107,14 +107,14 @@ void screen_free(struct screen *screen)
     free(screen);
 }
 
-size_t screen_size(const struct screen *screen)
+size_t screen_size(const struct response_screen *screen)
 {
     return http_message_size(&screen->heard) + screen->raw.capacity + screen->plain.capacity +
            screen->kept.capacity + screen->websocket.message.capacity + screen->noted.capacity +
            (screen->coding.kind ? CODING_MEMORY : 0);
 }
 
-const char *screen_prepare_request(struct screen *screen, bool *ready)
+const char *screen_prepare_request(struct response_screen *screen, bool *ready)
 {
     struct exchange *exchange = screen->exchange;
     const struct term *used = NULL;
@@ -131,12 +131,12 @@ const char *screen_prepare_request(struct screen *screen, bool *ready)
     return fault;
 }
 
-static void scrub_fields(struct screen *screen, struct fields *fields)
+static void scrub_fields(struct response_screen *screen, struct fields *fields)
 {
     scrub(&screen->scrubber, fields->text.data, fields->text.length, false);
 }
 
-void screen_take_head(struct screen *screen)
+void screen_take_head(struct response_screen *screen)
 {
     struct head *head = &screen->exchange->response.head;
 
@@ -147,7 +147,7 @@ void screen_take_head(struct screen *screen)
         issued_note_head(&screen->issuer, head);
 }
 
-struct http_message *screen_heard(struct screen *screen)
+struct http_message *screen_heard(struct response_screen *screen)
 {
     return &screen->heard;
 }
@@ -173,7 +173,7 @@ static bool may_be_stream(const struct head *head)
     return !head->has_length && (strcasestr(type, "text/") || strcasestr(type, "json"));
 }
 
-static const char *choose_manner(struct screen *screen)
+static const char *choose_manner(struct response_screen *screen)
 {
     const struct exchange *exchange = screen->exchange;
     struct head *head = &screen->exchange->response.head;
@@ -202,7 +202,7 @@ static const char *choose_manner(struct screen *screen)
     return fault;
 }
 
-static void release_head(struct screen *screen, bool keeps_length)
+static void release_head(struct response_screen *screen, bool keeps_length)
 {
     struct head *head = &screen->exchange->response.head;
 
@@ -216,7 +216,7 @@ static void release_head(struct screen *screen, bool keeps_length)
     screen->is_released = true;
 }
 
-static void finish(struct screen *screen)
+static void finish(struct response_screen *screen)
 {
     struct http_message *response = &screen->exchange->response;
     const struct buffer *noted = &screen->noted;
@@ -230,13 +230,13 @@ static void finish(struct screen *screen)
     response->ended = true;
 }
 
-static void note(struct screen *screen, size_t cleared)
+static void note(struct response_screen *screen, size_t cleared)
 {
     if (screen->noted.limit && !screen->noted.overflowed)
         buffer_add(&screen->noted, queue_front(&screen->plain), cleared);
 }
 
-static void deliver(struct screen *screen, size_t cleared, bool is_last)
+static void deliver(struct response_screen *screen, size_t cleared, bool is_last)
 {
     struct queue *plain = &screen->plain, *body = &screen->exchange->response.body;
     struct span wanted = range_cut(&screen->range, (struct span){queue_front(plain), cleared});
@@ -255,7 +255,7 @@ static void deliver(struct screen *screen, size_t cleared, bool is_last)
         finish(screen);
 }
 
-static const char *pass_stream(struct screen *screen, bool is_last)
+static const char *pass_stream(struct response_screen *screen, bool is_last)
 {
     struct queue *plain = &screen->plain;
     size_t cleared = 0;
@@ -274,7 +274,7 @@ static const char *pass_stream(struct screen *screen, bool is_last)
     return NULL;
 }
 
-static void start_again_as_stream(struct screen *screen)
+static void start_again_as_stream(struct response_screen *screen)
 {
     queue_free(&screen->raw);
     queue_free(&screen->plain);
@@ -284,7 +284,7 @@ static void start_again_as_stream(struct screen *screen)
     screen->manner = MANNER_STREAM;
 }
 
-static const char *pass_kept(struct screen *screen, bool is_last)
+static const char *pass_kept(struct response_screen *screen, bool is_last)
 {
     struct queue *plain = &screen->plain, *kept = &screen->kept;
 
@@ -310,7 +310,7 @@ static const char *pass_kept(struct screen *screen, bool is_last)
     return NULL;
 }
 
-static const char *pass_tokens(struct screen *screen, bool is_last)
+static const char *pass_tokens(struct response_screen *screen, bool is_last)
 {
     const struct exchange *exchange = screen->exchange;
     struct span body = {queue_front(&screen->plain), screen->plain.length};
@@ -329,14 +329,14 @@ static const char *pass_tokens(struct screen *screen, bool is_last)
     return fault;
 }
 
-bool screen_awaits_tokens(const struct screen *screen)
+bool screen_awaits_tokens(const struct response_screen *screen)
 {
     return screen->exchange->refreshed &&
            (screen->manner == MANNER_UNCHOSEN || screen->manner == MANNER_TOKENS);
 }
 
 /* The new tokens are in the table by now, so scrubbing puts their placeholders in. */
-void screen_take_renewal(struct screen *screen, bool succeeded)
+void screen_take_renewal(struct response_screen *screen, bool succeeded)
 {
     if (screen->manner != MANNER_RENEWING)
         return;
@@ -353,7 +353,7 @@ void screen_take_renewal(struct screen *screen, bool succeeded)
 }
 
 /* Brings the next bytes into `plain`. */
-static const char *take_in(struct screen *screen)
+static const char *take_in(struct response_screen *screen)
 {
     struct queue *heard = &screen->heard.body, *raw = &screen->raw;
     size_t length = MIN(heard->length, WIRE_ROOM);
@@ -370,12 +370,12 @@ static const char *take_in(struct screen *screen)
     return coding_decode(&screen->coding, raw, &screen->plain, WIRE_ROOM);
 }
 
-static bool has_input(const struct screen *screen)
+static bool has_input(const struct response_screen *screen)
 {
     return screen->heard.body.length > 0 || screen->raw.length > 0 || screen->coding.has_more;
 }
 
-static const char *step(struct screen *screen)
+static const char *step(struct response_screen *screen)
 {
     const char *fault = take_in(screen);
     bool is_last = screen->heard.ended && !has_input(screen);
@@ -388,7 +388,7 @@ static const char *step(struct screen *screen)
                                          : pass_stream(screen, is_last);
 }
 
-const char *screen_advance(struct screen *screen, bool *ready)
+const char *screen_advance(struct response_screen *screen, bool *ready)
 {
     const struct http_message *response = &screen->exchange->response;
     bool is_first = screen->manner == MANNER_UNCHOSEN;
@@ -409,7 +409,7 @@ const char *screen_advance(struct screen *screen, bool *ready)
     return fault;
 }
 
-const char *screen_carry(struct screen *screen, struct queue *in, struct queue *out)
+const char *screen_carry(struct response_screen *screen, struct queue *in, struct queue *out)
 {
     return websocket_scrub(&screen->websocket, &screen->scrubber, in, out);
 }

@@ -12,7 +12,7 @@ enum {
     LONGEST_BREAK = 4 /* \r\n, as JSON spells it */
 };
 
-struct form {
+struct sought_form {
     char *text, *cover;
     char *folded; /* the text, as it is compared */
     size_t length, known;
@@ -23,7 +23,7 @@ struct form {
 };
 
 /* A stretch of the bytes that a value can be made of, in one reading. */
-struct reading {
+struct scrubbed_text {
     char *bytes;
     size_t length;
     bool open; /* more of it may come */
@@ -55,14 +55,15 @@ static uint64_t extend(uint64_t hash, uint64_t key, char byte)
     return hash * key + (unsigned char)byte;
 }
 
-static struct form *add_form(struct forms *forms, struct span text, const char *cover, size_t known)
+static struct sought_form *add_form(struct secret_forms *forms, struct span text, const char *cover,
+                                    size_t known)
 {
-    struct form form = {must_copy_bytes(text.start, text.length),
-                        must_copy_bytes(cover, text.length),
-                        must_allocate(text.length + 1, 1),
-                        text.length,
-                        MIN(known, text.length),
-                        .power = 1};
+    struct sought_form form = {must_copy_bytes(text.start, text.length),
+                               must_copy_bytes(cover, text.length),
+                               must_allocate(text.length + 1, 1),
+                               text.length,
+                               MIN(known, text.length),
+                               .power = 1};
 
     for (size_t i = 0; i < text.length; i++) {
         form.folded[i] = fold(text.start[i]);
@@ -86,14 +87,14 @@ static char *encode_shifted(const char *text, size_t shift)
 }
 
 /* The digits that owe nothing to the bytes before or after. */
-static void add_base64(struct forms *forms, struct form plain)
+static void add_base64(struct secret_forms *forms, struct sought_form plain)
 {
     for (size_t shift = 0; shift < BASE64_SHIFTS; shift++) {
         AUTO_FREE char *text = encode_shifted(plain.text, shift);
         AUTO_FREE char *cover = encode_shifted(plain.cover, shift);
         size_t bits = 8 * (shift + plain.length), first = (8 * shift + 5) / 6, end = bits / 6;
         size_t known = MAX(8 * (shift + plain.known) / 6, first) - first;
-        struct form *form =
+        struct sought_form *form =
             add_form(forms, (struct span){text + first, end - first}, cover + first, known);
 
         form->edge_mask = 0x3f & ~(0x3f >> bits % 6);
@@ -114,7 +115,7 @@ static char *encode_hex(const char *text, bool in_capitals)
     return buffer_take(&encoded);
 }
 
-static void add_hex(struct forms *forms, struct form plain, bool in_capitals)
+static void add_hex(struct secret_forms *forms, struct sought_form plain, bool in_capitals)
 {
     AUTO_FREE char *text = encode_hex(plain.text, in_capitals);
     AUTO_FREE char *cover = encode_hex(plain.cover, in_capitals);
@@ -123,7 +124,7 @@ static void add_hex(struct forms *forms, struct form plain, bool in_capitals)
 }
 
 /* A value may itself look escaped, and JSON gives a character beyond ASCII one escape. */
-static void add_reread(struct forms *forms, struct form plain, bool by_character)
+static void add_reread(struct secret_forms *forms, struct sought_form plain, bool by_character)
 {
     AUTO_BUFFER struct buffer text = {0};
 
@@ -140,7 +141,8 @@ static void add_reread(struct forms *forms, struct form plain, bool by_character
         add_form(forms, (struct span){text.data, text.length}, plain.cover, plain.known);
 }
 
-void forms_make(struct forms *forms, const char *value, const char *placeholder, size_t known)
+void forms_make(struct secret_forms *forms, const char *value, const char *placeholder,
+                size_t known)
 {
     if (getrandom(&forms->key, sizeof forms->key, 0) != sizeof forms->key)
         abort();
@@ -148,7 +150,8 @@ void forms_make(struct forms *forms, const char *value, const char *placeholder,
     for (const char *at = value; *at; at++)
         forms->wide |= !is_narrow(*at);
 
-    struct form plain = *add_form(forms, (struct span){value, strlen(value)}, placeholder, known);
+    struct sought_form plain =
+        *add_form(forms, (struct span){value, strlen(value)}, placeholder, known);
     add_base64(forms, plain);
     add_hex(forms, plain, false);
     add_hex(forms, plain, true);
@@ -156,14 +159,14 @@ void forms_make(struct forms *forms, const char *value, const char *placeholder,
     add_reread(forms, plain, true);
 }
 
-void forms_add_part(struct forms *forms, const char *part, const char *cover)
+void forms_add_part(struct secret_forms *forms, const char *part, const char *cover)
 {
     for (const char *at = part; *at; at++)
         forms->wide |= !is_narrow(*at);
     add_form(forms, (struct span){part, strlen(part)}, cover, 0);
 }
 
-void forms_nest(struct forms *forms, size_t offset)
+void forms_nest(struct secret_forms *forms, size_t offset)
 {
     size_t shift = offset % BASE64_SHIFTS;
 
@@ -172,7 +175,7 @@ void forms_nest(struct forms *forms, size_t offset)
     forms->nested[shift] = true;
 }
 
-void forms_free(struct forms *forms)
+void forms_free(struct secret_forms *forms)
 {
     for (size_t i = 0; i < forms->count; i++) {
         free(forms->items[i].text);
@@ -182,9 +185,9 @@ void forms_free(struct forms *forms)
     free(forms->items);
 }
 
-void scrubber_add(struct scrubber *scrubber, const struct forms *forms)
+void scrubber_add(struct scrubber *scrubber, const struct secret_forms *forms)
 {
-    scrubber->sought = array_grow(scrubber->sought, scrubber->count, sizeof(struct forms *));
+    scrubber->sought = array_grow(scrubber->sought, scrubber->count, sizeof(struct secret_forms *));
     scrubber->sought[scrubber->count++] = forms;
 }
 
@@ -203,7 +206,7 @@ static struct bounds bounds_of(const struct scrubber *scrubber)
     struct bounds bounds = {.shortest = SIZE_MAX, .joins_lines = scrubber->joins_lines};
 
     for (size_t i = 0; i < scrubber->count; i++) {
-        const struct forms *forms = scrubber->sought[i];
+        const struct secret_forms *forms = scrubber->sought[i];
 
         bounds.wide |= forms->wide;
         for (size_t k = 0; k < forms->count; k++) {
@@ -235,7 +238,7 @@ static size_t break_width(struct span text)
  * It stops at an escape that what is to come could lengthen. Base64 is often broken into lines, so
  * unescaping also passes over one line break after a byte.
  */
-static void read_stretch(struct reading *reading, bool unescaping)
+static void read_stretch(struct scrubbed_text *reading, bool unescaping)
 {
     size_t at = 0;
 
@@ -261,7 +264,7 @@ static void read_stretch(struct reading *reading, bool unescaping)
     reading->places[reading->count] = at;
 }
 
-static void put(const struct reading *reading, size_t at, char byte)
+static void put(const struct scrubbed_text *reading, size_t at, char byte)
 {
     char *spelling = reading->bytes + reading->places[at], old;
     struct span with_break = {spelling, reading->places[at + 1] - reading->places[at]};
@@ -269,7 +272,7 @@ static void put(const struct reading *reading, size_t at, char byte)
     escape_overwrite(spelling, reading->unescaped ? escape_read(with_break, &old) : 1, byte);
 }
 
-static void put_bits(const struct reading *reading, size_t at, int mask, int bits)
+static void put_bits(const struct scrubbed_text *reading, size_t at, int mask, int bits)
 {
     int digit = base64_digit_value(reading->folded[at]);
 
@@ -277,7 +280,8 @@ static void put_bits(const struct reading *reading, size_t at, int mask, int bit
         put(reading, at, base64_digit((digit & ~mask) | bits));
 }
 
-static void overwrite(const struct reading *reading, const struct form *form, size_t start)
+static void overwrite(const struct scrubbed_text *reading, const struct sought_form *form,
+                      size_t start)
 {
     size_t end = start + form->length;
 
@@ -291,12 +295,12 @@ static void overwrite(const struct reading *reading, const struct form *form, si
 }
 
 /* How many bytes of an open reading it takes to tell whether the form is there, and to cover it. */
-static size_t needs(const struct form *form)
+static size_t needs(const struct sought_form *form)
 {
     return form->length + (form->edge_mask != 0);
 }
 
-static bool seek(const struct reading *reading, const struct form *form, uint64_t key)
+static bool seek(const struct scrubbed_text *reading, const struct sought_form *form, uint64_t key)
 {
     size_t needed = reading->open ? needs(form) : form->length;
     const char *text = reading->folded;
@@ -319,7 +323,7 @@ static bool seek(const struct reading *reading, const struct form *form, uint64_
 }
 
 /* Where the form could start and run past the end, for all that anyone may know of it. */
-static size_t first_doubt(const struct reading *reading, const struct form *form)
+static size_t first_doubt(const struct scrubbed_text *reading, const struct sought_form *form)
 {
     size_t at = reading->count - MIN(reading->count, needs(form) - 1);
 
@@ -328,14 +332,15 @@ static size_t first_doubt(const struct reading *reading, const struct form *form
     return reading->places[at - (at > 0 && form->lead_mask)];
 }
 
-static size_t scrub_reading(struct scrubber *scrubber, const struct reading *reading)
+static size_t scrub_reading(struct scrubber *scrubber, const struct scrubbed_text *reading)
 {
     size_t cleared = reading->length;
 
     for (size_t i = 0; i < scrubber->count; i++) {
-        const struct forms *forms = scrubber->sought[i];
+        const struct secret_forms *forms = scrubber->sought[i];
 
-        for (const struct form *form = forms->items; form < forms->items + forms->count; form++) {
+        for (const struct sought_form *form = forms->items; form < forms->items + forms->count;
+             form++) {
             size_t doubt = reading->open ? first_doubt(reading, form) : cleared;
 
             scrubber->found |= seek(reading, form, forms->key);
@@ -345,7 +350,7 @@ static size_t scrub_reading(struct scrubber *scrubber, const struct reading *rea
     return cleared;
 }
 
-static size_t scrub_stretch(struct scrubber *scrubber, struct reading reading)
+static size_t scrub_stretch(struct scrubber *scrubber, struct scrubbed_text reading)
 {
     AUTO_FREE char *folded = must_resize(NULL, reading.length + 1, 1);
     AUTO_FREE size_t *places = must_resize(NULL, reading.length + 1, sizeof *places);
@@ -383,7 +388,7 @@ static size_t scrub_piece(struct scrubber *scrubber, const struct bounds *bounds
         for (end = at; end < length && belongs(bounds, bytes[end]);)
             end++;
 
-        struct reading stretch = {bytes + at, end - at, .open = more && end == length};
+        struct scrubbed_text stretch = {bytes + at, end - at, .open = more && end == length};
         if (stretch.open)
             return at + scrub_stretch(scrubber, stretch);
         if (stretch.length >= bounds->shortest)

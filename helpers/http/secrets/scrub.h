@@ -15,8 +15,8 @@ enum {
 };
 
 /* The spellings of one value. Zeroed, there are none. */
-struct forms {
-    struct form *items;
+struct secret_forms {
+    struct sought_form *items;
     size_t count;
     uint64_t key;
     bool wide; /* the value has a byte that tokens do not */
@@ -24,22 +24,23 @@ struct forms {
 };
 
 /* The two are of one length, and their first `known` bytes are no secret. */
-void forms_make(struct forms *forms, const char *value, const char *placeholder, size_t known);
+void forms_make(struct secret_forms *forms, const char *value, const char *placeholder,
+                size_t known);
 /* A server may quote this part of the value alone. `cover` is at least as long. */
-void forms_add_part(struct forms *forms, const char *part, const char *cover);
+void forms_add_part(struct secret_forms *forms, const char *part, const char *cover);
 /* The value has been sent in base64, after `offset` bytes, and that text may be encoded in turn. */
-void forms_nest(struct forms *forms, size_t offset);
-void forms_free(struct forms *forms);
+void forms_nest(struct secret_forms *forms, size_t offset);
+void forms_free(struct secret_forms *forms);
 
 /* Zeroed, it looks for nothing. */
 struct scrubber {
-    const struct forms **sought;
+    const struct secret_forms **sought;
     size_t count;
     bool joins_lines; /* a value may run over a line break, so the end of a line may be held back */
     bool found;       /* something has been overwritten */
 };
 
-void scrubber_add(struct scrubber *scrubber, const struct forms *forms);
+void scrubber_add(struct scrubber *scrubber, const struct secret_forms *forms);
 void scrubber_free(struct scrubber *scrubber);
 /* The most bytes that any spelling can take. */
 size_t scrubber_reach(const struct scrubber *scrubber);

@@ -16,7 +16,7 @@ static bool is_login(const struct buffer *decoded)
 }
 
 /* Of "USER:PASSWORD" or "Bearer TOKEN", a server keeps the second part. */
-static void add_second_part(struct secret *secret)
+static void add_second_part(struct lent_secret *secret)
 {
     AUTO_BUFFER struct buffer decoded = {0};
 
@@ -30,15 +30,15 @@ static void add_second_part(struct secret *secret)
 
 void table_add(struct secret_table *table, size_t known, struct span texts)
 {
-    struct secret *secret = must_allocate(1, sizeof *secret);
+    struct lent_secret *secret = must_allocate(1, sizeof *secret);
     size_t length = strlen(texts.start), taken = 2 * (length + 1);
 
-    *secret = (struct secret){must_copy(texts.start), must_copy(texts.start + length + 1), length,
-                              .known = known};
+    *secret = (struct lent_secret){must_copy(texts.start), must_copy(texts.start + length + 1),
+                                   length, .known = known};
     buffer_add(&secret->parameters, texts.start + taken, texts.length - taken);
     forms_make(&secret->forms, secret->value, secret->placeholder, known);
     add_second_part(secret);
-    table->items = array_grow(table->items, table->count, sizeof(struct secret *));
+    table->items = array_grow(table->items, table->count, sizeof(struct lent_secret *));
     table->items[table->count++] = secret;
     table->issued[0].value_size = table->issued[1].value_size = sizeof(size_t);
 }
@@ -46,7 +46,7 @@ void table_add(struct secret_table *table, size_t known, struct span texts)
 void table_free(struct secret_table *table)
 {
     for (size_t i = 0; i < table->count; i++) {
-        struct secret *secret = table->items[i];
+        struct lent_secret *secret = table->items[i];
 
         free(secret->value);
         free(secret->placeholder);
@@ -83,7 +83,7 @@ const struct term *terms_find_named(const struct terms *terms, const struct secr
                                     struct span placeholder, struct span parameter)
 {
     for (const struct term *term = terms->items; term < terms->items + terms->count; term++) {
-        const struct secret *secret = table->items[term->secret];
+        const struct lent_secret *secret = table->items[term->secret];
 
         if (term->places & PLACE_NAMED && span_equal(placeholder, secret->placeholder) &&
             span_equal(parameter, buffer_text(&secret->parameters) + term->parameter))

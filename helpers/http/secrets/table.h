@@ -5,17 +5,17 @@
 #include "helpers/http/protocol.h"
 #include "helpers/http/secrets/scrub.h"
 
-struct secret {
+struct lent_secret {
     char *value, *placeholder;
     size_t length, known;
     bool is_login;            /* the value is USER:PASSWORD in base64 */
     struct buffer parameters; /* in which it may stand at some host: a string list */
-    struct forms forms;
+    struct secret_forms forms;
 };
 
 /* Zeroed, it is empty. A secret has the supervisor's number, and never moves. */
 struct secret_table {
-    struct secret **items;
+    struct lent_secret **items;
     size_t count;
     struct map issued[2]; /* see issued.h; the newer first */
 };

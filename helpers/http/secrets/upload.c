@@ -168,7 +168,7 @@ static uint32_t find_stray(struct upload *upload, struct span bytes)
         return 0;
     queue_add(window, bytes.start, bytes.length);
     for (size_t i = 0; i < upload->stray_count; i++) {
-        const struct secret *secret = upload->table->items[upload->strays[i]];
+        const struct lent_secret *secret = upload->table->items[upload->strays[i]];
 
         if (memmem(queue_front(window), window->length, secret->placeholder, secret->length))
             return (uint32_t)upload->strays[i] + 1;

@@ -29,14 +29,14 @@ enum {
     COARSE_MILLISECONDS = 3000,
 };
 
-struct version {
+struct file_stamp {
     uint64_t device, inode;
     int64_t size;
     struct timespec modified, changed;
 };
 
-struct slot {
-    struct version version;
+struct hash_slot {
+    struct file_stamp version;
     unsigned char hash[DIGEST_LENGTH / 2];
     uint64_t check;
 };
@@ -67,24 +67,24 @@ static uint64_t mix(const void *bytes, size_t length)
     return mixed;
 }
 
-static bool is_sound(const struct slot *slot)
+static bool is_sound(const struct hash_slot *slot)
 {
-    return slot->check == mix(slot, offsetof(struct slot, check));
+    return slot->check == mix(slot, offsetof(struct hash_slot, check));
 }
 
 /* By the file alone, so that a new version takes the place of the old. */
-static off_t read_bucket(const struct version *version, struct slot bucket[WAYS])
+static off_t read_bucket(const struct file_stamp *version, struct hash_slot bucket[WAYS])
 {
     const size_t size = WAYS * sizeof *bucket;
-    off_t offset = (off_t)(mix(version, offsetof(struct version, size)) % BUCKETS * size);
+    off_t offset = (off_t)(mix(version, offsetof(struct file_stamp, size)) % BUCKETS * size);
 
     memset(bucket, 0, size);
     return pread(cache, bucket, size, offset) < 0 ? -1 : offset;
 }
 
-static bool recall(struct slot *slot)
+static bool recall(struct hash_slot *slot)
 {
-    struct slot bucket[WAYS];
+    struct hash_slot bucket[WAYS];
 
     read_bucket(&slot->version, bucket);
     for (size_t i = 0; i < WAYS; i++)
@@ -96,12 +96,12 @@ static bool recall(struct slot *slot)
     return false;
 }
 
-static size_t choose_way(const struct slot bucket[WAYS], const struct version *version)
+static size_t choose_way(const struct hash_slot bucket[WAYS], const struct file_stamp *version)
 {
     size_t chosen = randombytes_uniform(WAYS);
 
     for (size_t i = 0; i < WAYS; i++) {
-        if (!memcmp(&bucket[i].version, version, offsetof(struct version, size)))
+        if (!memcmp(&bucket[i].version, version, offsetof(struct file_stamp, size)))
             return i;
         if (!is_sound(&bucket[i]))
             chosen = i;
@@ -109,30 +109,30 @@ static size_t choose_way(const struct slot bucket[WAYS], const struct version *v
     return chosen;
 }
 
-static bool remember(struct slot *slot)
+static bool remember(struct hash_slot *slot)
 {
-    struct slot bucket[WAYS];
+    struct hash_slot bucket[WAYS];
     off_t offset = read_bucket(&slot->version, bucket);
 
-    slot->check = mix(slot, offsetof(struct slot, check));
+    slot->check = mix(slot, offsetof(struct hash_slot, check));
     return offset >= 0 &&
            pwrite(cache, slot, sizeof *slot,
                   offset + (off_t)(choose_way(bucket, &slot->version) * sizeof *slot)) > 0;
 }
 
-static bool read_version(int fd, struct version *version)
+static bool read_version(int fd, struct file_stamp *version)
 {
     struct stat status;
 
     if (fstat(fd, &status) < 0 || !S_ISREG(status.st_mode))
         return false;
-    *version = (struct version){status.st_dev, status.st_ino, status.st_size, status.st_mtim,
-                                status.st_ctim};
+    *version = (struct file_stamp){status.st_dev, status.st_ino, status.st_size, status.st_mtim,
+                                   status.st_ctim};
     return true;
 }
 
 /* Whether any change from now on is sure to show. On tmpfs, one through a mapping never does. */
-static bool has_settled(int fd, const struct version *version)
+static bool has_settled(int fd, const struct file_stamp *version)
 {
     const struct timespec *changed = &version->changed;
     struct statfs system;
@@ -147,11 +147,11 @@ static bool has_settled(int fd, const struct version *version)
            (changed->tv_nsec ? FINE_MILLISECONDS : COARSE_MILLISECONDS);
 }
 
-static bool compute(int fd, struct slot *slot)
+static bool compute(int fd, struct hash_slot *slot)
 {
     AUTO_FREE unsigned char *piece = must_resize(NULL, PIECE, 1);
     crypto_generichash_blake2b_state state;
-    struct version after;
+    struct file_stamp after;
 
     crypto_generichash_blake2b_init(&state, NULL, 0, sizeof slot->hash);
     for (off_t done = 0; done < slot->version.size;) {
@@ -169,7 +169,7 @@ static bool compute(int fd, struct slot *slot)
 bool hash_program(int fd, struct digest *out)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    struct slot slot;
+    struct hash_slot slot;
 
     if (!read_version(fd, &slot.version) || slot.version.size > LARGEST_HASHED)
         return false;

@@ -41,10 +41,10 @@ struct knowledge {
     uint64_t barred;  /* the sections that object to writing one of them */
 };
 
-struct search {
+struct name_search {
     const struct call *call;
     struct buffer path;
-    void (*visit)(struct search *search, int folder, const struct dirent *entry);
+    void (*visit)(struct name_search *search, int folder, const struct dirent *entry);
     struct map sightings; /* for each inode's number, how often it was listed */
     struct map counts;    /* for each file that was listed more than once */
     uint64_t mount;
@@ -136,7 +136,7 @@ void hard_links_note(const struct call *call, const struct resolved_path *from,
 }
 
 /* What is found serves every process, so it is asked for one that is under nothing. */
-static bool may_write(const struct search *search, const struct statx *status)
+static bool may_write(const struct name_search *search, const struct statx *status)
 {
     const struct inquiry *asker = &search->call->inquiry;
     struct thread anyone = {.pid = asker->thread->pid, .exe = asker->thread->exe};
@@ -156,7 +156,7 @@ static bool may_write(const struct search *search, const struct statx *status)
     return result == 0 && !guarding_covers(resolved_text(&resolved));
 }
 
-static void count_name(struct search *search, const struct statx *status)
+static void count_name(struct name_search *search, const struct statx *status)
 {
     const struct identity_of_file key = identify(status);
     struct count *count = map_add(&search->counts, &key, sizeof key);
@@ -177,14 +177,14 @@ static bool conclude(void *value, void *counts)
     return true;
 }
 
-static void tally_inode(struct search *search, int folder, const struct dirent *entry)
+static void tally_inode(struct name_search *search, int folder, const struct dirent *entry)
 {
     (void)folder;
     ++*(unsigned *)map_add(&search->sightings, &entry->d_ino, sizeof entry->d_ino);
 }
 
 /* A package from a cache has one name here, and so costs neither a stat nor a verdict. */
-static void judge_if_repeated(struct search *search, int folder, const struct dirent *entry)
+static void judge_if_repeated(struct name_search *search, int folder, const struct dirent *entry)
 {
     const unsigned *seen = map_find(&search->sightings, &entry->d_ino, sizeof entry->d_ino);
     struct statx status;
@@ -197,7 +197,7 @@ static void judge_if_repeated(struct search *search, int folder, const struct di
 
 /* It stays on one mount, because a bind mount would show one name twice. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static void search_folder(struct search *search, int fd, int depth)
+static void search_folder(struct name_search *search, int fd, int depth)
 {
     AUTO_CLOSEDIR DIR *listing = fd < 0 ? NULL : fdopendir(fd);
 
@@ -219,7 +219,7 @@ static void search_folder(struct search *search, int fd, int depth)
     }
 }
 
-static void search_from(struct search *search, const char *top, int depth)
+static void search_from(struct name_search *search, const char *top, int depth)
 {
     buffer_truncate(&search->path, 0);
     buffer_add_text(&search->path, top);
@@ -228,7 +228,7 @@ static void search_from(struct search *search, const char *top, int depth)
                   depth);
 }
 
-static void make_pass(struct search *search, const char *folder, const char *workspace)
+static void make_pass(struct name_search *search, const char *folder, const char *workspace)
 {
     search->names_left = MOST_SEARCHED;
     if (*folder)
@@ -240,8 +240,8 @@ static void make_pass(struct search *search, const char *folder, const char *wor
 void hard_links_search(const struct call *call, const struct resolved_path *resolved)
 {
     const char *workspace = call->inquiry.gate->ruleset->workspace;
-    struct search search = {call, .counts.value_size = sizeof(struct count),
-                            .sightings.value_size = sizeof(unsigned)};
+    struct name_search search = {call, .counts.value_size = sizeof(struct count),
+                                 .sightings.value_size = sizeof(unsigned)};
     AUTO_BUFFER struct buffer folder = {0};
     uint64_t epoch = claims_epoch();
     struct statx status;

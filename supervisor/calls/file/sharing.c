@@ -95,7 +95,7 @@ static int install(struct call *call, struct replica *replica, const struct reso
 }
 
 /* A file of any size may have to be copied, so other calls go on meanwhile. */
-static int replace(struct call *call, const struct resolved_path *named, enum change_kind change)
+static int replace(struct call *call, const struct resolved_path *named, enum changed_part change)
 {
     AUTO_REPLICA struct replica replica = REPLICA_NONE;
     AUTO_RESOLVED_PATH struct resolved_path now = RESOLVED_PATH_EMPTY;
@@ -154,7 +154,7 @@ static bool may_be_shared(const struct resolved_path *resolved)
            (!resolved_is(resolved, S_IFDIR) && resolved->status.st_nlink > !resolved->unlinked);
 }
 
-static bool is_exempt(const struct call *call, enum change_kind change)
+static bool is_exempt(const struct call *call, enum changed_part change)
 {
     const struct resolved_path *resolved = &call->resolved[0];
     bool holds_data = resolved_is(resolved, S_IFREG) || resolved_is(resolved, S_IFDIR);
@@ -169,7 +169,7 @@ static bool is_exempt(const struct call *call, enum change_kind change)
 
 // NOLINTNEXTLINE(misc-no-recursion): a resolved path that has been turned to its name is not turned
 // again
-int sharing_end(struct call *call, enum change_kind change)
+int sharing_end(struct call *call, enum changed_part change)
 {
     struct resolved_path *resolved = &call->resolved[0];
     AUTO_RESOLVED_PATH struct resolved_path named = RESOLVED_PATH_EMPTY;

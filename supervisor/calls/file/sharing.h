@@ -6,7 +6,7 @@
 
 #include "supervisor/calls/call.h"
 
-enum change_kind {
+enum changed_part {
     CHANGE_CONTENT,
     CHANGE_METADATA,
 };
@@ -15,6 +15,6 @@ enum change_kind {
  * Before the first place is changed, once the gate has allowed that. It may put another object in
  * the place, or let go of the names lock and return DETOUR_AGAIN, to have the call handled afresh.
  */
-int sharing_end(struct call *call, enum change_kind change);
+int sharing_end(struct call *call, enum changed_part change);
 /* Says which files were written apart from their other names. */
 void sharing_summarize(const struct gate *gate);

@@ -12,7 +12,7 @@
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/tracee/memory.h"
 
-struct value {
+struct xattr_value {
     uint64_t address;
     uint32_t size;
     uint32_t flags;
@@ -35,9 +35,9 @@ static int decode_place(struct call *call)
     return 0;
 }
 
-static int decode_value(struct call *call, struct value *value)
+static int decode_value(struct call *call, struct xattr_value *value)
 {
-    *value = (struct value){
+    *value = (struct xattr_value){
         .address = call_word(call, ROLE_DATA),
         .size = (uint32_t)MIN(call_word(call, ROLE_SIZE), UINT32_MAX),
         .flags = (uint32_t)call_word(call, ROLE_MODE),
@@ -89,7 +89,7 @@ static int permit_reading(struct call *call)
 }
 
 /* Gets one attribute, or with no name the list of them. */
-static long fetch(struct call *call, const struct value *value)
+static long fetch(struct call *call, const struct xattr_value *value)
 {
     int result = permit_reading(call);
 
@@ -111,7 +111,7 @@ static long fetch(struct call *call, const struct value *value)
 
 struct outcome handle_getxattr(struct call *call)
 {
-    struct value value;
+    struct xattr_value value;
     int result = decode_value(call, &value);
 
     if (result == 0)
@@ -126,7 +126,7 @@ struct outcome handle_getxattr(struct call *call)
 
 struct outcome handle_listxattr(struct call *call)
 {
-    struct value value;
+    struct xattr_value value;
     int result = decode_value(call, &value);
 
     return outcome_of(result < 0 ? result : fetch(call, &value));
@@ -154,7 +154,7 @@ static bool locks_out(const struct call *call, const char *bytes, size_t size)
 
 struct outcome handle_setxattr(struct call *call)
 {
-    struct value value;
+    struct xattr_value value;
     int result = decode_value(call, &value);
 
     if (result == 0)

@@ -13,22 +13,22 @@ enum {
 
 void spans_of_one(struct spans *spans, uint64_t address, uint64_t length)
 {
-    *spans =
-        (struct spans){must_allocate(1, sizeof(struct span)), 1, MIN(length, LONGEST_TRANSFER)};
-    spans->items[0] = (struct span){address, spans->length};
+    *spans = (struct spans){must_allocate(1, sizeof(struct remote_span)), 1,
+                            MIN(length, LONGEST_TRANSFER)};
+    spans->items[0] = (struct remote_span){address, spans->length};
 }
 
 int spans_read(struct thread *thread, const struct msghdr *header, struct spans *spans)
 {
     if (header->msg_iovlen > IOV_MAX)
         return -EMSGSIZE;
-    *spans = (struct spans){must_allocate(header->msg_iovlen, sizeof(struct span)),
+    *spans = (struct spans){must_allocate(header->msg_iovlen, sizeof(struct remote_span)),
                             header->msg_iovlen, 0};
 
     int result = memory_read(thread, (uintptr_t)header->msg_iov, spans->items,
-                             spans->count * sizeof(struct span));
+                             spans->count * sizeof(struct remote_span));
     for (size_t i = 0; result == 0 && i < spans->count; i++) {
-        struct span *span = &spans->items[i];
+        struct remote_span *span = &spans->items[i];
 
         if (span->length > SSIZE_MAX)
             return -EINVAL;
@@ -47,7 +47,7 @@ int spans_gather(struct thread *thread, const struct spans *spans, size_t offset
                  size_t length)
 {
     for (size_t i = 0; i < spans->count && length > 0; i++) {
-        const struct span *span = &spans->items[i];
+        const struct remote_span *span = &spans->items[i];
         size_t skipped = MIN(offset, span->length), taken = MIN(span->length - skipped, length);
         int result = memory_read(thread, span->address + skipped, out, taken);
 

@@ -6,13 +6,13 @@
 #include "supervisor/tracee/thread.h"
 
 /* Laid out like struct iovec. */
-struct span {
+struct remote_span {
     uint64_t address;
     uint64_t length;
 };
 
 struct spans {
-    struct span *items;
+    struct remote_span *items;
     size_t count;
     size_t length; /* of them all */
 };
