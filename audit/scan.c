@@ -2,6 +2,7 @@
 #include "audit/scan.h"
 
 #include "base/array.h"
+#include "base/hex.h"
 #include "base/text.h"
 
 enum {
@@ -34,28 +35,10 @@ static const char *skip_mark(const char *at, const char *end, char mark)
     return next_is(at, end, mark) ? skip_space(at + 1, end) : NULL;
 }
 
-/* The value of `count` hex digits, or -1. */
-static int32_t hex_value(const char *at, size_t count)
-{
-    int32_t value = 0;
-
-    for (; count > 0; count--, at++) {
-        int letter = *at | 0x20;
-
-        if (*at >= '0' && *at <= '9')
-            value = value * 16 + (*at - '0');
-        else if (letter >= 'a' && letter <= 'f')
-            value = value * 16 + (letter - 'a' + 10);
-        else
-            return -1;
-    }
-    return value;
-}
-
 /* The UTF-16 unit that a \u escape stands for, or -1. */
 static int32_t code_unit(const char *at, const char *end)
 {
-    return end - at >= UNIT_LENGTH && at[0] == '\\' && at[1] == 'u' ? hex_value(at + 2, 4) : -1;
+    return end - at >= UNIT_LENGTH && at[0] == '\\' && at[1] == 'u' ? hex_number(at + 2, 4) : -1;
 }
 
 static const char *skip_escape(const char *at, const char *end)
@@ -291,7 +274,7 @@ bool scan_hex(struct span value, struct buffer *out)
     if (!is_wrapped(value, '"', '"') || value.length % 2)
         return false;
     for (size_t i = 1; i < value.length - 1; i += 2) {
-        int32_t byte = hex_value(value.start + i, 2);
+        int32_t byte = hex_number(value.start + i, 2);
 
         if (byte <= 0) {
             buffer_truncate(out, before);

@@ -24,6 +24,13 @@ static inline void string_list_add(struct buffer *list, const char *text)
     buffer_add(list, text, strlen(text) + 1);
 }
 
+/* Adds nothing for NULL, or a text that is there. */
+static inline void string_list_add_once(struct buffer *list, const char *text)
+{
+    if (text && !string_list_has(list, text))
+        string_list_add(list, text);
+}
+
 /* Adds each of `words`, up to their NULL. */
 void string_list_add_all(struct buffer *list, char *const *words);
 /* Pointers into the list, and a NULL after them. The caller frees the array. */

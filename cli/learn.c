@@ -66,9 +66,8 @@ static void note_secrets(struct buffer *lines, const struct entry *start)
         AUTO_BUFFER struct buffer text = {0};
 
         if (scan_is_text(scan_find(rule, "section"), "secrets") &&
-            scan_text(scan_find(rule, "text"), &text) &&
-            !string_list_has(lines, buffer_text(&text)))
-            string_list_add(lines, buffer_text(&text));
+            scan_text(scan_find(rule, "text"), &text))
+            string_list_add_once(lines, buffer_text(&text));
     }
 }
 

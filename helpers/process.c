@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/kernel.h"
+#include "base/memfd.h"
 #include "base/subprocess.h"
 
 struct helper_launch {
@@ -64,14 +65,10 @@ int helper_start(struct helper *helper, const char *name, int type, int extra)
 
 int helper_start_program(struct helper *helper, const char *name, int type, struct span program)
 {
-    AUTO_CLOSE int file = memfd_create(name, MFD_CLOEXEC | MFD_EXEC);
+    AUTO_CLOSE int file = memfd_holding_program(name, program.start, program.length);
 
-    if (file < 0)
-        file = or_errno(memfd_create(name, MFD_CLOEXEC));
-
-    int result = file < 0 ? file : file_write_all(file, program.start, program.length);
     _Static_assert(HELPER_EXTRA == 1, "the path names it");
-    return result ?: start(helper, "/proc/self/fd/1", name, type, file);
+    return file < 0 ? file : start(helper, "/proc/self/fd/1", name, type, file);
 }
 
 int helper_stop(struct helper *helper)

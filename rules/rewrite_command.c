@@ -119,22 +119,15 @@ static bool outranks(struct command_match a, struct command_match b)
     return a.rule->outright != b.rule->outright ? a.rule->outright : a.rule > b.rule;
 }
 
-static void step_word(struct trie_walk *walk, const char *word)
-{
-    struct name name = name_of(word, strlen(word));
-
-    trie_walk_step(walk, &name);
-}
-
 static void match_as(const struct rewrites *rewrites, const char *path, char *const *arguments,
                      struct command_match *best)
 {
     struct trie_walk walk;
 
     trie_walk_start(&walk, &rewrites->command_trie);
-    step_word(&walk, path_base_name(path));
+    trie_walk_word(&walk, path_base_name(path));
     for (; *arguments && (walk.reached.count || walk.runs.count); arguments++)
-        step_word(&walk, *arguments);
+        trie_walk_word(&walk, *arguments);
 
     for (const struct trie_hit *hit = walk.hits; hit < walk.hits + walk.hit_count; hit++) {
         /* A "*" takes as few words as it can, but the program's name is always replaced. */

@@ -4,6 +4,7 @@
 #include <ctype.h>
 #include <strings.h>
 
+#include "base/hex.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "helpers/http/protocol.h"
@@ -12,14 +13,6 @@ enum {
     MOST_DECODINGS = 3 /* a path may pass a few servers, each of which undoes one layer */
 };
 
-/* The byte that an escape at `text` stands for, or -1. */
-static int escape_at(const char *text)
-{
-    if (text[0] != '%' || !isxdigit((unsigned char)text[1]) || !isxdigit((unsigned char)text[2]))
-        return -1;
-    return (int)strtol((char[]){text[1], text[2], '\0'}, NULL, 16);
-}
-
 /* Undoes one layer of escapes in place. False if that gives a control character, where it ends. */
 static bool decode(char *path)
 {
@@ -27,7 +20,7 @@ static bool decode(char *path)
     const char *at = path;
 
     while (*at) {
-        int escaped = escape_at(at);
+        int escaped = hex_percent_escape(at);
 
         if (escaped >= 0 && iscntrl(escaped))
             break;
@@ -86,7 +79,7 @@ static const char *check_readings(const char *canonical)
 static const char *add_path(const char *path, size_t length, struct buffer *out)
 {
     for (const char *at = path; at < path + length;) {
-        int escaped = escape_at(at), byte = escaped < 0 ? (unsigned char)*at : escaped;
+        int escaped = hex_percent_escape(at), byte = escaped < 0 ? (unsigned char)*at : escaped;
         bool unreserved = isalnum(byte) || (byte && strchr("-._~", byte));
 
         if (*at == '%' && escaped < 0)

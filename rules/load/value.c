@@ -7,6 +7,7 @@
 #include <ctype.h>
 #include <unistd.h>
 
+#include "base/hex.h"
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -101,10 +102,11 @@ int value_unescape(struct buffer *out, const char *pattern, struct error *error)
             buffer_add_byte(out, *at);
             continue;
         }
-        if (!isxdigit((unsigned char)at[2]) || !isxdigit((unsigned char)at[3]) ||
-            text_after(at, "\\x00"))
+
+        int byte = hex_number(at + 2, 2);
+        if (byte <= 0)
             return error_set(error, EINVAL, "\\x needs two hex digits, other than 00");
-        buffer_add_byte(out, (char)strtol((char[]){at[2], at[3], '\0'}, NULL, 16));
+        buffer_add_byte(out, (char)byte);
         at += 3;
     }
     return 0;

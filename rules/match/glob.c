@@ -1,18 +1,12 @@
 /* Globs over one name or word. */
 #include "rules/match/glob.h"
 
-#include <ctype.h>
-
+#include "base/hex.h"
 #include "base/text.h"
 
 enum {
     FIRST_STRAY_BYTE = 0x110000 /* bytes that are not UTF-8 are numbered after all characters */
 };
-
-static int hex_value(char digit)
-{
-    return isdigit((unsigned char)digit) ? digit - '0' : (digit | 0x20) - 'a' + 10;
-}
 
 int glob_read_escape(const char **text, struct error *error)
 {
@@ -24,10 +18,10 @@ int glob_read_escape(const char **text, struct error *error)
         *text = at + 1;
         return (unsigned char)*at;
     }
-    if (!isxdigit((unsigned char)at[1]) || !isxdigit((unsigned char)at[2]))
-        return error_set(error, EINVAL, "\\x needs two hexadecimal digits, as in \\x20");
 
-    int byte = hex_value(at[1]) * 16 + hex_value(at[2]);
+    int byte = hex_number(at + 1, 2);
+    if (byte < 0)
+        return error_set(error, EINVAL, "\\x needs two hexadecimal digits, as in \\x20");
     if (byte == 0)
         return error_set(error, EINVAL, "no name can hold \\x00; remove it");
     *text = at + 3;

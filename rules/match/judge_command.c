@@ -4,20 +4,13 @@
 #include "rules/match/decide.h"
 #include "rules/match/subcommand.h"
 
-static void step_word(struct trie_walk *walk, const char *word)
-{
-    struct name name = name_of(word, strlen(word));
-
-    trie_walk_step(walk, &name);
-}
-
 static void walk_words(struct trie_walk *walk, const struct trie *trie, const char *name,
                        char *const *arguments)
 {
     trie_walk_start(walk, trie);
-    step_word(walk, name);
+    trie_walk_word(walk, name);
     for (; *arguments && (walk->reached.count || walk->runs.count); arguments++)
-        step_word(walk, *arguments);
+        trie_walk_word(walk, *arguments);
 }
 
 /* Each option may be passed over, alone or with the next word, in every way that it can be read. */
@@ -27,14 +20,14 @@ static void walk_past_options(struct trie_walk *walk, const struct trie *trie, c
     struct node_set before_option = {0};
 
     trie_walk_start(walk, trie);
-    step_word(walk, name);
+    trie_walk_word(walk, name);
     for (bool is_value = false; *arguments; arguments++) {
         unsigned reading = option_reading_of(name, *arguments);
         struct node_set before = walk->reached;
 
         if (!before.count && !before_option.count && !walk->runs.count)
             break;
-        step_word(walk, *arguments);
+        trie_walk_word(walk, *arguments);
         trie_walk_rejoin(walk, &before_option);
         if (reading & OPTION_ALONE)
             trie_walk_rejoin(walk, &before);

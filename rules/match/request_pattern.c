@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/array.h"
+#include "base/hex.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "rules/load/value.h"
@@ -141,15 +142,12 @@ void request_pattern_free(struct request_pattern *pattern)
 /* The byte of the "%HH" at `*text`, which is then passed; else -1. `again` undoes "%25HH" too. */
 static int take_percent(const char **text, bool again)
 {
-    const char *at = *text + 1;
-    int byte = -1;
+    int byte = hex_percent_escape(*text);
 
-    for (bool more = **text == '%';
-         more && isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1]);
-         *text = at += 2) {
-        byte = (int)strtol((char[]){at[0], at[1], '\0'}, NULL, 16);
-        more = again && byte == '%';
-    }
+    if (byte < 0)
+        return -1;
+    for (*text += 3; again && byte == '%' && hex_number(*text, 2) >= 0; *text += 2)
+        byte = hex_number(*text, 2);
     return byte;
 }
 

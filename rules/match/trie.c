@@ -402,6 +402,13 @@ void trie_walk_step(struct trie_walk *walk, const struct name *name)
     }
 }
 
+void trie_walk_word(struct trie_walk *walk, const char *word)
+{
+    struct name name = name_of(word, strlen(word));
+
+    trie_walk_step(walk, &name);
+}
+
 void trie_walk_rejoin(struct trie_walk *walk, const struct node_set *nodes)
 {
     for (uint32_t i = 0; i < nodes->count; i++)

@@ -80,6 +80,8 @@ struct trie_walk {
 
 void trie_walk_start(struct trie_walk *walk, const struct trie *trie);
 void trie_walk_step(struct trie_walk *walk, const struct name *name);
+/* The same for a word of a command line. */
+void trie_walk_word(struct trie_walk *walk, const char *word);
 /* Has the walk stand on the `nodes` too, which it had reached before the latest names. */
 void trie_walk_rejoin(struct trie_walk *walk, const struct node_set *nodes);
 /* Starts a walk and takes a step for each component. */

@@ -27,8 +27,7 @@ static void add_path(struct buffer *paths, const char *path)
 {
     AUTO_FREE char *absolute = path && *path ? file_absolute(path) : NULL;
 
-    if (absolute && !string_list_has(paths, absolute))
-        string_list_add(paths, absolute);
+    string_list_add_once(paths, absolute);
 }
 
 const struct root_files *root_files_named(void)

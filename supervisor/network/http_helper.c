@@ -3,13 +3,12 @@
 
 #include <poll.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "base/array.h"
 #include "base/embed.h"
-#include "base/file.h"
+#include "base/memfd.h"
 #include "base/mutex.h"
 #include "base/subprocess.h"
 #include "helpers/exchange.h"
@@ -76,12 +75,10 @@ bool http_helper_hear(struct checked_report *out)
 static int send_roots(void)
 {
     const struct buffer *roots = roots_text();
-    AUTO_CLOSE int file = or_errno(memfd_create("roots", MFD_CLOEXEC));
-    int result = file < 0 ? file : file_write_all(file, buffer_text(roots), roots->length);
+    AUTO_CLOSE int file = memfd_holding("roots", buffer_text(roots), roots->length);
 
-    if (result < 0)
-        return result;
-    lseek(file, 0, SEEK_SET);
+    if (file < 0)
+        return file;
     return http_helper_order(&(struct order){.kind = ORDER_SET_UP}, (struct span[2]){0}, &file, 1);
 }
 

@@ -144,8 +144,8 @@ static bool take_report(const struct checked_report *heard)
     if (!opened || report->kind == REPORT_AUTHORITY)
         return false;
     if (report->kind == REPORT_REQUEST) {
-        if (opened->handover.tls && !string_list_has(&convinced, opened->connection.exe))
-            string_list_add(&convinced, opened->connection.exe);
+        if (opened->handover.tls)
+            string_list_add_once(&convinced, opened->connection.exe);
         return opened_request_begin(opened, heard);
     }
     if (report->kind == REPORT_REDIAL)

@@ -39,17 +39,11 @@ void carriage_clear(struct carriage *carriage)
     *carriage = (struct carriage){0};
 }
 
-static void add_once(struct buffer *list, const char *text)
-{
-    if (!string_list_has(list, text))
-        string_list_add(list, text);
-}
-
 static void list_parameters(const struct bound_secret *secret, struct buffer *parameters)
 {
     for (size_t i = 0; i < secret->host_count; i++)
         if (*secret->hosts[i].parameter)
-            add_once(parameters, secret->hosts[i].parameter);
+            string_list_add_once(parameters, secret->hosts[i].parameter);
 }
 
 static uint16_t place_of_parameter(const struct bound_secret *secret, const char *parameter)
@@ -208,8 +202,8 @@ static void grant(struct errand *errand, size_t index, unsigned places)
     if (places & PLACE_BODY)
         out->refreshable.data[index] = 1;
     else if (!string_list_has(&errand->carried, secret->placeholder))
-        add_once(&out->names, secret->name);
-    add_once(&errand->carried, secret->placeholder);
+        string_list_add_once(&out->names, secret->name);
+    string_list_add_once(&errand->carried, secret->placeholder);
 }
 
 static void add_term(struct errand *errand, size_t index, const struct bound_host *host)
@@ -218,7 +212,7 @@ static void add_term(struct errand *errand, size_t index, const struct bound_hos
     unsigned places = places_wanted(errand, index, host);
     char *objection = places ? find_objection(errand, secret) : NULL;
 
-    add_once(&errand->bound, secret->placeholder);
+    string_list_add_once(&errand->bound, secret->placeholder);
     if (objection) {
         free(errand->withheld);
         errand->withheld = objection;
@@ -247,7 +241,7 @@ static const char *find_strays(const struct errand *errand)
         const struct bound_host *host = places & PLACE_TAKEN ? find_host(errand, secret) : NULL;
 
         if (!is_bound && places & PLACES_OF_PLACEHOLDER)
-            add_once(&errand->out->misdirected, secret->name);
+            string_list_add_once(&errand->out->misdirected, secret->name);
         if (!is_bound && places & PLACE_ISSUED)
             foreign = "its head";
         if (host && *host->parameter)
@@ -352,7 +346,7 @@ bool opened_secrets_note_refresh(struct carriage *carriage, const struct vault *
     const struct bound_secret *secret = find_refreshed(carriage, vault, refreshed);
 
     if (secret)
-        add_once(&carriage->names, secret->name);
+        string_list_add_once(&carriage->names, secret->name);
     return secret;
 }
 
@@ -360,7 +354,7 @@ void opened_secrets_note_misdirected(struct carriage *carriage, const struct vau
                                      uint32_t misdirected)
 {
     if (misdirected > 0 && misdirected <= vault_count(vault))
-        add_once(&carriage->misdirected, vault_at(vault, misdirected - 1)->name);
+        string_list_add_once(&carriage->misdirected, vault_at(vault, misdirected - 1)->name);
 }
 
 bool carriage_may_refresh(const struct carriage *carriage)

@@ -1,23 +1,21 @@
 /* Asks the reader for a file's credentials, checks its reply, and decodes them. */
 #include "supervisor/secrets/credentials.h"
 
-#include <ctype.h>
 #include <sodium.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
+#include "base/hex.h"
 
 static char *read_percents(const char *written)
 {
     AUTO_BUFFER struct buffer value = {0};
 
     for (const char *at = written; *at; at++) {
-        bool is_escape =
-            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        int escaped = hex_percent_escape(at);
 
-        buffer_add_byte(&value,
-                        is_escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
-        at += is_escape ? 2 : 0;
+        buffer_add_byte(&value, (char)(escaped < 0 ? *at : escaped));
+        at += escaped < 0 ? 0 : 2;
     }
     return strlen(buffer_text(&value)) == value.length ? buffer_take(&value) : NULL;
 }

@@ -30,12 +30,6 @@ bool vault_is_in(const struct vault *vault, const char *path)
     return string_list_has(&vault->holders, path);
 }
 
-static void add_once(struct buffer *list, const char *text)
-{
-    if (text && !string_list_has(list, text))
-        string_list_add(list, text);
-}
-
 void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
                      struct buffer *sources)
 {
@@ -46,9 +40,9 @@ void vault_list_held(const struct vault *vault, const char *path, struct buffer 
     buffer_add(values, buffer_text(&vault->spellings), vault->spellings.length);
     string_list_add(sources, path);
     for (size_t i = 0; i < vault->count; i++) {
-        add_once(values, vault->entries[i]->secret.value);
-        add_once(values, vault->entries[i]->written);
-        add_once(sources, vault->entries[i]->secret.file);
+        string_list_add_once(values, vault->entries[i]->secret.value);
+        string_list_add_once(values, vault->entries[i]->written);
+        string_list_add_once(sources, vault->entries[i]->secret.file);
     }
 }
 
@@ -72,9 +66,9 @@ static char **spell_placeholders(struct vault *vault, const char *path,
         if (!entry)
             continue;
         texts[i] = spelling_write(each->place.spelling, each->written, entry->secret.placeholder);
-        add_once(&vault->spellings, each->written);
+        string_list_add_once(&vault->spellings, each->written);
         if (!entry->written || !text_equal(entry->written, each->written))
-            add_once(&vault->sole_holders, path);
+            string_list_add_once(&vault->sole_holders, path);
     }
     return texts;
 }
@@ -101,9 +95,9 @@ static void note_holder(struct vault *vault, const char *path, bool has_strays)
 {
     HOLD(&vault->lock);
 
-    add_once(&vault->holders, path);
+    string_list_add_once(&vault->holders, path);
     if (has_strays)
-        add_once(&vault->sole_holders, path);
+        string_list_add_once(&vault->sole_holders, path);
 }
 
 bool vault_copy(struct vault *vault, const char *path, const struct secret_file *file,

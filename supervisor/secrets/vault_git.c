@@ -8,10 +8,10 @@
 #include <fnmatch.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memfd.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/string_list.h"
@@ -95,13 +95,12 @@ static bool read_answer(int fd, struct buffer *out)
 static bool run_git(const struct outside *outside, char *const *argv, const char *input,
                     struct buffer *out)
 {
-    AUTO_CLOSE int in = memfd_create("question", MFD_CLOEXEC);
+    AUTO_CLOSE int in = memfd_holding("question", input, strlen(input));
     AUTO_CLOSE int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
     AUTO_CLOSE int ours = -1, theirs = -1;
     AUTO_FREE char **variables = string_list_words(&outside->variables);
 
-    if (!outside->git || in < 0 || null < 0 || pwrite(in, input, strlen(input), 0) < 0 ||
-        subprocess_pipe(&ours, &theirs, false) < 0)
+    if (!outside->git || in < 0 || null < 0 || subprocess_pipe(&ours, &theirs, false) < 0)
         return false;
 
     pid_t pid = subprocess_start(&(struct subprocess){{in, theirs, null}, .descriptor_count = 3},

@@ -58,12 +58,6 @@ static void host_settings_free(struct host_settings *search)
     buffer_free(&search->revoked_files);
 }
 
-static void add_once(struct buffer *list, const char *text)
-{
-    if (!string_list_has(list, text))
-        string_list_add(list, text);
-}
-
 /* Expands "~/", ${NAME}, and those of ssh's tokens that do not depend on a connection. */
 static char *expand(const struct settings_reading *reading, const char *host, const char *text)
 {
@@ -98,7 +92,7 @@ static void warn(struct settings_reading *reading, const char *path, const char 
 {
     AUTO_FREE char *warning = must_format("%s has no say in what is signed, since %s", path, cause);
 
-    add_once(&reading->access->warnings, warning);
+    string_list_add_once(&reading->access->warnings, warning);
 }
 
 /*
@@ -121,7 +115,7 @@ static char *read_trusted(struct settings_reading *reading, const char *path, st
         warn(reading, path, "it is unreadable, has a private key or is larger than 8 MiB");
     } else {
         if (reading->access->host_count)
-            add_once(&reading->access->files, real);
+            string_list_add_once(&reading->access->files, real);
         return take_pointer(&real);
     }
     return NULL;
@@ -149,7 +143,7 @@ static void allow_listing(struct settings_reading *reading, const char *pattern)
         AUTO_FREE char *real = followed_trusted_path(reading->policy, found.gl_pathv[i]);
 
         if (real)
-            add_once(&reading->access->files, real);
+            string_list_add_once(&reading->access->files, real);
     }
     globfree(&found);
 }
@@ -243,7 +237,7 @@ static int read_config(struct settings_reading *reading, struct host_settings *s
     AUTO_FREE char *real = read_trusted(reading, path, &text);
     if (!real)
         return 0;
-    add_once(&reading->access->settings, real);
+    string_list_add_once(&reading->access->settings, real);
 
     int result = list_settings(reading, search, &text, 0, &reply);
     for (size_t at = 0; result == 0 && next_setting(&reply, &at, applies, &setting);) {

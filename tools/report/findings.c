@@ -190,8 +190,8 @@ static void add_accept_line(const struct report *report, struct finding *finding
 {
     AUTO_BUFFER struct buffer line = {0};
 
-    if (expected_add_line(report, subject, &line) && !string_list_has(&finding->accept, line.data))
-        string_list_add(&finding->accept, line.data);
+    if (expected_add_line(report, subject, &line))
+        string_list_add_once(&finding->accept, line.data);
 }
 
 void finding_add(struct report *report, const struct event *event, const struct suspicion *sighting)

@@ -4,11 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sodium.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/memfd.h"
 #include "base/memory.h"
 #include "base/string_list.h"
 
@@ -35,14 +35,6 @@ static uint64_t digest_of(const struct gap *gap, const char *bytes)
     crypto_shorthash((unsigned char *)&digest, (const unsigned char *)bytes, gap->length,
                      (const unsigned char *)key);
     return digest;
-}
-
-static int file_of(const char *bytes, size_t length)
-{
-    AUTO_CLOSE int fd = or_errno(memfd_create("content", MFD_CLOEXEC));
-    int result = fd < 0 ? fd : file_write_all(fd, bytes, length);
-
-    return result < 0 ? result : or_errno((int)lseek(fd, 0, SEEK_SET)) ?: take_descriptor(&fd);
 }
 
 static void cut_out(struct buffer *text, const char *value, struct buffer *gaps)
@@ -86,7 +78,9 @@ int gaps_make(int from, const struct gap_filling *filling, off_t *size)
         buffer_add(&text, buffer_text(&filling->sources), filling->sources.length);
         buffer_add(&text, gaps.data, gaps.length);
     }
-    return text.overflowed || gaps.overflowed ? -EFBIG : file_of(buffer_text(&text), text.length);
+    return text.overflowed || gaps.overflowed
+               ? -EFBIG
+               : memfd_holding("content", buffer_text(&text), text.length);
 }
 
 static const char *find_value(const struct gap *gap, const struct buffer *places)
@@ -131,8 +125,7 @@ static int fill_one(const char *line, const struct buffer *places, char *text, u
 
     AUTO_FREE char *value = must_copy_bytes(found, gap.length);
     memcpy(text + gap.offset, value, gap.length);
-    if (!string_list_has(values, value))
-        string_list_add(values, value);
+    string_list_add_once(values, value);
     return 0;
 }
 
@@ -153,5 +146,5 @@ int gaps_fill(int stored, off_t size, struct gap_filling *filling)
             filled++;
         }
     }
-    return result ?: filled ? file_of(text.data, (size_t)size) : -EBADMSG;
+    return result ?: filled ? memfd_holding("content", text.data, (size_t)size) : -EBADMSG;
 }

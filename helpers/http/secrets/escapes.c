@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "base/array.h"
+#include "base/hex.h"
 #include "base/text.h"
 
 enum {
@@ -18,14 +19,7 @@ static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwx
 /* The number that `count` hex digits at `at` make, or -1. */
 static long hex_at(struct span text, size_t at, size_t count)
 {
-    char copy[sizeof "ffff"] = "";
-
-    for (size_t i = 0; i < count; i++) {
-        if (at + i >= text.length || !isxdigit((unsigned char)text.start[at + i]))
-            return -1;
-        copy[i] = text.start[at + i];
-    }
-    return strtol(copy, NULL, 16);
+    return at + count <= text.length ? hex_number(text.start + at, count) : -1;
 }
 
 /* A URL within a URL is escaped again, so "+" becomes "%252B". */

@@ -55,8 +55,7 @@ static void name_program(const struct label *label, const struct program *progra
     buffer_add(names, program->names.data, program->names.length);
     if (runs_same_file(label, program))
         FOR_EACH_STRING(name, &label->names)
-            if (!string_list_has(names, name))
-                string_list_add(names, name);
+            string_list_add_once(names, name);
 }
 
 /* Only the caller's equals can change these meanwhile, and they have the rights in question. */

@@ -2,11 +2,10 @@
 #include "supervisor/calls/guarded/memory_file.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "base/kernel.h"
+#include "base/memfd.h"
 #include "supervisor/resolve/resolved_path.h"
 
 int memory_file_reopen(int file, int flags)
@@ -17,14 +16,10 @@ int memory_file_reopen(int file, int flags)
 
 int memory_file_make(const struct version *start, int flags, int *own)
 {
-    AUTO_CLOSE int file = memfd_create("draft", MFD_CLOEXEC | MFD_EXEC);
+    AUTO_CLOSE int file =
+        memfd_holding_program("draft", buffer_text(&start->bytes), start->bytes.length);
+    AUTO_CLOSE int given = file < 0 ? file : memory_file_reopen(file, flags);
 
-    if (file < 0)
-        file = or_errno(memfd_create("draft", MFD_CLOEXEC));
-
-    int result =
-        file < 0 ? file : file_write_all(file, buffer_text(&start->bytes), start->bytes.length);
-    AUTO_CLOSE int given = result < 0 ? result : memory_file_reopen(file, flags);
     if (given < 0 || (*own = reopen(file, O_RDONLY, 0)) < 0)
         return given < 0 ? given : *own;
     if (fchown(file, start->owner, start->group) < 0 && errno != EPERM && errno != EINVAL)
