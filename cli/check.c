@@ -5,7 +5,7 @@
 #include "rules/under.h"
 #include "supervisor/secrets/vault.h"
 #include "tools/learn/replay.h"
-#include "tools/ruleset/settings.h"
+#include "tools/ruleset/masking.h"
 #include "tools/ruleset/view.h"
 
 static int print_profile(const char *name, bool json)

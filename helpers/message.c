@@ -2,6 +2,7 @@
  */
 #include "helpers/message.h"
 
+#include <poll.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -123,6 +124,14 @@ int message_receive(int socket, struct buffer *message, int *fd)
     if (fd && attachment.header.cmsg_len == CMSG_LEN(sizeof *fd))
         memcpy(fd, CMSG_DATA(&attachment.header), sizeof *fd);
     return result;
+}
+
+int message_await(int socket, const struct timespec *patience)
+{
+    int ready =
+        (int)TEMP_FAILURE_RETRY(ppoll(&(struct pollfd){socket, POLLIN, 0}, 1, patience, NULL));
+
+    return ready > 0 ? 0 : ready < 0 ? negative_errno() : -ETIMEDOUT;
 }
 
 int message_receive_by(int socket, struct buffer *message, int64_t deadline)

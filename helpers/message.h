@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <time.h>
 
 #include "base/buffer.h"
 
@@ -24,6 +25,11 @@ bool message_next(const struct buffer *message, size_t *at, struct field *field)
 
 /* With the descriptor, unless that is negative. */
 int message_send(int socket, const struct buffer *message, int fd);
+/*
+ * A thread that sleeps in recvmsg() is also woken, for nothing, when its peer reads what it sent.
+ * One that sleeps here is not. `patience` may be NULL.
+ */
+int message_await(int socket, const struct timespec *patience);
 /* Replaces the message. With `fd`, that receives the descriptor or -1; without, none is taken. */
 int message_receive(int socket, struct buffer *message, int *fd);
 /*

@@ -8,8 +8,8 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "mcp/request.h"
-#include "supervisor/prompt/control_protocol.h"
 #include "supervisor/prompt/decider_protocol.h"
+#include "tools/control/question.h"
 
 #define METHOD "elicitation/create"
 

@@ -5,7 +5,7 @@
 HTTP_HELPER := $(OUT)/sysgate-http
 HTTP_LIBRARIES := $(call libraries,ssl crypto nghttp2)
 HTTP_PARTS := $(filter-out helpers/http/main.c,$(HTTP_SOURCES))
-HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/message.c helpers/process.c audit/scan.c
+HTTP_SHARES := $(wildcard base/*.c helpers/net/*.c) helpers/confine.c helpers/message.c audit/scan.c
 HTTP_ARCHIVE := $(OUT)/libhttp.a
 
 $(OUT)/http.list: LISTED = $(HTTP_PARTS) $(HTTP_SHARES)

@@ -2,7 +2,7 @@
 
 SSH_HELPER := $(OUT)/sysgate-ssh
 SSH_PARTS := $(filter-out helpers/ssh/main.c,$(SSH_SOURCES))
-SSH_SHARES := $(wildcard base/*.c) helpers/exchange.c helpers/message.c helpers/process.c
+SSH_SHARES := $(wildcard base/*.c) helpers/confine.c helpers/message.c helpers/serve.c
 SSH_ARCHIVE := $(OUT)/libssh.a
 
 $(OUT)/ssh.list: LISTED = $(SSH_PARTS) $(SSH_SHARES)

@@ -8,6 +8,9 @@
 #include "base/error.h"
 #include "rules/statement.h"
 
+/* A space in a name is written with a backslash, so this cannot be part of one. */
+#define ACCEPT_ARROW " -> "
+
 enum finding_kind {
     FINDING_MISDIRECTED,
     FINDING_LEAK,
@@ -29,24 +32,10 @@ struct acceptance {
     char *pattern; /* kept as a statement's is; "WHAT -> HOST" for a kind that has a host */
 };
 
-struct finding_subject {
-    enum finding_kind kind;
-    const char *what; /* an absolute path, or a name */
-    const char *host; /* perhaps with a port; NULL for a kind that has none */
-};
-
-/* Where patterns start. Either may be "". */
-struct accept_folders {
-    const char *start, *home;
-};
-
 int accept_check(enum finding_kind kind, const char *pattern, struct error *error);
 /* Whether the pattern is of paths, and so may be relative to a folder. */
 bool accept_takes_path(enum finding_kind kind, const char *pattern);
-bool accept_matches(const char *pattern, const struct finding_subject *subject,
-                    struct accept_folders folders);
-/* Whether a pattern of paths names `path` or a folder above it. */
-bool accept_covers_path(const char *pattern, const char *path, struct accept_folders folders);
-/* Adds "KIND = PATTERN" for this subject alone. False if no pattern can name it. */
-bool accept_add_line(struct buffer *out, const struct finding_subject *subject,
-                     struct accept_folders folders);
+/* The caller frees what stands before the arrow. `*host` is NULL if there is none. */
+char *accept_split(const char *pattern, const char **host);
+/* Adds a glob for each alternative of the pattern, as a string list. */
+int accept_expand(const char *pattern, struct buffer *globs, struct error *error);

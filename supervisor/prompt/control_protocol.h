@@ -21,5 +21,3 @@
 void control_add_question(struct buffer *out, const struct question *question);
 void control_add_withdrawal(struct buffer *out, uint64_t id);
 void control_add_complaint(struct buffer *out, const char *problem, struct span reply);
-/* NULL if the line is not a question. */
-struct question *control_parse_question(struct span line);

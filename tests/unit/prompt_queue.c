@@ -6,9 +6,9 @@
 #include <sys/eventfd.h>
 
 #include "base/array.h"
-#include "supervisor/prompt/control_protocol.h"
 #include "supervisor/prompt/decider_protocol.h"
 #include "supervisor/prompt/queue.h"
+#include "tools/control/question.h"
 
 TestSuite(queue, .timeout = 30);
 

@@ -3,8 +3,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "supervisor/prompt/control_protocol.h"
 #include "supervisor/prompt/decider_protocol.h"
+#include "tools/control/question.h"
 #include "tools/log/view.h"
 
 enum {

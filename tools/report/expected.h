@@ -3,6 +3,8 @@
 
 #include "tools/report/event.h"
 
+#include "tools/report/accepting.h"
+
 /* Takes the rules in a run's start record, and the [accept] lines of the rules as they are now. */
 int expected_start(struct report *report, struct error *error);
 /* Fails if a finding was accepted by the rules as they are now, and the run wrote one of them. */

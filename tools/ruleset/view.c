@@ -1,21 +1,14 @@
-/* Opens and shows rules, for the commands that are about them. */
+/* Opens rules and describes them as JSON. A run does both, so this file is trusted. */
 #include "tools/ruleset/view.h"
 
 #include "audit/mask.h"
 #include "base/error.h"
-#include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
 #include "rules/accept.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/masked/masks.h"
 #include "supervisor/secrets/vault.h"
-#include "tools/ruleset/settings.h"
-
-enum {
-    PLACE_COLUMN = 56
-};
 
 int view_open(const struct rule_request *request, struct rules *rules, struct error *error)
 {
@@ -51,28 +44,6 @@ void view_close(struct rules *rules)
     ruleset_free(rules->ruleset);
 }
 
-void view_sources(struct buffer *out, const struct ruleset *ruleset)
-{
-    for (size_t i = 0; i < ruleset->source_count; i++) {
-        buffer_format(out, "%s%s", i ? ", " : "", ruleset->sources[i].built_in ? "@" : "");
-        text_escape(out, ruleset->sources[i].name);
-        buffer_add_text(out, ruleset->sources[i].role == SOURCE_UNTRUSTED ? " (untrusted)" : "");
-    }
-}
-
-void view_sources_json(struct buffer *out, const struct ruleset *ruleset)
-{
-    json_begin_array(out, "sources");
-    for (size_t i = 0; i < ruleset->source_count; i++) {
-        json_begin_object(out, NULL);
-        json_add_text(out, "name", ruleset->sources[i].name);
-        json_add_boolean(out, "built_in", ruleset->sources[i].built_in);
-        json_add_boolean(out, "trusted", ruleset->sources[i].role != SOURCE_UNTRUSTED);
-        json_end_object(out);
-    }
-    json_end_array(out);
-}
-
 void view_place(struct buffer *out, const struct ruleset *ruleset,
                 const struct statement *statement)
 {
@@ -86,62 +57,19 @@ const char *view_section(const struct statement *statement)
     return statement->pattern ? verdict_name(statement->verdict) : "default";
 }
 
-/* The rules, and after them the defaults. */
-static const struct statement *statement_at(const struct ruleset *ruleset, size_t index)
+const struct statement *view_statement_at(const struct ruleset *ruleset, size_t index)
 {
     return index < ruleset->rule_count ? &ruleset->rules[index]
                                        : &ruleset->defaults[index - ruleset->rule_count];
 }
 
-/* Ends the line that began at `start` with a comment on where it is from. */
-static void end_line(struct buffer *out, size_t start, const struct ruleset *ruleset,
-                     struct origin origin)
-{
-    size_t width = out->length - start;
-
-    buffer_format(out, "%*s ; ", width < PLACE_COLUMN ? (int)(PLACE_COLUMN - width) : 0, "");
-    if (!origin.line) {
-        buffer_add_text(out, "built in\n");
-        return;
-    }
-    text_escape(out, ruleset->sources[origin.source].name);
-    buffer_format(out, ":%u\n", origin.line);
-}
-
-static void add_line(struct buffer *out, const struct ruleset *ruleset,
-                     const struct statement *statement)
-{
-    size_t start = out->length;
-
-    statement_format(out, statement);
-    end_line(out, start, ruleset, (struct origin){statement->source, statement->line});
-}
-
-/* Adds the limit's value, if it has one that is to be shown. */
-static bool show_limit(struct buffer *value, const struct ruleset *ruleset, enum limit limit,
-                       bool with_built_in)
+bool view_limit(struct buffer *value, const struct ruleset *ruleset, enum limit limit,
+                bool with_built_in)
 {
     struct origin origin = ruleset->limit_origins[limit];
     bool built_in = !origin.line || ruleset->sources[origin.source].built_in;
 
     return (with_built_in || !built_in) && limit_format(value, ruleset, limit);
-}
-
-static void add_limits(struct buffer *out, const struct ruleset *ruleset, bool with_built_in,
-                       const char *header)
-{
-    for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
-        AUTO_BUFFER struct buffer value = {0};
-
-        if (!show_limit(&value, ruleset, limit, with_built_in))
-            continue;
-        buffer_add_text(out, header);
-        header = "";
-
-        size_t start = out->length;
-        buffer_format(out, "%s = %s", limit_name(limit), buffer_text(&value));
-        end_line(out, start, ruleset, ruleset->limit_origins[limit]);
-    }
 }
 
 static void add_limits_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
@@ -150,29 +78,10 @@ static void add_limits_json(struct buffer *out, const struct ruleset *ruleset, b
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++) {
         AUTO_BUFFER struct buffer value = {0};
 
-        if (show_limit(&value, ruleset, limit, with_built_in))
+        if (view_limit(&value, ruleset, limit, with_built_in))
             json_add_text(out, limit_name(limit), buffer_text(&value));
     }
     json_end_object(out);
-}
-
-/* Returns whether there were any to show. */
-static bool add_rewrites(struct buffer *out, const struct ruleset *ruleset, bool with_built_in,
-                         const char *header)
-{
-    for (size_t i = 0; i < ruleset->rewrite_count; i++) {
-        const struct rewrite_statement *rewrite = &ruleset->rewrites[i];
-
-        if (!with_built_in && ruleset->sources[rewrite->source].built_in)
-            continue;
-        buffer_add_text(out, header);
-        header = "";
-
-        size_t start = out->length;
-        rewrite_format(out, rewrite);
-        end_line(out, start, ruleset, (struct origin){rewrite->source, rewrite->line});
-    }
-    return !*header;
 }
 
 static void add_rewrites_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
@@ -199,34 +108,22 @@ static void add_rewrites_json(struct buffer *out, const struct ruleset *ruleset,
     }
 }
 
-static void add_settings(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
+static void add_settings_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
 {
-    const char *header = out->length ? "\n[env]\n" : "[env]\n";
-
     for (size_t i = 0; i < ruleset->setting_count; i++) {
         const struct setting *setting = &ruleset->settings[i];
+        const struct source *source = &ruleset->sources[setting->origin.source];
+        AUTO_FREE char *place = must_format("%s:%u", source->name, setting->origin.line);
+        AUTO_FREE char *text = must_format("%s = " MASK_TEXT, setting->name);
 
-        if (!with_built_in && ruleset->sources[setting->origin.source].built_in)
+        if (!with_built_in && source->built_in)
             continue;
-        buffer_add_text(out, header);
-        header = "";
-
-        size_t start = out->length;
-        buffer_format(out, "%s = " MASK_TEXT, setting->name);
-        end_line(out, start, ruleset, setting->origin);
-    }
-}
-
-static void add_acceptances(struct buffer *out, const struct ruleset *ruleset)
-{
-    if (ruleset->acceptance_count)
-        buffer_add_text(out, out->length ? "\n[accept]\n" : "[accept]\n");
-    for (size_t i = 0; i < ruleset->acceptance_count; i++) {
-        const struct acceptance *line = &ruleset->acceptances[i];
-        size_t start = out->length;
-
-        buffer_format(out, "%s = %s", finding_kind_names[line->kind], line->pattern);
-        end_line(out, start, ruleset, line->origin);
+        json_begin_object(out, NULL);
+        json_add_text(out, "rule", place);
+        json_add_text(out, "section", "env");
+        json_add_text(out, "name", setting->name);
+        json_add_text(out, "text", text);
+        json_end_object(out);
     }
 }
 
@@ -249,30 +146,6 @@ static void add_acceptances_json(struct buffer *out, const struct ruleset *rules
     }
 }
 
-static void add_run_settings(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
-{
-    struct origin origin = ruleset->steps_origin;
-
-    if (!origin.line || (!with_built_in && ruleset->sources[origin.source].built_in))
-        return;
-    buffer_add_text(out, out->length ? "\n[run]\n" : "[run]\n");
-
-    size_t start = out->length;
-    buffer_format(out, "steps = %s", ruleset->steps ? "on" : "off");
-    end_line(out, start, ruleset, origin);
-}
-
-static void add_bindings(struct buffer *out, const struct ruleset *ruleset)
-{
-    for (size_t i = 0; i < ruleset->binding_count; i++) {
-        buffer_add_text(out, i ? "" : out->length ? "\n[secrets]\n" : "[secrets]\n");
-
-        size_t start = out->length;
-        binding_format(out, &ruleset->bindings[i]);
-        end_line(out, start, ruleset, ruleset->bindings[i].origin);
-    }
-}
-
 static void add_bindings_json(struct buffer *out, const struct ruleset *ruleset)
 {
     for (size_t i = 0; i < ruleset->binding_count; i++) {
@@ -290,55 +163,13 @@ static void add_bindings_json(struct buffer *out, const struct ruleset *ruleset)
     }
 }
 
-static void add_reason(struct buffer *out, const char *reason)
-{
-    const char *quote = !*reason || strpbrk(reason, ";#") ? "\"" : "";
-
-    buffer_format(out, "reason = %s", quote);
-    text_escape(out, reason);
-    buffer_format(out, "%s\n", quote);
-}
-
-void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
-{
-    const struct statement *last = NULL;
-
-    for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
-        const struct statement *statement = statement_at(ruleset, i);
-
-        if (!statement->line || (!with_built_in && ruleset->sources[statement->source].built_in))
-            continue;
-
-        bool opens = !last || !text_equal(view_section(last), view_section(statement)) ||
-                     last->under != statement->under ||
-                     (statement->pattern && last->source != statement->source);
-        if (opens) {
-            buffer_add_text(out, last ? "\n[" : "[");
-            statement_format_section(out, statement);
-            buffer_add_text(out, "]\n");
-        }
-        if (statement->reason != (opens ? NULL : last->reason))
-            add_reason(out, statement->reason ?: "");
-        add_line(out, ruleset, statement);
-        last = statement;
-    }
-
-    bool rewrites =
-        add_rewrites(out, ruleset, with_built_in, last ? "\n[rewrite]\n" : "[rewrite]\n");
-    add_limits(out, ruleset, with_built_in, last || rewrites ? "\n[limits]\n" : "[limits]\n");
-    add_settings(out, ruleset, with_built_in);
-    add_bindings(out, ruleset);
-    add_acceptances(out, ruleset);
-    add_run_settings(out, ruleset, with_built_in);
-}
-
 void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in)
 {
     AUTO_BUFFER struct buffer place = {0}, text = {0};
 
     json_begin_array(out, "rules");
     for (size_t i = 0; i < ruleset->rule_count + KIND_COUNT; i++) {
-        const struct statement *statement = statement_at(ruleset, i);
+        const struct statement *statement = view_statement_at(ruleset, i);
 
         if (!statement->line || (!with_built_in && ruleset->sources[statement->source].built_in))
             continue;
@@ -359,7 +190,7 @@ void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool w
         json_end_object(out);
     }
     add_rewrites_json(out, ruleset, with_built_in);
-    view_settings_json(out, ruleset, with_built_in);
+    add_settings_json(out, ruleset, with_built_in);
     add_bindings_json(out, ruleset);
     add_acceptances_json(out, ruleset);
     json_end_array(out);
@@ -381,30 +212,4 @@ struct digest view_digest(const struct ruleset *ruleset)
         buffer_format(&text, "%s%c", ruleset->settings[i].value ?: "", 0);
     chain_hash(text.data, text.length, &digest);
     return digest;
-}
-
-int view_print(const struct buffer *text, int status)
-{
-    struct error error;
-    int result =
-        text->overflowed ? -EFBIG : file_write_all(STDOUT_FILENO, text->data, text->length);
-
-    if (result == 0)
-        return status;
-    error_system(&error, result, "cannot write the output");
-    return error_report(&error);
-}
-
-void view_mention_outer_rules(const char *folder)
-{
-    AUTO_PROJECT struct project project;
-
-    project_find(&project, folder);
-
-    const char *above = project.way.data + strlen(folder) + 1;
-    AUTO_FREE char *outer =
-        project.way.length > strlen(folder) + 1 ? workspace_nearest_rules(above) : NULL;
-    if (outer)
-        say("%s is now a project of its own, where %s/" PROJECT_RULES_NAME " does not hold", folder,
-            outer);
 }

@@ -30,6 +30,11 @@ void view_ruleset(struct buffer *out, const struct ruleset *ruleset, bool with_b
 void view_ruleset_json(struct buffer *out, const struct ruleset *ruleset, bool with_built_in);
 /* A hash of the workspace and the rules, but for the time limit, which each MCP call sets. */
 struct digest view_digest(const struct ruleset *ruleset);
+/* The rules, and after them the defaults. */
+const struct statement *view_statement_at(const struct ruleset *ruleset, size_t index);
+/* Adds the limit's value, if it has one that is to be shown. */
+bool view_limit(struct buffer *value, const struct ruleset *ruleset, enum limit limit,
+                bool with_built_in);
 const char *view_section(const struct statement *statement);
 /* Adds "FILE:LINE". */
 void view_place(struct buffer *out, const struct ruleset *ruleset,

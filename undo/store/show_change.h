@@ -3,6 +3,15 @@
 
 #include "undo/store/changes.h"
 
+enum {
+    CHANGE_KINDS = CHANGE_RENAMED + 1,
+    DIFFERENCES = 5,
+};
+
+extern const char *const change_kind_names[CHANGE_KINDS];
+/* In the order of their bits. */
+extern const char *const difference_names[DIFFERENCES];
+
 /* From "./" if it is in the workspace. */
 void show_path(struct buffer *out, const struct changes *changes, const char *path);
 /* Adds one line, with its newline. */
