@@ -11,6 +11,7 @@
 #include "helpers/history/search.h"
 #include "helpers/reader/protocol.h"
 #include "helpers/secrets/jobs.h"
+#include "helpers/settings/java_store.h"
 #include "helpers/settings/settings.h"
 
 static int fetch(const char *name)
@@ -77,6 +78,19 @@ static void find_content(const struct buffer *job, size_t at, struct buffer *rep
         message_add_text(reply, FOUND_SAME);
 }
 
+static void extend_java_store(const struct buffer *job, size_t at, struct buffer *reply)
+{
+    AUTO_BUFFER struct buffer store = {0}, pem = {0};
+    struct field old, certificate;
+
+    if (!message_next(job, &at, &old) || !message_next(job, &at, &certificate))
+        return;
+    buffer_add(&store, old.data, old.length);
+    buffer_add(&pem, certificate.data, certificate.length);
+    if (java_store_add(&store, &pem))
+        message_add(reply, store.data, store.length);
+}
+
 static void work(const struct buffer *job, struct buffer *reply)
 {
     struct field kind, first, second;
@@ -97,6 +111,8 @@ static void work(const struct buffer *job, struct buffer *reply)
         secrets_job_restore(job, at, reply);
     else if (text_equal(kind.data, JOB_MISSING))
         find_missing(job, at, reply);
+    else if (text_equal(kind.data, JOB_JAVA_STORE))
+        extend_java_store(job, at, reply);
     else if (text_equal(kind.data, JOB_INDEX) && message_next(job, &at, &first))
         digest_index(first, reply);
     else if (text_equal(kind.data, JOB_REFTABLE) && message_next(job, &at, &first))

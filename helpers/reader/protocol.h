@@ -35,6 +35,11 @@
  * in hex.
  */
 #define JOB_MISSING "missing"
+/*
+ * Add a certificate to Java's store. Then come the store and the certificate in PEM. The reply has
+ * the new store, if the old one has a known form.
+ */
+#define JOB_JAVA_STORE "java-store"
 
 /* From the reader, with a path in the objects folder. The answer has that file, if there is one. */
 #define READER_WANTS "wants"

@@ -1,6 +1,6 @@
 /* Fuzzes adding a certificate to Java's store. What comes out must be a store that takes another.
  */
-#include "supervisor/calls/file/java_store.h"
+#include "helpers/settings/java_store.h"
 
 #include <stdint.h>
 #include <stdlib.h>

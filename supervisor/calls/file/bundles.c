@@ -8,10 +8,10 @@
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
-#include "supervisor/calls/file/java_store.h"
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/calls/guarded/memory_file.h"
 #include "supervisor/gate/facts.h"
+#include "supervisor/guarded/reader.h"
 #include "supervisor/network/http_helper.h"
 
 enum {
@@ -93,12 +93,28 @@ static bool is_read_as_bundle(struct call *call, const struct resolved_path *res
     return is_named_by_settings(call, resolved);
 }
 
+/* A run can write a file by such a name, so the reader takes it apart. */
+static bool add_to_java_store(struct buffer *store, const struct buffer *pem)
+{
+    AUTO_BUFFER struct buffer job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
+    struct field extended;
+
+    message_add_text(&job, JOB_JAVA_STORE);
+    message_add(&job, buffer_text(store), store->length);
+    message_add(&job, buffer_text(pem), pem->length);
+    if (reader_ask(&job, -1, &reply) < 0 || !message_next(&reply, &(size_t){0}, &extended))
+        return false;
+    buffer_truncate(store, 0);
+    buffer_add(store, extended.data, extended.length);
+    return !store->overflowed;
+}
+
 static bool add_authority(struct buffer *bundle, const struct buffer *pem)
 {
     static const char mark[] = "CERTIFICATE-----";
 
     if (!memmem(buffer_text(bundle), bundle->length, mark, strlen(mark)))
-        return java_store_add(bundle, pem);
+        return add_to_java_store(bundle, pem);
     buffer_format(bundle, "\n%s", buffer_text(pem));
     return true;
 }

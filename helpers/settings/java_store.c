@@ -2,7 +2,7 @@
  * Java's store of trusted certificates. The result is always in the JKS format, which every Java
  * reads whatever type it expects. Entries are copied as they are, and none is parsed.
  */
-#include "supervisor/calls/file/java_store.h"
+#include "helpers/settings/java_store.h"
 
 #include <endian.h>
 #include <sha1.h>
