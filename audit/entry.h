@@ -33,6 +33,8 @@ static inline bool entry_is(const struct entry *entry, const char *key, const ch
 
 /* Adds a text member's original bytes, which KEY_hex holds where they are not UTF-8. */
 bool entry_bytes(const struct entry *entry, const char *key, struct buffer *out);
+/* Adds the original bytes of each word of `argv` to a string list. */
+void entry_words(const struct entry *entry, struct buffer *words);
 /* Adds `argv` as a shell would need it typed. The result is not yet safe for a terminal. */
 void entry_command(const struct entry *entry, struct buffer *out);
 

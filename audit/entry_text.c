@@ -27,6 +27,18 @@ bool entry_bytes(const struct entry *entry, const char *key, struct buffer *out)
     return value.start && (scan_hex(hex_of(entry, key), out) || scan_text(value, out));
 }
 
+void entry_words(const struct entry *entry, struct buffer *words)
+{
+    struct cursor texts = scan_array(entry_get(entry, "argv"));
+    struct cursor exact = scan_array(entry_get(entry, "argv_hex"));
+
+    for (struct span text, hex; scan_next_element(&texts, &text);) {
+        if (!scan_next_element(&exact, &hex) || !scan_hex(hex, words))
+            scan_text(text, words);
+        buffer_add_byte(words, '\0');
+    }
+}
+
 void entry_command(const struct entry *entry, struct buffer *out)
 {
     AUTO_BUFFER struct buffer word = {0};

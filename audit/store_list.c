@@ -7,20 +7,11 @@
 
 #include "audit/store.h"
 #include "base/array.h"
+#include "base/folder.h"
 
 enum {
     SECONDS_TO_TAKE_HOLD = 60
 };
-
-static bool is_empty(const char *folder)
-{
-    AUTO_CLOSEDIR DIR *listing = opendir(folder);
-    int names = 0;
-
-    while (listing && names <= 2 && readdir(listing))
-        names++;
-    return names <= 2;
-}
 
 int store_is_held(const char *folder)
 {
@@ -30,7 +21,7 @@ int store_is_held(const char *folder)
     if (fd < 0 || fstat(fd, &status) < 0)
         return negative_errno();
     /* A folder is made first, then held, then filled. */
-    if (time(NULL) - status.st_mtime < SECONDS_TO_TAKE_HOLD && is_empty(folder))
+    if (time(NULL) - status.st_mtime < SECONDS_TO_TAKE_HOLD && folder_is_empty(folder))
         return 1;
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)
         return 0;

@@ -171,3 +171,13 @@ int folder_remove(const char *path)
 {
     return walk_tree(path, true, &(uint64_t){0});
 }
+
+bool folder_is_empty(const char *path)
+{
+    AUTO_CLOSEDIR DIR *listing = opendir(path);
+    int names = 0;
+
+    while (listing && names <= 2 && readdir(listing))
+        names++;
+    return names <= 2;
+}

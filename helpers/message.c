@@ -6,15 +6,11 @@
 #include <stdint.h>
 #include <sys/socket.h>
 
+#include "base/attachment.h"
 #include "base/clock.h"
 #include "base/error.h"
 
 #define NEVER INT64_MAX
-
-union descriptor_control {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};
 
 void message_add(struct buffer *message, const void *bytes, size_t length)
 {
@@ -71,36 +67,32 @@ static int transfer(int socket, bool sends, struct msghdr header, int64_t deadli
     return 0;
 }
 
-static struct msghdr header_for(struct iovec *parts, size_t count,
-                                union descriptor_control *attached)
-{
-    return (struct msghdr){.msg_iov = parts,
-                           .msg_iovlen = count,
-                           .msg_control = attached,
-                           .msg_controllen = attached ? sizeof *attached : 0};
-}
-
 /* In one call, so that the other side is woken once. */
 int message_send(int socket, const struct buffer *message, int fd)
 {
-    union descriptor_control attachment = {.bytes = ""};
     uint32_t length = (uint32_t)message->length;
     struct iovec parts[] = {{&length, sizeof length}, {message->data, length}};
+    struct msghdr header = {.msg_iov = parts, .msg_iovlen = 2};
+    union attachment attachment;
 
     if (message->overflowed)
         return -EMSGSIZE;
-    attachment.header = (struct cmsghdr){CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-    memcpy(CMSG_DATA(&attachment.header), &fd, sizeof fd);
-    return transfer(socket, true, header_for(parts, 2, fd < 0 ? NULL : &attachment), NEVER);
+    attachment_add(&attachment, &header, &fd, fd >= 0);
+    return transfer(socket, true, header, NEVER);
 }
 
-static int receive(int socket, struct buffer *message, union descriptor_control *attached,
-                   int64_t deadline)
+static int receive(int socket, struct buffer *message, int *fd, int64_t deadline)
 {
     uint32_t length = 0;
     struct iovec part = {&length, sizeof length};
-    int result = transfer(socket, false, header_for(&part, 1, attached), deadline);
+    struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
+    union attachment attachment;
 
+    attachment_expect(&attachment, &header, fd != NULL);
+
+    int result = transfer(socket, false, header, deadline);
+    if (fd)
+        *fd = attachment_at(&attachment, 0);
     buffer_truncate(message, 0);
     if (result < 0)
         return result;
@@ -108,7 +100,7 @@ static int receive(int socket, struct buffer *message, union descriptor_control 
     part = (struct iovec){buffer_reserve(message, length), length};
     if (!part.iov_base)
         return -EMSGSIZE;
-    result = transfer(socket, false, header_for(&part, 1, NULL), deadline);
+    result = transfer(socket, false, (struct msghdr){.msg_iov = &part, .msg_iovlen = 1}, deadline);
     if (result == 0)
         buffer_advance(message, length);
     return result;
@@ -116,14 +108,7 @@ static int receive(int socket, struct buffer *message, union descriptor_control 
 
 int message_receive(int socket, struct buffer *message, int *fd)
 {
-    union descriptor_control attachment = {.bytes = ""};
-    int result = receive(socket, message, fd ? &attachment : NULL, NEVER);
-
-    if (fd)
-        *fd = -1;
-    if (fd && attachment.header.cmsg_len == CMSG_LEN(sizeof *fd))
-        memcpy(fd, CMSG_DATA(&attachment.header), sizeof *fd);
-    return result;
+    return receive(socket, message, fd, NEVER);
 }
 
 int message_await(int socket, const struct timespec *patience)

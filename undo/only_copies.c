@@ -1,6 +1,7 @@
 /* Finds the files of which a run's folder has the only copy. */
 #include "undo/only_copies.h"
 
+#include "base/folder.h"
 #include "base/memory.h"
 #include "base/reach.h"
 #include "undo/store/changes.h"
@@ -17,23 +18,13 @@ static bool is_only_copy(const struct changes *changes, const struct change *cha
            !state_same_shape(&found, &item->before) || !state_same_time(&found, &item->before);
 }
 
-static bool has_entries(const char *folder)
-{
-    AUTO_CLOSEDIR DIR *listing = opendir(folder);
-    int names = 0;
-
-    while (listing && names <= 2 && readdir(listing))
-        names++;
-    return names > 2;
-}
-
 void only_copies_find(const char *run_folder, struct only_copies *out)
 {
     AUTO_CHANGES struct changes changes = CHANGES_EMPTY;
     AUTO_FREE char *held = path_join(run_folder, "held");
     struct error ignored;
 
-    out->holds_changes = has_entries(held);
+    out->holds_changes = !folder_is_empty(held);
     changes_load(run_folder, false, &changes, &ignored);
     for (size_t i = 0; i < changes.count; i++)
         if (is_only_copy(&changes, &changes.all[i]) && ++out->count <= MOST_ONLY_COPIES)

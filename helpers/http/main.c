@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 
 #include "base/array.h"
+#include "base/attachment.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/map.h"
@@ -53,26 +54,20 @@ static struct secret_table secrets;
 static bool receive_order(struct packet *packet)
 {
     static char bytes[LONGEST_HTTP_PACKET];
-    union {
-        struct cmsghdr header;
-        char room[CMSG_SPACE(sizeof packet->descriptors)];
-    } attached = {0};
+    union attachment attachment;
     struct iovec parts[] = {{&packet->order, sizeof packet->order}, {bytes, sizeof bytes}};
-    struct msghdr message = {.msg_iov = parts,
-                             .msg_iovlen = COUNT_OF(parts),
-                             .msg_control = &attached,
-                             .msg_controllen = sizeof attached};
-    ssize_t length = recvmsg(HELPER_SOCKET, &message, 0);
+    struct msghdr message = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
 
+    attachment_expect(&attachment, &message, COUNT_OF(packet->descriptors));
+
+    ssize_t length = recvmsg(HELPER_SOCKET, &message, 0);
     if (length < 0 && errno == EAGAIN)
         return false;
     if (length < (ssize_t)sizeof packet->order)
         _exit(0);
     packet->bytes = (struct span){bytes, (size_t)length - sizeof packet->order};
-    packet->descriptors[0] = packet->descriptors[1] = -1;
-    if (message.msg_controllen > 0)
-        memcpy(packet->descriptors, CMSG_DATA(&attached.header),
-               attached.header.cmsg_len - CMSG_LEN(0));
+    for (size_t i = 0; i < COUNT_OF(packet->descriptors); i++)
+        packet->descriptors[i] = attachment_at(&attachment, i);
     return true;
 }
 

@@ -59,9 +59,3 @@ struct backtrace {
     _Atomic uint32_t count;
     struct found_frame frames[MOST_FRAMES];
 };
-
-/* Room for one descriptor in a message. */
-union image_control {
-    struct cmsghdr header;
-    char bytes[CMSG_SPACE(sizeof(int))];
-};

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/attachment.h"
 #include "base/cleanup.h"
 
 enum {
@@ -36,19 +37,14 @@ void space_begin(void)
 /* Returns the descriptor that came with the answer, or -1. */
 static int ask(const struct unwinder_request *request, void *answer, size_t size)
 {
-    union image_control attachment;
-    struct msghdr message = {.msg_iov = &(struct iovec){answer, size},
-                             .msg_iovlen = 1,
-                             .msg_control = &attachment,
-                             .msg_controllen = sizeof attachment};
-    int fd = -1;
+    union attachment attachment;
+    struct msghdr message = {.msg_iov = &(struct iovec){answer, size}, .msg_iovlen = 1};
 
+    attachment_expect(&attachment, &message, 1);
     if (write(UNWINDER_SOCKET, request, sizeof *request) < 0 ||
         recvmsg(UNWINDER_SOCKET, &message, 0) <= 0)
         _exit(EXIT_OWN_FAILURE);
-    if (CMSG_FIRSTHDR(&message))
-        memcpy(&fd, CMSG_DATA(&attachment.header), sizeof fd);
-    return fd;
+    return attachment_at(&attachment, 0);
 }
 
 static bool window_on(uint64_t start, uint64_t length, const void *bytes, uint64_t address)

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #include "audit/store.h"
+#include "base/attachment.h"
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
@@ -14,11 +15,6 @@
 
 enum {
     PATIENCE_MS = 2000
-};
-
-union passing {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(sizeof(int))];
 };
 
 uint64_t peers_digest_sections(const struct ruleset *ruleset)
@@ -48,32 +44,27 @@ bool peer_receive(int connection, struct peer_request *request)
 
 void peer_send_reply(int connection, enum peer_reply reply, int passed)
 {
-    union passing passing = {.header = {CMSG_LEN(sizeof passed), SOL_SOCKET, SCM_RIGHTS}};
-    struct msghdr message = {.msg_iov = &(struct iovec){&(char){(char)reply}, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &passing,
-                             .msg_controllen = passed < 0 ? 0 : sizeof passing};
+    struct msghdr message = {.msg_iov = &(struct iovec){&(char){(char)reply}, 1}, .msg_iovlen = 1};
+    union attachment attachment;
 
-    memcpy(CMSG_DATA(&passing.header), &passed, sizeof passed);
+    attachment_add(&attachment, &message, &passed, passed >= 0);
     sendmsg(connection, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 static enum peer_reply ask_one(const char *folder, const struct peer_request *request, int *passed)
 {
     AUTO_CLOSE int connection = control_connect(folder);
-    union passing passing = {0};
     unsigned char reply;
-    struct msghdr message = {.msg_iov = &(struct iovec){&reply, 1},
-                             .msg_iovlen = 1,
-                             .msg_control = &passing,
-                             .msg_controllen = passed ? sizeof passing : 0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&reply, 1}, .msg_iovlen = 1};
+    union attachment attachment;
 
+    attachment_expect(&attachment, &message, passed != NULL);
     if (connection < 0 ||
         send(connection, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request ||
         !becomes_readable(connection) || recvmsg(connection, &message, MSG_CMSG_CLOEXEC) != 1)
         return PEER_NO;
-    if (passed && passing.header.cmsg_len == CMSG_LEN(sizeof *passed))
-        memcpy(passed, CMSG_DATA(&passing.header), sizeof *passed);
+    if (passed && attachment_at(&attachment, 0) >= 0)
+        *passed = attachment_at(&attachment, 0);
     return reply;
 }
 

@@ -23,6 +23,7 @@
 #include "supervisor/limits/shmem.h"
 #include "supervisor/limits/usage.h"
 #include "supervisor/tracee/identity.h"
+#include "supervisor/tracee/rlimit.h"
 #include "supervisor/workers/task.h"
 
 enum {
@@ -123,10 +124,7 @@ static void retire(struct growing_file *file)
 /* Half of the supervisor's descriptors are left for its other work. */
 static rlim_t most_pins(void)
 {
-    struct rlimit descriptors = {0};
-
-    getrlimit(RLIMIT_NOFILE, &descriptors);
-    return descriptors.rlim_cur / 2;
+    return rlimit_share_of_descriptors(2);
 }
 
 /* With no proof to be had, the count is believed only where the pin would do harm. */

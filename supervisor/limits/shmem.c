@@ -11,11 +11,12 @@
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysinfo.h>
-#include <sys/sysmacros.h>
 
 #include "base/map.h"
+#include "base/text.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/usage.h"
+#include "supervisor/tracee/maps.h"
 
 enum {
     NOTABLE_CHANGE = 1 << 20,
@@ -104,21 +105,17 @@ static void search_thread(pid_t tid, void *context)
     add_memfds(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC), search);
 }
 
-/* The line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME". */
-static void note_mapping(char *line, const struct extent_search *search)
+static void note_mapping(const struct mapping *mapping, const struct extent_search *search)
 {
-    uint64_t start = strtoull(line, &line, 16), end = strtoull(line + 1, &line, 16);
-    uint64_t offset = strtoull(line + strlen(" rw-s"), &line, 16);
-    unsigned high = (unsigned)strtoul(line, &line, 16);
-    unsigned low = (unsigned)strtoul(line + 1, &line, 16);
-    struct object object = {.inode = strtoull(line, &line, 10)};
+    struct object object = {.inode = mapping->inode};
 
-    object.is_segment = strncmp(line + strspn(line, " "), "/SYSV", strlen("/SYSV")) == 0;
-    if (!shmem_is_device(makedev(high, low)) || map_find(&search->open, &object, sizeof object))
+    object.is_segment = text_after(mapping->path, "/SYSV") != NULL;
+    if (!shmem_is_device(mapping->device) || map_find(&search->open, &object, sizeof object))
         return;
 
     /* No more than the machine could hold, so that the sum cannot overflow. */
-    int64_t reach = (int64_t)MIN(offset + (end - start), UINT64_C(1) << 40);
+    int64_t reach =
+        (int64_t)MIN(mapping->offset + (mapping->end - mapping->start), UINT64_C(1) << 40);
     struct extent *extent = map_add(&extents, &object, sizeof object);
     *extent = (struct extent){MAX(extent->length, reach), true};
 }
@@ -126,10 +123,14 @@ static void note_mapping(char *line, const struct extent_search *search)
 static void note_mappings(const struct census_member *member, const struct extent_search *search)
 {
     AUTO_BUFFER struct buffer maps = {0};
+    struct mapping mapping;
 
     census_read(member, "maps", &maps);
-    for (char *line = maps.data, *end; line && (end = strchr(line, '\n')); line = end + 1)
-        note_mapping(line, search);
+    for (char *line = maps.data, *end; line && (end = strchr(line, '\n')); line = end + 1) {
+        *end = '\0';
+        if (maps_parse_line(line, &mapping))
+            note_mapping(&mapping, search);
+    }
 }
 
 static bool add_if_mapped(void *value, void *total)

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/array.h"
+#include "base/attachment.h"
 #include "base/embed.h"
 #include "base/memfd.h"
 #include "base/mutex.h"
@@ -35,21 +36,13 @@ void http_helper_distrust(const char *cause)
 int http_helper_order(const struct order *order, const struct span parts[2], const int *descriptors,
                       size_t count)
 {
-    union {
-        struct cmsghdr header;
-        char room[CMSG_SPACE(2 * sizeof(int))];
-    } attached = {.room = ""};
+    union attachment attachment;
     struct iovec pieces[] = {{(void *)order, sizeof *order},
                              {(void *)parts[0].start, parts[0].length},
                              {(void *)parts[1].start, parts[1].length}};
     struct msghdr message = {.msg_iov = pieces, .msg_iovlen = COUNT_OF(pieces)};
 
-    if (count > 0) {
-        attached.header = (struct cmsghdr){CMSG_LEN(count * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
-        memcpy(CMSG_DATA(&attached.header), descriptors, count * sizeof(int));
-        message.msg_control = &attached;
-        message.msg_controllen = CMSG_SPACE(count * sizeof(int));
-    }
+    attachment_add(&attachment, &message, descriptors, count);
     if (TEMP_FAILURE_RETRY(sendmsg(helper.socket, &message, MSG_NOSIGNAL)) >= 0)
         return 0;
 

@@ -18,7 +18,7 @@ static uint64_t next_number(char **cursor, unsigned base)
     return number;
 }
 
-static bool parse(char *line, struct mapping *mapping)
+bool maps_parse_line(char *line, struct mapping *mapping)
 {
     const size_t rights = strlen("r-xp");
 
@@ -45,7 +45,7 @@ int maps_read(int proc, struct maps *maps)
         return result;
     for (char *rest = maps->text.data, *line; (line = strsep(&rest, "\n")) && *line;) {
         maps->items = array_grow(maps->items, maps->count, sizeof *maps->items);
-        if (!parse(line, &maps->items[maps->count++]))
+        if (!maps_parse_line(line, &maps->items[maps->count++]))
             return -EIO;
     }
     return maps->count ? 0 : -ESRCH;

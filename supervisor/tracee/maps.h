@@ -25,4 +25,6 @@ struct maps {
 
 /* `proc` is a descriptor of the process's folder in /proc. */
 int maps_read(int proc, struct maps *maps);
+/* One line of that file, without its newline. The path stays in it. */
+bool maps_parse_line(char *line, struct mapping *mapping);
 void maps_free(struct maps *maps);

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/param.h>
 
+#include "base/attachment.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/mutex.h"
@@ -68,17 +69,10 @@ void stack_finish(void)
 /* With the descriptor, unless that is negative. */
 static bool tell(const void *bytes, size_t length, int fd)
 {
-    union image_control attachment = {.bytes = ""};
+    union attachment attachment;
     struct msghdr message = {.msg_iov = &(struct iovec){(void *)bytes, length}, .msg_iovlen = 1};
 
-    if (fd >= 0) {
-        attachment.header.cmsg_len = CMSG_LEN(sizeof fd);
-        attachment.header.cmsg_level = SOL_SOCKET;
-        attachment.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&attachment.header), &fd, sizeof fd);
-        message.msg_control = &attachment;
-        message.msg_controllen = sizeof attachment;
-    }
+    attachment_add(&attachment, &message, &fd, fd >= 0);
     return sendmsg(unwinder.helper.socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT) >= 0;
 }
 

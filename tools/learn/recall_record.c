@@ -151,15 +151,8 @@ static const char *interpreter_of(struct recall *recall, const char *program)
 
 static char *const *read_arguments(struct recall *recall, const struct entry *entry)
 {
-    struct cursor words = scan_array(entry_get(entry, "argv"));
-    struct cursor exact = scan_array(entry_get(entry, "argv_hex"));
-
     buffer_truncate(&recall->words, 0);
-    for (struct span text, hex; scan_next_element(&words, &text);) {
-        if (!scan_next_element(&exact, &hex) || !scan_hex(hex, &recall->words))
-            scan_text(text, &recall->words);
-        buffer_add_byte(&recall->words, '\0');
-    }
+    entry_words(entry, &recall->words);
     free(recall->argv);
     recall->argv = string_list_words(&recall->words);
     return recall->argv[0] ? recall->argv : NULL;

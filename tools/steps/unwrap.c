@@ -1,11 +1,10 @@
 /* Finds the command that an agent wrote in the command line that it ran. */
 #include "tools/steps/unwrap.h"
 
-#include <fnmatch.h>
-
 #include "audit/shell_command.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/patterns.h"
 #include "base/string_list.h"
 #include "base/text.h"
 
@@ -68,10 +67,7 @@ static bool is_among(const char *start, size_t length, const char *const *patter
 {
     AUTO_FREE char *word = must_copy_bytes(start, length);
 
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, word, 0) == 0)
-            return true;
-    return false;
+    return matches_any(word, patterns);
 }
 
 /* If one of the agent's own files is named at `at`, what follows that; else NULL. */
@@ -177,23 +173,11 @@ static bool take_subshell(const char *script, struct buffer *out)
     return true;
 }
 
-static void read_words(const struct entry *entry, struct buffer *words)
-{
-    struct cursor texts = scan_array(entry_get(entry, "argv"));
-    struct cursor exact = scan_array(entry_get(entry, "argv_hex"));
-
-    for (struct span text, hex; scan_next_element(&texts, &text);) {
-        if (!scan_next_element(&exact, &hex) || !scan_hex(hex, words))
-            scan_text(text, words);
-        buffer_add_byte(words, '\0');
-    }
-}
-
 void unwrap_command(const struct entry *entry, struct buffer *out)
 {
     AUTO_BUFFER struct buffer words = {0};
 
-    read_words(entry, &words);
+    entry_words(entry, &words);
 
     AUTO_FREE char **argv = string_list_words(&words);
     const char *script = shell_script_of(argv);

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/mutex.h"
 #include "base/path.h"
+#include "base/patterns.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/calls/exec/program.h"
@@ -26,18 +27,10 @@ static const char *const agent_files[] = {
     "*/node_modules/opencode-*/bin/*opencode*", NULL,
 };
 
-static bool is_among(const char *text, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    return false;
-}
-
 static bool has_agents_name(const struct program *program)
 {
     FOR_EACH_STRING(name, &program->names)
-        if (is_among(name, agent_names))
+        if (matches_any(name, agent_names))
             return true;
     return false;
 }
@@ -46,7 +39,7 @@ static bool has_agents_name(const struct program *program)
 static bool is_known_agent(const struct plan *plan, const struct program *program)
 {
     return program->file &&
-           (is_among(resolved_text(program->file), agent_files) ||
+           (matches_any(resolved_text(program->file), agent_files) ||
             (!plan->scripted && !program->interpreter && has_agents_name(program)));
 }
 
@@ -55,7 +48,7 @@ static bool starts_agent(const char *script)
 {
     AUTO_FREE char *first = script ? must_copy_bytes(script, strcspn(script, " ")) : NULL;
 
-    return first && is_among(first, agent_names);
+    return first && matches_any(first, agent_names);
 }
 
 /* Codex starts the model's commands through a copy of itself, and its housekeeping directly. */
@@ -95,7 +88,7 @@ static enum exec_role role_of(const struct call *call, const struct plan *plan,
     bool is_expected = is_early && gate->ruleset->under_count;
 
     if ((is_first && !agent->runs_script) ||
-        is_among(path_base_name(call->thread->exe), wrappers) ||
+        matches_any(path_base_name(call->thread->exe), wrappers) ||
         (by_agent && is_known &&
          (is_early || text_equal(resolved_text(program->file), agent->file))))
         return is_known ? EXEC_KNOWN_AGENT : EXEC_AGENT;

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 
+#include "base/patterns.h"
 #include "base/text.h"
 
 /* clang-format off */
@@ -40,22 +41,14 @@ static const char plain_for_python[] = "-[uBEIsS]";
 static const char *const settings_readers[] = {"bun", "deno", NULL};
 /* clang-format on */
 
-static bool is_among(const char *text, const char *const *patterns)
-{
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, text, 0) == 0)
-            return true;
-    return false;
-}
-
 bool launcher_is_interpreter(const char *name)
 {
-    return is_among(name, interpreters);
+    return matches_any(name, interpreters);
 }
 
 bool launcher_is_shim(const char *name)
 {
-    return is_among(name, shims);
+    return matches_any(name, shims);
 }
 
 struct operand launcher_operand(char *const *argv)
@@ -73,16 +66,16 @@ struct operand launcher_operand(char *const *argv)
 
 bool launcher_is_hook_variable(const char *variable)
 {
-    return is_among(variable, hook_variables);
+    return matches_any(variable, hook_variables);
 }
 
 bool launcher_is_hook_option(const char *interpreter, const char *option)
 {
-    return !is_among(option, plain_options) &&
+    return !matches_any(option, plain_options) &&
            !(text_after(interpreter, "py") && fnmatch(plain_for_python, option, 0) == 0);
 }
 
 bool launcher_heeds_folder(const char *interpreter)
 {
-    return is_among(interpreter, settings_readers);
+    return matches_any(interpreter, settings_readers);
 }
