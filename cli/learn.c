@@ -147,19 +147,19 @@ static void add_opening(struct buffer *out, const struct rule_request *request,
     buffer_add_text(out, "\n[allow]\n");
 }
 
-static void add_lesson(struct buffer *out, const struct lesson *lesson)
+static void add_learned_rule(struct buffer *out, const struct learned_rule *learned)
 {
-    const char *remark = lesson->withheld ? lesson->withheld : lesson->note;
+    const char *remark = learned->withheld ? learned->withheld : learned->note;
     size_t start = out->length;
 
-    buffer_add_text(out, lesson->withheld ? "; " : "");
-    statement_format_key(out, &(struct statement){.kind = lesson->kind, .marks = lesson->marks});
-    buffer_format(out, " = %s", lesson->pattern);
+    buffer_add_text(out, learned->withheld ? "; " : "");
+    statement_format_key(out, &(struct statement){.kind = learned->kind, .marks = learned->marks});
+    buffer_format(out, " = %s", learned->pattern);
     buffer_format(out, "%*s ; ", (int)(COMMENT_COLUMN - MIN(out->length - start, COMMENT_COLUMN)),
                   "");
-    add_quotation(out, lesson->program);
-    if (lesson->subjects > 1)
-        buffer_format(out, ", %zu paths", lesson->subjects);
+    add_quotation(out, learned->program);
+    if (learned->subjects > 1)
+        buffer_format(out, ", %zu paths", learned->subjects);
     if (remark) {
         buffer_add_text(out, ": ");
         text_escape(out, remark);
@@ -167,65 +167,67 @@ static void add_lesson(struct buffer *out, const struct lesson *lesson)
     buffer_add_byte(out, '\n');
 }
 
-static const char *heading_of(const struct lesson *lesson)
+static const char *heading_of(const struct learned_rule *learned)
 {
     static const char used[] = "Used, but not granted. Uncomment only what the work should have";
     static const char unset[] = "Variables that it did not get, and may not need";
     static const char stopped[] =
         "Stopped under a command, where only an exception lets it through";
 
-    if (lesson->under)
+    if (learned->under)
         return stopped;
-    if (!lesson->withheld)
-        return headings[lesson->kind];
-    return lesson->kind == KIND_ENV ? unset : used;
+    if (!learned->withheld)
+        return headings[learned->kind];
+    return learned->kind == KIND_ENV ? unset : used;
 }
 
-static void add_lessons(struct buffer *out, const struct lessons *lessons)
+static void add_learned_rules(struct buffer *out, const struct learned_rules *learned_rules)
 {
-    for (size_t i = 0; i < lessons->count; i++) {
-        const struct lesson *lesson = &lessons->items[i], *last = i ? lesson - 1 : NULL;
+    for (size_t i = 0; i < learned_rules->count; i++) {
+        const struct learned_rule *learned = &learned_rules->items[i],
+                                  *last = i ? learned - 1 : NULL;
 
-        if (!last || heading_of(last) != heading_of(lesson))
-            buffer_format(out, "%s; %s.\n", last ? "\n" : "", heading_of(lesson));
-        add_lesson(out, lesson);
+        if (!last || heading_of(last) != heading_of(learned))
+            buffer_format(out, "%s; %s.\n", last ? "\n" : "", heading_of(learned));
+        add_learned_rule(out, learned);
     }
-    if (lessons->count == 0)
+    if (learned_rules->count == 0)
         buffer_add_text(out, "; Nothing: those rules cover it all.\n");
 }
 
-static void add_json_list(struct buffer *out, const struct lessons *lessons, bool withheld)
+static void add_json_list(struct buffer *out, const struct learned_rules *learned_rules,
+                          bool withheld)
 {
     json_begin_array(out, withheld ? "withheld" : "rules");
-    for (size_t i = 0; i < lessons->count; i++) {
-        const struct lesson *lesson = &lessons->items[i];
+    for (size_t i = 0; i < learned_rules->count; i++) {
+        const struct learned_rule *learned = &learned_rules->items[i];
 
-        if (!lesson->withheld == withheld)
+        if (!learned->withheld == withheld)
             continue;
         json_begin_object(out, NULL);
-        json_add_text(out, "kind", kind_name(lesson->kind));
-        json_add_text(out, "pattern", lesson->pattern);
-        json_add_text(out, "program", lesson->program);
-        if (lesson->under)
-            json_add_text(out, "under", lesson->under);
-        json_add_integer(out, "subjects", (int64_t)lesson->subjects);
+        json_add_text(out, "kind", kind_name(learned->kind));
+        json_add_text(out, "pattern", learned->pattern);
+        json_add_text(out, "program", learned->program);
+        if (learned->under)
+            json_add_text(out, "under", learned->under);
+        json_add_integer(out, "subjects", (int64_t)learned->subjects);
         json_add_text(out, withheld ? "reason" : "note",
-                      withheld ? lesson->withheld : lesson->note);
+                      withheld ? learned->withheld : learned->note);
         json_end_object(out);
     }
     json_end_array(out);
 }
 
-static int print_json(const struct lessons *lessons, const struct ruleset *ruleset,
+static int print_json(const struct learned_rules *learned_rules, const struct ruleset *ruleset,
                       const struct buffer *text, int status)
 {
     AUTO_BUFFER struct buffer out = {.limit = OUTPUT_LIMIT, .overflowed = text->overflowed};
 
     json_begin_object(&out, NULL);
     json_add_text(&out, "workspace", ruleset->workspace);
-    add_json_list(&out, lessons, false);
-    add_json_list(&out, lessons, true);
-    json_add_integer(&out, "left_out", (int64_t)lessons->left_out);
+    add_json_list(&out, learned_rules, false);
+    add_json_list(&out, learned_rules, true);
+    json_add_integer(&out, "left_out", (int64_t)learned_rules->left_out);
     json_add_text(&out, "text", text->data);
     buffer_add_text(&out, "}\n");
     return view_print(&out, status);
@@ -255,18 +257,18 @@ static int run_learn(const struct invocation *invocation)
     if (studied > MOST_RUNS_NAMED)
         buffer_format(&text, ";   and %zu more\n", studied - MOST_RUNS_NAMED);
 
-    const struct lessons *lessons = learner_finish(learner);
+    const struct learned_rules *learned_rules = learner_finish(learner);
     add_opening(&text, &invocation->rules, rules.ruleset);
-    add_lessons(&text, lessons);
+    add_learned_rules(&text, learned_rules);
     add_secrets(&text, &secrets, rules.ruleset);
-    if (lessons->left_out) {
+    if (learned_rules->left_out) {
         say("left out %" PRIu64
             " calls, whose subjects no rule can name or come after the first %d",
-            lessons->left_out, MOST_SUBJECTS);
+            learned_rules->left_out, MOST_SUBJECTS);
         status = EXIT_INCOMPLETE;
     }
     if (option_given(invocation, "json"))
-        return print_json(lessons, rules.ruleset, &text, status);
+        return print_json(learned_rules, rules.ruleset, &text, status);
     return view_print(&text, status);
 }
 

@@ -60,7 +60,7 @@ static void catch_up(void *gate)
 
 int process_log_prepare(struct gate *gate)
 {
-    return processes_prepare(&(struct historian){record_fork, record_exit, catch_up, gate});
+    return processes_prepare(&(struct process_observer){record_fork, record_exit, catch_up, gate});
 }
 
 int process_log_follow(void)

@@ -7,43 +7,43 @@
 
 enum {
     MOST_NOTICES = 10, /* for one process, as a model pays for each line */
-    MOST_HEARERS = 64,
+    MOST_PROCESSES = 64,
 };
 
 /* One that loses its place to another process may merely be told again. */
-static struct hearer {
+static struct told_process {
     pid_t pid;
     size_t count;
     enum told outcome; /* of the latest */
     struct buffer heard;
-} hearers[MOST_HEARERS];
+} told_processes[MOST_PROCESSES];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
-static bool is_news(struct hearer *hearer, pid_t pid, const char *notice, enum told *before)
+static bool is_news(struct told_process *process, pid_t pid, const char *notice, enum told *before)
 {
     HOLD(&lock);
 
-    if (hearer->pid != pid) {
-        buffer_free(&hearer->heard);
-        *hearer = (struct hearer){pid, .outcome = TOLD};
+    if (process->pid != pid) {
+        buffer_free(&process->heard);
+        *process = (struct told_process){pid, .outcome = TOLD};
     }
-    *before = hearer->outcome;
-    if (hearer->count == MOST_NOTICES || string_list_has(&hearer->heard, notice))
+    *before = process->outcome;
+    if (process->count == MOST_NOTICES || string_list_has(&process->heard, notice))
         return false;
-    hearer->count++;
-    string_list_add(&hearer->heard, notice);
+    process->count++;
+    string_list_add(&process->heard, notice);
     return true;
 }
 
 enum told tell_process(pid_t pid, const struct label *label, const char *notice)
 {
-    struct hearer *hearer = &hearers[(size_t)pid % MOST_HEARERS];
+    struct told_process *process = &told_processes[(size_t)pid % MOST_PROCESSES];
     AUTO_BUFFER struct buffer line = {0};
     enum told outcome;
 
     if (!label_under(label))
         return TOLD_NOT_APART;
-    if (!is_news(hearer, pid, notice, &outcome))
+    if (!is_news(process, pid, notice, &outcome))
         return outcome;
     say_into(&line, notice);
     buffer_add_byte(&line, '\n');
@@ -52,7 +52,7 @@ enum told tell_process(pid_t pid, const struct label *label, const char *notice)
     outcome = result == 0 ? TOLD : result == -EEXIST ? TOLD_NOT_APART : TOLD_IN_VAIN;
 
     HOLD(&lock);
-    if (hearer->pid == pid)
-        hearer->outcome = outcome;
+    if (process->pid == pid)
+        process->outcome = outcome;
     return outcome;
 }

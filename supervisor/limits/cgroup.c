@@ -45,7 +45,7 @@ static struct group {
 } groups[LIMIT_COUNT];
 
 /* In version 2: sysgate's own cgroup, and where it has moved to so that this can have children. */
-static char *home, *shelter;
+static char *home, *supervisor_group;
 
 __attribute__((format(printf, 3, 4))) static int put(const char *folder, const char *name,
                                                      const char *format, ...)
@@ -152,12 +152,12 @@ static bool take_shelter(void)
     AUTO_FREE char *alone = must_format("\n%d\n", getpid());
     AUTO_BUFFER struct buffer members = {0};
 
-    if (shelter)
+    if (supervisor_group)
         return true;
     if (fetch(home, "cgroup.procs", &members) < 0 || !text_equal(members.data, alone))
         return false;
-    shelter = must_format("%s/" PREFIX "%d.supervisor", home, getpid());
-    return mkdir(shelter, 0755) == 0 && put(shelter, "cgroup.procs", "0") == 0;
+    supervisor_group = must_format("%s/" PREFIX "%d.supervisor", home, getpid());
+    return mkdir(supervisor_group, 0755) == 0 && put(supervisor_group, "cgroup.procs", "0") == 0;
 }
 
 static bool enable(const char *controller)
@@ -171,7 +171,7 @@ static void leave_shelter(void)
 {
     AUTO_BUFFER struct buffer members = {0};
 
-    if (fetch(shelter, "cgroup.procs", &members) < 0)
+    if (fetch(supervisor_group, "cgroup.procs", &members) < 0)
         return;
     for (size_t i = 0; i < COUNT_OF(controllers); i++)
         if (controllers[i].in_v2)
@@ -332,8 +332,8 @@ void cgroup_remove(void)
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         if (groups[limit].path)
             remove_group(groups[limit].path);
-    if (shelter) {
+    if (supervisor_group) {
         leave_shelter();
-        remove_group(shelter);
+        remove_group(supervisor_group);
     }
 }

@@ -21,13 +21,13 @@ enum {
     CHUNK = 64 << 10
 };
 
-static struct conduit {
+static struct output_pipe {
     struct stat file;
     int destination, source, command_end;
     struct stream stream;
-} conduits[2];
+} outputs[2];
 
-static size_t conduit_count;
+static size_t output_count;
 static int closing = -1; /* readable once the tree is dead, or the command has returned */
 static atomic_int running, failure;
 static atomic_bool released, drops;
@@ -46,9 +46,9 @@ int pipes_stand_in(int fd)
 {
     struct stat file;
 
-    if (!conduit_count || !is_output(fd, &file))
+    if (!output_count || !is_output(fd, &file))
         return -1;
-    for (const struct conduit *each = conduits; each < conduits + conduit_count; each++)
+    for (const struct output_pipe *each = outputs; each < outputs + output_count; each++)
         if (each->file.st_dev == file.st_dev && each->file.st_ino == file.st_ino)
             return each->command_end;
     return -1;
@@ -65,14 +65,14 @@ int pipes_divert(int fd)
     AUTO_CLOSE int destination = fcntl(fd, F_DUPFD_CLOEXEC, 0);
     if (destination < 0 || pipe2(ends, O_CLOEXEC) < 0)
         return negative_errno();
-    conduits[conduit_count++] =
-        (struct conduit){file, take_descriptor(&destination), ends[0], .command_end = ends[1]};
+    outputs[output_count++] =
+        (struct output_pipe){file, take_descriptor(&destination), ends[0], .command_end = ends[1]};
     return 0;
 }
 
-static bool deliver(const struct conduit *conduit, struct buffer *out)
+static bool deliver(const struct output_pipe *output, struct buffer *out)
 {
-    int result = file_write_all(conduit->destination, out->data, out->length);
+    int result = file_write_all(output->destination, out->data, out->length);
 
     buffer_truncate(out, 0);
     if (result < 0 && result != -EPIPE && result != -ECONNRESET)
@@ -81,61 +81,61 @@ static bool deliver(const struct conduit *conduit, struct buffer *out)
 }
 
 /* Returns how many bytes it took: 0 at the end of the output, or if no more is wanted. */
-static size_t carry(struct conduit *conduit, struct buffer *out)
+static size_t carry(struct output_pipe *output, struct buffer *out)
 {
     char bytes[CHUNK];
-    ssize_t length = TEMP_FAILURE_RETRY(read(conduit->source, bytes, sizeof bytes));
+    ssize_t length = TEMP_FAILURE_RETRY(read(output->source, bytes, sizeof bytes));
 
     if (length <= 0)
         return 0;
-    stream_pass(&conduit->stream, bytes, (size_t)length, out);
-    return deliver(conduit, out) ? (size_t)length : 0;
+    stream_pass(&output->stream, bytes, (size_t)length, out);
+    return deliver(output, out) ? (size_t)length : 0;
 }
 
 /* Only what is there now, since the run may have handed the pipe to a process that outlives it. */
-static void drain(struct conduit *conduit, struct buffer *out)
+static void drain(struct output_pipe *output, struct buffer *out)
 {
     int left = 0;
 
-    ioctl(conduit->source, FIONREAD, &left);
-    for (size_t taken; left > 0 && (taken = carry(conduit, out));)
+    ioctl(output->source, FIONREAD, &left);
+    for (size_t taken; left > 0 && (taken = carry(output, out));)
         left -= (int)taken;
 }
 
 /* Returns whether to go on. A reader that has left shows as an error on the destination. */
-static bool step(struct conduit *conduit, struct buffer *out)
+static bool step(struct output_pipe *output, struct buffer *out)
 {
     struct pollfd sources[] = {
-        {conduit->destination, 0, 0}, {closing, POLLIN, 0}, {conduit->source, POLLIN, 0}};
+        {output->destination, 0, 0}, {closing, POLLIN, 0}, {output->source, POLLIN, 0}};
 
-    poll(sources, COUNT_OF(sources), stream_patience(&conduit->stream));
+    poll(sources, COUNT_OF(sources), stream_patience(&output->stream));
     if (sources[0].revents)
         return false;
     if (sources[1].revents) {
-        drain(conduit, out);
+        drain(output, out);
         return false;
     }
     if (sources[2].revents)
-        return carry(conduit, out);
-    stream_rest(&conduit->stream, out);
-    return deliver(conduit, out);
+        return carry(output, out);
+    stream_rest(&output->stream, out);
+    return deliver(output, out);
 }
 
-static bool has_writer(const struct conduit *conduit)
+static bool has_writer(const struct output_pipe *output)
 {
-    struct pollfd source = {conduit->source, 0, 0};
+    struct pollfd source = {output->source, 0, 0};
 
     return poll(&source, 1, 0) == 0;
 }
 
 /* A server would die of SIGPIPE at its next line, if nobody read that. The limit counts on. */
-static void discard(struct conduit *conduit, struct buffer *out)
+static void discard(struct output_pipe *output, struct buffer *out)
 {
     char bytes[CHUNK];
 
     for (ssize_t length;
-         (length = TEMP_FAILURE_RETRY(read(conduit->source, bytes, sizeof bytes))) > 0;) {
-        stream_pass(&conduit->stream, bytes, (size_t)length, out);
+         (length = TEMP_FAILURE_RETRY(read(output->source, bytes, sizeof bytes))) > 0;) {
+        stream_pass(&output->stream, bytes, (size_t)length, out);
         buffer_truncate(out, 0);
     }
 }
@@ -143,34 +143,34 @@ static void discard(struct conduit *conduit, struct buffer *out)
 /* Closing each end tells the other side just what it would have learned with no relay between. */
 static void relay(void *context)
 {
-    struct conduit *conduit = context;
+    struct output_pipe *output = context;
     struct buffer out = {0};
 
-    while (step(conduit, &out))
+    while (step(output, &out))
         continue;
 
-    bool goes_on = released && has_writer(conduit);
+    bool goes_on = released && has_writer(output);
     if (goes_on)
         drops = true;
     else
-        close_descriptor(&conduit->source);
-    stream_end(&conduit->stream, &out);
-    deliver(conduit, &out);
-    close_descriptor(&conduit->destination);
+        close_descriptor(&output->source);
+    stream_end(&output->stream, &out);
+    deliver(output, &out);
+    close_descriptor(&output->destination);
     running--;
     if (goes_on)
-        discard(conduit, &out);
+        discard(output, &out);
     buffer_free(&out);
 }
 
 int pipes_start(void)
 {
-    if (conduit_count && (closing = eventfd(0, EFD_CLOEXEC)) < 0)
+    if (output_count && (closing = eventfd(0, EFD_CLOEXEC)) < 0)
         return negative_errno();
-    for (size_t i = 0; i < conduit_count; i++) {
-        close_descriptor(&conduits[i].command_end);
+    for (size_t i = 0; i < output_count; i++) {
+        close_descriptor(&outputs[i].command_end);
 
-        int result = task_start(relay, &conduits[i]);
+        int result = task_start(relay, &outputs[i]);
         if (result < 0)
             return result;
         running++;

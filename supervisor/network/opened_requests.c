@@ -27,7 +27,7 @@ struct pending {
     int port;
     char *texts[REQUEST_TEXTS];
     struct connection_record logged;
-    struct carriage carriage;
+    struct carried_secrets carried;
     bool asked;
     bool refreshes; /* it has been allowed, and may bring new tokens */
     bool judging;   /* whoever is judging it owns it */
@@ -54,7 +54,7 @@ static void conclude(struct pending *pending, int result)
     connection_record_end(&pending->logged, result);
 
     refreshes -= pending->refreshes;
-    carriage_clear(&pending->carriage);
+    carried_secrets_clear(&pending->carried);
     for (size_t i = 0; i < REQUEST_TEXTS; i++)
         free(pending->texts[i]);
     opened_release(pending->opened);
@@ -80,13 +80,13 @@ static int refuse(struct pending *pending, int status, const char *reason, struc
 /* It comes before the rules, so that nobody is asked about a request that could not be sent. */
 static int judge_secrets(struct pending *pending, struct buffer *answer)
 {
-    struct carriage *carriage = &pending->carriage;
+    struct carried_secrets *carried = &pending->carried;
 
-    carriage_clear(carriage);
-    opened_secrets_judge(pending->opened, pending->texts, pending->port, carriage);
-    if (carriage->misdirected.length > 0)
-        pending->logged.inquiry.record.misdirected = &carriage->misdirected;
-    return carriage->refusal ? refuse(pending, STATUS_DENIED, carriage->refusal, answer) : 0;
+    carried_secrets_clear(carried);
+    opened_secrets_judge(pending->opened, pending->texts, pending->port, carried);
+    if (carried->misdirected.length > 0)
+        pending->logged.inquiry.record.misdirected = &carried->misdirected;
+    return carried->refusal ? refuse(pending, STATUS_DENIED, carried->refusal, answer) : 0;
 }
 
 static int judge(struct pending *pending, bool can_wait, struct buffer *answer)
@@ -140,14 +140,14 @@ static void pronounce(struct pending *pending, int result, const struct buffer *
     size_t length = answer->length < LONGEST_ANSWER ? answer->length : LONGEST_ANSWER;
 
     /* Once it is handed back, another thread may free it. */
-    AUTO_BUFFER struct buffer terms = pending->carriage.terms;
+    AUTO_BUFFER struct buffer terms = pending->carried.terms;
     struct span bytes =
         result < 0 ? (struct span){answer->data, length} : (struct span){terms.data, terms.length};
 
-    pending->carriage.terms = (struct buffer){0};
-    if (result == 0 && pending->carriage.names.length > 0)
-        pending->logged.inquiry.record.secrets = &pending->carriage.names;
-    pending->refreshes = result == 0 && carriage_may_refresh(&pending->carriage);
+    pending->carried.terms = (struct buffer){0};
+    if (result == 0 && pending->carried.names.length > 0)
+        pending->logged.inquiry.record.secrets = &pending->carried.names;
+    pending->refreshes = result == 0 && carried_secrets_may_refresh(&pending->carried);
     refreshes += pending->refreshes;
     if (!hand_back(pending, result == 0)) {
         conclude(pending, result ?: -ECANCELED);
@@ -238,14 +238,14 @@ void opened_request_end(struct opened *opened, const struct checked_report *hear
         return;
 
     struct record *record = &pending->logged.inquiry.record;
-    opened_secrets_note_misdirected(&pending->carriage, opened->gate->vault, report->misdirected);
-    if (pending->carriage.misdirected.length > 0)
-        record->misdirected = &pending->carriage.misdirected;
+    opened_secrets_note_misdirected(&pending->carried, opened->gate->vault, report->misdirected);
+    if (pending->carried.misdirected.length > 0)
+        record->misdirected = &pending->carried.misdirected;
 
     int status = report->forbidden ? STATUS_DENIED : STATUS_AMBIGUOUS;
     int result = **heard->texts ? refuse(pending, status, *heard->texts, &unused) : 0;
-    if (opened_secrets_note_refresh(&pending->carriage, opened->gate->vault, report->refreshed))
-        record->secrets = &pending->carriage.names;
+    if (opened_secrets_note_refresh(&pending->carried, opened->gate->vault, report->refreshed))
+        record->secrets = &pending->carried.names;
     record->status = report->status ?: record->status;
     record->sent = stated((int64_t)report->sent);
     record->received = stated((int64_t)report->received);
@@ -265,7 +265,7 @@ bool opened_request_renew(struct opened *opened, const struct checked_report *he
 {
     struct pending *pending = find_allowed(opened, heard->report.request);
     int result =
-        pending ? opened_secrets_renew(&pending->carriage, opened->gate->vault, heard) : -EBADMSG;
+        pending ? opened_secrets_renew(&pending->carried, opened->gate->vault, heard) : -EBADMSG;
 
     if (result != -EBADMSG)
         http_helper_order(&(struct order){ORDER_TOKENS, opened->id, pending->id, result == 0},

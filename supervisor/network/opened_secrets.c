@@ -17,7 +17,7 @@ _Static_assert((int)TOKEN_TEXTS == TOKEN_ROLE_COUNT && (int)LONGEST_TOKEN == LON
 #define PLACES_OF_PLACEHOLDER (PLACE_ANYWHERE | PLACE_HEADER | PLACE_NAMED)
 
 /* A request, while its secrets are judged. */
-struct errand {
+struct secrets_check {
     const struct opened *opened;
     struct vault *vault;
     char *const *texts;
@@ -26,17 +26,17 @@ struct errand {
     struct buffer bound;   /* the placeholders that are bound to the host: a string list */
     struct buffer carried; /* those that may be replaced */
     char *withheld;        /* why one that it has may not */
-    struct carriage *out;
+    struct carried_secrets *out;
 };
 
-void carriage_clear(struct carriage *carriage)
+void carried_secrets_clear(struct carried_secrets *carried)
 {
-    free(carriage->refusal);
-    buffer_free(&carriage->terms);
-    buffer_free(&carriage->names);
-    buffer_free(&carriage->misdirected);
-    buffer_free(&carriage->refreshable);
-    *carriage = (struct carriage){0};
+    free(carried->refusal);
+    buffer_free(&carried->terms);
+    buffer_free(&carried->names);
+    buffer_free(&carried->misdirected);
+    buffer_free(&carried->refreshable);
+    *carried = (struct carried_secrets){0};
 }
 
 static void list_parameters(const struct bound_secret *secret, struct buffer *parameters)
@@ -99,14 +99,14 @@ static struct endpoint endpoint_of(const char *host, int port)
 }
 
 /* Of those that fit, one with a parameter if there is any. */
-static const struct bound_host *find_host(const struct errand *errand,
+static const struct bound_host *find_host(const struct secrets_check *check,
                                           const struct bound_secret *secret)
 {
     const struct bound_host *found = NULL;
 
     for (const struct bound_host *host = secret->hosts; host < secret->hosts + secret->host_count;
          host++)
-        if ((errand->opened->handover.tls || host->plain) && bound_host_fits(host, &errand->host) &&
+        if ((check->opened->handover.tls || host->plain) && bound_host_fits(host, &check->host) &&
             !(found && *found->parameter))
             found = host;
     return found;
@@ -114,22 +114,22 @@ static const struct bound_host *find_host(const struct errand *errand,
 
 /* Without a certificate, only the address shows that the server is the host that a request names.
  */
-static bool leads_to_peer(const struct errand *errand)
+static bool leads_to_peer(const struct secrets_check *check)
 {
-    const struct opened *opened = errand->opened;
+    const struct opened *opened = check->opened;
     struct in6_addr peer = address_endpoint(&opened->connection.peer).address;
-    const char *name = errand->host.name;
+    const char *name = check->host.name;
 
     if (!name)
-        return IN6_ARE_ADDR_EQUAL(&errand->host.address, &peer);
+        return IN6_ARE_ADDR_EQUAL(&check->host.address, &peer);
     return (text_equal(name, "localhost") && address_is_loopback(&peer)) ||
            host_names_lead_to(opened->gate->host_names, name, &peer);
 }
 
 /* Why a value that is sent on this connection could end up with someone else, or NULL. */
-static const char *doubt_route(const struct errand *errand)
+static const char *doubt_route(const struct secrets_check *check)
 {
-    const struct opened *opened = errand->opened;
+    const struct opened *opened = check->opened;
     bool is_socket_file = opened->server.any.sa_family == AF_UNIX;
 
     if (!opened->proxy && !is_socket_file && opened->is_local &&
@@ -141,15 +141,15 @@ static const char *doubt_route(const struct errand *errand)
         return "the proxy would see it; name the host in no_proxy";
     if (is_socket_file)
         return "without TLS, nothing shows who is behind a unix socket";
-    return leads_to_peer(errand) ? NULL : "the connection is not to an address of that host";
+    return leads_to_peer(check) ? NULL : "the connection is not to an address of that host";
 }
 
 /* The caller frees it. NULL if the value may be sent. */
-static char *find_objection(const struct errand *errand, const struct bound_secret *secret)
+static char *find_objection(const struct secrets_check *check, const struct bound_secret *secret)
 {
-    const struct opened *opened = errand->opened;
+    const struct opened *opened = check->opened;
     uint64_t under = label_under(opened->connection.label);
-    const char *method = errand->texts[TEXT_METHOD], *doubt = doubt_route(errand);
+    const char *method = check->texts[TEXT_METHOD], *doubt = doubt_route(check);
 
     if (under) {
         struct ruling ruling = vault_judge(opened->gate->policy, secret, under);
@@ -163,26 +163,26 @@ static char *find_objection(const struct errand *errand, const struct bound_secr
     return doubt ? must_format("the secret %s is not sent, since %s", secret->name, doubt) : NULL;
 }
 
-static unsigned places_of(const struct errand *errand, size_t index)
+static unsigned places_of(const struct secrets_check *check, size_t index)
 {
-    return index < errand->reported ? (unsigned)errand->texts[TEXT_PLACES][index] : 0;
+    return index < check->reported ? (unsigned)check->texts[TEXT_PLACES][index] : 0;
 }
 
-static bool is_refresh_for(const struct errand *errand, const struct bound_secret *secret)
+static bool is_refresh_for(const struct secrets_check *check, const struct bound_secret *secret)
 {
-    return secret->refresh_path && text_equal(errand->texts[TEXT_METHOD], "POST") &&
-           text_equal(errand->texts[TEXT_PATH], secret->refresh_path);
+    return secret->refresh_path && text_equal(check->texts[TEXT_METHOD], "POST") &&
+           text_equal(check->texts[TEXT_PATH], secret->refresh_path);
 }
 
 /* Where the value would go, if nothing stood in the way. */
-static unsigned places_wanted(const struct errand *errand, size_t index,
+static unsigned places_wanted(const struct secrets_check *check, size_t index,
                               const struct bound_host *host)
 {
-    const struct bound_secret *secret = vault_at(errand->vault, index);
+    const struct bound_secret *secret = vault_at(check->vault, index);
 
     if (secret->role == TOKEN_REFRESH)
-        return is_refresh_for(errand, secret) ? PLACE_BODY : 0;
-    return places_of(errand, index) & (PLACE_HEADER | (*host->parameter ? PLACE_NAMED : 0));
+        return is_refresh_for(check, secret) ? PLACE_BODY : 0;
+    return places_of(check, index) & (PLACE_HEADER | (*host->parameter ? PLACE_NAMED : 0));
 }
 
 static uint16_t number_of_current(const struct vault *vault, size_t index)
@@ -194,54 +194,53 @@ static uint16_t number_of_current(const struct vault *vault, size_t index)
     return (uint16_t)index;
 }
 
-static void grant(struct errand *errand, size_t index, unsigned places)
+static void grant(struct secrets_check *check, size_t index, unsigned places)
 {
-    const struct bound_secret *secret = vault_at(errand->vault, index);
-    struct carriage *out = errand->out;
+    const struct bound_secret *secret = vault_at(check->vault, index);
+    struct carried_secrets *out = check->out;
 
     if (places & PLACE_BODY)
         out->refreshable.data[index] = 1;
-    else if (!string_list_has(&errand->carried, secret->placeholder))
+    else if (!string_list_has(&check->carried, secret->placeholder))
         string_list_add_once(&out->names, secret->name);
-    string_list_add_once(&errand->carried, secret->placeholder);
+    string_list_add_once(&check->carried, secret->placeholder);
 }
 
-static void add_term(struct errand *errand, size_t index, const struct bound_host *host)
+static void add_term(struct secrets_check *check, size_t index, const struct bound_host *host)
 {
-    const struct bound_secret *secret = vault_at(errand->vault, index);
-    unsigned places = places_wanted(errand, index, host);
-    char *objection = places ? find_objection(errand, secret) : NULL;
+    const struct bound_secret *secret = vault_at(check->vault, index);
+    unsigned places = places_wanted(check, index, host);
+    char *objection = places ? find_objection(check, secret) : NULL;
 
-    string_list_add_once(&errand->bound, secret->placeholder);
+    string_list_add_once(&check->bound, secret->placeholder);
     if (objection) {
-        free(errand->withheld);
-        errand->withheld = objection;
+        free(check->withheld);
+        check->withheld = objection;
     } else if (places) {
-        grant(errand, index, places);
+        grant(check, index, places);
     }
 
     struct term term = {
-        (uint16_t)index, number_of_current(errand->vault, index),
-        (uint16_t)((objection ? 0 : places) | (places_of(errand, index) & PLACE_ISSUED)),
+        (uint16_t)index, number_of_current(check->vault, index),
+        (uint16_t)((objection ? 0 : places) | (places_of(check, index) & PLACE_ISSUED)),
         place_of_parameter(secret, host->parameter)};
-    buffer_add(&errand->out->terms, &term, sizeof term);
+    buffer_add(&check->out->terms, &term, sizeof term);
 }
 
 /* Notes the placeholders that are for other hosts. Returns what holds a foreign credential, or "".
  */
-static const char *find_strays(const struct errand *errand)
+static const char *find_strays(const struct secrets_check *check)
 {
-    const char *foreign = errand->texts[TEXT_FOREIGN];
+    const char *foreign = check->texts[TEXT_FOREIGN];
 
-    for (size_t i = 0; i < errand->reported; i++) {
-        const struct bound_secret *secret = vault_at(errand->vault, i);
-        unsigned places = places_of(errand, i);
-        bool is_bound =
-            places != PLACE_NONE && string_list_has(&errand->bound, secret->placeholder);
-        const struct bound_host *host = places & PLACE_TAKEN ? find_host(errand, secret) : NULL;
+    for (size_t i = 0; i < check->reported; i++) {
+        const struct bound_secret *secret = vault_at(check->vault, i);
+        unsigned places = places_of(check, i);
+        bool is_bound = places != PLACE_NONE && string_list_has(&check->bound, secret->placeholder);
+        const struct bound_host *host = places & PLACE_TAKEN ? find_host(check, secret) : NULL;
 
         if (!is_bound && places & PLACES_OF_PLACEHOLDER)
-            string_list_add_once(&errand->out->misdirected, secret->name);
+            string_list_add_once(&check->out->misdirected, secret->name);
         if (!is_bound && places & PLACE_ISSUED)
             foreign = "its head";
         if (host && *host->parameter)
@@ -250,17 +249,17 @@ static const char *find_strays(const struct errand *errand)
     return foreign;
 }
 
-static char *find_refusal(struct errand *errand)
+static char *find_refusal(struct secrets_check *check)
 {
-    const struct carriage *out = errand->out;
-    const char *foreign = find_strays(errand);
+    const struct carried_secrets *out = check->out;
+    const char *foreign = find_strays(check);
 
     if (out->misdirected.length > 0)
         return must_format("it has the placeholder of %s, which is not bound to this host%s",
                            out->misdirected.data,
-                           errand->opened->handover.tls ? "" : " over plain HTTP");
-    if (errand->withheld)
-        return take_pointer(&errand->withheld);
+                           check->opened->handover.tls ? "" : " over plain HTTP");
+    if (check->withheld)
+        return take_pointer(&check->withheld);
     if (*foreign && out->terms.length > 0)
         return must_format("a secret is bound to this host, and %s has another credential",
                            foreign);
@@ -268,110 +267,110 @@ static char *find_refusal(struct errand *errand)
 }
 
 /* The server will turn it down, and say nothing that would help. */
-static void tell_if_unreplaced(const struct errand *errand)
+static void tell_if_unreplaced(const struct secrets_check *check)
 {
     static atomic_bool has_told;
 
-    for (size_t i = 0; i < errand->reported; i++) {
-        const struct bound_secret *secret = vault_at(errand->vault, i);
+    for (size_t i = 0; i < check->reported; i++) {
+        const struct bound_secret *secret = vault_at(check->vault, i);
 
-        if (places_of(errand, i) & PLACE_ANYWHERE &&
-            !string_list_has(&errand->carried, secret->placeholder) && denials_are_noticed() &&
+        if (places_of(check, i) & PLACE_ANYWHERE &&
+            !string_list_has(&check->carried, secret->placeholder) && denials_are_noticed() &&
             !atomic_exchange(&has_told, true))
             say("%s was sent the placeholder of %s; the real value goes only into a header for "
                 "credentials, or where the line says, as in \"%s?key\" or \"?header=X-Name\"",
-                errand->texts[TEXT_HOST], secret->name, errand->texts[TEXT_HOST]);
+                check->texts[TEXT_HOST], secret->name, check->texts[TEXT_HOST]);
     }
 }
 
 /* Another run, or the agent outside, may have used the refresh token up since it was read. */
-static void reread_if_refresh(const struct errand *errand)
+static void reread_if_refresh(const struct secrets_check *check)
 {
-    for (size_t i = vault_count(errand->vault); i-- > 0;) {
-        const struct bound_secret *secret = vault_at(errand->vault, i);
+    for (size_t i = vault_count(check->vault); i-- > 0;) {
+        const struct bound_secret *secret = vault_at(check->vault, i);
 
-        if (is_refresh_for(errand, secret) && find_host(errand, secret) &&
-            vault_current(errand->vault, secret) == secret)
-            vault_reread(errand->vault, secret);
+        if (is_refresh_for(check, secret) && find_host(check, secret) &&
+            vault_current(check->vault, secret) == secret)
+            vault_reread(check->vault, secret);
     }
 }
 
 void opened_secrets_judge(const struct opened *opened, char *const *texts, int port,
-                          struct carriage *out)
+                          struct carried_secrets *out)
 {
     struct vault *vault = opened->gate->vault;
 
     if (!vault)
         return;
 
-    struct errand errand = {opened,
-                            vault,
-                            texts,
-                            endpoint_of(texts[TEXT_HOST], port),
-                            MIN(strlen(texts[TEXT_PLACES]), vault_count(vault)),
-                            .out = out};
-    reread_if_refresh(&errand);
+    struct secrets_check check = {opened,
+                                  vault,
+                                  texts,
+                                  endpoint_of(texts[TEXT_HOST], port),
+                                  MIN(strlen(texts[TEXT_PLACES]), vault_count(vault)),
+                                  .out = out};
+    reread_if_refresh(&check);
 
     size_t count = vault_count(vault);
     buffer_add(&out->refreshable, (char[MOST_SECRETS]){0}, count);
     for (size_t i = 0; i < count; i++) {
-        const struct bound_host *host = find_host(&errand, vault_at(vault, i));
+        const struct bound_host *host = find_host(&check, vault_at(vault, i));
 
         if (host)
-            add_term(&errand, i, host);
+            add_term(&check, i, host);
     }
     /* A term may name a secret that another thread has only just added. */
     send_news(vault);
-    out->refusal = find_refusal(&errand);
+    out->refusal = find_refusal(&check);
     if (!out->refusal)
-        tell_if_unreplaced(&errand);
-    free(errand.withheld);
-    buffer_free(&errand.bound);
-    buffer_free(&errand.carried);
+        tell_if_unreplaced(&check);
+    free(check.withheld);
+    buffer_free(&check.bound);
+    buffer_free(&check.carried);
 }
 
-static const struct bound_secret *find_refreshed(const struct carriage *carriage,
+static const struct bound_secret *find_refreshed(const struct carried_secrets *carried,
                                                  const struct vault *vault, uint32_t refreshed)
 {
-    const struct buffer *allowed = &carriage->refreshable;
+    const struct buffer *allowed = &carried->refreshable;
 
     return refreshed > 0 && refreshed <= allowed->length && allowed->data[refreshed - 1]
                ? vault_at(vault, refreshed - 1)
                : NULL;
 }
 
-bool opened_secrets_note_refresh(struct carriage *carriage, const struct vault *vault,
+bool opened_secrets_note_refresh(struct carried_secrets *carried, const struct vault *vault,
                                  uint32_t refreshed)
 {
-    const struct bound_secret *secret = find_refreshed(carriage, vault, refreshed);
+    const struct bound_secret *secret = find_refreshed(carried, vault, refreshed);
 
     if (secret)
-        string_list_add_once(&carriage->names, secret->name);
+        string_list_add_once(&carried->names, secret->name);
     return secret;
 }
 
-void opened_secrets_note_misdirected(struct carriage *carriage, const struct vault *vault,
+void opened_secrets_note_misdirected(struct carried_secrets *carried, const struct vault *vault,
                                      uint32_t misdirected)
 {
     if (misdirected > 0 && misdirected <= vault_count(vault))
-        string_list_add_once(&carriage->misdirected, vault_at(vault, misdirected - 1)->name);
+        string_list_add_once(&carried->misdirected, vault_at(vault, misdirected - 1)->name);
 }
 
-bool carriage_may_refresh(const struct carriage *carriage)
+bool carried_secrets_may_refresh(const struct carried_secrets *carried)
 {
-    return memchr(buffer_text(&carriage->refreshable), 1, carriage->refreshable.length);
+    return memchr(buffer_text(&carried->refreshable), 1, carried->refreshable.length);
 }
 
-int opened_secrets_renew(struct carriage *carriage, struct vault *vault,
+int opened_secrets_renew(struct carried_secrets *carried, struct vault *vault,
                          const struct checked_report *heard)
 {
-    const struct bound_secret *secret = find_refreshed(carriage, vault, heard->report.refreshed);
+    const struct bound_secret *secret = find_refreshed(carried, vault, heard->report.refreshed);
     struct tokens values, placeholders;
     struct error error;
 
-    if (!secret || carriage->renewed)
+    if (!secret || carried->renewed)
         return -EBADMSG;
-    carriage->renewed = true;
+    carried->renewed = true;
     for (size_t i = 0; i < TOKEN_ROLE_COUNT; i++)
         values.of[i] = *heard->texts[i] ? heard->texts[i] : NULL;
     if (vault_renew(vault, secret, &values, heard->report.lifetime, &placeholders, &error) == 0)

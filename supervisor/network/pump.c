@@ -91,10 +91,10 @@ static void review_waiting(void *context)
 
 static int review(const struct flow *flow)
 {
-    struct review errand = {flow, 0};
+    struct review pending = {flow, 0};
 
-    apart_send_back(review_waiting, &errand);
-    return errand.result;
+    apart_send_back(review_waiting, &pending);
+    return pending.result;
 }
 
 /*

@@ -46,7 +46,7 @@ enum {
 struct relay {
     struct gate *gate;
     struct connection connection;
-    enum scrutiny scrutiny;
+    enum relay_check check;
     struct endpoint hole;
     int client; /* a copy of the program's socket, until it is joined */
     int near, far;
@@ -230,11 +230,11 @@ static void reset_on_close(const struct relay *relay)
 
 static void carry(struct relay *relay)
 {
-    bool rewritten = relay->scrutiny == SCRUTINY_NONE;
+    bool rewritten = relay->check == CHECK_NONE;
     bool unread = rewritten && relay->connection.opening < OPENING_IF_WEB;
     struct inspection inspection = {relay->gate,
                                     &relay->connection,
-                                    relay->scrutiny == SCRUTINY_PROXY,
+                                    relay->check == CHECK_PROXY,
                                     rewritten,
                                     .cleared = unread ? UINT64_MAX : 0,
                                     .target_port = address_endpoint(&relay->connection.peer).port};
@@ -320,7 +320,7 @@ static int begin(struct relay *relay, int fd, const struct address *peer)
         return negative_errno();
     enable(relay->far, IPPROTO_TCP, TCP_NODELAY);
     struct address source = address_of_socket(relay->far);
-    if (relay->scrutiny != SCRUTINY_NONE)
+    if (relay->check != CHECK_NONE)
         relay->connection.source = address_endpoint(&source).address;
 
     /* With this option, connect would send nothing until the first write. */
@@ -330,12 +330,12 @@ static int begin(struct relay *relay, int fd, const struct address *peer)
 }
 
 int relay_start(struct gate *gate, struct connection *connection, int fd, const struct address *to,
-                enum scrutiny scrutiny)
+                enum relay_check check)
 {
     AS_SUPERVISOR;
     struct relay *relay = must_allocate(1, sizeof *relay);
 
-    *relay = (struct relay){gate, .scrutiny = scrutiny, .client = -1, .near = -1, .far = -1};
+    *relay = (struct relay){gate, .check = check, .client = -1, .near = -1, .far = -1};
     connection_copy(&relay->connection, connection);
     int result = ++relays > MOST_RELAYS ? -EAGAIN : begin(relay, fd, to);
     if (result < 0) {

@@ -7,10 +7,10 @@
 
 #include "supervisor/network/connection.h"
 
-enum scrutiny {
-    SCRUTINY_NAME,  /* of the host that the first bytes name */
-    SCRUTINY_PROXY, /* of each request's target */
-    SCRUTINY_NONE,  /* a rewrite has chosen the server */
+enum relay_check {
+    CHECK_NAME,  /* of the host that the first bytes name */
+    CHECK_PROXY, /* of each request's target */
+    CHECK_NONE,  /* a rewrite has chosen the server */
 };
 
 /*
@@ -19,7 +19,7 @@ enum scrutiny {
  * once. If it is not known, the outcome gets a record of its own.
  */
 int relay_start(struct gate *gate, struct connection *connection, int fd, const struct address *to,
-                enum scrutiny scrutiny);
+                enum relay_check check);
 /* What connect gives for a socket that is being relayed already. */
 int relay_connect_again(const struct connection *connection, int fd);
 

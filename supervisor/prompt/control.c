@@ -1,4 +1,4 @@
-/* The control socket: who may use it, and the attendant that it makes of them. */
+/* The control socket: who may use it, and the answerer that it makes of them. */
 #include "supervisor/prompt/control.h"
 
 #include <fcntl.h>
@@ -28,8 +28,8 @@ static int listener = -1;
 static int run_folder = -1;
 static bool is_served;
 
-static const struct partner partner = {ATTENDANT_ATTACHED, "attach", control_add_question,
-                                       control_add_withdrawal, control_add_complaint};
+static const struct answering_process other = {ANSWERER_ATTACHED, "attach", control_add_question,
+                                               control_add_withdrawal, control_add_complaint};
 
 static void send_seat(int connection, const char *seat)
 {
@@ -45,8 +45,8 @@ static void attend(void *context)
     AUTO_CLOSE int connection = attachment->connection;
 
     send_seat(connection, SEAT_YOURS);
-    dialogue_hold(&partner, attachment->bell, connection, connection);
-    prompt_queue_leave(ATTENDANT_ATTACHED);
+    dialogue_hold(&other, attachment->bell, connection, connection);
+    prompt_queue_leave(ANSWERER_ATTACHED);
 }
 
 /* A second wall behind the gate. A connection made for the run would carry our own id. */
@@ -63,10 +63,10 @@ static const char *seat(int connection)
 {
     if (!control_is_owner_outside(connection))
         return SEAT_REFUSED;
-    if (prompt_queue_is_attended_by(ATTENDANT_DECIDER))
+    if (prompt_queue_is_attended_by(ANSWERER_DECIDER))
         return SEAT_DECIDER;
 
-    int bell = prompt_queue_attend(ATTENDANT_ATTACHED);
+    int bell = prompt_queue_attend(ANSWERER_ATTACHED);
     if (bell < 0)
         return bell == -EBUSY ? SEAT_TAKEN : SEAT_REFUSED;
 
@@ -75,7 +75,7 @@ static const char *seat(int connection)
     if (task_start(attend, attachment) == 0)
         return NULL;
     free(attachment);
-    prompt_queue_leave(ATTENDANT_ATTACHED);
+    prompt_queue_leave(ANSWERER_ATTACHED);
     return SEAT_REFUSED;
 }
 

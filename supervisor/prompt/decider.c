@@ -1,4 +1,4 @@
-/* The decider as an attendant of the prompt queue. */
+/* The decider as an answerer of the prompt queue. */
 #include "supervisor/prompt/decider.h"
 
 #include <fcntl.h>
@@ -43,7 +43,7 @@ static void complain(struct buffer *out, const char *problem, struct span reply)
             reply.length > MOST_QUOTED ? "..." : "");
 }
 
-static const struct partner partner = {ATTENDANT_DECIDER, "decider", put, NULL, complain};
+static const struct answering_process other = {ANSWERER_DECIDER, "decider", put, NULL, complain};
 
 /* It keeps its seat: whoever set a decider did not mean its questions for the terminal. */
 static _Noreturn void deny_from_now_on(void)
@@ -51,7 +51,7 @@ static _Noreturn void deny_from_now_on(void)
     for (bool said = false;;) {
         eventfd_read(decider.bell, &(eventfd_t){0});
 
-        AUTO_QUESTION struct question *question = prompt_queue_next(ATTENDANT_DECIDER, 0);
+        AUTO_QUESTION struct question *question = prompt_queue_next(ANSWERER_DECIDER, 0);
         if (!question) {
             poll(&(struct pollfd){decider.bell, POLLIN, 0}, 1, -1);
             continue;
@@ -59,15 +59,15 @@ static _Noreturn void deny_from_now_on(void)
         if (!said && !decider.stopping)
             say("the decider has ended or closed its input or output, so questions are denied");
         said = true;
-        prompt_queue_answer(ATTENDANT_DECIDER, question->id,
-                            &(struct answer){CHOICE_DENY, .by = partner.name});
+        prompt_queue_answer(ANSWERER_DECIDER, question->id,
+                            &(struct answer){CHOICE_DENY, .by = other.name});
     }
 }
 
 static void attend(void *context)
 {
     (void)context;
-    dialogue_hold(&partner, decider.bell, decider.questions, decider.replies);
+    dialogue_hold(&other, decider.bell, decider.questions, decider.replies);
     deny_from_now_on();
 }
 
@@ -108,7 +108,7 @@ int decider_attend(void)
 {
     if (!decider.reaper)
         return 0;
-    decider.bell = prompt_queue_attend(ATTENDANT_DECIDER);
+    decider.bell = prompt_queue_attend(ANSWERER_DECIDER);
     if (decider.bell < 0)
         return decider.bell;
     return (decider.diagnostics < 0 ? 0 : task_start(relay_diagnostics, NULL))

@@ -16,7 +16,7 @@ enum {
 };
 
 struct dialogue {
-    const struct partner *partner;
+    const struct answering_process *other;
     struct buffer out;
     struct line_reader replies;
     bool refused;                  /* the unfinished line is too long, and has been dealt with */
@@ -33,7 +33,7 @@ static void answer_open(struct dialogue *dialogue, uint64_t id, const struct ans
 
     for (size_t i = 0; i < dialogue->open_count; i++) {
         if (!id || dialogue->open[i] == id)
-            prompt_queue_answer(dialogue->partner->attendant, dialogue->open[i], answer);
+            prompt_queue_answer(dialogue->other->answerer, dialogue->open[i], answer);
         else
             dialogue->open[kept++] = dialogue->open[i];
     }
@@ -52,8 +52,8 @@ static struct span trimmed(struct span line)
 /* A malformed reply that names no question could have been meant for any of them. */
 static void take_reply(struct dialogue *dialogue, struct span line)
 {
-    const struct partner *partner = dialogue->partner;
-    struct answer answer = {CHOICE_DENY, .by = partner->name};
+    const struct answering_process *other = dialogue->other;
+    struct answer answer = {CHOICE_DENY, .by = other->name};
     uint64_t id;
 
     if (line.length <= REPLY_LIMIT)
@@ -62,10 +62,10 @@ static void take_reply(struct dialogue *dialogue, struct span line)
         return;
 
     const char *problem =
-        decider_parse_reply(line, partner->attendant == ATTENDANT_ATTACHED, &id, &answer);
+        decider_parse_reply(line, other->answerer == ANSWERER_ATTACHED, &id, &answer);
     if (problem && !dialogue->complained) {
         dialogue->complained = true;
-        partner->complain(&dialogue->out, problem, line);
+        other->complain(&dialogue->out, problem, line);
     }
     answer_open(dialogue, id, &answer);
 }
@@ -105,14 +105,14 @@ static bool receive(struct dialogue *dialogue, int fd)
 
 static void withdraw_stale(struct dialogue *dialogue)
 {
-    const struct partner *partner = dialogue->partner;
+    const struct answering_process *other = dialogue->other;
     size_t kept = 0;
 
     for (size_t i = 0; i < dialogue->open_count; i++) {
-        if (prompt_queue_is_waiting(partner->attendant, dialogue->open[i]))
+        if (prompt_queue_is_waiting(other->answerer, dialogue->open[i]))
             dialogue->open[kept++] = dialogue->open[i];
-        else if (partner->withdraw)
-            partner->withdraw(&dialogue->out, dialogue->open[i]);
+        else if (other->withdraw)
+            other->withdraw(&dialogue->out, dialogue->open[i]);
     }
     dialogue->open_count = kept;
 }
@@ -127,10 +127,10 @@ static bool refill(struct dialogue *dialogue)
     withdraw_stale(dialogue);
 
     AUTO_QUESTION struct question *next =
-        prompt_queue_next(dialogue->partner->attendant, dialogue->last_put);
+        prompt_queue_next(dialogue->other->answerer, dialogue->last_put);
     if (next && dialogue->open_count < COUNT_OF(dialogue->open)) {
         dialogue->last_put = dialogue->open[dialogue->open_count++] = next->id;
-        dialogue->partner->put(&dialogue->out, next);
+        dialogue->other->put(&dialogue->out, next);
     }
     return dialogue->out.length > 0;
 }
@@ -147,9 +147,9 @@ static int transmit(struct dialogue *dialogue, int fd)
     return 0;
 }
 
-void dialogue_hold(const struct partner *partner, int bell, int questions, int replies)
+void dialogue_hold(const struct answering_process *other, int bell, int questions, int replies)
 {
-    struct dialogue dialogue = {.partner = partner};
+    struct dialogue dialogue = {.other = other};
 
     for (bool talking = true; talking;) {
         eventfd_read(bell, &(eventfd_t){0});

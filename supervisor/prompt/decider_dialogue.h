@@ -5,8 +5,8 @@
 #include "supervisor/prompt/queue.h"
 
 /* The other process. Each function may add lines for it to `out`. */
-struct partner {
-    enum attendant attendant;
+struct answering_process {
+    enum answerer_kind answerer;
     const char *name; /* for an answer's `by` */
     void (*put)(struct buffer *out, const struct question *question);
     void (*withdraw)(struct buffer *out, uint64_t id); /* may be NULL */
@@ -15,7 +15,8 @@ struct partner {
 };
 
 /*
- * Returns once the partner has hung up. `bell` is from prompt_queue_attend(), and no descriptor may
- * block. However the partner behaves, this holds one question and one reply at most.
+ * Returns once the other process has hung up. `bell` is from prompt_queue_attend(), and no
+ * descriptor may block. However the other process behaves, this holds one question and one reply at
+ * most.
  */
-void dialogue_hold(const struct partner *partner, int bell, int questions, int replies);
+void dialogue_hold(const struct answering_process *other, int bell, int questions, int replies);

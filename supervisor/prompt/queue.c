@@ -13,7 +13,7 @@
 #include "base/text.h"
 
 enum {
-    SEAT_COUNT = ATTENDANT_DECIDER + 1,
+    SEAT_COUNT = ANSWERER_DECIDER + 1,
     NO_SEAT = -1,
     DEFAULT_PATIENCE_MS = 60 * 1000,
 };
@@ -74,18 +74,18 @@ static struct ticket *find_same(const struct asker *asker)
     return NULL;
 }
 
-static struct ticket *find_after(enum attendant attendant, uint64_t after)
+static struct ticket *find_after(enum answerer_kind answerer, uint64_t after)
 {
-    struct ticket *ticket = seat_in_charge() == (int)attendant ? TAILQ_FIRST(&tickets) : NULL;
+    struct ticket *ticket = seat_in_charge() == (int)answerer ? TAILQ_FIRST(&tickets) : NULL;
 
     while (ticket && ticket->question->id <= after)
         ticket = TAILQ_NEXT(ticket, link);
     return ticket;
 }
 
-static struct ticket *find_id(enum attendant attendant, uint64_t id)
+static struct ticket *find_id(enum answerer_kind answerer, uint64_t id)
 {
-    struct ticket *ticket = find_after(attendant, id - 1);
+    struct ticket *ticket = find_after(answerer, id - 1);
 
     return ticket && ticket->question->id == id ? ticket : NULL;
 }
@@ -210,11 +210,11 @@ bool prompt_queue_is_attended(void)
     return seat_in_charge() != NO_SEAT;
 }
 
-bool prompt_queue_is_attended_by(enum attendant attendant)
+bool prompt_queue_is_attended_by(enum answerer_kind answerer)
 {
     HOLD(&lock);
 
-    return seats[attendant].taken;
+    return seats[answerer].taken;
 }
 
 void prompt_queue_close(void)
@@ -225,10 +225,10 @@ void prompt_queue_close(void)
     seats_changed();
 }
 
-int prompt_queue_attend(enum attendant attendant)
+int prompt_queue_attend(enum answerer_kind answerer)
 {
     HOLD(&lock);
-    struct seat *seat = &seats[attendant];
+    struct seat *seat = &seats[answerer];
 
     if (seat->taken)
         return -EBUSY;
@@ -241,33 +241,33 @@ int prompt_queue_attend(enum attendant attendant)
     return seat->bell;
 }
 
-void prompt_queue_leave(enum attendant attendant)
+void prompt_queue_leave(enum answerer_kind answerer)
 {
     HOLD(&lock);
 
-    seats[attendant].taken = false;
+    seats[answerer].taken = false;
     seats_changed();
 }
 
-struct question *prompt_queue_next(enum attendant attendant, uint64_t after)
+struct question *prompt_queue_next(enum answerer_kind answerer, uint64_t after)
 {
     HOLD(&lock);
-    const struct ticket *ticket = find_after(attendant, after);
+    const struct ticket *ticket = find_after(answerer, after);
 
     return ticket ? question_copy(ticket->question) : NULL;
 }
 
-bool prompt_queue_is_waiting(enum attendant attendant, uint64_t id)
+bool prompt_queue_is_waiting(enum answerer_kind answerer, uint64_t id)
 {
     HOLD(&lock);
 
-    return find_id(attendant, id);
+    return find_id(answerer, id);
 }
 
-void prompt_queue_answer(enum attendant attendant, uint64_t id, const struct answer *answer)
+void prompt_queue_answer(enum answerer_kind answerer, uint64_t id, const struct answer *answer)
 {
     HOLD(&lock);
-    struct ticket *ticket = find_id(attendant, id);
+    struct ticket *ticket = find_id(answerer, id);
 
     if (ticket)
         settle(ticket, answer);

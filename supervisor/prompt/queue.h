@@ -11,10 +11,10 @@ enum {
 }; /* distinct ones waiting; any more are denied at once */
 
 /* In rising order of precedence. */
-enum attendant {
-    ATTENDANT_TERMINAL,
-    ATTENDANT_ATTACHED,
-    ATTENDANT_DECIDER,
+enum answerer_kind {
+    ANSWERER_TERMINAL,
+    ANSWERER_ATTACHED,
+    ANSWERER_DECIDER,
 };
 
 void prompt_queue_set_patience(int64_t milliseconds);
@@ -43,16 +43,16 @@ int prompt_queue_ask(const struct question *question, const struct asker *asker,
 void prompt_queue_close(void);
 
 /*
- * For attendants. Returns an eventfd, written whenever what prompt_queue_next() would give them
+ * For answerers. Returns an eventfd, written whenever what prompt_queue_next() would give them
  * changes. It does not block, and the prompt queue keeps it open for good. -EBUSY if that seat is
  * taken.
  */
-int prompt_queue_attend(enum attendant attendant);
-void prompt_queue_leave(enum attendant attendant);
+int prompt_queue_attend(enum answerer_kind answerer);
+void prompt_queue_leave(enum answerer_kind answerer);
 /* A copy of the oldest waiting question with an id above `after`, if they are the one to answer. */
-struct question *prompt_queue_next(enum attendant attendant, uint64_t after);
+struct question *prompt_queue_next(enum answerer_kind answerer, uint64_t after);
 /* Ignored if the question is no longer waiting, or is no longer theirs. */
-void prompt_queue_answer(enum attendant attendant, uint64_t id, const struct answer *answer);
+void prompt_queue_answer(enum answerer_kind answerer, uint64_t id, const struct answer *answer);
 /* Whether the question is still waiting, and theirs to answer. */
-bool prompt_queue_is_waiting(enum attendant attendant, uint64_t id);
-bool prompt_queue_is_attended_by(enum attendant attendant);
+bool prompt_queue_is_waiting(enum answerer_kind answerer, uint64_t id);
+bool prompt_queue_is_attended_by(enum answerer_kind answerer);

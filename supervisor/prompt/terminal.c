@@ -118,7 +118,7 @@ static void end(void)
     if (relay.foreground && terminal_is_foreground())
         input_finish();
     inner_hang_up();
-    prompt_queue_leave(ATTENDANT_TERMINAL);
+    prompt_queue_leave(ANSWERER_TERMINAL);
     follower_end();
 }
 
@@ -131,7 +131,7 @@ static void stop_asking(void)
     say("the helper that follows the terminal failed (%s), so this run asks nothing more here; "
         "to answer its questions: sysgate attach",
         helper_failure(follower_failure()));
-    prompt_queue_leave(ATTENDANT_TERMINAL);
+    prompt_queue_leave(ANSWERER_TERMINAL);
     dialog_refresh();
 }
 
@@ -225,7 +225,7 @@ int terminal_start(bool foreground)
     if ((relay.bell = or_errno(eventfd(1, EFD_CLOEXEC | EFD_NONBLOCK))) < 0)
         return relay.bell;
     relay.queue = -1;
-    if (relay.asks && (relay.queue = prompt_queue_attend(ATTENDANT_TERMINAL)) < 0)
+    if (relay.asks && (relay.queue = prompt_queue_attend(ANSWERER_TERMINAL)) < 0)
         return relay.queue;
 
     int result = -pthread_create(&relay.thread, NULL, run_relay, NULL);
@@ -285,7 +285,7 @@ void terminal_leave_job(void)
         if (relay.foreground && terminal_is_foreground())
             input_finish();
         relay.asks = relay.foreground = false;
-        prompt_queue_leave(ATTENDANT_TERMINAL);
+        prompt_queue_leave(ANSWERER_TERMINAL);
         /* The terminal was made for this one call, and its reader waits for it to close. */
         if (getsid(0) == getppid())
             outer_let_go();

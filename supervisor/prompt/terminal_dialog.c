@@ -95,7 +95,7 @@ void dialog_dismiss(void)
 
 void dialog_refresh(void)
 {
-    struct question *oldest = prompt_queue_next(ATTENDANT_TERMINAL, 0);
+    struct question *oldest = prompt_queue_next(ANSWERER_TERMINAL, 0);
 
     if (!oldest || !dialog.question || oldest->id != dialog.question->id)
         dialog_dismiss();
@@ -216,7 +216,7 @@ bool dialog_advance(bool foreground)
     } else if (keys_have_answered(input_keys(), &dialog.pressed, now)) {
         dialog_dismiss();
         input_adjust(false);
-        prompt_queue_answer(ATTENDANT_TERMINAL, dialog.question->id, &dialog.pressed.answer);
+        prompt_queue_answer(ANSWERER_TERMINAL, dialog.question->id, &dialog.pressed.answer);
         dialog_refresh();
     } else if (seconds_left() != dialog.seconds_shown) {
         paint(dialog.exposed);

@@ -17,7 +17,7 @@
 
 static int outer = -1;
 /* The device by its own name, since every terminal shares the inode of /dev/tty. */
-static int turnstile = -1;
+static int lock_file = -1;
 
 /* In memory that is shared with the keeper, and that the command loses at its exec. */
 static struct mode_changes {
@@ -77,7 +77,7 @@ int outer_open(void)
         mmap(NULL, sizeof *changes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (changes == MAP_FAILED)
         return negative_errno();
-    turnstile = open(terminal_outer_path(), flags);
+    lock_file = open(terminal_outer_path(), flags);
     outer = or_errno(open("/dev/tty", flags));
     return outer;
 }
@@ -142,7 +142,7 @@ void outer_release(void)
 
 bool outer_lock(int operation)
 {
-    return flock(turnstile, operation | LOCK_NB) == 0 || errno != EWOULDBLOCK;
+    return flock(lock_file, operation | LOCK_NB) == 0 || errno != EWOULDBLOCK;
 }
 
 void outer_note_covered(bool covered)
@@ -175,8 +175,8 @@ void outer_let_go(void)
     AUTO_CLOSE int null = open("/dev/null", O_RDWR | O_CLOEXEC);
 
     dup3(null, outer, O_CLOEXEC);
-    if (terminal_is_outer(turnstile))
-        dup3(null, turnstile, O_CLOEXEC);
+    if (terminal_is_outer(lock_file))
+        dup3(null, lock_file, O_CLOEXEC);
 }
 
 /* Drops the "\r" of each "\r\n". False if there is a "\n" that has none. */

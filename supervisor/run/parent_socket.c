@@ -24,8 +24,8 @@ static struct {
     sem_t quiet; /* posted once the thread will write no more */
 } parent;
 
-static const struct partner partner = {ATTENDANT_DECIDER, "decider", control_add_question,
-                                       control_add_withdrawal, control_add_complaint};
+static const struct answering_process other = {ANSWERER_DECIDER, "decider", control_add_question,
+                                               control_add_withdrawal, control_add_complaint};
 
 static int socket_numbered(const char *number)
 {
@@ -91,7 +91,7 @@ static void hold(void *context)
 {
     (void)context;
     if (parent.bell >= 0)
-        dialogue_hold(&partner, parent.bell, parent.socket, parent.socket);
+        dialogue_hold(&other, parent.bell, parent.socket, parent.socket);
     else
         while (poll(&(struct pollfd){parent.socket, POLLRDHUP, 0}, 1, -1) != 1)
             continue;
@@ -110,7 +110,7 @@ int parent_socket_hold(const struct run *run)
     file_write_all(parent.socket, started, strlen(started));
     parent.bell = -1;
     if (parent.order == PARENT_SOCKET_START_ASKING &&
-        (parent.bell = prompt_queue_attend(partner.attendant)) < 0)
+        (parent.bell = prompt_queue_attend(other.answerer)) < 0)
         return parent.bell;
     if (fcntl(parent.socket, F_SETFL, O_NONBLOCK) < 0 || sem_init(&parent.quiet, 0, 0) < 0)
         return negative_errno();

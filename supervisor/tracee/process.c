@@ -38,14 +38,14 @@ struct process {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map living = {.value_size = sizeof(struct process *)};
 static LIST_HEAD(, process) unnamed; /* the living that are not yet introduced */
-static struct historian historian;
+static struct process_observer observer;
 static int exits = -1;
 static bool command_met;
 static struct process *unsettled_command; /* it has ended, and only the keeper knows how */
 
-int processes_prepare(const struct historian *given)
+int processes_prepare(const struct process_observer *given)
 {
-    historian = *given;
+    observer = *given;
     exits = or_errno(epoll_create1(EPOLL_CLOEXEC));
     return exits < 0 ? exits : 0;
 }
@@ -61,8 +61,8 @@ void process_release(struct process *process)
 static void tell_exit(struct process *process)
 {
     if (process->introduced && process->ended && process != unsettled_command)
-        historian.exited(&process->descent, process->exe, process->label, process->status,
-                         historian.context);
+        observer.exited(&process->descent, process->exe, process->label, process->status,
+                        observer.context);
 }
 
 static void mark_introduced(struct process *process)
@@ -77,7 +77,7 @@ static void tell_fork(struct process *process)
 {
     if (process->introduced)
         return;
-    historian.forked(&process->descent, process->exe, process->label, historian.context);
+    observer.forked(&process->descent, process->exe, process->label, observer.context);
     mark_introduced(process);
 }
 
@@ -312,7 +312,7 @@ static bool take_exits(int timeout)
     int count = epoll_wait(exits, events, COUNT_OF(events), timeout);
 
     if (count > 0)
-        historian.catch_up(historian.context);
+        observer.catch_up(observer.context);
     /* Taken in any case, since another thread may be in the middle of telling. */
     HOLD(&lock);
     for (int i = 0; i < count; i++)

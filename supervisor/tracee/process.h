@@ -20,7 +20,7 @@ struct descent {
 };
 
 /* Told of events in an order that makes sense: a parent before its child, an exit before reuse. */
-struct historian {
+struct process_observer {
     /* Of a process that must be named now, though it has had no record of its own. */
     void (*forked)(const struct descent *descent, const char *exe, const struct label *label,
                    void *context);
@@ -33,7 +33,7 @@ struct historian {
 };
 
 /* Before any process is met. The first is taken for the command. */
-int processes_prepare(const struct historian *given);
+int processes_prepare(const struct process_observer *given);
 /* Tells of exits as they happen, for ever. */
 void processes_follow(void *unused);
 /* Tells of those that have happened by now. */

@@ -22,8 +22,8 @@ struct pair {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool is_turn_apart;
-    bool moved;                    /* the given descriptors are in the new table */
-    void (*errand)(void *context); /* NULL once the thread apart has no more to do */
+    bool moved;                      /* the given descriptors are in the new table */
+    void (*callback)(void *context); /* NULL once the thread apart has no more to do */
     void *context;
 };
 
@@ -46,13 +46,13 @@ static void await_turn(struct pair *pair, bool apart)
         pthread_cond_wait(&pair->changed, &pair->lock);
 }
 
-void apart_send_back(void (*errand)(void *context), void *context)
+void apart_send_back(void (*callback)(void *context), void *context)
 {
     if (!current) {
-        errand(context);
+        callback(context);
         return;
     }
-    current->errand = errand;
+    current->callback = callback;
     current->context = context;
     give_turn(current, false);
     await_turn(current, true);
@@ -107,7 +107,7 @@ static void work_apart(void *context)
         pair->work->work(pair->work->context);
         current = NULL;
     }
-    pair->errand = NULL;
+    pair->callback = NULL;
     give_turn(pair, false);
 }
 
@@ -117,8 +117,8 @@ void apart_run(const struct apart_work *work)
                         .is_turn_apart = true};
 
     if (++threads <= MOST_APART && task_start(work_apart, &pair) == 0) {
-        for (await_turn(&pair, false); pair.errand; await_turn(&pair, false)) {
-            pair.errand(pair.context);
+        for (await_turn(&pair, false); pair.callback; await_turn(&pair, false)) {
+            pair.callback(pair.context);
             give_turn(&pair, true);
         }
     }

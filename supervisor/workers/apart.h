@@ -17,5 +17,5 @@ struct apart_work {
 
 /* Returns when the work is done. If no such thread can be had, the calling one does the work. */
 void apart_run(const struct apart_work *work);
-/* For the work: calls `errand` where the supervisor's other descriptors are, such as the log. */
-void apart_send_back(void (*errand)(void *context), void *context);
+/* For the work: calls `callback` where the supervisor's other descriptors are, such as the log. */
+void apart_send_back(void (*callback)(void *context), void *context);

@@ -82,9 +82,9 @@ static void interrupt(struct caller *caller)
     cr_assert_eq(caller->remembered, 0);
 }
 
-static uint64_t next_id(enum attendant attendant, uint64_t after)
+static uint64_t next_id(enum answerer_kind answerer, uint64_t after)
 {
-    AUTO_QUESTION struct question *question = prompt_queue_next(attendant, after);
+    AUTO_QUESTION struct question *question = prompt_queue_next(answerer, after);
 
     return question ? question->id : 0;
 }
@@ -107,7 +107,7 @@ Test(queue, unattended_it_denies_at_once)
 Test(queue, a_recalled_answer_puts_no_question)
 {
     struct caller caller = {.knows = true};
-    int bell = prompt_queue_attend(ATTENDANT_TERMINAL);
+    int bell = prompt_queue_attend(ANSWERER_TERMINAL);
 
     rang(bell);
     start_asking(&caller, 1);
@@ -120,11 +120,11 @@ Test(queue, identical_questions_become_one_and_every_asker_remembers_its_answer)
 {
     struct caller callers[5] = {0};
 
-    prompt_queue_attend(ATTENDANT_TERMINAL);
+    prompt_queue_attend(ANSWERER_TERMINAL);
     for (size_t i = 0; i < COUNT_OF(callers); i++)
         start_asking(&callers[i], 1);
-    cr_assert_eq(next_id(ATTENDANT_TERMINAL, 1), 0);
-    prompt_queue_answer(ATTENDANT_TERMINAL, 1, &yes);
+    cr_assert_eq(next_id(ANSWERER_TERMINAL, 1), 0);
+    prompt_queue_answer(ANSWERER_TERMINAL, 1, &yes);
 
     for (size_t i = 0; i < COUNT_OF(callers); i++)
         cr_assert_eq(callers[i].remembered, 1);
@@ -136,12 +136,12 @@ Test(queue, questions_past_the_limit_are_denied_and_closing_denies_the_rest)
 {
     struct caller callers[MOST_QUESTIONS] = {0}, extra = {0}, late = {0};
 
-    prompt_queue_attend(ATTENDANT_TERMINAL);
+    prompt_queue_attend(ANSWERER_TERMINAL);
     for (int i = 0; i < MOST_QUESTIONS; i++)
         start_asking(&callers[i], i);
     start_asking(&extra, MOST_QUESTIONS);
     expect_answer(&extra, CHOICE_DENY, "nobody");
-    cr_assert(prompt_queue_is_waiting(ATTENDANT_TERMINAL, MOST_QUESTIONS));
+    cr_assert(prompt_queue_is_waiting(ANSWERER_TERMINAL, MOST_QUESTIONS));
 
     prompt_queue_close();
     start_asking(&late, 0);
@@ -155,48 +155,48 @@ Test(queue, an_unanswered_question_runs_out_of_time)
     struct caller caller = {0};
 
     prompt_queue_set_patience(20);
-    prompt_queue_attend(ATTENDANT_TERMINAL);
+    prompt_queue_attend(ANSWERER_TERMINAL);
     start_asking(&caller, 1);
 
     expect_answer(&caller, CHOICE_DENY, "timeout");
     cr_assert_eq(caller.remembered, 1);
-    cr_assert_eq(next_id(ATTENDANT_TERMINAL, 0), 0);
+    cr_assert_eq(next_id(ANSWERER_TERMINAL, 0), 0);
 }
 
 Test(queue, a_question_is_withdrawn_when_its_last_asker_is_interrupted)
 {
     struct caller first = {0}, second = {0};
-    int bell = prompt_queue_attend(ATTENDANT_TERMINAL);
+    int bell = prompt_queue_attend(ANSWERER_TERMINAL);
 
     start_asking(&first, 1);
     start_asking(&second, 1);
     interrupt(&first);
-    cr_assert(prompt_queue_is_waiting(ATTENDANT_TERMINAL, 1));
+    cr_assert(prompt_queue_is_waiting(ANSWERER_TERMINAL, 1));
 
     rang(bell);
     interrupt(&second);
-    cr_assert_not(prompt_queue_is_waiting(ATTENDANT_TERMINAL, 1));
+    cr_assert_not(prompt_queue_is_waiting(ANSWERER_TERMINAL, 1));
     cr_assert(rang(bell));
 }
 
 Test(queue, only_the_highest_attendant_answers_and_questions_fall_back_when_it_leaves)
 {
     struct caller caller = {0};
-    int bell = prompt_queue_attend(ATTENDANT_TERMINAL);
+    int bell = prompt_queue_attend(ANSWERER_TERMINAL);
 
     start_asking(&caller, 1);
-    prompt_queue_attend(ATTENDANT_ATTACHED);
-    cr_assert_eq(prompt_queue_attend(ATTENDANT_ATTACHED), -EBUSY);
-    prompt_queue_answer(ATTENDANT_TERMINAL, 1, &yes);
-    cr_assert_eq(next_id(ATTENDANT_TERMINAL, 0), 0);
-    cr_assert_eq(next_id(ATTENDANT_ATTACHED, 0), 1);
+    prompt_queue_attend(ANSWERER_ATTACHED);
+    cr_assert_eq(prompt_queue_attend(ANSWERER_ATTACHED), -EBUSY);
+    prompt_queue_answer(ANSWERER_TERMINAL, 1, &yes);
+    cr_assert_eq(next_id(ANSWERER_TERMINAL, 0), 0);
+    cr_assert_eq(next_id(ANSWERER_ATTACHED, 0), 1);
 
     rang(bell);
-    prompt_queue_leave(ATTENDANT_ATTACHED);
+    prompt_queue_leave(ANSWERER_ATTACHED);
     cr_assert(rang(bell));
-    cr_assert_eq(next_id(ATTENDANT_TERMINAL, 0), 1);
+    cr_assert_eq(next_id(ANSWERER_TERMINAL, 0), 1);
 
-    prompt_queue_leave(ATTENDANT_TERMINAL);
+    prompt_queue_leave(ANSWERER_TERMINAL);
     expect_answer(&caller, CHOICE_DENY, "nobody");
 }
 
@@ -204,10 +204,9 @@ Test(queue, a_width_that_was_not_offered_becomes_the_narrowest)
 {
     struct caller caller = {0};
 
-    prompt_queue_attend(ATTENDANT_ATTACHED);
+    prompt_queue_attend(ANSWERER_ATTACHED);
     start_asking(&caller, 1);
-    prompt_queue_answer(ATTENDANT_ATTACHED, 1,
-                        &(struct answer){CHOICE_ALLOW, SCOPE_RUN, 2, "test"});
+    prompt_queue_answer(ANSWERER_ATTACHED, 1, &(struct answer){CHOICE_ALLOW, SCOPE_RUN, 2, "test"});
 
     expect_answer(&caller, CHOICE_ALLOW, "test");
     cr_assert_eq(caller.answer.width, 0);

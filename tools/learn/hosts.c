@@ -85,13 +85,14 @@ static void take_abstract(struct learner *learner, const struct need *need)
     struct buffer pattern = {0};
 
     if (!*name) {
-        learner->lessons.left_out++;
+        learner->learned_rules.left_out++;
         return;
     }
     policy_endpoint_pattern(learner->policy, NULL, &named, &pattern);
     buffer_add_text(&pattern, shape.glob);
-    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), NULL, NULL,
-                                         learner_program(learner, need->program), 1, .marks = 0});
+    learner_add(learner,
+                (struct learned_rule){need->kind, buffer_take(&pattern), NULL, NULL,
+                                      learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* Resolvers connect UDP sockets only to sort addresses, and clients do without QUIC. */
@@ -133,14 +134,14 @@ void hosts_take(struct learner *learner, const struct need *need)
     if (has_address || (is_localhost && need->endpoint.port >= 0))
         note_host(learner, need, loopback || !has_address ? "localhost" : address.data, true);
     else
-        learner->lessons.left_out += !is_localhost;
+        learner->learned_rules.left_out += !is_localhost;
 }
 
 static void add_rule(struct learner *learner, const struct host *host, char *pattern,
                      const char *note)
 {
-    learner_add(learner,
-                (struct lesson){host->kind, pattern, NULL, note, host->program, 1, .marks = 0});
+    learner_add(learner, (struct learned_rule){host->kind, pattern, NULL, note, host->program, 1,
+                                               .marks = 0});
 }
 
 static bool publish(void *value, void *learner)

@@ -1,4 +1,4 @@
-/* Sorts each need into covered, withheld or to be learned, and gathers the lessons. */
+/* Sorts each need into covered, withheld or to be learned, and gathers the learned rules. */
 #include <ctype.h>
 
 #include "base/array.h"
@@ -30,7 +30,7 @@ void *learner_slot(struct learner *learner, struct map *map, const void *key, si
     void *value =
         map->count < MOST_SUBJECTS ? map_add(map, key, length) : map_find(map, key, length);
 
-    learner->lessons.left_out += !value;
+    learner->learned_rules.left_out += !value;
     return value;
 }
 
@@ -43,25 +43,26 @@ const char *learner_program(struct learner *learner, const char *name)
     return *copy;
 }
 
-void learner_add(struct learner *learner, struct lesson lesson)
+void learner_add(struct learner *learner, struct learned_rule learned)
 {
-    struct lessons *lessons = &learner->lessons;
-    AUTO_FREE char *key = must_format("%d%d%p %s", lesson.kind, !lesson.withheld,
-                                      (const void *)lesson.under, lesson.pattern);
-    bool fits = strlen(lesson.pattern) < VALUE_LIMIT;
+    struct learned_rules *learned_rules = &learner->learned_rules;
+    AUTO_FREE char *key = must_format("%d%d%p %s", learned.kind, !learned.withheld,
+                                      (const void *)learned.under, learned.pattern);
+    bool fits = strlen(learned.pattern) < VALUE_LIMIT;
     size_t *number = fits ? learner_slot(learner, &learner->written, key, strlen(key)) : NULL;
 
-    lessons->left_out += !fits;
+    learned_rules->left_out += !fits;
     if (number && !*number) {
-        lessons->items = array_grow(lessons->items, lessons->count, sizeof *lessons->items);
-        lessons->items[lessons->count++] = lesson;
-        *number = lessons->count;
+        learned_rules->items =
+            array_grow(learned_rules->items, learned_rules->count, sizeof *learned_rules->items);
+        learned_rules->items[learned_rules->count++] = learned;
+        *number = learned_rules->count;
         return;
     }
-    if (number && lesson.note)
-        lessons->items[*number - 1].subjects += lesson.subjects;
-    free(lesson.pattern);
-    free(lesson.withheld);
+    if (number && learned.note)
+        learned_rules->items[*number - 1].subjects += learned.subjects;
+    free(learned.pattern);
+    free(learned.withheld);
 }
 
 static void add_as_it_is(struct learner *learner, const struct need *need, char *withheld)
@@ -72,8 +73,9 @@ static void add_as_it_is(struct learner *learner, const struct need *need, char 
         policy_command_pattern((char *const[]){(char *)need->path, NULL}, &pattern);
     else
         need_pattern(learner->policy, need, &pattern);
-    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), withheld, NULL,
-                                         learner_program(learner, need->program), 1, .marks = 0});
+    learner_add(learner,
+                (struct learned_rule){need->kind, buffer_take(&pattern), withheld, NULL,
+                                      learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* A rule that named the file outright would take its mask off. With brackets it is a wildcard. */
@@ -90,8 +92,9 @@ static void add_under_mask(struct learner *learner, const struct need *need)
     } else {
         buffer_add_byte(&pattern, '*');
     }
-    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), NULL, NULL,
-                                         learner_program(learner, need->program), 1, .marks = 0});
+    learner_add(learner,
+                (struct learned_rule){need->kind, buffer_take(&pattern), NULL, NULL,
+                                      learner_program(learner, need->program), 1, .marks = 0});
 }
 
 /* What no notice would be given of is not worth a line, unless it is a file that was read. */
@@ -114,9 +117,10 @@ static void add_exception(struct learner *learner, const struct need *need,
     alone.needs_allow = false;
     need_pattern(learner->policy, need, &pattern);
     policy_remedy(learner->policy, &alone, need->kind, buffer_text(&pattern), &remedy);
-    learner_add(learner, (struct lesson){need->kind, buffer_take(&pattern), buffer_take(&remedy),
-                                         .program = learner_program(learner, need->program),
-                                         .subjects = 1, .under = ruling->statement->under});
+    learner_add(learner,
+                (struct learned_rule){need->kind, buffer_take(&pattern), buffer_take(&remedy),
+                                      .program = learner_program(learner, need->program),
+                                      .subjects = 1, .under = ruling->statement->under});
 }
 
 static void take_plain(struct learner *learner, const struct need *need)
@@ -161,9 +165,9 @@ void learner_take(struct learner *learner, const struct need *need)
         take_plain(learner, &plain);
 }
 
-static int compare_lessons(const void *one, const void *other)
+static int compare_learned_rules(const void *one, const void *other)
 {
-    const struct lesson *a = one, *b = other;
+    const struct learned_rule *a = one, *b = other;
 
     if (!a->withheld != !b->withheld)
         return a->withheld ? 1 : -1;
@@ -174,16 +178,17 @@ static int compare_lessons(const void *one, const void *other)
     return a->kind != b->kind ? (int)a->kind - (int)b->kind : strcmp(a->pattern, b->pattern);
 }
 
-const struct lessons *learner_finish(struct learner *learner)
+const struct learned_rules *learner_finish(struct learner *learner)
 {
-    struct lessons *lessons = &learner->lessons;
+    struct learned_rules *learned_rules = &learner->learned_rules;
 
     paths_finish(learner);
     hosts_finish(learner);
     requests_finish(learner);
-    if (lessons->count)
-        qsort(lessons->items, lessons->count, sizeof *lessons->items, compare_lessons);
-    return lessons;
+    if (learned_rules->count)
+        qsort(learned_rules->items, learned_rules->count, sizeof *learned_rules->items,
+              compare_learned_rules);
+    return learned_rules;
 }
 
 /* Each of these maps has values that start with a string of their own. */
@@ -206,11 +211,11 @@ void learner_free(struct learner **pointer)
         map_sweep(owning[i], free_text, NULL);
         map_free(owning[i]);
     }
-    for (size_t i = 0; i < learner->lessons.count; i++) {
-        free(learner->lessons.items[i].pattern);
-        free(learner->lessons.items[i].withheld);
+    for (size_t i = 0; i < learner->learned_rules.count; i++) {
+        free(learner->learned_rules.items[i].pattern);
+        free(learner->learned_rules.items[i].withheld);
     }
-    free(learner->lessons.items);
+    free(learner->learned_rules.items);
     for (size_t i = 0; i < learner->guard_count; i++)
         free(learner->guards[i].glob);
     free(learner->guards);

@@ -8,7 +8,7 @@ enum {
 };
 
 /* One line of the result. */
-struct lesson {
+struct learned_rule {
     enum kind kind;
     char *pattern;
     char *withheld;      /* why a person has to decide on it; NULL for a rule to use */
@@ -19,8 +19,8 @@ struct lesson {
     const char *under; /* of the section that objects; `withheld` then tells what would lift that */
 };
 
-struct lessons {
-    struct lesson *items; /* by kind and pattern, then the withheld, and variables last */
+struct learned_rules {
+    struct learned_rule *items; /* by kind and pattern, then the withheld, and variables last */
     size_t count;
     uint64_t left_out; /* needs past MOST_SUBJECTS, or that no pattern can name */
 };
@@ -34,5 +34,5 @@ int learner_create(const struct ruleset *ruleset, const struct policy *policy, s
                    struct error *error);
 void learner_take(struct learner *learner, const struct need *need);
 /* Call once. The result belongs to the learner. */
-const struct lessons *learner_finish(struct learner *learner);
+const struct learned_rules *learner_finish(struct learner *learner);
 void learner_free(struct learner **pointer);

@@ -23,8 +23,8 @@ struct learned_deny {
 struct learner {
     const struct ruleset *ruleset;
     const struct policy *policy;
-    struct lessons lessons;
-    struct map written;  /* kind, standing and pattern -> 1 + the lesson's index */
+    struct learned_rules learned_rules;
+    struct map written;  /* kind, standing and pattern -> 1 + the rule's index */
     struct map programs; /* name -> the one copy of it */
     struct map paths;    /* path -> struct subject */
     struct map requests; /* method, host and port -> struct request_group */
@@ -46,8 +46,8 @@ struct learner {
 
 /* learn.c */
 
-/* Takes `lesson.pattern` and `lesson.withheld`. A line that is there already only counts more. */
-void learner_add(struct learner *learner, struct lesson lesson);
+/* Takes `learned.pattern` and `learned.withheld`. A line that is there already only counts more. */
+void learner_add(struct learner *learner, struct learned_rule learned);
 const char *learner_program(struct learner *learner, const char *name);
 /* The key's value; NULL, with the need counted as left out, if there is no room for a new one. */
 void *learner_slot(struct learner *learner, struct map *map, const void *key, size_t length);

@@ -52,7 +52,7 @@ void paths_take(struct learner *learner, const struct need *need, bool lacking)
          policy_judge_path(learner->policy, KIND_EXEC, &program).verdict == VERDICT_ALLOW))
         return;
     if (length >= PATH_MAX) {
-        learner->lessons.left_out += lacking;
+        learner->learned_rules.left_out += lacking;
         return;
     }
 
@@ -306,12 +306,12 @@ static void publish(struct drafting *drafting, struct rule_draft *draft)
 {
     struct learner *learner = drafting->learner;
     enum kind kind = drafting->pass->kind;
-    struct lesson lesson = {
+    struct learned_rule learned = {
         kind, draft->pattern, NULL,         draft->note, (*draft->branch.first)->programs[kind],
         0,    draft->marks,   .under = NULL};
 
-    lesson.subjects = count_wanted(draft->branch, kind, &lesson.program);
-    lesson.withheld = draft->withheld ? must_copy(draft->withheld) : NULL;
+    learned.subjects = count_wanted(draft->branch, kind, &learned.program);
+    learned.withheld = draft->withheld ? must_copy(draft->withheld) : NULL;
     if (!draft->withheld && (kind == KIND_WRITE || kind == KIND_EXEC)) {
         for (struct subject **at = draft->branch.first; at < draft->branch.end; at++) {
             if (draft->marks && learner->home && path_beneath((*at)->path, learner->home))
@@ -320,7 +320,7 @@ static void publish(struct drafting *drafting, struct rule_draft *draft)
             (*at)->probed &= (uint8_t)~BIT(KIND_READ);
         }
     }
-    learner_add(learner, lesson);
+    learner_add(learner, learned);
 }
 
 /* A slash sorts first, so that a folder is followed at once by all that is beneath it. */

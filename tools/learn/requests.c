@@ -99,8 +99,8 @@ static void add_rule(struct learner *learner, const struct request_group *group,
     struct buffer pattern = {0};
 
     request_pattern(&pattern, text);
-    learner_add(learner, (struct lesson){KIND_REQUEST, buffer_take(&pattern), NULL, NULL,
-                                         group->program, subjects, .marks = 0});
+    learner_add(learner, (struct learned_rule){KIND_REQUEST, buffer_take(&pattern), NULL, NULL,
+                                               group->program, subjects, .marks = 0});
 }
 
 static bool publish(void *value, void *learner)

@@ -419,7 +419,7 @@ void secrets_except(struct learner *learner, enum kind kind, const char *folder,
     for (const struct learned_deny *at = learner->guards;
          at < learner->guards + learner->guard_count; at++)
         if (gets_exception(at, folder) && overlap_exists(at->glob, folder, glob))
-            learner_add(learner, (struct lesson){
+            learner_add(learner, (struct learned_rule){
                                      kind, must_format("!%s%s", scheme, at->rule->pattern), NULL,
                                      "where a secret may be kept", "sysgate", 0, 0, .under = NULL});
 }

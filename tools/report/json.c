@@ -7,7 +7,7 @@
 
 enum {
     REPORT_FORMAT = 1,
-    MOST_NAMES = 20, /* for one deed of one process, in the short form */
+    MOST_NAMES = 20, /* for one effect of one process, in the short form */
 };
 
 static void add_number_or_null(struct buffer *out, const char *key, bool known, int64_t number)
@@ -150,14 +150,14 @@ static void add_finding(const struct report *report, const struct finding *findi
     json_end_object(out);
 }
 
-static void add_names(const struct reported_process *process, enum deed deed,
+static void add_names(const struct reported_process *process, enum effect effect,
                       const struct report_style *style, struct buffer *out)
 {
     size_t room = style->all ? SIZE_MAX : MOST_NAMES;
 
-    json_begin_array(out, deed_name(deed));
+    json_begin_array(out, effect_name(effect));
     for (const struct touch *touch = process->first_touch; touch && room; touch = touch->next) {
-        if (touch->deed == deed) {
+        if (touch->effect == effect) {
             json_add_text(out, NULL, touch->subject);
             report_spill(style, out);
             room--;
@@ -181,14 +181,14 @@ static void add_process(const struct report *report, const struct reported_proce
     add_number_or_null(out, "exit", process->ending == ENDING_EXIT, process->status);
     add_number_or_null(out, "signal", process->ending == ENDING_SIGNAL, process->status);
     json_begin_object(out, "counts");
-    for (enum deed deed = 0; deed < DEED_KINDS; deed++)
-        if (process->counts[deed])
-            json_add_integer(out, deed_name(deed), process->counts[deed]);
+    for (enum effect effect = 0; effect < EFFECT_KINDS; effect++)
+        if (process->counts[effect])
+            json_add_integer(out, effect_name(effect), process->counts[effect]);
     json_end_object(out);
     json_begin_object(out, "names");
-    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
-        if (process->counts[deed])
-            add_names(process, deed, style, out);
+    for (enum effect effect = 0; effect < LISTED_EFFECTS; effect++)
+        if (process->counts[effect])
+            add_names(process, effect, style, out);
     json_end_object(out);
     json_end_object(out);
 }

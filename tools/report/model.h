@@ -25,22 +25,22 @@ enum {
     LONGEST_COMMAND = 1000,
 };
 
-enum deed {
-    DEED_DENIED,
-    DEED_WOULD_STOP,
-    DEED_CONTACTED,
-    DEED_REQUESTED,
-    DEED_LISTENED,
-    DEED_CHANGED,
-    DEED_DELETED,
-    DEED_READ,
-    DEED_RAN,
+enum effect {
+    EFFECT_DENIED,
+    EFFECT_WOULD_STOP,
+    EFFECT_CONTACTED,
+    EFFECT_REQUESTED,
+    EFFECT_LISTENED,
+    EFFECT_CHANGED,
+    EFFECT_DELETED,
+    EFFECT_READ,
+    EFFECT_RAN,
     /* Those before have their subjects listed; these are folded into counts. */
-    DEED_SYSTEM,
-    DEED_FAILED,
-    DEED_TEMPORARY,
-    DEED_KINDS,
-    LISTED_DEEDS = DEED_SYSTEM,
+    EFFECT_SYSTEM,
+    EFFECT_FAILED,
+    EFFECT_TEMPORARY,
+    EFFECT_KINDS,
+    LISTED_EFFECTS = EFFECT_SYSTEM,
 };
 
 /* What is ordinary for a program, going by its name. */
@@ -77,12 +77,12 @@ struct evidence {
     bool self_reported;
 };
 
-/* That a process did one deed to one subject. */
+/* That a process had one effect on one subject. */
 struct touch {
     struct touch *next;
     const char *subject;
     const char *from; /* the name that it had before, or NULL */
-    enum deed deed;
+    enum effect effect;
 };
 
 /* A process for as long as it runs one program. An exec starts another, beneath this one. */
@@ -120,7 +120,7 @@ struct reported_process {
     int status;
     int64_t elder_at; /* of an origin: the latest record whose process descends from it, */
     int generations;  /* and by how far */
-    uint32_t counts[DEED_KINDS]; /* subjects if listed, calls if folded */
+    uint32_t counts[EFFECT_KINDS]; /* subjects if listed, calls if folded */
     struct touch *first_touch;
     struct touch *last_touch;
 };
@@ -230,18 +230,18 @@ struct report {
     uint64_t accepted_deletions[2];
 };
 
-static inline const char *deed_name(enum deed deed)
+static inline const char *effect_name(enum effect effect)
 {
     static const char *const names[] = {
-        [DEED_DENIED] = "denied",       [DEED_WOULD_STOP] = "would_stop",
-        [DEED_CONTACTED] = "contacted", [DEED_LISTENED] = "listened",
-        [DEED_CHANGED] = "changed",     [DEED_DELETED] = "deleted",
-        [DEED_READ] = "read",           [DEED_RAN] = "ran",
-        [DEED_SYSTEM] = "system",       [DEED_FAILED] = "failed",
-        [DEED_TEMPORARY] = "temporary", [DEED_REQUESTED] = "requested",
+        [EFFECT_DENIED] = "denied",       [EFFECT_WOULD_STOP] = "would_stop",
+        [EFFECT_CONTACTED] = "contacted", [EFFECT_LISTENED] = "listened",
+        [EFFECT_CHANGED] = "changed",     [EFFECT_DELETED] = "deleted",
+        [EFFECT_READ] = "read",           [EFFECT_RAN] = "ran",
+        [EFFECT_SYSTEM] = "system",       [EFFECT_FAILED] = "failed",
+        [EFFECT_TEMPORARY] = "temporary", [EFFECT_REQUESTED] = "requested",
     };
 
-    return names[deed];
+    return names[effect];
 }
 
 /* Moves a long buffer to the style's stream. The last byte stays, for JSON's commas. */

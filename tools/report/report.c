@@ -201,7 +201,7 @@ static bool has_guessed_changes(const struct report *report)
         const struct reported_process *process = report->processes[i];
 
         if (!process->changes_known &&
-            (process->counts[DEED_CHANGED] || process->counts[DEED_DELETED]))
+            (process->counts[EFFECT_CHANGED] || process->counts[EFFECT_DELETED]))
             return true;
     }
     return false;

@@ -1,4 +1,4 @@
-/* Keeps each name once, and each deed once for a process and a name. */
+/* Keeps each name once, and each effect once for a process and a name. */
 #include "tools/report/subjects.h"
 
 #include <sys/param.h>
@@ -78,22 +78,23 @@ bool subject_was_written(const struct report *report, const char *path)
     return false;
 }
 
-static void count(struct reported_process *process, enum deed deed)
+static void count(struct reported_process *process, enum effect effect)
 {
-    if (process->counts[deed] < UINT32_MAX)
-        process->counts[deed]++;
+    if (process->counts[effect] < UINT32_MAX)
+        process->counts[effect]++;
 }
 
 /* Past a cap a repeat cannot be told from a new subject, so the count is then of calls. */
-static void credit(struct report *report, struct reported_process *process, enum deed deed,
+static void credit(struct report *report, struct reported_process *process, enum effect effect,
                    const char *text)
 {
-    const struct reported_subject *subject = deed < LISTED_DEEDS ? subject_add(report, text) : NULL;
-    const uint64_t key[] = {process->number * DEED_KINDS + deed, (uintptr_t)subject};
+    const struct reported_subject *subject =
+        effect < LISTED_EFFECTS ? subject_add(report, text) : NULL;
+    const uint64_t key[] = {process->number * EFFECT_KINDS + effect, (uintptr_t)subject};
 
     if (subject && map_find(&report->touches, key, sizeof key))
         return;
-    count(process, deed);
+    count(process, effect);
     if (!subject)
         return;
     if (report->touches.count >= MOST_TOUCHES) {
@@ -102,41 +103,41 @@ static void credit(struct report *report, struct reported_process *process, enum
     }
 
     struct touch *touch = map_add(&report->touches, key, sizeof key);
-    *touch = (struct touch){.subject = subject->text, .deed = deed};
+    *touch = (struct touch){.subject = subject->text, .effect = effect};
     *(process->last_touch ? &process->last_touch->next : &process->first_touch) = touch;
     process->last_touch = touch;
 }
 
-static void credit_path(struct report *report, struct reported_process *process, enum deed deed,
+static void credit_path(struct report *report, struct reported_process *process, enum effect effect,
                         const char *path)
 {
     enum zone zone = place_zone(report, path);
     struct reported_subject *file =
-        deed != DEED_READ && zone != ZONE_TEMPORARY && zone != ZONE_DEVICE
+        effect != EFFECT_READ && zone != ZONE_TEMPORARY && zone != ZONE_DEVICE
             ? subject_add(report, path)
             : NULL;
 
     if (file)
         file->changer = process;
     if (zone == ZONE_TEMPORARY)
-        deed = DEED_TEMPORARY;
-    else if (zone == ZONE_DEVICE || (zone == ZONE_SYSTEM && deed == DEED_READ))
-        deed = DEED_SYSTEM;
-    credit(report, process, deed, path);
+        effect = EFFECT_TEMPORARY;
+    else if (zone == ZONE_DEVICE || (zone == ZONE_SYSTEM && effect == EFFECT_READ))
+        effect = EFFECT_SYSTEM;
+    credit(report, process, effect, path);
 }
 
 void subjects_credit_exec(struct report *report, struct reported_process *process, const char *path)
 {
-    credit(report, process, DEED_RAN, path);
+    credit(report, process, EFFECT_RAN, path);
 }
 
 void subjects_forget_changes(struct report *report, struct reported_process *process)
 {
     process->changes_known = true;
-    process->counts[DEED_CHANGED] = process->counts[DEED_DELETED] = 0;
+    process->counts[EFFECT_CHANGED] = process->counts[EFFECT_DELETED] = 0;
     process->last_touch = NULL;
     for (struct touch **link = &process->first_touch, *touch; (touch = *link);) {
-        if (touch->deed != DEED_CHANGED && touch->deed != DEED_DELETED) {
+        if (touch->effect != EFFECT_CHANGED && touch->effect != EFFECT_DELETED) {
             process->last_touch = touch;
             link = &touch->next;
             continue;
@@ -154,7 +155,7 @@ void subjects_credit_change(struct report *report, struct reported_process *proc
 {
     const struct touch *last = process->last_touch;
 
-    credit(report, process, to ? DEED_CHANGED : DEED_DELETED, to ?: from);
+    credit(report, process, to ? EFFECT_CHANGED : EFFECT_DELETED, to ?: from);
     if (from && to && !text_equal(from, to) && process->last_touch != last)
         process->last_touch->from = subject_keep(report, from);
 }
@@ -200,34 +201,34 @@ static void note_success(struct report *report, const struct event *event)
 
     switch (event->action) {
     case ACTION_READ:
-        credit_path(report, process, DEED_READ, subject);
+        credit_path(report, process, EFFECT_READ, subject);
         break;
     case ACTION_WRITE:
     case ACTION_MKDIR:
         note_writer(report, event);
-        credit_path(report, process, DEED_CHANGED, subject);
+        credit_path(report, process, EFFECT_CHANGED, subject);
         break;
     case ACTION_RENAME:
     case ACTION_LINK:
         note_new_name(report, event);
-        credit_path(report, process, DEED_CHANGED, event_target(event));
+        credit_path(report, process, EFFECT_CHANGED, event_target(event));
         break;
     case ACTION_CHMOD:
     case ACTION_METADATA:
-        credit_path(report, process, DEED_CHANGED, subject);
+        credit_path(report, process, EFFECT_CHANGED, subject);
         break;
     case ACTION_DELETE:
-        credit_path(report, process, DEED_DELETED, subject);
+        credit_path(report, process, EFFECT_DELETED, subject);
         break;
     case ACTION_CONNECT:
     case ACTION_LOOKUP:
-        credit(report, process, event->probe ? DEED_SYSTEM : DEED_CONTACTED, subject);
+        credit(report, process, event->probe ? EFFECT_SYSTEM : EFFECT_CONTACTED, subject);
         break;
     case ACTION_REQUEST:
-        credit(report, process, DEED_REQUESTED, subject);
+        credit(report, process, EFFECT_REQUESTED, subject);
         break;
     case ACTION_LISTEN:
-        credit(report, process, DEED_LISTENED, subject);
+        credit(report, process, EFFECT_LISTENED, subject);
         break;
     default:
         break;
@@ -237,10 +238,10 @@ static void note_success(struct report *report, const struct event *event)
 void subjects_note(struct report *report, const struct event *event)
 {
     if ((event->denied || event->would_stop) && !event->probe)
-        credit(report, event->process, event->denied ? DEED_DENIED : DEED_WOULD_STOP,
+        credit(report, event->process, event->denied ? EFFECT_DENIED : EFFECT_WOULD_STOP,
                event_target(event));
     if (!event->obstacle)
         note_success(report, event);
     else if (!event->denied || event->probe)
-        count(event->process, DEED_FAILED);
+        count(event->process, EFFECT_FAILED);
 }

@@ -11,23 +11,23 @@ enum {
     DEEPEST_INDENT = 12,
     TITLE_WIDTH = 44,
     FRAME_LINES = 2, /* the heading, and the count of what is left out */
-    LEAST_INTEREST = LISTED_DEEDS + 1,
+    LEAST_INTEREST = LISTED_EFFECTS + 1,
 };
 
 static const char *const labels[] = {
-    [DEED_DENIED] = "denied",       [DEED_WOULD_STOP] = "would stop",
-    [DEED_CONTACTED] = "contacted", [DEED_LISTENED] = "listened",
-    [DEED_CHANGED] = "changed",     [DEED_DELETED] = "deleted",
-    [DEED_READ] = "read",           [DEED_RAN] = "ran",
-    [DEED_SYSTEM] = "system",       [DEED_FAILED] = "failed",
-    [DEED_TEMPORARY] = "temp",      [DEED_REQUESTED] = "requested",
+    [EFFECT_DENIED] = "denied",       [EFFECT_WOULD_STOP] = "would stop",
+    [EFFECT_CONTACTED] = "contacted", [EFFECT_LISTENED] = "listened",
+    [EFFECT_CHANGED] = "changed",     [EFFECT_DELETED] = "deleted",
+    [EFFECT_READ] = "read",           [EFFECT_RAN] = "ran",
+    [EFFECT_SYSTEM] = "system",       [EFFECT_FAILED] = "failed",
+    [EFFECT_TEMPORARY] = "temp",      [EFFECT_REQUESTED] = "requested",
 };
 
 /* A process's title already says what it ran. */
 static bool has_line(const struct report_text *screen, const struct reported_process *process,
-                     enum deed deed)
+                     enum effect effect)
 {
-    return process->counts[deed] > (deed == DEED_RAN && !screen->style->all ? 1 : 0);
+    return process->counts[effect] > (effect == EFFECT_RAN && !screen->style->all ? 1 : 0);
 }
 
 /* A fork that only got ready for its exec, and has nothing to show. */
@@ -36,8 +36,8 @@ static bool is_passage(const struct reported_process *process)
     if (process->command || process->suspect || process->orphan || !process->successor ||
         process->first_child != process->successor || process->successor->next_sibling)
         return false;
-    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
-        if (process->counts[deed])
+    for (enum effect effect = 0; effect < LISTED_EFFECTS; effect++)
+        if (process->counts[effect])
             return false;
     return true;
 }
@@ -55,19 +55,19 @@ static size_t height_of(const struct report_text *screen, const struct reported_
 {
     size_t lines = 1;
 
-    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
-        lines += has_line(screen, process, deed);
+    for (enum effect effect = 0; effect < LISTED_EFFECTS; effect++)
+        lines += has_line(screen, process, effect);
     return lines;
 }
 
-/* 0 is the most. Deeds are declared in order of interest. */
+/* 0 is the most. Effects are declared in order of interest. */
 static size_t interest_of(const struct reported_process *process)
 {
     if (process->suspect)
         return 0;
-    for (enum deed deed = 0; deed < LISTED_DEEDS; deed++)
-        if (process->counts[deed])
-            return deed + 1;
+    for (enum effect effect = 0; effect < LISTED_EFFECTS; effect++)
+        if (process->counts[effect])
+            return effect + 1;
     return LEAST_INTEREST;
 }
 
@@ -143,10 +143,10 @@ static void add_heading(struct report_text *screen, const struct reported_proces
     if (process->orphan)
         buffer_add_text(screen->line, ", parent unknown");
     add_under(screen, process);
-    for (enum deed deed = LISTED_DEEDS; deed < DEED_KINDS; deed++) {
-        if (process->counts[deed]) {
-            buffer_format(screen->line, "%s%" PRIu32 " %s", separator, process->counts[deed],
-                          labels[deed]);
+    for (enum effect effect = LISTED_EFFECTS; effect < EFFECT_KINDS; effect++) {
+        if (process->counts[effect]) {
+            buffer_format(screen->line, "%s%" PRIu32 " %s", separator, process->counts[effect],
+                          labels[effect]);
             separator = ", ";
         }
     }
@@ -154,13 +154,13 @@ static void add_heading(struct report_text *screen, const struct reported_proces
     screen_end_line(screen, process->suspect ? RED : NULL);
 }
 
-static void begin_deed(struct report_text *screen, const struct reported_process *process,
-                       enum deed deed, size_t depth)
+static void begin_effect(struct report_text *screen, const struct reported_process *process,
+                         enum effect effect, size_t depth)
 {
-    bool is_guess = deed == DEED_CHANGED && !process->changes_known;
+    bool is_guess = effect == EFFECT_CHANGED && !process->changes_known;
 
     indent(screen, depth);
-    buffer_format(screen->line, "| %-11s", is_guess ? "wrote to" : labels[deed]);
+    buffer_format(screen->line, "| %-11s", is_guess ? "wrote to" : labels[effect]);
 }
 
 static void add_touch(struct report_text *screen, const struct touch *touch)
@@ -183,18 +183,18 @@ static bool try_touch(struct report_text *screen, const struct touch *touch)
     return false;
 }
 
-static void add_deed(struct report_text *screen, const struct reported_process *process,
-                     enum deed deed, size_t depth)
+static void add_effect(struct report_text *screen, const struct reported_process *process,
+                       enum effect effect, size_t depth)
 {
     uint32_t shown = 0;
 
-    begin_deed(screen, process, deed, depth);
+    begin_effect(screen, process, effect, depth);
     for (const struct touch *touch = process->first_touch; touch; touch = touch->next) {
-        if (touch->deed != deed)
+        if (touch->effect != effect)
             continue;
         if (shown && screen->style->all) {
             screen_end_line(screen, DIM);
-            begin_deed(screen, process, deed, depth);
+            begin_effect(screen, process, effect, depth);
         }
         if (!shown || screen->style->all)
             add_touch(screen, touch);
@@ -202,9 +202,9 @@ static void add_deed(struct report_text *screen, const struct reported_process *
             break;
         shown++;
     }
-    if (shown < process->counts[deed])
+    if (shown < process->counts[effect])
         buffer_format(screen->line, shown ? " and %" PRIu32 " more" : "%" PRIu32 " unnamed",
-                      process->counts[deed] - shown);
+                      process->counts[effect] - shown);
     screen_end_line(screen, DIM);
 }
 
@@ -227,9 +227,9 @@ void screen_add_tree(struct report_text *screen)
         abridged += detail != DETAIL_FULL;
         if (detail != DETAIL_HIDDEN)
             add_heading(screen, process, depth);
-        for (enum deed deed = 0; detail == DETAIL_FULL && deed < LISTED_DEEDS; deed++)
-            if (has_line(screen, process, deed))
-                add_deed(screen, process, deed, depth);
+        for (enum effect effect = 0; detail == DETAIL_FULL && effect < LISTED_EFFECTS; effect++)
+            if (has_line(screen, process, effect))
+                add_effect(screen, process, effect, depth);
     }
     if (abridged) {
         buffer_add_text(screen->line, "  ");

@@ -184,7 +184,7 @@ static long connect_by_relay(struct call *call, struct socket *socket,
         return is_under_way(state) ? -EALREADY : -EISCONN;
 
     long result =
-        relay_start(call->inquiry.gate, &connection, socket->fd, address, destination->scrutiny);
+        relay_start(call->inquiry.gate, &connection, socket->fd, address, destination->check);
     if (result != -EINPROGRESS || connection.joined || connection.failure)
         note_outcome(call, result != -EINPROGRESS ? result : connection.failure);
     /* Now, since the relay may have records of its own to write while the call waits. */

@@ -240,7 +240,7 @@ static int redirect(struct call *call, const struct socket *socket, struct addre
     record->rule = result < 0 ? record->rule : rewrite->rule;
     call->inquiry.rewritten_by = rewrite->rule;
     destination->way = contact->datagram ? WAY_DIRECT : WAY_RELAY;
-    destination->scrutiny = SCRUTINY_NONE;
+    destination->check = CHECK_NONE;
     destination->contact.opening = gate_opening(&call->inquiry, contact, record->host);
     if (result == 0 && contact->opening && hides_name(call, contact))
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, QUIC_REASON);
@@ -306,7 +306,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
         return gate_refuse(&call->inquiry, EACCES, RULE_REFUSED, QUIC_REASON);
     if (!contact->datagram && (contact->by_name || contact->proxy || contact->opening))
         destination->way = WAY_RELAY;
-    destination->scrutiny = contact->proxy ? SCRUTINY_PROXY : SCRUTINY_NAME;
+    destination->check = contact->proxy ? CHECK_PROXY : CHECK_NAME;
     return result;
 }
 

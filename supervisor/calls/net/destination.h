@@ -6,7 +6,7 @@
 
 struct destination {
     enum way way;
-    enum scrutiny scrutiny;
+    enum relay_check check;
     struct contact contact;
     struct address peer; /* as the program gave it */
     struct in6_addr source;
