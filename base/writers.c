@@ -24,29 +24,31 @@ static bool is_remote(int pin)
 }
 
 /* The mode is changed only if the file has no name, by which anybody would notice. */
-static int open_to_read(int pin, const struct stat *status)
+static int open_to_read(int pin)
 {
     const int flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC;
     struct handle handle = handle_of(pin);
+    struct stat status;
     int fd = or_errno(open(handle.path, flags));
 
-    if (fd == -EACCES && status->st_nlink == 0 &&
-        chmod(handle.path, status->st_mode | S_IRUSR) == 0) {
+    if (fd == -EACCES && fstat(pin, &status) == 0 && status.st_nlink == 0 &&
+        chmod(handle.path, status.st_mode | S_IRUSR) == 0) {
         fd = or_errno(open(handle.path, flags));
-        chmod(handle.path, status->st_mode);
+        chmod(handle.path, status.st_mode);
     }
     return fd;
 }
 
 /* A lease is for the owner. Root stands in for that, since a container may lack CAP_LEASE. */
-static int take_lease(int fd, uid_t owner)
+static int take_lease(int fd)
 {
+    struct stat status;
     int result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
 
-    if (result != -EACCES)
+    if (result != -EACCES || fstat(fd, &status) < 0)
         return result;
 
-    uid_t own = (uid_t)setfsuid(owner);
+    uid_t own = (uid_t)setfsuid(status.st_uid);
     result = or_errno(fcntl(fd, F_SETLEASE, F_RDLCK));
     setfsuid(own);
     return result;
@@ -54,19 +56,15 @@ static int take_lease(int fd, uid_t owner)
 
 enum writers writers_find(int pin)
 {
-    struct stat status;
-
-    if (fstat(pin, &status) < 0 || is_remote(pin))
-        return WRITERS_UNKNOWN;
+    AUTO_CLOSE int fd = open_to_read(pin);
 
     /* An open that meets the lease raises a signal here, so it is one that does no harm. */
-    AUTO_CLOSE int fd = open_to_read(pin, &status);
     if (fd < 0 || fcntl(fd, F_SETSIG, SIGCHLD) < 0)
         return WRITERS_UNKNOWN;
 
-    int result = take_lease(fd, status.st_uid);
+    int result = take_lease(fd);
     if (result < 0)
-        return result == -EAGAIN ? WRITERS_SOME : WRITERS_UNKNOWN;
+        return result == -EAGAIN && !is_remote(pin) ? WRITERS_SOME : WRITERS_UNKNOWN;
     /* Not left to the close, since a child that is being forked may have the descriptor too. */
     fcntl(fd, F_SETLEASE, F_UNLCK);
     return WRITERS_NONE;

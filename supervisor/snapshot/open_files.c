@@ -24,22 +24,12 @@ struct open_file {
     struct storage copy; /* the latest, unless its number is 0 */
 };
 
-static int pin_slot(const struct ledger *ledger, const struct slot *slot)
-{
-    AUTO_FREE char *path = ledger_path(ledger, slot);
-    AUTO_REACH struct reach reach = REACH_EMPTY;
-
-    if (!path || reach_parent(&reach, path, S_IXUSR) < 0)
-        return -ENOENT;
-    return open_resolving(reach.fd, slot->name, O_PATH | O_NOFOLLOW, 0, 0);
-}
-
 static void gather(struct saver *saver, struct slot *slot)
 {
     struct division *division = saver->division;
     struct tracked *tracked = slot->left.file;
     const struct item *item = slot->now;
-    AUTO_CLOSE int pin = pin_slot(&saver->journal.ledger, slot);
+    AUTO_CLOSE int pin = saver_pin(saver, slot, S_IXUSR);
     struct stat status;
 
     if (fstat(pin, &status) < 0 || !file_key_is(&tracked->key, &status))

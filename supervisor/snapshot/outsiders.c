@@ -116,21 +116,41 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
     return given_up;
 }
 
-/* While a file is watched, its number cannot have passed to another unheard. */
+/*
+ * The kernel has just said that the name is not removed. What is left to doubt is whether it can be
+ * reached from here, and a file that is watched in a slot was reached by the one name that it has.
+ */
+bool outsiders_know_name(const struct saver *saver, const struct resolved_path *resolved)
+{
+    const struct outsiders *outsiders = saver->journal.outsiders;
+
+    if (!outsiders || resolved->parent >= 0 || resolved->missing || resolved->unlinked ||
+        resolved->elsewhere || resolved->status.st_nlink != 1)
+        return false;
+
+    const struct tracked *file = tracker_find(&outsiders->tracker, &resolved->status);
+    return file && file->watch && file->slot;
+}
+
+/*
+ * While a file is watched, its number cannot have passed to another unheard. Once it is settled,
+ * the other would have a size or a time of its own.
+ */
 bool outsiders_know_as_made(const struct slot *slot, const struct stat *status)
 {
     const struct tracked *file = slot->left.file;
+    const struct state found = tracker_stamp_of(status);
 
-    return file && file->made && file->watch && !file->outsider && file_key_is(&file->key, status);
+    return file && file->made && !file->outsider && file_key_is(&file->key, status) &&
+           (file->watch || (!file->uncounted && tracked_is_as_stamped(file, &found)));
 }
 
 static void watch(struct tracker *tracker, const struct visit *visit, struct tracked *file, int fd)
 {
-    AUTO_FREE char *path = fd >= 0 ? must_copy(handle_of(fd).path)
-                                   : must_format("%s/%s", handle_of(visit->resolved->parent).path,
-                                                 visit->resolved->name);
+    const struct handle handle = handle_of(fd >= 0 ? fd : visit->resolved->parent);
+    AUTO_FREE char *path = fd >= 0 ? NULL : path_join(handle.path, visit->resolved->name);
 
-    tracker_watch(tracker, file, path, fd >= 0);
+    tracker_watch(tracker, file, path ?: handle.path, fd >= 0);
     if (visit->slot)
         tracker_watch_folder(tracker, file, &visit->slot->folder->before, visit->folder);
 }
@@ -227,7 +247,7 @@ static bool is_of_the_call(const struct claims *claims, const struct stat *found
     return false;
 }
 
-/* For a name that the call has made, moved or removed. */
+/* For a name that the call has made or moved. */
 static void follow_name(struct outsiders *outsiders, const struct claims *claims,
                         const struct visit *visit)
 {
@@ -238,7 +258,8 @@ static void follow_name(struct outsiders *outsiders, const struct claims *claims
     int folder = path && reach_parent(&reach, path, S_IXUSR) == 0 ? reach.fd : visit->folder;
     struct stat found;
 
-    stat_name(folder, slot->name, &found);
+    if (!claims->opened || fstat(*claims->opened, &found) < 0)
+        stat_name(folder, slot->name, &found);
     if (claims->moves && visit->resolved && found.st_mode && !is_of_the_call(claims, &found) &&
         !is_on_overlay(folder)) {
         /* An outsider was quick. The next comparison finds that out. */
@@ -297,8 +318,11 @@ static void follow_success(struct outsiders *outsiders, const struct claims *cla
                            const struct visit *visit)
 {
     int opened = claims->opened ? *claims->opened : -1;
+    bool removes = claims->moves && !claims->resolved[1];
 
-    if (visit->slot && (claims->moves || !visit->existed))
+    if (visit->slot && removes)
+        outsiders_remember(outsiders, visit->slot, 0, NULL);
+    else if (visit->slot && (claims->moves || !visit->existed))
         follow_name(outsiders, claims, visit);
     else if (visit->file && visit->resolved)
         follow_file(outsiders, visit, opened);

@@ -18,6 +18,8 @@ void outsiders_abandon(const struct outsiders *outsiders);
 /* The one or two places of a call, before any is claimed. They must last until its conclusion. */
 void outsiders_begin(struct intent *intent, const struct resolved_path *from,
                      const struct resolved_path *to, bool moves);
+/* Whether the path of a descriptor is sure, with no look, to be a name that its file still has. */
+bool outsiders_know_name(const struct saver *saver, const struct resolved_path *resolved);
 /* Before the slot is claimed. True if it is no longer the run's, and must be looked at again. */
 bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slot *slot,
                           struct spot *spot);

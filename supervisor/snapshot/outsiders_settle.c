@@ -2,7 +2,6 @@
  * Settles the files that the run has closed. A busy run is not slowed for that: its files stay
  * watched, and are settled once it is quiet or there are too many.
  */
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/param.h>
 
@@ -23,14 +22,11 @@ static void settle(struct outsiders *outsiders, struct tracked *file)
 {
     struct journal *journal = &outsiders->saver->journal;
     struct slot *slot = file->slot;
-    AUTO_FREE char *path = slot && !slot->claims ? ledger_path(&journal->ledger, slot) : NULL;
-    AUTO_REACH struct reach reach = REACH_EMPTY;
-
     /* No mode is widened, since a call may be changing it. */
-    if (!path || reach_parent(&reach, path, 0) < 0)
-        return;
+    AUTO_CLOSE int pin = slot && !slot->claims ? saver_pin(outsiders->saver, slot, 0) : -1;
 
-    AUTO_CLOSE int pin = open_resolving(reach.fd, slot->name, O_PATH | O_NOFOLLOW, 0, 0);
+    if (pin < 0)
+        return;
     tracker_settle(&outsiders->tracker, file, pin);
     if (file->outsider && !tracked_is_open(file)) {
         outsiders_note_shared(journal, slot, file->outsider);

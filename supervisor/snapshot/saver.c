@@ -234,7 +234,8 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
 
     if (known && !content && known->content == CONTENT_LINKED && !known->handled)
         journal_note(&saver->journal, (struct note){NOTE_HANDLED, .item = known->id});
-    in_scope = in_scope && !saver->finished && spot_is_named(&spot);
+    in_scope = in_scope && !saver->finished &&
+               (outsiders_know_name(saver, resolved) || spot_is_named(&spot));
     outsiders_begin(intent, resolved, NULL, false);
     if (!in_scope)
         outsiders_check_file(saver, intent, &spot, content);

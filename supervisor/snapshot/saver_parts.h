@@ -74,6 +74,8 @@ struct item *saver_item_with_inode(struct saver *saver, const struct stat *statu
 
 /* The slot that the intent is about to change; NULL if it has no folder, as in a removed one. */
 struct slot *saver_claim(struct saver *saver, struct intent *intent, struct spot *spot);
+/* What is in the slot now, with O_PATH. `needs` is as for reach_parent(). */
+int saver_pin(const struct saver *saver, const struct slot *slot, mode_t needs);
 /* Marks the slot, which may be NULL, if the intent's maker may not read what is at the spot. */
 void saver_judge_reading(struct saver *saver, const struct intent *intent, const struct slot *slot,
                          const struct spot *spot);

@@ -1,4 +1,7 @@
 /* Finds the slot for a name, and keeps it the run's only if the change to it is made. */
+#include <fcntl.h>
+#include <linux/openat2.h>
+
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -166,6 +169,19 @@ static struct item *descend(struct saver *saver, const struct spot *spot)
         folder = slot->now;
     }
     return folder;
+}
+
+int saver_pin(const struct saver *saver, const struct slot *slot, mode_t needs)
+{
+    AUTO_FREE char *path = ledger_path(&saver->journal.ledger, slot);
+    AUTO_REACH struct reach reach = REACH_EMPTY;
+    int pin = path ? open_resolving(AT_FDCWD, path, O_PATH | O_NOFOLLOW, 0, RESOLVE_NO_SYMLINKS)
+                   : -ENOENT;
+
+    if (pin != -EACCES && pin != -ENAMETOOLONG)
+        return pin;
+    return reach_parent(&reach, path, needs)
+               ?: open_resolving(reach.fd, slot->name, O_PATH | O_NOFOLLOW, 0, 0);
 }
 
 void saver_judge_reading(struct saver *saver, const struct intent *intent, const struct slot *slot,

@@ -186,7 +186,7 @@ bool descriptor_has_room(struct thread *thread)
 
     /* From the top, where a free number is likeliest. */
     for (rlim_t number = limit; number-- > 0;) {
-        AUTO_CLOSE int taken = descriptor_pin(thread, (int)number);
+        AUTO_CLOSE int taken = (features.getfd ? take : descriptor_pin)(thread, (int)number);
 
         if (taken < 0)
             return true;

@@ -60,6 +60,8 @@ Test(undo_others, every_way_of_writing_during_the_run_is_a_conflict_and_not_the_
         {"echo new >f", "rm f", ":"},
         {"echo new >f", "sysgate run -- sh -c 'echo mine >>f'", ":"},
         {"exec 3>>f", "echo mine >>f", "echo new >&3"},
+        {"exec 3>f", "echo mine >g; mv g f", "touch - >&3"},
+        {"exec 3>f; touch - >&3", "echo mine >>f", "touch - >&3"},
         {"rm f", "echo mine >f", ":"},
         {"chmod 600 f", "echo mine >>f", ":"},
         {"echo new >g", "echo mine >>g", "mv g f"},

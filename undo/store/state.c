@@ -9,6 +9,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/kernel.h"
 #include "base/open.h"
 #include "base/path.h"
 #include "base/reach.h"
@@ -66,13 +67,21 @@ static int read_xattrs(const char *handle, char **out)
     return result;
 }
 
-static void add_xattrs(int folder, const char *name, struct state *state)
+/* Most files have none. Before Linux 6.13, asking takes the longer way through /proc. */
+static bool has_xattrs(int folder, const char *name)
 {
     char path[sizeof(struct handle) + NAME_MAX + 1];
+    long length = syscall(NR_listxattrat, folder, name, AT_SYMLINK_NOFOLLOW, NULL, 0);
 
-    /* Most files have none, and this one call shows it. */
+    if (length >= 0)
+        return length > 0;
     snprintf(path, sizeof path, "%s/%s", handle_of(folder).path, name);
-    if (llistxattr(path, NULL, 0) <= 0)
+    return llistxattr(path, NULL, 0) > 0;
+}
+
+static void add_xattrs(int folder, const char *name, struct state *state)
+{
+    if (!has_xattrs(folder, name))
         return;
 
     AUTO_CLOSE int fd = open_resolving(folder, name, O_PATH | O_NOFOLLOW, 0, 0);

@@ -174,9 +174,13 @@ static int check_restorable(struct call *call, struct resolved_path *resolved,
 int masking_write(struct call *call)
 {
     struct resolved_path *resolved = &call->resolved[0];
-    AUTO_EXPOSURE struct exposure exposure = exposure_of(&call->inquiry, KIND_WRITE, resolved);
+    int result = check_not_stored(call, resolved);
 
-    return check_not_stored(call, resolved) ?: check_restorable(call, resolved, &exposure);
+    if (result < 0 || resolved->missing)
+        return result;
+
+    AUTO_EXPOSURE struct exposure exposure = exposure_of(&call->inquiry, KIND_WRITE, resolved);
+    return check_restorable(call, resolved, &exposure);
 }
 
 void masking_note_made(struct call *call, int fd)
