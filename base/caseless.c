@@ -168,17 +168,30 @@ enum casing caseless_at(const char *path, const char *name)
                : ask_folder(path, name > path ? (size_t)(name - path) - 1 : 0);
 }
 
+/*
+ * Whether two names that agree up to these bytes are two under any spelling. Folding drops dots,
+ * spaces and wide characters, but never a letter or a digit.
+ */
+static bool sets_apart(char one, char other)
+{
+    return isascii(one) && isascii(other) && fold_ascii(one) != fold_ascii(other) &&
+           (isalnum(one) || isalnum(other));
+}
+
 bool caseless_equal(const char *path, const char *name, size_t length, const char *wanted,
                     size_t wanted_length)
 {
-    /* Nearly all names differ in their first letter. */
-    if (length && wanted_length && isascii(*name) && isascii(*wanted) &&
-        fold_ascii(*name) != fold_ascii(*wanted))
+    size_t same = 0;
+
+    while (same < length && same < wanted_length && name[same] == wanted[same])
+        same++;
+    if (same == length && same == wanted_length)
+        return true;
+    if (sets_apart(same < length ? name[same] : '\0', same < wanted_length ? wanted[same] : '\0'))
         return false;
 
     enum likeness likeness = fold_compare(name, length, wanted, wanted_length);
-    return likeness == LIKENESS_EXACT ||
-           (likeness != LIKENESS_NONE && caseless_at(path, name) != CASING_EXACT);
+    return likeness != LIKENESS_NONE && caseless_at(path, name) != CASING_EXACT;
 }
 
 bool caseless_is_named(const char *path, const char *wanted)
@@ -190,12 +203,15 @@ bool caseless_is_named(const char *path, const char *wanted)
 
 const char *caseless_beneath(const char *path, const char *folder)
 {
-    const char *name = path;
+    size_t same = 0;
 
-    /* What is spelled alike to begin with needs no thought. */
-    for (size_t same = 0; path[same] && path[same] == folder[same]; same++)
-        if (path[same] == '/')
-            name = path + same;
+    /* What is spelled alike to begin with needs no thought, and the next byte nearly always tells. */
+    while (path[same] && path[same] == folder[same])
+        same++;
+    if (folder[same] && sets_apart(path[same], folder[same]))
+        return NULL;
+
+    const char *name = memrchr(path, '/', same) ?: path;
     for (folder += name - path; folder[0] && folder[1];) {
         if (!name[0] || !name[1])
             return NULL;

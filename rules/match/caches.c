@@ -95,6 +95,7 @@ static bool holds(const struct cache *cache, const char *path, size_t length)
 {
     return cache->length <= length &&
            (cache->open_ended || path[cache->length] == '/' || !path[cache->length]) &&
+           path[cache->length - 1] == cache->path[cache->length - 1] &&
            memcmp(path, cache->path, cache->length) == 0;
 }
 

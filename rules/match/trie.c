@@ -5,6 +5,7 @@
  */
 #include "rules/match/trie.h"
 
+#include <stdatomic.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -12,6 +13,7 @@
 #include "base/caseless.h"
 #include "base/fold.h"
 #include "rules/match/glob.h"
+#include "rules/match/trie_memo.h"
 
 enum {
     STEP_TYPE_COUNT = STEP_RUN + 1,
@@ -64,11 +66,19 @@ static void add_node(struct trie *trie, uint32_t node)
     trie->nodes[node] = (struct trie_node){NO_ID, NO_ID, NO_ID, NO_ID, NO_ID, 0};
 }
 
+static void begin_edition(struct trie *trie)
+{
+    static _Atomic uint64_t latest;
+
+    trie->edition = ++latest;
+}
+
 void trie_init(struct trie *trie)
 {
     struct name nothing = name_of("", 0);
 
     *trie = (struct trie){0};
+    begin_edition(trie);
     add_node(trie, name_table_add(&trie->edges, NO_ID, &nothing));
 }
 
@@ -163,6 +173,7 @@ static enum step_type type_of(const struct trie *trie, uint32_t node)
 uint32_t trie_add_step(struct trie *trie, uint32_t parent, enum step_type type,
                        const struct name *text)
 {
+    begin_edition(trie);
     if (type == STEP_RUN && type_of(trie, parent) == STEP_RUN)
         return parent;
 
@@ -187,6 +198,7 @@ uint32_t trie_add_form(struct trie *trie, const struct form *form)
     uint32_t node = name_trail_follow(&trie->trail, &rest, TRIE_ROOT);
     struct name name;
 
+    begin_edition(trie);
     while (name_next_component(&rest, &name)) {
         node = trie_add_step(trie, node, STEP_LITERAL, &name);
         name_trail_extend(&trie->trail, form->prefix, rest, node);
@@ -266,6 +278,7 @@ static bool takes_spelling(struct trie_walk *walk, const struct name *name, bool
     bool known = walk->spelling & SPELLING_LAST_IGNORES_CASE && !name->bytes[name->length];
     enum casing casing = known ? CASING_IGNORED : caseless_at(walk->path, name->bytes);
 
+    walk->asked = true;
     if (casing == CASING_EXACT)
         return as_spelled;
     if (casing == CASING_IGNORED && likeness == LIKENESS_CASE)
@@ -380,7 +393,7 @@ void trie_walk_start(struct trie_walk *walk, const struct trie *trie)
 {
     walk->trie = trie;
     walk->path = NULL;
-    walk->overflowed = walk->doubted = false;
+    walk->overflowed = walk->asked = walk->doubted = false;
     walk->depth = walk->reached.count = walk->runs.count = walk->hit_count = 0;
     enter(walk, TRIE_ROOT);
 }
@@ -421,16 +434,29 @@ void trie_walk_path(struct trie_walk *walk, const struct trie *trie, const char 
     trie_walk_spelled(walk, trie, path, 0);
 }
 
+static void walk_along(struct trie_walk *walk, const char *from, const char *end)
+{
+    struct name name;
+
+    while (!walk->overflowed && name_next_component(&from, &name) && name.bytes < end)
+        trie_walk_step(walk, &name);
+}
+
 void trie_walk_spelled(struct trie_walk *walk, const struct trie *trie, const char *path,
                        unsigned spelling)
 {
-    struct name name;
+    const char *end = strchr(path, '\0'), *last = strrchr(path, '/') ?: path;
 
     trie_walk_start(walk, trie);
     walk->path = path;
     walk->spelling = spelling;
-    while (!walk->overflowed && name_next_component(&path, &name))
-        trie_walk_step(walk, &name);
+
+    const char *known = path + trie_memo_resume(walk);
+    if (known < last) {
+        walk_along(walk, known, last);
+        trie_memo_keep(walk, (size_t)(last - path));
+    }
+    walk_along(walk, last, end);
 }
 
 /* Whether `other` holds every node of `set` that can make a difference to further steps. */

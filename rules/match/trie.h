@@ -33,6 +33,7 @@ struct trie {
     uint32_t *first_glob; /* for each clue */
     struct glob_index *indexes;
     uint32_t index_count;
+    uint64_t edition; /* that no other trie has, nor this one before its latest addition */
 };
 
 void trie_init(struct trie *trie);
@@ -69,6 +70,7 @@ struct trie_walk {
     const struct trie *trie;
     const char *path; /* that the names are components of, or NULL */
     unsigned spelling;
+    bool asked;   /* a folder about its case, which may have changed by the next walk */
     bool doubted; /* it met names that may or may not be one */
     uint32_t depth;
     bool overflowed;         /* something was left out, so the walk proves nothing */

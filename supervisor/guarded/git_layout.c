@@ -9,6 +9,7 @@
 #include "base/array.h"
 #include "base/caseless.h"
 #include "base/error.h"
+#include "base/fold.h"
 #include "base/path.h"
 #include "base/reach.h"
 #include "base/text.h"
@@ -56,7 +57,7 @@ static const struct part any_link = {"", "", GUARDED_NESTED, LINK_REASON};
 /* Whether the component that starts at `name`, within `path`, is a spelling of `wanted`. */
 static bool is_named(const char *path, const char *name, const char *wanted)
 {
-    if (isascii(name[0]) && tolower(name[0]) != tolower(wanted[0]))
+    if (isascii(name[0]) && fold_ascii(name[0]) != fold_ascii(wanted[0]))
         return false;
     return caseless_equal(path, name, strcspn(name, "/"), wanted, strlen(wanted));
 }
@@ -161,10 +162,10 @@ bool git_is_completed_by(const char *path)
 
 static bool is_part(const struct part *part, const char *path, const char *name)
 {
-    const char *rest = strchrnul(name, '/');
-
     if (!is_named(path, name, part->name))
         return false;
+
+    const char *rest = strchrnul(name, '/');
     /* The second is rsync's name for a sample while it copies that. */
     if (part->kind == GUARDED_HOOK)
         return fnmatch("/@(*.sample|.*.sample.*)", rest, FNM_PATHNAME | FNM_EXTMATCH) != 0;
