@@ -48,6 +48,9 @@ struct gate {
     const struct self_protection *guard;
     struct audit_writer *audit;
     struct masks *masks;         /* see masked/masks.h */
+    struct temp_folders *temp;   /* see resolve/temp.h */
+    struct survey *survey;       /* see guarded/survey.h; NULL outside a run */
+    struct saving *saving;       /* see calls/file/saving.h; the same */
     struct vault *vault;         /* see secrets/vault.h; NULL if no secret is bound */
     struct ssh_access *ssh;      /* see ssh_access.h; NULL unless a secret is for ssh */
     struct ssh_agent *ssh_agent; /* see ssh/agent.h; the same */

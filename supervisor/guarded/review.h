@@ -17,7 +17,6 @@ enum fate {
 
 struct reviewer {
     struct gate *gate;
-    struct survey *survey;
     struct thread *thread;         /* the caller's, or a stand-in */
     const struct question *origin; /* describes the writer, who may have gone; or NULL */
     bool can_refuse;               /* the call that made the proposal is still waiting */

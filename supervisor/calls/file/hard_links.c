@@ -153,7 +153,7 @@ static bool may_write(const struct name_search *search, const struct statx *stat
     int result = cache_of(resolved_text(&resolved)) ? -EACCES
                                                     : gate_path(&inquiry, KIND_WRITE, &resolved, 0);
     inquiry_clear(&inquiry);
-    return result == 0 && !guarding_covers(resolved_text(&resolved));
+    return result == 0 && !guarding_covers(asker->gate, resolved_text(&resolved));
 }
 
 static void count_name(struct name_search *search, const struct statx *status)

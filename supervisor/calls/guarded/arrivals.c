@@ -13,9 +13,9 @@
 #include "supervisor/workers/pool.h"
 #include <fnmatch.h>
 
-struct arrivals arrivals_for(struct call *call, struct survey *survey)
+struct arrivals arrivals_for(struct call *call)
 {
-    return (struct arrivals){call, {call->inquiry.gate, survey, call->thread}, NULL, 0, 0};
+    return (struct arrivals){call, {call->inquiry.gate, call->thread}, NULL, 0, 0};
 }
 
 void arrivals_free(struct arrivals *arrivals)
@@ -88,7 +88,7 @@ static int find(const struct gathering *gathering, const char *path, mode_t type
                                        .is_link = S_ISLNK(type)};
     struct error ignored;
 
-    return survey_find(gathering->arrivals->author.survey, &query, out, &ignored);
+    return survey_find(gathering->arrivals->author.gate->survey, &query, out, &ignored);
 }
 
 static int gather(const struct sighting *sighting, void *context)
@@ -137,7 +137,7 @@ int arrivals_add_folder(struct arrivals *arrivals, const struct relocation *move
 int arrivals_review(struct arrivals *arrivals, bool can_refuse)
 {
     struct inquiry *inquiry = &arrivals->call->inquiry;
-    const struct reviewer reviewer = {inquiry->gate, arrivals->author.survey, inquiry->thread,
+    const struct reviewer reviewer = {inquiry->gate, inquiry->thread,
                                       .can_refuse = can_refuse};
     struct arrival *const end = arrivals->items + arrivals->count;
     bool complete = true;

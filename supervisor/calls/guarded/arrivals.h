@@ -22,7 +22,7 @@ struct arrivals {
 
 #define AUTO_ARRIVALS CLEANUP(arrivals_free)
 
-struct arrivals arrivals_for(struct call *call, struct survey *survey);
+struct arrivals arrivals_for(struct call *call);
 void arrivals_free(struct arrivals *arrivals);
 
 /* Takes the version. */

@@ -146,7 +146,7 @@ static int check_rights(struct resolved_path *resolved, int flags)
                                         resolved->missing ? W_OK | X_OK : wanted, AT_EACCESS));
 }
 
-static struct draft *draft_for(struct call *call, struct survey *survey,
+static struct draft *draft_for(struct call *call,
                                const struct guarded *guarded)
 {
     const struct thread *thread = call->thread;
@@ -164,7 +164,7 @@ static struct draft *draft_for(struct call *call, struct survey *survey,
                                                 identity->group_count * sizeof(gid_t));
     draft->proposal = (struct proposal){must_copy(resolved_text(&call->resolved[0])), *guarded,
                                         .exe = draft->writer.exe};
-    draft->author = (struct author){call->inquiry.gate, survey, &draft->writer};
+    draft->author = (struct author){call->inquiry.gate, &draft->writer};
     draft->origin = prompt_queue_is_attended() ? ask_describe_caller(&call->inquiry) : NULL;
     return draft;
 }
@@ -185,11 +185,11 @@ void drafts_take_descriptor(struct call *call)
 }
 
 /* `test -f` is not trapped, and must find the file that was just written. */
-static int make_empty(struct call *call, struct survey *survey, struct version start)
+static int make_empty(struct call *call, struct version start)
 {
     start.modified.tv_nsec = UTIME_NOW;
     call->inquiry.record.created = true;
-    return landing_put(&(struct author){call->inquiry.gate, survey, call->thread},
+    return landing_put(&(struct author){call->inquiry.gate, call->thread},
                        resolved_text(&call->resolved[0]), &start);
 }
 
@@ -199,7 +199,7 @@ static bool is_open_at(const struct draft *draft, const char *path)
            text_equal(draft->proposal.path, path);
 }
 
-int draft_open(struct call *call, struct survey *survey, const struct guarded *guarded, int flags,
+int draft_open(struct call *call, const struct guarded *guarded, int flags,
                mode_t mode)
 {
     AUTO_VERSION struct version start = {0};
@@ -215,11 +215,11 @@ int draft_open(struct call *call, struct survey *survey, const struct guarded *g
         return -ENFILE;
     result = find_start(call, flags, mode, &start) ?: masking_start_draft(call, &start);
     if (result == 0 && guarded->kind == GUARDED_MASKED && call->resolved[0].missing)
-        result = make_empty(call, survey, start);
+        result = make_empty(call, start);
     if (result < 0)
         return result;
 
-    struct draft *draft = draft_for(call, survey, guarded);
+    struct draft *draft = draft_for(call, guarded);
     AUTO_CLOSE int given = memory_file_make(&start, flags, &draft->file);
     result = given < 0 ? given : task_start_brief(tend, draft);
     if (result < 0) {

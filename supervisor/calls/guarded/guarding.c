@@ -14,13 +14,13 @@
 #include "supervisor/snapshot/saver.h"
 #include <fnmatch.h>
 
-bool guarding_covers(const char *path)
+bool guarding_covers(const struct gate *gate, const char *path)
 {
     AS_SUPERVISOR;
     struct guarded guarded;
     struct error ignored;
 
-    return survey_find(guarded_survey(), &(struct survey_query){.subject.path = path}, &guarded,
+    return survey_find(gate->survey, &(struct survey_query){.subject.path = path}, &guarded,
                        &ignored) < 0 ||
            guarded.kind;
 }
@@ -46,7 +46,7 @@ int guarding_open(struct call *call, int flags, mode_t mode, int *draft)
 
     call->lingering_matters = true;
     call->inquiry.record.draft = true;
-    *draft = draft_open(call, guarded_survey(), &guarded, flags, mode);
+    *draft = draft_open(call, &guarded, flags, mode);
     return *draft < 0 ? *draft : GUARDING_DONE;
 }
 
@@ -81,7 +81,7 @@ int guarding_make(struct call *call, mode_t type, const char *target)
                                : guarded_find_target(call, resolved, type, &guarded);
     if (result == 0 && S_ISDIR(type)) {
         AS_SUPERVISOR;
-        survey_note_making(guarded_survey(), resolved_text(resolved), call->thread->pid);
+        survey_note_making(call->inquiry.gate->survey, resolved_text(resolved), call->thread->pid);
     }
     /* Nothing can be loaded from an empty folder, or from a socket. */
     if (result < 0 || !guarded.kind || S_ISDIR(type) || S_ISSOCK(type))

@@ -23,7 +23,7 @@ void guarding_begin(struct gate *gate);
 void guarding_finish(struct held_list *out);
 
 /* Whether a change to the file at this real path would be reviewed. It asks and records nothing. */
-bool guarding_covers(const char *path);
+bool guarding_covers(const struct gate *gate, const char *path);
 
 /* For an open that writes. With GUARDING_DONE the caller is to have `draft`. */
 int guarding_open(struct call *call, int flags, mode_t mode, int *draft);

@@ -155,7 +155,7 @@ static void note_before(const struct author *author, const struct proposal *prop
 
     known_note(proposal->path, &proposal->guarded);
     if (proposal->guarded.kind == GUARDED_POINTER)
-        survey_note_making(author->survey, proposal->path, author->thread->pid);
+        survey_note_making(author->gate->survey, proposal->path, author->thread->pid);
 }
 
 static void note_after(const struct author *author, const struct proposal *proposal)
@@ -164,16 +164,16 @@ static void note_after(const struct author *author, const struct proposal *propo
     bool has_remote = proposal->guarded.kind == GUARDED_SETTINGS &&
                       strstr(buffer_text(&proposal->version.bytes), "[remote \"");
     AUTO_FREE char *clone =
-        has_remote ? survey_note_remote(author->survey, author->thread->pid) : NULL;
+        has_remote ? survey_note_remote(author->gate->survey, author->thread->pid) : NULL;
     AUTO_FREE char *git_folder = clone ? git_folder_of(clone) : NULL;
     AUTO_FREE char *folder = parent_of(proposal->path);
 
     if (git_folder && strcmp(git_folder, folder) == 0)
         trusted_commits_note_clone(git_folder);
     if (S_ISLNK(proposal->version.mode))
-        survey_note_link(author->survey, proposal->path);
+        survey_note_link(author->gate->survey, proposal->path);
     if (guarded_by_git(&proposal->guarded) && proposal->guarded.kind != GUARDED_INDEX)
-        survey_note_change(author->survey, NULL);
+        survey_note_change(author->gate->survey, NULL);
     /* Git makes new settings from those in place, so they do not supersede any that are held. */
     if (proposal->guarded.kind != GUARDED_SETTINGS)
         holding_drop(proposal->path);

@@ -10,7 +10,6 @@
 /* On whose behalf, and with whose rights. */
 struct author {
     struct gate *gate;
-    struct survey *survey;
     struct thread *thread;
 };
 

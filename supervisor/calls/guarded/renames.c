@@ -25,7 +25,7 @@ static bool was_approved_beside(const char *from, const char *to, const struct v
 static int move_version(struct call *call, const struct guarded *target, struct version *version)
 {
     const char *from = resolved_text(&call->resolved[0]), *to = resolved_text(&call->resolved[1]);
-    const struct author author = {call->inquiry.gate, guarded_survey(), call->thread};
+    const struct author author = {call->inquiry.gate, call->thread};
 
     if (!target->kind)
         return landing_put(&author, to, version);
@@ -40,7 +40,7 @@ static int move_version(struct call *call, const struct guarded *target, struct 
 static long rename_file(struct call *call, const struct guarded *target)
 {
     struct resolved_path *from = &call->resolved[0], *to = &call->resolved[1];
-    const struct author author = {call->inquiry.gate, guarded_survey(), call->thread};
+    const struct author author = {call->inquiry.gate, call->thread};
     AUTO_VERSION struct version version = {0};
 
     if (strchr(from->name, '/') || strchr(to->name, '/'))
@@ -63,7 +63,8 @@ static int gather_folder(struct call *call, const struct relocation *move, struc
     int result = guarded_find(call, &call->resolved[0], S_IFDIR, &source);
     bool is_git = git_is_folder(move->from, NULL) || git_is_folder(move->to, move);
 
-    if (result == 0 && (source.kind || is_git || survey_move_matters(guarded_survey(), move)))
+    if (result == 0 &&
+        (source.kind || is_git || survey_move_matters(call->inquiry.gate->survey, move)))
         result = arrivals_add_folder(out, move);
     /* A repository that had lost its settings on the way would be worse than one that stays. */
     if (result == 0)
@@ -98,12 +99,12 @@ static void carry_held(struct arrivals *arrivals, const struct relocation *move)
     }
 }
 
-static void note_move(const struct relocation *move)
+static void note_move(struct survey *survey, const struct relocation *move)
 {
     AS_SUPERVISOR;
 
-    survey_note_removal(guarded_survey(), move->from);
-    survey_note_change(guarded_survey(), move);
+    survey_note_removal(survey, move->from);
+    survey_note_change(survey, move);
     if (text_equal(path_base_name(move->from), ".git") && strstr(move->to, "/.git/modules/"))
         known_note_git_move(move);
 }
@@ -113,7 +114,7 @@ static long rename_folder(struct call *call, unsigned flags,
 {
     const struct relocation move = {resolved_text(&call->resolved[0]),
                                     resolved_text(&call->resolved[1]), NULL};
-    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, guarded_survey());
+    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call);
 
     if (path_beneath(move.to, move.from))
         return perform(call, flags);
@@ -125,7 +126,7 @@ static long rename_folder(struct call *call, unsigned flags,
         return result;
     result = perform(call, flags);
     if (result == 0)
-        note_move(&move);
+        note_move(call->inquiry.gate->survey, &move);
     if (result == 0 && !holding_is_empty())
         carry_held(&arrivals, &move);
     if (result == DETOUR_AGAIN)
@@ -147,8 +148,8 @@ static int matters(struct call *call, const struct resolved_path *from,
 
     if (result < 0 || guarded.kind)
         return result < 0 ? result : true;
-    return resolved_is(from, S_IFDIR) &&
-           (git_is_folder(move.from, NULL) || survey_move_matters(guarded_survey(), &move));
+    return resolved_is(from, S_IFDIR) && (git_is_folder(move.from, NULL) ||
+                                          survey_move_matters(call->inquiry.gate->survey, &move));
 }
 
 /* As on a file system that cannot exchange names, for which programs have another way. */
@@ -160,7 +161,7 @@ static long exchange(struct call *call, long (*perform)(struct call *, unsigned)
     if (result > 0)
         return gate_refuse(&call->inquiry, EINVAL, RULE_REFUSED,
                            "a file that runs later can be replaced, and not exchanged");
-    survey_note_change(guarded_survey(), NULL);
+    survey_note_change(call->inquiry.gate->survey, NULL);
     return result < 0 ? result : perform(call, RENAME_EXCHANGE);
 }
 

@@ -20,18 +20,11 @@ enum {
     SETTLE_MICROSECONDS = 500
 };
 
-/* Never freed: a worker that is stuck in the kernel may yet come to it. */
-static struct survey *survey;
-
+/* The survey is never freed: a worker that is stuck in the kernel may yet come to it. */
 void guarding_begin(struct gate *gate)
 {
-    survey = survey_create(gate->ruleset, gate->policy);
+    gate->survey = survey_create(gate->ruleset, gate->policy);
     holding_begin(audit_folder(gate->audit));
-}
-
-struct survey *guarded_survey(void)
-{
-    return survey;
 }
 
 void guarding_finish(struct held_list *out)
@@ -51,7 +44,7 @@ int guarded_find_path(struct call *call, const char *path, mode_t type, struct g
                                        .is_link = S_ISLNK(type)};
     struct error error;
 
-    if (survey_find(survey, &query, out, &error) == 0)
+    if (survey_find(call->inquiry.gate->survey, &query, out, &error) == 0)
         return 0;
     return settle_objection(&call->inquiry, path, RULE_GIT, must_copy(error.text), NULL);
 }
@@ -114,7 +107,7 @@ bool guarded_is_unseen(const struct resolved_path *resolved)
 
 bool guarded_is_inert(const struct call *call)
 {
-    return !survey || call->inquiry.gate->observing;
+    return !call->inquiry.gate->survey || call->inquiry.gate->observing;
 }
 
 int guarded_check_completion(struct call *call, const struct resolved_path *resolved)
@@ -130,7 +123,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
         return names_let_go();
     }
 
-    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);
+    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call);
     AUTO_FREE char *folder = parent_of(path);
     int result = landing_claim(folder);
     if (result == 0) {
@@ -139,7 +132,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
         if (!git_is_completed_by(path))
             return 0;
         trusted_commits_distrust(folder);
-        survey_note_change(survey, NULL);
+        survey_note_change(call->inquiry.gate->survey, NULL);
         result = arrivals_add_folder(&arrivals, &(struct relocation){folder, folder, path});
     }
     if (result == 0)
@@ -150,7 +143,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
 int guarded_propose(struct call *call, const char *path, const struct guarded *guarded,
                     struct version *version)
 {
-    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call, survey);
+    AUTO_ARRIVALS struct arrivals arrivals = arrivals_for(call);
     int result = masking_restore(&call->inquiry, path, version)
                      ?: arrivals_add(&arrivals, path, guarded, version, NULL);
 
@@ -173,7 +166,7 @@ int guarded_note_departure(struct call *call, const struct resolved_path *resolv
         return result;
 
     AS_SUPERVISOR;
-    survey_note_removal(survey, resolved_text(resolved));
+    survey_note_removal(call->inquiry.gate->survey, resolved_text(resolved));
     if (guarded.kind) {
         known_note(resolved_text(resolved), &guarded);
         holding_drop(resolved_text(resolved));

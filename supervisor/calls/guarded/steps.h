@@ -4,7 +4,6 @@
 #include "supervisor/calls/guarded/guarding.h"
 #include "supervisor/guarded/survey.h"
 
-struct survey *guarded_survey(void);
 /* Whether the run is only observed, so that nothing is held. */
 bool guarded_is_inert(const struct call *call);
 /* No program outside sees what a run writes to a scratch folder or a package cache. */
