@@ -103,6 +103,7 @@ int prepare_gate(struct run *run, struct error *error)
         return result;
     gate->guard = run->guard =
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
+    gate->saving = saving_create();
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
     root_files_named();
@@ -166,7 +167,7 @@ int prepare_steps(struct run *run, struct error *error)
             preload_ask_for_exits();
     }
     run->gate.steps = steps_create(&run->gate, most_jobs);
-    saving_find_work(run->gate.ruleset);
+    saving_find_work(run->gate.saving, run->gate.ruleset);
     if (options->is_housekeeping)
         steps_await_effect(run->gate.steps, join_session, run);
     return 0;

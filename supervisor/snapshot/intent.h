@@ -16,7 +16,7 @@ struct intent {
                      bool is_own);
     const void *context;
     bool insists;   /* it is not to be made if what it destroys cannot be saved */
-    bool holds_on;  /* no lock is let go for a long copy */
+    bool is_hurried; /* others wait for its maker, so a long copy is left to saver_catch_up() */
     bool discards;  /* what it destroys is not to be saved, for want of room */
     bool inherited; /* it is told of before the command is forked, so no thread may be started */
 
@@ -35,6 +35,11 @@ struct intent {
         size_t count;
         bool moving;         /* a move is in the journal */
         struct item *linked; /* for its sake */
+        struct long_copy {
+            struct item *item; /* that must be copied before the change can be told of again */
+            int from;          /* or -1, if another change is copying it */
+            int64_t weight;    /* that has been added to what is stored */
+        } long_copy;
         char *arrival;       /* where it brings a folder from outside the scope */
         bool returns;        /* that folder was not the run's own, and an undo takes it back */
 

@@ -141,8 +141,7 @@ static struct slot *carry(struct saver *saver, const struct open_file *file, str
                             file->exe,
                             may_read,
                             .context = file,
-                            .step = step_for(saver->division, file),
-                            .holds_on = true};
+                            .step = step_for(saver->division, file)};
     AUTO_SPOT struct spot spot = {path, status, -1, REACH_EMPTY};
 
     if (fstat(file->pin, status) < 0 ||

@@ -33,8 +33,8 @@ void saver_expect_move(struct saver *saver, const struct resolved_path *from,
                        const struct resolved_path *to);
 
 /*
- * These two return 0, one of the above, or -ECANCELED if the thread's pace has cut a copy short.
- * In any case saver_conclude() must follow.
+ * These two return 0; DETOUR_UNSAVED; -ECANCELED if the thread's pace has cut a copy short; or
+ * DETOUR_AGAIN, which calls for saver_catch_up(). In any case saver_conclude() must follow.
  */
 
 /* Before a name is made, or metadata is changed; or with `content`, a file's bytes. */
@@ -46,6 +46,11 @@ int saver_change(struct saver *saver, struct intent *intent, const struct resolv
  */
 int saver_move(struct saver *saver, struct intent *intent, enum note_op op,
                const struct resolved_path *from, const struct resolved_path *to);
+/*
+ * With the names lock let go: makes the long copy that the change needs, or waits for it. Returns
+ * DETOUR_AGAIN, as the change must then be told of afresh; or -ECANCELED.
+ */
+int saver_catch_up(struct saver *saver, struct intent *intent);
 /*
  * The journal has the change as made, in case of a crash. If `result` is negative it is taken back,
  * since a run must not make a path its own by asking for what it may not do.

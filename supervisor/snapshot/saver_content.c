@@ -3,9 +3,10 @@
 
 #include "base/disk.h"
 #include "base/memory.h"
+#include "base/mutex.h"
 #include "base/reach.h"
-#include "supervisor/resolve/lock.h"
 #include "supervisor/snapshot/division_parts.h"
+#include "supervisor/tracee/identity.h"
 #include "undo/store/content.h"
 
 enum {
@@ -61,52 +62,100 @@ static bool try_link(struct saver *saver, struct item *item, int fd, const struc
     return true;
 }
 
-/* Where the names lock was let go, the call must start again before it can be stopped. */
-static int fail_copy(struct saver *saver, struct intent *intent, struct item *item, int failure,
-                     bool let_go)
+static const char *reason_for(int64_t failure)
 {
-    const char *reason = failure == -ENOSPC ? disk_full : strerror(-failure);
+    return failure == -ENOSPC ? disk_full : strerror((int)-failure);
+}
 
-    if (failure == -ECANCELED)
-        return failure;
-    if (!let_go)
-        return lose(saver, intent, item, reason);
-    if (intent->insists)
-        item->copy_failure = reason;
-    else
-        lose(saver, intent, item, reason);
+static int fail_copy(struct saver *saver, struct intent *intent, const struct item *item,
+                     int64_t failure)
+{
+    return failure == -ECANCELED ? -ECANCELED : lose(saver, intent, item, reason_for(failure));
+}
+
+/* This alone needs no mutex, if the item is marked as being copied. */
+static int64_t copy_bytes(const struct saver *saver, const struct item *item, int fd)
+{
+    return item->content == CONTENT_LINKED ? journal_detach_content(&saver->journal, item, fd)
+                                           : journal_copy_content(&saver->journal, item, fd);
+}
+
+static void note_copy(struct saver *saver, const struct item *item, int64_t size)
+{
+    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
+}
+
+static int put_off(struct intent *intent, struct long_copy copy)
+{
+    intent->claims.long_copy = copy;
     return DETOUR_AGAIN;
 }
 
 static int copy(struct saver *saver, struct intent *intent, struct item *item, int fd,
                 int64_t weight)
 {
-    bool lets_go = weight > LONG_COPY && names_are_locked() && !intent->holds_on;
-    bool linked = item->content == CONTENT_LINKED;
-    int64_t added = linked ? 0 : weight;
+    int64_t added = item->content == CONTENT_LINKED ? 0 : weight;
+    int kept = weight > LONG_COPY && intent->is_hurried ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
 
-    saver->stored += added;
-    if (lets_go) {
+    if (kept >= 0) {
         item->copying = true;
         saver->copiers++;
-        names_unlock();
-        pthread_mutex_unlock(&saver->mutex);
+        saver->stored += added;
+        return put_off(intent, (struct long_copy){item, kept, added});
     }
 
-    int64_t size =
-        (linked ? journal_detach_content : journal_copy_content)(&saver->journal, item, fd);
-    if (lets_go) {
-        pthread_mutex_lock(&saver->mutex);
-        item->copying = false;
-        saver->copiers--;
-        pthread_cond_broadcast(&saver->copied);
+    int64_t size = copy_bytes(saver, item, fd);
+    if (size < 0)
+        return fail_copy(saver, intent, item, size);
+    saver->stored += added;
+    note_copy(saver, item, size);
+    return 0;
+}
+
+/* The call must start again before it can be stopped, so a failure is kept for it until then. */
+static void end_long_copy(struct saver *saver, struct intent *intent, struct long_copy copy,
+                          int64_t size)
+{
+    HOLD(&saver->mutex);
+
+    copy.item->copying = false;
+    saver->copiers--;
+    pthread_cond_broadcast(&saver->copied);
+    if (size >= 0) {
+        note_copy(saver, copy.item, size);
+    } else {
+        saver->stored -= copy.weight;
+        if (size != -ECANCELED && intent->insists)
+            copy.item->copy_failure = reason_for(size);
+        else
+            fail_copy(saver, intent, copy.item, size);
     }
-    if (size < 0) {
-        saver->stored -= added;
-        return fail_copy(saver, intent, item, (int)size, lets_go);
+    saver_flush(saver);
+}
+
+/* The item goes with the ledger once the saver is finished. */
+static void await_copy(struct saver *saver, const struct item *item)
+{
+    HOLD(&saver->mutex);
+
+    while (!saver->finished && item->copying)
+        pthread_cond_wait(&saver->copied, &saver->mutex);
+}
+
+int saver_catch_up(struct saver *saver, struct intent *intent)
+{
+    const struct long_copy copy = intent->claims.long_copy;
+    AUTO_CLOSE int from = copy.from;
+    AS_SUPERVISOR;
+
+    if (from < 0) {
+        await_copy(saver, copy.item);
+        return DETOUR_AGAIN;
     }
-    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
-    return lets_go ? DETOUR_AGAIN : 0;
+
+    int64_t size = copy_bytes(saver, copy.item, from);
+    end_long_copy(saver, intent, copy, size);
+    return size == -ECANCELED ? -ECANCELED : DETOUR_AGAIN;
 }
 
 static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct item *item, int fd,
@@ -129,24 +178,17 @@ static int copy_with_gaps(struct saver *saver, struct intent *intent, struct ite
 
     int64_t stored = gapped < 0 ? gapped : journal_copy_content(&saver->journal, item, gapped);
     if (stored < 0)
-        return fail_copy(saver, intent, item, (int)stored, false);
+        return fail_copy(saver, intent, item, stored);
     saver->stored += stored;
-    journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id, .state.size = size});
+    note_copy(saver, item, size);
     return 0;
-}
-
-static int await_copy(struct saver *saver)
-{
-    names_unlock();
-    pthread_cond_wait(&saver->copied, &saver->mutex);
-    return DETOUR_AGAIN;
 }
 
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
                        const char *name, bool doomed)
 {
     if (item->copying)
-        return await_copy(saver);
+        return put_off(intent, (struct long_copy){item, .from = -1});
     if (item->content != CONTENT_UNTOUCHED || !state_is(&item->before, S_IFREG))
         return 0;
 
@@ -155,7 +197,7 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
     int result = fd < 0 ? fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) : fstat(fd, &status);
 
     if (result == 0 && status.st_size == 0) {
-        journal_note(&saver->journal, (struct note){NOTE_COPIED, .item = item->id});
+        note_copy(saver, item, 0);
         return 0;
     }
     if (intent->discards)
@@ -176,7 +218,7 @@ int saver_detach(struct saver *saver, struct intent *intent, struct item *item)
     if (item->content != CONTENT_LINKED)
         return 0;
     if (item->copying)
-        return await_copy(saver);
+        return put_off(intent, (struct long_copy){item, .from = -1});
 
     AUTO_CLOSE int fd = journal_open_content(&saver->journal, item);
     struct stat status;

@@ -1,6 +1,7 @@
 /* Tells the run's saver of changes. */
 #include "supervisor/calls/file/saving.h"
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "rules/masks.h"
 #include "supervisor/gate/gate.h"
@@ -14,32 +15,59 @@
 #include "supervisor/tracee/identity.h"
 #include "undo/store/progress.h"
 
-static struct saver *run_saver;
-static struct saving_manner manner;
-static atomic_bool ended;
-static struct stat outputs[2];
+struct saving {
+    struct saver *saver; /* NULL if nothing is saved */
+    struct saving_manner manner;
+    atomic_bool ended;
+    struct stat outputs[2];
 
-void saving_use(struct saver *saver, struct saving_manner how)
+    /* In a run that has steps: what counts as a step's work. */
+    struct scope work;
+    const struct agent_state *agent_state;
+};
+
+struct saving *saving_create(void)
 {
-    run_saver = saver;
-    manner = how;
-    fstat(STDOUT_FILENO, &outputs[0]);
-    fstat(STDERR_FILENO, &outputs[1]);
+    return must_allocate(1, sizeof(struct saving));
 }
 
-void saving_end(void)
+void saving_use(struct saving *saving, struct saver *saver, struct saving_manner manner)
 {
-    ended = true;
+    saving->saver = saver;
+    saving->manner = manner;
+    fstat(STDOUT_FILENO, &saving->outputs[0]);
+    fstat(STDERR_FILENO, &saving->outputs[1]);
 }
 
-bool saving_is_output(const struct stat *status)
+void saving_find_work(struct saving *saving, const struct ruleset *ruleset)
 {
-    return same_file(status, &outputs[0]) || same_file(status, &outputs[1]);
+    scope_init(&saving->work, ruleset->workspace);
+    saving->agent_state = agent_state_compile(ruleset);
 }
 
-bool saving_has_last_name(const struct stat *status)
+void saving_end(struct saving *saving)
 {
-    return run_saver && saver_holds_by_link(run_saver, status);
+    saving->ended = true;
+}
+
+bool saving_is_output(const struct saving *saving, const struct stat *status)
+{
+    return same_file(status, &saving->outputs[0]) || same_file(status, &saving->outputs[1]);
+}
+
+bool saving_has_last_name(const struct saving *saving, const struct stat *status)
+{
+    return saving->saver && saver_holds_by_link(saving->saver, status);
+}
+
+static struct saving *saving_of(const struct call *call)
+{
+    return call->inquiry.gate->saving;
+}
+
+static struct saver *saver_of(const struct call *call)
+{
+    return saving_of(call)->saver;
 }
 
 bool saving_rules_let_read(const struct gate *gate, const char *path, bool is_own)
@@ -75,27 +103,19 @@ static bool may_read(const struct intent *intent, const char *path, const struct
     return readable;
 }
 
-static struct scope work;
-static const struct agent_state *agent_state;
-
-void saving_find_work(const struct ruleset *ruleset)
-{
-    scope_init(&work, ruleset->workspace);
-    agent_state = agent_state_compile(ruleset);
-}
-
 static bool is_work(const struct call *call, const struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved), *op = call->inquiry.record.op;
+    const struct saving *saving = saving_of(call);
 
-    if (op && text_equal(op, "mkdir") && *path && agent_state_lies_in(agent_state, path))
+    if (op && text_equal(op, "mkdir") && *path && agent_state_lies_in(saving->agent_state, path))
         return false;
     /* Git touches an object that it would have written, even in a repository that it borrows from.
      */
     if (op && text_equal(op, "utimes") && strstr(path, "/.git/objects/"))
         return false;
-    return *path && (resolved->standing >= STANDING_READABLE || scope_holds(&work, path)) &&
-           !agent_state_holds(agent_state, path) &&
+    return *path && (resolved->standing >= STANDING_READABLE || scope_holds(&saving->work, path)) &&
+           !agent_state_holds(saving->agent_state, path) &&
            !steps_is_snapshot(call->inquiry.gate->steps, path);
 }
 
@@ -123,8 +143,8 @@ static struct intent *intent_of(struct call *call)
 void saving_note(struct call *call)
 {
     claim_step(call);
-    if (run_saver)
-        saver_change(run_saver, intent_of(call), &call->resolved[0], false);
+    if (saver_of(call))
+        saver_change(saver_of(call), intent_of(call), &call->resolved[0], false);
 }
 
 /* Without killable waits any signal takes the call away, and it would be made again and again. */
@@ -132,7 +152,7 @@ static bool is_unwanted(void *call)
 {
     const struct thread *thread = ((struct call *)call)->thread;
 
-    return ended || (features.killable && thread->tid && !thread_is_waiting(thread));
+    return saving_of(call)->ended || (features.killable && thread->tid && !thread_is_waiting(thread));
 }
 
 /* NOTE_TOUCH stands for a change of content. */
@@ -140,27 +160,31 @@ static int tell_saver(struct call *call, enum note_op op, bool insists)
 {
     struct intent *intent = intent_of(call);
     AUTO_GAP_FILLING struct gap_filling withheld = {0};
-    PACED(manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
+    PACED(saving_of(call)->manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
 
     vault_list_held(call->inquiry.gate->vault, resolved_text(&call->resolved[op == NOTE_RENAME]),
                     &withheld.values, &withheld.sources);
     intent->withheld = &withheld;
     intent->insists = insists;
+    intent->is_hurried = names_are_locked();
 
-    int result = op == NOTE_TOUCH ? saver_change(run_saver, intent, &call->resolved[0], true)
-                                  : saver_move(run_saver, intent, op, &call->resolved[0],
+    int result = op == NOTE_TOUCH ? saver_change(saver_of(call), intent, &call->resolved[0], true)
+                                  : saver_move(saver_of(call), intent, op, &call->resolved[0],
                                                op == NOTE_REMOVE ? NULL : &call->resolved[1]);
     intent->withheld = NULL;
-    return result;
+    if (result != DETOUR_AGAIN)
+        return result;
+    names_unlock();
+    return saver_catch_up(saver_of(call), intent);
 }
 
 static int save_or_ask(struct call *call, enum note_op op)
 {
-    int result = tell_saver(call, op, manner.insists);
+    int result = tell_saver(call, op, saving_of(call)->manner.insists);
 
     if (result != DETOUR_UNSAVED)
         return result;
-    saver_conclude(run_saver, &call->intent, -EACCES);
+    saver_conclude(saver_of(call), &call->intent, -EACCES);
     buffer_truncate(&call->name, 0);
     buffer_format(&call->name, "undo cannot save it: %s", call->intent.unsaved_reason);
     result = gate_unsaved(&call->inquiry, op == NOTE_REMOVE ? KIND_DELETE : KIND_WRITE,
@@ -184,13 +208,13 @@ int saving_content(struct call *call)
     const struct resolved_path *resolved = &call->resolved[0];
 
     if (!resolved->missing && (!resolved_is(resolved, S_IFREG) ||
-                               (resolved->held && saving_is_output(&resolved->status))))
+                               (resolved->held && saving_is_output(saving_of(call), &resolved->status))))
         return 0;
     /* The call ends here, or a chmod at the same moment could let it through unsaved. */
-    if (run_saver && !resolved->missing && is_shut_to_writing(resolved))
+    if (saver_of(call) && !resolved->missing && is_shut_to_writing(resolved))
         return -EACCES;
     claim_step(call);
-    if (!run_saver)
+    if (!saver_of(call))
         return 0;
     call->writes_content = true;
     return save_or_ask(call, NOTE_TOUCH);
@@ -198,14 +222,14 @@ int saving_content(struct call *call)
 
 void saving_expect_move(const struct call *call)
 {
-    if (run_saver)
-        saver_expect_move(run_saver, &call->resolved[0], &call->resolved[1]);
+    if (saver_of(call))
+        saver_expect_move(saver_of(call), &call->resolved[0], &call->resolved[1]);
 }
 
 int saving_move(struct call *call, enum note_op op)
 {
     claim_step(call);
-    return run_saver ? save_or_ask(call, op) : 0;
+    return saver_of(call) ? save_or_ask(call, op) : 0;
 }
 
 /* An open that was permitted can still fail after it has made or emptied its file. */
@@ -231,6 +255,6 @@ long saving_conclude(struct call *call, long result)
 
     bool marked = result < 0 && call->writes_content &&
                   has_left_a_mark(&call->resolved[0], outcome_of(result).result);
-    saver_conclude(run_saver, &call->intent, marked ? 0 : result);
+    saver_conclude(saver_of(call), &call->intent, marked ? 0 : result);
     return result;
 }

@@ -12,12 +12,14 @@ struct saving_manner {
     bool shows_progress;
 };
 
+/* For the gate. Never freed: a worker that is stuck in the kernel may yet come to it. */
+struct saving *saving_create(void);
 /* Before threads start. Without a saver, the rest do nothing. */
-void saving_use(struct saver *saver, struct saving_manner how);
+void saving_use(struct saving *saving, struct saver *saver, struct saving_manner manner);
 /* Before threads start, in a run that has steps. */
-void saving_find_work(const struct ruleset *ruleset);
+void saving_find_work(struct saving *saving, const struct ruleset *ruleset);
 /* Once the run is over: a copy that is still being made is given up. */
-void saving_end(void);
+void saving_end(struct saving *saving);
 
 /* Before the first place is made, or its metadata is changed. */
 void saving_note(struct call *call);
@@ -34,6 +36,6 @@ long saving_conclude(struct call *call, long result);
 bool saving_rules_let_read(const struct gate *gate, const char *path, bool is_own);
 /* Whether the file was removed, and lives on by a link in the store, which the saver looks after.
  */
-bool saving_has_last_name(const struct stat *status);
+bool saving_has_last_name(const struct saving *saving, const struct stat *status);
 /* Whether the file is sysgate's own standard output or error. */
-bool saving_is_output(const struct stat *status);
+bool saving_is_output(const struct saving *saving, const struct stat *status);

@@ -164,7 +164,7 @@ static bool is_exempt(const struct call *call, enum changed_part change)
            (resolved->held &&
             grants_inherited(call->inquiry.gate->grants, &resolved->status) & GRANT_WRITE) ||
            (!resolved->layer && resolved->status.st_nlink == 1 &&
-            saving_has_last_name(&resolved->status));
+            saving_has_last_name(call->inquiry.gate->saving, &resolved->status));
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a resolved path that has been turned to its name is not turned
