@@ -7,7 +7,8 @@
 
 #include "rules/match/trie.h"
 
-/* Takes a walk that has just started to a folder on its path. Returns that folder's length, or 0. */
+/* Takes a walk that has just started to a folder on its path. Returns that folder's length, or 0.
+ */
 size_t trie_memo_resume(struct trie_walk *walk);
 /* For a walk that has come as far as a slash, `length` bytes along its path. */
 void trie_memo_keep(const struct trie_walk *walk, size_t length);

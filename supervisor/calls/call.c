@@ -173,7 +173,7 @@ int call_walk(struct call *call, int which, const struct route *route, enum kind
 {
     struct resolved_path *resolved = &call->resolved[which];
     struct record *record = &call->inquiry.record;
-    int result = walk(call->thread, route, resolved);
+    int result = walk(call->inquiry.gate->temp, call->thread, route, resolved);
 
     *(which ? &record->to : &record->path) = resolved->path.length ? resolved->path.data : NULL;
     note_rewrite(call, which);
@@ -210,7 +210,7 @@ int call_adopt(struct call *call, int fd)
     if (result == 0) {
         resolved->held = true;
         resolved_spell_out(resolved);
-        temp_examine(resolved, true);
+        temp_examine(call->inquiry.gate->temp, resolved, true);
         call->inquiry.record.path = resolved_text(resolved);
     }
     return result;

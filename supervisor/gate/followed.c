@@ -85,9 +85,10 @@ static int read_regular(const char *real, struct buffer *out)
 }
 
 /* Whoever has shut a settings file away from the run does not mean it to open others. */
-static bool is_trusted(const struct policy *policy, const char *real)
+static bool is_trusted(const struct gate *gate, const char *real)
 {
-    bool foreign = temp_is_foreign(temp_standing_of(real), KIND_WRITE, true);
+    const struct policy *policy = gate->policy;
+    bool foreign = temp_is_foreign(temp_standing_of(gate->temp, real), KIND_WRITE, true);
     struct ruling reading =
         policy_judge_path(policy, KIND_READ, &(struct path_subject){.path = real});
 
@@ -95,11 +96,11 @@ static bool is_trusted(const struct policy *policy, const char *real)
            !run_could_write(policy, real, foreign);
 }
 
-char *followed_trusted_path(const struct policy *policy, const char *path)
+char *followed_trusted_path(const struct gate *gate, const char *path)
 {
-    AUTO_FREE char *real = real_path(policy, path);
+    AUTO_FREE char *real = real_path(gate->policy, path);
 
-    return real && is_trusted(policy, real) ? take_pointer(&real) : NULL;
+    return real && is_trusted(gate, real) ? take_pointer(&real) : NULL;
 }
 
 /* The words alone may be a comment's. These end a key's first line in PEM, ssh.com and PGP. */
@@ -174,7 +175,7 @@ static void take_in(struct gate *gate, const char *path, const char *format, int
     AUTO_FREE char *folder = must_copy_bytes(path, (size_t)(path_base_name(path) - path));
     struct file_setting setting;
 
-    if (real && access(real, F_OK) == 0 && is_trusted(gate->policy, real))
+    if (real && access(real, F_OK) == 0 && is_trusted(gate, real))
         list_named(real, format, &reply);
     for (size_t at = 0; reader_next_setting(&reply, &at, &setting);) {
         AUTO_FREE char *named = locate(gate, folder, setting.value);

@@ -33,7 +33,7 @@ struct gate;
 void followed_free(struct followed *followed);
 
 /* The real path of a settings file; NULL if a run could have written it, or the way to it. */
-char *followed_trusted_path(const struct policy *policy, const char *path);
+char *followed_trusted_path(const struct gate *gate, const char *path);
 /* Reads a regular file. False if that fails, or it holds a private key. */
 bool followed_read_keyless(const char *real, struct buffer *text);
 

@@ -108,7 +108,7 @@ bool ssh_access_tries_key(const struct gate *gate, const char *program, const ch
         return false;
 
     AUTO_FREE char *public = must_format("%s.pub", path);
-    AUTO_FREE char *installed = followed_trusted_path(gate->policy, program);
+    AUTO_FREE char *installed = followed_trusted_path(gate, program);
     return installed && (advice_is_ssh_key(path) || access(public, F_OK) == 0);
 }
 

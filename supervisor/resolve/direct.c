@@ -24,8 +24,8 @@ static bool guess_type(struct resolved_path *resolved, int flags)
     return resolved_is(resolved, S_IFREG) || resolved_is(resolved, S_IFDIR);
 }
 
-bool direct_guess(struct thread *thread, const struct route *route, int flags,
-                  struct resolved_path *resolved)
+bool direct_guess(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+                  int flags, struct resolved_path *resolved)
 {
     size_t length = strlen(route->text);
     char text[PATH_MAX];
@@ -42,7 +42,7 @@ bool direct_guess(struct thread *thread, const struct route *route, int flags,
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
     if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text) ||
-        temp_holds(text) || cache_of(text))
+        temp_holds(temp, text) || cache_of(text))
         return false;
 
     buffer_add_text(&resolved->path, text);

@@ -48,22 +48,39 @@ struct remembered {
     bool removed;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map memory[2] = {{.value_size = sizeof(struct remembered)},
-                               {.value_size = sizeof(struct remembered)}};
-static const char *own_workspace, *own_project;
-static char *session_path;
-static int tables[TABLE_COUNT] = {-1, -1};
+struct made {
+    const char *workspace, *project;
+    char *session_path;                             /* or NULL */
+    char tag[crypto_generichash_BYTES_MIN * 2 + 1]; /* empty until it is needed */
 
-void made_prepare(const char *workspace, const char *project)
+    pthread_mutex_t lock;
+    struct map memory[2];
+    int tables[TABLE_COUNT];
+};
+
+struct made *made_create(const char *workspace, const char *project)
 {
-    own_project = project;
-    own_workspace = workspace;
+    const struct map memory = {.value_size = sizeof(struct remembered)};
+    struct made *made = must_allocate(1, sizeof *made);
+
+    *made = (struct made){workspace, project, .lock = PTHREAD_MUTEX_INITIALIZER,
+                          .memory = {memory, memory}, .tables = {-1, -1}};
+    return made;
 }
 
-void made_share(const char *path)
+void made_destroy(struct made *made)
 {
-    session_path = must_copy(path);
+    for (enum table which = 0; which < TABLE_COUNT; which++)
+        close_descriptor(&made->tables[which]);
+    map_free(&made->memory[0]);
+    map_free(&made->memory[1]);
+    free(made->session_path);
+    free(made);
+}
+
+void made_share(struct made *made, const char *path)
+{
+    made->session_path = must_copy(path);
 }
 
 static uint64_t digest(const void *bytes, size_t length)
@@ -112,48 +129,48 @@ int made_identify(int folder, const char *name, struct birth *out)
     return 0;
 }
 
-const char *made_project_tag(void)
+const char *made_project_tag(struct made *made)
 {
     unsigned char hash[crypto_generichash_BYTES_MIN];
-    static char tag[sizeof hash * 2 + 1];
 
-    if (*tag)
-        return tag;
+    if (*made->tag)
+        return made->tag;
 
     AUTO_FREE char *state = home_state_folder();
-    AUTO_FREE char *project = cache_store_project(state, own_workspace, own_project);
+    AUTO_FREE char *project = cache_store_project(state, made->workspace, made->project);
     crypto_generichash(hash, sizeof hash, (unsigned char *)project, strlen(project), NULL, 0);
-    return sodium_bin2hex(tag, sizeof tag, hash, sizeof hash);
+    return sodium_bin2hex(made->tag, sizeof made->tag, hash, sizeof hash);
 }
 
 /* The supervisor has the caller's umask, which could leave its own files shut to it. */
-static char *project_path(bool creating)
+static char *project_path(struct made *made, bool creating)
 {
     AUTO_FREE char *state = home_state_folder();
     if (!state)
         return NULL;
 
     AUTO_FREE char *folder =
-        must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state, made_project_tag());
+        must_format("%s/" HOME_TEMP_LIST_PREFIX "%s", state, made_project_tag(made));
     if (creating && mkdir(folder, 0700) == 0)
         chmod(folder, 0700);
     return must_format("%s/" HOME_TEMP_LIST_FILE, folder);
 }
 
 /* Returns a descriptor that stays open, or -1. */
-static int open_table(enum table which, bool creating)
+static int open_table(struct made *made, enum table which, bool creating)
 {
-    if (tables[which] >= 0 || (which == TABLE_OF_SESSION && !session_path))
-        return tables[which];
+    if (made->tables[which] >= 0 || (which == TABLE_OF_SESSION && !made->session_path))
+        return made->tables[which];
 
     AS_SUPERVISOR;
     AUTO_FREE char *path =
-        which == TABLE_OF_SESSION ? must_copy(session_path) : project_path(creating);
+        which == TABLE_OF_SESSION ? must_copy(made->session_path) : project_path(made, creating);
     if (path)
-        tables[which] =
+        made->tables[which] =
             open(path, O_RDWR | O_NOFOLLOW | O_CLOEXEC | (creating ? O_CREAT : 0), 0600);
     /* This also marks it as used, for gc. */
-    return tables[which] >= 0 && fchmod(tables[which], 0600) == 0 ? tables[which] : -1;
+    return made->tables[which] >= 0 && fchmod(made->tables[which], 0600) == 0 ? made->tables[which]
+                                                                              : -1;
 }
 
 /* Returns where the page starts. What lies past the end of the file is free. */
@@ -207,57 +224,57 @@ static void store_in(int table, const struct birth *birth, bool present)
     flock(table, LOCK_UN);
 }
 
-static void store(const struct birth *birth, bool present)
+static void store(struct made *made, const struct birth *birth, bool present)
 {
     for (enum table which = 0; which < TABLE_COUNT && birth->stamp; which++)
-        if (open_table(which, present) >= 0)
-            store_in(tables[which], birth, present);
+        if (open_table(made, which, present) >= 0)
+            store_in(made->tables[which], birth, present);
 }
 
-static void remember(const struct birth *birth, bool removed)
+static void remember(struct made *made, const struct birth *birth, bool removed)
 {
     uint64_t key[] = {birth->device, birth->inode};
 
-    if (memory[0].count >= GENERATION) {
-        map_free(&memory[1]);
-        memory[1] = memory[0];
-        memory[0] = (struct map){.value_size = memory[1].value_size};
+    if (made->memory[0].count >= GENERATION) {
+        map_free(&made->memory[1]);
+        made->memory[1] = made->memory[0];
+        made->memory[0] = (struct map){.value_size = made->memory[1].value_size};
     }
-    *(struct remembered *)map_add(&memory[0], key, sizeof key) =
+    *(struct remembered *)map_add(&made->memory[0], key, sizeof key) =
         (struct remembered){birth->stamp, removed};
 }
 
-void made_add(const struct birth *birth)
+void made_add(struct made *made, const struct birth *birth)
 {
-    HOLD(&lock);
+    HOLD(&made->lock);
 
-    remember(birth, birth->links == 0);
+    remember(made, birth, birth->links == 0);
     if (birth->links)
-        store(birth, true);
+        store(made, birth, true);
 }
 
-void made_remove(const struct birth *birth)
+void made_remove(struct made *made, const struct birth *birth)
 {
-    HOLD(&lock);
+    HOLD(&made->lock);
 
-    remember(birth, true);
-    store(birth, false);
+    remember(made, birth, true);
+    store(made, birth, false);
 }
 
-bool made_holds(const struct birth *birth)
+bool made_holds(struct made *made, const struct birth *birth)
 {
-    HOLD(&lock);
+    HOLD(&made->lock);
     uint64_t key[] = {birth->device, birth->inode};
     const struct remembered *known =
-        map_find(&memory[0], key, sizeof key) ?: map_find(&memory[1], key, sizeof key);
+        map_find(&made->memory[0], key, sizeof key) ?: map_find(&made->memory[1], key, sizeof key);
     struct made_entry page[PAGE_ENTRIES];
 
     if (known && known->stamp == birth->stamp && (!known->removed || birth->links == 0))
         return true;
     for (enum table which = 0; which < TABLE_COUNT && birth->stamp; which++) {
-        if (open_table(which, false) < 0)
+        if (open_table(made, which, false) < 0)
             continue;
-        read_page(tables[which], birth, page);
+        read_page(made->tables[which], birth, page);
         if (find_entry(page, birth))
             return true;
     }

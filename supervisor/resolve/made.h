@@ -16,16 +16,19 @@ struct birth {
     nlink_t links;
 };
 
-/* Before threads start. Touches no file. */
-void made_prepare(const char *workspace, const char *project);
-/* The same: adds the list that the runs of a session keep at `path`. */
-void made_share(const char *path);
+struct made;
+
+/* Touches no file. Both paths must last. */
+struct made *made_create(const char *workspace, const char *project);
+void made_destroy(struct made *made);
+/* Before threads start: adds the list that the runs of a session keep at `path`. */
+void made_share(struct made *made, const char *path);
 /* Hexadecimal digits that stand for the project. */
-const char *made_project_tag(void);
+const char *made_project_tag(struct made *made);
 /* Of `name` in `folder`, or with "" of that descriptor. Follows no link. */
 int made_identify(int folder, const char *name, struct birth *out);
 
-void made_add(const struct birth *birth);
+void made_add(struct made *made, const struct birth *birth);
 /* Its last name has gone. It stays this run's for as long as that has it open. */
-void made_remove(const struct birth *birth);
-bool made_holds(const struct birth *birth);
+void made_remove(struct made *made, const struct birth *birth);
+bool made_holds(struct made *made, const struct birth *birth);

@@ -66,8 +66,8 @@ static bool has_same_file(const struct resolved_path *resolved)
     return resolved_is(resolved, now.st_mode & S_IFMT) && same_file(&now, &resolved->status);
 }
 
-static enum claim_outcome secure(struct resolved_path *resolved, const struct route *route,
-                                 uint64_t epoch)
+static enum claim_outcome secure(const struct temp_folders *temp, struct resolved_path *resolved,
+                                 const struct route *route, uint64_t epoch)
 {
     bool moves = names_are_held_alone();
     enum claim_outcome outcome =
@@ -82,7 +82,7 @@ static enum claim_outcome secure(struct resolved_path *resolved, const struct ro
     bool stirred = claims_stirred_since(epoch);
     bool checks_file = stirred || (moves && claims_have_company());
     if ((!stirred || has_same_path(resolved)) && (!checks_file || has_same_file(resolved)) &&
-        temp_examine(resolved, !(route->flags & WALK_NAME)))
+        temp_examine(temp, resolved, !(route->flags & WALK_NAME)))
         return CLAIM_TAKEN;
     claims_drop_latest();
     return CLAIM_BUSY;
@@ -108,7 +108,8 @@ static bool pause_for(const struct thread *thread, enum claim_outcome obstacle)
     return true;
 }
 
-int walk(struct thread *thread, const struct route *route, struct resolved_path *resolved)
+int walk(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+         struct resolved_path *resolved)
 {
     for (;;) {
         uint64_t epoch = claims_epoch();
@@ -117,7 +118,7 @@ int walk(struct thread *thread, const struct route *route, struct resolved_path 
         if (result < 0 || resolved->nameless || resolved->dots || !names_are_locked())
             return result;
 
-        enum claim_outcome outcome = secure(resolved, route, epoch);
+        enum claim_outcome outcome = secure(temp, resolved, route, epoch);
         if (outcome == CLAIM_TAKEN)
             return result;
 

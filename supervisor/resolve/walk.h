@@ -8,6 +8,8 @@
 #include "supervisor/resolve/resolved_path.h"
 #include "supervisor/tracee/thread.h"
 
+struct temp_folders;
+
 enum walk_flag {
     WALK_FOLLOW = 1 << 0, /* follow a link in the last component */
     WALK_NAME = 1 << 1,   /* the call acts on the last name itself, and so looks no further */
@@ -24,6 +26,7 @@ struct route {
 };
 
 /* Fills an empty place. With WALK_NAME or WALK_CREATE, 0 does not mean that anything is there. */
-int walk(struct thread *thread, const struct route *route, struct resolved_path *resolved);
+int walk(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+         struct resolved_path *resolved);
 /* The same, with no regard for other runs and no standing. */
 int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved);

@@ -50,11 +50,11 @@ static bool has_tool_folder(const struct policy *policy, const char *temp)
     return false;
 }
 
-static char *find_or_make(const struct policy *policy, const char *temp)
+static char *find_or_make(const struct policy *policy, struct made *made, const char *temp)
 {
     for (int attempt = 1; attempt <= MOST_ATTEMPTS; attempt++) {
         AUTO_FREE char *path =
-            must_format("%s/sysgate-%.*s%d", temp, TAG_LENGTH, made_project_tag(), attempt);
+            must_format("%s/sysgate-%.*s%d", temp, TAG_LENGTH, made_project_tag(made), attempt);
         struct birth birth;
 
         if (!may_write(policy, path, false))
@@ -64,8 +64,8 @@ static char *find_or_make(const struct policy *policy, const char *temp)
         if (made_identify(AT_FDCWD, path, &birth) < 0)
             break;
         if (is_new)
-            made_add(&birth);
-        if (S_ISDIR(birth.mode) && made_holds(&birth))
+            made_add(made, &birth);
+        if (S_ISDIR(birth.mode) && made_holds(made, &birth))
             return take_pointer(&path);
     }
     return NULL;
@@ -103,23 +103,25 @@ static const char *value_of(const struct environment *environment, const char *n
     return NULL;
 }
 
-void own_tmpdir_provide(const struct ruleset *ruleset, const struct policy *policy,
-                        struct environment *environment)
+void own_tmpdir_provide(const struct gate *gate, struct environment *environment)
 {
     static const struct {
         const char *name;
         bool (*is_needed)(const struct policy *policy, const char *temp);
     } variables[] = {{"TMPDIR", has_tool_folder}, {"TMUX_TMPDIR", has_tmux_folder}};
+    const struct policy *policy = gate->policy;
 
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *name = variables[i].name, *temp = value_of(environment, name) ?: "/tmp";
 
-        if (*temp != '/' || ruleset_setting(ruleset, name) || !variables[i].is_needed(policy, temp))
+        if (*temp != '/' || ruleset_setting(gate->ruleset, name) ||
+            !variables[i].is_needed(policy, temp))
             continue;
 
         AUTO_FREE char *real = realpath(temp, NULL);
-        AUTO_FREE char *own =
-            real && temp_holds(real) && !is_rewritten(real) ? find_or_make(policy, real) : NULL;
+        AUTO_FREE char *own = real && temp_holds(gate->temp, real) && !is_rewritten(real)
+                                  ? find_or_make(policy, gate->temp->made, real)
+                                  : NULL;
         if (own)
             environment_set(environment, name, own);
     }

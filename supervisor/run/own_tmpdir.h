@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "supervisor/gate/gate.h"
 #include "supervisor/run/environment.h"
 
-/* After temp_prepare(). Changes TMPDIR and TMUX_TMPDIR in `environment`, if need be. */
-void own_tmpdir_provide(const struct ruleset *ruleset, const struct policy *policy,
-                        struct environment *environment);
+/* Changes TMPDIR and TMUX_TMPDIR in `environment`, if need be. */
+void own_tmpdir_provide(const struct gate *gate, struct environment *environment);

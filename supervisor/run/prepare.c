@@ -103,6 +103,7 @@ int prepare_gate(struct run *run, struct error *error)
         return result;
     gate->guard = run->guard =
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
+    gate->temp = temp_create(gate->ruleset, gate->policy);
     gate->saving = saving_create();
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
@@ -234,9 +235,8 @@ int prepare_rewrites(struct run *run, struct error *error)
 
 int prepare_folders(struct run *run, struct error *error)
 {
-    temp_prepare(run->gate.ruleset, run->gate.policy);
     if (!run->options->user)
-        own_tmpdir_provide(run->gate.ruleset, run->gate.policy, &run->environment);
+        own_tmpdir_provide(&run->gate, &run->environment);
     if (!run->gate.observing)
         own_servers_provide(run->gate.ruleset, audit_id(run->gate.audit), &run->environment);
     return caches_prepare(run, run->guard, error);

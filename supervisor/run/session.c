@@ -18,7 +18,7 @@
 #include "supervisor/gate/peers.h"
 #include "supervisor/network/held_ports.h"
 #include "supervisor/prompt/control.h"
-#include "supervisor/resolve/made.h"
+#include "supervisor/resolve/temp.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/task.h"
 
@@ -55,7 +55,7 @@ static int share(struct run *run, const char *folder)
     run->peer_socket = file_make_folders(own, 0700) ?: control_listen(own);
     if (run->peer_socket < 0)
         return run->peer_socket;
-    made_share(temp_list);
+    made_share(gate->temp->made, temp_list);
     gate->answers.file =
         answer_file_open(answers, gate->ruleset->project, user ? user->identity.uid : getuid());
     return gate->answers.file ? 0 : negative_errno();

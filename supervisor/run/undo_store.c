@@ -54,7 +54,8 @@ static void save_inherited(const struct run *run, int fd)
     PACED(.doing = run->options->quiet ? NULL : "saving a file for undo");
 
     if (file.access != O_RDONLY && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-        !saving_is_output(run->gate.saving, &status) && resolved_adopt(&resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
+        !saving_is_output(run->gate.saving, &status) &&
+        resolved_adopt(&resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
         saver_change(saver, &intent, &resolved, true);
     intent.claims.opened = &fd;
     saver_conclude(saver, &intent, 0);
@@ -96,8 +97,9 @@ void undo_store_begin(const struct run *run, const struct inheritance *inheritan
     saver_track_outsiders(saver);
     saver_mark_agent_state(saver, agent_state_compile(run->gate.ruleset));
     divide(run);
-    saving_use(run->gate.saving, saver, (struct saving_manner){!options->may_lose && !run->options->observing,
-                                             !run->options->quiet});
+    saving_use(run->gate.saving, saver,
+               (struct saving_manner){!options->may_lose && !run->options->observing,
+                                      !run->options->quiet});
     for (size_t i = 0; i < inheritance->count; i++)
         save_inherited(run, inheritance->fds[i]);
 }

@@ -15,10 +15,10 @@ struct intent {
     bool (*may_read)(const struct intent *intent, const char *path, const struct stat *status,
                      bool is_own);
     const void *context;
-    bool insists;   /* it is not to be made if what it destroys cannot be saved */
+    bool insists;    /* it is not to be made if what it destroys cannot be saved */
     bool is_hurried; /* others wait for its maker, so a long copy is left to saver_catch_up() */
-    bool discards;  /* what it destroys is not to be saved, for want of room */
-    bool inherited; /* it is told of before the command is forked, so no thread may be started */
+    bool discards;   /* what it destroys is not to be saved, for want of room */
+    bool inherited;  /* it is told of before the command is forked, so no thread may be started */
 
     const struct gap_filling *withheld; /* bound secrets that may be in what it destroys, or NULL */
 
@@ -40,8 +40,8 @@ struct intent {
             int from;          /* or -1, if another change is copying it */
             int64_t weight;    /* that has been added to what is stored */
         } long_copy;
-        char *arrival;       /* where it brings a folder from outside the scope */
-        bool returns;        /* that folder was not the run's own, and an undo takes it back */
+        char *arrival; /* where it brings a folder from outside the scope */
+        bool returns;  /* that folder was not the run's own, and an undo takes it back */
 
         /* For outsiders.h. The maker sets `opened`, before the conclusion. */
         const int *opened; /* the descriptor that the run gets by this change, or NULL */

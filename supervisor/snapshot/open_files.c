@@ -137,10 +137,7 @@ static void keep_tracking(struct outsiders *outsiders, struct slot *slot, struct
 static struct slot *carry(struct saver *saver, const struct open_file *file, struct stat *status)
 {
     char path[PATH_MAX] = "";
-    struct intent intent = {file->pid,
-                            file->exe,
-                            may_read,
-                            .context = file,
+    struct intent intent = {file->pid, file->exe, may_read, .context = file,
                             .step = step_for(saver->division, file)};
     AUTO_SPOT struct spot spot = {path, status, -1, REACH_EMPTY};
 

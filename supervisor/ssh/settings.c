@@ -21,7 +21,7 @@ enum {
 };
 
 struct settings_reading {
-    const struct policy *policy;
+    const struct gate *gate;
     struct ssh_access *access;
     const char *home;
     struct ssh_helper helper;
@@ -106,10 +106,10 @@ static char *read_trusted(struct settings_reading *reading, const char *path, st
     if (*path != '/' || stat(path, &status) < 0 || !S_ISREG(status.st_mode))
         return NULL;
 
-    AUTO_FREE char *real = followed_trusted_path(reading->policy, path);
+    AUTO_FREE char *real = followed_trusted_path(reading->gate, path);
     if (!real) {
         warn(reading, path, "the rules let a run write it or deny reading it");
-    } else if (temp_holds(real)) {
+    } else if (temp_holds(reading->gate->temp, real)) {
         warn(reading, path, "a run of any project could have made it in that temp folder");
     } else if (!followed_read_keyless(real, text)) {
         warn(reading, path, "it is unreadable, has a private key or is larger than 8 MiB");
@@ -140,7 +140,7 @@ static void allow_listing(struct settings_reading *reading, const char *pattern)
     if (reading->access->host_count && strpbrk(path_base_name(pattern), "*?["))
         glob(folders, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++) {
-        AUTO_FREE char *real = followed_trusted_path(reading->policy, found.gl_pathv[i]);
+        AUTO_FREE char *real = followed_trusted_path(reading->gate, found.gl_pathv[i]);
 
         if (real)
             string_list_add_once(&reading->access->files, real);
@@ -400,7 +400,7 @@ int ssh_settings_read(struct gate *gate, struct error *error)
     gate->ssh->known_hosts.limit = MOST_KNOWN_BYTES;
 
     /* Under --user the keys are still the starter's, and so is the say on which host is which. */
-    struct settings_reading reading = {gate->policy, gate->ssh, set->starters_home ?: set->home ?: "/",
+    struct settings_reading reading = {gate, gate->ssh, set->starters_home ?: set->home ?: "/",
                               SSH_HELPER_IDLE, .error = error};
     int result = read_all(&reading);
     ssh_helper_stop(&reading.helper);

@@ -34,6 +34,7 @@ void explanation_free(struct explanation *explanation)
 {
     if (explanation->guard) {
         self_protection_free(explanation->guard);
+        temp_destroy(explanation->gate.temp);
         grants_free(explanation->gate.grants);
         host_names_free(explanation->gate.host_names);
     }
@@ -113,7 +114,7 @@ int explanation_resolve(struct explanation *explanation, const char *typed, unsi
     if (result == -ELOOP || file->path.overflowed)
         return error_system(&explanation->error, result, "cannot resolve %s", typed);
     file->missing = result;
-    file->standing = temp_standing_of(resolved_text(file));
+    file->standing = temp_standing_of(explanation->gate.temp, resolved_text(file));
     return 0;
 }
 
@@ -415,7 +416,6 @@ static int prepare(struct explanation *explanation)
 
     mount_table_load();
     identity_note_own();
-    temp_prepare(rules->ruleset, rules->policy);
     caches_preview(rules->ruleset, rules->policy);
     explanation->guard = self_protection_create(rules->ruleset, rules->policy);
     explanation->gate = (struct gate){rules->ruleset,
@@ -423,6 +423,7 @@ static int prepare(struct explanation *explanation)
                                       rules->rewrites,
                                       .guard = explanation->guard,
                                       .masks = masks_create(rules->policy, rules->vault),
+                                      .temp = temp_create(rules->ruleset, rules->policy),
                                       .grants = grants_create(),
                                       .host_names = host_names_create()};
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

@@ -124,7 +124,8 @@ static int find_interpreter(struct call *call, const char *path, struct resolved
                             bool *found)
 {
     resolved_clear(resolved);
-    int result = walk(call->thread, &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, resolved);
+    int result = walk(call->inquiry.gate->temp, call->thread,
+                      &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, resolved);
 
     if (result >= 0)
         result = check_file(resolved);

@@ -35,9 +35,9 @@ static bool is_older_than_run(const struct gate *gate, const char *path)
 static bool is_fixed(const struct call *call, const char *path)
 {
     const struct gate *gate = call->inquiry.gate;
-    const struct facts facts = {KIND_WRITE, ACT_NAMES, path,
-                                .foreign =
-                                    temp_is_foreign(temp_standing_of(path), KIND_WRITE, true)};
+    const struct facts facts = {
+        KIND_WRITE, ACT_NAMES, path,
+        .foreign = temp_is_foreign(temp_standing_of(gate->temp, path), KIND_WRITE, true)};
     struct ruling ruling = policy_decide(gate->policy, &facts).ruling;
     struct stat status;
 

@@ -145,7 +145,7 @@ static bool may_write(const struct name_search *search, const struct statx *stat
     struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
     resolved.path = search->path;
-    resolved.standing = temp_standing_of(resolved_text(&resolved));
+    resolved.standing = temp_standing_of(asker->gate->temp, resolved_text(&resolved));
     resolved.ignores_case = caseless_mount_holds(resolved_text(&resolved));
     resolved.status = (struct stat){
         .st_mode = status->stx_mode, .st_dev = identify(status).device, .st_ino = status->stx_ino};

@@ -214,9 +214,10 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
         return false;
     HOLD_NAMES(HOLD_SHARED);
     bool unless_key = false;
-    const char *rule = direct_guess(call->thread, route, opening->flags, resolved)
-                           ? gate_plain_read(inquiry, resolved, &unless_key)
-                           : NULL;
+    const char *rule =
+        direct_guess(inquiry->gate->temp, call->thread, route, opening->flags, resolved)
+            ? gate_plain_read(inquiry, resolved, &unless_key)
+            : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
     if (fd < 0 ? fd != -ENOENT
                : !direct_confirm(resolved, fd) ||
@@ -304,7 +305,7 @@ static struct outcome open_file(struct call *call, struct open_call *opening)
     if (fd >= 0 && (opening->resolved->missing || flags & O_TRUNC))
         masking_note_made(call, fd);
     if (fd >= 0 && flags & TMPFILE_BIT)
-        temp_note_made(opening->resolved, fd);
+        temp_note_made(call->inquiry.gate->temp, opening->resolved, fd);
     if (fd >= 0 && resolved_is(opening->resolved, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
         terminal_offer(call, fd);
     return call_give(call, fd, flags & O_CLOEXEC);

@@ -152,7 +152,8 @@ static bool is_unwanted(void *call)
 {
     const struct thread *thread = ((struct call *)call)->thread;
 
-    return saving_of(call)->ended || (features.killable && thread->tid && !thread_is_waiting(thread));
+    return saving_of(call)->ended ||
+           (features.killable && thread->tid && !thread_is_waiting(thread));
 }
 
 /* NOTE_TOUCH stands for a change of content. */
@@ -160,7 +161,8 @@ static int tell_saver(struct call *call, enum note_op op, bool insists)
 {
     struct intent *intent = intent_of(call);
     AUTO_GAP_FILLING struct gap_filling withheld = {0};
-    PACED(saving_of(call)->manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted, .context = call);
+    PACED(saving_of(call)->manner.shows_progress ? "saving a file for undo" : NULL, is_unwanted,
+          .context = call);
 
     vault_list_held(call->inquiry.gate->vault, resolved_text(&call->resolved[op == NOTE_RENAME]),
                     &withheld.values, &withheld.sources);
@@ -207,8 +209,9 @@ int saving_content(struct call *call)
 {
     const struct resolved_path *resolved = &call->resolved[0];
 
-    if (!resolved->missing && (!resolved_is(resolved, S_IFREG) ||
-                               (resolved->held && saving_is_output(saving_of(call), &resolved->status))))
+    if (!resolved->missing &&
+        (!resolved_is(resolved, S_IFREG) ||
+         (resolved->held && saving_is_output(saving_of(call), &resolved->status))))
         return 0;
     /* The call ends here, or a chmod at the same moment could let it through unsaved. */
     if (saver_of(call) && !resolved->missing && is_shut_to_writing(resolved))

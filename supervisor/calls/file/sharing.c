@@ -57,7 +57,7 @@ static int find_by_name(struct call *call, struct resolved_path *named)
 {
     const struct route route = {AT_FDCWD, resolved_text(&call->resolved[0]),
                                 WALK_NAME | WALK_TARGET, 0};
-    int result = walk(call->thread, &route, named);
+    int result = walk(call->inquiry.gate->temp, call->thread, &route, named);
 
     if (result == 0 && !text_equal(resolved_text(named), route.text))
         return -ENOENT;
@@ -126,7 +126,7 @@ static int replace(struct call *call, const struct resolved_path *named, enum ch
     if (replica.file >= 0)
         hard_links_remember(replica.file, NAMES_WRITABLE);
     if (named->standing == STANDING_OWN)
-        temp_note_made(named, replica.file);
+        temp_note_made(call->inquiry.gate->temp, named, replica.file);
     if (change == CHANGE_CONTENT && !named->layer)
         note_written(named);
     return names_let_go();

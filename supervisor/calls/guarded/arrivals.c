@@ -137,8 +137,7 @@ int arrivals_add_folder(struct arrivals *arrivals, const struct relocation *move
 int arrivals_review(struct arrivals *arrivals, bool can_refuse)
 {
     struct inquiry *inquiry = &arrivals->call->inquiry;
-    const struct reviewer reviewer = {inquiry->gate, inquiry->thread,
-                                      .can_refuse = can_refuse};
+    const struct reviewer reviewer = {inquiry->gate, inquiry->thread, .can_refuse = can_refuse};
     struct arrival *const end = arrivals->items + arrivals->count;
     bool complete = true;
 

@@ -41,8 +41,8 @@ static enum fate judge_new_path(struct draft *draft)
     struct guarded guarded;
     struct error ignored;
     int result =
-        survey_find(draft->author.gate->survey, &(struct survey_query){.subject.path = proposal->path},
-                    &guarded, &ignored);
+        survey_find(draft->author.gate->survey,
+                    &(struct survey_query){.subject.path = proposal->path}, &guarded, &ignored);
 
     if (result < 0 || landing_permit(&draft->author, proposal->path) < 0)
         return FATE_HELD;
@@ -67,9 +67,8 @@ static int restore(struct draft *draft, struct version *version)
 
 int draft_settle(struct draft *draft, void (*before_asking)(void *draft))
 {
-    const struct reviewer reviewer = {
-        draft->author.gate,           &draft->writer,
-        draft->origin,      .before_asking = before_asking, .context = draft};
+    const struct reviewer reviewer = {draft->author.gate, &draft->writer, draft->origin,
+                                      .before_asking = before_asking, .context = draft};
     struct proposal *proposal = &draft->proposal;
     int result = version_read(draft->file, &proposal->version);
     struct fingerprint print = fingerprint_of(&proposal->version);
@@ -95,8 +94,7 @@ int draft_settle(struct draft *draft, void (*before_asking)(void *draft))
 
 bool draft_land_early(struct draft *draft, struct stat *out)
 {
-    const struct reviewer reviewer = {draft->author.gate, &draft->writer,
-                                      .only_if_known = true};
+    const struct reviewer reviewer = {draft->author.gate, &draft->writer, .only_if_known = true};
     AUTO_VERSION struct version version = {0};
     struct proposal proposal = draft->proposal;
     AS_SUPERVISOR;

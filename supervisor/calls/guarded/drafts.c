@@ -146,8 +146,7 @@ static int check_rights(struct resolved_path *resolved, int flags)
                                         resolved->missing ? W_OK | X_OK : wanted, AT_EACCESS));
 }
 
-static struct draft *draft_for(struct call *call,
-                               const struct guarded *guarded)
+static struct draft *draft_for(struct call *call, const struct guarded *guarded)
 {
     const struct thread *thread = call->thread;
     struct draft *draft = must_allocate(1, sizeof *draft);
@@ -199,8 +198,7 @@ static bool is_open_at(const struct draft *draft, const char *path)
            text_equal(draft->proposal.path, path);
 }
 
-int draft_open(struct call *call, const struct guarded *guarded, int flags,
-               mode_t mode)
+int draft_open(struct call *call, const struct guarded *guarded, int flags, mode_t mode)
 {
     AUTO_VERSION struct version start = {0};
     int result = check_rights(&call->resolved[0], flags);

@@ -19,8 +19,7 @@ enum {
 };
 
 /* For the call's first place, with the names lock held. Returns the descriptor for the caller. */
-int draft_open(struct call *call, const struct guarded *guarded, int flags,
-               mode_t mode);
+int draft_open(struct call *call, const struct guarded *guarded, int flags, mode_t mode);
 /* Has the call's descriptor given as DRAFT_DESCRIPTOR, if that is free. */
 void drafts_take_descriptor(struct call *call);
 bool drafts_include(const char *path);

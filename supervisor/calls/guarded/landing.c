@@ -39,7 +39,7 @@ static int find(struct call *step, int which, const char *path)
         return resolved->parent;
     resolved->missing =
         or_errno(fstatat(resolved->parent, resolved->name, &resolved->status, AT_SYMLINK_NOFOLLOW));
-    temp_examine(resolved, false);
+    temp_examine(step->inquiry.gate->temp, resolved, false);
     return 0;
 }
 
@@ -53,7 +53,7 @@ static int make(const struct author *author, const char *path, const struct vers
     saving_note(&step);
     result = version_write(step.resolved[0].parent, step.resolved[0].name, version);
     if (result == 0)
-        temp_note_made(&step.resolved[0], -1);
+        temp_note_made(author->gate->temp, &step.resolved[0], -1);
     return (int)saving_conclude(&step, result);
 }
 
