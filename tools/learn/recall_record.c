@@ -24,7 +24,7 @@ struct record_reading {
     struct recalled *out;
 };
 
-enum effect {
+enum path_effect {
     CREATES = 1 << 0,
     REMOVES = 1 << 1,
     FOLDER = 1 << 2,
