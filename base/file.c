@@ -12,7 +12,7 @@
 
 int file_read_all(int fd, struct buffer *out)
 {
-    char block[16384];
+    char block[4096]; /* each page of stack costs a new thread or a fork a fault */
 
     for (;;) {
         ssize_t length = read(fd, block, sizeof block);

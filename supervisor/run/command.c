@@ -1,14 +1,15 @@
-/* The command's process, from fork to exec. */
+/*
+ * The command's process, from fork to exec. A fork has yet to fault in each page of code that it
+ * runs and to copy each that it writes, so this neither allocates nor formats unless it fails.
+ */
 #include "supervisor/run/command.h"
 
+#include <limits.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
-#include "base/memory.h"
-#include "base/text.h"
 #include "preload/protocol.h"
-#include "preload/ring.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/output_pipes.h"
 #include "supervisor/limits/rlimits.h"
@@ -18,22 +19,6 @@
 #include "supervisor/run/wire.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
-
-static void add_to_list(const char *variable, char separator, const char *item)
-{
-    const char *others = getenv(variable);
-    AUTO_FREE char *list =
-        others && *others ? must_format("%s%c%s", others, separator, item) : NULL;
-
-    setenv(variable, list ? list : item, true);
-}
-
-static void add_preload(void)
-{
-    add_to_list("LD_PRELOAD", ':', PRELOAD_PATH);
-    /* The library says this too, but a program's own defaults would take the place of its. */
-    add_to_list("ASAN_OPTIONS", ':', "verify_asan_link_order=0");
-}
 
 static int divert_output(const struct inheritance *inheritance)
 {
@@ -91,31 +76,42 @@ static int confine(const struct launch *launch, struct error *error)
     return result < 0 ? error_system(error, result, "cannot set the limits") : listener;
 }
 
-/* As a shell would, and by stat alone, so that the misses do not fill the log. */
-static char *find_program(const char *name, const char *own_path)
+/* In the first folder of `list`. False if that is too long to be a path. */
+static bool spell_candidate(char out[PATH_MAX], const char *list, const char *name)
 {
-    const char *path = getenv("PATH") ? getenv("PATH") : own_path;
-    AUTO_FREE char *folders = must_copy(path ? path : "/usr/local/bin:/usr/bin:/bin");
-    char *unrunnable = NULL;
+    size_t length = (size_t)(strchrnul(list, ':') - list);
+
+    if (length + strlen(name) + sizeof "./" > PATH_MAX)
+        return false;
+    stpcpy(stpcpy(mempcpy(out, list, length), length ? "/" : "./"), name);
+    return true;
+}
+
+static const char *after_first(const char *list)
+{
+    const char *colon = strchr(list, ':');
+
+    return colon ? colon + 1 : NULL;
+}
+
+/* As a shell would, and by stat alone, so that the misses do not fill the log. */
+static const char *find_program(const char *name, const char *own_path, char found[PATH_MAX])
+{
+    const char *list = getenv("PATH") ?: own_path ?: "/usr/local/bin:/usr/bin:/bin";
+    const char *unrunnable = NULL;
+    struct stat status;
 
     if (strchr(name, '/'))
-        return must_copy(name);
-    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
-        AUTO_FREE char *candidate = must_allocate(strlen(folder) + strlen(name) + sizeof "./", 1);
-        struct stat status;
-
-        /* A fork has yet to fault in each page of code that it runs, and printf has many. */
-        stpcpy(stpcpy(stpcpy(candidate, *folder ? folder : "."), "/"), name);
-        if (stat(candidate, &status) < 0 || S_ISDIR(status.st_mode))
+        return name;
+    for (; list; list = after_first(list)) {
+        if (!spell_candidate(found, list, name) || stat(found, &status) < 0 ||
+            S_ISDIR(status.st_mode))
             continue;
-        if (access(candidate, X_OK) == 0) {
-            free(unrunnable);
-            return take_pointer(&candidate);
-        }
-        if (!unrunnable)
-            unrunnable = take_pointer(&candidate);
+        if (access(found, X_OK) == 0)
+            return found;
+        unrunnable = unrunnable ?: list;
     }
-    return unrunnable;
+    return unrunnable && spell_candidate(found, unrunnable, name) ? found : NULL;
 }
 
 static void tell_supervisor(const struct launch *launch, const struct dispatch *dispatch)
@@ -127,17 +123,12 @@ void command_start(const struct launch *launch)
 {
     const char *own_path = getenv("PATH");
     struct dispatch dispatch = {.pid = getpid()};
+    char found[PATH_MAX];
     int result = take_place(launch->user, &dispatch.error);
 
     environ = launch->environment;
-    char *program = find_program(launch->argv[0], own_path);
+    const char *program = find_program(launch->argv[0], own_path, found);
 
-    add_preload();
-    if (launch->fast)
-        setenv(FAST_VARIABLE, "1", true);
-    /* The resolver's longest wait, so that a look-up outlasts the question about it. */
-    if (launch->may_wait)
-        add_to_list("RES_OPTIONS", ' ', "timeout:30");
     dispatch.value = result < 0 ? result : confine(launch, &dispatch.error);
     dispatch.news = dispatch.value < 0 ? NEWS_FAILED : NEWS_CONFINED;
     tell_supervisor(launch, &dispatch);

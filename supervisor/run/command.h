@@ -23,11 +23,9 @@ struct launch {
     int wire;
     int crash_guard; /* for the keeper; see undo/crash.h */
     const struct inheritance *inheritance;
-    int terminal;    /* the command's own pty, or -1 */
-    bool foreground; /* whether it starts with the use of that */
-    pid_t group;     /* sysgate's own, which the command joins if it has no pty */
-    bool may_wait;   /* a question may keep a call waiting */
-    bool fast;
+    int terminal;          /* the command's own pty, or -1 */
+    bool foreground;       /* whether it starts with the use of that */
+    pid_t group;           /* sysgate's own, which the command joins if it has no pty */
     bool keeps_background; /* see background.h */
     bool reverts;          /* a failure is undone at once, so nothing may be left of it */
     sigset_t mask;

@@ -145,14 +145,29 @@ void environment_plan(const struct ruleset *ruleset, const struct policy *policy
     }
 }
 
+/* Where the variable is in the list, or else the end of the list. */
+static size_t place_of(const struct environment *environment, const char *name)
+{
+    size_t length = strlen(name), at = 0;
+
+    for (const char *each; (each = environment->variables[at]); at++)
+        if (strncmp(each, name, length) == 0 && each[length] == '=')
+            break;
+    return at;
+}
+
+const char *environment_get(const struct environment *environment, const char *name)
+{
+    const char *variable = environment->variables[place_of(environment, name)];
+
+    return variable ? variable + strlen(name) + 1 : NULL;
+}
+
 void environment_set(struct environment *environment, const char *name, const char *value)
 {
     char *variable = must_format("%s=%s", name, value);
-    size_t at = 0;
+    size_t at = place_of(environment, name);
 
-    while (environment->variables[at] &&
-           strncmp(environment->variables[at], variable, strlen(name) + 1) != 0)
-        at++;
     if (!environment->variables[at]) {
         environment->variables = must_resize(environment->variables, at + 2, sizeof(char *));
         environment->variables[at + 1] = NULL;

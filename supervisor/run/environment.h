@@ -15,6 +15,8 @@ struct environment {
 /* `user` may be NULL. Without `enforcing`, nothing is withheld or set, but values are listed. */
 void environment_plan(const struct ruleset *ruleset, const struct policy *policy,
                       const struct login *user, bool enforcing, struct environment *out);
+/* The value that the command would have, or NULL. */
+const char *environment_get(const struct environment *environment, const char *name);
 /* Gives the command a variable of sysgate's own, in place of any that it would inherit. */
 void environment_set(struct environment *environment, const char *name, const char *value);
 /* The same for a stand-in, after which the variable no longer counts as withheld. */

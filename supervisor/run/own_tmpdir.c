@@ -93,16 +93,6 @@ static bool has_tmux_folder(const struct policy *policy, const char *temp)
            policy_judge_endpoint(policy, KIND_CONNECT, &server, false).verdict != VERDICT_ALLOW;
 }
 
-static const char *value_of(const struct environment *environment, const char *name)
-{
-    AUTO_FREE char *start = must_format("%s=", name);
-
-    for (char **variable = environment->variables; *variable; variable++)
-        if (text_after(*variable, start))
-            return text_after(*variable, start);
-    return NULL;
-}
-
 void own_tmpdir_provide(const struct gate *gate, struct environment *environment)
 {
     static const struct {
@@ -112,7 +102,7 @@ void own_tmpdir_provide(const struct gate *gate, struct environment *environment
     const struct policy *policy = gate->policy;
 
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
-        const char *name = variables[i].name, *temp = value_of(environment, name) ?: "/tmp";
+        const char *name = variables[i].name, *temp = environment_get(environment, name) ?: "/tmp";
 
         if (*temp != '/' || ruleset_setting(gate->ruleset, name) ||
             !variables[i].is_needed(policy, temp))

@@ -8,6 +8,8 @@
 #include <sys/uio.h>
 
 #include "base/array.h"
+#include "preload/protocol.h"
+#include "preload/ring.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/core_dumps.h"
@@ -74,10 +76,33 @@ bool spawn_has_pty(const struct run *run)
     return (run->may_ask || output_is_relayed()) && terminal_outer_path();
 }
 
+static void add_to_list(struct environment *environment, const char *name, char separator,
+                        const char *item)
+{
+    const char *others = environment_get(environment, name);
+    AUTO_FREE char *list =
+        others && *others ? must_format("%s%c%s", others, separator, item) : NULL;
+
+    environment_set(environment, name, list ?: item);
+}
+
+static void add_own_variables(struct run *run)
+{
+    struct environment *environment = &run->environment;
+
+    add_to_list(environment, "LD_PRELOAD", ':', PRELOAD_PATH);
+    /* The library says this too, but a program's own defaults would take the place of its. */
+    add_to_list(environment, "ASAN_OPTIONS", ':', "verify_asan_link_order=0");
+    if (run->gate.fast)
+        environment_set(environment, FAST_VARIABLE, "1");
+    /* The resolver's longest wait, so that a look-up outlasts the question about it. */
+    if (run->options->decider || run->options->tether || session_is_followed(run) ||
+        (run->may_ask && spawn_has_pty(run)))
+        add_to_list(environment, "RES_OPTIONS", ' ', "timeout:30");
+}
+
 static int prepare_terminal(const struct run *run, struct launch *launch)
 {
-    launch->may_wait = run->options->decider || run->options->tether || session_is_followed(run) ||
-                       (run->may_ask && spawn_has_pty(run));
     if (!spawn_has_pty(run))
         return 0;
     launch->terminal = terminal_create(run->may_ask);
@@ -141,7 +166,6 @@ static int prepare(const struct run *run, struct launch *launch, struct error *e
             return error_system(error, result, "cannot hand descriptor %d to the command",
                                 launch->inheritance->fds[i]);
     log_room_reserve(run->gate.audit);
-    launch->fast = run->gate.fast;
     if (features.landlock) {
         launch->landlock = landlock_build(&run->gate);
         if (launch->landlock < 0)
@@ -246,6 +270,7 @@ int spawn(struct run *run, const struct inheritance *inheritance, struct error *
     struct launch launch = {run->options->command,      .landlock = -1, .wire = -1,
                             .inheritance = inheritance, .terminal = -1, .group = getpgrp()};
 
+    add_own_variables(run);
     launch.environment = run->environment.variables;
     launch.user = run->options->user;
     launch.keeps_background = run->options->agent;

@@ -62,6 +62,25 @@ Test(run_lifetime, a_command_that_is_denied_or_not_executable_is_126)
     expect_status(sysgate("run", "--", "./script"), 0);
 }
 
+static struct process *run_tool(const char *path)
+{
+    return shell("program=$(command -v sysgate); PATH=%s \"$program\" run -q -- tool", path);
+}
+
+Test(run_lifetime, the_command_is_sought_as_a_shell_would)
+{
+    write_file("folder/tool/file", "");
+    write_file("plain/tool", "#!/bin/sh\n");
+    write_script("good/tool", "#!/bin/sh\necho good\n");
+    write_script("tool", "#!/bin/sh\necho here\n");
+
+    expect_text(run_tool("folder:plain:good:")->out, "good\n");
+    expect_text(run_tool("plain:")->out, "here\n");
+    expect_text(run_tool(formatted("%05000d:good", 0))->out, "good\n");
+    expect_status(run_tool("missing:plain:folder"), 126);
+    expect_status(run_tool("folder"), 127);
+}
+
 Test(run_lifetime, a_missing_command_is_127)
 {
     /* Many times, since the command's process may end before the supervisor has looked at it. */
