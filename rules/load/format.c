@@ -4,6 +4,8 @@
 #include "base/text.h"
 #include "rules/statement.h"
 
+#define SYNTAX "\\\"';#>,!= \t"
+
 /* Puts a backslash before whatever quotes, or being a flag, had kept from being syntax. */
 static void add_pattern(struct buffer *out, const char *pattern, bool words)
 {
@@ -11,6 +13,12 @@ static void add_pattern(struct buffer *out, const char *pattern, bool words)
     char quote = 0;
 
     for (const char *at = pattern; *at; at++) {
+        size_t plain = strcspn(at, "{}" SYNTAX);
+
+        buffer_add(out, at, plain);
+        if (!*(at += plain))
+            break;
+
         bool first = at == pattern;
         bool special = false;
 
@@ -46,7 +54,7 @@ static void add_visibly(struct buffer *out, const char *pattern, bool words)
 {
     AUTO_BUFFER struct buffer value = {0};
 
-    if (strpbrk(pattern, "\\\"';#>,!= \t"))
+    if (strpbrk(pattern, SYNTAX))
         add_pattern(&value, pattern, words);
     text_escape(out, value.data ?: pattern);
 }

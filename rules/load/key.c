@@ -145,7 +145,7 @@ int key_check_place(const struct statement *rule, bool is_under, struct error *e
     return 0;
 }
 
-int key_parse(struct statement *statement, const char *key, char **variable, struct error *error)
+static int parse(struct statement *statement, const char *key, char **variable, struct error *error)
 {
     AUTO_FREE char *copy = must_copy(key);
     char *rest = copy;
@@ -163,4 +163,23 @@ int key_parse(struct statement *statement, const char *key, char **variable, str
         statement->kind != KIND_READ)
         return error_set(error, EINVAL, "the mark 'cache' belongs on 'write' or 'read'");
     return result < 0 ? result : 0;
+}
+
+int key_parse(struct loader *loader, struct statement *statement, const char *key, char **variable)
+{
+    struct known_key *last = &loader->last_key;
+
+    if (*key && statement->verdict == last->verdict && text_equal(key, last->text)) {
+        statement->kind = last->kind;
+        statement->marks = last->marks;
+        *variable = NULL;
+        return 0;
+    }
+
+    int result = parse(statement, key, variable, loader->error);
+    if (result == 0 && !*variable && strlen(key) < sizeof last->text) {
+        *last = (struct known_key){"", statement->verdict, statement->kind, statement->marks};
+        strcpy(last->text, key);
+    }
+    return result;
 }

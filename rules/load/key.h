@@ -14,6 +14,6 @@ int key_choose(const char *noun, const char *typed, const char *const *words, si
                struct error *error);
 /* `variable` gets the NAME of ".cache.NAME" or the FORMAT of ".masked.FORMAT", for the caller to
  * free. */
-int key_parse(struct statement *statement, const char *key, char **variable, struct error *error);
+int key_parse(struct loader *loader, struct statement *statement, const char *key, char **variable);
 /* Whether the rule's marks may stand where it does. */
 int key_check_place(const struct statement *rule, bool is_under, struct error *error);

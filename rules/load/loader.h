@@ -46,6 +46,14 @@ struct sealing {
     struct buffer compared; /* the seal so far, by the paths that `trusted` was made for */
 };
 
+/* What the latest key said. Most rules have the key of the one before. */
+struct known_key {
+    char text[32];
+    enum verdict verdict; /* of its section */
+    enum kind kind;
+    unsigned marks;
+};
+
 struct loader {
     struct ruleset *ruleset;
     struct error *error;
@@ -59,6 +67,7 @@ struct loader {
     char *base_place;
     struct under *under;       /* of the latest header that had one */
     struct statement reasoned; /* the "reason" line in force: its source, section and text */
+    struct known_key last_key;
     /* The base is read last, once it is known, yet its defaults yield to all others. */
     bool reading_base;
     size_t first_base_source;

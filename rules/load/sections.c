@@ -129,7 +129,7 @@ static int take_rule(const struct reading *reading, const struct section *sectio
     if (loader->reasoned.source == rule.source && loader->reasoned.verdict == rule.verdict)
         rule.reason = loader->reasoned.reason;
 
-    int result = key_parse(&rule, entry->key, &variable, loader->error);
+    int result = key_parse(loader, &rule, entry->key, &variable);
     if (result == 0)
         result = check_verdict(rule.kind, rule.verdict, loader->error);
     if (result == 0)

@@ -106,6 +106,7 @@ Test(load_text, a_fault_is_refused_with_its_line_and_cause)
         {"\n[denny]\n", "r:2: unknown section 'denny'; did you mean 'deny'?"},
         {"[deny]\nread.silent = a", "r:2: unknown mark"},
         {"[deny]\nread.temp = a", "r:2: the mark 'temp' belongs in [allow]"},
+        {"[allow]\nread.temp = a\n[deny]\nread.temp = a", "r:4: the mark 'temp' belongs in"},
         {"[default]\nread = alow", "r:2: unknown verdict 'alow'; did you mean 'allow'?"},
         {"[default]\nread = !deny", "r:2: only a pattern"},
         {"include = @defualt", "r:1: unknown built-in profile 'defualt'; did you mean"},
