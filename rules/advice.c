@@ -48,8 +48,19 @@ const char *advice_reason(const struct ruling *ruling)
     return ruling->statement ? ruling->statement->reason : NULL;
 }
 
+/* "tmux -S" gives its socket any name. TMUX starts with that of the server we were started in. */
+static bool is_own_tmux(const char *endpoint)
+{
+    const char *path = text_after(endpoint, "unix:"), *server = getenv("TMUX");
+    const char *rest = path && server ? text_after(server, path) : NULL;
+
+    return rest && *rest == ',';
+}
+
 const char *advice_warning(const char *endpoint)
 {
+    if (is_own_tmux(endpoint))
+        return runs_commands;
     for (size_t i = 0; i < COUNT_OF(hazards); i++)
         if (matches(hazards[i].glob, endpoint))
             return hazards[i].warning;

@@ -119,3 +119,12 @@ Test(notices_advice, a_question_about_a_random_name_says_that_a_rule_on_it_will_
     wait_for_output(start(.line = "exec sysgate run -- mktemp -p ~/outside", .terminal = true),
                     "careful: this name looks random");
 }
+
+Test(notices_advice, the_tmux_that_sysgate_runs_in_is_known_by_any_name)
+{
+    const char *socket = absolute("~/outside/work"), *subject = formatted("unix:%s", socket);
+
+    expect_lacks(sysgate("explain", "connect", subject)->out, "can run any command");
+    setenv("TMUX", formatted("%s,1,0", socket), true);
+    expect_contains(sysgate("explain", "connect", subject)->out, "can run any command");
+}
