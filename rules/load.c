@@ -241,29 +241,48 @@ static const char *example_for(const char *flag)
     return "read=~/data or connect=example.com";
 }
 
+/* Opens the section of a flag such as --deny 'under make: read=a', and moves `line` past it. */
+static int take_under(const struct reading *flags, char **line, struct ini_entry *entry)
+{
+    char *end = strstr(*line, ": ");
+
+    if (!end)
+        return error_set(flags->loader->error, EINVAL,
+                         "expected 'under COMMAND: KIND=PATTERN', with a space after the colon");
+    *end = '\0';
+    entry->qualifier = syntax_trim(*line);
+    *line = end + 1;
+    return loader_open_under(flags, entry->section, entry->qualifier, entry->line);
+}
+
 /* A flag has no comment: the shell has had its say, and what is left was meant. */
 static int take_line_flag(const struct reading *flags, const struct rule_flag *flag,
                           unsigned position)
 {
-    AUTO_FREE char *line = must_copy(flag->value);
-    char *sign = strchr(line, '=');
-
-    if (!sign)
-        return error_set(flags->loader->error, EINVAL, "expected KEY=VALUE, such as %s",
-                         example_for(flag->name));
-    if (strpbrk(line, "\r\n"))
-        return error_set(flags->loader->error, EINVAL,
-                         "a flag is one line; repeat the flag, or write \\x0a for a line break");
-    *sign = '\0';
-
+    AUTO_FREE char *copy = must_copy(flag->value);
+    char *line = copy;
     struct ini_entry entry = {
         .section = text_equal(flag->name, "limit")    ? "limits"
                    : text_equal(flag->name, "secret") ? "secrets"
                                                       : flag->name,
-        .key = syntax_trim(line),
-        .value = syntax_trim(sign + 1),
         .line = position,
     };
+
+    if (strpbrk(line, "\r\n"))
+        return error_set(flags->loader->error, EINVAL,
+                         "a flag is one line; repeat the flag, or write \\x0a for a line break");
+
+    int result = text_after(line, "under ") ? take_under(flags, &line, &entry) : 0;
+    if (result < 0)
+        return result;
+
+    char *sign = strchr(line, '=');
+    if (!sign)
+        return error_set(flags->loader->error, EINVAL, "expected KEY=VALUE, such as %s",
+                         example_for(flag->name));
+    *sign = '\0';
+    entry.key = syntax_trim(line);
+    entry.value = syntax_trim(sign + 1);
     return loader_take_entry(flags, &entry);
 }
 
@@ -318,9 +337,11 @@ int ruleset_load(const struct rule_request *request, struct ruleset **out, struc
         result = read_base(&loader, request->keeps_secrets);
     if (result == 0)
         result = loader_read_untrusted(&loader, request->quiet);
-    if (result == 0)
-        finish(&loader, out);
-    return result;
+    if (result < 0)
+        return result;
+    loader_add_unasked(&loader);
+    finish(&loader, out);
+    return 0;
 }
 
 int ruleset_load_alone(const struct profile *profile, const char *workspace, const char *home,

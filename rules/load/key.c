@@ -21,6 +21,7 @@ static const struct {
     {"slow", MARK_SLOW, false},
     {"volatile", MARK_VOLATILE, true},
     {"lifts", MARK_LIFTS, true},
+    {"unasked", MARK_UNASKED, true},
     {"foreign", MARK_FOREIGN, false},
     {"outside", MARK_OUTSIDE, false},
     {"own", MARK_OWN, false},

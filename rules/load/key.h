@@ -9,6 +9,11 @@ enum {
     MARK_OPTIONAL = 1 << 15,
 };
 
+/* An allow that also makes an exception to each built-in [ask under ...]; see under.c. */
+enum {
+    MARK_UNASKED = 1 << 19
+};
+
 /* Returns the index of `typed` among `words`, or explains what `noun`s there are. */
 int key_choose(const char *noun, const char *typed, const char *const *words, size_t count,
                struct error *error);

@@ -123,6 +123,8 @@ bool loader_replaces(const struct loader *loader, struct origin earlier);
 /* under.c: takes the `rest` of the header of the section `name`, and sets the loader's `under`. */
 int loader_open_under(const struct reading *reading, const char *name, const char *rest,
                       unsigned line);
+/* Once all is read, makes the exceptions that the allows with the mark "unasked" stand for. */
+void loader_add_unasked(struct loader *loader);
 
 /* settings.c: takes one line of [env] into the ruleset. */
 int loader_add_setting(const struct reading *reading, const struct ini_entry *entry);

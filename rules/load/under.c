@@ -1,8 +1,9 @@
-/* The rest of a header such as [deny under COMMAND]. */
+/* The rest of a header such as [deny under COMMAND], and the exceptions that ".unasked" makes. */
 #include <strings.h>
 
 #include "base/array.h"
 #include "base/text.h"
+#include "rules/load/key.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
 
@@ -69,4 +70,51 @@ int loader_open_under(const struct reading *reading, const char *name, const cha
         return error_set(error, EINVAL, "'under' needs a command, as in [%s under npm install]",
                          name);
     return take_command(reading, command, line);
+}
+
+static bool profile_asks(const struct ruleset *set, const char *command, enum kind kind)
+{
+    for (const struct statement *rule = set->rules; rule < set->rules + set->rule_count; rule++)
+        if (rule->under == command && rule->verdict == VERDICT_ASK && rule->kind == kind &&
+            !rule->exception && !(rule->marks & MARK_OWN) && set->sources[rule->source].built_in)
+            return true;
+    return false;
+}
+
+static bool is_unasked(const struct ruleset *set, const struct statement *rule)
+{
+    return rule->marks & MARK_UNASKED && !rule->exception &&
+           statement_role(set, rule) != SOURCE_UNTRUSTED;
+}
+
+static void add_exceptions(struct ruleset *set, const char *command, size_t written)
+{
+    for (enum kind kind = 0; kind < KIND_COUNT; kind++) {
+        bool asks = profile_asks(set, command, kind);
+
+        for (size_t i = 0; asks && i < written; i++) {
+            const struct statement allow = set->rules[i];
+
+            if (allow.kind != kind || !is_unasked(set, &allow))
+                continue;
+            set->rules = array_grow(set->rules, set->rule_count, sizeof *set->rules);
+            set->rules[set->rule_count++] =
+                (struct statement){allow.source,      allow.line,
+                                   VERDICT_ASK,       kind,
+                                   .exception = true, .pattern = must_copy(allow.pattern),
+                                   .under = command};
+        }
+    }
+}
+
+void loader_add_unasked(struct loader *loader)
+{
+    struct ruleset *set = loader->ruleset;
+    size_t written = set->rule_count;
+    bool any = false;
+
+    for (size_t i = 0; i < written && set->under_count; i++)
+        any |= is_unasked(set, &set->rules[i]);
+    for (size_t i = 0; any && i < set->under_count; i++)
+        add_exceptions(set, set->unders[i].command, written);
 }

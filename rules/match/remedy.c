@@ -1,7 +1,6 @@
 /* Patterns that name a given subject, and the flag or line that would permit it. */
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/project.h"
 #include "base/text.h"
 #include "rules/load/value.h"
 #include "rules/match/decide.h"
@@ -122,12 +121,25 @@ void policy_endpoint_pattern(const struct policy *policy, const struct ruling *r
     endpoint_format(out, &escaped);
 }
 
-static void add_flag(struct buffer *out, enum verdict section, enum kind kind, const char *sign,
-                     const char *pattern)
+static void add_allow_flag(struct buffer *out, enum kind kind, const char *mark,
+                           const char *pattern)
 {
-    AUTO_FREE char *line = must_format("%s=%s%s", kind_name(kind), sign, pattern);
+    AUTO_FREE char *line = must_format("%s%s=%s", kind_name(kind), mark, pattern);
 
-    buffer_format(out, "--%s ", verdict_name(section));
+    buffer_add_text(out, "--allow ");
+    text_quote(out, line);
+}
+
+static void add_exception_flag(struct buffer *out, const struct ruling *ruling, const char *pattern)
+{
+    AUTO_BUFFER struct buffer section = {0};
+
+    statement_format_section(&section, ruling->statement);
+
+    const char *under = strchr(buffer_text(&section), ' ');
+    AUTO_FREE char *line = must_format("%s%s%s=!%s", under ? under + 1 : "", under ? ": " : "",
+                                       kind_name(ruling->kind), pattern);
+    buffer_format(out, "--%s ", verdict_name(ruling->verdict));
     text_quote(out, line);
 }
 
@@ -143,12 +155,10 @@ static const char *liftable_pattern(const struct ruling *ruling, const char *pat
     return pattern;
 }
 
-/* For an exception to a rule of that source. One to a profile's goes in the project's file. */
+/* For an exception to a rule of that file. */
 static const char *start_of(const struct ruleset *ruleset, const struct source *source)
 {
-    if (source->role == SOURCE_USER)
-        return NULL;
-    return (source->built_in ? ruleset->rules_folder : source->folder) ?: ruleset->workspace;
+    return source->role == SOURCE_USER ? NULL : source->folder ?: ruleset->workspace;
 }
 
 void policy_remedy(const struct policy *policy, const struct ruling *ruling, enum kind kind,
@@ -167,15 +177,20 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
         AUTO_FREE char *subcommand =
             to_allow == KIND_COMMAND && ruling->by_default ? subcommand_pattern(pattern) : NULL;
 
-        add_flag(out, VERDICT_ALLOW, to_allow, "", subcommand ?: liftable_pattern(ruling, pattern));
+        add_allow_flag(out, to_allow, "", subcommand ?: liftable_pattern(ruling, pattern));
+        return;
+    }
+    if (is_under && ruling->built_in && ruling->verdict == VERDICT_ASK &&
+        ruling->kind != KIND_SIGN) {
+        add_allow_flag(out, ruling->kind, ".unasked", pattern);
         return;
     }
 
     const struct source *source = &policy->ruleset->sources[ruling->statement->source];
     const char *file = source->name;
-    bool by_flag = !is_under && (ruling->built_in || text_equal(file, FLAGS_NAME));
+    bool by_flag = ruling->built_in || text_equal(file, FLAGS_NAME);
     if (by_flag) {
-        add_flag(out, ruling->verdict, ruling->kind, "!", pattern);
+        add_exception_flag(out, ruling, pattern);
     } else {
         AUTO_FREE char *written =
             policy_pattern_from(policy, start_of(policy->ruleset, source), ruling->kind, pattern);
@@ -184,10 +199,10 @@ void policy_remedy(const struct policy *policy, const struct ruling *ruling, enu
                       is_under ? "to" : "under");
         statement_format_section(out, ruling->statement);
         buffer_add_text(out, "] in ");
-        text_escape(out, ruling->built_in ? PROJECT_RULES_NAME : file);
+        text_escape(out, file);
     }
     if (ruling->needs_allow) {
         buffer_add_text(out, by_flag ? " " : ", and pass ");
-        add_flag(out, VERDICT_ALLOW, to_allow, "", pattern);
+        add_allow_flag(out, to_allow, "", pattern);
     }
 }

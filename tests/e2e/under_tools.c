@@ -198,6 +198,43 @@ Test(under_tools, always_adds_an_exception_to_the_section_that_asked)
     expect_lacks(shell("sysgate check " GUARD " 2>&1")->out, "warning");
 }
 
+Test(under_tools, one_flag_lets_install_scripts_do_one_thing_unasked)
+{
+    const char *line = "npm i 'cd node_modules/a; touch ../x ../y'";
+
+    expect_contains(supervised(GUARD, "%s", line)->err,
+                    "to permit it: --allow write.unasked=node_modules/x\n");
+    write_file("sysgate.ini", "[allow]\nwrite.unasked = node_modules/y\n");
+    supervised(GUARD " --allow write=node_modules/x", "%s", line);
+    expect_true(!exists("node_modules/x") && !exists("node_modules/y"));
+    supervised(GUARD " --allow write.unasked=node_modules/x", "%s", line);
+    expect_true(exists("node_modules/x") && !exists("node_modules/y"));
+}
+
+Test(under_tools, unasked_lifts_no_deny_and_no_section_of_yours)
+{
+    expect_status(shell("sysgate explain --include claude-code --under claude "
+                        "--allow connect.unasked=claude.ai connect claude.ai"),
+                  1);
+    expect_status(shell("sysgate explain --ask 'under boss: read=notes' --under boss "
+                        "--allow read.unasked=notes read notes"),
+                  2);
+}
+
+Test(under_tools, a_flag_can_stand_under_a_command)
+{
+    const char *options = "--deny 'under boss: read=notes'",
+               *line = "boss 'read a < notes && cat notes'";
+    struct process *run = supervised(options, "%s", line);
+
+    expect_text(run->out, "");
+    expect_contains(run->err, "to permit it: --deny 'under boss: read=!notes'");
+    expect_status(supervised(with(options, "--deny 'under boss: read=!notes'"), "%s", line), 0);
+    expect_status(supervised(with(options, "--deny read=other"), "cat notes"), 0);
+    expect_contains(sysgate("check", "--allow", "under a: read=b")->err, "cannot take 'under'");
+    expect_contains(sysgate("check", "--deny", "under a read=b")->err, "under COMMAND: KIND");
+}
+
 Test(under_tools, check_finds_the_faults_of_a_section)
 {
     expect_contains(shell("sysgate check %s",
