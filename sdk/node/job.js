@@ -76,11 +76,11 @@ class Job {
     }
 
     /** @param {import("./plan").Plan} plan */
-    spawn({ program, flags, command, cwd, variables, options }) {
+    spawn({ program, verb, flags, command, cwd, variables, options }) {
         const { input, stdin = input === undefined ? "ignore" : "pipe" } = options;
 
         try {
-            return spawn(program, ["run", `--tether=${TETHER}`, ...flags, "--", ...command], {
+            return spawn(program, [verb, `--tether=${TETHER}`, ...flags, "--", ...command], {
                 cwd,
                 env: { ...this.history.environment, ...variables },
                 stdio: [stdin, options.stdout || "pipe", options.stderr || "pipe", "pipe"],

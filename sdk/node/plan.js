@@ -12,7 +12,7 @@ const NAMES = [
     "base", "include", "rules", "allow", "ask", "deny", "default", "rewrite", "limits", "env",
     "secrets", "cwd", "workspace", "timeout", "onQuestion", "signal", "input", "stdin", "stdout",
     "stderr", "maxOutput", "check", "session", "user", "steps", "undo", "revertOnFailure", "redact",
-    "fast", "notices", "flags",
+    "fast", "notices", "flags", "under", "observe",
 ];
 const TABLES = ["allow", "ask", "deny", "default", "rewrite", "limits", "env"];
 
@@ -60,11 +60,7 @@ function key(name) {
 }
 
 /** @param {Options} layer @param {string} workspace */
-function* ruleFlags(layer, workspace) {
-    for (const profile of listed(layer.include))
-        yield `--include=${match("@?" + WORD, "a profile", profile)[0]}`;
-    for (const file of listed(layer.rules))
-        yield `--rules=${file}`;
+function* verdictFlags(layer, workspace, under = "") {
     for (const section of /** @type {const} */ (["allow", "ask", "deny"])) {
         for (const [kind, values] of Object.entries(layer[section] || {})) {
             if (values === undefined)
@@ -72,10 +68,32 @@ function* ruleFlags(layer, workspace) {
             for (const value of listed(values)) {
                 if (section !== "allow")
                     checkMeant(kind, value, workspace);
-                yield `--${section}=${key(kind)}=${spell(kind, value)}`;
+                yield `--${section}=${under}${key(kind)}=${spell(kind, value)}`;
             }
         }
     }
+}
+
+/** @param {import("./types").Under} section @param {string} workspace */
+function underFlags(section, workspace) {
+    const { command, ...rules } = section;
+
+    if (command === undefined)
+        throw new TypeError('a section of "under" has a command, and may have ask and deny');
+    checkNames(rules, ["ask", "deny"]);
+    checkMeant("command", command, workspace);
+    return verdictFlags(checked(rules), workspace, `under ${spell("command", command)}: `);
+}
+
+/** @param {Options} layer @param {string} workspace */
+function* ruleFlags(layer, workspace) {
+    for (const profile of listed(layer.include))
+        yield `--include=${match("@?" + WORD, "a profile", profile)[0]}`;
+    for (const file of listed(layer.rules))
+        yield `--rules=${file}`;
+    yield* verdictFlags(layer, workspace);
+    for (const section of listed(layer.under))
+        yield* underFlags(section, workspace);
     for (const [kind, pairs] of Object.entries(layer.rewrite || {})) {
         for (const pair of pairs) {
             if (!Array.isArray(pair) || pair.length !== 2)
@@ -110,6 +128,18 @@ function* runFlags(options) {
             yield `--${dashed(name)}`;
 }
 
+/**
+ * Being truthy is not enough, or the text "no" would turn every rule off.
+ * @param {Options} options @param {string[]} flags
+ */
+function verbFor({ observe = false }, flags) {
+    if (typeof observe !== "boolean")
+        throw new TypeError('the option "observe" is true or false');
+    if (observe && flags.some(flag => flag.startsWith("--secret=")))
+        throw new RulesError("an observed command would get the real values of the secrets");
+    return observe ? "observe" : "run";
+}
+
 // How to start a run. The rules of all layers add up; of other options the last one counts.
 class Plan {
     /** @param {readonly string[]} command @param {Options[]} layers */
@@ -135,6 +165,7 @@ class Plan {
             this.flags.push(...listed(layer.flags));
         }
         this.flags.push(...runFlags(this.options));
+        this.verb = verbFor(this.options, this.flags);
         // Node's own error would quote the value.
         if ([...this.flags, ...Object.values(this.variables)].some(text => text.includes("\0")))
             throw new RulesError("no option can hold a NUL");

@@ -17,6 +17,13 @@ export type Kind = "read" | "write" | "exec" | "delete" | "command" | "connect" 
 export type Rules = { [kind in Kind]?: Value | readonly (Value | readonly string[])[] };
 export type Rewrite = readonly [from: Value | readonly string[], to: Value | readonly string[]];
 
+/** Rules for the programs that `command` starts. */
+export interface Under {
+    command: Value | readonly string[];
+    ask?: Rules;
+    deny?: Rules;
+}
+
 /** One line of [secrets]: give `env`, `file` or `ssh`. `value` is that of the variable. */
 export interface Secret {
     env?: string;
@@ -52,6 +59,7 @@ export interface Options {
     allow?: Rules;
     ask?: Rules;
     deny?: Rules;
+    under?: Under | readonly Under[];
     default?: { [kind in Kind]?: "allow" | "ask" | "deny" };
     rewrite?: { [kind in "path" | "host" | "command"]?: readonly Rewrite[] };
     limits?: Record<string, string | number>;
@@ -77,6 +85,8 @@ export interface Options {
     revertOnFailure?: boolean;
     redact?: boolean;
     fast?: boolean;
+    /** Enforces nothing, and records what the rules would have said. */
+    observe?: boolean;
     notices?: boolean;
     flags?: readonly string[];
 }

@@ -65,6 +65,25 @@ test("errors have types", async () => {
         await assert.rejects(run(command, options), { name, message });
 });
 
+test("sections under a command are data", async () => {
+    const under = { command: ["a: read=b"], deny: { read: "notes" } };
+
+    fs.writeFileSync("a: read=b", "#!/bin/sh\nread a < notes; echo $a; cat notes", { mode: 0o755 });
+    const result = await sh("cat notes; './a: read=b'", { under });
+    assert.deepEqual([result.stdout, result.denied.length], ["hello\nhello\n", 1]);
+    for (const wrong of [{ deny: {} }, { ...under, allow: {} }, { ...under, ask: new Map() }, "a"])
+        await assert.rejects(sh("true", { under: wrong }), TypeError);
+});
+
+test("observe stops nothing and takes no secret", async () => {
+    const result = await sh("cat notes", { observe: true, deny: { read: "notes" } });
+    const secrets = { env: "T", hosts: "localhost", value: TOKEN };
+
+    assert.deepEqual([result.stdout, result.raw.totals.would_stop], ["hello\n", 1]);
+    await assert.rejects(sh("true", { observe: "no" }), TypeError);
+    await assert.rejects(sh("true", { observe: true, secrets }), /real values/);
+});
+
 test("large streams and odd bytes pass", async () => {
     const input = Buffer.alloc(4 << 20, "00ffe90a", "hex");
     const result = await sh("head -c 3000000 /dev/zero >&2; cat", { input });

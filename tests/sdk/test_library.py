@@ -69,6 +69,25 @@ class Running(InProject, unittest.TestCase):
             with self.subTest(text), self.assertRaisesRegex(error, text):
                 sysgate.run(command, **options)
 
+    def test_sections_under_a_command_are_data(self):
+        Path("a: read=b").write_text('#!/bin/sh\nread line < notes; echo $line; cat notes\n')
+        os.chmod("a: read=b", 0o755)
+        under = {"command": ["a: read=b"], "deny": {"read": "notes"}}
+        result = sh("cat notes; './a: read=b'", under=[under])
+        self.assertEqual((result.stdout, len(result.denied)), ("hello\nhello\n", 1))
+        for wrong in ({"deny": {}}, {**under, "allow": {}}, "make"):
+            with self.assertRaises(TypeError):
+                sh("true", under=wrong)
+
+    def test_observe_stops_nothing_and_takes_no_secret(self):
+        result = sh("cat notes", observe=True, deny={"read": "notes"})
+        self.assertEqual(result.stdout, "hello\n")
+        self.assertEqual([each["op"] for each in result.events() if "would" in each], ["open"])
+        with self.assertRaises(TypeError):
+            sh("true", observe="no")
+        with self.assertRaisesRegex(sysgate.RulesError, "real values"):
+            sh("true", observe=True, secrets=Secret("T", hosts="localhost", value=TOKEN))
+
     def test_large_streams_and_odd_bytes_pass(self):
         data = bytes(range(256)) * 16384
         result = sh("tee /dev/stderr", input=data)

@@ -18,7 +18,7 @@ from ._errors import (
     SysgateError,
     TimeoutExpired,
 )
-from ._options import Options
+from ._options import Options, Under
 from ._program import program
 from ._records import Answer, Change, Denial, Diff, Event, Held, Question, Step
 from ._rules import Pattern, Secret, escape, pattern
@@ -27,5 +27,5 @@ __all__ = [
     "DEVNULL", "PIPE", "STDOUT", "Answer", "Change", "CommandError", "ConflictError", "Denial",
     "Diff", "Event", "Held", "Options", "OutputLimitError", "Pattern", "Process", "Question",
     "Result", "RulesError", "Secret", "Session", "StartError", "Step", "SysgateError",
-    "TimeoutExpired", "aio", "escape", "pattern", "program", "run", "start",
+    "TimeoutExpired", "Under", "aio", "escape", "pattern", "program", "run", "start",
 ]

@@ -84,7 +84,7 @@ class Job(Generic[AnyResult]):
         usual_input = subprocess.PIPE if has_input else subprocess.DEVNULL
         try:
             return subprocess.Popen(
-                [plan.program, "run", f"--tether={tether}", *plan.flags, "--", *plan.command],
+                [plan.program, plan.verb, f"--tether={tether}", *plan.flags, "--", *plan.command],
                 cwd=plan.cwd,
                 env={**self.history.environment, **plan.variables},
                 stdin=plan.options.get("stdin", usual_input),

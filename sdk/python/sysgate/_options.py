@@ -22,6 +22,14 @@ STREAMS = ("stdin", "stdout", "stderr")
 SWITCHES = {"fast": "--fast", "redact": "--redact", "revert_on_failure": "--revert-on-failure"}
 
 
+class Under(TypedDict, total=False):
+    """Rules for the programs that `command` starts."""
+
+    command: Value
+    ask: Rules
+    deny: Rules
+
+
 class Options(TypedDict, total=False):
     base: str
     include: str | Sequence[str]
@@ -29,6 +37,7 @@ class Options(TypedDict, total=False):
     allow: Rules
     ask: Rules
     deny: Rules
+    under: Under | Sequence[Under]
     default: Mapping[str, str]
     rewrite: Mapping[str, Sequence[tuple[Value, Value]]]
     limits: Mapping[str, str | float]
@@ -51,6 +60,7 @@ class Options(TypedDict, total=False):
     revert_on_failure: bool
     redact: bool
     fast: bool
+    observe: bool
     notices: bool
     flags: Sequence[str]
 
@@ -76,18 +86,32 @@ def key(name: str) -> str:
     return match("[a-z-]+", "a key of the rules", name)[0]
 
 
+def verdict_flags(sections: Mapping[str, Any], workspace: str, under: str = "") -> Iterator[str]:
+    for section in ("allow", "ask", "deny"):
+        for kind, values in (sections.get(section) or {}).items():
+            for value in listed(values):
+                if section != "allow":
+                    check_meant(kind, value, workspace)
+                yield f"--{section}={under}{key(kind)}={spell(kind, value)}"
+
+
+def under_flags(section: Under, workspace: str) -> Iterator[str]:
+    names = section.keys() if isinstance(section, Mapping) else set()
+    if "command" not in names or not names <= Under.__annotations__.keys():
+        raise TypeError('a section of "under" has a "command", and may have "ask" and "deny"')
+    check_meant("command", section["command"], workspace)
+    return verdict_flags(section, workspace, f"under {spell('command', section['command'])}: ")
+
+
 def rule_flags(layer: Options, workspace: str) -> Iterator[str]:
     for profile in listed(layer.get("include", ())):
         yield f"--include={match('@?' + WORD, 'a profile', profile)[0]}"
     for file in listed(layer.get("rules", ())):
         yield f"--rules={os.fsdecode(file)}"
-    sections = {"allow": layer.get("allow"), "ask": layer.get("ask"), "deny": layer.get("deny")}
-    for section, rules in sections.items():
-        for kind, values in (rules or {}).items():
-            for value in listed(values):
-                if section != "allow":
-                    check_meant(kind, value, workspace)
-                yield f"--{section}={key(kind)}={spell(kind, value)}"
+    yield from verdict_flags(layer, workspace)
+    under = layer.get("under", ())
+    for section in [under] if isinstance(under, Mapping) else under:
+        yield from under_flags(section, workspace)
     for kind, pairs in layer.get("rewrite", {}).items():
         for source, target in pairs:
             check_meant(kind, source, workspace)
@@ -116,6 +140,16 @@ def run_flags(options: Options) -> Iterator[str]:
     yield from (flag for name, flag in SWITCHES.items() if values.get(name))
 
 
+def verb_for(options: Options, flags: Sequence[str]) -> str:
+    """Being truthy is not enough, or the text "no" would turn every rule off."""
+    observe = options.get("observe", False)
+    if not isinstance(observe, bool):
+        raise TypeError('the option "observe" is True or False')
+    if observe and any(flag.startswith("--secret=") for flag in flags):
+        raise RulesError("an observed command would get the real values of the secrets")
+    return "observe" if observe else "run"
+
+
 class Plan:
     """How to start a run. The rules of all layers add up; of other options the last one counts."""
 
@@ -139,6 +173,7 @@ class Plan:
             self.add_variables(layer)
             self.flags += listed(layer.get("flags", ()))
         self.flags += run_flags(self.options)
+        self.verb = verb_for(self.options, self.flags)
         if any("\0" in text for text in [*self.flags, *self.variables.values()]):
             raise RulesError("no option can hold a NUL")
 
