@@ -50,6 +50,7 @@
 #define FORMAT_GIT_INDEX "git-index"
 #define FORMAT_GIT_TODO "git-rebase-todo"
 #define FORMAT_GIT_STRATEGY "strategy"
+#define FORMAT_OPENCODE_LOGINS "opencode-logins"
 /* For these two the reply has, in place of that, each file that the settings send their tool to. */
 #define FORMAT_GIT_NAMES "git-names"
 #define FORMAT_TOOL_NAMES "tool-names"

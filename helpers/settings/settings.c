@@ -143,9 +143,8 @@ static const struct {
     const char *format;
     void (*review)(struct field text, struct buffer *out);
 } whole_formats[] = {
-    {FORMAT_GIT_CONFIG, git_config_review},
-    {FORMAT_GIT_INDEX, review_index},
-    {FORMAT_GIT_NAMES, git_config_name_files},
+    {FORMAT_GIT_CONFIG, git_config_review},           {FORMAT_GIT_INDEX, review_index},
+    {FORMAT_OPENCODE_LOGINS, opencode_logins_review}, {FORMAT_GIT_NAMES, git_config_name_files},
     {FORMAT_TOOL_NAMES, tool_settings_name_files},
 };
 

@@ -18,6 +18,9 @@ void git_key_review(const char *key, const char *value, struct buffer *out);
 /* Whether a merge strategy's name is a plain word, which git cannot take for a path. */
 bool git_is_plain_word(const char *value);
 
+/* logins.c */
+void opencode_logins_review(struct field text, struct buffer *out);
+
 /* named_files.c: a path starts with "/" or "~/", unless it is an include's. */
 void git_config_name_files(struct field text, struct buffer *out);
 void tool_settings_name_files(struct field text, struct buffer *out);

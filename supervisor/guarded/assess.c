@@ -295,6 +295,8 @@ static bool is_harmless_file(const struct version_trial *trial)
     }
     if (fnmatch(by_line, name, FNM_EXTMATCH) == 0)
         return has_harmless_settings(trial, name);
+    if (fnmatch("*/opencode/auth.json", trial->path, 0) == 0)
+        return has_harmless_settings(trial, FORMAT_OPENCODE_LOGINS);
     return trial->kind == GUARDED_VIRTUALENV &&
            is_real_python(trial, trial->folder, trial->version);
 }

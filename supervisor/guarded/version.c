@@ -146,12 +146,18 @@ static void add_as_text(struct buffer *out, const struct version *version)
     }
 }
 
+/* A login file that no mask covers is still shown without the tokens that it had. */
+static const char *format_for_diff(const char *path)
+{
+    return mask_format_by_name(path) ?: mask_format_of_credentials(path, &(struct error){0});
+}
+
 void version_diff(struct buffer *out, const struct comparison *comparison)
 {
     const struct version *old = comparison->old, *new = comparison->new;
     const char *format = comparison->format && *comparison->format
                              ? comparison->format
-                             : mask_format_by_name(comparison->path);
+                             : format_for_diff(comparison->path);
     AUTO_BUFFER struct buffer before = {.limit = 5UL * LARGEST_VERSION};
     AUTO_BUFFER struct buffer after = {.limit = 5UL * LARGEST_VERSION};
 

@@ -22,9 +22,9 @@ static void check_reply(const struct buffer *reply)
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
     static const char *const formats[] = {
-        FORMAT_GIT_CONFIG, FORMAT_GIT_TODO,  FORMAT_GIT_STRATEGY,
-        ".npmrc",          ".yarnrc.yml",    "rust-toolchain.toml",
-        "pyvenv.cfg",      FORMAT_GIT_NAMES, FORMAT_TOOL_NAMES};
+        FORMAT_GIT_CONFIG, FORMAT_GIT_TODO,       FORMAT_GIT_STRATEGY, ".npmrc",
+        ".yarnrc.yml",     "rust-toolchain.toml", "pyvenv.cfg",        FORMAT_GIT_NAMES,
+        FORMAT_TOOL_NAMES, FORMAT_OPENCODE_LOGINS};
     AUTO_FREE char *text = must_copy_bytes(bytes, length);
     struct field field;
 
