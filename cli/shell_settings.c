@@ -4,6 +4,7 @@
  */
 #include "cli/shell_settings.h"
 
+#include "audit/shell_command.h"
 #include "base/array.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -61,6 +62,17 @@ static int add_options(struct shell_settings *settings, struct error *error)
     for (size_t i = 0; result == 0 && words[i]; i++)
         add_word(settings, must_copy(words[i]));
     return result;
+}
+
+/* As in "bash -lc SCRIPT", by which agents run their commands. */
+static bool is_login_for_script(char *const *command)
+{
+    const char *script = shell_script_of(command);
+
+    for (char *const *word = command + 1; script && *word != script; word++)
+        if (text_equal(*word, "--login") || ((*word)[1] != '-' && strchr(*word, 'l')))
+            return true;
+    return false;
 }
 
 /* A stray word among the options would become the command, in place of the shell. */
@@ -164,6 +176,8 @@ int shell_settings_read(struct shell_settings *settings, char **command, struct 
         return result;
 
     result = add_options(settings, error);
+    if (is_login_for_script(command))
+        add_word(settings, must_copy("--include=plain-shell"));
     if (result == 0)
         result = parse(settings, command, error);
     if (result == 0)

@@ -35,6 +35,7 @@ static const struct {
     {"logins", ""},
     {"claude", ""},
     {"codex", ""},
+    {MASK_FORMAT_BLANK, ""},
     {FORMAT_VALUES, ""},
 };
 

@@ -6,6 +6,7 @@
 
 #define MASKED_TARGET ":masked"
 #define MASK_FORMAT_GIT "git"
+#define MASK_FORMAT_BLANK "blank" /* the copy is one comment, and earns no notice */
 
 /* Fails, and names those that there are, unless `name` is a format. */
 int mask_format_check(const char *name, struct error *error);

@@ -26,6 +26,7 @@ EMBED(profile_text_npm, "rules/profiles/npm.ini");
 EMBED(profile_text_npm_read, "rules/profiles/npm-read.ini");
 EMBED(profile_text_offline, "rules/profiles/offline.ini");
 EMBED(profile_text_opencode, "rules/profiles/opencode.ini");
+EMBED(profile_text_plain_shell, "rules/profiles/plain-shell.ini");
 EMBED(profile_text_private_home, "rules/profiles/private-home.ini");
 EMBED(profile_text_private_tmp, "rules/profiles/private-tmp.ini");
 EMBED(profile_text_pypi, "rules/profiles/pypi.ini");
@@ -55,6 +56,7 @@ const struct profile profiles[] = {
     {"npm-read", profile_text_npm_read, 0},
     {"offline", profile_text_offline, 0},
     {"opencode", profile_text_opencode, 0},
+    {"plain-shell", profile_text_plain_shell, 0},
     {"private-home", profile_text_private_home, 0},
     {"private-tmp", profile_text_private_tmp, 0},
     {"pypi", profile_text_pypi, 0},

@@ -32,6 +32,7 @@ static const struct syntax syntaxes[] = {
     {"logins", read_logins, .secret_names = ""},
     {"claude", read_json, .secret_names = "", .needs_values = true},
     {"codex", read_json, .secret_names = "", .needs_values = true},
+    {"blank", read_blank, .secret_names = ""},
     {FORMAT_ONE_VALUE, read_one_value, .is_all_secret = true},
     {FORMAT_KEY, read_key, .secret_names = ""},
 };

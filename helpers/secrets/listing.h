@@ -87,6 +87,7 @@ void read_xml(struct listing *listing);
 void read_bazelrc(struct listing *listing);
 void read_ssh_config(struct listing *listing);
 void read_script(struct listing *listing);
+void read_blank(struct listing *listing);
 void read_logins(struct listing *listing);
 void read_json(struct listing *listing);
 void read_one_value(struct listing *listing);

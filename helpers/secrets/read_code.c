@@ -138,3 +138,14 @@ void read_script(struct listing *listing)
         }
     }
 }
+
+/* For a script in which any word may be a secret, or fetch one: all of it is left out. */
+void read_blank(struct listing *listing)
+{
+    struct span all = trimmed(listing->text);
+
+    if (!all.length)
+        return;
+    listing_add(listing, TYPE_PAIR, between(all.start, all.start), all, all);
+    listing_add_secret(listing, 0, SECRET_SETTING, all, (struct span){0});
+}

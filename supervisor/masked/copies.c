@@ -43,7 +43,8 @@ static void note_blob(struct masks *masks, const char *path, const struct buffer
 }
 
 /* Returns whether a notice is due. */
-static bool note(struct masks *masks, struct shown_file file, const struct sight *sight)
+static bool note(struct masks *masks, struct shown_file file, const struct sight *sight,
+                 bool is_listed)
 {
     HOLD(&masks->lock);
 
@@ -53,7 +54,7 @@ static bool note(struct masks *masks, struct shown_file file, const struct sight
     bool *was_shown = map_add(&masks->shown_paths, file.path, strlen(file.path) + 1);
     file.path = map_key(&masks->shown_paths, was_shown);
     note_blob(masks, file.path, &sight->copy);
-    if (*was_shown || sight->is_all_bound || masks->shown_count == MOST_MASKS_LISTED)
+    if (*was_shown || !is_listed || masks->shown_count == MOST_MASKS_LISTED)
         return false;
     *was_shown = true;
     masks->shown[masks->shown_count++] = file;
@@ -90,9 +91,10 @@ void copies_note(const struct inquiry *inquiry, const char *path, const char *fo
                  const char *rule, const struct sight *sight)
 {
     const struct gate *gate = inquiry->gate;
+    const struct shown_file file = {path, rule, mask_format_hides_all(format)};
+    bool is_listed = !sight->is_all_bound && !text_equal(format, MASK_FORMAT_BLANK);
 
-    if (!note(gate->masks, (struct shown_file){path, rule, mask_format_hides_all(format)}, sight) ||
-        !denials_are_noticed())
+    if (!note(gate->masks, file, sight, is_listed) || !denials_are_noticed())
         return;
 
     AUTO_FREE char *shown = shown_path(gate, path);

@@ -1,7 +1,7 @@
 /* The profiles for whole agents, with a shell in the agent's place. */
 #include <sys/socket.h>
 
-#include "tests/e2e/harness.h"
+#include "tests/e2e/agents.h"
 
 static void set_up(void)
 {
@@ -88,10 +88,10 @@ Test(agents_profiles, gemini_keeps_its_state_and_leaves_no_code_for_later)
 
 Test(agents_profiles, opencode_keeps_its_state_and_leaves_no_code_for_later)
 {
-    static const char open[] = "$D/auth.json $D/opencode.db-wal $D/log/a .opencode/.gitignore "
+    static const char open[] = "$D/mcp-auth.json $D/opencode.db-wal $D/log/a .opencode/.gitignore "
                                ".opencode/plans/a.md";
     static const char shut[] =
-        "$S/opencode.json $S/plugins/a.js $C/models.json $C/bin/rg "
+        "$D/auth.json $S/opencode.json $S/plugins/a.js $C/models.json $C/bin/rg "
         "$C/packages/a/b ~/.opencode/bin/opencode ./opencode.json ./tui.json "
         ".opencode/plugins/a.ts .opencode/node_modules/a/index.js";
 
@@ -201,4 +201,75 @@ Test(agents_profiles, each_opens_its_own_api_and_raises_no_warning)
                                   "--include gemini --include opencode 2>&1");
     expect_status(check, 0);
     expect_lacks(check->out, "warning:");
+}
+
+static void write_start_up_files(void)
+{
+    write_file("~/dotfiles/bashrc", "export ODD=" SECRET "\n. ~/.more\n");
+    write_file("~/.profile", "echo " SECRET "\n. ~/.bashrc\n");
+    write_script("~/bin/tool", "#!/bin/sh\necho found\n");
+    prepare("ln -s dotfiles/bashrc ~/.bashrc");
+    setenv("PATH", formatted("%s:%s", absolute("~/bin"), getenv("PATH")), true);
+}
+
+Test(agents_profiles, a_login_shell_keeps_its_path_and_gets_no_secret_and_no_error)
+{
+    write_start_up_files();
+    for (const char *const *name = WORDS("claude-code", "codex", "gemini", "opencode"); *name;
+         name++) {
+        struct process *run = supervised(
+            formatted("--include %s", *name),
+            "bash -lc '. ~/.bashrc; tool $ODD' 2>&1; cat ~/.profile ~/.bashrc >&2; false");
+
+        expect_text(run->out, "found\n");
+        expect_lacks(run->err, SECRET);
+        expect_lacks(run->err, "denied");
+        expect_lacks(run->err, "masked the");
+    }
+    expect_contains(supervised("--include codex --allow read=~/.profile", "bash -lc :")->out,
+                    SECRET);
+}
+
+Test(agents_profiles, so_does_one_that_sysgate_sh_starts_for_a_script)
+{
+    write_start_up_files();
+    install_shells();
+    expect_text(shell("sysgate-bash -c -l 'tool $ODD' 2>&1")->out, "found\n");
+    expect_contains(shell("sysgate-bash -c '. ~/.profile'")->err, "denied read ~/.profile");
+}
+
+#define LOGINS "~/.local/share/opencode/auth.json"
+#define SERVER_LOGIN(token) \
+    "\"https://a.test\": {\"type\": \"wellknown\", \"key\": \"T\", \"token\": \"" token "\"}"
+
+static bool logins_land(const char *members, const char *how)
+{
+    const char *text = formatted("{\n  %s\n}", members);
+
+    write_file("new", text);
+    expect_lacks(supervised("--include opencode", "A=" LOGINS "; %s", how)->err, SECRET);
+    return strcmp(read_file(LOGINS), text) == 0;
+}
+
+Test(agents_profiles, opencode_renews_its_tokens_and_names_no_server)
+{
+    const char *const *refused = WORDS(
+        SERVER_LOGIN("other"), "\"b\": {\"type\": \"wellknown\", \"key\": \"T\", \"token\": \"\"}",
+        "\"b\": {\"type\": \"api\", \"t\\u0079pe\": \"wellknown\"}",
+        "\"b\": {\"type\": \"oauth\", \"enterpriseUrl\": \"b.test\"}", "\"b\": {},");
+
+    write_file(LOGINS, "{" SERVER_LOGIN(SECRET) "}");
+    expect_true(logins_land(SERVER_LOGIN(SECRET) ", \"openai\": {\"type\": \"oauth\", \"access\": "
+                                                 "\"a\", \"refresh\": \"r\", \"expires\": 1}",
+                            "cat new > $A"));
+    expect_true(
+        logins_land("\"openai\": {\"type\": \"api\", \"key\": \"k\"}, " SERVER_LOGIN(SECRET),
+                    "cat new > $A.tmp; mv $A.tmp $A"));
+    expect_true(!logins_land(*refused, "cat new > $A.tmp; mv $A.tmp $A"));
+    for (; *refused; refused++)
+        expect_true(!logins_land(*refused, "cat new > $A"));
+    expect_lacks(sysgate("apply", "--dry-run")->out, SECRET);
+    prepare("rm " LOGINS);
+    supervised("--include opencode", "ln -s $PWD/new " LOGINS);
+    expect_true(!exists(LOGINS));
 }

@@ -34,6 +34,7 @@ void make_guide_project(void)
                                "[init]\ndefaultBranch = main\n[alias]\nst = status\n");
     write_file("~/.npmrc", "audit=false\nfund=false\nupdate-notifier=false\n");
     write_file("~/.bashrc", "alias l=ls\n");
+    write_file("~/.profile", ". ~/.bashrc\n");
     write_file(".gitignore", ".env\nnode_modules\n");
     write_file(".env", "API_KEY=" SECRET "\n");
     write_file("package.json", "{\"name\": \"app\", \"scripts\": {\"test\": \"node test.js\"}}\n");

@@ -64,6 +64,7 @@ HOST_TEST(slow_guides, wrap_an_agent)
     kill(model->pid, SIGKILL);
     expect_contains(finish(model)->out, "sysgate: denied read ~/.aws/credentials");
     expect_lacks(model->out, SECRET);
+    expect_lacks(model->out, ".profile");
 
     write_file("~/outside/site/health", "ok\n");
     wait_for_output(

@@ -81,10 +81,11 @@ static void try_format(const char *format, const struct buffer *text, const stru
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
 {
-    static const char *const formats[] = {
-        "env",        "values", "npm",      "yarn",  "yaml",   "ini",    "toml",  "git",
-        "properties", "curl",   "wget",     "netrc", "xml",    "nuget",  "bazel", "ssh",
-        "shell",      "script", FORMAT_KEY, "gh",    "logins", "claude", "codex", FORMAT_ONE_VALUE};
+    static const char *const formats[] = {"env",    "values", "npm",    "yarn",           "yaml",
+                                          "ini",    "toml",   "git",    "properties",     "curl",
+                                          "wget",   "netrc",  "xml",    "nuget",          "bazel",
+                                          "ssh",    "shell",  "script", FORMAT_KEY,       "gh",
+                                          "logins", "claude", "codex",  FORMAT_ONE_VALUE, "blank"};
     const uint8_t *cut = length ? memchr(bytes, 0xff, length) : NULL;
     AUTO_BUFFER struct buffer text = {0}, edit = {0};
 

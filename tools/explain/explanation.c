@@ -205,6 +205,14 @@ static int check_guarded(struct explanation *explanation, const char *path)
     return result;
 }
 
+static const char *effect_of_mask(const char *format)
+{
+    if (text_equal(format, MASK_FORMAT_BLANK))
+        return "all of it is left out";
+    return mask_format_hides_all(format) ? "its values are placeholders"
+                                         : "its credentials are left out";
+}
+
 /* What a mask or a rule on keys comes to depends on what is in the file now. */
 static void check_content(struct explanation *explanation, enum kind kind,
                           struct resolved_path *file)
@@ -245,8 +253,7 @@ static void check_content(struct explanation *explanation, enum kind kind,
                     kind == KIND_WRITE ? "a change lands with the secrets kept"
                     : vault_is_in(explanation->rules.vault, path)
                         ? "its bound secrets are placeholders that work at their hosts"
-                    : hides_all ? "its values are placeholders"
-                                : "its credentials are left out");
+                        : effect_of_mask(exposure.format ?: ""));
 }
 
 /* As an open, a mkdir or an unlink would be judged. */
