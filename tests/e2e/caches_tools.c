@@ -85,10 +85,9 @@ Test(caches_tools, dotnet_finds_its_home_and_names_its_servers_apart)
 
 Test(caches_tools, a_daemon_that_has_ended_is_no_question_and_a_live_one_is)
 {
-    const char *connect = "./java socket AF_INET SOCK_STREAM 0 , connect %1 address:127.0.0.1";
+    const char *connect = "call socket AF_INET SOCK_STREAM 0 , connect %1 address:127.0.0.1";
     struct server *daemon = serve(SOCK_STREAM, "127.0.0.1");
 
-    prepare("cp $(command -v call) java");
     expect_works(formatted("! %s:%d", connect, free_port()), "3\nECONNREFUSED\n");
     expect_contains(supervised("", "%s:%d", connect, daemon->port)->err, "denied connect");
     expect_number(server_visits(daemon), 0);

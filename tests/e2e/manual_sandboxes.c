@@ -1,4 +1,5 @@
 /* Each sysgate line of docs/from-other-sandboxes.md has the effect that it stands for. */
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -32,7 +33,8 @@ static const struct trial {
 
     {"--default connect=deny", CONNECT "192.0.2.1:80", "EACCES", .beside = "--decider ./agree"},
     {"--default connect=allow", CONNECT "192.0.2.1:80", .effect = "ECONNREFUSED"},
-    {"--allow connect=localhost:5432", CONNECT "127.0.0.1:5432", .effect = "ECONNREFUSED"},
+    {"--allow connect=localhost:5432", CONNECT "127.0.0.1:5432 && echo reached",
+     .effect = "reached"},
     {"--allow listen=0.0.0.0:3000", LISTEN " && echo serving", .effect = "serving"},
 
     {"--limit time=1s", "sleep 30", "reached the time limit of 1s", .once = true},
@@ -55,10 +57,20 @@ static const struct trial {
     {"--default syscall=deny --allow syscall=@basic", LISTEN, .effect = "EPERM"},
 };
 
+static void listen_as_database(void)
+{
+    const struct sockaddr_in address = {AF_INET, htons(5432), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    expect_number(bind(fd, (const struct sockaddr *)&address, sizeof address), 0);
+    expect_number(listen(fd, 1), 0);
+}
+
 static void make_project(void)
 {
     wrap_sysgate(""); /* some flags need ptrace or a capability */
     add_address("192.0.2.1");
+    listen_as_database();
     for (const char *const *folder =
              WORDS("~/data", "~/out", "private", "fixtures", folders.temporary);
          *folder; folder++)

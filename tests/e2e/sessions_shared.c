@@ -125,6 +125,34 @@ Test(sessions_shared, one_command_reaches_the_server_of_another_and_no_stranger)
     expect_text(shell(TALK "ask")->out, "tcp udp file abstract ");
 }
 
+Test(sessions_shared, a_client_that_waits_for_a_server_is_refused_until_that_listens)
+{
+    const char *connect = "call socket AF_INET SOCK_STREAM 0 , connect %1 address:127.0.0.1:4000";
+
+    for (const char *const *options = WORDS("", "--session s"); *options; options++) {
+        struct process *early = supervised(*options, "%s", connect);
+
+        expect_text(early->out, "3\nECONNREFUSED\n");
+        expect_lacks(early->err, "denied");
+        expect_record("op=connect", "port=4000", "error=ECONNREFUSED");
+    }
+    expect_contains(supervised("--session s --deny connect=localhost", "%s", connect)->out,
+                    "EACCES");
+
+    struct process *waiting =
+        start(.line = formatted("sysgate run --session s -- sh -c 'until %s; do sleep 0.02; done'",
+                                connect));
+    wait_for_output(waiting, "ECONNREFUSED");
+
+    struct process *serving =
+        start(.line = "exec sysgate run --session s -- python3 -IS -c \"import socket, sys; "
+                      "s = socket.create_server(('127.0.0.1', 4000)); sys.stdin.read()\"");
+    expect_status(finish(waiting), 0);
+    expect_lacks(waiting->err, "denied");
+    expect_contains(supervised("--session t", "%s", connect)->out, "EACCES");
+    finish(serving);
+}
+
 Test(sessions_shared, a_port_stays_held_while_a_client_of_another_run_is_connected_to_it)
 {
     const char *take = "call socket AF_INET SOCK_DGRAM 0 , bind %1 address:127.0.0.1:4000";

@@ -11,9 +11,8 @@
  *     a UDP connect that is not allowed,    WAY_SINK                  each datagram, by stub.c
  *       but may be a resolver's sorting;
  *       or to port 443 by a name rule
- *     the other loopback address of the     ECONNREFUSED, as natively now, as no denial
- *       run's own server; for Java, a
- *       loopback port that nobody holds
+ *     a loopback port on which nobody       ECONNREFUSED, as natively now, as no denial
+ *       listens, if no rule covers it
  *     denied, or asked about and refused    the gate's error          now
  *     a UDP send to port 443 by a name      EACCES                    now
  *     TCP that only a name allows, or to    WAY_RELAY                 now; inspect.c adds what
@@ -26,7 +25,6 @@
 #include "supervisor/calls/net/destination.h"
 
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/text.h"
 #include "supervisor/calls/net/udp.h"
 #include "supervisor/gate/listeners.h"
@@ -169,24 +167,18 @@ static int divert(struct call *call, const struct socket *socket, struct address
 }
 
 /*
- * A client tries both addresses of "localhost", though the run's own server may have just one.
- * Gradle and Kotlin try the daemons of the project's earlier runs, which ended with those.
+ * There is nothing to ask about. The client may be waiting for the run's own server to start, or
+ * trying the other address of "localhost". No connection is tried, so one who listens a moment
+ * later is not reached.
  */
-static bool misses_own_server(const struct inquiry *inquiry, struct contact *contact)
+static bool finds_nobody(const struct inquiry *inquiry, struct contact *contact)
 {
-    const struct in6_addr v4 = {.s6_addr = {[10] = 0xff, 0xff}};
-    struct contact other = {.endpoint = contact->endpoint};
-
     if (contact->datagram || !address_is_loopback(&contact->endpoint.address) ||
         inquiry->gate->observing)
         return false;
 
     struct ruling ruling = gate_preview(inquiry, contact);
-    other.endpoint.address =
-        address_loopback(IN6_IS_ADDR_V4MAPPED(&other.endpoint.address) ? &in6addr_any : &v4);
     return ruling.verdict != VERDICT_ALLOW && ruling.by_default &&
-           (text_equal(path_base_name(inquiry->thread->exe), "java") ||
-            listeners_are_own(inquiry->gate, &other, 0)) &&
            !listeners_exist(inquiry->gate->grants, contact);
 }
 
@@ -298,7 +290,7 @@ static int permit_address(struct call *call, const struct socket *socket, struct
         }
     }
 
-    if (misses_own_server(&call->inquiry, contact))
+    if (finds_nobody(&call->inquiry, contact))
         return -ECONNREFUSED;
 
     int result = gate_contact(&call->inquiry, KIND_CONNECT, contact);
