@@ -169,12 +169,14 @@ enum response_state exchange_prepare_response(struct exchange *exchange)
 
     if (!fault)
         return ready ? RESPONSE_READY : RESPONSE_AWAITED;
-    if (exchange->response.started) {
-        AUTO_FREE char *cause = must_format("a response was broken off: %s", fault);
 
-        link_report_failure(exchange->link, FAILURE_SERVER, cause);
+    /* Few clients show the body of a 502. */
+    bool started = exchange->response.started;
+    AUTO_FREE char *cause =
+        must_format("a response was %s: %s", started ? "broken off" : "withheld", fault);
+    link_report_failure(exchange->link, FAILURE_SERVER, cause);
+    if (started)
         return RESPONSE_BROKEN;
-    }
     exchange_explain(exchange, 502, "cannot pass on the server's response", fault);
     return RESPONSE_READY;
 }

@@ -66,6 +66,37 @@ HOST_TEST(secret_requests, a_body_that_goes_with_the_hosts_own_secret_is_data)
     expect_lacks(mirror_news(), "second-0123456789abcdef");
 }
 
+HOST_TEST(secret_requests, so_is_a_transcript_for_a_model_whose_key_is_not_bound)
+{
+    start_mirror();
+    expect_text(
+        printed(BOUND " --allow 'request=POST neighbour.test'",
+                "m() { c -H 'X-Api-Key: own-key' \"$@\" https://neighbour.test:9443/app/sink; }\n"
+                "m --json '{\"api_key\":\"own-key\",\"messages\":[{\"content\":\"'$TOKEN'\"}]}'\n"
+                "m --json '{\"prompt\":\"env printed TOKEN='$TOKEN'\"}'\n"
+                "m -H 'Content-Type: application/connect+proto' -d $TOKEN"),
+        "taken\ntaken\ntaken\n");
+    expect_true(!holds_piece(mirror_news()));
+    expect_number(count_records("op=request", "status=200", "!misdirected", "!secrets"), 3);
+}
+
+HOST_TEST(secret_requests, only_what_can_be_read_is_asked_for_and_what_else_comes_is_named)
+{
+    start_mirror();
+    expect_text(printed(BOUND, "for offer in 'br, zstd, gzip;q=0.5' br '*' 'br, gzip; q=0'; do\n"
+                               "  a -H \"Accept-Encoding: $offer\" -H 'Accept-Encoding: zstd' "
+                               "$U/head | sed -n 's/^Accept-Encoding: //ip'\n"
+                               "done | xargs"),
+                "gzip identity identity identity\n");
+
+    struct process *run =
+        supervised(BOUND, "%s", with_curl("s $U/coded/unknown; a " MIRROR_2 "/coded/zstd"));
+    expect_contains(run->out, "502sysgate: cannot pass on the server's response: the server "
+                              "ignored Accept-Encoding and compressed it with zstd");
+    expect_contains(run->err, "compressed it with br");
+    expect_record("reason=*compressed it with br*");
+}
+
 HOST_TEST(secret_requests, it_goes_over_plain_http_a_tunnel_or_a_rewrite_if_the_rules_say_so)
 {
     start_mirror();

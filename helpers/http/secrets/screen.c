@@ -188,7 +188,7 @@ static const char *choose_manner(struct response_screen *screen)
         return fault;
     }
     if (coding == CODING_UNKNOWN || (coding && screen->range.cuts))
-        return "it is compressed in a way that cannot be searched for secrets";
+        return coding_objection(fields);
     if (strcasestr(fields_find(fields, "content-type") ?: "", "charset=utf-16"))
         return "it is in UTF-16, which is not searched for secrets";
     screen->coding.kind = coding;

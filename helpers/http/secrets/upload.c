@@ -20,12 +20,13 @@ struct upload {
     uint64_t searched;
 
     size_t *strays, stray_count; /* the numbers of the secrets that are for other hosts */
-    size_t longest;              /* of their placeholders */
+    size_t longest;              /* of their placeholders; 0 if they count only as a whole field */
+    uint32_t misdirected;        /* as in a report */
     struct queue window;
 
     /* For a form, or the members of a JSON object; else NULL. Returns whether a field has ended. */
     bool (*read)(struct upload *upload, char byte);
-    bool has_secret;
+    bool is_bound_host, has_secret;
     struct queue name, value;
     bool in_value;
     bool has_name, in_line;          /* of parts */
@@ -108,7 +109,7 @@ static bool is_bound(const struct secret_table *table, const struct terms *terms
     return false;
 }
 
-static void list_strays(struct upload *upload, const struct terms *terms)
+static void list_strays(struct upload *upload, const struct terms *terms, bool anywhere)
 {
     const struct secret_table *table = upload->table;
 
@@ -116,9 +117,15 @@ static void list_strays(struct upload *upload, const struct terms *terms)
     for (size_t i = 0; i < table->count; i++) {
         if (table->items[i]->length >= SHORTEST_STRAY && !is_bound(table, terms, i)) {
             upload->strays[upload->stray_count++] = i;
-            upload->longest = MAX(upload->longest, table->items[i]->length);
+            upload->longest = anywhere ? MAX(upload->longest, table->items[i]->length) : 0;
         }
     }
+}
+
+/* The forms in which an agent sends its model all that it has seen, with each request. */
+static bool may_be_transcript(const char *type)
+{
+    return strcasestr(type, "json") || strcasestr(type, "proto") || strcasestr(type, "grpc");
 }
 
 struct upload *upload_create(const struct secret_table *table, struct span bytes,
@@ -137,10 +144,10 @@ struct upload *upload_create(const struct secret_table *table, struct span bytes
         places |= terms.items[i].places;
     upload->table = table;
     upload->has_secret = places & (PLACE_HEADER | PLACE_NAMED | PLACE_BODY);
-    /* An agent sends its model all that it has seen, with each request from then on. */
+    upload->is_bound_host = terms.count > 0;
     if (!upload->has_secret)
-        list_strays(upload, &terms);
-    if (terms.count > 0 && !(places & PLACE_BODY))
+        list_strays(upload, &terms, !may_be_transcript(type));
+    if (upload->is_bound_host ? !(places & PLACE_BODY) : !upload->longest && upload->stray_count)
         upload->read = strcasestr(type, "x-www-form-urlencoded") ? read_form
                        : strcasestr(type, "multipart/form-data") ? read_parts
                        : strcasestr(type, "json")                ? read_json
@@ -164,7 +171,7 @@ static uint32_t find_stray(struct upload *upload, struct span bytes)
 {
     struct queue *window = &upload->window;
 
-    if (upload->stray_count == 0 || bytes.length == 0)
+    if (upload->longest == 0 || bytes.length == 0)
         return 0;
     queue_add(window, bytes.start, bytes.length);
     for (size_t i = 0; i < upload->stray_count; i++) {
@@ -183,14 +190,31 @@ static void take_unescaped(struct queue *text, struct buffer *out)
         queue_drop(text, escape_read((struct span){queue_front(text), text->length}, &byte));
 }
 
-/* Returns whether the field that has ended is someone else's credential. */
+static uint32_t find_whole_stray(const struct upload *upload)
+{
+    const struct queue *value = &upload->value;
+
+    for (size_t i = 0; i < upload->stray_count; i++) {
+        const struct lent_secret *secret = upload->table->items[upload->strays[i]];
+
+        if (value->length == secret->length &&
+            memcmp(queue_front(value), secret->placeholder, secret->length) == 0)
+            return (uint32_t)upload->strays[i] + 1;
+    }
+    return 0;
+}
+
+/* Returns whether the field that has ended is a stray, or someone else's credential. */
 static bool end_field(struct upload *upload)
 {
     AUTO_BUFFER struct buffer name = {0}, value = {0};
 
     upload->in_value = false;
+    upload->misdirected = find_whole_stray(upload);
+    if (upload->misdirected)
+        return true;
     take_unescaped(&upload->name, &name);
-    if (!field_is_credential(buffer_text(&name), upload->has_secret)) {
+    if (!upload->is_bound_host || !field_is_credential(buffer_text(&name), upload->has_secret)) {
         queue_drop(&upload->value, upload->value.length);
         return false;
     }
@@ -202,7 +226,7 @@ static bool end_field(struct upload *upload)
            !issued_find(upload->table, (struct span){value.data, value.length});
 }
 
-static bool find_foreign(struct upload *upload, struct span bytes, bool is_last)
+static bool search_fields(struct upload *upload, struct span bytes, bool is_last)
 {
     if (!upload->read)
         return false;
@@ -226,13 +250,15 @@ const char *upload_search(struct upload *upload, const struct http_message *requ
     const struct head *head = &request->head;
 
     upload->searched += bytes.length;
-    *misdirected = find_stray(upload, bytes);
+    upload->misdirected = find_stray(upload, bytes);
+
+    bool is_last = request->ended || (head->has_length && upload->searched == head->length);
+    bool is_refused = upload->misdirected || search_fields(upload, bytes, is_last);
+    *misdirected = upload->misdirected;
     if (*misdirected)
         return "its body has the placeholder of a secret that is not bound to this host";
-    return find_foreign(upload, bytes,
-                        request->ended || (head->has_length && upload->searched == head->length))
-               ? "a secret is bound to this host, and its body has another credential"
-               : NULL;
+    return is_refused ? "a secret is bound to this host, and its body has another credential"
+                      : NULL;
 }
 
 bool upload_is_awaited(const struct http_message *request)
