@@ -12,6 +12,7 @@
 #include "base/reach.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "rules/masks.h"
 #include "undo/remnants.h"
 #include "undo/show.h"
 
@@ -224,6 +225,9 @@ static const char *read_sides(const struct patch *patch, const struct change *ch
 
     if (change_is_private(change))
         return "the run could not read it";
+    /* The file is then taken as it is now, with any credential that you have added. */
+    if (new->path && !changes_are_certain(patch->changes) && mask_format_by_name(new->path))
+        return "its patch could show a secret";
     if (change->loss)
         return "the old content was not saved";
     if (change->shared)

@@ -428,6 +428,7 @@ void undo_plan_free(struct undo_plan *plan)
         free(plan->steps[i].holder);
     }
     units_free(plan);
+    ballast_drop(&plan->ballast);
     free(plan->repositories);
     free(plan->steps);
     free(plan->slots);

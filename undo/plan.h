@@ -1,6 +1,7 @@
 /* What undoing a run would take, given its files as they are now. */
 #pragma once
 
+#include "undo/ballast.h"
 #include "undo/store/changes.h"
 
 enum outlook {
@@ -33,6 +34,8 @@ struct step {
     enum position position;
     struct state found; /* at that position */
     enum keeping keeping;
+    int64_t need; /* the room that the ballast holds for it */
+    size_t disk;  /* on which, by its place in the ballast */
     bool chosen;
     bool forced;                /* due, but only because conflicts are overridden */
     bool applied;               /* by this undo */
@@ -68,8 +71,7 @@ struct undo_plan {
     struct repository *repositories;
     size_t repository_count;
 
-    int ballast[4]; /* files that hold room for the way back, one on each disk */
-    size_t ballast_count;
+    struct ballast ballast; /* while the plan is being carried out */
 
     bool force;
     bool rolled_back;     /* a step failed, and all that this undo had done was taken back */

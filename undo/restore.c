@@ -13,13 +13,15 @@
 #include "base/home.h"
 #include "base/memory.h"
 #include "base/reach.h"
+#include "rules/masks.h"
 #include "undo/other_names.h"
 #include "undo/restore_parts.h"
 #include "undo/state_apply.h"
 #include "undo/store/progress.h"
 
 enum {
-    PROGRESS_MILLISECONDS = 1000
+    PROGRESS_MILLISECONDS = 1000,
+    FIRST_PORTION = 16 << 10, /* of the ballast, for a step that finds no room */
 };
 
 struct undoing {
@@ -49,9 +51,12 @@ static void take_up(struct undoing *undoing, const struct step *step)
 {
     undoing->restorer.careful =
         step->forced || (!undoing->plan->force && step->keeping == KEEP_SURELY);
+    undoing->restorer.intent.insists = undoing->restorer.careful;
     undoing->restorer.precious = step->forced;
     undoing->restorer.intent.discards = step->keeping == KEEP_NOTHING;
-    undoing->restorer.private = change_is_private(step->change);
+    /* No run has seen what you wrote there since, which may be a credential. */
+    undoing->restorer.private = change_is_private(step->change) ||
+                                (step->forced && mask_format_by_name(change_path(step->change)));
 }
 
 static const char *reason_for(const struct undo_plan *plan, int failure)
@@ -85,6 +90,42 @@ static void conclude(struct undoing *undoing, struct step *step, int result)
     }
 }
 
+static bool lacks_room(int result)
+{
+    return result == -ENOSPC || result == -EDQUOT;
+}
+
+static void want_more_room(const struct undo_plan *plan, const struct step *step, int64_t bytes)
+{
+    if (!bytes)
+        return;
+    plan->ballast.files[step->disk].wanted += bytes;
+    ballast_adjust(&plan->ballast);
+}
+
+/* Has `act` take the step, with more of the ballast at each try, and holds what is then left. */
+static int attempt(struct undoing *undoing, struct step *step,
+                   int (*act)(struct undoing *, struct step *))
+{
+    const struct ballast *ballast = &undoing->plan->ballast;
+    int64_t portion = FIRST_PORTION;
+    int result;
+
+    take_up(undoing, step);
+    while ((lacks_room(result = act(undoing, step)) || result == -ENOBUFS) &&
+           ballast_give(ballast, portion))
+        portion *= 2;
+    ballast_adjust(ballast);
+    return result;
+}
+
+static int remove_one(struct undoing *undoing, struct step *step)
+{
+    AUTO_FREE char *path = plan_path(undoing->plan, step, step->position);
+
+    return path ? restore_remove(&undoing->restorer, path) : -ENOENT;
+}
+
 /* A folder may still hold what is to be moved out of it, until the `last` try. */
 static void remove_created(struct undoing *undoing, bool last)
 {
@@ -94,9 +135,7 @@ static void remove_created(struct undoing *undoing, bool last)
         if (!is_due(step) || step->change->kind != CHANGE_CREATED)
             continue;
 
-        AUTO_FREE char *path = plan_path(undoing->plan, step, step->position);
-        take_up(undoing, step);
-        int result = path ? restore_remove(&undoing->restorer, path) : -ENOENT;
+        int result = attempt(undoing, step, remove_one);
         if (result == 0)
             step->position = NOWHERE;
         if (result != -ENOTEMPTY || last)
@@ -201,15 +240,14 @@ static bool survives(const struct step *step)
     return !(item_is_saved(change->item) && (is_anothers || step_is_linked_since(step)));
 }
 
-/* Only moves it, or makes it if it is a folder. The step stays due unless that fails. */
-static void bring_home(struct undoing *undoing, struct step *step)
+/* Only moves it, or makes it if it is a folder. */
+static int bring_home(struct undoing *undoing, struct step *step)
 {
     const struct item *item = step->change->item;
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
     bool whole = survives(step);
     int result = home ? 0 : -ENOENT;
 
-    take_up(undoing, step);
     if (result == 0 && (step->position != AT_HOME || (!whole && item_is_folder(item))))
         result = clear_home(undoing, step, home);
     if (result == 0 && step->position != AT_HOME && step->position != NOWHERE)
@@ -217,17 +255,26 @@ static void bring_home(struct undoing *undoing, struct step *step)
     if (result == 0 && !whole && item_is_folder(item) &&
         (result = restore_folder(&undoing->restorer, home)) == 0)
         step->position = AT_HOME;
-    if (result < 0)
-        conclude(undoing, step, result);
+    return result;
+}
+
+/* A step stays due unless that fails. */
+static void bring_all_home(struct undoing *undoing)
+{
+    for (size_t i = 0; i < undoing->older_count; i++) {
+        struct step *step = undoing->older[i];
+        int result = is_due(step) ? attempt(undoing, step, bring_home) : 0;
+
+        if (result < 0)
+            conclude(undoing, step, result);
+    }
 }
 
 static int mend(struct undoing *undoing, struct step *step)
 {
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
-
-    take_up(undoing, step);
-
     int result = home ? mend_in_place(undoing, step, home) : -ENOENT;
+
     restore_mark(&undoing->restorer, 0);
     return result;
 }
@@ -268,8 +315,6 @@ static bool can_be_written_over(const struct step *step)
 
 static int make_again(struct undoing *undoing, struct step *step)
 {
-    take_up(undoing, step);
-
     AUTO_FREE char *home = plan_path(undoing->plan, step, AT_HOME);
     AUTO_FREE char *twin = find_twin(undoing, step->change->item);
     int result = home ? restore_file(&undoing->restorer, step->change->from, home, twin) : -ENOENT;
@@ -310,7 +355,7 @@ static void finish_folder(struct undoing *undoing, struct step *step)
                  (step->chosen || !change->actor) && !holds_unfinished(plan, change->item);
     struct state wanted = access ? *before : *found;
 
-    undoing->restorer.careful = false;
+    undoing->restorer.careful = undoing->restorer.intent.insists = false;
     wanted.atime = before->atime;
     wanted.atime_ns = before->atime_ns;
     wanted.mtime = before->mtime;
@@ -342,8 +387,12 @@ static void put_files_right(struct undoing *undoing, bool last)
                 (anew && !last && item->before.links > 1))
                 continue;
 
-            int result = anew ? make_again(undoing, step) : mend(undoing, step);
-            if (last || (result != -ENOSPC && result != -EDQUOT))
+            want_more_room(undoing->plan, step, -step->need);
+
+            int result = attempt(undoing, step, anew ? make_again : mend);
+            if (lacks_room(result))
+                want_more_room(undoing->plan, step, step->need);
+            if (last || !lacks_room(result))
                 conclude(undoing, step, result);
         }
     }
@@ -358,9 +407,7 @@ static void take_steps(struct undoing *undoing)
             other_names_want(&undoing->strays, older[i]->change->item);
     other_names_judge(&undoing->strays);
     remove_created(undoing, false);
-    for (size_t i = 0; i < undoing->older_count; i++)
-        if (is_due(older[i]))
-            bring_home(undoing, older[i]);
+    bring_all_home(undoing);
     other_names_find(&undoing->strays);
     put_files_right(undoing, false);
     put_files_right(undoing, true);

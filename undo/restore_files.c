@@ -32,11 +32,11 @@ static struct resolved_path place_at(const char *path)
     return resolved;
 }
 
-/* Once the saver has been told of a change. On 0, saver_conclude() must follow. */
-static int check_saved(struct restorer *restorer, const struct resolved_path *doomed)
+/* `told` is what the saver said to the change. On 0, saver_conclude() must follow. */
+static int check_saved(struct restorer *restorer, int told, const struct resolved_path *doomed)
 {
-    if (!restorer->careful || (saver_has_saved(restorer->saver, doomed) &&
-                               (!restorer->precious || saver_has_written(restorer->saver))))
+    if (!restorer->careful || (told != DETOUR_UNSAVED && saver_has_saved(restorer->saver, doomed) &&
+                               (!restorer->precious || saver_has_kept(restorer->saver, doomed))))
         return 0;
     saver_conclude(restorer->saver, &restorer->intent, -ENOBUFS);
     return -ENOBUFS;
@@ -45,10 +45,9 @@ static int check_saved(struct restorer *restorer, const struct resolved_path *do
 static int announce(struct restorer *restorer, const char *path, bool content)
 {
     AUTO_RESOLVED_PATH struct resolved_path resolved = place_at(path);
+    int told = saver_change(restorer->saver, &restorer->intent, &resolved, content);
+    int result = check_saved(restorer, told, content ? &resolved : NULL);
 
-    saver_change(restorer->saver, &restorer->intent, &resolved, content);
-
-    int result = check_saved(restorer, content ? &resolved : NULL);
     if (result == 0)
         saver_conclude(restorer->saver, &restorer->intent, 0);
     return result;
@@ -57,8 +56,9 @@ static int announce(struct restorer *restorer, const char *path, bool content)
 /* On 0, saver_conclude() must follow. */
 static int announce_removal(struct restorer *restorer, const struct resolved_path *resolved)
 {
-    saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, resolved, NULL);
-    return check_saved(restorer, resolved);
+    int told = saver_move(restorer->saver, &restorer->intent, NOTE_REMOVE, resolved, NULL);
+
+    return check_saved(restorer, told, resolved);
 }
 
 int restore_remove(struct restorer *restorer, const char *path)
@@ -104,9 +104,9 @@ int restore_move(struct restorer *restorer, const char *from, const char *to)
 
     if (source.missing || target.missing != -ENOENT)
         return source.missing ? source.missing : target.missing ? target.missing : -EEXIST;
-    saver_move(restorer->saver, &restorer->intent, NOTE_RENAME, &source, &target);
 
-    int result = check_saved(restorer, NULL);
+    int told = saver_move(restorer->saver, &restorer->intent, NOTE_RENAME, &source, &target);
+    int result = check_saved(restorer, told, NULL);
     if (result < 0)
         return result;
     result = rename_between(&source, &target);
@@ -160,11 +160,16 @@ static int make_anew(const struct journal *journal, const struct item *item, int
     if (from < 0 || fstat(from, &saved) < 0)
         return from < 0 ? from : negative_errno();
 
+    /* One with gaps has been filled in memory, and what the store has is not that file. */
+    bool can_lend = saved.st_nlink && !item->extended;
     const struct disk disk = disk_measure(folder);
-    if (disk.free - disk_weight(&saved) < disk_spare(&disk) && !item->extended &&
+    if (can_lend && disk.free - disk_weight(&saved) < disk_spare(&disk) &&
         lend_content(journal, item, folder, name) == 0)
         return 0;
-    return copy_content(from, folder, name);
+
+    int result = copy_content(from, folder, name);
+    return result == -ENOSPC && can_lend && lend_content(journal, item, folder, name) == 0 ? 0
+                                                                                           : result;
 }
 
 static int make_link(const char *twin, int folder, const char *name)

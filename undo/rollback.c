@@ -25,7 +25,7 @@ bool rollback_is_due(const struct undo_plan *plan, const struct changes *own)
 }
 
 /* All that this destroys came from the undone run's store a moment ago, so none of it is saved. */
-static bool take_back(const struct changes *own)
+static bool take_back(const struct changes *own, struct ballast *ballast)
 {
     const struct plan_options options = {(char *[]){NULL}, .force = true, .verbatim = true};
     AUTO_UNDO_PLAN struct undo_plan plan = {0};
@@ -35,6 +35,8 @@ static bool take_back(const struct changes *own)
 
     saver_finish(saver, &unused);
     undo_plan_make(&plan, own, &options);
+    plan.ballast = *ballast;
+    *ballast = (struct ballast){0};
 
     bool whole = restore(&plan, saver, &ignored) == 0 && !undo_count(&plan).left;
     saver_free(saver);
@@ -54,7 +56,7 @@ void rollback(struct undo_plan *plan, struct changes *own, bool has_gaps, const 
 {
     AUTO_FREE char *store = path_join(run_folder, UNDO_FOLDER);
 
-    if ((own->count && !take_back(own)) || (has_gaps && !was_careful(plan))) {
+    if ((own->count && !take_back(own, &plan->ballast)) || (has_gaps && !was_careful(plan))) {
         say("a step of this undo failed, and not all that it had done could be taken back");
         return;
     }

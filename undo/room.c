@@ -18,7 +18,9 @@ enum {
     RECORD_BYTES = 64 << 10,
     RECORD_BYTES_A_STEP = 1 << 10,
     RECORD_FILES = 16,
-    LARGEST_BALLAST = 64 << 20,
+    LEAST_RECORD_BYTES = 16 << 10,
+    /* For folders and names, and for what another program snatches as a step is given its room. */
+    MARGIN_BYTES = 512 << 10,
 };
 
 struct volume {
@@ -138,21 +140,22 @@ static int stat_saved(const struct undo_plan *plan, const struct item *item, str
     return fstatat(plan->changes->journal.folder, journal_content_name(item).text, out, 0);
 }
 
-static void count_incoming(struct reckoning *reckoning, const struct step *step, size_t volume)
+static void count_incoming(struct reckoning *reckoning, struct step *step, size_t volume)
 {
     const struct item *item = step->change->item;
-    /* On the store's own disk, the saved file itself can take the place. */
-    bool movable =
-        volume == 0 && !item->extended && (step->found.links <= 1 || change_replaces(step->change));
     struct stat saved;
 
     if (item_is_folder(item) && step->position == NOWHERE)
-        reckoning->volumes[volume].needed += reckoning->volumes[volume].folder_bytes;
-    if (!rewrites(step) || movable || reckoning->counted[item->id].incoming ||
+        step->need = reckoning->volumes[volume].folder_bytes;
+    if (!rewrites(step) || reckoning->counted[item->id].incoming ||
         stat_saved(reckoning->plan, item, &saved) < 0)
         return;
+    /* On the store's own disk, the saved file itself can take the place. */
+    if (volume == 0 && !item->extended && saved.st_size == item->before.size &&
+        (step->found.links <= 1 || change_replaces(step->change)))
+        return;
     reckoning->counted[item->id].incoming = true;
-    reckoning->volumes[volume].needed += roundup(disk_weight(&saved), BLOCK_BYTES);
+    step->need = roundup(disk_weight(&saved), BLOCK_BYTES);
 }
 
 static void count_outgoing(struct reckoning *reckoning, struct step *step, size_t volume)
@@ -242,27 +245,18 @@ static void commit_to_finishing(const struct undo_plan *plan)
 }
 
 /*
- * Another program may take the room that the undo frees, and then a step would fail with no room
- * for the way back. So where a disk can spare it, a nameless file holds that much meanwhile.
+ * Room for the way back is held only where the disk can spare it. Elsewhere other programs are kept
+ * from little more than the undo is about to take in any case.
  */
-static void take_ballast(struct undo_plan *plan, const struct volume *volume)
+static void plan_ballast(struct undo_plan *plan, const struct volume *volume)
 {
-    int64_t size = MIN(volume->to_save + RECORD_BYTES, LARGEST_BALLAST);
+    int64_t onward = volume->needed + MARGIN_BYTES;
+    bool is_roomy = volume->disk.free >=
+                    disk_spare(&volume->disk) + volume->records + onward + 2 * volume->to_save;
+    int64_t wanted = is_roomy ? onward + volume->to_save : volume->needed ? onward : 0;
 
-    if (plan->ballast_count == COUNT_OF(plan->ballast) || !volume->path ||
-        volume->disk.free <
-            disk_spare(&volume->disk) + volume->needed + volume->records + volume->to_save + size)
-        return;
-
-    AUTO_CLOSE int fd = openat(volume->folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    if (fd >= 0 && disk_allocate(fd, 0, 0, size) == 0)
-        plan->ballast[plan->ballast_count++] = take_descriptor(&fd);
-}
-
-void room_drop_ballast(struct undo_plan *plan)
-{
-    while (plan->ballast_count)
-        close(plan->ballast[--plan->ballast_count]);
+    ballast_add(&plan->ballast, volume->folder, volume->path, volume->path ? wanted : 0,
+                MIN(volume->needed, volume->disk.free - volume->records));
 }
 
 static int lacks_room(const struct volume *volume, struct error *error)
@@ -298,6 +292,7 @@ int room_plan(struct undo_plan *plan, struct error *error)
     reckoning.volumes[0].gained = MAX(reserve_size() - RECORD_BYTES, 0);
     for (struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
         step->keeping = KEEP_SURELY;
+        step->need = 0;
         if (!is_due(step))
             continue;
         if (!plan->force && passes_size_limit(step))
@@ -306,10 +301,11 @@ int room_plan(struct undo_plan *plan, struct error *error)
                 "nothing was changed, as the old %s is larger than \"ulimit -f\" allows",
                 step->change->old_path);
 
-        size_t volume = volume_of(&reckoning, step);
+        size_t volume = step->disk = volume_of(&reckoning, step);
         reckoning.volumes[0].records += RECORD_BYTES_A_STEP;
         if (step->change->from)
             count_incoming(&reckoning, step, volume);
+        reckoning.volumes[volume].needed += step->need;
         count_outgoing(&reckoning, step, volume);
     }
     for (size_t i = 0; i < reckoning.volume_count; i++) {
@@ -322,7 +318,7 @@ int room_plan(struct undo_plan *plan, struct error *error)
     choose_what_to_keep(&reckoning);
     commit_to_finishing(plan);
     for (size_t i = 0; i < reckoning.volume_count; i++)
-        take_ballast(plan, &reckoning.volumes[i]);
+        plan_ballast(plan, &reckoning.volumes[i]);
     return 0;
 }
 
@@ -362,6 +358,22 @@ static void remove_early(const struct undo_plan *plan, const struct step *step, 
         unlinkat(reach.fd, path_base_name(path), 0);
 }
 
+static bool can_go_early(const struct step *step)
+{
+    return step->keeping == KEEP_NOTHING && step->change->kind == CHANGE_CREATED;
+}
+
+/* If the undo could not begin even so, they would have gone for nothing. */
+static bool is_worth_removing_early(const struct undo_plan *plan)
+{
+    int64_t bytes = 0;
+
+    for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++)
+        bytes += can_go_early(step) && step->disk == 0 ? roundup(step->found.size, BLOCK_BYTES) : 0;
+    return bytes >= LEAST_RECORD_BYTES ||
+           disk_measure(plan->changes->journal.folder).free_files < RECORD_FILES;
+}
+
 /* The journal and the log grow only as the undo goes, and by then it is freeing room itself. */
 void room_make(const struct undo_plan *plan)
 {
@@ -370,13 +382,26 @@ void room_make(const struct undo_plan *plan)
     if (has_room_for_records(plan) || fstat(plan->changes->journal.folder, &store) < 0)
         return;
     reserve_spend();
+    if (!is_worth_removing_early(plan))
+        return;
     for (const struct step *step = plan->steps; step < plan->steps + plan->changes->count; step++) {
-        if (step->keeping != KEEP_NOTHING || step->change->kind != CHANGE_CREATED)
+        if (!can_go_early(step))
             continue;
         if (has_room_for_records(plan))
             break;
         remove_early(plan, step, store.st_dev);
     }
+}
+
+int room_take(const struct undo_plan *plan, struct error *error)
+{
+    ballast_adjust(&plan->ballast);
+
+    const char *path = ballast_find_lack(&plan->ballast);
+    return path
+               ? error_set(error, ENOSPC,
+                           "nothing was undone, as another program is filling the disk of %s", path)
+               : 0;
 }
 
 static bool is_lent(const struct undo_plan *plan, const struct step *step)

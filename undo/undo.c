@@ -11,6 +11,7 @@
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/reach.h"
+#include "base/string_list.h"
 #include "undo/restore.h"
 #include "undo/rollback.h"
 #include "undo/room.h"
@@ -119,13 +120,42 @@ static int write_end(struct audit_writer *audit, const struct undo_plan *plan, i
     return audit_append(audit, &(struct record){.op = "end", .summary = more.data});
 }
 
+static void add_bound_of(const struct run_id *id, struct buffer *marks)
+{
+    AUTO_FREE char *folder = store_folder(id);
+    AUTO_FREE char *path = folder ? path_join(folder, UNDO_FOLDER "/" MARKS_NAME) : NULL;
+    AUTO_BUFFER struct buffer found = {0};
+
+    if (path)
+        file_read(AT_FDCWD, path, &found);
+    FOR_EACH_STRING(mark, &found)
+        string_list_add_once(marks, mark);
+}
+
+/* What was bound in the runs that it takes back stays out of its own store, and so on. */
+static struct buffer inherit_bound(const struct run_id *undone, const char *session)
+{
+    AUTO_RUN_LIST struct run_list runs = {0};
+    struct buffer marks = {0};
+
+    add_bound_of(undone, &marks);
+    if (session)
+        session_runs(session, &runs, &(struct error){0});
+    for (size_t i = 0; i < runs.count; i++)
+        add_bound_of(&runs.ids[i], &marks);
+    return marks;
+}
+
 /* No caps: whatever an undo destroys may be the only copy of a day's work. */
 static int restore_and_save(struct undo_plan *plan, const struct audit_writer *audit,
-                            struct error *error)
+                            struct buffer bound, struct error *error)
 {
     struct saver *saver = saver_create(audit_folder(audit), plan->changes->journal.ledger.workspace,
                                        (struct saver_caps){INT64_MAX, INT64_MAX});
     AUTO_CHANGES struct changes own = CHANGES_EMPTY;
+
+    saver_withhold(saver, bound);
+
     int result = restore(plan, saver, error);
     const char *failure = saver_finish(saver, &own.journal);
     size_t lost = 0;
@@ -134,10 +164,14 @@ static int restore_and_save(struct undo_plan *plan, const struct audit_writer *a
     for (size_t i = 0; i < own.count; i++)
         lost += own.all[i].loss != NULL;
 
+    bool goes_back = result == 0 && rollback_is_due(plan, &own);
+    if (!goes_back)
+        ballast_drop(&plan->ballast);
+
     int sealed = failure ? 0 : changes_seal(&own);
-    room_drop_ballast(plan);
-    if (result == 0 && rollback_is_due(plan, &own))
+    if (goes_back)
         rollback(plan, &own, failure, audit_folder(audit));
+    ballast_drop(&plan->ballast);
 
     AUTO_BUFFER struct buffer reason = {0};
     audit_masked(audit, failure ? failure : strerror(-sealed), &reason);
@@ -207,8 +241,9 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
     result = add_marks(audit, undone, logging);
     if (result == 0)
         result = write_start(audit, plan, undone, logging);
+    result = result < 0 ? error_system(error, result, "cannot write to %s", audit_folder(audit))
+                        : room_take(plan, error);
     if (result < 0) {
-        error_system(error, result, "cannot write to %s", audit_folder(audit));
         remove_mark(audit, PARTIAL);
         remove_mark(audit, REWINDS_SESSION);
         remove_mark(audit, REWINDS_TO);
@@ -217,7 +252,7 @@ int undo_perform(struct undo_plan *plan, const struct run_id *undone,
         return result;
     }
 
-    result = restore_and_save(plan, audit, error);
+    result = restore_and_save(plan, audit, inherit_bound(undone, logging->session), error);
     if (result == 0 && (is_complete(plan) || plan->rolled_back))
         remove_mark(audit, PARTIAL);
 

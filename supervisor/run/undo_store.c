@@ -13,6 +13,7 @@
 #include "supervisor/run/pause.h"
 #include "supervisor/run/revert.h"
 #include "supervisor/run/unsaved.h"
+#include "supervisor/secrets/vault_files.h"
 #include "supervisor/snapshot/division.h"
 #include "supervisor/snapshot/prune.h"
 #include "undo/store/progress.h"
@@ -86,6 +87,16 @@ static void divide(const struct run *run)
         begin_step(1, true);
 }
 
+static void withhold_secrets(const struct gate *gate)
+{
+    AUTO_GAP_FILLING struct gap_filling bound = {0};
+    struct buffer marks = {0};
+
+    vault_list_values(gate->vault, &bound.values, &bound.sources);
+    gaps_mark(&bound, gate->ruleset->workspace, &marks);
+    saver_withhold(saver, marks);
+}
+
 void undo_store_begin(const struct run *run, const struct inheritance *inheritance)
 {
     const struct undo_options *options = &run->options->undo;
@@ -96,6 +107,7 @@ void undo_store_begin(const struct run *run, const struct inheritance *inheritan
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
     saver_track_outsiders(saver);
     saver_mark_agent_state(saver, agent_state_compile(run->gate.ruleset));
+    withhold_secrets(&run->gate);
     divide(run);
     saving_use(run->gate.saving, saver,
                (struct saving_manner){!options->may_lose && !run->options->observing,

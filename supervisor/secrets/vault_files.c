@@ -30,20 +30,27 @@ bool vault_is_in(const struct vault *vault, const char *path)
     return string_list_has(&vault->holders, path);
 }
 
-void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
-                     struct buffer *sources)
+void vault_list_values(const struct vault *vault, struct buffer *values, struct buffer *sources)
 {
-    if (!vault_is_in(vault, path))
+    if (!vault)
         return;
 
     HOLD((pthread_mutex_t *)&vault->lock);
     buffer_add(values, buffer_text(&vault->spellings), vault->spellings.length);
-    string_list_add(sources, path);
     for (size_t i = 0; i < vault->count; i++) {
         string_list_add_once(values, vault->entries[i]->secret.value);
         string_list_add_once(values, vault->entries[i]->written);
         string_list_add_once(sources, vault->entries[i]->secret.file);
     }
+}
+
+void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
+                     struct buffer *sources)
+{
+    if (!vault_is_in(vault, path))
+        return;
+    string_list_add(sources, path);
+    vault_list_values(vault, values, sources);
 }
 
 void bound_copy_free(struct bound_copy *copy)

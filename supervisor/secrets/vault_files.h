@@ -13,7 +13,9 @@
 bool vault_relies_on(const struct vault *vault, const char *path);
 /* Whether a bound value has been seen in the file. */
 bool vault_is_in(const struct vault *vault, const char *path);
-/* If so, adds to these string lists what no store may get of it, and the files that have that. */
+/* Adds to these string lists the values, which no store may get, and the files that have them. */
+void vault_list_values(const struct vault *vault, struct buffer *values, struct buffer *sources);
+/* The same with the file among the sources, if a bound value has been seen in it. */
 void vault_list_held(const struct vault *vault, const char *path, struct buffer *values,
                      struct buffer *sources);
 

@@ -24,6 +24,16 @@ struct open_file {
     struct storage copy; /* the latest, unless its number is 0 */
 };
 
+/* One with gaps goes on past the file's size, and cannot be added to. */
+static bool has_plain_copy(const struct journal *journal, const struct item *item)
+{
+    struct stat status;
+
+    return item && item->content == CONTENT_COPIED && item->before.size &&
+           fstatat(journal->folder, journal_content_name(item).text, &status, 0) == 0 &&
+           status.st_size == item->before.size;
+}
+
 static void gather(struct saver *saver, struct slot *slot)
 {
     struct division *division = saver->division;
@@ -40,7 +50,7 @@ static void gather(struct saver *saver, struct slot *slot)
     if (writers == WRITERS_NONE || (writers == WRITERS_UNKNOWN && !tracked->writers))
         return;
 
-    bool has_copy = item && item->content == CONTENT_COPIED && item->before.size;
+    bool has_copy = has_plain_copy(&saver->journal, item);
     if (has_copy && !item->extended)
         journal_note(&saver->journal, (struct note){NOTE_EXTENDED, .item = item->id});
     tracked->uses++;

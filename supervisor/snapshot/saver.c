@@ -6,8 +6,10 @@
 #include "audit/reserve.h"
 #include "audit/state_size.h"
 #include "base/disk.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/mutex.h"
+#include "base/open.h"
 #include "base/path.h"
 #include "base/text.h"
 #include "supervisor/resolve/name.h"
@@ -61,8 +63,14 @@ void saver_mark_agent_state(struct saver *saver, const struct agent_state *state
     saver->agent_state = state;
 }
 
+void saver_withhold(struct saver *saver, struct buffer marks)
+{
+    saver->marks = marks;
+}
+
 void saver_free(struct saver *saver)
 {
+    buffer_free(&saver->marks);
     journal_close(&saver->journal);
     scope_free(&saver->scope);
     origins_free(&saver->origins);
@@ -118,6 +126,23 @@ void saver_flush(struct saver *saver)
         saver_give_up(saver, must_format("cannot write the journal: %s", strerror(-result)));
 }
 
+/* An undo goes on without, as it does if its journal cannot be written. */
+static int store_marks(const struct saver *saver)
+{
+    if (!saver->marks.length)
+        return 0;
+
+    AUTO_CLOSE int fd =
+        open_resolving(saver->journal.folder, MARKS_NAME, O_WRONLY | O_CREAT | O_EXCL, 0600, 0);
+    int result = fd < 0 ? fd : or_errno(fchmod(fd, 0600));
+
+    while (result == 0 &&
+           (result = file_write_all(fd, saver->marks.data, saver->marks.length)) == -ENOSPC &&
+           reserve_draw(fd, saver->undoing))
+        result = or_errno((int)lseek(fd, 0, SEEK_SET));
+    return saver->undoing ? 0 : result;
+}
+
 bool saver_begin(struct saver *saver, struct intent *intent)
 {
     const struct ledger *ledger = &saver->journal.ledger;
@@ -125,7 +150,7 @@ bool saver_begin(struct saver *saver, struct intent *intent)
     if (!saver->run_folder)
         saver_give_up(saver, must_copy("the run has no folder in the state folder"));
     if (!saver->failure && saver->journal.fd < 0) {
-        int result = journal_create(&saver->journal, saver->run_folder);
+        int result = journal_create(&saver->journal, saver->run_folder) ?: store_marks(saver);
 
         if (result < 0)
             saver_give_up(saver, must_format("cannot make the store: %s", strerror(-result)));
@@ -162,7 +187,7 @@ int saver_save(struct saver *saver, struct intent *intent, const struct slot *sl
         return 0;
     }
     return saver_save_content(saver, intent, slot->now, spot_folder(spot),
-                              path_base_name(spot->path), doomed);
+                              path_base_name(spot->path), doomed, slot->private);
 }
 
 /* For a file that is reached by a name which the ledger does not know it by, or by none. */
@@ -176,7 +201,7 @@ static int save_by_inode(struct saver *saver, struct intent *intent, struct item
     if (item->content != CONTENT_UNTOUCHED)
         return 0;
     if (state_read(spot_folder(spot), name, &found) == 0 && state_same_file(&found, &item->before))
-        return saver_save_content(saver, intent, item, spot->folder, name, false);
+        return saver_save_content(saver, intent, item, spot->folder, name, false, false);
 
     /* That name is gone, so one of the ledger's must serve. */
     for (size_t i = 0; i < saver->journal.ledger.slot_count; i++) {
@@ -184,7 +209,8 @@ static int save_by_inode(struct saver *saver, struct intent *intent, struct item
         AUTO_FREE char *path = slot->now == item ? ledger_path(&saver->journal.ledger, slot) : NULL;
 
         if (path && reach_parent(&reach, path, S_IXUSR) == 0)
-            return saver_save_content(saver, intent, item, reach.fd, slot->name, false);
+            return saver_save_content(saver, intent, item, reach.fd, slot->name, false,
+                                      slot->private);
     }
     return 0;
 }
@@ -307,11 +333,15 @@ bool saver_has_saved(struct saver *saver, const struct resolved_path *doomed)
     return !saver->failure && !(item && item->loss);
 }
 
-bool saver_has_written(struct saver *saver)
+bool saver_has_kept(struct saver *saver, const struct resolved_path *doomed)
 {
     HOLD(&saver->mutex);
+    const struct item *item =
+        doomed && !doomed->missing ? saver_item_with_inode(saver, &doomed->status) : NULL;
+    AUTO_CLOSE int saved =
+        item && item_is_saved(item) ? journal_open_content(&saver->journal, item) : -ENOENT;
 
-    return !saver->journal.unwritten.length;
+    return !saver->journal.unwritten.length && saved != -ENOKEY;
 }
 
 const char *saver_finish(struct saver *saver, struct journal *out)

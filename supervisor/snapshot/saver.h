@@ -19,6 +19,8 @@ struct saver *saver_create(const char *run_folder, const char *workspace, struct
 void saver_track_outsiders(struct saver *saver);
 /* Has it mark the changes to that state, which may be NULL. */
 void saver_mark_agent_state(struct saver *saver, const struct agent_state *state);
+/* Takes the marks of undo/store/gaps.h. Their values are kept out of each private file's copy. */
+void saver_withhold(struct saver *saver, struct buffer marks);
 void saver_free(struct saver *saver);
 /*
  * Before an undo's first change. It then saves in temp and cache folders too, and goes on in memory
@@ -59,8 +61,8 @@ void saver_conclude(struct saver *saver, struct intent *intent, long result);
 
 /* Whether the change just told of is recorded, with the content of `doomed`, which may be NULL. */
 bool saver_has_saved(struct saver *saver, const struct resolved_path *doomed);
-/* Whether all that it has recorded is in the journal's file. */
-bool saver_has_written(struct saver *saver);
+/* Whether that outlasts this process: the journal is written, and any gaps can be filled again. */
+bool saver_has_kept(struct saver *saver, const struct resolved_path *doomed);
 /*
  * Ends all saving, and hands the journal over. Returns NULL, or why changes went unrecorded; that
  * stays the saver's.

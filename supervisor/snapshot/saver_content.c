@@ -168,10 +168,11 @@ static int copy_if_it_fits(struct saver *saver, struct intent *intent, struct it
     return failure ? lose(saver, intent, item, failure) : copy(saver, intent, item, fd, weight);
 }
 
-static int copy_with_gaps(struct saver *saver, struct intent *intent, struct item *item, int fd)
+static int copy_with_gaps(struct saver *saver, struct intent *intent, struct item *item, int fd,
+                          const struct gap_filling *withheld)
 {
     off_t size = 0;
-    AUTO_CLOSE int gapped = gaps_make(fd, intent->withheld, &size);
+    AUTO_CLOSE int gapped = gaps_make(fd, withheld, &size);
 
     if (size > saver->caps.file)
         return lose(saver, intent, item, too_large);
@@ -184,8 +185,21 @@ static int copy_with_gaps(struct saver *saver, struct intent *intent, struct ite
     return 0;
 }
 
+static void list_withheld(const struct saver *saver, const struct intent *intent, int fd,
+                          bool is_private, struct gap_filling *out)
+{
+    const struct gap_filling *known = intent->withheld;
+
+    if (known && known->values.length) {
+        buffer_add(&out->values, known->values.data, known->values.length);
+        buffer_add(&out->sources, buffer_text(&known->sources), known->sources.length);
+    }
+    if (is_private)
+        gaps_recognize(fd, &saver->marks, out);
+}
+
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
-                       const char *name, bool doomed)
+                       const char *name, bool doomed, bool is_private)
 {
     if (item->copying)
         return put_off(intent, (struct long_copy){item, .from = -1});
@@ -206,8 +220,11 @@ int saver_save_content(struct saver *saver, struct intent *intent, struct item *
         return lose(saver, intent, item, fd == -EACCES ? "it could not be read" : strerror(-fd));
     if (disk_weight(&status) > saver->caps.run - saver->stored - saver->journal.length)
         return lose(saver, intent, item, "the store is full (--undo-max-total)");
-    if (intent->withheld && intent->withheld->values.length)
-        return copy_with_gaps(saver, intent, item, fd);
+
+    AUTO_GAP_FILLING struct gap_filling withheld = {0};
+    list_withheld(saver, intent, fd, is_private, &withheld);
+    if (withheld.values.length)
+        return copy_with_gaps(saver, intent, item, fd, &withheld);
     if (doomed && try_link(saver, item, fd, &status, folder, name))
         return 0;
     return copy_if_it_fits(saver, intent, item, fd, disk_weight(&status));
@@ -260,7 +277,8 @@ int saver_check_unrecorded(struct saver *saver, struct intent *intent,
     bool has_content = resolved_is(resolved, S_IFDIR) ||
                        (resolved_is(resolved, S_IFREG) && resolved->status.st_size);
 
-    if (!intent->insists || !has_content || (known && known->content == CONTENT_LOST))
+    if (!intent->insists || saver->undoing || !has_content ||
+        (known && known->content == CONTENT_LOST))
         return 0;
     if (!saver->failure)
         return known && saver->journal.unwritten.length ? object(intent, disk_full) : 0;

@@ -23,6 +23,7 @@ struct saver {
     struct scope scope;
     struct origins origins;
     struct saver_caps caps;
+    struct buffer marks;                   /* of bound secrets */
     const struct agent_state *agent_state; /* or NULL */
     struct division *division;             /* or NULL */
     atomic_llong first_making_us; /* no file of the run's own is older; 0 if it has made none */
@@ -93,7 +94,7 @@ void saver_settle_claims(struct saver *saver, const struct claims *claims, long 
  * the name is about to be removed. Returns as saver_change() does.
  */
 int saver_save_content(struct saver *saver, struct intent *intent, struct item *item, int folder,
-                       const char *name, bool doomed);
+                       const char *name, bool doomed, bool is_private);
 /* The same for what is in a slot, which may be NULL. */
 int saver_save(struct saver *saver, struct intent *intent, const struct slot *slot,
                struct spot *spot, bool doomed);

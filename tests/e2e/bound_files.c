@@ -149,6 +149,61 @@ Test(bound_files, an_undo_takes_a_change_back_and_can_be_undone)
     expect_text(read_file(".env"), formatted("PORT=1\n%sDEBUG=true\n", env));
 }
 
+#define BINDS "--secret 'env=KEY -> a.test'"
+#define NETRC "machine a.test password " VALUE "\n"
+
+static void expect_undo_stores_none(const char *words)
+{
+    expect_status(shell("sysgate undo --yes %s", words), 0);
+    expect_none_stored();
+}
+
+Test(bound_files, no_undo_in_a_row_stores_the_value_of_a_file_that_was_removed)
+{
+    setenv("KEY", VALUE, true);
+    write_file(".netrc", NETRC);
+    for (const char *const *way = WORDS("", "--steps", "--session s"); *way; way++) {
+        supervised(formatted(BINDS " %s", *way), "/bin/rm .netrc; true");
+        expect_undo_stores_none(**way ? "--to 1" : "");
+        expect_undo_stores_none("$(ls ~/.local/state/sysgate/runs | tail -n 1)");
+        expect_true(!exists(".netrc"));
+        expect_undo_stores_none("$(ls ~/.local/state/sysgate/runs | tail -n 1)");
+        expect_text(read_file(".netrc"), NETRC);
+    }
+    supervised(BINDS " --revert-on-failure", "rm .netrc; false");
+    expect_text(read_file(".netrc"), NETRC);
+    expect_undo_stores_none("");
+    expect_true(!exists(".netrc"));
+}
+
+Test(bound_files, nor_does_a_forced_one_which_spares_the_only_copy)
+{
+    setenv("KEY", VALUE, true);
+    supervised(BINDS, "touch .netrc");
+    const char *log = log_path();
+
+    write_file(".netrc", NETRC);
+    expect_contains(shell("env -u KEY sysgate undo --yes --force %s", log)->out, "not be saved");
+    expect_text(read_file(".netrc"), NETRC);
+    expect_undo_stores_none(formatted("--force %s", log));
+    expect_true(!exists(".netrc"));
+    expect_undo_stores_none("");
+    expect_text(read_file(".netrc"), NETRC);
+}
+
+Test(bound_files, nor_does_a_run_that_saves_a_file_without_having_opened_it)
+{
+    setenv("KEY", VALUE, true);
+    write_file("sub/.env", "KEY=" VALUE "\n");
+    write_file(".netrc", NETRC);
+    prepare("sysgate run --steps " BINDS " -- sh -c "
+            "'/bin/echo >&3; /bin/echo >&3; mv sub \"$TMPDIR\"; true' 3>>.netrc");
+    expect_true(!exists("sub"));
+    expect_none_stored();
+    expect_undo_stores_none("");
+    expect_text(shell("cat .netrc sub/.env")->out, NETRC "KEY=" VALUE "\n");
+}
+
 Test(bound_files, an_undo_does_not_bring_back_a_value_that_has_been_replaced)
 {
     write_file(".env", "KEY=" VALUE "\n");

@@ -163,6 +163,64 @@ Test(undo_full_disk, a_restore_that_is_killed_or_refused_room_leaves_no_fragment
     prepare("cmp ~/old alone && cmp ~/old twin");
 }
 
+/* At each moment in turn, until the undo ends before that comes. */
+static void expect_whole_or_nothing(const char *filler)
+{
+    keep_ptrace();
+    wrap_sysgate(""); /* the filler must count the calls of sysgate itself */
+    prepare("mkdir d; seq 9000 | tee d/a d/b edited linked >/dev/null; ln linked twin");
+    for (int moment = 1, status = 0; status != 99; moment += 2) {
+        const char *before = tree();
+
+        supervised("", "rm -r d; sed -i 1d edited; mv linked moved; echo >moved; seq 9 >made");
+
+        const char *after = tree(), *log = log_path();
+        status = shell("filler %s %d sysgate undo --yes %s; s=$?; rm %s; exit $s", filler, moment,
+                       log, filler)
+                     ->status;
+        if (status != 0 && status != 99) {
+            expect_text(tree(), after);
+            expect_status(sysgate("undo", "--yes", log), 0);
+        }
+        expect_text(tree(), before);
+    }
+}
+
+Test(undo_full_disk, an_undo_is_whole_or_nothing_whenever_another_program_fills_the_disk)
+{
+    mount_disk("~/disk", "size=4m");
+    prepare("mkdir ~/disk/project");
+    expect_number(chdir(absolute("~/disk/project")), 0);
+    expect_whole_or_nothing("~/disk/filler");
+}
+
+Test(undo_full_disk, so_it_is_when_that_disk_holds_the_store_too)
+{
+    work_on_disk("size=8m", true);
+    expect_whole_or_nothing("~/filler");
+}
+
+Test(undo_full_disk, a_file_that_could_not_be_saved_and_stays_is_no_reason_to_go_on)
+{
+    write_file("f", "old");
+    prepare("ln f twin");
+    supervised("", "mv f moved; seq 20000 >moved; touch made");
+    const char *after = tree();
+
+    expect_contains(shell("trap '' XFSZ; ulimit -f 32; sysgate undo --yes")->err, "taken back");
+    expect_text(tree(), after);
+}
+
+Test(undo_full_disk, a_file_that_was_saved_with_gaps_comes_back_filled)
+{
+    work_on_disk("size=8m", true);
+    write_file(".env", "KEY=dummy-0123456789\n");
+    supervised("--secret 'env=KEY -> a.test'", "echo PORT=1 >>.env");
+    fill_disk("~/other");
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_status(shell("echo KEY=dummy-0123456789 | cmp - .env"), 0);
+}
+
 Test(undo_full_disk, a_log_that_would_fill_the_disk_stops_the_run_first)
 {
     work_on_disk("size=4m", true);

@@ -37,6 +37,22 @@ static uint64_t digest_of(const struct gap *gap, const char *bytes)
     return digest;
 }
 
+static void add_gap(struct buffer *gaps, const struct gap *gap)
+{
+    buffer_format(gaps, "%" PRIx64 " %" PRIx64 " %" PRIx64 " %" PRIx64 "%c", gap->offset,
+                  gap->length, gap->key, gap->digest, '\0');
+}
+
+static bool read_gap(const char *line, struct gap *gap)
+{
+    uint64_t *const members[] = {&gap->offset, &gap->length, &gap->key, &gap->digest};
+    char *rest = (char *)line;
+
+    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+        *members[i] = strtoull(rest, &rest, 16);
+    return !*rest && gap->length;
+}
+
 static void cut_out(struct buffer *text, const char *value, struct buffer *gaps)
 {
     struct gap gap = {.length = strlen(value)};
@@ -47,8 +63,8 @@ static void cut_out(struct buffer *text, const char *value, struct buffer *gaps)
          at && (at = memmem(at, text->length - (size_t)(at - text->data), value, gap.length));
          at += gap.length) {
         memset(at, '\0', gap.length);
-        buffer_format(gaps, "%zx %" PRIx64 " %" PRIx64 " %" PRIx64 "%c", (size_t)(at - text->data),
-                      gap.length, gap.key, gap.digest, '\0');
+        gap.offset = (uint64_t)(at - text->data);
+        add_gap(gaps, &gap);
     }
 }
 
@@ -111,12 +127,8 @@ static int fill_one(const char *line, const struct buffer *places, char *text, u
                     struct buffer *values)
 {
     struct gap gap;
-    uint64_t *const members[] = {&gap.offset, &gap.length, &gap.key, &gap.digest};
-    char *rest = (char *)line;
 
-    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
-        *members[i] = strtoull(rest, &rest, 16);
-    if (*rest || !gap.length || gap.offset > size || gap.length > size - gap.offset)
+    if (!read_gap(line, &gap) || gap.offset > size || gap.length > size - gap.offset)
         return -EBADMSG;
 
     const char *found = find_value(&gap, values) ?: find_value(&gap, places);
@@ -147,4 +159,39 @@ int gaps_fill(int stored, off_t size, struct gap_filling *filling)
         }
     }
     return result ?: filled ? memfd_holding("content", text.data, (size_t)size) : -EBADMSG;
+}
+
+void gaps_mark(const struct gap_filling *filling, const char *salt, struct buffer *marks)
+{
+    uint64_t key = digest_of(&(struct gap){.length = strlen(salt)}, salt);
+
+    buffer_add(marks, buffer_text(&filling->sources), filling->sources.length);
+    FOR_EACH_STRING(value, &filling->values) {
+        struct gap gap = {.length = strlen(value), .key = key};
+
+        gap.digest = digest_of(&gap, value);
+        add_gap(marks, &gap);
+    }
+}
+
+/* A file that is too large to have gaps is also too large to be masked. */
+void gaps_recognize(int fd, const struct buffer *marks, struct gap_filling *filling)
+{
+    AUTO_BUFFER struct buffer text = {.limit = LARGEST_WITH_GAPS};
+    struct stat status;
+    struct gap gap;
+
+    if (!marks->length || fstat(fd, &status) < 0 || status.st_size >= LARGEST_WITH_GAPS)
+        return;
+    file_read_all(fd, &text);
+    lseek(fd, 0, SEEK_SET);
+    FOR_EACH_STRING(mark, marks) {
+        const char *found = *mark != '/' && read_gap(mark, &gap) ? find_value(&gap, &text) : NULL;
+        AUTO_FREE char *value = found ? must_copy_bytes(found, gap.length) : NULL;
+
+        if (value)
+            string_list_add_once(&filling->values, value);
+        if (*mark == '/')
+            string_list_add_once(&filling->sources, mark);
+    }
 }

@@ -26,3 +26,14 @@ int gaps_make(int from, const struct gap_filling *filling, off_t *size);
  * sources and in no variable. Adds what it has found to `filling`.
  */
 int gaps_fill(int stored, off_t size, struct gap_filling *filling);
+
+/*
+ * A store lists the bound secrets that its run had, so that an undo, which has no rules, keeps them
+ * out of its own. These **marks** are a string list of sources and digests, and hold no value.
+ */
+#define MARKS_NAME "bound"
+
+/* With one `salt` a value has one mark, so the runs of a session do not multiply them. */
+void gaps_mark(const struct gap_filling *filling, const char *salt, struct buffer *marks);
+/* Adds the marked values that the file has to `filling`, with their sources. */
+void gaps_recognize(int fd, const struct buffer *marks, struct gap_filling *filling);
