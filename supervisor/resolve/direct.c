@@ -7,8 +7,10 @@
 #include "base/caseless.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/string_list.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/procfs.h"
+#include "supervisor/resolve/root_links.h"
 #include "supervisor/resolve/temp.h"
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/descriptor.h"
@@ -24,11 +26,20 @@ static bool guess_type(struct resolved_path *resolved, int flags)
     return resolved_is(resolved, S_IFREG) || resolved_is(resolved, S_IFDIR);
 }
 
+/* Returns the path that is left to open: `text`, or `followed`. */
+static const char *pass_root_link(const char *text, char followed[PATH_MAX])
+{
+    if (!root_link_follow(text + 1, followed) || strstr(followed, ".."))
+        return text;
+    path_normalize(followed);
+    return followed;
+}
+
 bool direct_guess(const struct temp_folders *temp, struct thread *thread, const struct route *route,
                   int flags, struct resolved_path *resolved)
 {
     size_t length = strlen(route->text);
-    char text[PATH_MAX];
+    char text[PATH_MAX], followed[PATH_MAX];
 
     if (views_exist() || length == 0 || route->resolve || strchr("/.", route->text[length - 1]) ||
         strstr(route->text, ".."))
@@ -41,12 +52,16 @@ bool direct_guess(const struct temp_folders *temp, struct thread *thread, const 
     text[start] = '/';
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
-    if (path_beneath(text, "/proc") || path_beneath(text, "/dev") || caseless_may_be_short(text) ||
-        temp_holds(temp, text) || cache_of(text))
+
+    const char *path = pass_root_link(text, followed);
+    if (path_beneath(path, "/proc") || path_beneath(path, "/dev") || caseless_may_be_short(path) ||
+        temp_holds(temp, path) || cache_of(path))
         return false;
 
-    buffer_add_text(&resolved->path, text);
-    resolved->name = must_copy(text);
+    if (path != text)
+        string_list_add(&resolved->aliases, text);
+    buffer_add_text(&resolved->path, path);
+    resolved->name = must_copy(path);
     resolved->parent = AT_FDCWD;
     return guess_type(resolved, flags);
 }

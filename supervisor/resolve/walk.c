@@ -307,6 +307,8 @@ static int step(struct walker *walker)
         return arrive_at_object(walker);
 
     int result = cross(walker);
+    if (result == 0 && resolved->object < 0 && may_leap(walker))
+        result = walker_follow_from_root(walker);
     if (result != 0)
         return MIN(result, 0);
 

@@ -9,6 +9,7 @@
 #include "supervisor/resolve/cache_walk.h"
 #include "supervisor/resolve/name.h"
 #include "supervisor/resolve/procfs.h"
+#include "supervisor/resolve/root_links.h"
 #include "supervisor/resolve/sticky.h"
 #include "supervisor/resolve/walker.h"
 
@@ -63,6 +64,20 @@ static int splice_target(struct walker *walker, const char *name)
 
     int result = cache_step_back(resolved);
     return result < 0 ? result : walker_continue_with(walker, &target);
+}
+
+int walker_follow_from_root(struct walker *walker)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    char followed[PATH_MAX];
+
+    if (!root_link_follow(walker->rest, followed))
+        return 0;
+    if (++walker->links > MOST_LINKS)
+        return -ELOOP;
+    note_alias(walker);
+    buffer_add_text(&text, followed);
+    return walker_continue_with(walker, &text) ?: 1;
 }
 
 int walker_follow(struct walker *walker, const char *name, bool last)

@@ -34,5 +34,7 @@ struct walker {
 int walker_continue_with(struct walker *walker, struct buffer *text);
 /* After the walk has come to an object by a descriptor, and not by its name. */
 int walker_enter_view(struct walker *walker);
+/* At the root: follows a link of root_links.h, if one is next. Returns 1 if it has. */
+int walker_follow_from_root(struct walker *walker);
 /* Follows the link `name` in the folder reached. Its path and status are in `resolved` already. */
 int walker_follow(struct walker *walker, const char *name, bool last);

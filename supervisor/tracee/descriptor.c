@@ -13,7 +13,8 @@
 #include "supervisor/tracee/status.h"
 
 enum {
-    MOST_TRIES = 100
+    MOST_TRIES = 100,
+    USES_WORTH_KEEPING = 4,
 };
 
 static int explain(struct thread *thread, int result)
@@ -85,14 +86,33 @@ int descriptor_pin(struct thread *thread, int number)
     return explain(thread, or_errno(openat(thread->proc, path, O_PATH | O_CLOEXEC)));
 }
 
-ssize_t descriptor_path(const struct thread *thread, int number, char text[PATH_MAX])
+/*
+ * Half the cost of reading such a link is finding it, so one that keeps being read is kept open.
+ * It stands for the number and not for a file: each read says where that number leads now.
+ */
+static ssize_t read_start(struct thread *thread, int number, char *text, size_t size)
 {
+    struct start_link *start = &thread->start;
     char link[32] = "cwd";
 
+    if (start->number != number) {
+        close_descriptor(&start->fd);
+        *start = (struct start_link){number, .fd = -1};
+    }
+    if (start->fd >= 0)
+        return readlinkat(start->fd, "", text, size);
     if (number != AT_FDCWD)
         snprintf(link, sizeof link, "fd/%d", number);
+    if (++start->uses % USES_WORTH_KEEPING == 0)
+        start->fd = openat(thread->proc, link, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return start->fd >= 0 ? readlinkat(start->fd, "", text, size)
+                          : readlinkat(thread->proc, link, text, size);
+}
 
-    ssize_t length = readlinkat(thread->proc, link, text, PATH_MAX - 1);
+ssize_t descriptor_path(struct thread *thread, int number, char text[PATH_MAX])
+{
+    ssize_t length = read_start(thread, number, text, PATH_MAX - 1);
+
     if (length <= 0 || length == PATH_MAX - 1 || text[0] != '/' || text[length - 1] == ')')
         return -1; /* " (deleted)" */
     text[length] = '\0';

@@ -17,7 +17,7 @@ int descriptor_borrow(struct thread *thread, int number);
 /* A descriptor for the same object, good at least as an O_PATH one. AT_FDCWD is understood. */
 int descriptor_pin(struct thread *thread, int number);
 /* The length of its path as text, which is cheaper; -1 if it takes descriptor_pin() to tell. */
-ssize_t descriptor_path(const struct thread *thread, int number, char text[PATH_MAX]);
+ssize_t descriptor_path(struct thread *thread, int number, char text[PATH_MAX]);
 /* The same, for a call that needs an open file: an O_PATH descriptor is -EBADF. */
 int descriptor_pin_open(struct thread *thread, int number);
 

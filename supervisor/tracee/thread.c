@@ -19,7 +19,7 @@
 
 enum {
     LEAST_SWEEP = 32,
-    DESCRIPTORS_FOR_A_THREAD = 16, /* it takes two, and leaves the rest for other work */
+    DESCRIPTORS_FOR_A_THREAD = 16, /* it takes three, and leaves the rest for other work */
     SAME_THREAD_MILLISECONDS = 2,
 };
 
@@ -61,6 +61,7 @@ static void forget(struct thread *thread)
 {
     close_descriptor(&thread->proc);
     close_descriptor(&thread->pidfd);
+    close_descriptor(&thread->start.fd);
     close_descriptor(&thread->undelivered.descriptor);
     thread->undelivered.fingerprint = 0;
     thread_drop_loans(thread);
@@ -115,7 +116,7 @@ static struct thread *find_or_add(pid_t tid)
             sweep();
         thread = map_add(&table, &tid, sizeof tid);
         thread->tid = tid;
-        thread->proc = thread->pidfd = thread->undelivered.descriptor = -1;
+        thread->proc = thread->pidfd = thread->start.fd = thread->undelivered.descriptor = -1;
         pthread_mutex_init(&thread->busy, NULL);
     }
     thread->users++;
@@ -240,8 +241,10 @@ void thread_release(struct thread *thread)
     free(take_pointer(&thread->stack));
     pthread_mutex_unlock(&thread->busy);
     HOLD(&table_lock);
-    if (--thread->users == 0 && table.count > room)
+    if (--thread->users == 0 && table.count > room) {
         close_descriptor(&thread->pidfd);
+        close_descriptor(&thread->start.fd);
+    }
 }
 
 bool thread_is_waiting(const struct thread *thread)

@@ -37,11 +37,19 @@ struct snapshot {
     struct frame_registers registers;
 };
 
+/* The link in /proc for the folder that its paths have lately started from; see descriptor.c. */
+struct start_link {
+    int number;    /* in the thread, or AT_FDCWD */
+    unsigned uses; /* in a row */
+    int fd;        /* on the link itself, or -1 */
+};
+
 struct thread {
     pid_t tid, pid;
     struct process *process; /* NULL for a stand-in, whose records are made outside any call */
     int proc; /* its folder in /proc, which goes dead with it even if the id is used again */
     int pidfd;
+    struct start_link start;
     char *exe;
     const struct label *label; /* NULL if it has none */
     uint32_t job;              /* see gate/steps.h */

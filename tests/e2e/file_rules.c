@@ -187,3 +187,43 @@ Test(file_rules, a_blocked_open_holds_up_no_other_call)
     expect_status(run, 0);
     expect_text(run->out, "free\nxxxxxxxx");
 }
+
+/* The glob keeps the rule from being spelled out through the link when it is loaded. */
+Test(file_rules, a_path_through_a_link_in_the_root_is_judged_by_both_names)
+{
+    static const char line[] = "head -c 4 /bin/true; head -c 4 /bin//../bin/true; /bin/true";
+    const char *real = formatted("%s", shell("printf %%s $(realpath /bin/true)")->out);
+
+    expect_text(supervised("", "%s", line)->out, "\177ELF\177ELF");
+    expect_number(count_records("exe=*/head", formatted("path=%s", real), "verdict=allow"), 2);
+    expect_record("op=exec", formatted("path=%s", real), "verdict=allow");
+
+    const char *const denied[] = {"/bi?/true", real};
+    for (size_t i = 0; i < 2; i++) {
+        expect_text(supervised(formatted("--deny 'read=%s'", denied[i]), "%s", line)->out, "");
+        expect_number(count_records(formatted("path=%s", real), "verdict=deny"), 3);
+    }
+}
+
+Test(file_rules, a_relative_read_starts_where_its_folder_is_now_however_often_that_was_used)
+{
+    write_file("a/file", "a");
+    write_file("b/file", "b");
+    write_file("denied/file", "denied");
+    write_file("reads.py",
+               "import os\n"
+               "def show(folder=None):\n"
+               "    for _ in range(9):\n"
+               "        try: text = os.read(os.open('file', 0, dir_fd=folder), 9).decode()\n"
+               "        except OSError as error: text = str(error.errno)\n"
+               "    print(text, end=' ')\n"
+               "top = os.getcwd()\n"
+               "a, b, denied = (os.open(name, os.O_PATH) for name in ('a', 'b', 'denied'))\n"
+               "for folder in a, b, denied: os.dup2(folder, 99); show(99)\n"
+               "os.close(99); show(99)\n"
+               "for folder in denied, a, b: os.fchdir(folder); show()\n"
+               "os.rename(top + '/b', top + '/c'); os.rename(top + '/a', top + '/b'); show()\n");
+
+    expect_text(supervised("--deny read=denied", "python3 reads.py")->out, "a b 13 9 13 a b b ");
+    expect_number(count_records("op=open", "path=./c/file", "verdict=allow"), 9);
+}
