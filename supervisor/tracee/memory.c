@@ -15,13 +15,14 @@ enum {
     FIRST_READ = 256,
     LONGEST_ARGUMENT = 32 * PAGE,
     LONGEST_LIST = 6 << 20,
+    KEPT_PAGES = 4,
 };
 
-/* The strings of a list are usually neighbours, so the page last read is kept. */
+/* A list and its strings mostly lie in a few pages, so the latest that were read are kept. */
 struct window {
-    uint64_t start;
-    bool filled;
-    char bytes[PAGE];
+    size_t reads;
+    uint64_t starts[KEPT_PAGES];
+    char pages[KEPT_PAGES][PAGE];
 };
 
 static ssize_t copy_by_file(const struct thread *thread, uint64_t address, struct iovec local,
@@ -89,16 +90,19 @@ int memory_read_text(struct thread *thread, uint64_t address, size_t size, struc
 static int read_window(struct thread *thread, struct window *window, uint64_t address,
                        const char **bytes)
 {
-    size_t offset = address % PAGE;
+    size_t offset = address % PAGE, kept = MIN(window->reads, KEPT_PAGES), i = 0;
 
-    if (!window->filled || window->start != address - offset) {
-        int result = memory_read(thread, address - offset, window->bytes, PAGE);
+    while (i < kept && window->starts[i] != address - offset)
+        i++;
+    if (i == kept) {
+        i = window->reads++ % KEPT_PAGES;
+        window->starts[i] = address - offset;
+
+        int result = copy(thread, address - offset, (struct iovec){window->pages[i], PAGE}, false);
         if (result < 0)
             return result;
-        window->start = address - offset;
-        window->filled = true;
     }
-    *bytes = window->bytes + offset;
+    *bytes = window->pages[i] + offset;
     return (int)(PAGE - offset);
 }
 
@@ -121,28 +125,40 @@ static int read_argument(struct thread *thread, struct window *window, uint64_t 
     return -E2BIG;
 }
 
-int memory_read_list(struct thread *thread, uint64_t address, struct buffer *out)
+static int read_list(struct thread *thread, uint64_t address, struct buffer *out)
 {
-    struct window pointers, strings;
+    struct window window;
 
-    pointers.filled = strings.filled = false;
+    window.reads = 0;
     for (int count = 0; address; count++, address += sizeof address) {
         const char *bytes;
         uint64_t string = 0;
-        int result = read_window(thread, &pointers, address, &bytes);
+        int result = read_window(thread, &window, address, &bytes);
 
         if (result >= (int)sizeof string)
             memcpy(&string, bytes, sizeof string);
         else if (result > 0)
             result = memory_read(thread, address, &string, sizeof string);
         if (result >= 0 && string)
-            result = read_argument(thread, &strings, string, out);
+            result = read_argument(thread, &window, string, out);
         if (result < 0 || !string)
             return result < 0 ? result : count;
         if (out->length + (size_t)count * sizeof address > LONGEST_LIST)
             return -E2BIG;
     }
     return 0;
+}
+
+int memory_read_list(struct thread *thread, uint64_t address, struct buffer *out)
+{
+    size_t before = out->length;
+    int result = read_list(thread, address, out);
+
+    /* If the caller still has its id now, it had it for every page. */
+    if (thread_is_waiting(thread))
+        return result;
+    buffer_truncate(out, before);
+    return -ESRCH;
 }
 
 int memory_read_struct(struct thread *thread, uint64_t address, size_t size, void *out,

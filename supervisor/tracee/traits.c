@@ -41,11 +41,13 @@ int traits_identify(struct thread *thread)
 {
     struct status status;
 
-    /* An exec can drop capabilities with no call that says so, but it cannot change an id. */
+    /* An exec can drop capabilities with no call that says so, but it gains none and changes no id.
+     */
     if (first.known && !ids_vary && (thread->pid || is_leader(thread))) {
         thread->pid = thread->pid ? thread->pid : thread->tid;
         copy_identity(&thread->identity, &first.identity);
-        return identity_read_capabilities(thread->tid, &thread->identity);
+        return first.identity.permitted ? identity_read_capabilities(thread->tid, &thread->identity)
+                                        : 0;
     }
 
     int result = status_read(thread->proc, &status, &thread->identity);

@@ -10,10 +10,19 @@
 #include "base/memory.h"
 #include "supervisor/tracee/registers.h"
 
-/* As much as the kernel looks at. */
 enum {
-    HEADER_SIZE = 256,
+    HEADER_SIZE = 256,   /* as much as the kernel looks at */
+    OPENING_SIZE = 1024, /* nearly always holds the segment table and the loader's name too */
     LARGEST_SEGMENT_TABLE = 64 << 10,
+};
+
+struct opening {
+    int fd;
+    size_t length;
+    union {
+        char bytes[OPENING_SIZE];
+        Elf64_Ehdr elf;
+    };
 };
 
 static const char blanks[] = " \t";
@@ -43,49 +52,54 @@ static int read_script(const char header[HEADER_SIZE], struct format *format)
     return 0;
 }
 
-static int read_loader(int fd, const Elf64_Phdr *segment, struct format *format)
+static bool read_part(const struct opening *file, uint64_t offset, void *out, size_t size)
+{
+    if (offset > file->length || size > file->length - offset)
+        return pread(file->fd, out, size, (off_t)offset) == (ssize_t)size;
+    memcpy(out, file->bytes + offset, size);
+    return true;
+}
+
+static int read_loader(const struct opening *file, const Elf64_Phdr *segment, struct format *format)
 {
     if (segment->p_filesz < 2 || segment->p_filesz > PATH_MAX)
         return -ENOEXEC;
-    if (pread(fd, format->interpreter, segment->p_filesz, (off_t)segment->p_offset) !=
-        (ssize_t)segment->p_filesz)
+    if (!read_part(file, segment->p_offset, format->interpreter, segment->p_filesz))
         return -EIO;
     return format->interpreter[segment->p_filesz - 1] ? -ENOEXEC : 0;
 }
 
-static int read_elf(int fd, const Elf64_Ehdr *header, struct format *format)
+static int read_elf(const struct opening *file, struct format *format)
 {
+    const Elf64_Ehdr *header = &file->elf;
     AUTO_FREE Elf64_Phdr *segments = must_allocate(header->e_phnum + 1U, sizeof *segments);
     size_t size = header->e_phnum * sizeof *segments;
 
     if (header->e_machine == LEGACY_MACHINE)
         return -EPERM;
     if (header->e_machine != NATIVE_MACHINE || header->e_phentsize != sizeof *segments ||
-        size > LARGEST_SEGMENT_TABLE ||
-        pread(fd, segments, size, (off_t)header->e_phoff) != (ssize_t)size)
+        size > LARGEST_SEGMENT_TABLE || !read_part(file, header->e_phoff, segments, size))
         return -ENOEXEC;
     for (size_t i = 0; i < header->e_phnum; i++)
         if (segments[i].p_type == PT_INTERP)
-            return read_loader(fd, &segments[i], format);
+            return read_loader(file, &segments[i], format);
     return 0;
 }
 
 int format_read(int fd, struct format *format)
 {
-    union {
-        char bytes[HEADER_SIZE];
-        Elf64_Ehdr elf;
-    } header = {0};
+    struct opening file = {.fd = fd};
+    ssize_t length = pread(fd, file.bytes, OPENING_SIZE, 0);
 
     format->script = false;
     format->interpreter[0] = '\0';
     format->argument = NULL;
-    if (pread(fd, header.bytes, HEADER_SIZE, 0) < 0)
+    if (length < 0)
         return negative_errno();
-    if (header.bytes[0] == '#' && header.bytes[1] == '!')
-        return read_script(header.bytes, format);
-    return memcmp(header.bytes, ELFMAG, SELFMAG) == 0 ? read_elf(fd, &header.elf, format)
-                                                      : -ENOEXEC;
+    file.length = (size_t)length;
+    if (file.bytes[0] == '#' && file.bytes[1] == '!')
+        return read_script(file.bytes, format);
+    return memcmp(file.bytes, ELFMAG, SELFMAG) == 0 ? read_elf(&file, format) : -ENOEXEC;
 }
 
 const char *format_refusal(int fd, int result)

@@ -63,9 +63,10 @@ static bool is_planned(const struct resolved_path *planned, const struct stat *s
 {
     AUTO_BUFFER struct buffer known = {0};
 
+    if (!planned->path.length || same_file(&planned->status, status))
+        return planned->path.length;
     cache_kernel_path(planned, &known);
-    return planned->path.length && (same_file(&planned->status, status) ||
-                                    (!planned->nameless && text_equal(buffer_text(&known), path)));
+    return !planned->nameless && text_equal(buffer_text(&known), path);
 }
 
 /* The kernel opens the loader by name too, so that could have been swapped as well. */
