@@ -2,6 +2,7 @@
 #include "supervisor/tracee/tree.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/wait.h>
 
 enum {
@@ -20,6 +21,17 @@ bool tree_is_keeper(pid_t pid)
     return pid == keeper;
 }
 
+/* Nothing that is older descends from it, and most of a machine's processes are. 0 if unknown. */
+static uint64_t keepers_start(void)
+{
+    static _Atomic uint64_t started;
+    struct lineage lineage;
+
+    if (!started && keeper > 0 && status_lineage(keeper, &lineage) == 0)
+        started = lineage.started;
+    return started;
+}
+
 int tree_contains(pid_t pid)
 {
     pid_t next = pid;
@@ -34,7 +46,7 @@ int tree_contains(pid_t pid)
             next = pid; /* an ancestor has just died, so the line of descent has changed */
         else if (result == 0 && lineage.ppid == keeper)
             return keeper > 0;
-        else if (result < 0 || lineage.ppid <= 1)
+        else if (result < 0 || lineage.ppid <= 1 || lineage.started < keepers_start())
             return 0;
         else
             next = lineage.ppid;
