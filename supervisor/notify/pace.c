@@ -10,8 +10,9 @@ enum {
     PLAIN_BEFORE_TRIAL = 8, /* so the shortest commands have none */
     TRIAL_LENGTH = 4,
     BETWEEN_TRIALS = 4 * MILLISECOND,
+    MOST_DOUBLINGS = 4, /* of that, while trials lead to no turn */
     TURN = 100 * MILLISECOND,
-    LEAST_WAKE = 8 * MICROSECOND,     /* that is worth the courier's extra switches */
+    LEAST_WAKE = 12 * MICROSECOND,    /* that is worth the courier's extra switches */
     LONGEST_TRIP = 200 * MICROSECOND, /* the rest is a wait for a busy processor */
     FIRST_CREDIT = 500 * MICROSECOND,
     MOST_CREDIT = 5 * MILLISECOND,
@@ -39,7 +40,8 @@ bool pace_note_timed(struct pace *pace, int64_t now, int64_t took)
     if (pace->timed < TRIAL_LENGTH)
         return false;
     pace->wake = pace->second / 2;
-    pace->next_trial = now + BETWEEN_TRIALS;
+    pace->next_trial = now + ((int64_t)BETWEEN_TRIALS << pace->doublings);
+    pace->doublings += pace->doublings < MOST_DOUBLINGS;
     pace->plain = pace->timed = 0;
     return pace->wake >= LEAST_WAKE;
 }
@@ -47,6 +49,7 @@ bool pace_note_timed(struct pace *pace, int64_t now, int64_t took)
 void pace_begin_turn(struct pace *pace, int64_t now)
 {
     pace->turn_end = now + TURN;
+    pace->doublings = 0;
     pace->credit = MAX(pace->credit, FIRST_CREDIT);
     pace->plain = PLAIN_BEFORE_TRIAL;
 }

@@ -19,6 +19,7 @@ struct pace {
     unsigned timed;           /* in this trial */
     int64_t quickest, second; /* of their times */
     int64_t next_trial;       /* not before */
+    unsigned doublings;       /* of the time between trials */
     int64_t turn_end;         /* of the courier's turn, or 0 */
     int64_t wake;             /* what waking another processor took in the last trial */
     int64_t credit;           /* the time that the courier has saved lately */

@@ -62,3 +62,18 @@ Test(notify_pace, a_starved_courier_costs_about_a_hundredth_of_the_time)
     cr_assert_gt(carried, 1);
     cr_assert_lt(carried * (10 * millisecond), now / 80);
 }
+
+Test(notify_pace, trials_grow_rare_while_wakes_are_quick)
+{
+    struct pace pace = {0};
+    int64_t now = 1;
+    int timed = 0;
+
+    for (int i = 0; i < 100000; i++, now += 20 * microsecond) {
+        if (pace_choose(&pace, now) == WAY_TIMED) {
+            pace_note_timed(&pace, now, 5 * microsecond);
+            timed++;
+        }
+    }
+    cr_assert(timed > 100 && timed < 200, "%d", timed);
+}
