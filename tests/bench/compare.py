@@ -17,14 +17,16 @@ from pathlib import Path
 import network
 from lab import RUNNERS, Lab, busy_cores
 from scaling import MEASURES
-from workloads import EVERYDAY, WORKLOADS
+from workloads import EVERYDAY, FLOOR, WORKLOADS
 
-COMPARED = [runner for runner in RUNNERS if runner not in ("--no-undo", "beside", "under")]
+COMPARED = [runner for runner in RUNNERS if runner not in ("--no-undo", "beside", "under", "floor")]
 ONLINE = ["native", "sysgate", "strace"]
 
 
 def compare(lab, workload, runners):
     lab.prepare(workload.prepare)
+    if "floor" in runners:
+        lab.prepare(FLOOR)
     times = lab.interleave({runner: (RUNNERS[runner], workload.command) for runner in runners},
                            workload.repeat, workload.before)
     native = statistics.median(times["native"])

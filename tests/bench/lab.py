@@ -22,6 +22,8 @@ RUNNERS = {
     # xargs stands for the agent: it starts the workload, which is then under a section.
     "beside": SYSGATE + " -- xargs",
     "under": SYSGATE + " -r {state}/../under.ini -- xargs",
+    # For open-loop, grep and execs: see tests/fixtures/floor.c.
+    "floor": "./floor {state}/floor",
     "strace": "strace -f --seccomp-bpf -e trace=%file,%network,%process -o {state}/trace",
     "proot": "proot",
     "gVisor": "runsc --root {state} --rootless --network=none do --force-overlay=false",

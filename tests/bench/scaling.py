@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lab import RUNNERS, SYSGATE
 from steps import steps
-from workloads import BUILD, REPOSITORY
+from workloads import BUILD, FLOOR
 
 OPENS = 30000
 LOOPS = {
@@ -21,10 +21,10 @@ LOOPS = {
 def one_open(lab):
     """The floor is a supervisor that makes only the system calls that none can do without."""
     lab.prepare("touch file")
-    lab.prepare(f"cc -O2 -D_GNU_SOURCE -o floor {REPOSITORY}/tests/fixtures/floor.c")
+    lab.prepare(FLOOR)
     absolute, count = lab.workspace / "file", OPENS // 3
     ways = {"under strace": (RUNNERS["strace"], absolute),
-            "under the floor": ("./floor {state}/floor", absolute),
+            "under the floor": (RUNNERS["floor"], absolute),
             "under sysgate": (SYSGATE, absolute),
             "under sysgate, by a relative path": (SYSGATE, "file")}
     took = lab.medians({(way, opens): (prefix, f"./opens {opens} {path}")

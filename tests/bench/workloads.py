@@ -24,6 +24,7 @@ TREE = """cp -R /usr/lib/python3.11 tree && tar cf tree.tar -C tree . && cd tree
 SOURCES = f"""mkdir sources && cp -R {REPOSITORY}/base sources && cd sources &&
               echo 'all: $(patsubst %.c,%.o,$(wildcard base/*.c))' > Makefile"""
 PACKAGES = f"{REPOSITORY}/tests/bench/packages.py packages"
+FLOOR = f"cc -O2 -D_GNU_SOURCE -o floor {REPOSITORY}/tests/fixtures/floor.c"
 MODULES = "asyncio, argparse, decimal, email.message, http.server, json, logging, unittest"
 
 BUILD = Workload("make -sB -j2 -C sources CFLAGS='-O2 -D_GNU_SOURCE -I.'", SOURCES)
