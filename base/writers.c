@@ -14,11 +14,11 @@
 #include "base/open.h"
 
 /* These refuse a lease for the server's reasons, in the same words as for a writer. */
-static bool is_remote(int pin)
+static bool is_remote(int fd)
 {
     struct statfs system;
 
-    return fstatfs(pin, &system) == 0 &&
+    return fstatfs(fd, &system) == 0 &&
            (system.f_type == NFS_SUPER_MAGIC || system.f_type == CIFS_SUPER_MAGIC ||
             system.f_type == SMB2_SUPER_MAGIC);
 }
@@ -54,9 +54,10 @@ static int take_lease(int fd)
     return result;
 }
 
-enum writers writers_find(int pin)
+/* Takes `opened`, which is open for reading or is an error. */
+static enum writers find_by(int opened)
 {
-    AUTO_CLOSE int fd = open_to_read(pin);
+    AUTO_CLOSE int fd = opened;
 
     /* An open that meets the lease raises a signal here, so it is one that does no harm. */
     if (fd < 0 || fcntl(fd, F_SETSIG, SIGCHLD) < 0)
@@ -64,8 +65,19 @@ enum writers writers_find(int pin)
 
     int result = take_lease(fd);
     if (result < 0)
-        return result == -EAGAIN && !is_remote(pin) ? WRITERS_SOME : WRITERS_UNKNOWN;
+        return result == -EAGAIN && !is_remote(fd) ? WRITERS_SOME : WRITERS_UNKNOWN;
     /* Not left to the close, since a child that is being forked may have the descriptor too. */
     fcntl(fd, F_SETLEASE, F_UNLCK);
     return WRITERS_NONE;
+}
+
+enum writers writers_find(int pin)
+{
+    return find_by(open_to_read(pin));
+}
+
+enum writers writers_find_at(int folder, const char *name)
+{
+    return find_by(
+        open_resolving(folder, name, O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_NOCTTY, 0, 0));
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 #include "base/memory.h"
@@ -18,7 +19,10 @@ static const char memfd_mark[] = "/memfd:";
 static int own_descriptors = -1;
 
 enum {
-    DEEP_NAMES = 64
+    DEEP_NAMES = 64,
+    KEPT_NUMBERS = 64,
+    MOST_KEPT_LINKS = 8,
+    USES_WORTH_KEEPING = 100,
 };
 
 /* A file that lies deeper than PATH_MAX has no ".." to climb by, so the latest such names are kept.
@@ -72,12 +76,36 @@ void name_extend(struct buffer *path, const char *text, const char *end)
     }
 }
 
+/*
+ * Half the cost of reading a descriptor's link is finding it, and the same few numbers keep coming,
+ * so their links are kept open. One stands for the number and not for a file. Returns it, or -1.
+ */
+static int kept_link(int fd, const char *number)
+{
+    static struct {
+        atomic_uint uses;
+        atomic_int link; /* plus 1 */
+    } numbers[KEPT_NUMBERS];
+    static atomic_uint count;
+
+    if (fd < 0 || fd >= KEPT_NUMBERS)
+        return -1;
+    if (!numbers[fd].link && ++numbers[fd].uses == USES_WORTH_KEEPING && ++count <= MOST_KEPT_LINKS)
+        numbers[fd].link =
+            1 + openat(name_own_descriptors(), number, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    return numbers[fd].link - 1;
+}
+
 static int ask_kernel(int fd, struct buffer *path)
 {
     char number[16], text[PATH_MAX];
 
     snprintf(number, sizeof number, "%d", fd);
-    ssize_t length = readlinkat(name_own_descriptors(), number, text, sizeof text);
+
+    int link = kept_link(fd, number);
+    ssize_t length = link < 0 ? -1 : readlinkat(link, "", text, sizeof text);
+    if (length < 0)
+        length = readlinkat(name_own_descriptors(), number, text, sizeof text);
     if (length < 0)
         return negative_errno();
     buffer_add(path, text, (size_t)length);

@@ -125,12 +125,9 @@ static void review_slot(struct journal *journal, struct slot *slot, int folder)
         return;
     if (file && file->watch && file->writers)
         tracker_hear(&outsiders->tracker);
-    if (file && file->watch && !file->writers && !file->uncounted && !file->outsider) {
-        AUTO_CLOSE int pin = open_resolving(folder, slot->name, O_PATH | O_NOFOLLOW, 0, 0);
-
-        if (writers_find(pin) == WRITERS_SOME)
-            file->outsider = "another program had it open for writing when the run ended";
-    }
+    if (file && file->watch && !file->writers && !file->uncounted && !file->outsider &&
+        state_is(&slot->after, S_IFREG) && writers_find_at(folder, slot->name) == WRITERS_SOME)
+        file->outsider = "another program had it open for writing when the run ended";
     outsiders_compare(outsiders, journal, slot, &slot->after, folder);
 }
 

@@ -42,6 +42,14 @@ Test(file_rules, with_nobody_to_ask_the_rest_of_home_is_denied)
     expect_record("op=open", "path=~/outside/new", "verdict=deny", "error=EACCES");
 }
 
+Test(file_rules, a_relative_write_is_judged_where_it_is_however_many_came_before)
+{
+    supervised("", "for i in $(seq 300); do echo >$i; done; cd ~/outside; echo >new");
+
+    expect_true(exists("300") && !exists("~/outside/new"));
+    expect_record("op=open", "path=~/outside/new", "verdict=deny");
+}
+
 Test(file_rules, allowing_read_does_not_allow_write)
 {
     struct process *run =

@@ -408,3 +408,18 @@ Test(match_paths, a_tree_is_readable_throughout_only_if_no_rule_could_match_in_i
     cr_expect_str_eq(policy_read_obstacle(fixture.policy, "/a/b", true), "default:2");
     cr_expect_null(policy_read_obstacle(fixture.policy, "/a/b", false));
 }
+
+Test(match_paths, a_verdict_owes_nothing_to_the_path_or_the_rules_before_it)
+{
+    RULES("allow write .", "deny write a/b/**/f", "deny write a/bc/g");
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b/f"), DENY);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b/g"), ALLOW);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/bc/g"), DENY);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/bc/f"), ALLOW);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b"), ALLOW);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b/c/d/f"), DENY);
+
+    RULES("allow write .", "deny write a/b/c/d/g");
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b/c/d/f"), ALLOW);
+    cr_expect_eq(on_path(KIND_WRITE, "/w/a/b/c/d/g"), DENY);
+}
