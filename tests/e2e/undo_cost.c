@@ -52,6 +52,17 @@ Test(undo_cost, the_copy_of_a_file_that_ended_unchanged_is_dropped)
     expect_text(tree(), before);
 }
 
+Test(undo_cost, writers_that_meet_at_a_long_copy_all_wait_for_the_one)
+{
+    prepare("seq 2000000 >big");
+    const char *before = tree();
+
+    expect_status(supervised("", "for i in 1 2 3 4; do echo $i >big & done; wait"), 0);
+    expect_number(number_from("find " STORES " -size +1M | wc -l"), 1);
+    expect_status(sysgate("undo", "--yes"), 0);
+    expect_text(tree(), before);
+}
+
 /* strace slows the call, so that a small file takes as long as a huge one: over a minute. */
 static struct process *start_slowed(const char *call, int milliseconds, const char *options)
 {
