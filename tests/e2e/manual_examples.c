@@ -190,6 +190,7 @@ Test(manual, the_transcripts_on_calls_are_what_is_printed)
     expect_transcript("docs/network.md", "create_server");
     expect_transcript("docs/rewrite.md", "$ sysgate");
     expect_transcript("docs/system-calls.md", "uname");
+    expect_transcript("docs/compatibility.md", "unshare");
 }
 
 Test(manual, the_log_masks_what_the_page_says)
