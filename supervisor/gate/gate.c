@@ -194,12 +194,18 @@ void gate_note_lost_rights(const struct inquiry *inquiry, const char *path, cons
     });
 }
 
+/* An agent's script that saves the shell's state fails in every run, and the agent goes on. */
+static bool is_shell_snapshot(const char *path)
+{
+    return path && (strstr(path, "/shell-snapshots/") || strstr(path, "/shell_snapshots/"));
+}
+
 /* Libraries make these whatever the program is about, so they explain no failure. */
 static bool is_background_noise(const struct record *record)
 {
     return text_equal(record->op, "dns") || text_equal(record->rule, RULE_PROTECTED) ||
            text_equal(record->name ?: "", "io_uring_setup") || record->error == ENOTTY ||
-           text_equal(record->rule, RULE_SSH) || record->asked;
+           text_equal(record->rule, RULE_SSH) || record->asked || is_shell_snapshot(record->path);
 }
 
 static void report_denial(const struct inquiry *inquiry)

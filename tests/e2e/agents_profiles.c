@@ -230,7 +230,19 @@ Test(agents_profiles, a_login_shell_keeps_its_path_and_gets_no_secret_and_no_err
                     SECRET);
 }
 
-Test(agents_profiles, so_does_one_that_sysgate_sh_starts_for_a_script)
+Test(agents_profiles, a_shell_snapshot_is_denied_with_no_notice_even_when_its_script_fails)
+{
+    const char *snapshot = "~/.claude/shell-snapshots/snapshot-1.sh";
+
+    prepare("mkdir -p ~/.claude/shell-snapshots");
+    struct process *run = supervised("--include claude-code", "echo > %s", snapshot);
+
+    expect_true(run->status && !exists(snapshot));
+    expect_lacks(run->err, "denied write");
+    expect_record("path=*/snapshot-1.sh", "verdict=deny", "probe=true");
+}
+
+Test(agents_profiles, a_login_shell_of_sysgate_sh_keeps_its_path_too)
 {
     write_start_up_files();
     install_shells();

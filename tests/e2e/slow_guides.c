@@ -18,6 +18,7 @@ static struct reader open_with_claude_code(const char *page)
     make_guide_project();
     publish_names("192.0.2.11 api.anthropic.com\n192.0.2.10 staging.example.com\n");
     write_file("~/outside/model.py", guides_model_source);
+    prepare("mkdir -p ~/.claude/shell-snapshots"); /* as after a session outside */
     setenv("SHELL", "/bin/bash", true);
     setenv("ANTHROPIC_API_KEY", "dummy-key-51c9", true);
     setenv("ANTHROPIC_BASE_URL", "http://api.anthropic.com:443", true);
