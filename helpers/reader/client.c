@@ -37,6 +37,8 @@ static int converse(const struct buffer *job, object_opener *open_object, void *
         AUTO_CLOSE int fd = open_object ? open_object(name.data, context) : -ENOENT;
         result = message_send(reader.socket, &(struct buffer){0}, fd);
     }
+    if (result == -ECONNRESET)
+        return -EPIPE;
     return result == -EAGAIN ? -ETIMEDOUT : result;
 }
 

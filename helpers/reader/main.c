@@ -12,6 +12,7 @@
 #include "helpers/reader/protocol.h"
 #include "helpers/secrets/jobs.h"
 #include "helpers/settings/java_store.h"
+#include "helpers/settings/rules_file.h"
 #include "helpers/settings/settings.h"
 
 static int fetch(const char *name)
@@ -115,6 +116,8 @@ static void work(const struct buffer *job, struct buffer *reply)
         extend_java_store(job, at, reply);
     else if (text_equal(kind.data, JOB_INDEX) && message_next(job, &at, &first))
         digest_index(first, reply);
+    else if (text_equal(kind.data, JOB_RULES) && message_next(job, &at, &first))
+        rules_file_list(first, reply);
     else if (text_equal(kind.data, JOB_REFTABLE) && message_next(job, &at, &first))
         reftable_list(first, reply);
     else if (message_next(job, &at, &first) && message_next(job, &at, &second))

@@ -40,6 +40,11 @@
  * the new store, if the old one has a known form.
  */
 #define JOB_JAVA_STORE "java-store"
+/*
+ * What does this rules file say? Then come its bytes. The reply has four fields for each line that
+ * says something: an `enum line_type` as one byte, its number as 32 bits, a name and a text.
+ */
+#define JOB_RULES "rules"
 
 /* From the reader, with a path in the objects folder. The answer has that file, if there is one. */
 #define READER_WANTS "wants"
@@ -71,6 +76,12 @@
 
 enum {
     LARGEST_MERGE = 256 << 10
+};
+
+enum line_type {
+    LINE_FAULT = '?',  /* it could not be parsed, and has neither name nor text */
+    LINE_HEADER = 'h', /* the section and its qualifier */
+    LINE_VALUE = 'v',  /* a key and one value, under the latest header */
 };
 
 enum setting_role {

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "rules/load/syntax.h"
+#include "rules/syntax/syntax.h"
 
 struct section_search {
     struct ini_entry wanted;

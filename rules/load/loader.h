@@ -5,8 +5,8 @@
 
 #include "base/buffer.h"
 #include "rules/load.h"
-#include "rules/load/syntax.h"
 #include "rules/profiles.h"
+#include "rules/syntax/syntax.h"
 #include "rules/trust.h"
 
 /* For all the sources of one load together. */

@@ -1,9 +1,9 @@
 /*
  * Takes what tightens from a sysgate.ini that nobody has trusted.
  *
- * It is a stranger's bytes. So it reaches no file outside its folder and no secret variable, and no
- * message quotes it. Each line is first tried by itself, and one that fails is skipped, so that a
- * fault neither stops the run nor takes the other lines with it.
+ * It is a stranger's bytes. So the reader parses it, it reaches no file outside its folder and no
+ * secret variable, and no message quotes it. Each line is first tried by itself, and one that fails
+ * is skipped, so that a fault neither stops the run nor takes the other lines with it.
  */
 #include <fcntl.h>
 #include <strings.h>
@@ -13,7 +13,10 @@
 #include "base/path.h"
 #include "base/string_list.h"
 #include "base/text.h"
+#include "helpers/exchange.h"
+#include "helpers/reader/client.h"
 #include "rules/load/limits.h"
+#include "rules/load/listing.h"
 #include "rules/load/loader.h"
 #include "rules/load/value.h"
 #include "rules/match/compiled.h"
@@ -25,7 +28,6 @@ enum {
     MOST_FILES = 32,
     MOST_LINES = 5000,
     MOST_NAMES = 200000, /* that its patterns expand to */
-    MOST_SYNTAX_FAULTS = 32,
     LONGEST_VALUE = 1024,
 };
 
@@ -225,51 +227,17 @@ static int visit_entry(void *context, const struct ini_entry *entry)
 {
     struct sifting *sifting = context;
 
-    if (!sift_entry(sifting, entry))
+    if (!entry->section || !sift_entry(sifting, entry))
         note_fault(sifting, entry->line);
     return is_too_large(sifting) ? -E2BIG : 0;
 }
 
-static int pass_over(void *context, const struct ini_entry *entry)
-{
-    (void)context, (void)entry;
-    return 0;
-}
-
-static void blank_line(struct buffer *text, unsigned number)
-{
-    unsigned line = 1;
-
-    for (char *at = text->data; at < text->data + text->length && line <= number; at++) {
-        if (*at == '\n' || *at == '\r')
-            line += *at == '\n' || at[1] != '\n';
-        else if (line == number)
-            *at = ' ';
-    }
-}
-
-/* Past the cap, the text holds as far as its next fault. */
-static void blank_syntax_faults(struct sifting *sifting, struct buffer *text)
-{
-    struct error ignored;
-    unsigned line;
-
-    for (int i = 0; i < MOST_SYNTAX_FAULTS; i++) {
-        if (syntax_parse(buffer_text(text), text->length, pass_over, NULL, &line, &ignored) == 0)
-            return;
-        note_fault(sifting, line);
-        blank_line(text, line);
-    }
-}
-
-static void sift_file(struct sifting *sifting, const char *path, const char *name)
+static int sift_file(struct sifting *sifting, const char *path, const char *name)
 {
     struct loader *loader = sifting->loader;
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
     AUTO_BUFFER struct buffer text = {.limit = MOST_BYTES};
-    struct error ignored;
     struct stat file;
-    unsigned line;
 
     sifting->reading = (struct reading){
         .loader = loader, .source = loader_add_file_source(loader, name), .path = path};
@@ -281,10 +249,9 @@ static void sift_file(struct sifting *sifting, const char *path, const char *nam
     sifting->bytes += result == -EFBIG ? MOST_BYTES + 1 : text.length;
     if (result < 0 || is_too_large(sifting)) {
         note_fault(sifting, 1);
-        return;
+        return 0;
     }
-    blank_syntax_faults(sifting, &text);
-    syntax_parse(buffer_text(&text), text.length, visit_entry, sifting, &line, &ignored);
+    return listing_visit(&text, visit_entry, sifting);
 }
 
 static void mention(const struct sifting *sifting, const struct project_rules *file)
@@ -314,23 +281,30 @@ static int sift(struct loader *loader, const struct project_rules *file, bool qu
 {
     CLEANUP(sifting_free) struct sifting sifting = {loader, .folder = file->folder};
     struct stat status;
+    int result = 0;
 
     /* Named with -r, it is in force already. */
     if (stat(file->path, &status) == 0 && loader_has_read(loader, &status))
         return 0;
     queue_file(&sifting, file->path);
-    for (size_t at = 0; at < sifting.paths.length && !is_too_large(&sifting);) {
+    for (size_t at = 0; result == 0 && at < sifting.paths.length && !is_too_large(&sifting);) {
         AUTO_FREE char *path = must_copy(sifting.paths.data + at);
 
-        sift_file(&sifting, path,
-                  at ? path_beneath(path, file->folder) : loader_name_of(loader, file));
+        result = sift_file(&sifting, path,
+                           at ? path_beneath(path, file->folder) : loader_name_of(loader, file));
         at += strlen(path) + 1;
     }
+    /* One that this file has taken over must not see the next file, a secret or the run's forks. */
+    reader_dismiss();
     if (is_too_large(&sifting))
         return error_set(loader->error, E2BIG,
                          "%s is not trusted, and too large to be read without that; review it, "
                          "then remove it or run: sysgate trust",
                          file->path);
+    if (result < 0)
+        return error_set(loader->error, -result,
+                         "%s is not trusted, and the helper that reads it failed: %s", file->path,
+                         helper_failure(result));
     if (!quiet)
         mention(&sifting, file);
     return 0;

@@ -172,6 +172,43 @@ Test(projects_rules, an_untrusted_file_reveals_nothing_and_hangs_nothing)
     expect_contains(shell("truncate -s 100G sysgate.ini; sysgate run -- true")->err, "too large");
 }
 
+Test(projects_rules, nothing_starts_if_the_reader_of_an_untrusted_file_dies)
+{
+    static const char *const commands[] = {"run -- touch ran", "check", "explain read a", "mcp"};
+
+    expect_status(shell("outer no-ppoll sysgate check"), 0);
+    write_file("sysgate.ini", "[deny]\nread = a\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        struct process *failed = shell("outer no-ppoll sysgate %s < /dev/null", commands[i]);
+
+        expect_status(failed, 125);
+        expect_contains(failed->err, "not trusted, and the helper that reads it failed: it died");
+    }
+    expect_status(shell("test -e ran"), 1);
+    prepare("sysgate trust");
+    expect_status(shell("outer no-ppoll sysgate explain read a"), 1);
+}
+
+Test(projects_rules, the_reader_of_an_untrusted_file_leaves_nothing_to_the_run)
+{
+    static const char line[] = "exec env --ignore-signal=CHLD sysgate run -- sh -c 'ls "
+                               "/proc/self/fd; echo ready; read _' 2>&-";
+    const char *seen[2];
+
+    for (int i = 0; i < 2; i++) {
+        struct process *run = start(.line = line);
+
+        wait_for_output(run, "ready");
+        const char *children = shell("ps -o comm= --ppid %d", run->pid)->out;
+        type_text(run, "\n");
+        expect_status(finish(run), 0);
+        seen[i] = formatted("%s%s", children, run->out);
+        write_file("sysgate.ini", "[deny]\nread = a\n");
+    }
+    expect_text(seen[1], seen[0]);
+    expect_contains(supervised("", "sysgate explain read a")->out, "sysgate.ini:2");
+}
+
 Test(projects_rules, trust_shows_what_has_changed)
 {
     write_file("sysgate.ini", "include = team.ini\n[deny]\nread = a\n[env]\nKEY = one\n");

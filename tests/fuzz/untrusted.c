@@ -1,10 +1,15 @@
-/* Fuzzes an untrusted sysgate.ini, and checks that it loosens no verdict and no limit. */
+/*
+ * Fuzzes an untrusted sysgate.ini, and checks that it loosens no verdict and no limit: as the
+ * reader lists it, and as a reader might that it had taken over.
+ */
 #include <fcntl.h>
 #include <stdint.h>
 
 #include "base/array.h"
 #include "base/file.h"
 #include "base/path.h"
+#include "helpers/reader/client.h"
+#include "helpers/settings/rules_file.h"
 #include "rules/load.h"
 #include "rules/policy.h"
 
@@ -17,6 +22,45 @@ struct loaded {
 
 static char folder[] = "/tmp/sysgate-fuzz-XXXXXX";
 static char *path;
+static bool taken_over;
+
+/* Each line of the file is sent unparsed: its type, a name up to a blank, and a text. */
+static void forge(struct field file, struct buffer *reply)
+{
+    const char *end = file.data + file.length;
+    uint32_t number = 1;
+
+    for (const char *line = file.data, *next; line + 1 < end; line = next + 1, number++) {
+        next = memchr(line + 1, '\n', (size_t)(end - line - 1)) ?: end;
+
+        const char *blank = memchr(line + 1, ' ', (size_t)(next - line - 1)) ?: next;
+        const char *text = blank + (blank < next);
+        message_add(reply, line, 1);
+        message_add(reply, &number, sizeof number);
+        message_add(reply, line + 1, (size_t)(blank - line - 1));
+        message_add(reply, text, (size_t)(next - text));
+        if (next == end)
+            break;
+    }
+}
+
+/* In place of the reader's process, so that the fuzzer sees what it covers. */
+int reader_request(const struct buffer *job, object_opener *open_object, void *context,
+                   struct buffer *reply)
+{
+    struct field kind, file;
+    size_t at = 0;
+
+    (void)open_object, (void)context;
+    if (!message_next(job, &at, &kind) || !message_next(job, &at, &file))
+        abort();
+    (taken_over ? forge : rules_file_list)(file, reply);
+    return reply->overflowed ? -EMSGSIZE : 0;
+}
+
+void reader_dismiss(void)
+{
+}
 
 static struct loaded load(void)
 {
@@ -28,7 +72,7 @@ static struct loaded load(void)
     int result = ruleset_load(&request, &loaded.ruleset, &error)
                      ?: policy_compile(loaded.ruleset, &loaded.policy, &error);
 
-    if (result < 0 && result != -E2BIG)
+    if (result < 0 && result != -E2BIG && !(taken_over && result == -EBADMSG))
         abort();
     return loaded;
 }
@@ -89,11 +133,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
     if (fd < 0 || file_write_all(fd, bytes, length) < 0)
         abort();
 
-    struct loaded with = load();
-    if (with.policy && (loosens_verdict(without.policy, with.policy) ||
-                        loosens_rest(without.ruleset, with.ruleset)))
-        abort();
-    policy_free(with.policy);
-    ruleset_free(with.ruleset);
+    for (int round = 0; round < 2; round++) {
+        taken_over = round;
+
+        struct loaded with = load();
+        if (with.policy && (loosens_verdict(without.policy, with.policy) ||
+                            loosens_rest(without.ruleset, with.ruleset)))
+            abort();
+        policy_free(with.policy);
+        ruleset_free(with.ruleset);
+    }
     return 0;
 }

@@ -3,7 +3,8 @@
  *
  *     outer fast SYSGATE run ARGUMENT...     adds --fast, and --base fast if no base is named
  *     outer no-ioctl NUMBER ERRNO COMMAND... refuses that request of a seccomp listener
- *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|old-ioctls|listener COMMAND...
+ *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|no-ppoll|old-ioctls|listener
+ *           COMMAND...
  */
 #include <err.h>
 #include <errno.h>
@@ -124,6 +125,13 @@ static void without_inotify(scmp_filter_ctx filter)
     load(filter);
 }
 
+/* A helper ends as soon as it waits for a job. */
+static void without_ppoll(scmp_filter_ctx filter)
+{
+    refuse(filter, ENOSYS, NAMES("ppoll"));
+    load(filter);
+}
+
 /* PIDFD_GET_INFO and PROCMAP_QUERY, by their type and number. */
 static void without_new_ioctls(scmp_filter_ctx filter)
 {
@@ -161,6 +169,7 @@ static const struct {
     {"no-killable", without_killable_waits},
     {"no-ptrace", without_ptrace},
     {"no-inotify", without_inotify},
+    {"no-ppoll", without_ppoll},
     {"old-ioctls", without_new_ioctls},
     {"listener", under_a_listener},
 };
@@ -219,6 +228,6 @@ int main(int argc, char **argv)
         err(EXIT_TROUBLE, "cannot run %s", argv[2]);
     }
     errx(EXIT_TROUBLE,
-         "usage: outer docker|no-landlock|no-killable|no-ptrace|no-inotify|old-ioctls|listener "
-         "COMMAND...");
+         "usage: outer docker|no-landlock|no-killable|no-ptrace|no-inotify|no-ppoll|old-ioctls|"
+         "listener COMMAND...");
 }

@@ -8,7 +8,7 @@
 #include "base/lines.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "rules/load/syntax.h"
+#include "rules/syntax/syntax.h"
 
 /* What follows this on a line is compared and not shown. Escaped text has none. */
 #define UNSHOWN "\x01"

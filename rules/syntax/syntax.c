@@ -5,7 +5,7 @@
  * comments are cut first. It takes an indented key for a value, so that loses its indent. And it
  * neither reports a header nor looks at what follows one, so headers are read here.
  */
-#include "rules/load/syntax.h"
+#include "rules/syntax/syntax.h"
 
 #include <ctype.h>
 #include <ini.h>
@@ -19,10 +19,6 @@
 
 /* Ends what inih is given, so that it trims no blank that belongs to the value. */
 #define END_MARK "$"
-
-enum {
-    LONGEST_NAME = 48 /* inih keeps 49 bytes of a key */
-};
 
 struct ini_input {
     char *next; /* the unread text, which is cut into lines in place */
@@ -154,7 +150,7 @@ static int take_header(struct ini_input *reader, char *text)
     *end = '\0';
 
     char *name = syntax_trim(text + 1), *after = name + word_length(name);
-    if (after == name || (*after && !is_blank(*after)) || after - name > LONGEST_NAME)
+    if (after == name || (*after && !is_blank(*after)) || after - name > SYNTAX_LONGEST_NAME)
         return error_set(reader->error, EINVAL, "[%.60s] is not the name of a section", name);
     reader->qualifier = *after ? syntax_trim(after + 1) : NULL;
     *after = '\0';
@@ -213,7 +209,7 @@ static int open_key(struct ini_input *reader, const char *key)
         return refuse_pending(reader);
 
     int result = close_key(reader);
-    if (result == 0 && strlen(key) > LONGEST_NAME)
+    if (result == 0 && strlen(key) > SYNTAX_LONGEST_NAME)
         return error_set(reader->error, EINVAL, "'%.60s' is not a key", reader->pending);
     reader->has_key = true;
     return result;

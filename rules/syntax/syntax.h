@@ -5,6 +5,10 @@
 
 #include "base/error.h"
 
+enum {
+    SYNTAX_LONGEST_NAME = 48 /* inih keeps 49 bytes of a key */
+};
+
 struct ini_entry {
     const char *section; /* "" before the first header */
     const char *key;     /* NULL for the header itself */
