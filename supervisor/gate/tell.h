@@ -5,12 +5,20 @@
  */
 #pragma once
 
-#include "supervisor/tracee/label.h"
+#include "supervisor/tracee/trace.h"
 
 enum told {
     TOLD_NOT_APART, /* it is under nothing, or has sysgate's standard error: say() will reach it */
-    TOLD,           /* now or before; or it has had as many as one process gets */
+    TOLD,           /* now, before or at its next call; or it has had as many as one process gets */
     TOLD_IN_VAIN,   /* it has gone, or its standard error takes no text */
 };
 
 enum told tell_process(pid_t pid, const struct label *label, const char *notice);
+
+/*
+ * Where pidfd_getfd is refused, a socket or a file's offset can be had only by a loan, so a notice
+ * for one is kept until a call of the process is about to return.
+ */
+bool tell_is_due(const struct thread *thread);
+/* Gives those notices to a caller that is stopped at STOP_RESTARTING. */
+void tell_stopped_caller(struct trace *trace);

@@ -15,6 +15,7 @@
 #include <sodium.h>
 
 #include "base/clock.h"
+#include "supervisor/gate/tell.h"
 #include "supervisor/limits/rlimits.h"
 #include "supervisor/notify/courier.h"
 #include "supervisor/tracee/features.h"
@@ -176,9 +177,25 @@ static bool leave_to_courier(struct call *call)
     return true;
 }
 
+static void give_notices(struct call *call)
+{
+    tell_stopped_caller(&call->trace);
+}
+
+/* For a caller that has been seized. */
+static void reply_after_notices(struct call *call, long result)
+{
+    if (!stop_with(call, -ERESTARTNOINTR))
+        return keep_undelivered(call, result);
+    give_notices(call);
+    trace_finish(&call->trace, result);
+}
+
 static void reply_result(struct call *call, long result)
 {
     rlimits_note_failure(call->thread->tid, result);
+    if (!call->signal && tell_is_due(call->thread) && reply_seize(call) == 0)
+        return reply_after_notices(call, result);
     /* The signal is pending before the call returns, as natively, unless it would cancel the call.
      */
     if (call->signal && features.killable)
@@ -203,6 +220,8 @@ void reply(struct call *call, struct outcome outcome)
 {
     switch (outcome.type) {
     case OUTCOME_DESCRIPTOR:
+        if (!call->follow_up && tell_is_due(call->thread))
+            call->follow_up = give_notices;
         return leave_to_courier(call) ? (void)0 : reply_descriptor(call);
     case OUTCOME_CONTINUE:
         return reply_continue(call);

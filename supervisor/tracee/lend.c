@@ -103,7 +103,7 @@ int lend_receive(void)
     return unpack(0);
 }
 
-static int collect(struct trace *trace, int number)
+int lend_take(struct trace *trace, int number)
 {
     HOLD(&channel_lock);
     struct thread *thread = trace->thread;
@@ -128,5 +128,5 @@ void lend_collect(struct trace *trace)
 
     for (size_t i = 0; trace->thread && i < thread->loan_count; i++)
         if (thread->loans[i].copy == LOAN_WANTED)
-            thread->loans[i].copy = collect(trace, thread->loans[i].number);
+            thread->loans[i].copy = lend_take(trace, thread->loans[i].number);
 }

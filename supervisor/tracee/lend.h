@@ -25,5 +25,7 @@ int lend_install(void);
 int lend_send(int fd, uint64_t password);
 int lend_receive(void);
 
-/* Fills the wanted loans of a thread that is stopped at STOP_RESTARTING. */
+/* A copy of one descriptor of a thread that is stopped at STOP_RESTARTING, or a negative errno. */
+int lend_take(struct trace *trace, int number);
+/* Fills the wanted loans of such a thread. */
 void lend_collect(struct trace *trace);

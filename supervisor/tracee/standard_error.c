@@ -16,6 +16,7 @@
 
 #include "supervisor/tracee/descriptor.h"
 #include "supervisor/tracee/features.h"
+#include "supervisor/tracee/lend.h"
 #include "supervisor/tracee/tree.h"
 
 static bool is_own_standard_error(const struct stat *file)
@@ -83,7 +84,9 @@ static int write_to(int fd, int flags, bool is_shared, const struct buffer *text
     if (is_plain_file(fd, &file))
         return is_shared          ? write_once(fd, text)
                : flags & O_APPEND ? write_reopened(fd, text)
-                                  : -EBADF;
+                                  : -EREMOTE;
+    if (S_ISSOCK(file.st_mode) && !is_shared)
+        return -EREMOTE;
     if (!is_half_of_pair(fd))
         return -EBADF;
     return send(fd, text->data, text->length, MSG_DONTWAIT | MSG_NOSIGNAL) < 0 ? negative_errno()
@@ -111,4 +114,12 @@ int standard_error_write(pid_t pid, const struct label *label, const struct buff
     return write_to(
         fd, features.getfd ? fcntl(fd, F_GETFL) : descriptor_flags_on(process, "fdinfo/2", fd),
         features.getfd, text);
+}
+
+int standard_error_write_lent(struct trace *trace, const struct buffer *text)
+{
+    AS_SUPERVISOR;
+    AUTO_CLOSE int fd = lend_take(trace, STDERR_FILENO);
+
+    return fd < 0 ? fd : write_to(fd, fcntl(fd, F_GETFL), true, text);
 }

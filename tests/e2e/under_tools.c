@@ -29,11 +29,21 @@ static const char *rules(const char *text)
 
 static void expect_each_command_told(void)
 {
-    struct process *run = supervised(NO_NOTES, "boss 'cat notes notes 2>&1 | cat > pipe; "
-                                               "cat notes 2>> file; cat notes 2> /dev/null'");
+    write_file(".env", "API_KEY=" SECRET "\n");
+    write_file("pair.py", "import socket, subprocess\nours, its = socket.socketpair()\n"
+                          "subprocess.run(['cat', '.env', 'notes'], stderr=its)\nits.close()\n"
+                          "open('socket', 'w').write(ours.makefile().read())\n");
 
-    expect_number(count_occurrences(read_file("pipe"), NOTICE), 1);
-    expect_number(count_occurrences(read_file("file"), NOTICE), 1);
+    struct process *run = supervised(NO_NOTES, "boss 'cat notes notes 2>&1 | cat > pipe; "
+                                               "cat notes 2>> file; cat notes 2> /dev/null; "
+                                               "cat notes 2> anew; python3 pair.py'");
+
+    expect_contains(run->out, "API_KEY=");
+    expect_contains(read_file("socket"), "sysgate: masked the values in ./.env");
+    for (const char *const *name = WORDS("pipe", "file", "anew", "socket"); *name; name++) {
+        expect_number(count_occurrences(read_file(*name), NOTICE), 1);
+        expect_contains(read_file(*name), "\ncat: notes: Permission denied\n");
+    }
     expect_lacks(run->err, NOTICE);
     expect_contains(run->err, "  denied read ./notes");
 }
