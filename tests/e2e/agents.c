@@ -5,22 +5,6 @@
 
 EMBED(agents_manual, "docs/agents.md");
 
-static const char *program;
-
-/* Read before the harness clears the environment. */
-__attribute__((constructor)) static void find_program(void)
-{
-    program = formatted("%s", getenv("SYSGATE") ?: "");
-}
-
-const char *install_shells(void)
-{
-    const char *bin = formatted("%s/bin", folders.root);
-
-    prepare("ln -s '%1$s' %2$s/sysgate-sh && ln -s '%1$s' %2$s/sysgate-bash", program, bin);
-    return bin;
-}
-
 const char *agents_example(const char *text)
 {
     static const char fence[] = "```sh\n";

@@ -71,6 +71,7 @@ Test(agents_shell, a_leading_dash_makes_a_login_shell)
 {
     static const char start_as[] = "bash -c 'exec -a \"$0\" sysgate-sh \"$@\"'";
 
+    wrap_sysgate(""); /* a script would lose the name */
     expect_status(shell("%s -sysgate-sh -c 'shopt -q login_shell'", start_as), 0);
     expect_status(shell("%s -/bin/sysgate-bash --norc -c 'shopt -q login_shell'", start_as), 0);
     expect_status(shell("%s sysgate-sh -c 'shopt -q login_shell'", start_as), 1);
@@ -123,6 +124,7 @@ Test(agents_shell, a_bad_setting_runs_nothing)
         {"SYSGATE_SHELL=$(command -v sysgate-bash)", "is sysgate itself"},
     };
 
+    wrap_sysgate(""); /* a run may start sysgate, but not its wrapper */
     write_file("rules.ini", "");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct process *run = shell("%s sysgate-sh -c 'touch $WORKSPACE/ran'", cases[i][0]);
@@ -231,6 +233,7 @@ Test(agents_shell, a_trusted_home_does_not_become_the_workspace)
 
 Test(agents_shell, inside_a_run_it_is_the_real_shell_under_the_same_rules)
 {
+    wrap_sysgate(""); /* a run may start sysgate, but not its wrapper */
     write_file("Makefile", "all:\n\t@echo began; cat ~/outside/file\n");
     struct process *run =
         shell("sysgate-sh -c 'SYSGATE_WORKSPACE=$OUTSIDE make SHELL=%s/sysgate-sh'", bin);
@@ -242,6 +245,7 @@ Test(agents_shell, inside_a_run_it_is_the_real_shell_under_the_same_rules)
 
 Test(agents_shell, the_variables_of_a_run_do_not_pass_for_one)
 {
+    wrap_sysgate(""); /* a run may start sysgate, but not its wrapper */
     prepare("sysgate-sh -c 'sysgate-sh -c \"export -p\"' > variables");
 
     expect_lacks(shell("bash -c '. ./variables; sysgate-sh -c \"cat ~/outside/file\"'")->out,
@@ -252,6 +256,7 @@ Test(agents_shell, the_variables_of_a_run_do_not_pass_for_one)
 
 Test(agents_shell, a_shell_that_leads_back_does_not_loop)
 {
+    wrap_sysgate(""); /* a run may start sysgate, but not its wrapper */
     write_script("wrapper", "#!/bin/sh\nexec sysgate-sh \"$@\"\n");
     struct process *run = shell("SYSGATE_SHELL=$PWD/wrapper sysgate-sh -c true");
 

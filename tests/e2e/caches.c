@@ -54,7 +54,8 @@ Test(caches, a_planted_program_runs_only_in_the_project_that_planted_it)
 Test(caches, the_shell_and_the_mcp_server_keep_to_the_same_files)
 {
     install_tool();
-    prepare("ln -s $(command -v sysgate) sysgate-sh && ./sysgate-sh -c \"" PLANT "\"");
+    install_shells();
+    prepare("sysgate-sh -c \"" PLANT "\"");
     mcp_open("");
     expect_json(mcp_call("run", "'command':'echo more >> " TOOL "; cat " TOOL "'"),
                 TEXT("*marker?more*"));

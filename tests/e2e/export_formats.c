@@ -57,8 +57,8 @@ static void record_signatures(void)
 static void record_steps(void)
 {
     write_file("agent.py", "import subprocess, sys\n"
-                           "subprocess.run(['./sysgate-sh', '-c', sys.argv[1]], check=True)\n");
-    prepare("ln -s $(command -v sysgate) sysgate-sh");
+                           "subprocess.run(['sysgate-sh', '-c', sys.argv[1]], check=True)\n");
+    install_shells();
     prepare(
         "for script in 'sleep 60 &' \"touch a # '# Snapshot file' '# Functions'\"; do "
         "/usr/bin/python3 agent.py \"$script\" && "

@@ -19,7 +19,9 @@
 
 struct folders folders;
 static const char *program;
+static const char *probes;
 static const char *current_wrapper;
+static bool has_shells;
 static long patience = 1;
 static const char *sanitizer_name;
 
@@ -147,19 +149,48 @@ static const char *required_path(const char *variable)
     return path;
 }
 
+/* A test may take the probes off PATH. */
+static const char *wrapper_command(void)
+{
+    return text_after(current_wrapper, "outer ") ? formatted("'%s'/%s", probes, current_wrapper)
+                                                 : current_wrapper;
+}
+
+static void put_on_path(const char *name, const char *target)
+{
+    const char *path = formatted("%s/bin/%s", folders.root, name);
+
+    unlink(path);
+    if (*current_wrapper)
+        write_script(path,
+                     formatted("#!/bin/sh\nexec %s '%s' \"$@\"\n", wrapper_command(), target));
+    else
+        must_succeed(symlink(program, path), "link to sysgate");
+}
+
+/* The program goes by the name that it is started under, so a wrapper needs a link of that name. */
+const char *install_shells(void)
+{
+    for (const char *const *name = WORDS("sysgate-sh", "sysgate-bash"); *name; name++) {
+        const char *link = formatted("%s/%s", folders.root, *name);
+
+        if (!has_shells)
+            must_succeed(symlink(program, link), "link to sysgate");
+        put_on_path(*name, link);
+    }
+    has_shells = true;
+    return formatted("%s/bin", folders.root);
+}
+
 void wrap_sysgate(const char *wrapper)
 {
-    const char *name = formatted("%s/bin/sysgate", folders.root);
-
     /* LeakSanitizer needs ptrace. */
     if (strstr(wrapper, "no-ptrace"))
         setenv("LSAN_OPTIONS", "detect_leaks=0", true);
     current_wrapper = must_copy(wrapper);
-    unlink(name);
-    if (*wrapper)
-        write_script(name, formatted("#!/bin/sh\nexec %s '%s' \"$@\"\n", wrapper, program));
-    else
-        must_succeed(symlink(program, name), "link to sysgate");
+    put_on_path("sysgate", program);
+    if (has_shells)
+        install_shells();
 }
 
 void keep_ptrace(void)
@@ -197,16 +228,15 @@ void require(const char *name)
 
 static void make_environment(void)
 {
-    const char *path =
-        formatted("%s:%s:" SYSTEM_PATH, make_folder(formatted("%s/bin", folders.root)),
-                  required_path("SYSGATE_PROBES"));
+    const char *bin = make_folder(formatted("%s/bin", folders.root));
 
     program = required_path("SYSGATE");
+    probes = required_path("SYSGATE_PROBES");
     wrap_sysgate(getenv("SYSGATE_WRAPPER") ?: "");
     patience = strtol(getenv("TEST_PATIENCE") ?: "1", NULL, 10);
     sanitizer_name = must_copy(getenv("SYSGATE_SANITIZER") ?: "");
     clearenv();
-    setenv("PATH", path, true);
+    setenv("PATH", formatted("%s:%s:" SYSTEM_PATH, bin, probes), true);
     setenv("HOME", folders.home, true);
     setenv("WORKSPACE", folders.workspace, true);
     setenv("OUTSIDE", folders.outside, true);

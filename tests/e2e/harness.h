@@ -63,9 +63,11 @@ void mount_bound(const char *source, const char *path);
 void mount_caseless(const char *type, const char *path);
 /* From now on, starts sysgate through this shell command and no other: "outer docker", say. */
 void wrap_sysgate(const char *wrapper);
+/* Puts sysgate-sh and sysgate-bash on PATH, wrapped as sysgate is. Returns their folder. */
+const char *install_shells(void);
 /* For a test of what needs ptrace: steps out of surroundings that refuse it. */
 void keep_ptrace(void);
-/* That command, or "": what a native run needs in front of it to be a fair comparison. */
+/* The wrapper, or "": what a native run needs in front of it to be a fair comparison. */
 const char *native_wrapper(void);
 /* Whether sysgate, started as this test starts it, has "landlock", "ptrace" and so on. */
 bool has_protection(const char *name);

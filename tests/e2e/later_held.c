@@ -35,8 +35,8 @@ Test(later_held, mcp_and_the_shell_hold_changes_too)
     mcp_open("");
     expect_json(mcp_call("run", "'command':'echo x > .envrc'"), DATA("held.0.path=./.envrc"),
                 TEXT("*Held*sysgate apply*"));
-    prepare("ln -s \"$(command -v sysgate)\" ~/sysgate-sh");
-    expect_contains(shell("~/sysgate-sh -c 'echo x > .envrc'")->err, "sysgate apply");
+    install_shells();
+    expect_contains(shell("sysgate-sh -c 'echo x > .envrc'")->err, "sysgate apply");
     expect_true(!exists(".envrc"));
 }
 

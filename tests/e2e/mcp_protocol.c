@@ -140,6 +140,7 @@ Test(mcp_protocol, what_would_fail_every_run_fails_the_start)
         {"sysgate run --tether 1 -- true", "--tether takes"},
     };
 
+    wrap_sysgate(""); /* a run may start sysgate, but not its wrapper */
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         struct process *refused = shell("%s", cases[i][0]);
 

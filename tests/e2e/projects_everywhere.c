@@ -20,11 +20,12 @@ Test(projects_everywhere, each_command_reads_the_users_file_from_the_workspace)
 {
     write_file(USER_RULES, "[deny]\nread = private\n[allow]\nread = ~/outside\n");
     write_file("src/private", SECRET);
-    prepare("git init -q && ln -s $(command -v sysgate) ~/sysgate-sh");
+    prepare("git init -q");
+    install_shells();
 
     expect_text(shell("cd src && sysgate run -- cat private")->out, "");
     expect_record("verdict=deny", "rule=~/.config/sysgate/rules.ini:2");
-    expect_text(shell("~/sysgate-sh -c 'cat ~/outside/file'")->out, SECRET);
+    expect_text(shell("sysgate-sh -c 'cat ~/outside/file'")->out, SECRET);
     expect_lacks(sysgate("learn")->out, "read = ~/outside");
     expect_status(sysgate("explain", "read", "private"), 1);
     expect_status(shell("XDG_CONFIG_HOME=~/elsewhere sysgate explain read private"), 0);

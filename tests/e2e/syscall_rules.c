@@ -173,6 +173,7 @@ Test(syscall_rules, a_tcp_socket_skips_the_supervisor_but_no_rule_and_nothing_li
         expect_status(supervised("", "call socket %s", *tcp), 0);
         expect_text(supervised("--deny syscall=socket", "call socket %s", *tcp)->out, "EPERM\n");
     }
+    wrap_sysgate(""); /* an outer filter would give its own answer */
     /* SCTP, MPTCP, vsock, and TCP's number on a raw socket. */
     for (const char *const *other = WORDS("AF_INET SOCK_STREAM 132", "AF_INET6 SOCK_STREAM 262",
                                           "40 SOCK_STREAM 0", "AF_INET SOCK_RAW 6");
