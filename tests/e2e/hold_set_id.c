@@ -93,6 +93,7 @@ Test(hold_set_id, it_gets_no_second_name)
 
 Test(hold_set_id, capabilities_are_neither_given_nor_kept_through_a_change)
 {
+    wrap_sysgate(""); /* a wrapper may take away the right to take them off */
     prepare("cp /bin/true old");
     expect_text(supervised("", GIVE_CAPABILITY)->out, "EPERM\n");
     expect_text(shell(GIVE_CAPABILITY)->out, geteuid() ? "EPERM\n" : "0\n");

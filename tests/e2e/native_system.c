@@ -99,6 +99,7 @@ Test(native_system, strace_follows_children_and_rules_still_hold)
 Test(root_native_system, creating_over_a_strangers_link_in_a_sticky_folder_is_refused)
 {
     require("root");
+    wrap_sysgate(""); /* a wrapper may take away the right to change owners */
     expect_native(python("import errno, os, shutil\n"
                          "os.mkdir('shared'); os.symlink('nowhere', 'shared/link')\n"
                          "os.lchown('shared/link', 4321, -1)\n"

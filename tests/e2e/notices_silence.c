@@ -150,9 +150,13 @@ Test(notices_silence, background_processes_are_not_ended_without_a_word)
 Test(notices_silence, a_set_user_id_program_that_fails_is_told_of_its_lost_privilege)
 {
     const char *user = getuid() == 0 ? "--user nobody" : "";
+    /* In a user namespace root's files seem to be nobody's, who then has no privilege to lose. */
+    bool would_gain = *user || shell("test -O /usr/bin/chsh")->status != 0;
 
+    wrap_sysgate(""); /* a wrapper may take away the right to change user */
     prepare("test -u /usr/bin/chsh && chmod a+rx ~ ~/.. .");
-    expect_contains(supervised(user, "exec chsh --no-such-option")->err,
-                    "denied set-user-ID /usr/bin/chsh");
+    expect_number(count_occurrences(supervised(user, "exec chsh --no-such-option")->err,
+                                    "denied set-user-ID /usr/bin/chsh"),
+                  would_gain);
     expect_lacks(supervised(user, "exec chsh --help")->err, "set-user-ID");
 }

@@ -219,6 +219,7 @@ Test(root_under, a_command_of_another_user_is_labelled_and_loses_its_variable)
     const char *options = rules("[deny under boss]\nread = notes\nenv = AGENT_VALUE\n");
 
     require("root");
+    wrap_sysgate(""); /* a wrapper may take away the right to change user */
     prepare("chmod -R a+rX %s", folders.root);
 
     struct process *run =

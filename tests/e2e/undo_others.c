@@ -213,6 +213,7 @@ static struct process *hold_open(const char *line)
 
 Test(undo_others, a_file_that_a_live_process_has_open_for_writing_is_a_conflict)
 {
+    wrap_sysgate(""); /* root without capabilities cannot name a holder that has them */
     prepare("echo old | tee written read");
     supervised("", "echo new | tee written read");
     hold_open("exec 3<read");
