@@ -7,6 +7,7 @@
 #include "supervisor/notify/reply.h"
 #include "supervisor/notify/snapshot.h"
 #include "supervisor/tracee/listener.h"
+#include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
 
 enum {
@@ -104,7 +105,7 @@ void serve(const struct seccomp_notif *notification, void *gate)
         *failure = LOG_FILLS_DISK;
         pool_ring();
     }
-    if (*failure || !log_room_admits_call(((struct gate *)gate)->audit))
+    if (*failure || tree_is_killed() || !log_room_admits_call(((struct gate *)gate)->audit))
         return;
     if (trace_is_injected(notification)) {
         listener_continue(notification->id);

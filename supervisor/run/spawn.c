@@ -252,6 +252,8 @@ static int take_listener(int wire, struct error *error)
         return -ECHILD;
     }
 
+    tree_set_command(dispatch.pid);
+
     int listener = fetch_listener(&dispatch);
     if (listener < 0)
         return error_system(

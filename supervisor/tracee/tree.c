@@ -10,10 +10,17 @@ enum {
 };
 
 static pid_t keeper;
+static _Atomic pid_t command;
+static atomic_bool killed;
 
 void tree_set_keeper(pid_t pid)
 {
     keeper = pid;
+}
+
+void tree_set_command(pid_t pid)
+{
+    command = pid;
 }
 
 bool tree_is_keeper(pid_t pid)
@@ -122,7 +129,21 @@ static void kill_if_inside(pid_t pid, const struct lineage *lineage, void *conte
         kill(pid, SIGKILL);
 }
 
+bool tree_is_killed(void)
+{
+    return killed;
+}
+
+/*
+ * The survey goes by id, so a parent may outlive its child for a moment. It must not act on that,
+ * and the command must not end by itself with a status that hides the kill.
+ */
 void tree_kill_all(void)
 {
+    struct lineage lineage;
+
+    killed = true;
+    if (command > 0 && status_lineage(command, &lineage) == 0 && lineage.ppid == keeper)
+        kill(command, SIGKILL);
     tree_survey(kill_if_inside, NULL);
 }

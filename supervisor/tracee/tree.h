@@ -7,6 +7,7 @@
 #include "supervisor/tracee/status.h"
 
 void tree_set_keeper(pid_t pid);
+void tree_set_command(pid_t pid);
 bool tree_is_keeper(pid_t pid);
 /* 1 if the process or thread is in the run, 0 if it is not, -ESRCH if there is none. */
 int tree_contains(pid_t pid);
@@ -19,3 +20,5 @@ void tree_end_descendants(void);
 void tree_end_with_keeper(void);
 /* For the supervisor: kills every process of the run. The keeper sees to any that slip by. */
 void tree_kill_all(void);
+/* From then on no call is served. */
+bool tree_is_killed(void);

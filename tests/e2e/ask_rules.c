@@ -76,6 +76,24 @@ Test(ask_rules, kill_ends_the_whole_run)
     expect_status(sysgate("verify"), 0);
 }
 
+/* As when ids wrap round. The sleepers stand between the two in /proc. */
+Test(ask_rules, kill_lets_nothing_go_on_when_a_child_has_a_lower_id_than_its_parent)
+{
+    wrap_sysgate("");
+    prepare("mkfifo started wrapped");
+    write_file("inner", "echo >started; read x <wrapped\n"
+                        "(cat ~/outside/file; : >child-went-on); : >went-on\n");
+    write_file("outer", formatted("last=/proc/sys/kernel/ns_last_pid; echo 1000 >$last\n"
+                                  "for i in $(seq 100); do sleep 600 & done\n"
+                                  "sysgate run %s -- sh inner &\n"
+                                  "read x <started; echo 500 >$last; echo >wrapped; wait $!\n",
+                                  answering("kill", "once")));
+
+    expect_status(shell("unshare --map-root-user --pid --fork --mount-proc sh outer"), 137);
+    expect_true(!exists("child-went-on"));
+    expect_true(!exists("went-on"));
+}
+
 Test(ask_rules, no_answer_in_time_denies)
 {
     struct process *run = finish(start_asking("--limit ask=200ms", "cat ~/outside/file"));
