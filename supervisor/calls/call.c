@@ -18,7 +18,7 @@
 
 void call_begin(struct call *call, struct gate *gate, struct thread *thread)
 {
-    const struct row *row = row_for(&thread->call);
+    const struct row *row = row_for(&thread->call, gate->needs);
 
     *call = (struct call){
         .row = row,
@@ -173,7 +173,7 @@ int call_walk(struct call *call, int which, const struct route *route, enum kind
 {
     struct resolved_path *resolved = &call->resolved[which];
     struct record *record = &call->inquiry.record;
-    int result = walk(call->inquiry.gate->temp, call->thread, route, resolved);
+    int result = walk(&call->inquiry.gate->files, call->thread, route, resolved);
 
     *(which ? &record->to : &record->path) = resolved->path.length ? resolved->path.data : NULL;
     note_rewrite(call, which);
@@ -205,12 +205,12 @@ int call_resolve(struct call *call, int which, unsigned walk_flags, enum kind ki
 int call_adopt(struct call *call, int fd)
 {
     struct resolved_path *resolved = &call->resolved[0];
-    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
+    int result = fd < 0 ? fd : resolved_adopt(call->inquiry.gate->files.caches, resolved, fd);
 
     if (result == 0) {
         resolved->held = true;
         resolved_spell_out(resolved);
-        temp_examine(call->inquiry.gate->temp, resolved, true);
+        temp_examine(call->inquiry.gate->files.temp, resolved, true);
         call->inquiry.record.path = resolved_text(resolved);
     }
     return result;

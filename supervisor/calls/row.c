@@ -28,20 +28,17 @@ static const struct row unlisted = {.handle = handle_unlisted};
 /* Where to start looking, for each number. */
 static uint16_t first_row[NR_LAST_KNOWN + 1];
 
-static unsigned needs;
-
 static void index_table(void)
 {
-    needs = row_needs();
     for (size_t i = syscall_table_length; i-- > 0;)
         if (syscall_table[i].number >= 0)
             first_row[syscall_table[i].number] = (uint16_t)i;
 }
 
-unsigned row_needs(void)
+unsigned row_needs(const struct views *views)
 {
     const bool needed[] = {
-        [NEED_VIEWS] = views_exist(),
+        [NEED_VIEWS] = views_exist(views),
         [NEED_FORK_COUNT] = cgroup_leaves(LIMIT_PROCESSES),
         [NEED_DISK_LIMIT] = usage_limit(LIMIT_DISK),
         [NEED_ALWAYS] = true,
@@ -76,7 +73,7 @@ static bool passes(const struct test *test, const struct seccomp_data *call)
     }
 }
 
-const struct row *row_for(const struct seccomp_data *call)
+const struct row *row_for(const struct seccomp_data *call, unsigned needs)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 

@@ -81,8 +81,10 @@ struct row {
 extern const struct row syscall_table[];
 extern const size_t syscall_table_length;
 
+struct views;
+
 /* A bit for each `enum row_need` that this run has. */
-unsigned row_needs(void);
+unsigned row_needs(const struct views *views);
 
 static inline bool row_is_among(const struct row *row, unsigned needs)
 {
@@ -90,7 +92,7 @@ static inline bool row_is_among(const struct row *row, unsigned needs)
 }
 
 /* The row for a trapped call. There is always one, since the unknown is refused. */
-const struct row *row_for(const struct seccomp_data *call);
+const struct row *row_for(const struct seccomp_data *call, unsigned needs);
 /* Why the call is refused whatever its arguments, the kernel and the rules; or NULL. */
 const char *row_refusal(int number);
 /* The supervisor performs new calls by way of old ones, but must not offer what the kernel lacks.

@@ -50,8 +50,9 @@ static const char *protection_of(const struct gate *gate, const struct resolved_
      */
     bool changes_name = facts->acts & (ACT_NAMES | ACT_LOCKS_OUT) && !(facts->acts & ACT_MKDIR);
     const char *reason = self_protection_check(gate->guard, facts->kind, facts->name, changes_name);
-    return !reason && facts->outside_caches && cache_is_miscased(resolved) ? MISNAMED_CACHE_REASON
-                                                                           : reason;
+    return !reason && facts->outside_caches && cache_is_miscased(gate->files.caches, resolved)
+               ? MISNAMED_CACHE_REASON
+               : reason;
 }
 
 /* Through /proc, the end of a pipe that was handed down could be opened as the other end. */
@@ -110,7 +111,7 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
                            const struct resolved_path *resolved, unsigned acts)
 {
     const char *path = resolved_text(resolved);
-    const struct view *view = view_holding(path);
+    const struct view *view = view_holding(gate->files.views, path);
     unsigned grants = resolved->missing || resolved->presumed
                           ? 0
                           : grants_inherited(gate->grants, &resolved->status);
@@ -128,7 +129,7 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
         .directory = resolved_is(resolved, S_IFDIR),
         .ignores_case = resolved->ignores_case,
         .nameless = resolved->nameless && kind != KIND_EXEC,
-        .outside_caches = kind == KIND_WRITE && caches_leave_out(resolved),
+        .outside_caches = kind == KIND_WRITE && caches_leave_out(gate->files.caches, resolved),
     };
 
     if (view)
@@ -151,7 +152,7 @@ struct facts facts_of_path(const struct gate *gate, const struct thread *caller,
 static void add_socket_file(struct facts *facts, const struct gate *gate, uint64_t rank,
                             const struct resolved_path *resolved)
 {
-    const struct view *scratch = view_scratch(facts->endpoint.name);
+    const struct view *scratch = view_scratch(gate->files.views, facts->endpoint.name);
 
     facts->name = resolved_text(resolved);
     facts->aliases = resolved->aliases;

@@ -51,14 +51,14 @@ int fast_reads_share(void)
 }
 
 /* A folder that is gone by now keeps its spelling. */
-static void resolve_folder(struct recent *recent, const char *named)
+static void resolve_folder(const struct caches *caches, struct recent *recent, const char *named)
 {
     if (text_equal(buffer_text(&recent->named), named))
         return;
 
     AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
     int fd = open_resolving(AT_FDCWD, named, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_MAGICLINKS);
-    bool found = fd >= 0 && resolved_adopt(&resolved, fd) == 0;
+    bool found = fd >= 0 && resolved_adopt(caches, &resolved, fd) == 0;
 
     buffer_truncate(&recent->named, 0);
     buffer_add_text(&recent->named, named);
@@ -76,7 +76,7 @@ static void record(struct gate *gate, struct fast_read *report, struct recent *r
 
     char *slash = strrchr(report->path, '/');
     *slash = '\0';
-    resolve_folder(recent, slash == report->path ? "/" : report->path);
+    resolve_folder(gate->files.caches, recent, slash == report->path ? "/" : report->path);
     buffer_add(&path, recent->real.data, recent->real.length);
     *slash = '/';
     buffer_add_text(&path, slash);

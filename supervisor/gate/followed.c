@@ -88,7 +88,7 @@ static int read_regular(const char *real, struct buffer *out)
 static bool is_trusted(const struct gate *gate, const char *real)
 {
     const struct policy *policy = gate->policy;
-    bool foreign = temp_is_foreign(temp_standing_of(gate->temp, real), KIND_WRITE, true);
+    bool foreign = temp_is_foreign(temp_standing_of(gate->files.temp, real), KIND_WRITE, true);
     struct ruling reading =
         policy_judge_path(policy, KIND_READ, &(struct path_subject){.path = real});
 

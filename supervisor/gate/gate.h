@@ -17,6 +17,7 @@
 #include "supervisor/gate/host_names.h"
 #include "supervisor/gate/self_protection.h"
 #include "supervisor/resolve/resolved_path.h"
+#include "supervisor/resolve/space.h"
 #include "supervisor/tracee/thread.h"
 
 #define VERDICT_HOLD "hold"
@@ -47,8 +48,9 @@ struct gate {
     const struct rewrites *rewrites; /* NULL if there are none in force */
     const struct self_protection *guard;
     struct audit_writer *audit;
+    struct file_space files;
+    unsigned needs;              /* which rows of the table of calls apply; see row_needs() */
     struct masks *masks;         /* see masked/masks.h */
-    struct temp_folders *temp;   /* see resolve/temp.h */
     struct survey *survey;       /* see guarded/survey.h; NULL outside a run */
     struct saving *saving;       /* see calls/file/saving.h; the same */
     struct vault *vault;         /* see secrets/vault.h; NULL if no secret is bound */

@@ -183,10 +183,10 @@ int gate_move(struct inquiry *inquiry, const struct resolved_path *from,
     CLEANUP(move_clear)
     struct move move = {inquiry, inquiry->gate->policy, leaves, .from.limit = LONGEST_PATH,
                         .to.limit = LONGEST_PATH};
-    const struct view *scratch = view_scratch(resolved_text(from));
+    const struct view *scratch = view_scratch(inquiry->gate->files.views, resolved_text(from));
 
     /* To the program a scratch folder is a file system of its own, so what leaves it is copied. */
-    if (scratch != view_scratch(resolved_text(to)))
+    if (scratch != view_scratch(inquiry->gate->files.views, resolved_text(to)))
         return -EXDEV;
 
     int result = judge_ends(inquiry, from, to, leaves);

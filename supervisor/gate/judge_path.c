@@ -62,9 +62,10 @@ static bool only_checks_the_way(const struct inquiry *inquiry, const struct fact
     if (!inquiry->only_checks || !facts->directory || !ruling->by_default)
         return false;
     if (facts->kind == KIND_WRITE)
-        return ruling->verdict == VERDICT_ASK && caches_lie_beneath(facts->name);
+        return ruling->verdict == VERDICT_ASK &&
+               caches_lie_beneath(inquiry->gate->files.caches, facts->name);
     return path_beneath(inquiry->gate->ruleset->workspace, facts->name) ||
-           caches_lie_beneath(facts->name);
+           caches_lie_beneath(inquiry->gate->files.caches, facts->name);
 }
 
 int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_path *resolved,
@@ -89,7 +90,7 @@ int gate_path(struct inquiry *inquiry, enum kind kind, const struct resolved_pat
         return 0;
     /* SQLite opens the folder of its journal to sync it, and does without. */
     if (ruling->verdict != VERDICT_ALLOW && ruling->by_default && kind == KIND_READ)
-        ruling->quiet |= caches_have_journal_in(facts.name);
+        ruling->quiet |= caches_have_journal_in(inquiry->gate->files.caches, facts.name);
     if (ruling->verdict != VERDICT_ALLOW && (ruling->by_default || ruling->built_in) &&
         kind == KIND_READ && ssh_access_tries_key(inquiry->gate, inquiry->thread->exe, facts.name))
         return gate_ssh_key(inquiry, facts.name);
@@ -117,7 +118,7 @@ int gate_symlink(struct inquiry *inquiry, const struct resolved_path *resolved)
 {
     int result = gate_path(inquiry, KIND_WRITE, resolved, ACT_NAMES);
 
-    if (result < 0 || view_scratch(resolved_text(resolved)))
+    if (result < 0 || view_scratch(inquiry->gate->files.views, resolved_text(resolved)))
         return result;
 
     struct ruling ruling = policy_judge_symlink(inquiry->gate->policy, resolved_text(resolved));

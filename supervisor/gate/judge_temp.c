@@ -35,7 +35,7 @@ int settle_temp_contents(struct inquiry *inquiry, const struct resolved_path *fo
         policy_judge_path(inquiry->gate->policy, KIND_WRITE,
                           &(struct path_subject){resolved_text(folder), true, .foreign = true})
                 .verdict == VERDICT_ALLOW ||
-        temp_each_foreign(inquiry->gate->temp, folder, judge_passenger, &departure) == 0)
+        temp_each_foreign(inquiry->gate->files.temp, folder, judge_passenger, &departure) == 0)
         return 0;
     if (departure.objection || inquiry->gate->observing)
         return departure.objection;

@@ -54,8 +54,9 @@ static int open_mapped(const struct mapping *mapping, void *context)
     AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
     int fd = open_resolving(AT_FDCWD, mapping->path, O_PATH, 0, RESOLVE_NO_SYMLINKS);
 
-    if (fd < 0 || resolved_adopt(&resolved, fd) < 0 || !resolved_is(&resolved, S_IFREG) ||
-        resolved.status.st_ino != mapping->inode || !may_read(inquiry, &resolved))
+    if (fd < 0 || resolved_adopt(inquiry->gate->files.caches, &resolved, fd) < 0 ||
+        !resolved_is(&resolved, S_IFREG) || resolved.status.st_ino != mapping->inode ||
+        !may_read(inquiry, &resolved))
         return -EACCES;
     identity_assume(&inquiry->thread->identity);
     fd = resolved_open(&resolved, O_RDONLY | O_NONBLOCK, 0);

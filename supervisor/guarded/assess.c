@@ -12,6 +12,7 @@
 #include "base/string_list.h"
 #include "base/text.h"
 #include "rules/match/links.h"
+#include "supervisor/gate/gate.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/history.h"
 #include "supervisor/guarded/known.h"
@@ -26,6 +27,7 @@ enum {
 struct version_trial {
     struct survey *survey;
     const struct policy *policy;
+    const struct caches *caches;
     const char *path, *exe;
     enum guarded_kind kind;
     const struct version *version;
@@ -65,7 +67,8 @@ static bool is_out_of_reach(const struct version_trial *trial, const char *path)
     for (size_t i = 0; i <= route.link_count; i++) {
         const struct path_subject subject = {.path = route.spellings[i]};
 
-        if (subject.path ? caches_may_be_led_to(subject.path) : i == route.link_count)
+        if (subject.path ? caches_may_be_led_to(trial->caches, subject.path)
+                         : i == route.link_count)
             return false;
         if (subject.path &&
             policy_judge_path(trial->policy, KIND_WRITE, &subject).verdict == VERDICT_ALLOW &&
@@ -245,7 +248,7 @@ static bool is_harmless_pointer(const struct version_trial *trial)
     AUTO_FREE char *was = before ? path_without_links(trial->folder, before) : NULL;
     const char *tail = target ? strstr(target, "/.git/") : NULL;
 
-    if (!target || caches_may_be_led_to(target) ||
+    if (!target || caches_may_be_led_to(trial->caches, target) ||
         strlen(buffer_text(&trial->version->bytes)) != trial->version->bytes.length)
         return false;
     /* Git spells it anew for a submodule that it has cloned, or moved and so cut off. */
@@ -391,17 +394,13 @@ static const char *find_precedent(const struct version_trial *trial, bool is_sam
     return grounds && S_ISLNK(trial->version->mode) && !leads_to_known(trial) ? NULL : grounds;
 }
 
-void assess(struct survey *survey, const struct policy *policy, const struct proposal *proposal,
-            struct assessment *out)
+void assess(const struct gate *gate, const struct proposal *proposal, struct assessment *out)
 {
     CLEANUP(trial_free)
-    struct version_trial trial = {survey,
-                                  policy,
-                                  proposal->path,
-                                  proposal->exe,
-                                  proposal->guarded.kind,
-                                  &proposal->version,
-                                  .folder = parent_of(proposal->path),
+    struct version_trial trial = {gate->survey,       gate->policy,
+                                  gate->files.caches, proposal->path,
+                                  proposal->exe,      proposal->guarded.kind,
+                                  &proposal->version, .folder = parent_of(proposal->path),
                                   .out = out};
 
     if (trial.kind == GUARDED_MASKED) {

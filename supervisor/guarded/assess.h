@@ -15,6 +15,8 @@ struct proposal {
 /* What the proposal would replace: what is there, or was until the run removed it. */
 void proposal_find_old(const struct proposal *proposal, struct version *out);
 
+struct gate;
+
 struct assessment {
     const char *grounds; /* on which it lands, or NULL */
     /* For settings: each that is new and not known to be harmless, as "KEY = VALUE" and a NUL. */
@@ -24,5 +26,4 @@ struct assessment {
 };
 
 /* As the supervisor, without the names lock: it may take a while. */
-void assess(struct survey *survey, const struct policy *policy, const struct proposal *proposal,
-            struct assessment *out);
+void assess(const struct gate *gate, const struct proposal *proposal, struct assessment *out);

@@ -211,7 +211,7 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
                               .record = {.op = "review", .path = proposal->path}};
     struct assessment assessment = {0};
 
-    assess(reviewer->gate->survey, reviewer->gate->policy, proposal, &assessment);
+    assess(reviewer->gate, proposal, &assessment);
     if (reviewer->only_if_known && !assessment.is_whole) {
         buffer_free(&assessment.objections);
         return FATE_UNKNOWN;

@@ -91,9 +91,9 @@ static void add_ioctl_list(struct buffer *code)
     add_instruction(code, (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
 }
 
-static int add_table(struct buffer *code)
+static int add_table(struct buffer *code, unsigned needs)
 {
-    const struct variant variant = {row_needs(), lend_channel()};
+    const struct variant variant = {needs, lend_channel()};
 
     for (const struct precompiled *each = precompiled_filters; each && each->length; each++) {
         if (each->variant.needs == variant.needs && each->variant.channel == variant.channel) {
@@ -171,7 +171,7 @@ static int add_rules(struct buffer *code)
     return 0;
 }
 
-int filter_build(struct sock_fprog *program, bool fast, struct error *error)
+int filter_build(struct sock_fprog *program, unsigned needs, bool fast, struct error *error)
 {
     AUTO_BUFFER struct buffer code = {0};
 
@@ -181,7 +181,7 @@ int filter_build(struct sock_fprog *program, bool fast, struct error *error)
     buffer_add(&code, tcp_lane, sizeof tcp_lane);
     add_ioctl_list(&code);
 
-    int result = add_table(&code);
+    int result = add_table(&code, needs);
     if (result == 0)
         result = add_rules(&code);
     if (result < 0)

@@ -17,79 +17,91 @@
 #include "supervisor/resolve/cache_mirror.h"
 #include "supervisor/resolve/name.h"
 
-static const struct cache *all;
-static size_t named_count, count_in_force;
-static int store = -ENOENT;
-static char *store_path, *mirror_path;
-static struct timespec launched;
-
-void caches_note(const struct cache *caches, size_t count)
+struct caches *caches_create(void)
 {
-    all = caches;
-    named_count = count;
+    struct caches *caches = must_allocate(1, sizeof *caches);
+
+    *caches = (struct caches){.store = -ENOENT, .mirror.lock = PTHREAD_MUTEX_INITIALIZER};
+    return caches;
 }
 
-void caches_use(const struct cache *caches, size_t count, int folder, const char *path)
+void caches_destroy(struct caches *caches)
 {
-    caches_note(caches, count);
-    count_in_force = count;
-    store = folder;
-    clock_gettime(CLOCK_REALTIME, &launched);
+    close_descriptor(&caches->store);
+    free(caches->store_path);
+    free(caches->mirror_path);
+    free(caches);
+}
+
+void caches_note(struct caches *caches, const struct cache *all, size_t count)
+{
+    caches->all = all;
+    caches->named_count = count;
+}
+
+void caches_use(struct caches *caches, const struct cache *all, size_t count, int folder,
+                const char *path)
+{
+    caches_note(caches, all, count);
+    caches->count_in_force = count;
+    caches->store = folder;
+    clock_gettime(CLOCK_REALTIME, &caches->launched);
     if (folder >= 0) {
-        store_path = must_copy(path);
-        mirror_path = must_format("%s/" CACHE_FILES, path);
+        caches->store_path = must_copy(path);
+        caches->mirror_path = must_format("%s/" CACHE_FILES, path);
     }
 }
 
-const struct cache *caches_all(size_t *count)
+const struct cache *caches_all(const struct caches *caches, size_t *count)
 {
-    *count = count_in_force;
-    return all;
+    *count = caches->count_in_force;
+    return caches->all;
 }
 
-int caches_folder(void)
+int caches_folder(const struct caches *caches)
 {
-    return store;
+    return caches->store;
 }
 
-const char *caches_folder_path(void)
+const char *caches_folder_path(const struct caches *caches)
 {
-    return store_path;
+    return caches->store_path;
 }
 
-const struct cache *cache_of(const char *path)
+const struct cache *cache_of(const struct caches *caches, const char *path)
 {
-    const struct cache *cache = cache_innermost(all, count_in_force, path);
+    const struct cache *cache = cache_innermost(caches->all, caches->count_in_force, path);
 
     return cache && !cache->shared ? cache : NULL;
 }
 
-bool caches_name(const char *path)
+bool caches_name(const struct caches *caches, const char *path)
 {
-    return cache_innermost(all, named_count, path);
+    return cache_innermost(caches->all, caches->named_count, path);
 }
 
-bool caches_leave_out(const struct resolved_path *resolved)
+bool caches_leave_out(const struct caches *caches, const struct resolved_path *resolved)
 {
-    return !resolved->layer && count_in_force && !caches_name(resolved_text(resolved));
+    return !resolved->layer && caches->count_in_force &&
+           !caches_name(caches, resolved_text(resolved));
 }
 
-bool cache_is_miscased(const struct resolved_path *resolved)
+bool cache_is_miscased(const struct caches *caches, const struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved);
 
-    for (size_t i = 0; resolved->ignores_case && i < count_in_force; i++)
-        if (strncasecmp(path, all[i].path, all[i].length) == 0 &&
-            (all[i].open_ended || strchr("/", path[all[i].length])))
+    for (size_t i = 0; resolved->ignores_case && i < caches->count_in_force; i++)
+        if (strncasecmp(path, caches->all[i].path, caches->all[i].length) == 0 &&
+            (caches->all[i].open_ended || strchr("/", path[caches->all[i].length])))
             return true;
     return false;
 }
 
-bool caches_lie_beneath(const char *path)
+bool caches_lie_beneath(const struct caches *caches, const char *path)
 {
-    for (size_t i = 0; i < count_in_force; i++) {
-        const char *real = path_beneath(all[i].path, path);
-        const char *named = path_beneath(all[i].named, path);
+    for (size_t i = 0; i < caches->count_in_force; i++) {
+        const char *real = path_beneath(caches->all[i].path, path);
+        const char *named = path_beneath(caches->all[i].named, path);
 
         if ((real && *real) || (named && *named))
             return true;
@@ -97,10 +109,10 @@ bool caches_lie_beneath(const char *path)
     return false;
 }
 
-bool caches_have_journal_in(const char *folder)
+bool caches_have_journal_in(const struct caches *caches, const char *folder)
 {
-    for (size_t i = 0; i < count_in_force; i++) {
-        const char *name = path_beneath(all[i].path, folder);
+    for (size_t i = 0; i < caches->count_in_force; i++) {
+        const char *name = path_beneath(caches->all[i].path, folder);
 
         if (name && fnmatch("*-journal", name, FNM_PATHNAME) == 0)
             return true;
@@ -109,16 +121,17 @@ bool caches_have_journal_in(const char *folder)
 }
 
 /* However many links a way is split into, one of them has to spell the name of the folder. */
-bool caches_may_be_led_to(const char *text)
+bool caches_may_be_led_to(const struct caches *caches, const char *text)
 {
-    return store_path && strcasestr(text, path_base_name(store_path));
+    return caches->store_path && strcasestr(text, path_base_name(caches->store_path));
 }
 
-bool cache_unmirror(struct buffer *path)
+bool cache_unmirror(const struct caches *caches, struct buffer *path)
 {
-    const char *real = mirror_path ? text_after(buffer_text(path), mirror_path) : NULL;
+    const char *real =
+        caches->mirror_path ? text_after(buffer_text(path), caches->mirror_path) : NULL;
 
-    if (!real || !cache_of(real))
+    if (!real || !cache_of(caches, real))
         return false;
 
     size_t length = strlen(real);
@@ -127,18 +140,20 @@ bool cache_unmirror(struct buffer *path)
     return true;
 }
 
-void cache_kernel_path(const struct resolved_path *resolved, struct buffer *out)
+void cache_kernel_path(const struct caches *caches, const struct resolved_path *resolved,
+                       struct buffer *out)
 {
-    buffer_format(out, "%s%s", resolved->layer == LAYER_OWN ? mirror_path : "",
+    buffer_format(out, "%s%s", resolved->layer == LAYER_OWN ? caches->mirror_path : "",
                   resolved_text(resolved));
 }
 
-int cache_open_own(const char *path)
+int cache_open_own(const struct caches *caches, const char *path)
 {
     AUTO_FREE char *own = must_format(CACHE_FILES "%s", path);
 
-    return store < 0 ? store
-                     : open_resolving(store, own, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
+    return caches->store < 0
+               ? caches->store
+               : open_resolving(caches->store, own, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
 }
 
 int cache_open_real(const char *path)
@@ -146,32 +161,32 @@ int cache_open_real(const char *path)
     return open_resolving(AT_FDCWD, path, O_PATH | O_DIRECTORY, 0, RESOLVE_NO_SYMLINKS);
 }
 
-bool cache_is_fresh(const char *path)
+bool cache_is_fresh(const struct caches *caches, const char *path)
 {
-    const struct cache *cache = cache_of(path);
+    const struct cache *cache = cache_of(caches, path);
 
     return cache && cache->statement->marks & MARK_FRESH;
 }
 
 /* The mark is a file, so one on a folder above the path shows as ENOTDIR. */
-bool cache_is_removed(const char *path)
+bool cache_is_removed(const struct caches *caches, const char *path)
 {
     AUTO_FREE char *mark = must_format(CACHE_REMOVED "%s", path);
     struct stat status;
 
-    if (cache_is_fresh(path))
+    if (cache_is_fresh(caches, path))
         return true;
-    return store >= 0 &&
-           (fstatat(store, mark, &status, AT_SYMLINK_NOFOLLOW) == 0 ? S_ISREG(status.st_mode)
-                                                                    : errno == ENOTDIR);
+    return caches->store >= 0 && (fstatat(caches->store, mark, &status, AT_SYMLINK_NOFOLLOW) == 0
+                                      ? S_ISREG(status.st_mode)
+                                      : errno == ENOTDIR);
 }
 
-int cache_open_folder(const char *path, enum layer *layer)
+int cache_open_folder(const struct caches *caches, const char *path, enum layer *layer)
 {
-    int fd = cache_open_own(path);
+    int fd = cache_open_own(caches, path);
 
     *layer = fd < 0 ? LAYER_LENT : LAYER_OWN;
-    return fd >= 0 ? fd : cache_is_removed(path) ? -ENOENT : cache_open_real(path);
+    return fd >= 0 ? fd : cache_is_removed(caches, path) ? -ENOENT : cache_open_real(path);
 }
 
 bool cache_is_loan(int folder, const char *name, const char *path)
@@ -221,34 +236,35 @@ static int64_t time_of_writing(int folder, const char *name)
 }
 
 /* A change made outside while this run goes on must not take away a file that it has open. */
-static bool is_outdated(const struct layer_entry *own, const struct layer_entry *real,
-                        const char *name)
+static bool is_outdated(const struct caches *caches, const struct layer_entry *own,
+                        const struct layer_entry *real, const char *name)
 {
     if (S_ISDIR(own->status.st_mode) || S_ISDIR(real->status.st_mode))
         return false;
 
     int64_t changed = time_of_writing(real->folder, name);
     return changed > time_of_writing(own->folder, name) &&
-           changed < nanoseconds(launched.tv_sec, launched.tv_nsec);
+           changed < nanoseconds(caches->launched.tv_sec, caches->launched.tv_nsec);
 }
 
-void cache_lookup(struct resolved_path *resolved)
+void cache_lookup(struct caches *caches, struct resolved_path *resolved)
 {
     const char *path = resolved_text(resolved), *name = path_base_name(path);
     AUTO_FREE char *above = must_copy_bytes(path, (size_t)MAX(name - path - 1, 1));
 
-    mirror_catch_up();
+    mirror_catch_up(caches);
 
-    CLEANUP(layer_entry_clear) struct layer_entry own = stat_in(cache_open_own(above), name);
+    CLEANUP(layer_entry_clear)
+    struct layer_entry own = stat_in(cache_open_own(caches, above), name);
     CLEANUP(layer_entry_clear) struct layer_entry real = stat_in(cache_open_real(above), name);
-    bool lends = !real.missing && !cache_is_removed(path);
+    bool lends = !real.missing && !cache_is_removed(caches, path);
     bool loan =
         !own.missing && S_ISLNK(own.status.st_mode) && cache_is_loan(own.folder, name, path);
 
     if (lends && !own.missing && same_file(&own.status, &real.status)) {
         own.missing = -ENOENT;
-    } else if (!own.missing && (loan ? !lends : lends && is_outdated(&own, &real, name))) {
-        mirror_renew(own.folder, path, &own.status);
+    } else if (!own.missing && (loan ? !lends : lends && is_outdated(caches, &own, &real, name))) {
+        mirror_renew(caches, own.folder, path, &own.status);
         own.missing = -ENOENT;
     }
 
@@ -267,20 +283,20 @@ void cache_lookup(struct resolved_path *resolved)
     resolved->object = take_descriptor(&found->folder);
 }
 
-int cache_find(const char *path, struct resolved_path *resolved)
+int cache_find(struct caches *caches, const char *path, struct resolved_path *resolved)
 {
     buffer_add_text(&resolved->path, path);
-    cache_lookup(resolved);
+    cache_lookup(caches, resolved);
     resolved->parent = take_descriptor(&resolved->object);
     resolved->name = must_copy(path_base_name(path));
     return resolved->missing;
 }
 
-bool cache_is_unchanged(const struct resolved_path *resolved)
+bool cache_is_unchanged(struct caches *caches, const struct resolved_path *resolved)
 {
     AUTO_RESOLVED_PATH struct resolved_path now = RESOLVED_PATH_EMPTY;
 
-    if (cache_find(resolved_text(resolved), &now) < 0)
+    if (cache_find(caches, resolved_text(resolved), &now) < 0)
         return resolved->missing;
     return !resolved->missing && now.layer == resolved->layer &&
            same_file(&now.status, &resolved->status);

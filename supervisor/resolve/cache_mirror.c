@@ -34,29 +34,25 @@ enum mirror_purpose {
     FOR_LISTING,
 };
 
-static bool shows_progress;
-
 /* Each holder opens the folder anew, so the lock keeps out other threads as well as other runs. */
-static int take_turn(void)
+static int take_turn(struct caches *caches)
 {
-    static atomic_flag has_said = ATOMIC_FLAG_INIT;
-
-    if (caches_folder() < 0 && !atomic_flag_test_and_set(&has_said))
+    if (caches_folder(caches) < 0 && !atomic_exchange(&caches->mirror.said_unwritable, true))
         say("package caches cannot be written, as the state folder has no place for the project's: "
             "%s",
-            strerror(-caches_folder()));
-    if (caches_folder() < 0)
+            strerror(-caches_folder(caches)));
+    if (caches_folder(caches) < 0)
         return -EROFS;
 
-    AUTO_CLOSE int fd = open_resolving(caches_folder(), CACHE_FILES, O_RDONLY, 0, 0);
+    AUTO_CLOSE int fd = open_resolving(caches_folder(caches), CACHE_FILES, O_RDONLY, 0, 0);
     while (fd >= 0 && flock(fd, LOCK_EX) < 0 && errno == EINTR)
         continue;
     return take_descriptor(&fd);
 }
 
-static bool is_kept_full(const char *path)
+static bool is_kept_full(const struct caches *caches, const char *path)
 {
-    const struct cache *cache = cache_of(path);
+    const struct cache *cache = cache_of(caches, path);
 
     return cache && cache->statement->variable;
 }
@@ -111,69 +107,68 @@ static int make_like_real(int parent, const char *name, const char *path)
  * Folders that a tool will not take a symlink for: Go's NAME@vVERSION and the entries of uv's
  * archive, which they walk, and the one where bunx installs.
  */
-static bool is_package(const char *path, const struct dirent *entry)
+static bool is_package(const struct caches *caches, const char *path, const struct dirent *entry)
 {
     return entry->d_type == DT_DIR &&
            (strstr(entry->d_name, "@v") || text_after(path_base_name(path), "archive-v") ||
             text_after(entry->d_name, ".bunx-")) &&
-           is_kept_full(path);
+           is_kept_full(caches, path);
 }
 
 /* Half of Go's build cache is its index, which it opens with no stat. */
-static bool is_only_opened(const char *path, const char *name)
+static bool is_only_opened(const struct caches *caches, const char *path, const char *name)
 {
     size_t digits = strspn(name, "0123456789abcdef");
 
     return digits == GO_HASH_DIGITS && text_equal(name + digits, "-a") &&
-           text_equal(cache_of(path)->statement->variable ?: "", "GOCACHE");
+           text_equal(cache_of(caches, path)->statement->variable ?: "", "GOCACHE");
 }
 
 /* The work comes in pieces, a folder at a time, so its time is added up. The turn must be held. */
-static void count_loan(int64_t *since)
+static void count_loan(struct caches *caches, int64_t *since)
 {
-    static int64_t spent, due = PROGRESS_MILLISECONDS;
-    static size_t count;
+    struct mirror *mirror = &caches->mirror;
     int64_t now = clock_milliseconds();
 
-    count++;
-    spent += now - *since;
+    mirror->loans++;
+    mirror->spent += now - *since;
     *since = now;
-    if (shows_progress && spent >= due) {
-        say("linking a package cache for this project: %zu files so far", count);
-        due = spent + PROGRESS_MILLISECONDS;
+    if (mirror->shows_progress && mirror->spent >= mirror->reported + PROGRESS_MILLISECONDS) {
+        say("linking a package cache for this project: %zu files so far", mirror->loans);
+        mirror->reported = mirror->spent;
     }
 }
 
-void mirror_show_progress(void)
+void mirror_show_progress(struct caches *caches)
 {
-    shows_progress = true;
+    caches->mirror.shows_progress = true;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): it goes no deeper than a path can
-static int lend_all(int own, const char *path, enum mirror_purpose purpose)
+static int lend_all(struct caches *caches, int own, const char *path, enum mirror_purpose purpose)
 {
     int64_t since = clock_milliseconds();
-    AUTO_CLOSE int real = cache_is_removed(path) ? -ENOENT : cache_open_real(path);
+    AUTO_CLOSE int real = cache_is_removed(caches, path) ? -ENOENT : cache_open_real(path);
     AUTO_CLOSEDIR DIR *listing = list(real);
     AUTO_FREE char *marks = must_format(CACHE_REMOVED "%s", path);
-    bool has_removals = faccessat(caches_folder(), marks, F_OK, AT_EACCESS) == 0;
+    bool has_removals = faccessat(caches_folder(caches), marks, F_OK, AT_EACCESS) == 0;
     int result = 0;
 
     for (const struct dirent *entry; result == 0 && listing && (entry = readdir(listing));) {
         AUTO_FREE char *inside = must_format("%s/%s", path, entry->d_name);
 
-        if (is_dots(entry->d_name) || (has_removals && cache_is_removed(inside)) ||
-            (purpose == FOR_STAT && is_only_opened(path, entry->d_name)))
+        if (is_dots(entry->d_name) || (has_removals && cache_is_removed(caches, inside)) ||
+            (purpose == FOR_STAT && is_only_opened(caches, path, entry->d_name)))
             continue;
 
         AUTO_CLOSE int package =
-            is_package(path, entry) ? make_like_real(own, entry->d_name, inside) : -1;
+            is_package(caches, path, entry) ? make_like_real(own, entry->d_name, inside) : -1;
         if (package >= 0) {
-            result = lend_all(package, inside, purpose);
+            result = lend_all(caches, package, inside, purpose);
             since = clock_milliseconds();
         } else {
             result = lend(real, own, inside, entry->d_type == DT_DIR);
-            count_loan(&since);
+            count_loan(caches, &since);
         }
     }
     return result;
@@ -187,31 +182,33 @@ int mirror_lend(int folder, const char *path)
     return real < 0 ? real : lend(real, folder, path, false);
 }
 
-void mirror_renew(int folder, const char *path, const struct stat *status)
+void mirror_renew(struct caches *caches, int folder, const char *path, const struct stat *status)
 {
-    AUTO_CLOSE int turn = take_turn();
+    AUTO_CLOSE int turn = take_turn(caches);
     struct stat now;
 
     if (turn >= 0 && fstatat(folder, path_base_name(path), &now, AT_SYMLINK_NOFOLLOW) == 0 &&
         same_file(&now, status) && unlinkat(folder, path_base_name(path), 0) == 0 &&
-        !cache_is_removed(path))
+        !cache_is_removed(caches, path))
         mirror_lend(folder, path);
 }
 
 /* A stat is not trapped and can come at any moment, so the folder appears whole or not at all. */
-static int make_folder(int parent, const char *path)
+static int make_folder(struct caches *caches, int parent, const char *path)
 {
     const char *name = path_base_name(path);
-    AUTO_FREE char *draft_path = must_format("%s/" DRAFT, caches_folder_path());
+    AUTO_FREE char *draft_path = must_format("%s/" DRAFT, caches_folder_path(caches));
     bool replaces = cache_is_loan(parent, name, path);
-    int store = caches_folder();
+    int store = caches_folder(caches);
 
     if (faccessat(store, DRAFT, F_OK, AT_EACCESS | AT_SYMLINK_NOFOLLOW) == 0 &&
         unlinkat(store, DRAFT, 0) < 0)
         folder_remove(draft_path);
 
     AUTO_CLOSE int folder = make_like_real(store, DRAFT, path);
-    int result = folder < 0 ? folder : is_kept_full(path) ? lend_all(folder, path, FOR_STAT) : 0;
+    int result = folder < 0                   ? folder
+                 : is_kept_full(caches, path) ? lend_all(caches, folder, path, FOR_STAT)
+                                              : 0;
     if (result < 0)
         return result;
     if (replaces && renameat2(store, DRAFT, parent, name, RENAME_EXCHANGE) == 0)
@@ -222,15 +219,15 @@ static int make_folder(int parent, const char *path)
     return take_descriptor(&folder);
 }
 
-int mirror_folder(const char *path)
+int mirror_folder(struct caches *caches, const char *path)
 {
-    AUTO_CLOSE int folder = cache_open_own(path);
+    AUTO_CLOSE int folder = cache_open_own(caches, path);
     if (folder >= 0)
         return take_descriptor(&folder);
 
-    AUTO_CLOSE int turn = take_turn();
+    AUTO_CLOSE int turn = take_turn(caches);
     AUTO_BUFFER struct buffer reached = {0};
-    folder = turn < 0 ? turn : cache_open_own("");
+    folder = turn < 0 ? turn : cache_open_own(caches, "");
     for (const char *rest = path; folder >= 0 && rest[0] && rest[1];) {
         AUTO_CLOSE int parent = take_descriptor(&folder);
         size_t length = 1 + strcspn(rest + 1, "/");
@@ -240,31 +237,32 @@ int mirror_folder(const char *path)
         folder = open_resolving(parent, path_base_name(reached.data), FOLDER_FLAGS, 0,
                                 RESOLVE_NO_SYMLINKS);
         if (folder == -ENOENT || folder == -ELOOP)
-            folder = make_folder(parent, reached.data);
+            folder = make_folder(caches, parent, reached.data);
     }
     return take_descriptor(&folder);
 }
 
-int mirror_fill(const char *path)
+int mirror_fill(struct caches *caches, const char *path)
 {
-    AUTO_CLOSE int folder = mirror_folder(path);
-    AUTO_CLOSE int turn = folder < 0 ? folder : take_turn();
-    int result = turn < 0 ? turn : lend_all(folder, path, FOR_LISTING);
+    AUTO_CLOSE int folder = mirror_folder(caches, path);
+    AUTO_CLOSE int turn = folder < 0 ? folder : take_turn(caches);
+    int result = turn < 0 ? turn : lend_all(caches, folder, path, FOR_LISTING);
 
     /* A run may have made its folder read-only, and must still be able to list it. */
     return result < 0 && (result != -EACCES || turn < 0) ? result : take_descriptor(&folder);
 }
 
-int mirror_remove(const char *path)
+int mirror_remove(struct caches *caches, const char *path)
 {
-    AUTO_CLOSE int turn = take_turn();
+    AUTO_CLOSE int turn = take_turn(caches);
     struct stat real;
 
-    if (turn < 0 || cache_is_removed(path) || lstat(path, &real) < 0)
+    if (turn < 0 || cache_is_removed(caches, path) || lstat(path, &real) < 0)
         return MIN(turn, 0);
 
-    AUTO_FREE char *mark = must_format("%s/" CACHE_REMOVED "%s", caches_folder_path(), path);
-    for (char *slash = mark + strlen(caches_folder_path()); (slash = strchr(slash + 1, '/'));) {
+    AUTO_FREE char *mark = must_format("%s/" CACHE_REMOVED "%s", caches_folder_path(caches), path);
+    for (char *slash = mark + strlen(caches_folder_path(caches));
+         (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
         if (mkdir(mark, S_IRWXU) == 0)
             chmod(mark, S_IRWXU); /* the umask is the caller's */
@@ -275,51 +273,51 @@ int mirror_remove(const char *path)
     return or_errno(mknod(mark, S_IFREG | S_IRUSR, 0));
 }
 
-int mirror_offer(const struct cache *cache)
+int mirror_offer(struct caches *caches, const struct cache *cache)
 {
     AUTO_FREE char *own = must_format(CACHE_FILES "%s", cache->path);
     AUTO_FREE char *above = must_copy(cache->path);
     struct stat status;
 
-    if (fstatat(caches_folder(), own, &status, AT_SYMLINK_NOFOLLOW) == 0)
+    if (fstatat(caches_folder(caches), own, &status, AT_SYMLINK_NOFOLLOW) == 0)
         return 0;
 
-    bool lends = lstat(cache->path, &status) == 0 && !cache_is_removed(cache->path);
+    bool lends = lstat(cache->path, &status) == 0 && !cache_is_removed(caches, cache->path);
     if (lends)
         *strrchr(above, '/') = '\0';
 
-    AUTO_CLOSE int folder = mirror_folder(above);
+    AUTO_CLOSE int folder = mirror_folder(caches, above);
     return folder < 0 || !lends ? MIN(folder, 0) : lend_by_symlink(folder, cache->path);
 }
 
 /* Only folders that both layers have are looked at, and only those that changed are read. */
 // NOLINTNEXTLINE(misc-no-recursion): the depth is capped
-static void catch_up_with(const char *path, time_t since, int depth)
+static void catch_up_with(struct caches *caches, const char *path, time_t since, int depth)
 {
-    AUTO_CLOSE int own = depth < DEEPEST ? cache_open_own(path) : -ELOOP;
+    AUTO_CLOSE int own = depth < DEEPEST ? cache_open_own(caches, path) : -ELOOP;
     struct stat real, status;
 
     if (own < 0 || lstat(path, &real) < 0 || !S_ISDIR(real.st_mode) || fstat(own, &status) < 0)
         return;
     if (real.st_ctime >= since)
-        lend_all(own, path, FOR_STAT);
+        lend_all(caches, own, path, FOR_STAT);
 
     AUTO_CLOSEDIR DIR *listing = status.st_nlink == 2 ? NULL : list(own); /* 2: no folder in it */
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !is_dots(entry->d_name)) {
             AUTO_FREE char *inside = must_format("%s/%s", path, entry->d_name);
 
-            catch_up_with(inside, since, depth + 1);
+            catch_up_with(caches, inside, since, depth + 1);
         }
     }
 }
 
 /* The time is noted even before the project has a folder, as one is up to date when it is made. */
-static void catch_up(const struct cache *cache)
+static void catch_up(struct caches *caches, const struct cache *cache)
 {
     struct stat real, last;
     AUTO_CLOSE int turn =
-        caches_folder() < 0 || lstat(cache->path, &real) < 0 ? -ENOENT : take_turn();
+        caches_folder(caches) < 0 || lstat(cache->path, &real) < 0 ? -ENOENT : take_turn(caches);
 
     if (turn < 0)
         return;
@@ -328,24 +326,24 @@ static void catch_up(const struct cache *cache)
         must_format(CACHE_SYNCED "/%ju.%ju", (uintmax_t)real.st_dev, (uintmax_t)real.st_ino);
     const struct timespec now[2] = {{.tv_nsec = UTIME_OMIT}, {.tv_sec = time(NULL)}};
 
-    catch_up_with(cache->path, fstatat(caches_folder(), stamp, &last, 0) ? 0 : last.st_mtime, 0);
-    mkdirat(caches_folder(), CACHE_SYNCED, S_IRWXU);
-    mknodat(caches_folder(), stamp, S_IFREG | S_IRUSR | S_IWUSR, 0);
-    utimensat(caches_folder(), stamp, now, 0);
+    catch_up_with(caches, cache->path,
+                  fstatat(caches_folder(caches), stamp, &last, 0) ? 0 : last.st_mtime, 0);
+    mkdirat(caches_folder(caches), CACHE_SYNCED, S_IRWXU);
+    mknodat(caches_folder(caches), stamp, S_IFREG | S_IRUSR | S_IWUSR, 0);
+    utimensat(caches_folder(caches), stamp, now, 0);
 }
 
-void mirror_catch_up(void)
+void mirror_catch_up(struct caches *caches)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static int64_t due;
     size_t count;
-    const struct cache *caches = caches_all(&count);
-    HOLD(&lock); /* so that no other thread's caller goes on to a stat meanwhile */
+    const struct cache *all = caches_all(caches, &count);
+    /* So that no other thread's caller goes on to a stat meanwhile. */
+    HOLD(&caches->mirror.lock);
 
-    if (clock_milliseconds() < due)
+    if (clock_milliseconds() < caches->mirror.catch_up_due)
         return;
     for (size_t i = 0; i < count; i++)
-        if (!caches[i].shared && caches[i].statement->variable)
-            catch_up(&caches[i]);
-    due = clock_milliseconds() + CATCH_UP_MILLISECONDS;
+        if (!all[i].shared && all[i].statement->variable)
+            catch_up(caches, &all[i]);
+    caches->mirror.catch_up_due = clock_milliseconds() + CATCH_UP_MILLISECONDS;
 }

@@ -23,20 +23,21 @@ static int stand_in(struct resolved_path *resolved, int folder, enum layer layer
     return folder;
 }
 
-bool cache_lies_on_way(const struct resolved_path *resolved, const struct buffer *goal)
+bool cache_lies_on_way(const struct caches *caches, const struct resolved_path *resolved,
+                       const struct buffer *goal)
 {
-    const char *store = caches_folder_path();
+    const char *store = caches_folder_path(caches);
 
-    return resolved->layer || cache_of(buffer_text(goal)) ||
+    return resolved->layer || cache_of(caches, buffer_text(goal)) ||
            (store && text_after(buffer_text(goal), store));
 }
 
-bool cache_leap(struct resolved_path *resolved, struct buffer *goal)
+bool cache_leap(const struct caches *caches, struct resolved_path *resolved, struct buffer *goal)
 {
-    bool by_mirror = cache_unmirror(goal);
+    bool by_mirror = cache_unmirror(caches, goal);
     enum layer layer;
-    int folder = cache_of(buffer_text(goal)) && !goal->overflowed
-                     ? cache_open_folder(buffer_text(goal), &layer)
+    int folder = cache_of(caches, buffer_text(goal)) && !goal->overflowed
+                     ? cache_open_folder(caches, buffer_text(goal), &layer)
                      : -ENOENT;
 
     if (folder < 0)
@@ -48,11 +49,11 @@ bool cache_leap(struct resolved_path *resolved, struct buffer *goal)
     return true;
 }
 
-bool cache_step(struct resolved_path *resolved)
+bool cache_step(struct caches *caches, struct resolved_path *resolved)
 {
-    resolved->by_mirror |= cache_unmirror(&resolved->path);
-    if (cache_of(resolved_text(resolved))) {
-        cache_lookup(resolved);
+    resolved->by_mirror |= cache_unmirror(caches, &resolved->path);
+    if (cache_of(caches, resolved_text(resolved))) {
+        cache_lookup(caches, resolved);
         return true;
     }
     if (!resolved->layer)
@@ -65,31 +66,31 @@ bool cache_step(struct resolved_path *resolved)
     return result < 0;
 }
 
-int cache_step_back(struct resolved_path *resolved)
+int cache_step_back(const struct caches *caches, struct resolved_path *resolved)
 {
     enum layer layer = LAYER_NONE;
 
-    if (!resolved->layer && !cache_of(resolved_text(resolved)))
+    if (!resolved->layer && !cache_of(caches, resolved_text(resolved)))
         return resolved->object;
     resolved->redirected |= resolved->layer == LAYER_OWN && !resolved->by_mirror;
 
-    int folder = cache_of(resolved_text(resolved))
-                     ? cache_open_folder(resolved_text(resolved), &layer)
+    int folder = cache_of(caches, resolved_text(resolved))
+                     ? cache_open_folder(caches, resolved_text(resolved), &layer)
                      : cache_open_real(resolved_text(resolved));
     return stand_in(resolved, folder, layer);
 }
 
 /* The kernel gives anyone an O_PATH descriptor, or a working directory, in the real cache. */
-int cache_arrive_at_object(struct resolved_path *resolved)
+int cache_arrive_at_object(const struct caches *caches, struct resolved_path *resolved)
 {
-    if (resolved->layer != LAYER_LENT || !cache_is_fresh(resolved_text(resolved)))
+    if (resolved->layer != LAYER_LENT || !cache_is_fresh(caches, resolved_text(resolved)))
         return 0;
     if (resolved_is(resolved, S_IFDIR))
-        return cache_step_back(resolved);
+        return cache_step_back(caches, resolved);
     return resolved->held ? 0 : -ENOENT;
 }
 
-int cache_arrive(struct resolved_path *resolved, bool changes_name)
+int cache_arrive(struct caches *caches, struct resolved_path *resolved, bool changes_name)
 {
     resolved->redirected |= resolved->layer == LAYER_OWN && !resolved->by_mirror;
     if (resolved->layer != LAYER_LENT || !changes_name || resolved->dots)
@@ -99,6 +100,6 @@ int cache_arrive(struct resolved_path *resolved, bool changes_name)
     int pinned = resolved->missing ? 0 : resolved_pin(resolved);
 
     close_descriptor(&resolved->parent);
-    resolved->parent = mirror_folder(folder);
+    resolved->parent = mirror_folder(caches, folder);
     return pinned < 0 ? pinned : resolved->missing && resolved->parent < 0 ? resolved->parent : 0;
 }

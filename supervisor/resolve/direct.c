@@ -27,22 +27,23 @@ static bool guess_type(struct resolved_path *resolved, int flags)
 }
 
 /* Returns the path that is left to open: `text`, or `followed`. */
-static const char *pass_root_link(const char *text, char followed[PATH_MAX])
+static const char *pass_root_link(const struct file_space *files, const char *text,
+                                  char followed[PATH_MAX])
 {
-    if (!root_link_follow(text + 1, followed) || strstr(followed, ".."))
+    if (!root_link_follow(files, text + 1, followed) || strstr(followed, ".."))
         return text;
     path_normalize(followed);
     return followed;
 }
 
-bool direct_guess(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+bool direct_guess(const struct file_space *files, struct thread *thread, const struct route *route,
                   int flags, struct resolved_path *resolved)
 {
     size_t length = strlen(route->text);
     char text[PATH_MAX], followed[PATH_MAX];
 
-    if (views_exist() || length == 0 || route->resolve || strchr("/.", route->text[length - 1]) ||
-        strstr(route->text, ".."))
+    if (views_exist(files->views) || length == 0 || route->resolve ||
+        strchr("/.", route->text[length - 1]) || strstr(route->text, ".."))
         return false;
 
     /* The start may be out of date at once, but that only changes which path is judged and used. */
@@ -53,9 +54,9 @@ bool direct_guess(const struct temp_folders *temp, struct thread *thread, const 
     memcpy(text + start + 1, route->text, length + 1);
     path_normalize(text);
 
-    const char *path = pass_root_link(text, followed);
+    const char *path = pass_root_link(files, text, followed);
     if (path_beneath(path, "/proc") || path_beneath(path, "/dev") || caseless_may_be_short(path) ||
-        temp_holds(temp, path) || cache_of(path))
+        temp_holds(files->temp, path) || cache_of(files->caches, path))
         return false;
 
     if (path != text)

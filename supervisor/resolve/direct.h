@@ -12,7 +12,7 @@
  * with these flags. That gives -ENOENT if nothing is there, and another error if the guess was
  * wrong. False if it takes a walk to tell.
  */
-bool direct_guess(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+bool direct_guess(const struct file_space *files, struct thread *thread, const struct route *route,
                   int flags, struct resolved_path *resolved);
 /* Whether what that opened is of the type guessed, and is no part of a procfs. */
 bool direct_confirm(struct resolved_path *resolved, int fd);

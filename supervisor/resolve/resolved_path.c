@@ -31,7 +31,7 @@ int reopen(int fd, int flags, mode_t mode)
     return open_resolving(name_own_descriptors(), number, flags, mode, 0);
 }
 
-int resolved_adopt(struct resolved_path *resolved, int fd)
+int resolved_adopt(const struct caches *caches, struct resolved_path *resolved, int fd)
 {
     close_descriptor(&resolved->object);
     resolved->object = fd;
@@ -42,10 +42,10 @@ int resolved_adopt(struct resolved_path *resolved, int fd)
 
     int result = name_descriptor(fd, &resolved->status, &resolved->path, &resolved->nameless,
                                  &resolved->unlinked);
-    resolved->by_mirror = cache_unmirror(&resolved->path);
-    resolved->layer = resolved->by_mirror                 ? LAYER_OWN
-                      : cache_of(resolved_text(resolved)) ? LAYER_LENT
-                                                          : LAYER_NONE;
+    resolved->by_mirror = cache_unmirror(caches, &resolved->path);
+    resolved->layer = resolved->by_mirror                         ? LAYER_OWN
+                      : cache_of(caches, resolved_text(resolved)) ? LAYER_LENT
+                                                                  : LAYER_NONE;
     return result;
 }
 

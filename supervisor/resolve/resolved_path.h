@@ -8,6 +8,8 @@
 #include "base/open.h"
 #include "supervisor/resolve/made.h"
 
+struct caches;
+
 /* Whose a thing in a temp folder is. A missing name has the standing that its folder gives it. */
 enum standing {
     STANDING_NONE, /* it is in no temp folder */
@@ -84,7 +86,7 @@ static inline bool resolved_is(const struct resolved_path *resolved, mode_t type
 }
 
 /* Makes `object` the descriptor `fd`, which it takes, and finds its path. */
-int resolved_adopt(struct resolved_path *resolved, int fd);
+int resolved_adopt(const struct caches *caches, struct resolved_path *resolved, int fd);
 /* Once `path` is complete: puts long names for short ones, and sets the two flags on spelling. */
 void resolved_spell_out(struct resolved_path *resolved);
 /* Makes `resolved` stand for the `object` that `other` has. */

@@ -15,9 +15,10 @@ static struct root_name {
     atomic_bool is_folder; /* should it become a link after all, the walk finds that by steps */
 } names[] = {{.path = "/lib"}, {.path = "/lib64"}, {.path = "/bin"}, {.path = "/sbin"}};
 
-static bool replace(struct root_name *name, const char *rest, char out[PATH_MAX])
+static bool replace(const struct file_space *files, struct root_name *name, const char *rest,
+                    char out[PATH_MAX])
 {
-    if (name->is_folder || views_exist() || cache_of(name->path))
+    if (name->is_folder || views_exist(files->views) || cache_of(files->caches, name->path))
         return false;
 
     ssize_t length = readlink(name->path, out + 1, PATH_MAX - 1);
@@ -30,14 +31,14 @@ static bool replace(struct root_name *name, const char *rest, char out[PATH_MAX]
     return true;
 }
 
-bool root_link_follow(const char *text, char out[PATH_MAX])
+bool root_link_follow(const struct file_space *files, const char *text, char out[PATH_MAX])
 {
     for (struct root_name *name = names; name < names + COUNT_OF(names); name++) {
         const char *rest = *text == name->path[1] ? text_after(text, name->path + 1) : NULL;
 
         /* As the last component, the link itself may be meant. */
         if (rest && *rest == '/' && rest[strspn(rest, "/")])
-            return replace(name, rest, out);
+            return replace(files, name, rest, out);
     }
     return false;
 }

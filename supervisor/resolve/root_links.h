@@ -8,8 +8,10 @@
 #include <limits.h>
 #include <stdbool.h>
 
+#include "supervisor/resolve/space.h"
+
 /*
  * `text` is a path from the root, less its first slash. If it leads through one of these links,
  * puts the absolute path that this makes of it in `out`.
  */
-bool root_link_follow(const char *text, char out[PATH_MAX]);
+bool root_link_follow(const struct file_space *files, const char *text, char out[PATH_MAX]);

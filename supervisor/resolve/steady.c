@@ -31,7 +31,7 @@ static _Thread_local struct {
     unsigned pauses;
 } waiting;
 
-static bool has_same_path(const struct resolved_path *resolved)
+static bool has_same_path(const struct caches *caches, const struct resolved_path *resolved)
 {
     AUTO_BUFFER struct buffer now = {.limit = LONGEST_PATH};
     const char *path = resolved_text(resolved), *name = path_base_name(path);
@@ -44,14 +44,14 @@ static bool has_same_path(const struct resolved_path *resolved)
         return false;
     if (resolved->parent >= 0)
         name_push(&now, name, strlen(name));
-    cache_unmirror(&now);
+    cache_unmirror(caches, &now);
     caseless_lengthen(&now);
 
     const char *rest = caseless_beneath(buffer_text(&now), path);
     return rest && !*rest;
 }
 
-static bool has_same_file(const struct resolved_path *resolved)
+static bool has_same_file(struct caches *caches, const struct resolved_path *resolved)
 {
     AS_SUPERVISOR;
     struct stat now;
@@ -59,14 +59,14 @@ static bool has_same_file(const struct resolved_path *resolved)
     if (resolved->parent < 0 || (resolved->missing && resolved->missing != -ENOENT))
         return true;
     if (resolved->layer)
-        return cache_is_unchanged(resolved);
+        return cache_is_unchanged(caches, resolved);
     if (fstatat(resolved->parent, path_base_name(resolved_text(resolved)), &now,
                 AT_SYMLINK_NOFOLLOW) < 0)
         return resolved->missing;
     return resolved_is(resolved, now.st_mode & S_IFMT) && same_file(&now, &resolved->status);
 }
 
-static enum claim_outcome secure(const struct temp_folders *temp, struct resolved_path *resolved,
+static enum claim_outcome secure(const struct file_space *files, struct resolved_path *resolved,
                                  const struct route *route, uint64_t epoch)
 {
     bool moves = names_are_held_alone();
@@ -81,8 +81,9 @@ static enum claim_outcome secure(const struct temp_folders *temp, struct resolve
     /* Making a name stirs nothing, but a move must know of all that it would replace. */
     bool stirred = claims_stirred_since(epoch);
     bool checks_file = stirred || (moves && claims_have_company());
-    if ((!stirred || has_same_path(resolved)) && (!checks_file || has_same_file(resolved)) &&
-        temp_examine(temp, resolved, !(route->flags & WALK_NAME)))
+    if ((!stirred || has_same_path(files->caches, resolved)) &&
+        (!checks_file || has_same_file(files->caches, resolved)) &&
+        temp_examine(files->temp, resolved, !(route->flags & WALK_NAME)))
         return CLAIM_TAKEN;
     claims_drop_latest();
     return CLAIM_BUSY;
@@ -108,17 +109,17 @@ static bool pause_for(const struct thread *thread, enum claim_outcome obstacle)
     return true;
 }
 
-int walk(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+int walk(const struct file_space *files, struct thread *thread, const struct route *route,
          struct resolved_path *resolved)
 {
     for (;;) {
         uint64_t epoch = claims_epoch();
-        int result = walk_once(thread, route, resolved);
+        int result = walk_once(files, thread, route, resolved);
 
         if (result < 0 || resolved->nameless || resolved->dots || !names_are_locked())
             return result;
 
-        enum claim_outcome outcome = secure(temp, resolved, route, epoch);
+        enum claim_outcome outcome = secure(files, resolved, route, epoch);
         if (outcome == CLAIM_TAKEN)
             return result;
 

@@ -18,27 +18,48 @@ struct folder_key {
     ino_t inode;
 };
 
-static struct view *views;
-static size_t view_count;
+struct views {
+    struct view *all;
+    size_t count;
+    pthread_mutex_t lock;
+    struct map entries; /* from a folder to the view that it was entered through */
+};
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map entries = {.value_size = sizeof(const struct view *)};
-
-void views_add(const struct view *view)
+struct views *views_create(void)
 {
-    views = array_grow(views, view_count, sizeof *views);
-    views[view_count++] = *view;
-}
+    struct views *views = must_allocate(1, sizeof *views);
 
-bool views_exist(void)
-{
-    return view_count > 0;
-}
-
-const struct view *views_all(size_t *count)
-{
-    *count = view_count;
+    *views = (struct views){.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .entries.value_size = sizeof(const struct view *)};
     return views;
+}
+
+void views_destroy(struct views *views)
+{
+    for (size_t i = 0; i < views->count; i++) {
+        free(views->all[i].from);
+        free(views->all[i].to);
+    }
+    free(views->all);
+    map_free(&views->entries);
+    free(views);
+}
+
+void views_add(struct views *views, const struct view *view)
+{
+    views->all = array_grow(views->all, views->count, sizeof *views->all);
+    views->all[views->count++] = *view;
+}
+
+bool views_exist(const struct views *views)
+{
+    return views->count > 0;
+}
+
+const struct view *views_all(const struct views *views, size_t *count)
+{
+    *count = views->count;
+    return views->all;
 }
 
 void view_seen_path(const struct resolved_path *resolved, struct buffer *out)
@@ -124,10 +145,10 @@ void view_arrive(struct resolved_path *resolved, struct crossing *crossing)
     resolved->view_depth = resolved->path.length;
 }
 
-int view_cross(struct resolved_path *resolved, struct crossing *crossing, const char *rest,
-               bool names, struct buffer *text)
+int view_cross(const struct views *views, struct resolved_path *resolved, struct crossing *crossing,
+               const char *rest, bool names, struct buffer *text)
 {
-    if (view_count == 0 || (crossing->entering && strlen(rest) > crossing->tail))
+    if (views->count == 0 || (crossing->entering && strlen(rest) > crossing->tail))
         return 0;
     view_arrive(resolved, crossing);
 
@@ -142,12 +163,12 @@ int view_cross(struct resolved_path *resolved, struct crossing *crossing, const 
     AUTO_BUFFER struct buffer seen = {0};
     const struct view *best = NULL;
     view_seen_path(resolved, &seen);
-    for (size_t i = 0; i < view_count; i++) {
-        const char *ahead = caseless_beneath(views[i].from, seen.data);
+    for (size_t i = 0; i < views->count; i++) {
+        const char *ahead = caseless_beneath(views->all[i].from, seen.data);
         const char *tail = ahead && *ahead ? after_components(seen.data, rest, ahead) : NULL;
 
         if (tail && (!best || tail > after)) {
-            best = &views[i];
+            best = &views->all[i];
             after = tail;
         }
     }
@@ -164,12 +185,12 @@ int view_cross(struct resolved_path *resolved, struct crossing *crossing, const 
     return restart(text, best->to, after);
 }
 
-const struct view *view_holding(const char *path)
+const struct view *view_holding(const struct views *views, const char *path)
 {
     const struct view *best = NULL;
 
-    for (size_t i = 0; i < view_count; i++) {
-        const struct view *view = &views[i];
+    for (size_t i = 0; i < views->count; i++) {
+        const struct view *view = &views->all[i];
 
         if (view->to && view->rule && path_beneath(path, view->to) &&
             (!best || strlen(view->to) > strlen(best->to)))
@@ -178,51 +199,52 @@ const struct view *view_holding(const char *path)
     return best;
 }
 
-const struct view *view_scratch(const char *path)
+const struct view *view_scratch(const struct views *views, const char *path)
 {
-    const struct view *view = view_holding(path);
+    const struct view *view = view_holding(views, path);
 
     return view && view->target == TARGET_SCRATCH ? view : NULL;
 }
 
-void view_note_entry(const struct resolved_path *resolved)
+void view_note_entry(struct views *views, const struct resolved_path *resolved)
 {
-    if (view_count == 0 || !resolved_is(resolved, S_IFDIR))
+    if (views->count == 0 || !resolved_is(resolved, S_IFDIR))
         return;
 
-    HOLD(&lock);
+    HOLD(&views->lock);
     struct folder_key key = {resolved->status.st_dev, resolved->status.st_ino};
     if (!view_rule(resolved))
-        map_remove(&entries, &key, sizeof key);
-    else if (entries.count < MOST_ENTRIES)
-        *(const struct view **)map_add(&entries, &key, sizeof key) = resolved->view;
+        map_remove(&views->entries, &key, sizeof key);
+    else if (views->entries.count < MOST_ENTRIES)
+        *(const struct view **)map_add(&views->entries, &key, sizeof key) = resolved->view;
 }
 
-static const struct view *entered_by(const struct resolved_path *resolved)
+static const struct view *entered_by(struct views *views, const struct resolved_path *resolved)
 {
-    HOLD(&lock);
+    HOLD(&views->lock);
     struct folder_key key = {resolved->status.st_dev, resolved->status.st_ino};
-    const struct view *const *view = map_find(&entries, &key, sizeof key);
+    const struct view *const *view = map_find(&views->entries, &key, sizeof key);
 
     return view && path_beneath(resolved_text(resolved), (*view)->to) ? *view : NULL;
 }
 
 /* The view that has a say when the real `path` is taken as a program's own spelling. */
-static const struct view *longest_covering(const char *path)
+static const struct view *longest_covering(const struct views *views, const char *path)
 {
     const struct view *best = NULL;
 
-    for (size_t i = 0; i < view_count; i++)
-        if (caseless_beneath(path, views[i].from) &&
-            (!best || strlen(views[i].from) > strlen(best->from)))
-            best = &views[i];
+    for (size_t i = 0; i < views->count; i++)
+        if (caseless_beneath(path, views->all[i].from) &&
+            (!best || strlen(views->all[i].from) > strlen(best->from)))
+            best = &views->all[i];
     return best;
 }
 
 /* An ordinary target keeps its own name by default, unless a view has taken that. */
-static const struct view *view_by_default(const char *path, const struct view *covering)
+static const struct view *view_by_default(const struct views *views, const char *path,
+                                          const struct view *covering)
 {
-    const struct view *holding = view_holding(path);
+    const struct view *holding = view_holding(views, path);
 
     if (holding && holding->target != TARGET_PATH)
         return holding;
@@ -231,42 +253,43 @@ static const struct view *view_by_default(const char *path, const struct view *c
     return holding && strlen(holding->to) > strlen(covering->from) ? holding : NULL;
 }
 
-bool view_adopt(struct resolved_path *resolved)
+bool view_adopt(struct views *views, struct resolved_path *resolved)
 {
-    if (view_count == 0 || resolved->nameless)
+    if (views->count == 0 || resolved->nameless)
         return true;
 
-    const struct view *covering = longest_covering(resolved_text(resolved));
-    resolved->view = entered_by(resolved) ?: view_by_default(resolved_text(resolved), covering);
+    const struct view *covering = longest_covering(views, resolved_text(resolved));
+    resolved->view =
+        entered_by(views, resolved) ?: view_by_default(views, resolved_text(resolved), covering);
     resolved->view_depth = resolved->view ? strlen(resolved->view->to) : 0;
     return resolved->view || !covering;
 }
 
-void view_guess_seen_path(const char *path, struct buffer *out)
+void view_guess_seen_path(struct views *views, const char *path, struct buffer *out)
 {
     AUTO_RESOLVED_PATH struct resolved_path resolved = RESOLVED_PATH_EMPTY;
     const struct view *view = NULL;
 
     buffer_add_text(&resolved.path, path);
-    for (; !view && resolved.path.length > 1 && view_holding(resolved_text(&resolved));
+    for (; !view && resolved.path.length > 1 && view_holding(views, resolved_text(&resolved));
          name_pop(&resolved.path))
-        view =
-            lstat(resolved_text(&resolved), &resolved.status) == 0 ? entered_by(&resolved) : NULL;
+        view = lstat(resolved_text(&resolved), &resolved.status) == 0 ? entered_by(views, &resolved)
+                                                                      : NULL;
 
     buffer_truncate(&resolved.path, 0);
     buffer_add_text(&resolved.path, path);
-    resolved.view = view ?: view_by_default(path, longest_covering(path));
+    resolved.view = view ?: view_by_default(views, path, longest_covering(views, path));
     resolved.view_depth = resolved.view ? strlen(resolved.view->to) : 0;
     view_seen_path(&resolved, out);
 }
 
-int view_confine(struct resolved_path *resolved)
+int view_confine(const struct views *views, struct resolved_path *resolved)
 {
-    if (view_count == 0 || resolved->nameless || resolved->held ||
+    if (views->count == 0 || resolved->nameless || resolved->held ||
         (resolved->view && path_beneath(resolved_text(resolved), resolved->view->to)))
         return 0;
 
-    const struct view *covering = longest_covering(resolved_text(resolved));
+    const struct view *covering = longest_covering(views, resolved_text(resolved));
     if (!view_moves(covering))
         return 0;
     resolved->hidden_by = covering->rule;

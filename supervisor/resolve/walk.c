@@ -104,7 +104,7 @@ int walker_enter_view(struct walker *walker)
 {
     AUTO_BUFFER struct buffer text = {0};
 
-    if (view_adopt(walker->resolved) ||
+    if (view_adopt(walker->files->views, walker->resolved) ||
         (walker->resolved->held && !resolved_is(walker->resolved, S_IFDIR)))
         return 0;
     buffer_format(&text, "%s%s%s", resolved_text(walker->resolved), *walker->rest ? "/" : "",
@@ -122,13 +122,13 @@ static int begin(struct walker *walker)
         return go_to_root(walker);
 
     int fd = descriptor_pin(walker->thread, route->directory);
-    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
+    int result = fd < 0 ? fd : resolved_adopt(walker->files->caches, resolved, fd);
     if (fd >= 0 && route->text[0] && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
         return -ENOTDIR;
     if (result < 0)
         return result;
     if (route->resolve & SCOPED) {
-        view_adopt(resolved);
+        view_adopt(walker->files->views, resolved);
         result = resolved_copy(&walker->scope, resolved);
     }
     return result < 0 ? result : walker_enter_view(walker);
@@ -150,8 +150,9 @@ static int leap(struct walker *walker)
     AUTO_BUFFER struct buffer goal = {.limit = LONGEST_PATH};
     buffer_add(&goal, resolved->path.data, resolved->path.length);
     name_extend(&goal, walker->rest, last);
-    if (cache_lies_on_way(resolved, &goal)) {
-        walker->stepping = strstr(walker->rest, "..") || !cache_leap(resolved, &goal);
+    if (cache_lies_on_way(walker->files->caches, resolved, &goal)) {
+        walker->stepping =
+            strstr(walker->rest, "..") || !cache_leap(walker->files->caches, resolved, &goal);
         walker->rest = walker->stepping ? walker->rest : last;
         return 0;
     }
@@ -195,7 +196,7 @@ static int step_to_dots(struct walker *walker, const char *name)
     move_to(walker, fd);
     if (up)
         name_pop(&resolved->path);
-    if ((fd = cache_step_back(resolved)) < 0)
+    if ((fd = cache_step_back(walker->files->caches, resolved)) < 0)
         return fd;
     return walker->mount && crosses_mount(walker, fd, "") ? -EXDEV : 0;
 }
@@ -210,7 +211,9 @@ static int arrive_at_name(struct walker *walker, const char *name)
     resolved->name = must_copy_bytes(name, strlen(name) + (*walker->rest == '/'));
     if (*walker->rest)
         resolved->name[strlen(name)] = '/';
-    return cache_arrive(resolved, walker->route->flags & (WALK_NAME | WALK_CREATE)) ?: ARRIVED;
+    return cache_arrive(walker->files->caches, resolved,
+                        walker->route->flags & (WALK_NAME | WALK_CREATE))
+               ?: ARRIVED;
 }
 
 static int step_to_name(struct walker *walker, const char *name, bool last)
@@ -222,7 +225,7 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
     name_push(&resolved->path, name, strlen(name));
     if (resolved->path.overflowed)
         return -ENAMETOOLONG;
-    if (!cache_step(resolved))
+    if (!cache_step(walker->files->caches, resolved))
         resolved->missing =
             or_errno(fstatat(resolved->object, name, &resolved->status, AT_SYMLINK_NOFOLLOW));
 
@@ -254,7 +257,7 @@ static int step_to_name(struct walker *walker, const char *name, bool last)
 static int arrive_at_object(struct walker *walker)
 {
     struct resolved_path *resolved = walker->resolved;
-    int result = cache_arrive_at_object(resolved);
+    int result = cache_arrive_at_object(walker->files->caches, resolved);
 
     if (result < 0 || (result = here(walker)) < 0)
         return result;
@@ -268,7 +271,8 @@ static int arrive_at_object(struct walker *walker)
 static bool may_leap(const struct walker *walker)
 {
     return !walker->stepping && !walker->route->resolve &&
-           !(views_exist() && (walker->crossing.entering || strstr(walker->rest, "..")));
+           !(views_exist(walker->files->views) &&
+             (walker->crossing.entering || strstr(walker->rest, "..")));
 }
 
 /* Returns 1 if the walk has been set on another way. */
@@ -276,9 +280,10 @@ static int cross(struct walker *walker)
 {
     AUTO_BUFFER struct buffer text = {0};
     unsigned flags = walker->route->flags;
-    int result = flags & WALK_TARGET ? 0
-                                     : view_cross(walker->resolved, &walker->crossing, walker->rest,
-                                                  flags & WALK_NAME, &text);
+    int result = flags & WALK_TARGET
+                     ? 0
+                     : view_cross(walker->files->views, walker->resolved, &walker->crossing,
+                                  walker->rest, flags & WALK_NAME, &text);
     const struct view *entering = walker->crossing.entering;
 
     if (result <= 0 || (!entering && is_at_scope(walker)))
@@ -353,10 +358,12 @@ static bool is_known_by_path_only(struct thread *thread, const struct route *rou
     return fd < 0 || fstat(fd, &status) < 0 || !same_file(&status, &resolved->status);
 }
 
-int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved)
+int walk_once(const struct file_space *files, struct thread *thread, const struct route *route,
+              struct resolved_path *resolved)
 {
     CLEANUP(walker_clear)
-    struct walker walker = {.thread = thread,
+    struct walker walker = {.files = files,
+                            .thread = thread,
                             .route = route,
                             .resolved = resolved,
                             .resolve = route->resolve,
@@ -383,7 +390,7 @@ int walk_once(struct thread *thread, const struct route *route, struct resolved_
         name_extend(&resolved->path, tail, end);
     resolved_spell_out(resolved);
     if (result >= 0 && (walker.links || !(route->flags & WALK_TARGET)))
-        result = view_confine(resolved);
+        result = view_confine(files->views, resolved);
     if (result < 0 || resolved->path.overflowed)
         return result < 0 ? result : -ENAMETOOLONG;
 

@@ -6,9 +6,8 @@
 
 #include "base/detour.h"
 #include "supervisor/resolve/resolved_path.h"
+#include "supervisor/resolve/space.h"
 #include "supervisor/tracee/thread.h"
-
-struct temp_folders;
 
 enum walk_flag {
     WALK_FOLLOW = 1 << 0, /* follow a link in the last component */
@@ -26,7 +25,8 @@ struct route {
 };
 
 /* Fills an empty place. With WALK_NAME or WALK_CREATE, 0 does not mean that anything is there. */
-int walk(const struct temp_folders *temp, struct thread *thread, const struct route *route,
+int walk(const struct file_space *files, struct thread *thread, const struct route *route,
          struct resolved_path *resolved);
 /* The same, with no regard for other runs and no standing. */
-int walk_once(struct thread *thread, const struct route *route, struct resolved_path *resolved);
+int walk_once(const struct file_space *files, struct thread *thread, const struct route *route,
+              struct resolved_path *resolved);

@@ -35,7 +35,7 @@ static int jump(struct walker *walker, const char *name)
         return walker->resolve & RESOLVE_NO_MAGICLINKS ? -ELOOP : -EXDEV;
 
     int fd = open_resolving(resolved->object, name, O_PATH, 0, walker->resolve & RESOLVE_NO_XDEV);
-    int result = fd < 0 ? fd : resolved_adopt(resolved, fd);
+    int result = fd < 0 ? fd : resolved_adopt(walker->files->caches, resolved, fd);
     if (result < 0)
         return result;
     if (*walker->rest && (!resolved_is(resolved, S_IFDIR) || resolved->nameless))
@@ -62,7 +62,7 @@ static int splice_target(struct walker *walker, const char *name)
     buffer_add_text(&target, walker->rest);
     name_pop(&resolved->path);
 
-    int result = cache_step_back(resolved);
+    int result = cache_step_back(walker->files->caches, resolved);
     return result < 0 ? result : walker_continue_with(walker, &target);
 }
 
@@ -71,7 +71,7 @@ int walker_follow_from_root(struct walker *walker)
     AUTO_BUFFER struct buffer text = {0};
     char followed[PATH_MAX];
 
-    if (!root_link_follow(walker->rest, followed))
+    if (!root_link_follow(walker->files, walker->rest, followed))
         return 0;
     if (++walker->links > MOST_LINKS)
         return -ELOOP;

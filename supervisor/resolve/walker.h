@@ -16,6 +16,7 @@ enum {
  * walk is at "/" the descriptor may be -1, which saves opening the root for every absolute path.
  */
 struct walker {
+    const struct file_space *files;
     struct thread *thread;
     const struct route *route;
     struct resolved_path *resolved;

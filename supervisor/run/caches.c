@@ -62,8 +62,9 @@ static bool is_tools_choice(const struct run *run, const struct cache *cache)
 
     if (given && *given == '/')
         path_normalize(given);
-    return (!given || text_equal(given, cache->named)) && cache_of(cache->path) &&
-           !strchr(cache->named, ':') && !ruleset_setting(run->gate.ruleset, variable) &&
+    return (!given || text_equal(given, cache->named)) &&
+           cache_of(run->gate.files.caches, cache->path) && !strchr(cache->named, ':') &&
+           !ruleset_setting(run->gate.ruleset, variable) &&
            (passing.verdict == VERDICT_ALLOW || passing.by_default) &&
            !go_has_own_setting(run, variable);
 }
@@ -73,17 +74,17 @@ static void lead_tools(struct run *run, const struct cache *caches, size_t count
     for (const struct cache *cache = caches; cache < caches + count; cache++) {
         if (cache->shared || !cache->statement->variable ||
             !is_first_with_variable(caches, cache) || !is_tools_choice(run, cache) ||
-            mirror_offer(cache) < 0)
+            mirror_offer(run->gate.files.caches, cache) < 0)
             continue;
 
-        AUTO_FREE char *own =
-            must_format("%s/" CACHE_FILES "%s", caches_folder_path(), cache->path);
+        AUTO_FREE char *own = must_format("%s/" CACHE_FILES "%s",
+                                          caches_folder_path(run->gate.files.caches), cache->path);
         environment_set(&run->environment, cache->statement->variable, own);
     }
 }
 
 /* The folders above a shared part are the cache's, so the run could not make the real ones. */
-static void make_way_to_shared(const struct cache *caches, size_t count)
+static void make_way_to_shared(const struct run *run, const struct cache *caches, size_t count)
 {
     for (const struct cache *cache = caches; cache < caches + count; cache++) {
         if (!cache->shared)
@@ -91,10 +92,12 @@ static void make_way_to_shared(const struct cache *caches, size_t count)
 
         AUTO_FREE char *above = must_copy(cache->path);
         *strrchr(above, '/') = '\0';
-        if (cache_of(above))
+        if (cache_of(run->gate.files.caches, above))
             file_make_folders(above, ACCESSPERMS);
 
-        int shown = cache_is_fresh(above) ? mirror_folder(above) : -1; /* the real one is not */
+        int shown = cache_is_fresh(run->gate.files.caches, above)
+                        ? mirror_folder(run->gate.files.caches, above)
+                        : -1; /* the real one is not */
         close_descriptor(&shown);
     }
 }
@@ -131,11 +134,11 @@ static void put_in_force(struct run *run, struct self_protection *guard, const c
     int folder = state ? cache_store_open(state, project, &path) : -ENOENT;
     if (folder < 0 && for_other)
         folder = open_for_this_run(guard, project, &path);
-    caches_use(caches, count, folder, path);
+    caches_use(run->gate.files.caches, caches, count, folder, path);
     if (!run->options->quiet)
-        mirror_show_progress();
-    make_way_to_shared(caches, count);
-    if (folder >= 0 && !views_exist())
+        mirror_show_progress(run->gate.files.caches);
+    make_way_to_shared(run, caches, count);
+    if (folder >= 0 && !views_exist(run->gate.files.views))
         lead_tools(run, caches, count);
 }
 
@@ -162,7 +165,7 @@ int caches_prepare(struct run *run, struct self_protection *guard, struct error 
     size_t count;
     const struct cache *caches = policy_caches(run->gate.policy, &count);
 
-    caches_note(caches, count);
+    caches_note(run->gate.files.caches, caches, count);
     if (run->gate.observing || count == 0)
         return 0;
 
@@ -185,14 +188,15 @@ void caches_end(void)
         say("could not remove all of %s", passing_state);
 }
 
-void caches_preview(const struct ruleset *ruleset, const struct policy *policy)
+void caches_preview(struct caches *caches, const struct ruleset *ruleset,
+                    const struct policy *policy)
 {
     size_t count;
-    const struct cache *caches = policy_caches(policy, &count);
+    const struct cache *all = policy_caches(policy, &count);
     AUTO_FREE char *state = state_for(ruleset);
     AUTO_FREE char *project = cache_store_project(state, ruleset->workspace, ruleset->project);
     AUTO_FREE char *named = state ? cache_store_name(state, project) : NULL;
     AUTO_FREE char *path = named ? realpath(named, NULL) : NULL;
 
-    caches_use(caches, count, path ? or_errno(open(path, O_PATH | O_CLOEXEC)) : -ENOENT, path);
+    caches_use(caches, all, count, path ? or_errno(open(path, O_PATH | O_CLOEXEC)) : -ENOENT, path);
 }

@@ -3,6 +3,7 @@
 
 #include "supervisor/gate/self_protection.h"
 
+struct caches;
 struct run;
 
 /* After the environment has been planned and path rewrites are in force. */
@@ -10,4 +11,5 @@ int caches_prepare(struct run *run, struct self_protection *guard, struct error 
 /* Once nothing of the run is left alive. */
 void caches_end(void);
 /* For `explain`: finds the project's folder as a run would, and makes nothing. */
-void caches_preview(const struct ruleset *ruleset, const struct policy *policy);
+void caches_preview(struct caches *caches, const struct ruleset *ruleset,
+                    const struct policy *policy);

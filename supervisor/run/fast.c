@@ -101,7 +101,7 @@ static char *find_trees(const struct gate *gate)
     struct tree_check survey = {.gate = gate, .kind = KIND_EXEC};
     const struct statement *running = &gate->ruleset->defaults[KIND_EXEC];
     size_t view_count;
-    const struct view *views = views_all(&view_count);
+    const struct view *views = views_all(gate->files.views, &view_count);
 
     if (!features.landlock)
         return must_copy("it needs Landlock, which is not available here");

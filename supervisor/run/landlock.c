@@ -46,7 +46,7 @@ static void permit(const char *path, void *context)
 static void permit_trees(const struct gate *gate, struct building *building)
 {
     size_t count;
-    const struct view *views = views_all(&count);
+    const struct view *views = views_all(gate->files.views, &count);
 
     building->rights = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE;
     if (gate->fast) {
@@ -62,8 +62,8 @@ static void permit_trees(const struct gate *gate, struct building *building)
     for (size_t i = 0; i < count; i++)
         if (views[i].target == TARGET_SCRATCH)
             permit(views[i].to, building);
-    if (!gate->fast && caches_folder_path())
-        permit(caches_folder_path(), building);
+    if (!gate->fast && caches_folder_path(gate->files.caches))
+        permit(caches_folder_path(gate->files.caches), building);
 }
 
 int landlock_build(const struct gate *gate)

@@ -71,13 +71,13 @@ static char *find_or_make(const struct policy *policy, struct made *made, const 
     return NULL;
 }
 
-static bool is_rewritten(const char *temp)
+static bool is_rewritten(const struct views *views, const char *temp)
 {
     size_t count;
-    const struct view *views = views_all(&count);
+    const struct view *all = views_all(views, &count);
 
     for (size_t i = 0; i < count; i++)
-        if (path_beneath(temp, views[i].from))
+        if (path_beneath(temp, all[i].from))
             return true;
     return false;
 }
@@ -109,9 +109,10 @@ void own_tmpdir_provide(const struct gate *gate, struct environment *environment
             continue;
 
         AUTO_FREE char *real = realpath(temp, NULL);
-        AUTO_FREE char *own = real && temp_holds(gate->temp, real) && !is_rewritten(real)
-                                  ? find_or_make(policy, gate->temp->made, real)
-                                  : NULL;
+        AUTO_FREE char *own =
+            real && temp_holds(gate->files.temp, real) && !is_rewritten(gate->files.views, real)
+                ? find_or_make(policy, gate->files.temp->made, real)
+                : NULL;
         if (own)
             environment_set(environment, name, own);
     }

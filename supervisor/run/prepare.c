@@ -103,7 +103,7 @@ int prepare_gate(struct run *run, struct error *error)
         return result;
     gate->guard = run->guard =
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
-    gate->temp = temp_create(gate->ruleset, gate->policy);
+    gate->files.temp = temp_create(gate->ruleset, gate->policy);
     gate->saving = saving_create();
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
@@ -168,7 +168,7 @@ int prepare_steps(struct run *run, struct error *error)
             preload_ask_for_exits();
     }
     run->gate.steps = steps_create(&run->gate, most_jobs);
-    saving_find_work(run->gate.saving, run->gate.ruleset);
+    saving_find_work(run->gate.saving, run->gate.ruleset, run->gate.files.caches);
     if (options->is_housekeeping)
         steps_await_effect(run->gate.steps, join_session, run);
     return 0;

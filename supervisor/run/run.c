@@ -24,7 +24,9 @@
 #include "supervisor/prompt/decider.h"
 #include "supervisor/prompt/queue.h"
 #include "supervisor/prompt/terminal.h"
+#include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/claims.h"
+#include "supervisor/resolve/view.h"
 #include "supervisor/run/account.h"
 #include "supervisor/run/caches.h"
 #include "supervisor/run/limit_notices.h"
@@ -167,7 +169,7 @@ static int start_workers(struct run *run, struct error *error)
 /* What the kernel's exec of the command leaves time for. */
 static int follow_command(struct run *run, struct error *error)
 {
-    preload_prepare();
+    preload_prepare(&run->gate.files);
 
     int result = explain_worker(process_log_follow() ?: session_serve(run), error);
     return result ?: watch_run(run, run->wire, error);
@@ -267,6 +269,7 @@ int run_command(const struct run_options *options, const struct ruleset *ruleset
         .options = options,
         .gate = {.ruleset = ruleset,
                  .policy = policy,
+                 .files = {.views = views_create(), .caches = caches_create()},
                  .masks = masks_create(policy, options->vault),
                  .vault = options->vault,
                  .observing = options->observing,

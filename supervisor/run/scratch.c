@@ -26,9 +26,9 @@ static bool for_other_user;
 static char *session_base;
 static int session_lock = -1;
 
-static void add_hole(const char *path)
+static void add_hole(struct views *views, const char *path)
 {
-    views_add(&(struct view){must_copy(path), must_copy(path), TARGET_PATH, NULL});
+    views_add(views, &(struct view){must_copy(path), must_copy(path), TARGET_PATH, NULL});
 }
 
 static int open_locked(const char *folder, int operation)
@@ -53,7 +53,7 @@ static void remove_abandoned(const char *state)
     }
 }
 
-static int make_base(void)
+static int make_base(struct views *views)
 {
     AUTO_FREE char *state = for_other_user ? must_copy("/tmp") : home_state_folder();
     int result = state ? file_make_folders(state, S_IRWXU) : -ENOENT;
@@ -70,7 +70,7 @@ static int make_base(void)
     if (!mkdtemp(name) || !(base = realpath(name, NULL)))
         return negative_errno();
     base_lock = open_locked(base, LOCK_EX);
-    add_hole(base); /* /proc shows real paths, and programs open what it shows */
+    add_hole(views, base); /* /proc shows real paths, and programs open what it shows */
     return 0;
 }
 
@@ -91,14 +91,14 @@ static int make_folders_in(const char *top, const char *way)
 }
 
 /* A shared one is named for what it stands in for, since runs number their rewrites differently. */
-static int place_target(const struct path_rewrite *rewrite, size_t index, const char *session,
-                        char **path)
+static int place_target(struct views *views, const struct path_rewrite *rewrite, size_t index,
+                        const char *session, char **path)
 {
     unsigned char hash[crypto_generichash_BYTES_MIN];
     char name[sizeof hash + 1]; /* of half the hash */
 
     if (!session || !text_after(rewrite->rule, SHARED_RULES)) {
-        int result = base ? 0 : make_base();
+        int result = base ? 0 : make_base(views);
 
         *path = result < 0 ? NULL : must_format("%s/%zu", base, index);
         return result;
@@ -106,7 +106,7 @@ static int place_target(const struct path_rewrite *rewrite, size_t index, const 
     if (!session_base) {
         if ((session_lock = session_hold_scratch(session, &session_base)) < 0)
             return session_lock;
-        add_hole(session_base);
+        add_hole(views, session_base);
     }
     crypto_generichash(hash, sizeof hash, (const unsigned char *)rewrite->from,
                        strlen(rewrite->from), NULL, 0);
@@ -141,18 +141,19 @@ static bool could_be_made(const struct policy *policy, const char *folder)
 }
 
 /* Programs walk a path by hand too, so missing folders above FROM get empty stand-ins. */
-static int fill_way_to(const struct policy *policy, const char *from, const char *rule)
+static int fill_way_to(struct views *views, const struct policy *policy, const char *from,
+                       const char *rule)
 {
     AUTO_FREE char *folder = must_copy(from);
     size_t count;
-    const struct view *views = views_all(&count);
+    const struct view *all = views_all(views, &count);
     const struct view *above = NULL;
 
     *strrchr(folder, '/') = '\0';
     for (size_t i = 0; i < count; i++)
-        if (*folder && path_beneath(folder, views[i].from) &&
-            (!above || strlen(views[i].from) > strlen(above->from)))
-            above = &views[i];
+        if (*folder && path_beneath(folder, all[i].from) &&
+            (!above || strlen(all[i].from) > strlen(above->from)))
+            above = &all[i];
     if (above && (above->target == TARGET_EMPTY || above->target == TARGET_SCRATCH))
         return make_folders_in(above->to, path_beneath(folder, above->from));
     if (above || !*folder || access(folder, F_OK) == 0)
@@ -165,13 +166,13 @@ static int fill_way_to(const struct policy *policy, const char *from, const char
     if (could_be_made(policy, top))
         return 0;
 
-    int result = base ? 0 : make_base();
+    int result = base ? 0 : make_base(views);
     if (result < 0)
         return result;
 
     AUTO_FREE char *inside = must_format("%s/way%zu%s", base, count, folder + strlen(top));
-    views_add(&(struct view){take_pointer(&top), must_format("%s/way%zu", base, count),
-                             TARGET_EMPTY, rule});
+    views_add(views, &(struct view){take_pointer(&top), must_format("%s/way%zu", base, count),
+                                    TARGET_EMPTY, rule});
     return file_make_folders(inside, 0755);
 }
 
@@ -186,7 +187,7 @@ static void spare_workspace(const struct gate *gate)
     for (size_t i = 0; i < count; i++)
         covered |= path_beneath(workspace, all[i].from) != NULL;
     if (covered && !rewrites_match_path(gate->rewrites, workspace))
-        add_hole(workspace);
+        add_hole(gate->files.views, workspace);
 }
 
 static int make_views(const struct gate *gate, const char *session, struct self_protection *guard,
@@ -202,7 +203,8 @@ static int make_views(const struct gate *gate, const char *session, struct self_
         int result = 0;
 
         if (rewrite->target == TARGET_EMPTY || rewrite->target == TARGET_SCRATCH)
-            result = place_target(rewrite, i, session, &to) ?: make_target(rewrite, to, workspace);
+            result = place_target(gate->files.views, rewrite, i, session, &to)
+                         ?: make_target(rewrite, to, workspace);
         if (result < 0)
             return error_system(error, result, "%s: cannot make the stand-in for %s", rewrite->rule,
                                 rewrite->from);
@@ -211,14 +213,14 @@ static int make_views(const struct gate *gate, const char *session, struct self_
         if (faccessat(AT_FDCWD, rewrite->from, F_OK, AT_SYMLINK_NOFOLLOW) == 0)
             self_protection_pin_above(guard, rewrite->from, "what a rewrite hides");
         guard_pin_links(guard, rewrite->way, "a link that a rewrite goes through");
-        views_add(&(struct view){must_copy(rewrite->from), take_pointer(&to), rewrite->target,
-                                 rewrite->rule});
+        views_add(gate->files.views, &(struct view){must_copy(rewrite->from), take_pointer(&to),
+                                                    rewrite->target, rewrite->rule});
     }
     spare_workspace(gate);
     for (size_t i = 0; i < count; i++) {
         int result = all[i].target == TARGET_MISSING
                          ? 0
-                         : fill_way_to(gate->policy, all[i].from, all[i].rule);
+                         : fill_way_to(gate->files.views, gate->policy, all[i].from, all[i].rule);
 
         if (result < 0)
             return error_system(error, result, "%s: cannot stand in for the folders above %s",

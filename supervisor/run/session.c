@@ -55,7 +55,7 @@ static int share(struct run *run, const char *folder)
     run->peer_socket = file_make_folders(own, 0700) ?: control_listen(own);
     if (run->peer_socket < 0)
         return run->peer_socket;
-    made_share(gate->temp->made, temp_list);
+    made_share(gate->files.temp->made, temp_list);
     gate->answers.file =
         answer_file_open(answers, gate->ruleset->project, user ? user->identity.uid : getuid());
     return gate->answers.file ? 0 : negative_errno();

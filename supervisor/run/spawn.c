@@ -10,6 +10,7 @@
 #include "base/array.h"
 #include "preload/protocol.h"
 #include "preload/ring.h"
+#include "supervisor/calls/table.h"
 #include "supervisor/gate/grants.h"
 #include "supervisor/limits/cgroup.h"
 #include "supervisor/limits/core_dumps.h"
@@ -171,7 +172,7 @@ static int prepare(const struct run *run, struct launch *launch, struct error *e
         if (launch->landlock < 0)
             return error_system(error, launch->landlock, "cannot build the Landlock ruleset");
     }
-    return filter_build(&launch->filter, run->gate.fast, error);
+    return filter_build(&launch->filter, run->gate.needs, run->gate.fast, error);
 }
 
 static int fork_keeper(struct launch *launch, const struct vault *vault)
@@ -272,6 +273,7 @@ int spawn(struct run *run, const struct inheritance *inheritance, struct error *
     struct launch launch = {run->options->command,      .landlock = -1, .wire = -1,
                             .inheritance = inheritance, .terminal = -1, .group = getpgrp()};
 
+    run->gate.needs = row_needs(run->gate.files.views);
     add_own_variables(run);
     launch.environment = run->environment.variables;
     launch.user = run->options->user;

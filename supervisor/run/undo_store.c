@@ -56,7 +56,7 @@ static void save_inherited(const struct run *run, int fd)
 
     if (file.access != O_RDONLY && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
         !saving_is_output(run->gate.saving, &status) &&
-        resolved_adopt(&resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
+        resolved_adopt(run->gate.files.caches, &resolved, fcntl(fd, F_DUPFD_CLOEXEC, 0)) == 0)
         saver_change(saver, &intent, &resolved, true);
     intent.claims.opened = &fd;
     saver_conclude(saver, &intent, 0);
@@ -105,6 +105,7 @@ void undo_store_begin(const struct run *run, const struct inheritance *inheritan
         return;
     saver =
         saver_create(audit_folder(run->gate.audit), run->gate.ruleset->workspace, options->caps);
+    saver_skip_caches(saver, run->gate.files.caches);
     saver_track_outsiders(saver);
     saver_mark_agent_state(saver, agent_state_compile(run->gate.ruleset));
     withhold_secrets(&run->gate);

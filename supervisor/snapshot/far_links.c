@@ -50,8 +50,8 @@ void far_links_recall(struct saver *saver, const struct intent *intent,
     struct intent own = *intent;
     int pin = pin_near_name(saver, &far->status);
 
-    if (pin < 0 || resolved_adopt(&near, pin) < 0 || !same_file(&near.status, &far->status) ||
-        !saver_covers(saver, resolved_text(&near)))
+    if (pin < 0 || resolved_adopt(saver->scope.caches, &near, pin) < 0 ||
+        !same_file(&near.status, &far->status) || !saver_covers(saver, resolved_text(&near)))
         return;
     own.claims = (struct claims){0};
     saver_conclude(saver, &own, saver_change(saver, &own, &near, false));

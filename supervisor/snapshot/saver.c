@@ -58,6 +58,11 @@ void saver_track_outsiders(struct saver *saver)
     saver->journal.review = &outsiders_review;
 }
 
+void saver_skip_caches(struct saver *saver, const struct caches *caches)
+{
+    saver->scope.caches = caches;
+}
+
 void saver_mark_agent_state(struct saver *saver, const struct agent_state *state)
 {
     saver->agent_state = state;

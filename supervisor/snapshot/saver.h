@@ -17,6 +17,8 @@ struct saver;
 struct saver *saver_create(const char *run_folder, const char *workspace, struct saver_caps caps);
 /* Has it tell the run's changes from those of other programs. It can then never be freed. */
 void saver_track_outsiders(struct saver *saver);
+/* Has it save nothing in the run's package caches. */
+void saver_skip_caches(struct saver *saver, const struct caches *caches);
 /* Has it mark the changes to that state, which may be NULL. */
 void saver_mark_agent_state(struct saver *saver, const struct agent_state *state);
 /* Takes the marks of undo/store/gaps.h. Their values are kept out of each private file's copy. */

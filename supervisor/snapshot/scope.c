@@ -100,8 +100,8 @@ static enum worth worth_of(const struct scope *scope, const char *path)
     if (path[0] != '/' || !path[1] || (scope->state && path_beneath(path, scope->state)))
         return WORTH_NOTHING;
     if (path_beneath(path, scope->workspace) || path_beneath(scope->workspace, path))
-        return cache_of(path) ? WORTH_NOTHING : WORTH_ALL;
-    if (caches_name(path))
+        return scope->caches && cache_of(scope->caches, path) ? WORTH_NOTHING : WORTH_ALL;
+    if (scope->caches && caches_name(scope->caches, path))
         return WORTH_NOTHING;
     for (size_t i = 0; i < scope->count; i++) {
         const char *rest = path_beneath(path, scope->regions[i].path);

@@ -13,6 +13,7 @@ enum worth {
 };
 
 struct scope {
+    const struct caches *caches; /* the run's; NULL outside one */
     char *workspace;
     char *state; /* holds the stores themselves, and scratch folders; may be NULL */
     struct region {

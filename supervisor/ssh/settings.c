@@ -109,7 +109,7 @@ static char *read_trusted(struct settings_reading *reading, const char *path, st
     AUTO_FREE char *real = followed_trusted_path(reading->gate, path);
     if (!real) {
         warn(reading, path, "the rules let a run write it or deny reading it");
-    } else if (temp_holds(reading->gate->temp, real)) {
+    } else if (temp_holds(reading->gate->files.temp, real)) {
         warn(reading, path, "a run of any project could have made it in that temp folder");
     } else if (!followed_read_keyless(real, text)) {
         warn(reading, path, "it is unreadable, has a private key or is larger than 8 MiB");

@@ -8,11 +8,14 @@
 #include "base/memory.h"
 #include "supervisor/gate/gate.h"
 #include "supervisor/gate/grants.h"
+#include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/name.h"
+#include "supervisor/resolve/view.h"
 #include "supervisor/resolve/walk.h"
 #include "tests/unit/match_fixture.h"
 
 static char root[PATH_MAX];
+static struct file_space files;
 static struct thread caller;
 static struct resolved_path resolved;
 static struct self_protection *guard;
@@ -33,6 +36,7 @@ static void set_up(void)
     for (size_t i = 0; i < COUNT_OF(links); i++)
         cr_assert_eq(symlink(links[i][0], links[i][1]), 0);
     fixture.workspace = root;
+    files = (struct file_space){.views = views_create(), .caches = caches_create()};
     caller = (struct thread){getpid(), getpid(), .proc = open("/proc/self", O_PATH | O_CLOEXEC)};
     resolved = RESOLVED_PATH_EMPTY;
 }
@@ -43,6 +47,8 @@ static void tear_down(void)
     resolved_clear(&resolved);
     if (guard)
         self_protection_free(guard);
+    views_destroy(files.views);
+    caches_destroy(files.caches);
     fixture_clear();
     folder_remove(root);
 }
@@ -53,7 +59,7 @@ TestSuite(gate, .init = set_up, .fini = tear_down);
 static int walk_to(const char *text, unsigned flags, unsigned resolve)
 {
     resolved_clear(&resolved);
-    return walk_once(&caller, &(struct route){AT_FDCWD, text, flags, resolve}, &resolved);
+    return walk_once(&files, &caller, &(struct route){AT_FDCWD, text, flags, resolve}, &resolved);
 }
 
 static const char *in_root(const char *path)
@@ -113,6 +119,20 @@ Test(walk, names_what_is_missing)
     cr_assert_eq(resolved.missing, -ENOENT);
 }
 
+Test(walk, a_rewrite_holds_only_in_its_own_space)
+{
+    const struct file_space other = {.views = views_create(), .caches = files.caches};
+
+    views_add(other.views, &(struct view){must_format("%s/new", root), must_format("%s/d", root),
+                                          TARGET_PATH, "user:1"});
+    cr_assert_eq(
+        walk_once(&other, &caller, &(struct route){AT_FDCWD, "new/f", WALK_FOLLOW, 0}, &resolved),
+        0);
+    cr_assert_str_eq(in_root(resolved_text(&resolved)), "/d/f");
+    cr_assert_eq(walk_to("new/f", WALK_FOLLOW, 0), -ENOENT);
+    views_destroy(other.views);
+}
+
 static void open_gate(bool observing)
 {
     AUTO_FREE char *kept = must_format("%s/d/e/kept", root);
@@ -122,8 +142,8 @@ static void open_gate(bool observing)
     fixture.ruleset.named_workspace = root;
     guard = self_protection_create(&fixture.ruleset, NULL);
     self_protection_keep(guard, kept, "a kept file");
-    gate = (struct gate){&fixture.ruleset, fixture.policy, .guard = guard, .observing = observing,
-                         .grants = grants_create()};
+    gate = (struct gate){&fixture.ruleset,       fixture.policy, .guard = guard,
+                         .observing = observing, .files = files, .grants = grants_create()};
 }
 
 static int pass(enum kind kind, const char *text, unsigned acts)

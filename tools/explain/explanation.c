@@ -34,7 +34,9 @@ void explanation_free(struct explanation *explanation)
 {
     if (explanation->guard) {
         self_protection_free(explanation->guard);
-        temp_destroy(explanation->gate.temp);
+        views_destroy(explanation->gate.files.views);
+        caches_destroy(explanation->gate.files.caches);
+        temp_destroy(explanation->gate.files.temp);
         grants_free(explanation->gate.grants);
         host_names_free(explanation->gate.host_names);
     }
@@ -98,14 +100,15 @@ int explanation_resolve(struct explanation *explanation, const char *typed, unsi
     for (char *end = strchr(text, '\0'); end > text + 1 && end[-1] == '/';)
         *--end = '\0';
 
-    int result = walk_once(&explanation->caller, &(struct route){AT_FDCWD, text, flags, 0}, file);
+    int result = walk_once(&explanation->gate.files, &explanation->caller,
+                           &(struct route){AT_FDCWD, text, flags, 0}, file);
     if (result == -ENOENT && !file->hidden_by && strstr(text, "..")) {
         AUTO_BUFFER struct buffer seen = {0};
 
         /* That may have led back out of what is missing. */
         view_seen_path(file, &seen);
         resolved_clear(file);
-        result = walk_once(&explanation->caller,
+        result = walk_once(&explanation->gate.files, &explanation->caller,
                            &(struct route){AT_FDCWD, buffer_text(&seen), flags, 0}, file);
     }
     if ((from_home && !home) || !file->path.length)
@@ -114,7 +117,7 @@ int explanation_resolve(struct explanation *explanation, const char *typed, unsi
     if (result == -ELOOP || file->path.overflowed)
         return error_system(&explanation->error, result, "cannot resolve %s", typed);
     file->missing = result;
-    file->standing = temp_standing_of(explanation->gate.temp, resolved_text(file));
+    file->standing = temp_standing_of(explanation->gate.files.temp, resolved_text(file));
     return 0;
 }
 
@@ -277,7 +280,7 @@ static int explain_path(struct explanation *explanation, enum kind kind, char **
         check_content(explanation, kind, &file);
     if (kind == KIND_READ || is_stand_in(&file) || file.nameless)
         return 0;
-    if (!cache_of(resolved_text(&file)))
+    if (!cache_of(explanation->gate.files.caches, resolved_text(&file)))
         return kind == KIND_WRITE && !folder ? check_guarded(explanation, resolved_text(&file)) : 0;
     if (explanation->ruling.verdict == VERDICT_ALLOW) {
         explanation->note_label = "cache";
@@ -423,16 +426,17 @@ static int prepare(struct explanation *explanation)
 
     mount_table_load();
     identity_note_own();
-    caches_preview(rules->ruleset, rules->policy);
     explanation->guard = self_protection_create(rules->ruleset, rules->policy);
-    explanation->gate = (struct gate){rules->ruleset,
-                                      rules->policy,
-                                      rules->rewrites,
-                                      .guard = explanation->guard,
-                                      .masks = masks_create(rules->policy, rules->vault),
-                                      .temp = temp_create(rules->ruleset, rules->policy),
-                                      .grants = grants_create(),
-                                      .host_names = host_names_create()};
+    explanation->gate = (struct gate){
+        rules->ruleset,
+        rules->policy,
+        rules->rewrites,
+        .guard = explanation->guard,
+        .masks = masks_create(rules->policy, rules->vault),
+        .files = {views_create(), caches_create(), temp_create(rules->ruleset, rules->policy)},
+        .grants = grants_create(),
+        .host_names = host_names_create()};
+    caches_preview(explanation->gate.files.caches, rules->ruleset, rules->policy);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         grants_inherit(explanation->gate.grants, fd);
     explanation->caller =

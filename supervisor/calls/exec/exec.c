@@ -124,7 +124,7 @@ static int find_interpreter(struct call *call, const char *path, struct resolved
                             bool *found)
 {
     resolved_clear(resolved);
-    int result = walk(call->inquiry.gate->temp, call->thread,
+    int result = walk(&call->inquiry.gate->files, call->thread,
                       &(struct route){AT_FDCWD, path, WALK_FOLLOW, 0}, resolved);
 
     if (result >= 0)
@@ -232,7 +232,8 @@ static int permit_program(struct call *call, struct plan *plan)
     return result ?: permit_chain(call, plan, &chain, outcome);
 }
 
-static bool name_working_folder(struct thread *thread, struct resolved_path *resolved)
+static bool name_working_folder(const struct caches *caches, struct thread *thread,
+                                struct resolved_path *resolved)
 {
     char text[PATH_MAX];
 
@@ -242,7 +243,7 @@ static bool name_working_folder(struct thread *thread, struct resolved_path *res
     }
 
     int fd = descriptor_pin(thread, AT_FDCWD);
-    return fd >= 0 && resolved_adopt(resolved, fd) == 0;
+    return fd >= 0 && resolved_adopt(caches, resolved, fd) == 0;
 }
 
 static int permit(struct call *call, struct plan *plan)
@@ -251,8 +252,8 @@ static int permit(struct call *call, struct plan *plan)
     int unreadable = read_arguments(call, plan);
 
     HOLD_NAMES(HOLD_SHARED);
-    if (name_working_folder(call->thread, &plan->cwd)) {
-        cache_unmirror(&plan->cwd.path);
+    if (name_working_folder(call->inquiry.gate->files.caches, call->thread, &plan->cwd)) {
+        cache_unmirror(call->inquiry.gate->files.caches, &plan->cwd.path);
         call->inquiry.record.cwd = resolved_text(&plan->cwd);
     }
 
@@ -300,11 +301,11 @@ static void add_hashes(struct call *call, struct plan *plan)
 static const char *check(struct call *call, struct plan *plan)
 {
     if (call->trace.tid == call->thread->tid)
-        return plan_check(plan, call->thread->proc);
+        return plan_check(call->inquiry.gate->files.caches, plan, call->thread->proc);
 
     AUTO_FREE char *folder = must_format("/proc/%d", call->trace.tid);
     AUTO_CLOSE int proc = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    return plan_check(plan, proc);
+    return plan_check(call->inquiry.gate->files.caches, plan, proc);
 }
 
 /* `result` is the exec's; if that is 0, the caller is stopped just after it. */
@@ -407,7 +408,7 @@ int exec_check_unwatched(struct call *call)
     struct inquiry inquiry = {.gate = call->inquiry.gate, .thread = thread, .record.op = "exec"};
     AUTO_RESOLVED_PATH struct resolved_path program = RESOLVED_PATH_EMPTY;
     int fd = or_errno(openat(thread->proc, "exe", O_PATH | O_CLOEXEC));
-    int result = fd < 0 ? fd : resolved_adopt(&program, fd);
+    int result = fd < 0 ? fd : resolved_adopt(call->inquiry.gate->files.caches, &program, fd);
 
     /* An exec that was approved just once can be told only by having been planned. */
     inquiry.never_asks = true;

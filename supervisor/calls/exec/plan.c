@@ -58,19 +58,19 @@ void plan_free(struct plan *plan)
  * The same path will do as well as the same file, since rules go by path: a build may have replaced
  * the program meanwhile, and some file systems show other device numbers in a process's map.
  */
-static bool is_planned(const struct resolved_path *planned, const struct stat *status,
-                       const char *path)
+static bool is_planned(const struct caches *caches, const struct resolved_path *planned,
+                       const struct stat *status, const char *path)
 {
     AUTO_BUFFER struct buffer known = {0};
 
     if (!planned->path.length || same_file(&planned->status, status))
         return planned->path.length;
-    cache_kernel_path(planned, &known);
+    cache_kernel_path(caches, planned, &known);
     return !planned->nameless && text_equal(buffer_text(&known), path);
 }
 
 /* The kernel opens the loader by name too, so that could have been swapped as well. */
-static bool maps_are_planned(const struct plan *plan, int proc)
+static bool maps_are_planned(const struct caches *caches, const struct plan *plan, int proc)
 {
     AUTO_MAPS struct maps maps = {0};
 
@@ -79,14 +79,14 @@ static bool maps_are_planned(const struct plan *plan, int proc)
     for (const struct mapping *each = maps.items; each < maps.items + maps.count; each++) {
         const struct stat status = {.st_dev = each->device, .st_ino = each->inode};
 
-        if (each->inode && !is_planned(&plan->image, &status, each->path) &&
-            !is_planned(&plan->loader, &status, each->path))
+        if (each->inode && !is_planned(caches, &plan->image, &status, each->path) &&
+            !is_planned(caches, &plan->loader, &status, each->path))
             return false;
     }
     return true;
 }
 
-const char *plan_check(struct plan *plan, int proc)
+const char *plan_check(const struct caches *caches, struct plan *plan, int proc)
 {
     AUTO_BUFFER struct buffer arguments = {0};
     AUTO_BUFFER struct buffer loaded = {0};
@@ -94,10 +94,10 @@ const char *plan_check(struct plan *plan, int proc)
 
     if (exe < 0)
         return "what it loaded could not be checked, so the process was killed";
-    resolved_adopt(&plan->loaded, exe);
-    cache_kernel_path(&plan->loaded, &loaded);
-    if (!is_planned(&plan->image, &plan->loaded.status, buffer_text(&loaded)) ||
-        !maps_are_planned(plan, proc))
+    resolved_adopt(caches, &plan->loaded, exe);
+    cache_kernel_path(caches, &plan->loaded, &loaded);
+    if (!is_planned(caches, &plan->image, &plan->loaded.status, buffer_text(&loaded)) ||
+        !maps_are_planned(caches, plan, proc))
         return "the program was swapped after it had been judged, so the process was killed";
     if (file_read(proc, "cmdline", &arguments) < 0 || arguments.length != plan->arguments.length ||
         memcmp(buffer_text(&arguments), plan->arguments.data, arguments.length) != 0)

@@ -50,7 +50,7 @@ void plan_free(struct plan *plan);
  * For a process that is stopped just after an exec, by its folder in /proc: finds `loaded`, and
  * returns NULL if all is as planned, else what is not.
  */
-const char *plan_check(struct plan *plan, int proc);
+const char *plan_check(const struct caches *caches, struct plan *plan, int proc);
 
 /* For an exec that cannot be watched: notes its image, to be recognised when it shows up. */
 void plan_keep(const struct plan *plan);

@@ -58,9 +58,10 @@ static void follow_operand(struct call *call, const char *interpreter, struct pr
 {
     struct operand operand = launcher_operand(program->argv);
     const struct route route = {AT_FDCWD, program->argv[operand.index], WALK_FOLLOW, 0};
-    bool is_file = operand.index && !operand.is_module &&
-                   walk_once(call->thread, &route, &program->script) == 0 &&
-                   resolved_is(&program->script, S_IFREG);
+    bool is_file =
+        operand.index && !operand.is_module &&
+        walk_once(&call->inquiry.gate->files, call->thread, &route, &program->script) == 0 &&
+        resolved_is(&program->script, S_IFREG);
 
     program->interpreter = program->file;
     program->file = is_file ? &program->script : NULL;

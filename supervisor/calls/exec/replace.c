@@ -47,7 +47,7 @@ long replace_exec(struct call *call, const struct plan *plan)
     AUTO_BUFFER struct buffer block = {0};
     size_t count = 0;
 
-    cache_kernel_path(&plan->image, &program);
+    cache_kernel_path(call->inquiry.gate->files.caches, &plan->image, &program);
     for (size_t at = 0; at < words->length; at++)
         count += !words->data[at];
 

@@ -37,11 +37,11 @@ static bool is_fixed(const struct call *call, const char *path)
     const struct gate *gate = call->inquiry.gate;
     const struct facts facts = {
         KIND_WRITE, ACT_NAMES, path,
-        .foreign = temp_is_foreign(temp_standing_of(gate->temp, path), KIND_WRITE, true)};
+        .foreign = temp_is_foreign(temp_standing_of(gate->files.temp, path), KIND_WRITE, true)};
     struct ruling ruling = policy_decide(gate->policy, &facts).ruling;
     struct stat status;
 
-    if (view_scratch(path))
+    if (view_scratch(gate->files.views, path))
         return false;
     if (ruling.verdict == VERDICT_DENY)
         return true;

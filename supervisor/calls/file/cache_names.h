@@ -7,18 +7,20 @@
 #include "supervisor/calls/call.h"
 
 /* Before the resolved path is opened for reading: makes a folder list both layers. */
-int cache_names_show(struct resolved_path *resolved);
+int cache_names_show(struct caches *caches, struct resolved_path *resolved);
 /* In place of unlinkat(). */
-int cache_names_remove(const struct resolved_path *resolved, int flags);
+int cache_names_remove(struct caches *caches, const struct resolved_path *resolved, int flags);
 /* Before a rename is judged, once the rules have allowed it, and after it has been made. */
 int cache_names_prepare_move(struct call *call, bool exchanges);
 int cache_names_check_move(struct call *call);
-int cache_names_moved(const struct resolved_path *from, const struct resolved_path *to);
+int cache_names_moved(struct caches *caches, const struct resolved_path *from,
+                      const struct resolved_path *to);
 /*
  * A program knows a fresh cache by the mirror's path, and Bazel links to that from the workspace.
  * This gives such a target the cache's own path, in place, which means the same to a run.
  */
-void cache_names_respell_target(const struct resolved_path *link, struct buffer *target);
+void cache_names_respell_target(const struct caches *caches, const struct resolved_path *link,
+                                struct buffer *target);
 /*
  * Before a link is made. None may lie on the way to a cache, or lead from outside to the mirror,
  * where programs outside the run would follow it.

@@ -59,21 +59,22 @@ static void add_cache(struct filling *filling, const struct cache *cache)
     add_row(filling, row);
 }
 
-int cache_table_write(int fd, const char *library, size_t length)
+int cache_table_write(const struct file_space *files, int fd, const char *library, size_t length)
 {
     size_t count;
-    const struct cache *caches = caches_all(&count);
+    const struct cache *caches = caches_all(files->caches, &count);
 
     /* Under a path rewrite the calls that the library would help with are trapped. */
-    if (!caches_folder_path() || views_exist())
+    if (!caches_folder_path(files->caches) || views_exist(files->views))
         return 0;
 
     const char *blank = memmem(library, length, CACHE_TABLE_MARK, sizeof CACHE_TABLE_MARK);
     AUTO_FREE struct filling *filling = must_allocate(1, sizeof *filling);
 
     filling->table.may_ask_cwd = !syscall_rules_deny(SYS_getcwd);
-    filling->table.mirror = add_text(filling, caches_folder_path(), "/" CACHE_FILES);
-    filling->table.removed = add_text(filling, caches_folder_path(), "/" CACHE_REMOVED);
+    filling->table.mirror = add_text(filling, caches_folder_path(files->caches), "/" CACHE_FILES);
+    filling->table.removed =
+        add_text(filling, caches_folder_path(files->caches), "/" CACHE_REMOVED);
     for (size_t i = 0; i < count; i++)
         add_cache(filling, &caches[i]);
     if (filling->overflowed)

@@ -145,13 +145,14 @@ static bool may_write(const struct name_search *search, const struct statx *stat
     struct resolved_path resolved = RESOLVED_PATH_EMPTY;
 
     resolved.path = search->path;
-    resolved.standing = temp_standing_of(asker->gate->temp, resolved_text(&resolved));
+    resolved.standing = temp_standing_of(asker->gate->files.temp, resolved_text(&resolved));
     resolved.ignores_case = caseless_mount_holds(resolved_text(&resolved));
     resolved.status = (struct stat){
         .st_mode = status->stx_mode, .st_dev = identify(status).device, .st_ino = status->stx_ino};
 
-    int result = cache_of(resolved_text(&resolved)) ? -EACCES
-                                                    : gate_path(&inquiry, KIND_WRITE, &resolved, 0);
+    int result = cache_of(asker->gate->files.caches, resolved_text(&resolved))
+                     ? -EACCES
+                     : gate_path(&inquiry, KIND_WRITE, &resolved, 0);
     inquiry_clear(&inquiry);
     return result == 0 && !guarding_covers(asker->gate, resolved_text(&resolved));
 }

@@ -45,7 +45,8 @@ static long perform_rename(struct call *call, unsigned flags)
         result = or_errno(renameat2(from->parent, from->name, to->parent, to->name, flags));
     if (result == 0)
         masking_note_moved(call);
-    return saving_conclude(call, result ?: cache_names_moved(from, to));
+    return saving_conclude(call,
+                           result ?: cache_names_moved(call->inquiry.gate->files.caches, from, to));
 }
 
 struct outcome handle_rename(struct call *call)

@@ -78,7 +78,7 @@ struct outcome handle_symlink(struct call *call)
     if (result == 0)
         result = gate_symlink(&call->inquiry, resolved);
     if (result == 0)
-        cache_names_respell_target(resolved, &call->paths[1]);
+        cache_names_respell_target(call->inquiry.gate->files.caches, resolved, &call->paths[1]);
     if (result == 0)
         result = cache_names_check_symlink(call, resolved, target);
     if (result == 0)
@@ -113,7 +113,7 @@ struct outcome handle_unlink(struct call *call)
     if (result == 0)
         result = gate_path(&call->inquiry, KIND_DELETE, resolved, ACT_NAMES | ACT_REMOVES);
     if (result == 0 && resolved->layer)
-        return outcome_of(cache_names_remove(resolved, flags));
+        return outcome_of(cache_names_remove(call->inquiry.gate->files.caches, resolved, flags));
     if (result == 0)
         result = masking_remove(call) ?: guarding_remove(call) ?: saving_move(call, NOTE_REMOVE);
     if (result < 0)

@@ -98,7 +98,7 @@ static int judge(struct call *call, const struct open_call *opening)
 /* With GUARDING_DONE from these two, the caller is to have `stand_in` in place of the file. */
 static int prepare_read(struct call *call, const struct open_call *opening, int *stand_in)
 {
-    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: bundles_read(call, opening->flags, stand_in) ?: ssh_config_read(call, opening->flags, stand_in) ?: cache_names_show(opening->resolved);
+    return masking_read(call, opening->flags, stand_in) ?: guarding_read(call, opening->flags, stand_in) ?: bundles_read(call, opening->flags, stand_in) ?: ssh_config_read(call, opening->flags, stand_in) ?: cache_names_show(call->inquiry.gate->files.caches, opening->resolved);
 }
 
 static int prepare_write(struct call *call, const struct open_call *opening, int *stand_in)
@@ -215,7 +215,7 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
     HOLD_NAMES(HOLD_SHARED);
     bool unless_key = false;
     const char *rule =
-        direct_guess(inquiry->gate->temp, call->thread, route, opening->flags, resolved)
+        direct_guess(&inquiry->gate->files, call->thread, route, opening->flags, resolved)
             ? gate_plain_read(inquiry, resolved, &unless_key)
             : NULL;
     AUTO_CLOSE int fd = rule ? attempt_at_once(opening) : -EACCES;
@@ -238,7 +238,7 @@ static bool open_own_file(struct call *call, const struct open_call *opening, co
                           int *fd)
 {
     if (!writes(opening) && text_equal(path, PRELOAD_PATH))
-        *fd = preload_open();
+        *fd = preload_open(&call->inquiry.gate->files);
     else if (!writes(opening) && text_equal(path, AUTHORITY_PATH))
         *fd = bundles_open_authority(call, opening->flags);
     else if (!writes(opening) && text_equal(path, KNOWN_HOSTS_PATH))
@@ -300,12 +300,12 @@ static struct outcome open_file(struct call *call, struct open_call *opening)
         flags & O_CREAT || writes(opening) ||
         !(resolved_is(opening->resolved, S_IFREG) || resolved_is(opening->resolved, S_IFDIR));
 
-    view_note_entry(opening->resolved);
+    view_note_entry(call->inquiry.gate->files.views, opening->resolved);
     int fd = growth_follow(disarm(call, opening, perform(call, opening)), opening->resolved);
     if (fd >= 0 && (opening->resolved->missing || flags & O_TRUNC))
         masking_note_made(call, fd);
     if (fd >= 0 && flags & TMPFILE_BIT)
-        temp_note_made(call->inquiry.gate->temp, opening->resolved, fd);
+        temp_note_made(call->inquiry.gate->files.temp, opening->resolved, fd);
     if (fd >= 0 && resolved_is(opening->resolved, S_IFCHR) && !(flags & O_NOCTTY) && reads(flags))
         terminal_offer(call, fd);
     return call_give(call, fd, flags & O_CLOEXEC);

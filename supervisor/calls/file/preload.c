@@ -2,12 +2,12 @@
 #include "supervisor/calls/file/preload.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <sys/mman.h>
 
 #include "base/embed.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/mutex.h"
 #include "preload/protocol.h"
 #include "supervisor/calls/file/cache_table.h"
 #include "supervisor/gate/self_protection.h"
@@ -16,8 +16,9 @@
 
 EMBED(preload_bytes, PRELOAD_LIBRARY);
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static int library;
-static bool wants_exits;
+static bool is_made, wants_exits;
 
 void preload_ask_for_exits(void)
 {
@@ -32,13 +33,13 @@ static int mark_exits(int fd)
     return mark && pwrite(fd, "\1", 1, strchr(mark, '\0') - preload_bytes) == 1 ? 0 : -EIO;
 }
 
-static void make_library(void)
+static void make_library(const struct file_space *files)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create(PRELOAD_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
     library = fd < 0 ? fd : file_write_all(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0)
-        library = cache_table_write(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
+        library = cache_table_write(files, fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0 && wants_exits)
         library = mark_exits(fd);
     if (library == 0)
@@ -48,17 +49,19 @@ static void make_library(void)
         library = take_descriptor(&fd);
 }
 
-void preload_prepare(void)
+void preload_prepare(const struct file_space *files)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    HOLD(&lock);
 
-    pthread_once(&once, make_library);
+    if (!is_made)
+        make_library(files);
+    is_made = true;
 }
 
-int preload_open(void)
+int preload_open(const struct file_space *files)
 {
     AS_SUPERVISOR;
 
-    preload_prepare();
+    preload_prepare(files);
     return library < 0 ? library : reopen(library, O_RDONLY, 0);
 }

@@ -4,9 +4,11 @@
  */
 #pragma once
 
+#include "supervisor/resolve/space.h"
+
 /* A new read-only descriptor of the library, or a negative errno. */
-int preload_open(void);
+int preload_open(const struct file_space *files);
 /* Does the work of the first open ahead of it. Both need the caches to be known. */
-void preload_prepare(void);
+void preload_prepare(const struct file_space *files);
 /* Before either: each process that has the library is to say with which status it exits. */
 void preload_ask_for_exits(void);

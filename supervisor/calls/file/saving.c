@@ -39,9 +39,11 @@ void saving_use(struct saving *saving, struct saver *saver, struct saving_manner
     fstat(STDERR_FILENO, &saving->outputs[1]);
 }
 
-void saving_find_work(struct saving *saving, const struct ruleset *ruleset)
+void saving_find_work(struct saving *saving, const struct ruleset *ruleset,
+                      const struct caches *caches)
 {
     scope_init(&saving->work, ruleset->workspace);
+    saving->work.caches = caches;
     saving->agent_state = agent_state_compile(ruleset);
 }
 
@@ -78,7 +80,7 @@ bool saving_rules_let_read(const struct gate *gate, const char *path, bool is_ow
     struct ruling ruling =
         policy_judge_path(gate->policy, KIND_READ, &(struct path_subject){.path = path});
     if (ruling.verdict != VERDICT_ALLOW &&
-        !(ruling.by_default && (gate->observing || view_holding(path))))
+        !(ruling.by_default && (gate->observing || view_holding(gate->files.views, path))))
         return false;
     /* A diff is of the file as it is then, and you may well have filled in a new env file. */
     if (ruling.cover.mask && mask_format_hides_all(mask_format(ruling.cover.mask, path)))

@@ -17,7 +17,8 @@ struct saving *saving_create(void);
 /* Before threads start. Without a saver, the rest do nothing. */
 void saving_use(struct saving *saving, struct saver *saver, struct saving_manner manner);
 /* Before threads start, in a run that has steps. */
-void saving_find_work(struct saving *saving, const struct ruleset *ruleset);
+void saving_find_work(struct saving *saving, const struct ruleset *ruleset,
+                      const struct caches *caches);
 /* Once the run is over: a copy that is still being made is given up. */
 void saving_end(struct saving *saving);
 

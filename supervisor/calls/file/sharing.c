@@ -57,7 +57,7 @@ static int find_by_name(struct call *call, struct resolved_path *named)
 {
     const struct route route = {AT_FDCWD, resolved_text(&call->resolved[0]),
                                 WALK_NAME | WALK_TARGET, 0};
-    int result = walk(call->inquiry.gate->temp, call->thread, &route, named);
+    int result = walk(&call->inquiry.gate->files, call->thread, &route, named);
 
     if (result == 0 && !text_equal(resolved_text(named), route.text))
         return -ENOENT;
@@ -126,16 +126,17 @@ static int replace(struct call *call, const struct resolved_path *named, enum ch
     if (replica.file >= 0)
         hard_links_remember(replica.file, NAMES_WRITABLE);
     if (named->standing == STANDING_OWN)
-        temp_note_made(call->inquiry.gate->temp, named, replica.file);
+        temp_note_made(call->inquiry.gate->files.temp, named, replica.file);
     if (change == CHANGE_CONTENT && !named->layer)
         note_written(named);
     return names_let_go();
 }
 
-static int own_folder(struct resolved_path *resolved)
+static int own_folder(struct caches *caches, struct resolved_path *resolved)
 {
-    int folder = cache_is_removed(resolved_text(resolved)) ? cache_open_own(resolved_text(resolved))
-                                                           : mirror_folder(resolved_text(resolved));
+    int folder = cache_is_removed(caches, resolved_text(resolved))
+                     ? cache_open_own(caches, resolved_text(resolved))
+                     : mirror_folder(caches, resolved_text(resolved));
     int fd = folder < 0 ? folder : reopen(folder, O_RDONLY | O_DIRECTORY, 0);
 
     close_descriptor(&folder);
@@ -181,7 +182,7 @@ int sharing_end(struct call *call, enum changed_part change)
     if (is_exempt(call, change))
         return 0;
     if (resolved_is(resolved, S_IFDIR))
-        return own_folder(resolved);
+        return own_folder(call->inquiry.gate->files.caches, resolved);
 
     /* The project's own copy would have no mask. */
     bool by_name = resolved->object < 0;

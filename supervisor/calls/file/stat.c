@@ -105,7 +105,7 @@ static int read_link(const struct call *call, const struct resolved_path *resolv
     if (readlinkat(resolved->object, "", text, PATH_MAX) < 0)
         return negative_errno();
     if (text[0] == '/' && procfs_owner(resolved_text(resolved), &entry))
-        view_guess_seen_path(text, out);
+        view_guess_seen_path(call->inquiry.gate->files.views, text, out);
     else
         buffer_add_text(out, text);
     return 0;
@@ -143,13 +143,13 @@ struct outcome handle_getcwd(struct call *call)
     struct resolved_path *resolved = &call->resolved[0];
     AUTO_BUFFER struct buffer seen = {0};
     int cwd = descriptor_pin(call->thread, AT_FDCWD);
-    long result = cwd < 0 ? cwd : resolved_adopt(resolved, cwd);
+    long result = cwd < 0 ? cwd : resolved_adopt(call->inquiry.gate->files.caches, resolved, cwd);
 
     if (is_removed_folder(resolved))
         return outcome_of(-ENOENT);
     if (result < 0)
         return outcome_of(result);
-    view_adopt(resolved);
+    view_adopt(call->inquiry.gate->files.views, resolved);
     if (!view_rule(resolved) && !resolved->layer)
         return outcome_continue();
 
@@ -169,7 +169,7 @@ static void repeat_with_real_path(struct call *call)
     const struct buffer *path = &real;
     uint64_t flags = call_word(call, ROLE_VALUE);
 
-    cache_kernel_path(&call->resolved[0], &real);
+    cache_kernel_path(call->inquiry.gate->files.caches, &call->resolved[0], &real);
     long address = trace_map(&call->trace, path->length + 1), result = address;
 
     if (address >= 0)
@@ -196,7 +196,7 @@ struct outcome handle_enter(struct call *call)
 
     if (result < 0)
         return outcome_of(result);
-    view_note_entry(&call->resolved[0]);
+    view_note_entry(call->inquiry.gate->files.views, &call->resolved[0]);
     if (!call->resolved[0].redirected)
         return outcome_continue();
     call->follow_up = repeat_with_real_path;

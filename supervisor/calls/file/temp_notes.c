@@ -19,7 +19,7 @@ static void note_rename(const struct temp_folders *temp, const struct resolved_p
 void temp_notes_conclude(struct call *call, long result)
 {
     const struct resolved_path *first = &call->resolved[0], *second = &call->resolved[1];
-    const struct temp_folders *temp = call->inquiry.gate->temp;
+    const struct temp_folders *temp = call->inquiry.gate->files.temp;
     handler *handle = call->row->handle;
 
     if (result < 0 || (first->standing == STANDING_NONE && second->standing == STANDING_NONE))

@@ -301,7 +301,7 @@ struct outcome handle_draft_stat(struct call *call)
         return outcome_of(
             memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status));
     /* An empty path can be swapped for another, so only the registers may let the call continue. */
-    if (has_path && call_word(call, ROLE_PATH) && views_exist())
+    if (has_path && call_word(call, ROLE_PATH) && views_exist(call->inquiry.gate->files.views))
         return handle_stat(call);
     return outcome_continue();
 }

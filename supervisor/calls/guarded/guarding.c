@@ -190,8 +190,9 @@ int guarding_link(struct call *call)
                    ?: guarded_propose(call, resolved_text(to), &target, &version);
 
     /* Refs say which commits vouch for guarded files. */
-    AUTO_FREE char *keeps_ref =
-        guarded_is_unseen(from) ? NULL : git_folder_of_ref(resolved_text(from));
+    AUTO_FREE char *keeps_ref = guarded_is_unseen(call->inquiry.gate->files.views, from)
+                                    ? NULL
+                                    : git_folder_of_ref(resolved_text(from));
     /* libgit2 tries a link before it renames a lock file, and needs no notice to go on. */
     if (keeps_ref && fnmatch("*.lock", resolved_text(from), 0) == 0)
         return -EXDEV;

@@ -33,13 +33,14 @@ static int find(struct call *step, int which, const char *path)
 
     buffer_add_text(&resolved->path, path);
     resolved->name = must_copy(path_base_name(path));
-    resolved->parent =
-        cache_of(path) ? -EACCES : open_parent(path); /* that would be the real one */
+    resolved->parent = cache_of(step->inquiry.gate->files.caches, path)
+                           ? -EACCES
+                           : open_parent(path); /* that would be the real one */
     if (resolved->parent < 0)
         return resolved->parent;
     resolved->missing =
         or_errno(fstatat(resolved->parent, resolved->name, &resolved->status, AT_SYMLINK_NOFOLLOW));
-    temp_examine(step->inquiry.gate->temp, resolved, false);
+    temp_examine(step->inquiry.gate->files.temp, resolved, false);
     return 0;
 }
 
@@ -53,7 +54,7 @@ static int make(const struct author *author, const char *path, const struct vers
     saving_note(&step);
     result = version_write(step.resolved[0].parent, step.resolved[0].name, version);
     if (result == 0)
-        temp_note_made(author->gate->temp, &step.resolved[0], -1);
+        temp_note_made(author->gate->files.temp, &step.resolved[0], -1);
     return (int)saving_conclude(&step, result);
 }
 

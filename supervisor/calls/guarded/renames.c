@@ -180,7 +180,8 @@ static long rename_any(struct call *call, unsigned flags, long (*perform)(struct
     int result = guarded_check_completion(call, to);
     if (result == 0)
         result = guarded_find_target(call, to, from->status.st_mode, &target);
-    if (result < 0 || guarded_is_inert(call) || guarded_is_unseen(to))
+    if (result < 0 || guarded_is_inert(call) ||
+        guarded_is_unseen(call->inquiry.gate->files.views, to))
         return result < 0 ? result : perform(call, flags);
     if (resolved_is(from, S_IFDIR))
         return rename_folder(call, flags, perform);

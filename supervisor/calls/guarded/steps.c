@@ -73,7 +73,8 @@ int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t
                  struct guarded *out)
 {
     *out = (struct guarded){0};
-    if (resolved->nameless || resolved->own_proc || guarded_is_unseen(resolved))
+    if (resolved->nameless || resolved->own_proc ||
+        guarded_is_unseen(call->inquiry.gate->files.views, resolved))
         return 0;
 
     AS_SUPERVISOR;
@@ -100,9 +101,9 @@ int guarded_find_target(struct call *call, const struct resolved_path *resolved,
     return result;
 }
 
-bool guarded_is_unseen(const struct resolved_path *resolved)
+bool guarded_is_unseen(const struct views *views, const struct resolved_path *resolved)
 {
-    return resolved->layer || view_scratch(resolved_text(resolved));
+    return resolved->layer || view_scratch(views, resolved_text(resolved));
 }
 
 bool guarded_is_inert(const struct call *call)
@@ -115,7 +116,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
     const char *path = resolved_text(resolved);
 
     if (guarded_is_inert(call) || !resolved->missing || !git_is_sign(path) ||
-        guarded_is_unseen(resolved))
+        guarded_is_unseen(call->inquiry.gate->files.views, resolved))
         return 0;
     /* Else a second name, or a writer of what is being judged, could slip in meanwhile. */
     if (!call->needs_lock_alone) {

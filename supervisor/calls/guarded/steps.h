@@ -7,7 +7,7 @@
 /* Whether the run is only observed, so that nothing is held. */
 bool guarded_is_inert(const struct call *call);
 /* No program outside sees what a run writes to a scratch folder or a package cache. */
-bool guarded_is_unseen(const struct resolved_path *resolved);
+bool guarded_is_unseen(const struct views *views, const struct resolved_path *resolved);
 
 /* How something of that type is guarded at the path, or at the resolved path by any name that led
  * there. */
