@@ -204,6 +204,26 @@ Test(bound_files, nor_does_a_run_that_saves_a_file_without_having_opened_it)
     expect_text(shell("cat .netrc sub/.env")->out, NETRC "KEY=" VALUE "\n");
 }
 
+Test(bound_files, nor_is_another_spelling_stored_and_it_comes_back)
+{
+    const char *npmrc = "//a.test/:_auth=" BASIC "\n";
+    const char *pip = "[global]\nindex-url = https://me:dummy%40Zq81%2Bw@a.test/\n";
+
+    setenv("KEY", VALUE, true);
+    setenv("ODD", "dummy@Zq81+w", true);
+    write_file("sub/.npmrc", npmrc);
+    write_file("sub/pip.conf", pip);
+    prepare("for user in a ab abc; do mkdir sub/$user; "
+            "echo _auth=$(printf $user:$KEY | base64) >sub/$user/.npmrc; done");
+
+    const char *before = shell("cat sub/.npmrc sub/pip.conf sub/*/.npmrc")->out;
+    supervised(BINDS " --secret 'env=ODD -> a.test'", "mv sub \"$TMPDIR\"");
+    expect_true(!exists("sub"));
+    expect_status(shell("grep -r -e '_auth=[[:alnum:]]\\{12\\}' -e Zq81 ~/.local"), 1);
+    expect_undo_stores_none("");
+    expect_text(shell("cat sub/.npmrc sub/pip.conf sub/*/.npmrc")->out, before);
+}
+
 Test(bound_files, an_undo_does_not_bring_back_a_value_that_has_been_replaced)
 {
     write_file(".env", "KEY=" VALUE "\n");

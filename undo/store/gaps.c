@@ -1,6 +1,7 @@
 /* Takes bound secrets out of a content that is saved, and puts them back. */
 #include "undo/store/gaps.h"
 
+#include <ctype.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <sodium.h>
@@ -15,6 +16,7 @@
 enum {
     LARGEST_WITH_GAPS = 2 << 20,
     LARGEST_STORED = 32 << 20,
+    BASE64_GROUP = 3, /* bytes; a value can start at any of them */
 };
 
 struct gap {
@@ -112,6 +114,41 @@ static const char *find_value(const struct gap *gap, const struct buffer *places
     return NULL;
 }
 
+/* Only the digits that the text alone decides, whatever stands before and after it. */
+static void spell_in_base64(const char *text, size_t length, size_t before, struct buffer *out)
+{
+    size_t room = sodium_base64_encoded_len(before + length, sodium_base64_VARIANT_ORIGINAL);
+    size_t first = (8 * before + 5) / 6, end = 8 * (before + length) / 6;
+    AUTO_FREE unsigned char *bytes = must_allocate(before + length + 1, 1);
+    AUTO_FREE char *digits = must_allocate(room, 1);
+
+    memcpy(bytes + before, text, length);
+    sodium_bin2base64(digits, room, bytes, before + length, sodium_base64_VARIANT_ORIGINAL);
+    if (first < end)
+        buffer_add(out, digits + first, end - first);
+}
+
+static void spell_in_url(const char *text, size_t length, struct buffer *out)
+{
+    for (const char *at = text; at < text + length; at++) {
+        if (isalnum((unsigned char)*at) || (*at && strchr("-._~", *at)))
+            buffer_add_byte(out, *at);
+        else
+            buffer_format(out, "%%%02X", (unsigned char)*at);
+    }
+}
+
+/* Makes a string list of the text's spellings. Those of any part of the text lie within them. */
+static void list_spellings(const char *text, size_t length, struct buffer *out)
+{
+    for (size_t before = 0; before < BASE64_GROUP; before++) {
+        spell_in_base64(text, length, before, out);
+        buffer_add_byte(out, '\0');
+    }
+    spell_in_url(text, length, out);
+    buffer_add_byte(out, '\0');
+}
+
 static void add_source(struct buffer *places, const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -126,12 +163,17 @@ static void add_source(struct buffer *places, const char *path)
 static int fill_one(const char *line, const struct buffer *places, char *text, uint64_t size,
                     struct buffer *values)
 {
+    AUTO_BUFFER struct buffer spellings = {0};
     struct gap gap;
 
     if (!read_gap(line, &gap) || gap.offset > size || gap.length > size - gap.offset)
         return -EBADMSG;
 
     const char *found = find_value(&gap, values) ?: find_value(&gap, places);
+    if (!found) {
+        list_spellings(buffer_text(places), places->length, &spellings);
+        found = find_value(&gap, &spellings);
+    }
     if (!found)
         return -ENOKEY;
 
@@ -161,16 +203,28 @@ int gaps_fill(int stored, off_t size, struct gap_filling *filling)
     return result ?: filled ? memfd_holding("content", text.data, (size_t)size) : -EBADMSG;
 }
 
+static void add_mark(struct buffer *marks, uint64_t key, const char *value)
+{
+    struct gap gap = {.length = strlen(value), .key = key};
+
+    gap.digest = digest_of(&gap, value);
+    add_gap(marks, &gap);
+}
+
+/* A file that the run never opens may spell a value in a way that the run has not seen. */
 void gaps_mark(const struct gap_filling *filling, const char *salt, struct buffer *marks)
 {
     uint64_t key = digest_of(&(struct gap){.length = strlen(salt)}, salt);
 
     buffer_add(marks, buffer_text(&filling->sources), filling->sources.length);
     FOR_EACH_STRING(value, &filling->values) {
-        struct gap gap = {.length = strlen(value), .key = key};
+        AUTO_BUFFER struct buffer spellings = {0};
 
-        gap.digest = digest_of(&gap, value);
-        add_gap(marks, &gap);
+        add_mark(marks, key, value);
+        list_spellings(value, strlen(value), &spellings);
+        FOR_EACH_STRING(spelling, &spellings)
+            if (*spelling && strcmp(spelling, value) != 0)
+                add_mark(marks, key, spelling);
     }
 }
 
