@@ -116,3 +116,8 @@ bool mask_format_hides_all(const char *format)
 {
     return text_equal(format, FORMAT_ENV) || text_equal(format, FORMAT_VALUES);
 }
+
+bool mask_format_bars_removal(const char *format)
+{
+    return mask_format_hides_all(format) || text_equal(format, MASK_FORMAT_BLANK);
+}

@@ -6,7 +6,7 @@
 
 #define MASKED_TARGET ":masked"
 #define MASK_FORMAT_GIT "git"
-#define MASK_FORMAT_BLANK "blank" /* the copy is one comment, and earns no notice */
+#define MASK_FORMAT_BLANK "blank" /* the copy is one comment */
 
 /* Fails, and names those that there are, unless `name` is a format. */
 int mask_format_check(const char *name, struct error *error);
@@ -22,3 +22,5 @@ const char *mask_format(const struct statement *mask, const char *path);
 const char *mask_format_at(const struct policy *policy, const char *path);
 /* Whether every value counts as a secret, as in an env file, and not only the credentials. */
 bool mask_format_hides_all(const char *format);
+/* Whether a run may not remove such a file, since it could make it anew only from the copy. */
+bool mask_format_bars_removal(const char *format);

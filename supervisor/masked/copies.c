@@ -5,6 +5,7 @@
 #include <sha1.h>
 #include <sodium.h>
 
+#include "audit/shell_command.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/memory.h"
@@ -87,26 +88,38 @@ static void add_remedy(struct buffer *out, const struct gate *gate, const char *
                   buffer_text(&pattern), out);
 }
 
+/*
+ * A shell runs a blank file, and an agent looks into it as it starts. Any other program may show or
+ * copy it, and must not seem to have had the real one.
+ */
+static bool expects_blank(const struct thread *thread)
+{
+    const struct label *label = thread->label;
+
+    return shell_is_named(path_base_name(thread->exe)) || (label && label->opens && !label->under);
+}
+
 void copies_note(const struct inquiry *inquiry, const char *path, const char *format,
                  const char *rule, const struct sight *sight)
 {
     const struct gate *gate = inquiry->gate;
-    const struct shown_file file = {path, rule, mask_format_hides_all(format)};
-    bool is_listed = !sight->is_all_bound && !text_equal(format, MASK_FORMAT_BLANK);
+    bool is_blank = text_equal(format, MASK_FORMAT_BLANK);
+    const struct shown_file file = {path, rule, is_blank || mask_format_hides_all(format)};
+    bool is_listed = !sight->is_all_bound && !(is_blank && expects_blank(inquiry->thread));
 
     if (!note(gate->masks, file, sight, is_listed) || !denials_are_noticed())
         return;
 
     AUTO_FREE char *shown = shown_path(gate, path);
     AUTO_BUFFER struct buffer line = {0};
-    buffer_format(&line, "masked the values in %s (%s) for %s; ", shown, rule,
-                  path_base_name(inquiry->thread->exe));
+    buffer_format(&line, "masked %s %s (%s) for %s; ", is_blank ? "all of" : "the values in", shown,
+                  rule, path_base_name(inquiry->thread->exe));
     if (advice_bind_file(&line, path, shown))
         buffer_add_text(&line, "; ");
     if (is_bound(gate, path)) {
         buffer_add_text(&line, "those that are bound work");
     } else {
-        buffer_add_text(&line, "to give the real ones: ");
+        buffer_format(&line, "to give the real %s: ", is_blank ? "file" : "ones");
         add_remedy(&line, gate, path);
     }
 

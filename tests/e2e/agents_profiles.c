@@ -217,17 +217,37 @@ Test(agents_profiles, a_login_shell_keeps_its_path_and_gets_no_secret_and_no_err
     write_start_up_files();
     for (const char *const *name = WORDS("claude-code", "codex", "gemini", "opencode"); *name;
          name++) {
-        struct process *run = supervised(
-            formatted("--include %s", *name),
-            "bash -lc '. ~/.bashrc; tool $ODD' 2>&1; cat ~/.profile ~/.bashrc >&2; false");
+        struct process *run = supervised(formatted("--include %s", *name),
+                                         "bash -lc '. ~/.bashrc; tool $ODD' 2>&1; false");
 
         expect_text(run->out, "found\n");
         expect_lacks(run->err, SECRET);
         expect_lacks(run->err, "denied");
-        expect_lacks(run->err, "masked the");
+        expect_lacks(run->err, "masked");
+        run = supervised(formatted("--include %s", *name), "cat ~/.profile ~/.bashrc");
+        expect_status(run, 0);
+        expect_lacks(run->out, SECRET);
     }
     expect_contains(supervised("--include codex --allow read=~/.profile", "bash -lc :")->out,
                     SECRET);
+}
+
+Test(agents_profiles, a_blank_file_does_not_pass_for_the_real_one)
+{
+    const char *blank = "--rewrite 'path=setup.sh -> :masked:blank'";
+
+    write_start_up_files();
+    expect_text(supervised("--include plain-shell", "bash -lc :")->err, "");
+    expect_contains(supervised("--include plain-shell", "bash -lc 'cp ~/.profile copy'")->err,
+                    "masked all of ~/.profile");
+    expect_text(
+        shell("sysgate run --include plain-shell --deny 'under cat: read=x' cat ~/.profile")->err,
+        "");
+
+    write_file("setup.sh", "echo real\n");
+    supervised(blank, "cp setup.sh new; echo : >>new; rm setup.sh; cp new setup.sh");
+    expect_text(read_file("setup.sh"), "echo real\n");
+    expect_status(shell("sysgate explain %s delete setup.sh", blank), 1);
 }
 
 Test(agents_profiles, a_shell_snapshot_is_denied_with_no_notice_even_when_its_script_fails)

@@ -224,11 +224,11 @@ static void check_content(struct explanation *explanation, enum kind kind,
     const char *path = resolved_text(file);
     AUTO_EXPOSURE struct exposure exposure =
         exposure_of(&inquiry, kind == KIND_READ ? kind : KIND_WRITE, file);
-    bool hides_all = exposure.format && mask_format_hides_all(exposure.format);
+    bool must_stay = exposure.format && mask_format_bars_removal(exposure.format);
     struct ruling ruling = {VERDICT_DENY, KIND_READ, exposure.rule, .built_in = true,
                             .statement = exposure.statement};
 
-    if (explanation->ruling.verdict == VERDICT_DENY || (kind == KIND_DELETE && !hides_all) ||
+    if (explanation->ruling.verdict == VERDICT_DENY || (kind == KIND_DELETE && !must_stay) ||
         (exposure.sight.extent == SIGHT_WHOLE && !(exposure.format && kind == KIND_READ)))
         return;
     buffer_truncate(&explanation->note, 0);

@@ -208,12 +208,12 @@ static int check_removal(struct call *call, struct resolved_path *resolved)
 {
     const char *format = mask_format_at(call->inquiry.gate->policy, resolved_text(resolved));
 
-    if (!format || !(mask_format_hides_all(format) || call->inquiry.gate->vault))
+    if (!format || !(mask_format_bars_removal(format) || call->inquiry.gate->vault))
         return 0;
 
     /* This is also what shows the vault that the file has one of its values. */
     AUTO_EXPOSURE struct exposure exposure = exposure_of(&call->inquiry, KIND_WRITE, resolved);
-    return exposure.sight.extent == SIGHT_WHOLE || !mask_format_hides_all(format)
+    return exposure.sight.extent == SIGHT_WHOLE || !mask_format_bars_removal(format)
                ? check_not_bound(call, resolved)
                : deny_exposed(call, KIND_WRITE, resolved, &exposure,
                               "its real values would be lost");
