@@ -376,6 +376,7 @@ Test(bound_files, an_agent_that_rewrites_its_login_keeps_the_newest_tokens)
 {
     const char *options = "--include claude-code --secret file=~/.claude/.credentials.json";
 
+    keep_ptrace();
     write_file("~/.claude/.credentials.json", CLAUDE);
 
     struct process *run =

@@ -105,6 +105,7 @@ Test(caches_tools, a_browsers_random_port_is_a_clients_port)
 
 Test(caches_tools, bazel_links_to_what_it_built_and_its_server_sees_that)
 {
+    keep_ptrace();
     prepare("mkdir ~/.cache");
     write_file("spawn.py",
                "import os, sys\nos.waitpid(os.posix_spawn(sys.argv[1], sys.argv[1:], {}), 0)\n");

@@ -213,6 +213,7 @@ Test(masks, a_copy_that_takes_the_files_place_has_the_secret_again)
 {
     const char *text = "a=1\nrepoPassword=" SECRET "\n";
 
+    keep_ptrace();
     write_file("d/gradle.properties", text);
     expect_status(supervised("", "cd d && cp gradle.* t && rm gradle.* && cp t gradle.properties"),
                   0);

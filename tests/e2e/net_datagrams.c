@@ -145,6 +145,7 @@ Test(net_datagrams, a_server_on_a_chosen_port_hears_where_the_rules_let_it_liste
 {
     static const char *const script = "s = udp(AF_INET6); s.bind(('::', 0)); tell(s); drain(s)";
 
+    keep_ptrace();
     for (int strict = 0; strict < 2; strict++) {
         struct process *run = start_script(strict ? "--base strict" : "", script);
         int port = port_of(run);
@@ -261,6 +262,8 @@ Test(net_datagrams, inside_the_run_a_held_port_behaves_as_natively)
 
 Test(net_datagrams, sending_to_an_own_socket_that_may_not_listen_says_so)
 {
+    keep_ptrace();
+
     struct process *run = finish(start_script("--base strict", OWN_PAIR("127.0.0.1")));
 
     expect_contains(run->err, "no rule lets the run's socket there listen");
@@ -282,6 +285,7 @@ Test(net_datagrams, sending_to_an_own_socket_that_may_not_listen_says_so)
 
 Test(net_datagrams, every_way_to_join_a_group_needs_a_listen_rule)
 {
+    keep_ptrace();
     expect_number(count_occurrences(output_of("--base strict", JOINS), "EACCES\n"), 8);
     expect_number(count_records("op=listen", "addr=239.1.2.3", "verdict=deny"), 5);
     expect_number(count_records("op=listen", "addr=ff15::7", "verdict=deny"), 3);

@@ -46,6 +46,7 @@ Test(notices_silence, access_agrees_with_an_earlier_answer_and_with_a_deny)
 
 Test(notices_silence, a_probe_gets_its_notice_if_the_command_then_fails)
 {
+    wrap_sysgate(""); /* an outer filter would give its own answer */
     write_file("~/.bash_history", SECRET);
 
     expect_contains(supervised("", "ls ..")->err, "denied read ~/ (");

@@ -29,6 +29,7 @@ static void expect_git_works_in(const char *folder)
 
 Test(projects_git, git_works_from_a_subfolder_and_the_rest_stays_unwritten)
 {
+    keep_ptrace();
     expect_git_works_in("apps/web");
     expect_text(shell("cd lib && echo >> g && sysgate run --base strict -- git status -s")->out,
                 " M g\n");

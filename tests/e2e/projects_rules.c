@@ -34,6 +34,7 @@ Test(projects_rules, a_deny_holds_from_a_subfolder_trusted_or_not)
 
 Test(projects_rules, every_sort_of_pattern_starts_at_the_file_and_flags_at_the_workspace)
 {
+    keep_ptrace();
     write_file("sysgate.ini",
                "include = team.ini\n[allow]\nread = data\nconnect = unix:run/s\n"
                "[rewrite]\npath = a \\[1\\]/old -> data/new\ncommand = tool -> bin/tool\n");

@@ -291,6 +291,7 @@ HOST_TEST(secret_ways, nor_for_a_program_that_a_section_takes_it_from)
     const struct way *ways = WAYS(
         {"echo $TOKEN | xargs -I@ curl -s -H 'Authorization: Bearer @' $W", "takes the secret"});
 
+    keep_ptrace();
     start_mirror();
     write_file("rules", "[deny under xargs]\nenv = TOKEN\n");
     expect_none_arrives(BOUND " --rules rules", ways);
