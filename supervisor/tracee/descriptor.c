@@ -26,16 +26,19 @@ static int explain(struct thread *thread, int result)
     return result == -ENOENT ? -EBADF : result;
 }
 
+/* If not, take() goes by the first thread's table, which may be another or be gone. */
+static bool takes_from_own_table(const struct thread *thread)
+{
+    return features.getfd && (features.thread_pidfd || thread->tid == thread->pid);
+}
+
 static int take(struct thread *thread, int number)
 {
     if (thread->pidfd < 0) {
-        /* Before Linux 6.9 only a process has a pidfd; its threads nearly always share its table.
-         */
-        int pidfd = thread->tid == thread->pid
-                        ? -1
-                        : (int)syscall(SYS_pidfd_open, thread->tid, PIDFD_THREAD);
-        if (pidfd < 0)
-            pidfd = or_errno((int)syscall(SYS_pidfd_open, thread->pid, 0));
+        int pidfd = or_errno((int)(features.thread_pidfd && thread->tid != thread->pid
+                                       ? syscall(SYS_pidfd_open, thread->tid, PIDFD_THREAD)
+                                       : syscall(SYS_pidfd_open, thread->pid, 0)));
+
         if (pidfd < 0)
             return pidfd;
         if (!thread_is_waiting(thread)) {
@@ -206,7 +209,8 @@ bool descriptor_has_room(struct thread *thread)
 
     /* From the top, where a free number is likeliest. */
     for (rlim_t number = limit; number-- > 0;) {
-        AUTO_CLOSE int taken = (features.getfd ? take : descriptor_pin)(thread, (int)number);
+        AUTO_CLOSE int taken = takes_from_own_table(thread) ? take(thread, (int)number)
+                                                            : descriptor_pin(thread, (int)number);
 
         if (taken < 0)
             return true;

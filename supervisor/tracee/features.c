@@ -32,6 +32,13 @@ static bool can_take_descriptors(void)
     return copy >= 0;
 }
 
+static bool threads_have_pidfds(void)
+{
+    AUTO_CLOSE int self = (int)syscall(SYS_pidfd_open, gettid(), PIDFD_THREAD);
+
+    return self >= 0;
+}
+
 static bool can_reach_memory(void)
 {
     char byte = 0;
@@ -73,6 +80,7 @@ int features_probe(struct error *error)
             filter_takes(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV),
         .ptrace = ptrace(PTRACE_SEIZE, INT_MAX, NULL, NULL) < 0 && errno == ESRCH,
         .getfd = can_take_descriptors(),
+        .thread_pidfd = threads_have_pidfds(),
         .vm_access = can_reach_memory(),
         .open_regular = can_insist_on_regular(),
         .privileged = identity_is_privileged(),

@@ -11,6 +11,7 @@ struct features {
     bool killable;     /* a call that has been received is no longer interrupted by signals */
     bool ptrace;
     bool getfd;        /* pidfd_getfd */
+    bool thread_pidfd; /* not only a process can have a pidfd, as of Linux 6.9 */
     bool vm_access;    /* process_vm_readv and process_vm_writev */
     bool open_regular; /* openat2 can be told to open nothing but a regular file */
     bool privileged;   /* the command could change its user, groups or capabilities */

@@ -235,3 +235,40 @@ Test(file_rules, a_relative_read_starts_where_its_folder_is_now_however_often_th
     expect_text(supervised("--deny read=denied", "python3 reads.py")->out, "a b 13 9 13 a b b ");
     expect_number(count_records("op=open", "path=./c/file", "verdict=allow"), 9);
 }
+
+Test(file_rules, a_thread_whose_table_is_full_empties_no_file_after_the_first_thread_has_gone)
+{
+    write_file("file", "kept");
+    write_file("full.py", "import ctypes, os, resource, threading\n"
+                          "def work():\n"
+                          "    while open('/proc/self/stat').read().split()[2] != 'Z': pass\n"
+                          "    resource.setrlimit(resource.RLIMIT_NOFILE, (3, 3))\n"
+                          "    try: os.open('file', os.O_WRONLY | os.O_TRUNC)\n"
+                          "    except OSError as error: os._exit(error.errno)\n"
+                          "threading.Thread(target=work).start()\n"
+                          "ctypes.CDLL(None).pthread_exit(None)\n");
+
+    expect_status(supervised("", "python3 full.py"), EMFILE);
+    wrap_sysgate("outer old-pidfds");
+    expect_status(supervised("", "python3 full.py"), EMFILE);
+    expect_text(read_file("file"), "kept");
+}
+
+Test(file_rules, a_relative_read_follows_a_thread_that_takes_over_its_process_by_exec)
+{
+    write_file("a/file", "a");
+    write_file("b/file", "b");
+    write_file("heir.py", "import ctypes, os, threading\n"
+                          "def read_in(folder):\n"
+                          "    os.chdir(folder)\n"
+                          "    for _ in range(9): open('file').close()\n"
+                          "def work():\n"
+                          "    assert ctypes.CDLL(None).unshare(0x200) == 0 # CLONE_FS\n"
+                          "    read_in('../b')\n"
+                          "    os.execvp('cat', ['cat', 'file'])\n"
+                          "read_in('a')\n"
+                          "threading.Thread(target=work).start()\n");
+
+    expect_text(supervised("", "python3 heir.py")->out, "b");
+    expect_record("exe=*/cat", "op=open", "path=./b/file", "verdict=allow");
+}

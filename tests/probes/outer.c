@@ -3,8 +3,8 @@
  *
  *     outer fast SYSGATE run ARGUMENT...     adds --fast, and --base fast if no base is named
  *     outer no-ioctl NUMBER ERRNO COMMAND... refuses that request of a seccomp listener
- *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|no-ppoll|old-ioctls|listener
- *           COMMAND...
+ *     outer docker|no-landlock|no-killable|no-ptrace|no-inotify|no-ppoll|old-ioctls|old-pidfds|
+ *           listener COMMAND...
  */
 #include <err.h>
 #include <errno.h>
@@ -144,6 +144,13 @@ static void without_new_ioctls(scmp_filter_ctx filter)
     load(filter);
 }
 
+/* Before Linux 6.9, only a process has one. */
+static void without_thread_pidfds(scmp_filter_ctx filter)
+{
+    refuse_flag(filter, EINVAL, SYS_pidfd_open, 1, PIDFD_THREAD);
+    load(filter);
+}
+
 /* Returns in a child, while the parent keeps the listener open as another supervisor would. */
 static void under_a_listener(scmp_filter_ctx filter)
 {
@@ -171,6 +178,7 @@ static const struct {
     {"no-inotify", without_inotify},
     {"no-ppoll", without_ppoll},
     {"old-ioctls", without_new_ioctls},
+    {"old-pidfds", without_thread_pidfds},
     {"listener", under_a_listener},
 };
 
@@ -229,5 +237,5 @@ int main(int argc, char **argv)
     }
     errx(EXIT_TROUBLE,
          "usage: outer docker|no-landlock|no-killable|no-ptrace|no-inotify|no-ppoll|old-ioctls|"
-         "listener COMMAND...");
+         "old-pidfds|listener COMMAND...");
 }
