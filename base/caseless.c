@@ -205,8 +205,7 @@ const char *caseless_beneath(const char *path, const char *folder)
 {
     size_t same = 0;
 
-    /* What is spelled alike to begin with needs no thought, and the next byte nearly always tells.
-     */
+    /* The first byte that differs nearly always decides, with no folding. */
     while (path[same] && path[same] == folder[same])
         same++;
     if (folder[same] && sets_apart(path[same], folder[same]))

@@ -78,7 +78,8 @@ void name_extend(struct buffer *path, const char *text, const char *end)
 
 /*
  * Half the cost of reading a descriptor's link is finding it, and the same few numbers keep coming,
- * so their links are kept open. One stands for the number and not for a file. Returns it, or -1.
+ * so their links are kept open. A link stands for the number and not for a file: each read says
+ * where that number leads now. Returns the link's descriptor, or -1.
  */
 static int kept_link(int fd, const char *number)
 {

@@ -117,8 +117,9 @@ bool outsiders_check_slot(struct saver *saver, struct intent *intent, struct slo
 }
 
 /*
- * The kernel has just said that the name is not removed. What is left to doubt is whether it can be
- * reached from here, and a file that is watched in a slot was reached by the one name that it has.
+ * The path of a descriptor can be wrong in two ways. Its name may have been removed, which the
+ * kernel has just denied, and the names lock keeps the run from doing since. Or it may not be
+ * reachable from here; but a file that is watched in a slot was reached by its only name.
  */
 bool outsiders_know_name(const struct saver *saver, const struct resolved_path *resolved)
 {

@@ -41,7 +41,9 @@ int traits_identify(struct thread *thread)
 {
     struct status status;
 
-    /* An exec can drop capabilities with no call that says so, but it gains none and changes no id.
+    /*
+     * An exec can drop capabilities with no call that says so. Under no_new_privs it gains none and
+     * changes no id, so a run that began without any has none to read.
      */
     if (first.known && !ids_vary && (thread->pid || is_leader(thread))) {
         thread->pid = thread->pid ? thread->pid : thread->tid;

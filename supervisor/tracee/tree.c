@@ -28,7 +28,10 @@ bool tree_is_keeper(pid_t pid)
     return pid == keeper;
 }
 
-/* Nothing that is older descends from it, and most of a machine's processes are. 0 if unknown. */
+/*
+ * A process that started before the keeper cannot descend from it, and none can backdate its start.
+ * 0 if unknown, which rules out nothing.
+ */
 static uint64_t keepers_start(void)
 {
     static _Atomic uint64_t started;
