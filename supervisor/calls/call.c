@@ -18,7 +18,7 @@
 
 void call_begin(struct call *call, struct gate *gate, struct thread *thread)
 {
-    const struct row *row = row_for(&thread->call, gate->needs);
+    const struct row *row = row_for(&thread->call, gate->needs, gate->deniable);
 
     *call = (struct call){
         .row = row,

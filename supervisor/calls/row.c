@@ -73,7 +73,8 @@ static bool passes(const struct test *test, const struct seccomp_data *call)
     }
 }
 
-const struct row *row_for(const struct seccomp_data *call, unsigned needs)
+const struct row *row_for(const struct seccomp_data *call, unsigned needs,
+                          const struct deniable *deniable)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -87,7 +88,7 @@ const struct row *row_for(const struct seccomp_data *call, unsigned needs)
             passes(&row->when[0], call) && passes(&row->when[1], call))
             return row;
     }
-    return syscall_rules_deny(call->nr) ? &unlisted : &unknown;
+    return syscall_rules_deny(deniable, call->nr) ? &unlisted : &unknown;
 }
 
 const char *row_refusal(int number)

@@ -13,8 +13,10 @@ static const char *const with_fallback[] = {
     "openat2",     "preadv2",         "pwritev2",     "renameat2",  "rseq",      "statx",
 };
 
-/* For each number, whether any process could be denied it; NULL if no rule denies anything. */
-static bool *deniable;
+/* For each number, whether any process could be denied it. */
+struct deniable {
+    bool calls[SYSCALL_COUNT];
+};
 
 int syscall_rules_check(const struct ruleset *ruleset, struct error *error)
 {
@@ -52,21 +54,23 @@ static struct ruling judge(const struct policy *policy, const char *name, uint64
         .ruling;
 }
 
-void syscall_rules_prepare(const struct ruleset *ruleset, const struct policy *policy)
+struct deniable *syscall_rules_prepare(const struct ruleset *ruleset, const struct policy *policy)
 {
     if (!may_deny(ruleset))
-        return;
-    deniable = must_allocate(SYSCALL_COUNT, sizeof *deniable);
+        return NULL;
+
+    struct deniable *deniable = must_allocate(1, sizeof *deniable);
     for (int number = 0; number < SYSCALL_COUNT; number++) {
         AUTO_FREE char *name = name_or_number(number);
 
-        deniable[number] = judge(policy, name, UNDER_EVERYTHING).verdict == VERDICT_DENY;
+        deniable->calls[number] = judge(policy, name, UNDER_EVERYTHING).verdict == VERDICT_DENY;
     }
+    return deniable;
 }
 
-bool syscall_rules_deny(int number)
+bool syscall_rules_deny(const struct deniable *deniable, int number)
 {
-    return deniable && number >= 0 && number < SYSCALL_COUNT && deniable[number];
+    return deniable && number >= 0 && number < SYSCALL_COUNT && deniable->calls[number];
 }
 
 static int error_for(const char *name)
@@ -90,7 +94,7 @@ long syscall_rules_apply(struct call *call)
 {
     int number = call->thread->call.nr;
 
-    if (!syscall_rules_deny(number) || is_exempt(call->row))
+    if (!syscall_rules_deny(call->inquiry.gate->deniable, number) || is_exempt(call->row))
         return 0;
 
     AUTO_FREE char *name = name_or_number(number);

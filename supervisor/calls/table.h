@@ -81,6 +81,7 @@ struct row {
 extern const struct row syscall_table[];
 extern const size_t syscall_table_length;
 
+struct deniable;
 struct views;
 
 /* A bit for each `enum row_need` that this run has. */
@@ -92,7 +93,8 @@ static inline bool row_is_among(const struct row *row, unsigned needs)
 }
 
 /* The row for a trapped call. There is always one, since the unknown is refused. */
-const struct row *row_for(const struct seccomp_data *call, unsigned needs);
+const struct row *row_for(const struct seccomp_data *call, unsigned needs,
+                          const struct deniable *deniable);
 /* Why the call is refused whatever its arguments, the kernel and the rules; or NULL. */
 const char *row_refusal(int number);
 /* The supervisor performs new calls by way of old ones, but must not offer what the kernel lacks.

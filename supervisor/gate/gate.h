@@ -51,8 +51,7 @@ struct gate {
     struct file_space files;
     unsigned needs;              /* which rows of the table of calls apply; see row_needs() */
     struct masks *masks;         /* see masked/masks.h */
-    struct survey *survey;       /* see guarded/survey.h; NULL outside a run */
-    struct saving *saving;       /* see calls/file/saving.h; the same */
+    struct saving *saving;       /* see calls/file/saving.h; NULL outside a run */
     struct vault *vault;         /* see secrets/vault.h; NULL if no secret is bound */
     struct ssh_access *ssh;      /* see ssh_access.h; NULL unless a secret is for ssh */
     struct ssh_agent *ssh_agent; /* see ssh/agent.h; the same */
@@ -65,6 +64,20 @@ struct gate {
     struct followed followed;
     struct buffer bundles;        /* of roots, that the command's variables name: a string list */
     atomic_bool kept_to_loopback; /* a server has been, and the user was told */
+
+    /* The rest of what a run's calls are judged by. NULL outside a run. */
+    const struct deniable *deniable; /* see calls/syscall_rules.h; NULL if the rules deny none */
+    const struct proxies *proxies;   /* see network/proxy.h */
+    struct hard_links *hard_links;   /* see calls/file/hard_links.h */
+    struct kept_plans *kept_plans;   /* see calls/exec/plan.h */
+
+    /* For guarded files; see guarded/ and calls/guarded/drafts.h. NULL outside a run. */
+    struct survey *survey;
+    struct known *known;
+    struct holding *holding;
+    struct reviews *reviews;
+    struct trusted_commits *commits;
+    struct drafts *drafts;
 
     /* For telling which program an exec runs; see calls/exec/program.h. */
     struct map programs; /* from a real path to the names that lead there, as a string list */

@@ -33,6 +33,7 @@ struct version_trial {
     const struct version *version;
     struct version old; /* what is there, or was until the run removed it */
     char *folder;       /* that holds the path */
+    struct trusted_commits *commits;
     struct assessment *out;
 };
 
@@ -333,9 +334,9 @@ static const char *was_committed(const struct version_trial *trial, const char *
                    trial->kind == GUARDED_POINTER;
     AUTO_FREE char *top = is_gits ? NULL : git_work_tree_of(path);
 
-    return top && !kind_at(trial, top)
-               ? history_vouches(top, path, version, old, runs_as_hook(trial, version))
-               : NULL;
+    return top && !kind_at(trial, top) ? history_vouches(trial->commits, top, path, version, old,
+                                                         runs_as_hook(trial, version))
+                                       : NULL;
 }
 
 static bool is_known_file(const struct version_trial *trial, const char *path)
@@ -376,12 +377,12 @@ static bool leads_to_known(const struct version_trial *trial)
     return result == -ENOTDIR ? is_known_file(trial, target) : result == 0;
 }
 
-void proposal_find_old(const struct proposal *proposal, struct version *out)
+void proposal_find_old(struct known *known, const struct proposal *proposal, struct version *out)
 {
     if (proposal->is_in_place || version_read_path(proposal->path, out) < 0)
         version_free(out);
     if (!out->mode)
-        known_last(proposal->path, out);
+        known_last(known, proposal->path, out);
 }
 
 static const char *find_precedent(const struct version_trial *trial, bool is_same)
@@ -397,10 +398,15 @@ static const char *find_precedent(const struct version_trial *trial, bool is_sam
 void assess(const struct gate *gate, const struct proposal *proposal, struct assessment *out)
 {
     CLEANUP(trial_free)
-    struct version_trial trial = {gate->survey,       gate->policy,
-                                  gate->files.caches, proposal->path,
-                                  proposal->exe,      proposal->guarded.kind,
-                                  &proposal->version, .folder = parent_of(proposal->path),
+    struct version_trial trial = {gate->survey,
+                                  gate->policy,
+                                  gate->files.caches,
+                                  proposal->path,
+                                  proposal->exe,
+                                  proposal->guarded.kind,
+                                  &proposal->version,
+                                  .folder = parent_of(proposal->path),
+                                  .commits = gate->commits,
                                   .out = out};
 
     if (trial.kind == GUARDED_MASKED) {
@@ -411,7 +417,7 @@ void assess(const struct gate *gate, const struct proposal *proposal, struct ass
         !folder_has(trial.folder, "pyvenv.cfg", NULL) && !has_sound_interpreters(&trial))
         return;
     if (trial.kind != GUARDED_INDEX)
-        proposal_find_old(proposal, &trial.old);
+        proposal_find_old(gate->known, proposal, &trial.old);
 
     bool is_same = version_same_content(&trial.old, trial.version) &&
                    (!runs_as_hook(&trial, trial.version) || version_is_program(&trial.old));

@@ -4,6 +4,9 @@
 #include "supervisor/guarded/survey.h"
 #include "supervisor/guarded/version.h"
 
+struct gate;
+struct known;
+
 struct proposal {
     const char *path;
     struct guarded guarded;
@@ -13,9 +16,7 @@ struct proposal {
 };
 
 /* What the proposal would replace: what is there, or was until the run removed it. */
-void proposal_find_old(const struct proposal *proposal, struct version *out);
-
-struct gate;
+void proposal_find_old(struct known *known, const struct proposal *proposal, struct version *out);
 
 struct assessment {
     const char *grounds; /* on which it lands, or NULL */

@@ -8,7 +8,6 @@
 #include "base/text.h"
 #include "supervisor/guarded/git_layout.h"
 #include "supervisor/guarded/reader.h"
-#include "supervisor/guarded/trusted_commits.h"
 
 enum {
     MOST_PACKS = 1000
@@ -30,14 +29,15 @@ static void add_packs(struct buffer *job, const char *objects)
     }
 }
 
-const char *history_vouches(const char *work_tree, const char *path, const struct version *version,
+const char *history_vouches(struct trusted_commits *commits, const char *work_tree,
+                            const char *path, const struct version *version,
                             const struct version *old, bool as_program)
 {
     AUTO_FREE char *git_folder = git_folder_of(work_tree);
     AUTO_BUFFER struct buffer marks = {0}, job = MESSAGE_EMPTY, reply = MESSAGE_EMPTY;
 
     if (git_folder)
-        trusted_commits_marks(git_folder, &marks);
+        trusted_commits_marks(commits, git_folder, &marks);
     if (!git_folder || !strchr(buffer_text(&marks), '+'))
         return NULL;
 

@@ -17,112 +17,118 @@ struct held_entry {
     size_t size;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct {
+struct holding {
     const char *folder;
-    struct map entries;
     atomic_bool any;
+
+    pthread_mutex_t lock;
+    struct map entries;
     size_t bytes;
     unsigned last_number;
-} holding = {.entries.value_size = sizeof(struct held_entry)};
+};
 
-void holding_begin(const char *run_folder)
+struct holding *holding_create(const char *run_folder)
 {
-    holding.folder = run_folder;
+    struct holding *holding = must_allocate(1, sizeof *holding);
+
+    *holding = (struct holding){.folder = run_folder,
+                                .lock = PTHREAD_MUTEX_INITIALIZER,
+                                .entries.value_size = sizeof(struct held_entry)};
+    return holding;
 }
 
-bool holding_is_empty(void)
+bool holding_is_empty(const struct holding *holding)
 {
-    return !holding.any;
+    return !holding->any;
 }
 
-static struct held_entry *find(const char *path)
+static struct held_entry *find(struct holding *holding, const char *path)
 {
-    return map_find(&holding.entries, path, strlen(path));
+    return map_find(&holding->entries, path, strlen(path));
 }
 
-static void discard(struct held_entry *entry)
+static void discard(struct holding *holding, struct held_entry *entry)
 {
-    held_remove(holding.folder, &entry->held);
+    held_remove(holding->folder, &entry->held);
     held_free(&entry->held);
-    holding.bytes -= entry->size;
+    holding->bytes -= entry->size;
 }
 
-static int put(const struct held *about, const char *path, const struct version *old,
-               const struct version *new)
+static int put(struct holding *holding, const struct held *about, const char *path,
+               const struct version *old, const struct version *new)
 {
     struct held_entry entry = {{must_copy(path), must_copy(about->rule), must_copy(about->reason),
-                                must_copy(about->exe), ++holding.last_number,
+                                must_copy(about->exe), ++holding->last_number,
                                 must_copy(about->mask)},
                                old->bytes.length + new->bytes.length};
-    struct held_entry *earlier = find(path);
-    bool fits = (earlier || holding.entries.count < MOST_HELD) &&
-                holding.bytes + entry.size <= MOST_HELD_BYTES;
-    int result = !holding.folder ? -ENOENT
-                 : fits          ? held_write(holding.folder, &entry.held, old, new)
-                                 : -EDQUOT;
+    struct held_entry *earlier = find(holding, path);
+    bool fits = (earlier || holding->entries.count < MOST_HELD) &&
+                holding->bytes + entry.size <= MOST_HELD_BYTES;
+    int result = !holding->folder ? -ENOENT
+                 : fits           ? held_write(holding->folder, &entry.held, old, new)
+                                  : -EDQUOT;
 
     if (result < 0) {
         held_free(&entry.held);
         return result;
     }
     if (earlier)
-        discard(earlier);
-    *(struct held_entry *)map_add(&holding.entries, entry.held.path, strlen(entry.held.path)) =
+        discard(holding, earlier);
+    *(struct held_entry *)map_add(&holding->entries, entry.held.path, strlen(entry.held.path)) =
         entry;
-    holding.bytes += entry.size;
-    holding.any = true;
+    holding->bytes += entry.size;
+    holding->any = true;
     return 0;
 }
 
-int holding_put(const struct policy *policy, const struct proposal *proposal,
-                const struct version *old)
+int holding_put(struct holding *holding, const struct policy *policy,
+                const struct proposal *proposal, const struct version *old)
 {
     const struct held about = {.rule = (char *)proposal->guarded.rule,
                                .reason = (char *)proposal->guarded.reason,
                                .exe = (char *)proposal->exe,
                                .mask = (char *)(mask_format_at(policy, proposal->path) ?: "")};
     AS_SUPERVISOR;
-    HOLD(&lock);
+    HOLD(&holding->lock);
 
-    return put(&about, proposal->path, old, &proposal->version);
+    return put(holding, &about, proposal->path, old, &proposal->version);
 }
 
-bool holding_get(const char *path, struct version *out)
+bool holding_get(struct holding *holding, const char *path, struct version *out)
 {
     AUTO_VERSION struct version old = {0}, now = {0};
     AS_SUPERVISOR;
-    HOLD(&lock);
-    const struct held_entry *entry = find(path);
+    HOLD(&holding->lock);
+    const struct held_entry *entry = find(holding, path);
 
-    return entry && held_read(holding.folder, &entry->held, &old, out) == 0 &&
+    return entry && held_read(holding->folder, &entry->held, &old, out) == 0 &&
            version_read_path(path, &now) == 0 && version_same_content(&old, &now);
 }
 
-bool holding_drop(const char *path)
+bool holding_drop(struct holding *holding, const char *path)
 {
     AS_SUPERVISOR;
-    HOLD(&lock);
-    struct held_entry *entry = find(path);
+    HOLD(&holding->lock);
+    struct held_entry *entry = find(holding, path);
 
     if (entry) {
-        discard(entry);
-        map_remove(&holding.entries, path, strlen(path));
+        discard(holding, entry);
+        map_remove(&holding->entries, path, strlen(path));
     }
     return entry;
 }
 
-bool holding_set_mode(const char *path, mode_t mode)
+bool holding_set_mode(struct holding *holding, const char *path, mode_t mode)
 {
     AUTO_VERSION struct version old = {0}, new = {0};
     AS_SUPERVISOR;
-    HOLD(&lock);
-    const struct held_entry *entry = find(path);
+    HOLD(&holding->lock);
+    const struct held_entry *entry = find(holding, path);
 
-    if (!entry || held_read(holding.folder, &entry->held, &old, &new) < 0)
+    if (!entry || held_read(holding->folder, &entry->held, &old, &new) < 0)
         return false;
     new.mode = (new.mode &S_IFMT) | (mode & ACCESSPERMS);
-    return put(&entry->held, path, &old, &new) == 0;
+    return put(holding, &entry->held, path, &old, &new) == 0;
 }
 
 struct carried {
@@ -141,22 +147,23 @@ static bool list_if_moved(void *value, void *context)
     return true;
 }
 
-void holding_follow(const struct relocation *move, struct buffer *moved_paths)
+void holding_follow(struct holding *holding, const struct relocation *move,
+                    struct buffer *moved_paths)
 {
     struct carried carried = {move, {0}};
     AS_SUPERVISOR;
-    HOLD(&lock);
+    HOLD(&holding->lock);
 
-    map_sweep(&holding.entries, list_if_moved, &carried);
+    map_sweep(&holding->entries, list_if_moved, &carried);
     FOR_EACH_STRING(path, &carried.paths) {
         AUTO_FREE char *moved = path_join(move->to, path_beneath(path, move->from));
         AUTO_VERSION struct version old = {0}, new = {0};
 
-        if (held_read(holding.folder, &find(path)->held, &old, &new) < 0 ||
-            put(&find(path)->held, moved, &old, &new) < 0)
+        if (held_read(holding->folder, &find(holding, path)->held, &old, &new) < 0 ||
+            put(holding, &find(holding, path)->held, moved, &old, &new) < 0)
             continue;
-        discard(find(path));
-        map_remove(&holding.entries, path, strlen(path));
+        discard(holding, find(holding, path));
+        map_remove(&holding->entries, path, strlen(path));
         string_list_add(moved_paths, moved);
     }
     buffer_free(&carried.paths);
@@ -179,24 +186,23 @@ static bool is_orphan(const char *path)
     return folder == -ENOENT;
 }
 
-static bool forget(void *value, void *context)
+static bool forget(void *value, void *holding)
 {
     struct held_entry *entry = value;
 
-    (void)context;
     if (is_orphan(entry->held.path))
-        discard(entry);
+        discard(holding, entry);
     else
         held_free(&entry->held);
     return false;
 }
 
-void holding_finish(struct held_list *out)
+void holding_finish(struct holding *holding, struct held_list *out)
 {
-    HOLD(&lock);
+    HOLD(&holding->lock);
     struct error ignored;
 
-    map_sweep(&holding.entries, forget, NULL);
-    if (holding.any)
-        held_read_list(holding.folder, out, &ignored);
+    map_sweep(&holding->entries, forget, holding);
+    if (holding->any)
+        held_read_list(holding->folder, out, &ignored);
 }

@@ -19,11 +19,27 @@ enum {
     LARGEST_LEDGER = 1 << 20, /* a fingerprint after another; past this, the older half goes */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map latest = {.value_size = sizeof(struct version)};
-static size_t kept_bytes;
-static struct map fingerprints = {.value_size = sizeof(bool)};
-static bool ledger_is_read;
+struct known {
+    pthread_mutex_t lock; /* taken before the ledger's */
+    struct map latest;
+    size_t kept_bytes;
+};
+
+/* A copy of a file that all the user's runs share, which is needed before there is a run. */
+static struct {
+    pthread_mutex_t lock;
+    struct map fingerprints;
+    bool is_read;
+} ledger = {.lock = PTHREAD_MUTEX_INITIALIZER, .fingerprints.value_size = sizeof(bool)};
+
+struct known *known_create(void)
+{
+    struct known *known = must_allocate(1, sizeof *known);
+
+    *known = (struct known){.lock = PTHREAD_MUTEX_INITIALIZER,
+                            .latest.value_size = sizeof(struct version)};
+    return known;
+}
 
 char *known_folder(void)
 {
@@ -45,28 +61,31 @@ static char *ledger_path(void)
 /* If the ledger is lost, more is asked about, so no failure here is worth a word. */
 static void read_ledger(void)
 {
-    AUTO_FREE char *path = ledger_is_read ? NULL : ledger_path();
-    AUTO_BUFFER struct buffer ledger = {0};
+    AUTO_FREE char *path = ledger.is_read ? NULL : ledger_path();
+    AUTO_BUFFER struct buffer stored = {0};
     const size_t size = sizeof(struct fingerprint);
 
-    ledger_is_read = true;
-    if (!path || file_read(AT_FDCWD, path, &ledger) < 0)
+    ledger.is_read = true;
+    if (!path || file_read(AT_FDCWD, path, &stored) < 0)
         return;
 
-    size_t count = ledger.length / size;
+    size_t count = stored.length / size;
     for (size_t i = 0; i < count; i++)
-        map_add(&fingerprints, ledger.data + i * size, size);
-    if (ledger.length > LARGEST_LEDGER || ledger.length % size)
-        file_replace(path, ledger.data + count / 2 * size, (count - count / 2) * size,
+        map_add(&ledger.fingerprints, stored.data + i * size, size);
+    if (stored.length > LARGEST_LEDGER || stored.length % size)
+        file_replace(path, stored.data + count / 2 * size, (count - count / 2) * size,
                      S_IRUSR | S_IWUSR);
 }
 
 static void add_fingerprint(struct fingerprint print)
 {
+    HOLD(&ledger.lock);
+
     read_ledger();
-    if (map_find(&fingerprints, &print, sizeof print) || fingerprints.count >= MOST_PATHS)
+    if (map_find(&ledger.fingerprints, &print, sizeof print) ||
+        ledger.fingerprints.count >= MOST_PATHS)
         return;
-    map_add(&fingerprints, &print, sizeof print);
+    map_add(&ledger.fingerprints, &print, sizeof print);
 
     AUTO_FREE char *path = ledger_path();
     AUTO_CLOSE int fd =
@@ -75,17 +94,17 @@ static void add_fingerprint(struct fingerprint print)
         file_write_all(fd, &print, sizeof print);
 }
 
-static void keep_latest(const char *path, const struct version *version)
+static void keep_latest(struct known *known, const char *path, const struct version *version)
 {
-    if (latest.count >= MOST_PATHS)
+    if (known->latest.count >= MOST_PATHS)
         return;
 
-    struct version *kept = map_add(&latest, path, strlen(path));
-    kept_bytes -= kept->bytes.length;
+    struct version *kept = map_add(&known->latest, path, strlen(path));
+    known->kept_bytes -= kept->bytes.length;
     version_free(kept);
-    if (kept_bytes + version->bytes.length <= MOST_KEPT_BYTES)
+    if (known->kept_bytes + version->bytes.length <= MOST_KEPT_BYTES)
         *kept = version_copy(version);
-    kept_bytes += kept->bytes.length;
+    known->kept_bytes += kept->bytes.length;
 }
 
 static void add_content(const char *path, const struct version *version)
@@ -95,7 +114,7 @@ static void add_content(const char *path, const struct version *version)
         add_fingerprint(version_fingerprint(version, path, true));
 }
 
-void known_note(const char *path, const struct guarded *guarded)
+void known_note(struct known *known, const char *path, const struct guarded *guarded)
 {
     AUTO_VERSION struct version now = {0}, behind = {0};
 
@@ -107,9 +126,9 @@ void known_note(const char *path, const struct guarded *guarded)
         return;
 
     AUTO_FREE char *target = S_ISLNK(now.mode) ? realpath(path, NULL) : NULL;
-    HOLD(&lock);
+    HOLD(&known->lock);
 
-    keep_latest(path, &now);
+    keep_latest(known, path, &now);
     /* What git's settings and pointers mean depends on what is around them, which can change. */
     if (guarded->kind > GUARDED_HOOK)
         return;
@@ -119,28 +138,27 @@ void known_note(const char *path, const struct guarded *guarded)
         add_content(target, &behind);
 }
 
-void known_note_git_move(const struct relocation *move)
+void known_note_git_move(struct known *known, const struct relocation *move)
 {
     AUTO_VERSION struct version pointer = {.mode = S_IFREG};
-    HOLD(&lock);
+    HOLD(&known->lock);
 
     buffer_format(&pointer.bytes, "gitdir: %s\n", move->to);
-    keep_latest(move->from, &pointer);
+    keep_latest(known, move->from, &pointer);
 }
 
 bool known_had(const char *path, const struct version *version, bool as_program)
 {
     struct fingerprint print = version_fingerprint(version, path, as_program);
-    HOLD(&lock);
+    HOLD(&ledger.lock);
 
     read_ledger();
-    return map_find(&fingerprints, &print, sizeof print);
+    return map_find(&ledger.fingerprints, &print, sizeof print);
 }
 
 void known_note_written(const char *path, const struct version *version)
 {
     AUTO_FREE char *about = must_format(WRITTEN_PREFIX "%s", path);
-    HOLD(&lock);
 
     add_fingerprint(version_fingerprint(version, about, false));
 }
@@ -152,10 +170,10 @@ bool known_was_written(const char *path, const struct version *version)
     return known_had(about, version, false);
 }
 
-void known_last(const char *path, struct version *out)
+void known_last(struct known *known, const char *path, struct version *out)
 {
-    HOLD(&lock);
-    const struct version *kept = map_find(&latest, path, strlen(path));
+    HOLD(&known->lock);
+    const struct version *kept = map_find(&known->latest, path, strlen(path));
     if (kept)
         *out = version_copy(kept);
 }

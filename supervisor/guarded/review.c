@@ -31,10 +31,22 @@ struct conclusion {
     struct approval approval;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map conclusions = {.value_size = sizeof(struct conclusion)};
-static struct map idle_husky_folders = {.value_size = sizeof(bool)};
-static atomic_uint notices;
+struct reviews {
+    pthread_mutex_t lock;
+    struct map conclusions;
+    struct map idle_husky_folders;
+    atomic_uint notices;
+};
+
+struct reviews *reviews_create(void)
+{
+    struct reviews *reviews = must_allocate(1, sizeof *reviews);
+
+    *reviews = (struct reviews){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                .conclusions.value_size = sizeof(struct conclusion),
+                                .idle_husky_folders.value_size = sizeof(bool)};
+    return reviews;
+}
 
 static struct fingerprint key_of(const char *path, const struct version *version)
 {
@@ -48,15 +60,16 @@ static bool forget(void *value, void *context)
     return false;
 }
 
-static void remember(const struct proposal *proposal, struct conclusion conclusion)
+static void remember(struct reviews *reviews, const struct proposal *proposal,
+                     struct conclusion conclusion)
 {
     struct fingerprint key = key_of(proposal->path, &proposal->version);
-    HOLD(&lock);
+    HOLD(&reviews->lock);
 
-    if (conclusions.count >= MOST_OUTCOMES)
-        map_sweep(&conclusions, forget, NULL);
+    if (reviews->conclusions.count >= MOST_OUTCOMES)
+        map_sweep(&reviews->conclusions, forget, NULL);
 
-    struct conclusion *kept = map_add(&conclusions, &key, sizeof key);
+    struct conclusion *kept = map_add(&reviews->conclusions, &key, sizeof key);
     free(kept->objection);
     *kept = conclusion;
 }
@@ -80,11 +93,12 @@ static void refuse(struct inquiry *inquiry, const struct proposal *proposal,
     }
 }
 
-enum fate review_recall(const struct proposal *proposal, struct inquiry *inquiry)
+enum fate review_recall(struct reviews *reviews, const struct proposal *proposal,
+                        struct inquiry *inquiry)
 {
     struct fingerprint key = key_of(proposal->path, &proposal->version);
-    HOLD(&lock);
-    const struct conclusion *conclusion = map_find(&conclusions, &key, sizeof key);
+    HOLD(&reviews->lock);
+    const struct conclusion *conclusion = map_find(&reviews->conclusions, &key, sizeof key);
 
     if (conclusion && conclusion->fate == FATE_REFUSED && !inquiry)
         return FATE_UNKNOWN;
@@ -93,26 +107,27 @@ enum fate review_recall(const struct proposal *proposal, struct inquiry *inquiry
     return conclusion ? conclusion->fate : FATE_UNKNOWN;
 }
 
-bool review_was_approved(const char *path, const struct version *version)
+bool review_was_approved(struct reviews *reviews, const char *path, const struct version *version)
 {
     struct fingerprint key = key_of(path, version);
-    HOLD(&lock);
-    const struct conclusion *conclusion = map_find(&conclusions, &key, sizeof key);
+    HOLD(&reviews->lock);
+    const struct conclusion *conclusion = map_find(&reviews->conclusions, &key, sizeof key);
 
     return conclusion && conclusion->approved;
 }
 
 /* Husky installs over a dozen hooks at once. They are held together, for one `sysgate apply`. */
-static bool is_part_of_install(const struct proposal *proposal, const struct assessment *assessment)
+static bool is_part_of_install(struct reviews *reviews, const struct proposal *proposal,
+                               const struct assessment *assessment)
 {
     AUTO_FREE char *folder = parent_of(proposal->path);
     AUTO_FREE char *top = parent_of(folder);
     AUTO_FREE char *hooks = path_join(top, HUSKY_HOOKS);
-    HOLD(&lock);
+    HOLD(&reviews->lock);
 
     if (assessment->awaits_husky && assessment->grounds)
-        map_add(&idle_husky_folders, hooks, strlen(hooks));
-    return map_find(&idle_husky_folders, folder, strlen(folder));
+        map_add(&reviews->idle_husky_folders, hooks, strlen(hooks));
+    return map_find(&reviews->idle_husky_folders, folder, strlen(folder));
 }
 
 /* "it sets core.pager = less, which is not known to be harmless". A value may hold a credential. */
@@ -135,7 +150,7 @@ static char *state_objection(const struct gate *gate, const struct assessment *a
                        count > 1 ? "are" : "is");
 }
 
-static char *describe_change(const struct policy *policy, const struct proposal *proposal,
+static char *describe_change(const struct gate *gate, const struct proposal *proposal,
                              const struct assessment *assessment)
 {
     const struct buffer *objections = &assessment->objections;
@@ -152,10 +167,10 @@ static char *describe_change(const struct policy *policy, const struct proposal 
             buffer_add_byte(&change, '\n');
         }
     } else {
-        proposal_find_old(proposal, &old);
-        version_diff(&change,
-                     &(struct comparison){proposal->path, mask_format_at(policy, proposal->path),
-                                          &old, .new = &proposal->version});
+        proposal_find_old(gate->known, proposal, &old);
+        version_diff(&change, &(struct comparison){proposal->path,
+                                                   mask_format_at(gate->policy, proposal->path),
+                                                   &old, .new = &proposal->version});
     }
     if (change.length > LONGEST_CHANGE) {
         size_t rest = change.length - LONGEST_CHANGE;
@@ -170,7 +185,7 @@ static int put_question(const struct reviewer *reviewer, struct inquiry *inquiry
                         const struct proposal *proposal, const struct assessment *assessment)
 {
     AUTO_FREE char *change = prompt_queue_is_attended()
-                                 ? describe_change(reviewer->gate->policy, proposal, assessment)
+                                 ? describe_change(reviewer->gate, proposal, assessment)
                                  : must_copy("");
     struct fingerprint key = key_of(proposal->path, &proposal->version);
     AUTO_BUFFER struct buffer pattern = {0};
@@ -199,7 +214,7 @@ static void give_notice(const struct reviewer *reviewer, const struct proposal *
     AUTO_FREE char *filtered = output_filtered(line);
 
     if (denials_are_noticed() && tell_process(writer->pid, writer->label, filtered) != TOLD &&
-        notices++ < MOST_NOTICES)
+        reviewer->gate->reviews->notices++ < MOST_NOTICES)
         say("%s", filtered);
 }
 
@@ -216,7 +231,7 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
         buffer_free(&assessment.objections);
         return FATE_UNKNOWN;
     }
-    inquiry.never_asks = is_part_of_install(proposal, &assessment);
+    inquiry.never_asks = is_part_of_install(reviewer->gate->reviews, proposal, &assessment);
 
     /* The run is shown a rebase's held steps, so they matter only if the rebase outlasts it. */
     bool goes_unnoticed = proposal->guarded.kind == GUARDED_STEPS;
@@ -235,10 +250,10 @@ int review(const struct reviewer *reviewer, const struct proposal *proposal)
         proposal->guarded.kind >= GUARDED_SETTINGS) {
         conclusion = (struct conclusion){FATE_REFUSED, .objection = take_pointer(&objection),
                                          .approval = inquiry.approval};
-        remember(proposal, conclusion);
+        remember(reviewer->gate->reviews, proposal, conclusion);
         return FATE_REFUSED;
     }
-    remember(proposal, conclusion);
+    remember(reviewer->gate->reviews, proposal, conclusion);
     inquiry.record.rule = proposal->guarded.rule;
     inquiry.record.verdict = result < 0 ? VERDICT_HOLD : NULL;
     inquiry.record.reason = assessment.grounds ?: objection ?: proposal->guarded.reason;

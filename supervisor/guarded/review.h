@@ -26,9 +26,12 @@ struct reviewer {
     void *context;
 };
 
+struct reviews *reviews_create(void);
+
 /* With FATE_REFUSED, makes that the verdict of `inquiry`. */
-enum fate review_recall(const struct proposal *proposal, struct inquiry *inquiry);
+enum fate review_recall(struct reviews *reviews, const struct proposal *proposal,
+                        struct inquiry *inquiry);
 /* Without the names lock. Returns the fate, or a negative errno if the caller was interrupted. */
 int review(const struct reviewer *reviewer, const struct proposal *proposal);
 /* Whether an answer in this run let it land. */
-bool review_was_approved(const char *path, const struct version *version);
+bool review_was_approved(struct reviews *reviews, const char *path, const struct version *version);

@@ -40,9 +40,19 @@ struct trust_state {
     bool is_open;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct watched_repository watched[MOST_WATCHED];
-static size_t next_slot;
+struct trusted_commits {
+    pthread_mutex_t lock;
+    struct watched_repository watched[MOST_WATCHED];
+    size_t next_slot;
+};
+
+struct trusted_commits *trusted_commits_create(void)
+{
+    struct trusted_commits *commits = must_allocate(1, sizeof *commits);
+
+    pthread_mutex_init(&commits->lock, NULL);
+    return commits;
+}
 
 static void state_free(struct trust_state *state)
 {
@@ -155,21 +165,22 @@ static char *state_path_of(int folder)
                        (uint64_t)status.stx_btime.tv_sec, status.stx_btime.tv_nsec);
 }
 
-static struct watched_repository *watch(const char *git_folder, bool trusts)
+static struct watched_repository *watch(struct trusted_commits *commits, const char *git_folder,
+                                        bool trusts)
 {
     AUTO_FREE char *common = git_common_folder(git_folder);
     AUTO_CLOSE int folder = open(common, O_PATH | O_DIRECTORY | O_CLOEXEC);
     AUTO_FREE char *path = folder < 0 ? NULL : state_path_of(folder);
 
     for (size_t i = 0; path && i < MOST_WATCHED; i++)
-        if (watched[i].state_path && text_equal(watched[i].state_path, path))
-            return &watched[i];
+        if (commits->watched[i].state_path && text_equal(commits->watched[i].state_path, path))
+            return &commits->watched[i];
 
     int state = path ? open(path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR) : -1;
     if (state < 0)
         return NULL;
 
-    struct watched_repository *slot = &watched[next_slot++ % MOST_WATCHED];
+    struct watched_repository *slot = &commits->watched[commits->next_slot++ % MOST_WATCHED];
     if (slot->state_path)
         finish(slot, false);
     *slot =
@@ -178,20 +189,20 @@ static struct watched_repository *watch(const char *git_folder, bool trusts)
     return slot;
 }
 
-void trusted_commits_watch(const char *git_folder)
+void trusted_commits_watch(struct trusted_commits *commits, const char *git_folder)
 {
-    HOLD(&lock);
+    HOLD(&commits->lock);
 
-    watch(git_folder, true);
+    watch(commits, git_folder, true);
 }
 
-void trusted_commits_distrust(const char *git_folder)
+void trusted_commits_distrust(struct trusted_commits *commits, const char *git_folder)
 {
-    HOLD(&lock);
+    HOLD(&commits->lock);
     AUTO_FREE char *common = git_common_folder(git_folder);
     /* A linked work tree has no past of its own. */
     struct watched_repository *repository =
-        text_equal(common, git_folder) ? watch(common, false) : NULL;
+        text_equal(common, git_folder) ? watch(commits, common, false) : NULL;
 
     if (repository) {
         repository->is_clone = false;
@@ -199,19 +210,20 @@ void trusted_commits_distrust(const char *git_folder)
     }
 }
 
-void trusted_commits_note_clone(const char *git_folder)
+void trusted_commits_note_clone(struct trusted_commits *commits, const char *git_folder)
 {
-    HOLD(&lock);
-    struct watched_repository *repository = watch(git_folder, true);
+    HOLD(&commits->lock);
+    struct watched_repository *repository = watch(commits, git_folder, true);
 
     if (repository)
         repository->is_clone = true;
 }
 
-void trusted_commits_marks(const char *git_folder, struct buffer *out)
+void trusted_commits_marks(struct trusted_commits *commits, const char *git_folder,
+                           struct buffer *out)
 {
-    HOLD(&lock);
-    const struct watched_repository *repository = watch(git_folder, true);
+    HOLD(&commits->lock);
+    const struct watched_repository *repository = watch(commits, git_folder, true);
 
     if (!repository)
         return;
@@ -223,11 +235,11 @@ void trusted_commits_marks(const char *git_folder, struct buffer *out)
             buffer_add(out, line, (size_t)(end + 1 - line));
 }
 
-void trusted_commits_finish(void)
+void trusted_commits_finish(struct trusted_commits *commits)
 {
-    HOLD(&lock);
+    HOLD(&commits->lock);
 
     for (size_t i = 0; i < MOST_WATCHED; i++)
-        if (watched[i].state_path)
-            finish(&watched[i], true);
+        if (commits->watched[i].state_path)
+            finish(&commits->watched[i], true);
 }

@@ -33,10 +33,10 @@ static LIST_HEAD(, lookup) under_way;
 static bool stopped;
 static atomic_uint abandoned;
 
-static struct contact contact_for(const char *name)
+static struct contact contact_for(const struct gate *gate, const char *name)
 {
     return (struct contact){.endpoint = {.type = ENDPOINT_NAME, .port = -1, .name = name},
-                            .proxy = proxy_has_name(name)};
+                            .proxy = proxy_has_name(gate->proxies, name)};
 }
 
 static bool is_this_machine(const char *name)
@@ -60,7 +60,8 @@ static int permit(struct lookup *lookup)
 {
     struct inquiry *inquiry = &lookup->logged.inquiry;
     const char *name = lookup->query.name, *short_name = buffer_text(&lookup->short_names);
-    struct contact contact = contact_for(name), other = contact_for(short_name);
+    struct contact contact = contact_for(lookup->gate, name);
+    struct contact other = contact_for(lookup->gate, short_name);
     struct ruling ruling = gate_preview(inquiry, &contact);
     AUTO_BUFFER struct buffer known = {0};
 

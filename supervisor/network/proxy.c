@@ -4,6 +4,7 @@
 #include <ctype.h>
 
 #include "base/array.h"
+#include "base/memory.h"
 #include "base/string_list.h"
 #include "base/text.h"
 #include "supervisor/gate/host_names.h"
@@ -12,10 +13,14 @@
 static const char *const variables[] = {"http_proxy",  "HTTP_PROXY", "https_proxy",
                                         "HTTPS_PROXY", "all_proxy",  "ALL_PROXY"};
 
-static struct proxy {
+struct proxy {
     char *host;
     int port;
-} proxies[COUNT_OF(variables)];
+};
+
+struct proxies {
+    struct proxy named[COUNT_OF(variables)];
+};
 
 /* [http://][USER@]HOST[:PORT][/]. What is said to a SOCKS or TLS proxy cannot be read. */
 static struct proxy parse(const char *url)
@@ -38,22 +43,25 @@ static struct proxy parse(const char *url)
     return proxy;
 }
 
-void proxy_read(char *const *environment)
+struct proxies *proxies_read(char *const *environment)
 {
+    struct proxies *proxies = must_allocate(1, sizeof *proxies);
+
     for (; *environment; environment++) {
         for (size_t i = 0; i < COUNT_OF(variables); i++) {
             const char *rest = text_after(*environment, variables[i]);
 
-            if (rest && rest[0] == '=' && rest[1] && !proxies[i].host)
-                proxies[i] = parse(rest + 1);
+            if (rest && rest[0] == '=' && rest[1] && !proxies->named[i].host)
+                proxies->named[i] = parse(rest + 1);
         }
     }
+    return proxies;
 }
 
-bool proxy_has_name(const char *name)
+bool proxy_has_name(const struct proxies *proxies, const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(proxies); i++)
-        if (proxies[i].host && text_equal(proxies[i].host, name))
+    for (size_t i = 0; i < COUNT_OF(proxies->named); i++)
+        if (proxies->named[i].host && text_equal(proxies->named[i].host, name))
             return true;
     return false;
 }
@@ -72,10 +80,11 @@ static bool leads_to(struct host_names *book, const char *host, const struct in6
     return text_equal(host, "localhost") && address_is_loopback(address);
 }
 
-bool proxy_is_at(struct host_names *book, const struct endpoint *endpoint)
+bool proxy_is_at(const struct proxies *proxies, struct host_names *book,
+                 const struct endpoint *endpoint)
 {
-    for (size_t i = 0; i < COUNT_OF(proxies); i++) {
-        const struct proxy *proxy = &proxies[i];
+    for (size_t i = 0; i < COUNT_OF(proxies->named); i++) {
+        const struct proxy *proxy = &proxies->named[i];
 
         if (proxy->host && proxy->port == endpoint->port &&
             leads_to(book, proxy->host, &endpoint->address))

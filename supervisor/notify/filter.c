@@ -11,6 +11,7 @@
 #include "supervisor/calls/ioctls.h"
 #include "supervisor/calls/syscall_rules.h"
 #include "supervisor/calls/table.h"
+#include "supervisor/gate/gate.h"
 #include "supervisor/notify/compile.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
@@ -122,13 +123,14 @@ static void divert(struct buffer *code, struct sock_filter from)
 }
 
 /* Adds a test for each run of denied numbers, which ends in `denial`. */
-static void add_ranges(struct buffer *code, struct sock_filter denial)
+static void add_ranges(struct buffer *code, const struct deniable *deniable,
+                       struct sock_filter denial)
 {
     for (unsigned first = 0, last; first <= NR_LAST_KNOWN; first = last + 1) {
         last = first;
-        if (!syscall_rules_deny((int)first))
+        if (!syscall_rules_deny(deniable, (int)first))
             continue;
-        while (syscall_rules_deny((int)last + 1))
+        while (syscall_rules_deny(deniable, (int)last + 1))
             last++;
 
         const struct sock_filter range[] = {JUMP(BPF_JGT, last, 2, 0), JUMP(BPF_JGE, first, 0, 1),
@@ -141,13 +143,13 @@ static void add_ranges(struct buffer *code, struct sock_filter denial)
  * Every way in which the code so far allows a call now leads through the rules. So no lane or row
  * can get round a deny, and what the table traps or refuses stays as it is.
  */
-static int add_rules(struct buffer *code)
+static int add_rules(struct buffer *code, const struct deniable *deniable)
 {
     const struct sock_filter allow = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
     const struct sock_filter placeholder = BPF_STMT(BPF_JMP | BPF_JA, UINT32_MAX);
     AUTO_BUFFER struct buffer ranges = {0};
 
-    add_ranges(&ranges, placeholder);
+    add_ranges(&ranges, deniable, placeholder);
     if (!ranges.length)
         return 0;
     if (getrandom(&password, sizeof password, 0) != sizeof password)
@@ -171,19 +173,19 @@ static int add_rules(struct buffer *code)
     return 0;
 }
 
-int filter_build(struct sock_fprog *program, unsigned needs, bool fast, struct error *error)
+int filter_build(struct sock_fprog *program, const struct gate *gate, struct error *error)
 {
     AUTO_BUFFER struct buffer code = {0};
 
     buffer_add(&code, prologue, sizeof prologue);
-    if (fast)
+    if (gate->fast)
         buffer_add(&code, fast_lane, sizeof fast_lane);
     buffer_add(&code, tcp_lane, sizeof tcp_lane);
     add_ioctl_list(&code);
 
-    int result = add_table(&code, needs);
+    int result = add_table(&code, gate->needs);
     if (result == 0)
-        result = add_rules(&code);
+        result = add_rules(&code, gate->deniable);
     if (result < 0)
         return error_system(error, result, "cannot build the seccomp filter");
     program->len = (unsigned short)(code.length / sizeof(struct sock_filter));

@@ -7,8 +7,10 @@
 
 #include "base/error.h"
 
-/* The caller frees `program->filter`. syscall_rules_prepare() comes first. */
-int filter_build(struct sock_fprog *program, unsigned needs, bool fast, struct error *error);
+struct gate;
+
+/* The caller frees `program->filter`. */
+int filter_build(struct sock_fprog *program, const struct gate *gate, struct error *error);
 /*
  * Nobody can answer a trapped call until the listener has been handed over, so the calls that do
  * that carry this as a sixth argument. It is random, exec wipes it from the process, and it gets a

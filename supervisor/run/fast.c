@@ -18,16 +18,9 @@
 #include "supervisor/resolve/view.h"
 #include "supervisor/tracee/features.h"
 
-struct tree {
-    char *path;
-    enum kind kind;
-};
-
-static struct tree *trees;
-static size_t tree_count;
-
 struct tree_check {
     const struct gate *gate;
+    struct fast_trees *trees;
     enum kind kind;
     char *obstacle;
     struct buffer special; /* paths, each with its NUL */
@@ -91,14 +84,16 @@ static void consider(const char *path, void *context)
             "programs may be run from %s, so Landlock has to let all of it be read, but %s", path,
             obstacle);
     if (exists && !obstacle) {
-        trees = array_grow(trees, tree_count, sizeof *trees);
-        trees[tree_count++] = (struct tree){must_copy(path), survey->kind};
+        struct fast_trees *trees = survey->trees;
+
+        trees->items = array_grow(trees->items, trees->count, sizeof *trees->items);
+        trees->items[trees->count++] = (struct fast_tree){must_copy(path), survey->kind};
     }
 }
 
-static char *find_trees(const struct gate *gate)
+static char *find_trees(const struct gate *gate, struct fast_trees *trees)
 {
-    struct tree_check survey = {.gate = gate, .kind = KIND_EXEC};
+    struct tree_check survey = {.gate = gate, .trees = trees, .kind = KIND_EXEC};
     const struct statement *running = &gate->ruleset->defaults[KIND_EXEC];
     size_t view_count;
     const struct view *views = views_all(gate->files.views, &view_count);
@@ -125,7 +120,7 @@ static char *find_trees(const struct gate *gate)
 }
 
 /* The system's and the toolchains' trees are large, and hold nothing of the user's. */
-static bool is_users(const struct gate *gate, const struct tree *tree)
+static bool is_users(const struct gate *gate, const struct fast_tree *tree)
 {
     const struct path_subject folder = {tree->path, .directory = true};
     struct ruling ruling = policy_judge_path(gate->policy, tree->kind, &folder);
@@ -143,14 +138,14 @@ static char *search_once(const struct gate *gate, const char *folder, struct buf
 }
 
 /* Landlock knows no masks, so they must have nothing to hide. The caller frees the obstacle. */
-static char *find_secret(const struct gate *gate)
+static char *find_secret(const struct gate *gate, const struct fast_trees *trees)
 {
     AUTO_BUFFER struct buffer searched = {0};
     AUTO_FREE char *path = search_once(gate, gate->ruleset->project, &searched);
 
-    for (size_t i = 0; i < tree_count && !path; i++)
-        if (is_users(gate, &trees[i]))
-            path = search_once(gate, trees[i].path, &searched);
+    for (size_t i = 0; i < trees->count && !path; i++)
+        if (is_users(gate, &trees->items[i]))
+            path = search_once(gate, trees->items[i].path, &searched);
     if (!path)
         return NULL;
 
@@ -160,11 +155,12 @@ static char *find_secret(const struct gate *gate)
                        buffer_text(&shown));
 }
 
-void fast_prepare(struct gate *gate, struct self_protection *guard, bool quiet)
+void fast_prepare(struct gate *gate, struct self_protection *guard, struct fast_trees *trees,
+                  bool quiet)
 {
     mount_table_load();
 
-    AUTO_FREE char *obstacle = find_trees(gate) ?: find_secret(gate);
+    AUTO_FREE char *obstacle = find_trees(gate, trees) ?: find_secret(gate, trees);
     int result = obstacle ? 0 : fast_reads_open();
 
     if (result < 0)
@@ -175,14 +171,15 @@ void fast_prepare(struct gate *gate, struct self_protection *guard, bool quiet)
         return;
     }
     /* Landlock's rights go with a folder when it moves, and the rules do not. */
-    for (size_t i = 0; i < tree_count; i++)
-        self_protection_pin(guard, trees[i].path, "a folder that --fast reads from");
+    for (size_t i = 0; i < trees->count; i++)
+        self_protection_pin(guard, trees->items[i].path, "a folder that --fast reads from");
     gate->fast = true;
 }
 
-void fast_each_tree(enum kind kind, void (*visit)(const char *path, void *context), void *context)
+void fast_each_tree(const struct fast_trees *trees, enum kind kind,
+                    void (*visit)(const char *path, void *context), void *context)
 {
-    for (size_t i = 0; i < tree_count; i++)
-        if (trees[i].kind == kind)
-            visit(trees[i].path, context);
+    for (size_t i = 0; i < trees->count; i++)
+        if (trees->items[i].kind == kind)
+            visit(trees->items[i].path, context);
 }

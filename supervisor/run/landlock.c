@@ -9,7 +9,6 @@
 #include "base/array.h"
 #include "supervisor/resolve/cache.h"
 #include "supervisor/resolve/view.h"
-#include "supervisor/run/fast.h"
 #include "supervisor/tracee/features.h"
 
 enum {
@@ -43,7 +42,8 @@ static void permit(const char *path, void *context)
 }
 
 /* Exec reads the file, so the two rights go together. */
-static void permit_trees(const struct gate *gate, struct building *building)
+static void permit_trees(const struct gate *gate, const struct fast_trees *fast_trees,
+                         struct building *building)
 {
     size_t count;
     const struct view *views = views_all(gate->files.views, &count);
@@ -51,9 +51,9 @@ static void permit_trees(const struct gate *gate, struct building *building)
     building->rights = LANDLOCK_ACCESS_FS_EXECUTE | LANDLOCK_ACCESS_FS_READ_FILE;
     if (gate->fast) {
         building->rights |= LANDLOCK_ACCESS_FS_READ_DIR;
-        fast_each_tree(KIND_EXEC, permit, building);
+        fast_each_tree(fast_trees, KIND_EXEC, permit, building);
         building->rights &= ~LANDLOCK_ACCESS_FS_EXECUTE;
-        fast_each_tree(KIND_READ, permit, building);
+        fast_each_tree(fast_trees, KIND_READ, permit, building);
     } else if (gate->observing) {
         permit("/", building);
     } else {
@@ -66,7 +66,7 @@ static void permit_trees(const struct gate *gate, struct building *building)
         permit(caches_folder_path(gate->files.caches), building);
 }
 
-int landlock_build(const struct gate *gate)
+int landlock_build(const struct gate *gate, const struct fast_trees *fast_trees)
 {
     /* How many file rights each ABI version knows, up to truncation. */
     static const int rights[] = {0, 13, 14, 15};
@@ -81,7 +81,7 @@ int landlock_build(const struct gate *gate)
 
     if (ruleset < 0)
         return ruleset;
-    permit_trees(gate, &building);
+    permit_trees(gate, fast_trees, &building);
     return building.result < 0 ? building.result : take_descriptor(&ruleset);
 }
 

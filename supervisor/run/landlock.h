@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "supervisor/gate/gate.h"
+#include "supervisor/run/fast.h"
 
 /* Returns a Landlock ruleset, or a negative errno. */
-int landlock_build(const struct gate *gate);
+int landlock_build(const struct gate *gate, const struct fast_trees *fast_trees);
 int landlock_enter(int ruleset);

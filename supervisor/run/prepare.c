@@ -10,7 +10,9 @@
 #include "base/memory.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
+#include "supervisor/calls/exec/plan.h"
 #include "supervisor/calls/exec/program.h"
+#include "supervisor/calls/file/hard_links.h"
 #include "supervisor/calls/file/preload.h"
 #include "supervisor/calls/file/saving.h"
 #include "supervisor/calls/guarded/guarding.h"
@@ -88,7 +90,7 @@ static void prepare_environment(struct run *run)
     environment_each_secret(&run->environment, mask_secret, gate->audit);
     audit_mask_credentials(gate->audit, environ);
     bound_prepare(run);
-    proxy_read(run->environment.variables);
+    run->gate.proxies = proxies_read(run->environment.variables);
     authority_announce(&run->gate, &run->environment);
     if (run->options->redact)
         redacting_start(&run->environment);
@@ -105,13 +107,15 @@ int prepare_gate(struct run *run, struct error *error)
         self_protection_create(gate->ruleset, gate->observing ? NULL : gate->policy);
     gate->files.temp = temp_create(gate->ruleset, gate->policy);
     gate->saving = saving_create();
+    gate->hard_links = hard_links_create();
+    gate->kept_plans = kept_plans_create();
     self_protection_keep(run->guard, audit_path(gate->audit), "the run's log");
     evidence_guard(run->guard);
     root_files_named();
     if (policy_has_requests(gate->policy))
         roots_read();
     prepare_environment(run);
-    syscall_rules_prepare(gate->ruleset, gate->policy);
+    gate->deniable = syscall_rules_prepare(gate->ruleset, gate->policy);
     denials_prepare(gate->ruleset->workspace, gate->ruleset->home, !run->options->quiet);
     return 0;
 }
@@ -164,7 +168,7 @@ int prepare_steps(struct run *run, struct error *error)
                 error_set(error, EPERM, "the hard limit on file locks (ulimit -Hx) is too low");
         if (result < 0)
             return error_wrap(error, result, "cannot tell steps apart");
-        if (!pidfd_keeps_endings() && !syscall_rules_deny(SYS_prctl))
+        if (!pidfd_keeps_endings() && !syscall_rules_deny(run->gate.deniable, SYS_prctl))
             preload_ask_for_exits();
     }
     run->gate.steps = steps_create(&run->gate, most_jobs);
@@ -259,7 +263,7 @@ int prepare_files(struct run *run, struct error *error)
 {
     (void)error;
     if (run->options->fast)
-        fast_prepare(&run->gate, run->guard, run->options->quiet);
+        fast_prepare(&run->gate, run->guard, &run->fast_trees, run->options->quiet);
     undo_store_begin(run, &run->inheritance);
     guarding_begin(&run->gate);
     return 0;

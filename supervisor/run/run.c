@@ -169,7 +169,7 @@ static int start_workers(struct run *run, struct error *error)
 /* What the kernel's exec of the command leaves time for. */
 static int follow_command(struct run *run, struct error *error)
 {
-    preload_prepare(&run->gate.files);
+    preload_prepare(&run->gate);
 
     int result = explain_worker(process_log_follow() ?: session_serve(run), error);
     return result ?: watch_run(run, run->wire, error);
@@ -179,7 +179,7 @@ static void finish_workers(struct run *run)
 {
     pool_stop();
     courier_stop();
-    guarding_finish(&run->held);
+    guarding_finish(&run->gate, &run->held);
     keys_finish(run->gate.masks);
 }
 

@@ -9,6 +9,7 @@
 #include "supervisor/run/command.h"
 #include "supervisor/run/environment.h"
 #include "supervisor/run/evidence.h"
+#include "supervisor/run/fast.h"
 #include "supervisor/run/leftovers.h"
 #include "supervisor/snapshot/options.h"
 
@@ -44,6 +45,7 @@ struct run {
     const struct run_options *options;
     struct gate gate;
     struct self_protection *guard; /* the gate's, which is added to until the command starts */
+    struct fast_trees fast_trees;
     struct inheritance inheritance;
     char *cwd; /* or NULL */
     int wire;  /* to the keeper */

@@ -168,11 +168,11 @@ static int prepare(const struct run *run, struct launch *launch, struct error *e
                                 launch->inheritance->fds[i]);
     log_room_reserve(run->gate.audit);
     if (features.landlock) {
-        launch->landlock = landlock_build(&run->gate);
+        launch->landlock = landlock_build(&run->gate, &run->fast_trees);
         if (launch->landlock < 0)
             return error_system(error, launch->landlock, "cannot build the Landlock ruleset");
     }
-    return filter_build(&launch->filter, run->gate.needs, run->gate.fast, error);
+    return filter_build(&launch->filter, &run->gate, error);
 }
 
 static int fork_keeper(struct launch *launch, const struct vault *vault)

@@ -161,10 +161,10 @@ static void await_last_reviews(const struct run *run, int signals)
 {
     struct signalfd_siginfo info = {0};
 
-    drafts_close();
+    drafts_close(run->gate.drafts);
     if (was_interrupted(run->status) || run->has_returned || usage_outcome() < LIMIT_COUNT)
         return;
-    while (!drafts_are_settled() && prompt_queue_is_attended()) {
+    while (!drafts_are_settled(run->gate.drafts) && prompt_queue_is_attended()) {
         control_serve();
         if (poll(&(struct pollfd){signals, POLLIN, 0}, 1, REVIEW_MILLISECONDS) <= 0 ||
             read(signals, &info, sizeof info) != sizeof info || tree_is_keeper((pid_t)info.ssi_pid))

@@ -394,7 +394,7 @@ struct outcome handle_exec(struct call *call)
         if (result < 0)
             return outcome_of(result);
         jobs_apply(call, call->state, call->thread->tid);
-        plan_keep(call->state);
+        plan_keep(call->inquiry.gate->kept_plans, call->state);
         thread_note_unconfirmed_exec();
         call->inquiry.record.confirmed = stated(false);
         add_hashes(call, call->state);
@@ -412,7 +412,7 @@ int exec_check_unwatched(struct call *call)
 
     /* An exec that was approved just once can be told only by having been planned. */
     inquiry.never_asks = true;
-    if (result == 0 && !plan_was_made_for(&program.status))
+    if (result == 0 && !plan_was_made_for(call->inquiry.gate->kept_plans, &program.status))
         result = gate_path(&inquiry, KIND_EXEC, &program, 0);
     if (result < 0 && thread_is_waiting(thread)) {
         inquiry.record.path = thread->exe;

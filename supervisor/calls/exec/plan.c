@@ -17,9 +17,11 @@ enum {
     MOST_KEPT = 64
 };
 
-static pthread_mutex_t kept_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct stat kept[MOST_KEPT];
-static size_t kept_count;
+struct kept_plans {
+    pthread_mutex_t lock;
+    struct stat images[MOST_KEPT];
+    size_t count;
+};
 
 struct plan *plan_create(void)
 {
@@ -105,19 +107,27 @@ const char *plan_check(const struct caches *caches, struct plan *plan, int proc)
     return NULL;
 }
 
-void plan_keep(const struct plan *plan)
+struct kept_plans *kept_plans_create(void)
 {
-    HOLD(&kept_lock);
+    struct kept_plans *kept = must_allocate(1, sizeof *kept);
 
-    kept[kept_count++ % MOST_KEPT] = plan->image.status;
+    pthread_mutex_init(&kept->lock, NULL);
+    return kept;
 }
 
-bool plan_was_made_for(const struct stat *image)
+void plan_keep(struct kept_plans *kept, const struct plan *plan)
 {
-    HOLD(&kept_lock);
+    HOLD(&kept->lock);
+
+    kept->images[kept->count++ % MOST_KEPT] = plan->image.status;
+}
+
+bool plan_was_made_for(struct kept_plans *kept, const struct stat *image)
+{
+    HOLD(&kept->lock);
 
     for (size_t i = 0; i < MOST_KEPT; i++)
-        if (same_file(&kept[i], image))
+        if (same_file(&kept->images[i], image))
             return true;
     return false;
 }

@@ -52,6 +52,7 @@ void plan_free(struct plan *plan);
  */
 const char *plan_check(const struct caches *caches, struct plan *plan, int proc);
 
+struct kept_plans *kept_plans_create(void);
 /* For an exec that cannot be watched: notes its image, to be recognised when it shows up. */
-void plan_keep(const struct plan *plan);
-bool plan_was_made_for(const struct stat *image);
+void plan_keep(struct kept_plans *kept, const struct plan *plan);
+bool plan_was_made_for(struct kept_plans *kept, const struct stat *image);

@@ -59,8 +59,9 @@ static void add_cache(struct filling *filling, const struct cache *cache)
     add_row(filling, row);
 }
 
-int cache_table_write(const struct file_space *files, int fd, const char *library, size_t length)
+int cache_table_write(const struct gate *gate, int fd, const char *library, size_t length)
 {
+    const struct file_space *files = &gate->files;
     size_t count;
     const struct cache *caches = caches_all(files->caches, &count);
 
@@ -71,7 +72,7 @@ int cache_table_write(const struct file_space *files, int fd, const char *librar
     const char *blank = memmem(library, length, CACHE_TABLE_MARK, sizeof CACHE_TABLE_MARK);
     AUTO_FREE struct filling *filling = must_allocate(1, sizeof *filling);
 
-    filling->table.may_ask_cwd = !syscall_rules_deny(SYS_getcwd);
+    filling->table.may_ask_cwd = !syscall_rules_deny(gate->deniable, SYS_getcwd);
     filling->table.mirror = add_text(filling, caches_folder_path(files->caches), "/" CACHE_FILES);
     filling->table.removed =
         add_text(filling, caches_folder_path(files->caches), "/" CACHE_REMOVED);

@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "supervisor/resolve/space.h"
+#include "supervisor/gate/gate.h"
 
 /* Fills in the table in `fd`, which holds a copy of the library's bytes. */
-int cache_table_write(const struct file_space *files, int fd, const char *library, size_t length);
+int cache_table_write(const struct gate *gate, int fd, const char *library, size_t length);

@@ -51,9 +51,21 @@ struct name_search {
     size_t names_left;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map known = {.value_size = sizeof(struct knowledge)};
-static struct map searched = {.value_size = 1}; /* under the names lock, held alone */
+struct hard_links {
+    pthread_mutex_t lock;
+    struct map known;
+    struct map searched; /* under the names lock, held alone */
+};
+
+struct hard_links *hard_links_create(void)
+{
+    struct hard_links *links = must_allocate(1, sizeof *links);
+
+    *links = (struct hard_links){.lock = PTHREAD_MUTEX_INITIALIZER,
+                                 .known.value_size = sizeof(struct knowledge),
+                                 .searched.value_size = 1};
+    return links;
+}
 
 static struct identity_of_file identify(const struct statx *status)
 {
@@ -64,12 +76,14 @@ static struct identity_of_file identify(const struct statx *status)
                                      born ? status->stx_btime.tv_nsec : 0};
 }
 
-static void remember(struct identity_of_file key, enum names names, uint64_t barred)
+static void remember(struct hard_links *links, struct identity_of_file key, enum names names,
+                     uint64_t barred)
 {
-    HOLD(&lock);
+    HOLD(&links->lock);
 
-    if (known.count < MOST_FILES || map_find(&known, &key, sizeof key))
-        *(struct knowledge *)map_add(&known, &key, sizeof key) = (struct knowledge){names, barred};
+    if (links->known.count < MOST_FILES || map_find(&links->known, &key, sizeof key))
+        *(struct knowledge *)map_add(&links->known, &key, sizeof key) =
+            (struct knowledge){names, barred};
 }
 
 static uint64_t barring(const struct gate *gate, const char *path)
@@ -85,40 +99,40 @@ static uint64_t barring(const struct gate *gate, const char *path)
     return set;
 }
 
-static void bar(int fd, uint64_t barred)
+static void bar(struct hard_links *links, int fd, uint64_t barred)
 {
     struct statx status;
 
     if (!barred || statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) < 0)
         return;
 
-    HOLD(&lock);
+    HOLD(&links->lock);
     const struct identity_of_file key = identify(&status);
-    struct knowledge *knowledge = map_find(&known, &key, sizeof key);
+    struct knowledge *knowledge = map_find(&links->known, &key, sizeof key);
     if (knowledge)
         knowledge->barred |= barred;
 }
 
-void hard_links_remember(int fd, enum names names)
+void hard_links_remember(struct hard_links *links, int fd, enum names names)
 {
     struct statx status;
 
     if (statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) == 0)
-        remember(identify(&status), names, 0);
+        remember(links, identify(&status), names, 0);
 }
 
-enum names hard_links_recall(int fd, uint64_t under)
+enum names hard_links_recall(struct hard_links *links, int fd, uint64_t under)
 {
     struct statx status;
 
     if (statx(fd, "", AT_EMPTY_PATH, FIELDS, &status) < 0)
         return NAMES_FOREIGN;
 
-    HOLD(&lock);
+    HOLD(&links->lock);
     const struct identity_of_file key = identify(&status);
-    const struct knowledge *knowledge = map_find(&known, &key, sizeof key);
+    const struct knowledge *knowledge = map_find(&links->known, &key, sizeof key);
     if (!knowledge)
-        return known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
+        return links->known.count < MOST_FILES ? NAMES_UNKNOWN : NAMES_FOREIGN;
     return knowledge->names == NAMES_WRITABLE && knowledge->barred & under ? NAMES_FOREIGN
                                                                            : knowledge->names;
 }
@@ -126,13 +140,16 @@ enum names hard_links_recall(int fd, uint64_t under)
 void hard_links_note(const struct call *call, const struct resolved_path *from,
                      const struct resolved_path *to)
 {
+    struct hard_links *links = call->inquiry.gate->hard_links;
+
     /* What is taken from a cache is the cache's still. A file with no name left is no one's. */
     if (from->layer == LAYER_LENT || (from->layer && !to->layer && from->status.st_nlink))
-        hard_links_remember(from->object, NAMES_FOREIGN);
+        hard_links_remember(links, from->object, NAMES_FOREIGN);
     else if (from->status.st_nlink == !from->unlinked)
-        hard_links_remember(from->object, NAMES_WRITABLE);
-    bar(from->object, barring(call->inquiry.gate, resolved_text(from)) |
-                          barring(call->inquiry.gate, resolved_text(to)));
+        hard_links_remember(links, from->object, NAMES_WRITABLE);
+    bar(links, from->object,
+        barring(call->inquiry.gate, resolved_text(from)) |
+            barring(call->inquiry.gate, resolved_text(to)));
 }
 
 /* What is found serves every process, so it is asked for one that is under nothing. */
@@ -167,14 +184,15 @@ static void count_name(struct name_search *search, const struct statx *status)
     count->barred |= barring(search->call->inquiry.gate, search->path.data);
 }
 
-static bool conclude(void *value, void *counts)
+static bool conclude(void *value, void *context)
 {
+    const struct name_search *search = context;
     const struct count *count = value;
     struct identity_of_file key;
 
-    memcpy(&key, map_key(counts, value), sizeof key);
+    memcpy(&key, map_key(&search->counts, value), sizeof key);
     if (count->writable == count->names)
-        remember(key, NAMES_WRITABLE, count->barred);
+        remember(search->call->inquiry.gate->hard_links, key, NAMES_WRITABLE, count->barred);
     return true;
 }
 
@@ -240,6 +258,7 @@ static void make_pass(struct name_search *search, const char *folder, const char
 /* For a file outside the workspace, the folder that it lies in is searched as well. */
 void hard_links_search(const struct call *call, const struct resolved_path *resolved)
 {
+    struct hard_links *links = call->inquiry.gate->hard_links;
     const char *workspace = call->inquiry.gate->ruleset->workspace;
     struct name_search search = {call, .counts.value_size = sizeof(struct count),
                                  .sightings.value_size = sizeof(unsigned)};
@@ -250,10 +269,10 @@ void hard_links_search(const struct call *call, const struct resolved_path *reso
     buffer_add_text(
         &folder, path_beneath(resolved_text(resolved), workspace) ? "" : resolved_text(resolved));
     name_pop(&folder);
-    if (!resolved->layer && searched.count < MOST_FOLDERS &&
-        !map_find(&searched, buffer_text(&folder), folder.length) &&
+    if (!resolved->layer && links->searched.count < MOST_FOLDERS &&
+        !map_find(&links->searched, buffer_text(&folder), folder.length) &&
         statx(resolved->object, "", AT_EMPTY_PATH, FIELDS, &status) == 0) {
-        map_add(&searched, buffer_text(&folder), folder.length);
+        map_add(&links->searched, buffer_text(&folder), folder.length);
         search.mount = status.stx_mnt_id;
         search.visit = tally_inode;
         make_pass(&search, buffer_text(&folder), workspace);
@@ -262,9 +281,9 @@ void hard_links_search(const struct call *call, const struct resolved_path *reso
     }
     /* A name that another run moved meanwhile may have been counted twice. */
     if (!claims_stirred_since(epoch))
-        map_sweep(&search.counts, conclude, &search.counts);
-    if (hard_links_recall(resolved->object, 0) == NAMES_UNKNOWN)
-        hard_links_remember(resolved->object, NAMES_FOREIGN);
+        map_sweep(&search.counts, conclude, &search);
+    if (hard_links_recall(links, resolved->object, 0) == NAMES_UNKNOWN)
+        hard_links_remember(links, resolved->object, NAMES_FOREIGN);
     buffer_free(&search.path);
     map_free(&search.sightings);
     map_free(&search.counts);

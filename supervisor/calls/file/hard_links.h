@@ -14,9 +14,11 @@ enum names {
     NAMES_REPLACED, /* the same, and a copy has taken one of them */
 };
 
+struct hard_links *hard_links_create(void);
+
 /* What is known of the open file, for a caller that is `under` that set. */
-enum names hard_links_recall(int fd, uint64_t under);
-void hard_links_remember(int fd, enum names names);
+enum names hard_links_recall(struct hard_links *links, int fd, uint64_t under);
+void hard_links_remember(struct hard_links *links, int fd, enum names names);
 /* Before `from`, which is pinned, is linked to `to`. */
 void hard_links_note(const struct call *call, const struct resolved_path *from,
                      const struct resolved_path *to);

@@ -209,7 +209,8 @@ static bool open_directly(struct call *call, struct open_call *opening, const st
     struct resolved_path *resolved = opening->resolved;
     struct inquiry *inquiry = &call->inquiry;
 
-    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) || guarding_may_stand_in(route->text) ||
+    if (opening->flags & (O_ACCMODE | CREATING | O_TRUNC) ||
+        guarding_may_stand_in(inquiry->gate, route->text) ||
         bundles_may_stand_in(inquiry->gate, route->text) || ssh_config_stands_in(call))
         return false;
     HOLD_NAMES(HOLD_SHARED);
@@ -238,7 +239,7 @@ static bool open_own_file(struct call *call, const struct open_call *opening, co
                           int *fd)
 {
     if (!writes(opening) && text_equal(path, PRELOAD_PATH))
-        *fd = preload_open(&call->inquiry.gate->files);
+        *fd = preload_open(call->inquiry.gate);
     else if (!writes(opening) && text_equal(path, AUTHORITY_PATH))
         *fd = bundles_open_authority(call, opening->flags);
     else if (!writes(opening) && text_equal(path, KNOWN_HOSTS_PATH))

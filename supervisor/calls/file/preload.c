@@ -33,13 +33,13 @@ static int mark_exits(int fd)
     return mark && pwrite(fd, "\1", 1, strchr(mark, '\0') - preload_bytes) == 1 ? 0 : -EIO;
 }
 
-static void make_library(const struct file_space *files)
+static void make_library(const struct gate *gate)
 {
     AUTO_CLOSE int fd = or_errno(memfd_create(PRELOAD_MEMFD_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING));
 
     library = fd < 0 ? fd : file_write_all(fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0)
-        library = cache_table_write(files, fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
+        library = cache_table_write(gate, fd, preload_bytes, EMBEDDED_LENGTH(preload_bytes));
     if (library == 0 && wants_exits)
         library = mark_exits(fd);
     if (library == 0)
@@ -49,19 +49,19 @@ static void make_library(const struct file_space *files)
         library = take_descriptor(&fd);
 }
 
-void preload_prepare(const struct file_space *files)
+void preload_prepare(const struct gate *gate)
 {
     HOLD(&lock);
 
     if (!is_made)
-        make_library(files);
+        make_library(gate);
     is_made = true;
 }
 
-int preload_open(const struct file_space *files)
+int preload_open(const struct gate *gate)
 {
     AS_SUPERVISOR;
 
-    preload_prepare(files);
+    preload_prepare(gate);
     return library < 0 ? library : reopen(library, O_RDONLY, 0);
 }

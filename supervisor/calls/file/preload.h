@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "supervisor/resolve/space.h"
+#include "supervisor/gate/gate.h"
 
 /* A new read-only descriptor of the library, or a negative errno. */
-int preload_open(const struct file_space *files);
+int preload_open(const struct gate *gate);
 /* Does the work of the first open ahead of it. Both need the caches to be known. */
-void preload_prepare(const struct file_space *files);
+void preload_prepare(const struct gate *gate);
 /* Before either: each process that has the library is to say with which status it exits. */
 void preload_ask_for_exits(void);

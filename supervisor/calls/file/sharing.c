@@ -122,9 +122,9 @@ static int replace(struct call *call, const struct resolved_path *named, enum ch
     result = install(call, &replica, named);
     if (result < 0)
         return result;
-    hard_links_remember(named->object, NAMES_REPLACED);
+    hard_links_remember(call->inquiry.gate->hard_links, named->object, NAMES_REPLACED);
     if (replica.file >= 0)
-        hard_links_remember(replica.file, NAMES_WRITABLE);
+        hard_links_remember(call->inquiry.gate->hard_links, replica.file, NAMES_WRITABLE);
     if (named->standing == STANDING_OWN)
         temp_note_made(call->inquiry.gate->files.temp, named, replica.file);
     if (change == CHANGE_CONTENT && !named->layer)
@@ -192,7 +192,8 @@ int sharing_end(struct call *call, enum changed_part change)
     if (result < 0)
         return result;
 
-    enum names names = hard_links_recall(resolved->object, inquiry_under(&call->inquiry));
+    enum names names = hard_links_recall(call->inquiry.gate->hard_links, resolved->object,
+                                         inquiry_under(&call->inquiry));
     if (resolved->layer != LAYER_LENT && names == NAMES_WRITABLE) {
         /* It is opened as any other file then, since only an open by name can keep O_NOFOLLOW. */
         if (by_name && !resolved->layer)

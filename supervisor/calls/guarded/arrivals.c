@@ -112,7 +112,7 @@ static int gather(const struct sighting *sighting, void *context)
     if (result < 0)
         return result;
     if (before.kind && !gathering->stays)
-        known_note(sighting->path, &before);
+        known_note(gathering->arrivals->author.gate->known, sighting->path, &before);
     if (!after.kind ||
         (gathering->stays ? before.kind == after.kind
                           : travels_whole(move, path, status.st_mode, &before, &after)))
@@ -142,7 +142,9 @@ int arrivals_review(struct arrivals *arrivals, bool can_refuse)
     bool complete = true;
 
     for (struct arrival *each = arrivals->items; each < end; each++) {
-        each->fate = each->fate ?: review_recall(&each->proposal, can_refuse ? inquiry : NULL);
+        each->fate = each->fate
+                         ?: review_recall(inquiry->gate->reviews, &each->proposal,
+                                          can_refuse ? inquiry : NULL);
         if (each->fate == FATE_REFUSED)
             return -EACCES;
         complete &= each->fate != FATE_UNKNOWN;
@@ -166,8 +168,9 @@ int arrivals_secure(struct arrivals *arrivals)
 
         if (each->fate == FATE_LANDS)
             result = landing_put(&arrivals->author, each->source, &each->proposal.version);
-        else if ((result = holding_put(arrivals->author.gate->policy, &each->proposal,
-                                       &(struct version){0})) == 0)
+        else if ((result =
+                      holding_put(arrivals->author.gate->holding, arrivals->author.gate->policy,
+                                  &each->proposal, &(struct version){0})) == 0)
             result = landing_remove(&arrivals->author, each->source);
     }
     return result;
@@ -183,6 +186,6 @@ void arrivals_conclude(struct arrivals *arrivals, bool moved)
         if (moved)
             landing_settle(&arrivals->author, &each->proposal, FATE_HELD);
         else if (landing_put(&arrivals->author, each->source, &each->proposal.version) == 0)
-            holding_drop(each->proposal.path);
+            holding_drop(arrivals->author.gate->holding, each->proposal.path);
     }
 }

@@ -80,7 +80,8 @@ int draft_settle(struct draft *draft, void (*before_asking)(void *draft))
         return 0;
 
     int fate = draft->has_moved ? (int)judge_new_path(draft) : FATE_UNKNOWN;
-    fate = fate ?: (int)review_recall(proposal, NULL) ?: review(&reviewer, proposal);
+    fate = fate ?: (int)review_recall(reviewer.gate->reviews, proposal, NULL);
+    fate = fate ?: review(&reviewer, proposal);
     if (fate < 0 || (fate == FATE_LANDS && settle_as_writer(draft, proposal, FATE_LANDS) == 0))
         return MIN(fate, 0);
 

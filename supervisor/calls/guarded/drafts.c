@@ -39,12 +39,23 @@ struct waiter {
     sem_t woken;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t progress = PTHREAD_COND_INITIALIZER;
-static LIST_HEAD(, draft) drafts;
-static LIST_HEAD(, waiter) waiters;
-static atomic_uint draft_count;
-static bool command_ended;
+struct drafts {
+    pthread_mutex_t lock;
+    pthread_cond_t progress;
+    LIST_HEAD(, draft) all;
+    LIST_HEAD(, waiter) waiters;
+    atomic_uint count;
+    bool command_ended;
+};
+
+struct drafts *drafts_create(void)
+{
+    struct drafts *drafts = must_allocate(1, sizeof *drafts);
+
+    *drafts =
+        (struct drafts){.lock = PTHREAD_MUTEX_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER};
+    return drafts;
+}
 
 static void draft_free(struct draft *draft)
 {
@@ -57,48 +68,51 @@ static void draft_free(struct draft *draft)
     free(draft);
 }
 
-static void announce(void)
+static void announce(struct drafts *drafts)
 {
-    pthread_cond_broadcast(&progress);
-    for (struct waiter *each = LIST_FIRST(&waiters); each; each = LIST_NEXT(each, link))
+    pthread_cond_broadcast(&drafts->progress);
+    for (struct waiter *each = LIST_FIRST(&drafts->waiters); each; each = LIST_NEXT(each, link))
         sem_post(&each->woken);
 }
 
 /* Where the kernel cannot tell, the draft is reviewed when the command ends. */
-static void check_closed(struct draft *draft)
+static void check_closed(struct drafts *drafts, struct draft *draft)
 {
     if (draft->stage == DRAFT_OPEN && !draft->in_use &&
-        (command_ended || writers_find(draft->file) == WRITERS_NONE)) {
+        (drafts->command_ended || writers_find(draft->file) == WRITERS_NONE)) {
         draft->stage = DRAFT_IN_REVIEW;
-        announce();
+        announce(drafts);
     }
 }
 
-static void await_close(struct draft *draft)
+static void await_close(struct drafts *drafts, struct draft *draft)
 {
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
-    while (check_closed(draft), draft->stage == DRAFT_OPEN) {
+    while (check_closed(drafts, draft), draft->stage == DRAFT_OPEN) {
         int64_t until = clock_milliseconds() + WATCH_MILLISECONDS;
 
-        pthread_cond_clockwait(&progress, &lock, CLOCK_MONOTONIC,
+        pthread_cond_clockwait(&drafts->progress, &drafts->lock, CLOCK_MONOTONIC,
                                &(struct timespec){until / 1000, until % 1000 * 1000000});
     }
 }
 
 static void note_question(void *context)
 {
-    HOLD(&lock);
+    struct draft *draft = context;
+    struct drafts *drafts = draft->author.gate->drafts;
+    HOLD(&drafts->lock);
 
-    ((struct draft *)context)->stage = DRAFT_IN_QUESTION;
-    announce();
+    draft->stage = DRAFT_IN_QUESTION;
+    announce(drafts);
 }
 
 static void tend(void *context)
 {
     struct draft *draft = context;
+    struct drafts *drafts = draft->author.gate->drafts;
 
-    await_close(draft);
+    await_close(drafts, draft);
 
     int result = draft->is_removed ? 0 : draft_settle(draft, note_question);
     if (result < 0) {
@@ -108,11 +122,11 @@ static void tend(void *context)
         say("a change to %s has not landed, and cannot be held: %s", shown, strerror(-result));
     }
 
-    HOLD(&lock);
+    HOLD(&drafts->lock);
     LIST_REMOVE(draft, link);
     draft_free(draft);
-    draft_count--;
-    announce();
+    drafts->count--;
+    announce(drafts);
 }
 
 /* What the caller would find in the real file, or in its own change that is held. */
@@ -121,7 +135,8 @@ static int find_start(struct call *call, int flags, mode_t mode, struct version 
     struct resolved_path *resolved = &call->resolved[0];
     mode_t mask = 0;
 
-    if (holding_get(resolved_text(resolved), out) && S_ISREG(out->mode) && !(flags & O_EXCL))
+    if (holding_get(call->inquiry.gate->holding, resolved_text(resolved), out) &&
+        S_ISREG(out->mode) && !(flags & O_EXCL))
         return 0;
     version_free(out);
     if (resolved->missing) {
@@ -200,16 +215,17 @@ static bool is_open_at(const struct draft *draft, const char *path)
 
 int draft_open(struct call *call, const struct guarded *guarded, int flags, mode_t mode)
 {
+    struct drafts *drafts = call->inquiry.gate->drafts;
     AUTO_VERSION struct version start = {0};
     int result = check_rights(&call->resolved[0], flags);
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
     if (result < 0)
         return result;
-    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
+    for (struct draft *draft = LIST_FIRST(&drafts->all); draft; draft = LIST_NEXT(draft, link))
         if (is_open_at(draft, resolved_text(&call->resolved[0])))
             return flags & O_EXCL ? -EEXIST : memory_file_reopen(draft->file, flags);
-    if (draft_count >= MOST_DRAFTS)
+    if (drafts->count >= MOST_DRAFTS)
         return -ENFILE;
     result = find_start(call, flags, mode, &start) ?: masking_start_draft(call, &start);
     if (result == 0 && guarded->kind == GUARDED_MASKED && call->resolved[0].missing)
@@ -224,28 +240,29 @@ int draft_open(struct call *call, const struct guarded *guarded, int flags, mode
         draft_free(draft);
         return result;
     }
-    LIST_INSERT_HEAD(&drafts, draft, link);
-    draft_count++;
+    LIST_INSERT_HEAD(&drafts->all, draft, link);
+    drafts->count++;
     if (flags & O_EXCL)
         drafts_take_descriptor(call);
     return take_descriptor(&given);
 }
 
-bool drafts_include(const char *path)
+bool drafts_include(struct drafts *drafts, const char *path)
 {
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
-    for (const struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link))
+    for (const struct draft *draft = LIST_FIRST(&drafts->all); draft;
+         draft = LIST_NEXT(draft, link))
         if (is_open_at(draft, path))
             return true;
     return false;
 }
 
-void drafts_follow(const char *from, const char *to)
+void drafts_follow(struct drafts *drafts, const char *from, const char *to)
 {
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
-    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+    for (struct draft *draft = LIST_FIRST(&drafts->all); draft; draft = LIST_NEXT(draft, link)) {
         char *path = (char *)draft->proposal.path;
         const char *rest = path_beneath(path, from);
 
@@ -262,12 +279,12 @@ void drafts_follow(const char *from, const char *to)
 }
 
 /* The open draft that the descriptor is for, which stays open until it is let go; or NULL. */
-static struct draft *take_hold(int fd)
+static struct draft *take_hold(struct drafts *drafts, int fd)
 {
     struct stat wanted, status;
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
-    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+    for (struct draft *draft = LIST_FIRST(&drafts->all); draft; draft = LIST_NEXT(draft, link)) {
         if (draft->stage == DRAFT_OPEN && !draft->in_use && !draft->has_moved &&
             !draft->is_removed && fstat(fd, &wanted) == 0 && fstat(draft->file, &status) == 0 &&
             same_file(&wanted, &status)) {
@@ -278,9 +295,9 @@ static struct draft *take_hold(int fd)
     return NULL;
 }
 
-static void let_go(struct draft *draft)
+static void let_go(struct drafts *drafts, struct draft *draft)
 {
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
     draft->in_use = false;
 }
@@ -291,12 +308,12 @@ struct outcome handle_draft_stat(struct call *call)
     bool is_of_descriptor =
         !has_path || (call_int(call, ROLE_FLAGS) & AT_EMPTY_PATH && !call->paths[0].length);
     AUTO_CLOSE int fd = is_of_descriptor ? descriptor_pin(call->thread, DRAFT_DESCRIPTOR) : -1;
-    struct draft *draft = fd < 0 ? NULL : take_hold(fd);
+    struct draft *draft = fd < 0 ? NULL : take_hold(call->inquiry.gate->drafts, fd);
     struct stat status;
     bool landed = draft && draft_land_early(draft, &status);
 
     if (draft)
-        let_go(draft);
+        let_go(call->inquiry.gate->drafts, draft);
     if (landed || (fd >= 0 && masking_stat(call->inquiry.gate, fd, &status)))
         return outcome_of(
             memory_write(call->thread, call_word(call, ROLE_DATA), &status, sizeof status));
@@ -317,14 +334,14 @@ static bool could_notice(const struct call *call, const struct draft *draft)
 }
 
 /* The furthest stage of any draft that the call must wait for; DRAFT_OPEN if there is none. */
-static int stage_ahead(const struct call *call)
+static int stage_ahead(struct drafts *drafts, const struct call *call)
 {
     int furthest = DRAFT_OPEN;
 
-    for (struct draft *draft = LIST_FIRST(&drafts); draft; draft = LIST_NEXT(draft, link)) {
+    for (struct draft *draft = LIST_FIRST(&drafts->all); draft; draft = LIST_NEXT(draft, link)) {
         if (!could_notice(call, draft))
             continue;
-        check_closed(draft);
+        check_closed(drafts, draft);
         if ((int)draft->stage > furthest)
             furthest = (int)draft->stage;
     }
@@ -336,15 +353,15 @@ static long sleep_on(void *woken)
     return or_errno(sem_wait(woken));
 }
 
-static int await_answer(struct call *call)
+static int await_answer(struct drafts *drafts, struct call *call)
 {
     struct waiter waiter;
 
     sem_init(&waiter.woken, 0, 0);
-    LIST_INSERT_HEAD(&waiters, &waiter, link);
-    pthread_mutex_unlock(&lock);
+    LIST_INSERT_HEAD(&drafts->waiters, &waiter, link);
+    pthread_mutex_unlock(&drafts->lock);
     long result = wait_for(call->thread, sleep_on, &waiter.woken);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&drafts->lock);
     LIST_REMOVE(&waiter, link);
     sem_destroy(&waiter.woken);
     return (int)result;
@@ -352,32 +369,34 @@ static int await_answer(struct call *call)
 
 int drafts_await(struct call *call)
 {
-    if (draft_count == 0 || !call_has(call, ROLE_PATH))
+    struct drafts *drafts = call->inquiry.gate->drafts;
+
+    if (drafts->count == 0 || !call_has(call, ROLE_PATH))
         return 0;
 
     AS_SUPERVISOR;
-    HOLD(&lock);
+    HOLD(&drafts->lock);
     int result = 0;
 
     /* A review is brief, and a call that natively never fails with EINTR must not do so for it. */
-    for (int stage; result == 0 && (stage = stage_ahead(call)) != DRAFT_OPEN;) {
+    for (int stage; result == 0 && (stage = stage_ahead(drafts, call)) != DRAFT_OPEN;) {
         if (stage == DRAFT_IN_QUESTION && prompt_queue_is_attended())
-            result = await_answer(call);
+            result = await_answer(drafts, call);
         else if ((result = pool_step_aside()) == 0)
-            pthread_cond_wait(&progress, &lock);
+            pthread_cond_wait(&drafts->progress, &drafts->lock);
     }
     return result;
 }
 
-void drafts_close(void)
+void drafts_close(struct drafts *drafts)
 {
-    HOLD(&lock);
+    HOLD(&drafts->lock);
 
-    command_ended = true;
-    announce();
+    drafts->command_ended = true;
+    announce(drafts);
 }
 
-bool drafts_are_settled(void)
+bool drafts_are_settled(const struct drafts *drafts)
 {
-    return draft_count == 0;
+    return drafts->count == 0;
 }

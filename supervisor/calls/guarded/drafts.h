@@ -18,16 +18,18 @@ enum {
     DRAFT_DESCRIPTOR = 1019
 };
 
+struct drafts *drafts_create(void);
+
 /* For the call's first place, with the names lock held. Returns the descriptor for the caller. */
 int draft_open(struct call *call, const struct guarded *guarded, int flags, mode_t mode);
 /* Has the call's descriptor given as DRAFT_DESCRIPTOR, if that is free. */
 void drafts_take_descriptor(struct call *call);
-bool drafts_include(const char *path);
+bool drafts_include(struct drafts *drafts, const char *path);
 /* The open drafts at or beneath `from` have been renamed; if `to` is NULL, removed. */
-void drafts_follow(const char *from, const char *to);
+void drafts_follow(struct drafts *drafts, const char *from, const char *to);
 /* Before any call is handled: waits for the closed drafts whose fate the caller could notice. */
 int drafts_await(struct call *call);
 
 /* The command has ended, so no draft will be written to again. */
-void drafts_close(void);
-bool drafts_are_settled(void);
+void drafts_close(struct drafts *drafts);
+bool drafts_are_settled(const struct drafts *drafts);

@@ -50,9 +50,9 @@ int guarding_open(struct call *call, int flags, mode_t mode, int *draft)
     return *draft < 0 ? *draft : GUARDING_DONE;
 }
 
-bool guarding_may_stand_in(const char *path)
+bool guarding_may_stand_in(const struct gate *gate, const char *path)
 {
-    return !holding_is_empty() && text_equal(path_base_name(path), "git-rebase-todo");
+    return !holding_is_empty(gate->holding) && text_equal(path_base_name(path), "git-rebase-todo");
 }
 
 int guarding_read(struct call *call, int flags, int *copy)
@@ -60,7 +60,8 @@ int guarding_read(struct call *call, int flags, int *copy)
     const char *path = resolved_text(&call->resolved[0]);
     AUTO_VERSION struct version held = {0};
 
-    if (!guarding_may_stand_in(path) || !holding_get(path, &held) || !S_ISREG(held.mode))
+    if (!guarding_may_stand_in(call->inquiry.gate, path) ||
+        !holding_get(call->inquiry.gate->holding, path, &held) || !S_ISREG(held.mode))
         return 0;
 
     AUTO_CLOSE int own = -1;
@@ -93,7 +94,7 @@ int guarding_make(struct call *call, mode_t type, const char *target)
 int guarding_remove(struct call *call)
 {
     if (resolved_is(&call->resolved[0], S_IFREG))
-        drafts_follow(resolved_text(&call->resolved[0]), NULL);
+        drafts_follow(call->inquiry.gate->drafts, resolved_text(&call->resolved[0]), NULL);
     return guarded_note_departure(call, &call->resolved[0]);
 }
 
@@ -137,18 +138,19 @@ int guarding_truncate(struct call *call, off_t size)
 int guarding_chmod(struct call *call, mode_t mode)
 {
     const mode_t runs = S_IXUSR | S_IXGRP | S_IXOTH;
+    struct holding *holding = call->inquiry.gate->holding;
     struct resolved_path *resolved = &call->resolved[0];
     AUTO_VERSION struct version version = {0};
     struct guarded guarded = {0};
 
-    if (!holding_is_empty() && holding_set_mode(resolved_text(resolved), mode))
+    if (!holding_is_empty(holding) && holding_set_mode(holding, resolved_text(resolved), mode))
         return GUARDING_DONE;
 
     int result = mode & runs && !(resolved->status.st_mode & runs) ? find_alone(call, &guarded) : 0;
     if (result < 0 || guarded.kind != GUARDED_HOOK ||
         (result = guarded_read(resolved, &version)) < 0)
         return result;
-    if (review_was_approved(resolved_text(resolved), &version))
+    if (review_was_approved(call->inquiry.gate->reviews, resolved_text(resolved), &version))
         return 0;
     version.mode = S_IFREG | (mode & ACCESSPERMS);
     return guarded_propose(call, resolved_text(resolved), &guarded, &version);

@@ -20,7 +20,7 @@ static inline long guarding_result(int result)
 /* Before threads start. */
 void guarding_begin(struct gate *gate);
 /* Once the command has ended and nobody is left to ask. Lists what is held. */
-void guarding_finish(struct held_list *out);
+void guarding_finish(struct gate *gate, struct held_list *out);
 
 /* Whether a change to the file at this real path would be reviewed. It asks and records nothing. */
 bool guarding_covers(const struct gate *gate, const char *path);
@@ -28,7 +28,7 @@ bool guarding_covers(const struct gate *gate, const char *path);
 /* For an open that writes. With GUARDING_DONE the caller is to have `draft`. */
 int guarding_open(struct call *call, int flags, mode_t mode, int *draft);
 /* For an open that only reads: a rebase goes on with its steps, though they are held. */
-bool guarding_may_stand_in(const char *path);
+bool guarding_may_stand_in(const struct gate *gate, const char *path);
 int guarding_read(struct call *call, int flags, int *copy);
 /* Before the first place is made, as something of that type; `target` is a symlink's. */
 int guarding_make(struct call *call, mode_t type, const char *target);

@@ -154,7 +154,7 @@ static void note_before(const struct author *author, const struct proposal *prop
 {
     AS_SUPERVISOR;
 
-    known_note(proposal->path, &proposal->guarded);
+    known_note(author->gate->known, proposal->path, &proposal->guarded);
     if (proposal->guarded.kind == GUARDED_POINTER)
         survey_note_making(author->gate->survey, proposal->path, author->thread->pid);
 }
@@ -170,14 +170,14 @@ static void note_after(const struct author *author, const struct proposal *propo
     AUTO_FREE char *folder = parent_of(proposal->path);
 
     if (git_folder && strcmp(git_folder, folder) == 0)
-        trusted_commits_note_clone(git_folder);
+        trusted_commits_note_clone(author->gate->commits, git_folder);
     if (S_ISLNK(proposal->version.mode))
         survey_note_link(author->gate->survey, proposal->path);
     if (guarded_by_git(&proposal->guarded) && proposal->guarded.kind != GUARDED_INDEX)
         survey_note_change(author->gate->survey, NULL);
     /* Git makes new settings from those in place, so they do not supersede any that are held. */
     if (proposal->guarded.kind != GUARDED_SETTINGS)
-        holding_drop(proposal->path);
+        holding_drop(author->gate->holding, proposal->path);
 }
 
 static int land(const struct author *author, const struct proposal *proposal)
@@ -191,12 +191,12 @@ static int land(const struct author *author, const struct proposal *proposal)
 }
 
 /* Returns whether it is still there. */
-static bool find_old(const struct proposal *proposal, struct version *old)
+static bool find_old(struct known *known, const struct proposal *proposal, struct version *old)
 {
     AS_SUPERVISOR;
     AUTO_FREE char *folder = parent_of(proposal->path);
 
-    proposal_find_old(proposal, old);
+    proposal_find_old(known, proposal, old);
     return folder_has(folder, path_base_name(proposal->path), NULL);
 }
 
@@ -208,7 +208,7 @@ static int hold_steps(const struct author *author, const struct proposal *propos
     buffer_truncate(&barrier.bytes, 0);
     buffer_add_text(&barrier.bytes,
                     "held by sysgate, as a step runs a command; see: sysgate apply\n");
-    return holding_put(author->gate->policy, proposal, &barrier)
+    return holding_put(author->gate->holding, author->gate->policy, proposal, &barrier)
                ?: landing_put(author, proposal->path, &barrier);
 }
 
@@ -223,8 +223,8 @@ int landing_settle(const struct author *author, const struct proposal *proposal,
     if (proposal->guarded.kind == GUARDED_STEPS && S_ISREG(proposal->version.mode))
         return hold_steps(author, proposal);
 
-    bool is_there = find_old(proposal, &old);
-    int result = holding_put(author->gate->policy, proposal, &old);
+    bool is_there = find_old(author->gate->known, proposal, &old);
+    int result = holding_put(author->gate->holding, author->gate->policy, proposal, &old);
     if (result == 0 && old.mode && !is_there)
         result = landing_put(author, proposal->path, &old);
     return result == -ENOENT && old.mode ? 0 : result;

@@ -14,12 +14,13 @@
 #include "supervisor/snapshot/saver.h"
 
 /* A tool that writes beside the file and then renames has been asked about these bytes already. */
-static bool was_approved_beside(const char *from, const char *to, const struct version *version)
+static bool was_approved_beside(struct reviews *reviews, const char *from, const char *to,
+                                const struct version *version)
 {
     size_t length = (size_t)(path_base_name(from) - from);
 
     return path_base_name(to) == to + length && strncmp(from, to, length) == 0 &&
-           review_was_approved(from, version);
+           review_was_approved(reviews, from, version);
 }
 
 static int move_version(struct call *call, const struct guarded *target, struct version *version)
@@ -29,7 +30,7 @@ static int move_version(struct call *call, const struct guarded *target, struct 
 
     if (!target->kind)
         return landing_put(&author, to, version);
-    if (!was_approved_beside(from, to, version))
+    if (!was_approved_beside(call->inquiry.gate->reviews, from, to, version))
         return guarded_propose(call, to, target, version);
 
     int result = masking_restore(&call->inquiry, to, version);
@@ -70,20 +71,21 @@ static int gather_folder(struct call *call, const struct relocation *move, struc
     if (result == 0)
         result = arrivals_review(out, is_git);
     if (result == 0 && is_git)
-        trusted_commits_distrust(move->from);
+        trusted_commits_distrust(call->inquiry.gate->commits, move->from);
     return result;
 }
 
 /* What was held goes with its folder, and lands if it is not guarded there. */
 static void carry_held(struct arrivals *arrivals, const struct relocation *move)
 {
+    struct holding *holding = arrivals->author.gate->holding;
     AUTO_BUFFER struct buffer paths = {0};
 
-    holding_follow(move, &paths);
+    holding_follow(holding, move, &paths);
     FOR_EACH_STRING(path, &paths) {
         AUTO_VERSION struct version version = {0};
         struct guarded guarded = {0};
-        int result = holding_get(path, &version) ? 0 : -ENOENT;
+        int result = holding_get(holding, path, &version) ? 0 : -ENOENT;
 
         if (result == 0) {
             AS_SUPERVISOR;
@@ -91,22 +93,22 @@ static void carry_held(struct arrivals *arrivals, const struct relocation *move)
         }
         AUTO_FREE char *before = path_join(move->from, path_beneath(path, move->to) ?: "");
         if (result == 0 && masking_hides(arrivals->author.gate, before, &version))
-            holding_drop(path);
+            holding_drop(holding, path);
         else if (result == 0 && !guarded.kind && landing_permit(&arrivals->author, path) == 0)
-            result = landing_put(&arrivals->author, path, &version) ?: holding_drop(path);
+            result = landing_put(&arrivals->author, path, &version) ?: holding_drop(holding, path);
         if (result == DETOUR_AGAIN)
             names_lock(HOLD_ALONE);
     }
 }
 
-static void note_move(struct survey *survey, const struct relocation *move)
+static void note_move(const struct gate *gate, const struct relocation *move)
 {
     AS_SUPERVISOR;
 
-    survey_note_removal(survey, move->from);
-    survey_note_change(survey, move);
+    survey_note_removal(gate->survey, move->from);
+    survey_note_change(gate->survey, move);
     if (text_equal(path_base_name(move->from), ".git") && strstr(move->to, "/.git/modules/"))
-        known_note_git_move(move);
+        known_note_git_move(gate->known, move);
 }
 
 static long rename_folder(struct call *call, unsigned flags,
@@ -126,8 +128,8 @@ static long rename_folder(struct call *call, unsigned flags,
         return result;
     result = perform(call, flags);
     if (result == 0)
-        note_move(call->inquiry.gate->survey, &move);
-    if (result == 0 && !holding_is_empty())
+        note_move(call->inquiry.gate, &move);
+    if (result == 0 && !holding_is_empty(call->inquiry.gate->holding))
         carry_held(&arrivals, &move);
     if (result == DETOUR_AGAIN)
         names_lock(HOLD_ALONE);
@@ -196,7 +198,8 @@ long guarding_rename(struct call *call, unsigned flags, long (*perform)(struct c
     long result = rename_any(call, flags, perform);
 
     if (result == 0 && !(flags & RENAME_EXCHANGE))
-        drafts_follow(resolved_text(&call->resolved[0]), resolved_text(&call->resolved[1]));
+        drafts_follow(call->inquiry.gate->drafts, resolved_text(&call->resolved[0]),
+                      resolved_text(&call->resolved[1]));
     return result;
 }
 
@@ -215,7 +218,8 @@ static long rename_unseen(struct call *call, struct version *version)
     if (result == 0)
         result = guarded_check_completion(call, to);
     if (result == 0 && !version) {
-        drafts_follow(resolved_text(&call->resolved[0]), resolved_text(to));
+        drafts_follow(call->inquiry.gate->drafts, resolved_text(&call->resolved[0]),
+                      resolved_text(to));
         return 0;
     }
     if (result == 0)
@@ -223,32 +227,33 @@ static long rename_unseen(struct call *call, struct version *version)
     if (result == 0)
         result = move_version(call, &target, version);
     if (result >= 0)
-        holding_drop(resolved_text(&call->resolved[0]));
+        holding_drop(call->inquiry.gate->holding, resolved_text(&call->resolved[0]));
     return result < 0 ? result : 0;
 }
 
 long guarding_excuse_missing(struct call *call)
 {
     const char *path = resolved_text(&call->resolved[0]);
+    struct holding *holding = call->inquiry.gate->holding;
     handler *handle = call->row->handle;
     AUTO_VERSION struct version version = {0};
 
     if (!call->resolved[0].missing || handle == handle_open)
         return -ENOENT;
 
-    bool is_draft = drafts_include(path);
-    if (!is_draft && (holding_is_empty() || !holding_get(path, &version)))
+    bool is_draft = drafts_include(call->inquiry.gate->drafts, path);
+    if (!is_draft && (holding_is_empty(holding) || !holding_get(holding, path, &version)))
         return -ENOENT;
     if (handle == handle_rename && masking_hides(call->inquiry.gate, path, &version))
         return -ENOENT;
     if (handle == handle_rename && call_int(call, ROLE_FLAGS) == 0)
         return rename_unseen(call, is_draft ? NULL : &version);
     if (handle == handle_unlink && is_draft)
-        drafts_follow(path, NULL);
+        drafts_follow(call->inquiry.gate->drafts, path, NULL);
     if (handle == handle_unlink)
-        holding_drop(path);
+        holding_drop(holding, path);
     else if (handle == handle_chmod)
-        holding_set_mode(path, (mode_t)call_word(call, ROLE_MODE));
+        holding_set_mode(holding, path, (mode_t)call_word(call, ROLE_MODE));
     else if (!text_equal(call->row->op ?: "", "utimes") && handle != handle_chown)
         return -ENOENT;
     return 0;

@@ -20,21 +20,25 @@ enum {
     SETTLE_MICROSECONDS = 500
 };
 
-/* The survey is never freed: a worker that is stuck in the kernel may yet come to it. */
+/* These are never freed: a worker that is stuck in the kernel may yet come to them. */
 void guarding_begin(struct gate *gate)
 {
     gate->survey = survey_create(gate->ruleset, gate->policy);
-    holding_begin(audit_folder(gate->audit));
+    gate->known = known_create();
+    gate->holding = holding_create(audit_folder(gate->audit));
+    gate->reviews = reviews_create();
+    gate->commits = trusted_commits_create();
+    gate->drafts = drafts_create();
 }
 
-void guarding_finish(struct held_list *out)
+void guarding_finish(struct gate *gate, struct held_list *out)
 {
-    drafts_close();
-    while (!drafts_are_settled())
+    drafts_close(gate->drafts);
+    while (!drafts_are_settled(gate->drafts))
         usleep(SETTLE_MICROSECONDS);
-    trusted_commits_finish();
+    trusted_commits_finish(gate->commits);
     reader_dismiss();
-    holding_finish(out);
+    holding_finish(gate->holding, out);
 }
 
 int guarded_find_path(struct call *call, const char *path, mode_t type, struct guarded *out)
@@ -80,7 +84,7 @@ int guarded_find(struct call *call, const struct resolved_path *resolved, mode_t
     AS_SUPERVISOR;
     AUTO_FREE char *git_folder = git_folder_of_ref(resolved_text(resolved));
     if (git_folder)
-        trusted_commits_watch(git_folder);
+        trusted_commits_watch(call->inquiry.gate->commits, git_folder);
 
     int result = guarded_find_path(call, resolved_text(resolved), type, out);
     FOR_EACH_STRING(alias, &resolved->aliases)
@@ -132,7 +136,7 @@ int guarded_check_completion(struct call *call, const struct resolved_path *reso
 
         if (!git_is_completed_by(path))
             return 0;
-        trusted_commits_distrust(folder);
+        trusted_commits_distrust(call->inquiry.gate->commits, folder);
         survey_note_change(call->inquiry.gate->survey, NULL);
         result = arrivals_add_folder(&arrivals, &(struct relocation){folder, folder, path});
     }
@@ -169,8 +173,8 @@ int guarded_note_departure(struct call *call, const struct resolved_path *resolv
     AS_SUPERVISOR;
     survey_note_removal(call->inquiry.gate->survey, resolved_text(resolved));
     if (guarded.kind) {
-        known_note(resolved_text(resolved), &guarded);
-        holding_drop(resolved_text(resolved));
+        known_note(call->inquiry.gate->known, resolved_text(resolved), &guarded);
+        holding_drop(call->inquiry.gate->holding, resolved_text(resolved));
     }
     return 0;
 }

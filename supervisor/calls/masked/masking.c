@@ -309,7 +309,7 @@ int masking_restore(struct inquiry *inquiry, const char *path, struct version *v
         return result;
     if (was_removed) {
         version_free(&old);
-        known_last(path, &old);
+        known_last(inquiry->gate->known, path, &old);
     }
 
     AUTO_FREE char *problem = masks_restore(masks, path, &old, was_removed, version);

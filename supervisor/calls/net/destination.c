@@ -274,7 +274,8 @@ static int permit_address(struct call *call, const struct socket *socket, struct
     const char *made_up_by = redirect_made_up(gate, &contact->endpoint.address);
     if (made_up_by)
         return refuse_made_up(call, contact, made_up_by);
-    contact->proxy = !contact->datagram && proxy_is_at(gate->host_names, &contact->endpoint);
+    contact->proxy =
+        !contact->datagram && proxy_is_at(gate->proxies, gate->host_names, &contact->endpoint);
 
     if (contact->endpoint.port == DNS_PORT || (contact->datagram && purpose == PURPOSE_CONNECT)) {
         /* This also fills in the contact's `host` and `by_name`, which divert() goes by. */
