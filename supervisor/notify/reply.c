@@ -20,6 +20,7 @@
 #include "supervisor/notify/courier.h"
 #include "supervisor/tracee/features.h"
 #include "supervisor/tracee/lend.h"
+#include "supervisor/tracee/lingering.h"
 #include "supervisor/tracee/listener.h"
 #include "supervisor/workers/pool.h"
 #include "supervisor/workers/wait.h"
@@ -27,7 +28,6 @@
 enum {
     RECALL_MILLISECONDS = 1000,
     SETTLE_MICROSECONDS = 200,
-    MOST_LINGERING_WAITS = 100,
 };
 
 static uint64_t fingerprint(const struct call *call)
@@ -105,15 +105,6 @@ static void reply_interrupted(struct call *call)
         listener_return(call->thread->id, -EINTR);
 }
 
-/* Copies of descriptors that have been handed over in one step, and could make a program busy. */
-static _Atomic unsigned lingering;
-
-static void await_lingering(void)
-{
-    for (int tries = 0; lingering && tries < MOST_LINGERING_WAITS; tries++)
-        usleep(SETTLE_MICROSECONDS);
-}
-
 static void reply_continue(struct call *call)
 {
     /* The interrupt goes first wherever it does not cancel the call, so no later call can slip in.
@@ -125,7 +116,7 @@ static void reply_continue(struct call *call)
             usleep(SETTLE_MICROSECONDS);
     }
     if (call->sequel)
-        await_lingering();
+        lingering_await();
     listener_continue(call->thread->id);
     if (call->sequel && !features.killable)
         trace_interrupt(&call->trace);
@@ -141,14 +132,16 @@ static void reply_descriptor(struct call *call)
 {
     uint64_t id = call->thread->id;
     bool one_step = !call->follow_up && !(call->lingering_matters && features.killable);
-    unsigned lingers = one_step && call->lingering_matters;
+    bool lingers = one_step && call->lingering_matters;
 
-    lingering += lingers;
+    if (lingers)
+        lingering_begin();
     call->given = listener_inject(id, call->descriptor, call->descriptor_number,
                                   call->close_on_exec, one_step);
     if (call->given != -ENOENT)
         close_descriptor(&call->descriptor);
-    lingering -= lingers;
+    if (lingers)
+        lingering_end();
     if (call->given == -ENOENT) {
         keep_undelivered(call, 0);
         return;

@@ -11,6 +11,7 @@
 #include "base/writers.h"
 #include "supervisor/snapshot/division_parts.h"
 #include "supervisor/snapshot/outsiders_parts.h"
+#include "supervisor/tracee/lingering.h"
 #include "undo/store/content.h"
 #include "undo/store/progress.h"
 
@@ -73,6 +74,7 @@ void open_files_gather(struct saver *saver)
 
     if (!saver->journal.outsiders)
         return;
+    lingering_await();
     tracker_hear(&saver->journal.outsiders->tracker);
     for (size_t i = 0; i < ledger->slot_count; i++) {
         struct slot *slot = ledger->slots[i];
