@@ -168,6 +168,7 @@ static void expect_whole_or_nothing(const char *filler)
 {
     keep_ptrace();
     wrap_sysgate(""); /* the filler must count the calls of sysgate itself */
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true); /* that needs ptrace too */
     prepare("mkdir d; seq 9000 | tee d/a d/b edited linked >/dev/null; ln linked twin");
     for (int moment = 1, status = 0; status != 99; moment += 2) {
         const char *before = tree();
