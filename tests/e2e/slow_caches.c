@@ -1,4 +1,6 @@
 /* Real package managers, with a registry on the test's own loopback. */
+#include <sched.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/embed.h"
@@ -110,10 +112,21 @@ Test(slow_caches, pnpm)
                                          .build = NODE_BUILD("pnpm add $OFFLINE")});
 }
 
+/* Yarn 1 ignores root's HOME, so the folder that it takes in its place is covered. */
+static const char *yarn_cache(void)
+{
+    if (geteuid())
+        return "~/.cache/yarn";
+    expect_number(unshare(CLONE_NEWNS), 0);
+    expect_number(mount("none", "/", NULL, MS_REC | MS_PRIVATE, NULL), 0);
+    expect_number(mount("none", "/usr/local/share", "tmpfs", 0, "mode=755"), 0);
+    return "/usr/local/share/.cache/yarn";
+}
+
 Test(slow_caches, yarn)
 {
     expect_alternation(&(struct manager){
-        "~/.cache/yarn", .build = NODE_BUILD("yarn add $OFFLINE --registry $npm_config_registry")});
+        yarn_cache(), .build = NODE_BUILD("yarn add $OFFLINE --registry $npm_config_registry")});
 }
 
 Test(slow_caches, bun)
