@@ -99,6 +99,13 @@ Test(undo_restore, a_renamed_file_that_got_its_old_name_back_as_well_loses_the_n
     expect_undone("", "ln f $TMPDIR; mv f d; mv $TMPDIR/f .");
 }
 
+Test(undo_restore, so_does_one_that_came_back_with_its_folder)
+{
+    prepare("mkdir -p d/e; echo a >d/e/f; echo b >d/g");
+
+    expect_undone("", "ln d/e/f d/g .; mv d $TMPDIR; echo x >>$TMPDIR/d/g; mv $TMPDIR/d .");
+}
+
 Test(undo_restore, moves_to_and_from_a_temp_folder_count_as_removal_and_creation)
 {
     prepare("mkdir -p d/e; echo a >d/e/f; echo b >g");

@@ -75,6 +75,7 @@ static void merge_folder(struct pairing *pairing, struct slot *slot)
         twin->compared = inner->compared && twin->now;
         if (twin->compared)
             twin->same_content = inner->same_content;
+        twin->now = twin->now ?: occupant(pairing->ledger, twin);
         twin->shared = twin->shared ?: take_pointer(&inner->shared);
         twin->staged = twin->staged ?: take_pointer(&inner->staged);
         inner->after = (struct state){0};
