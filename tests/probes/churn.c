@@ -40,13 +40,15 @@ static void pick(char path[PATH_MAX], const char *start)
     while (length < 200 && stat(path, &status) == 0 && S_ISDIR(status.st_mode) && below(4));
 }
 
+/* Not into a FIFO, whose time is compared: undo leaves the time that one gets from use. */
 static int scribble(int fd)
 {
     static char bytes[70000];
+    struct stat status;
     size_t length = below(30) ? below(4) * 8 : sizeof bytes;
 
     memset(bytes, 'a' + (int)below(3), length);
-    return (int)write(fd, bytes, length);
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? 0 : (int)write(fd, bytes, length);
 }
 
 static int write_file(const char *path, const char *other)
