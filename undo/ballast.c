@@ -3,6 +3,7 @@
 
 #include <fcntl.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "base/array.h"
 #include "base/cleanup.h"
@@ -13,57 +14,98 @@ enum {
     LARGEST_BALLAST = 64 << 20
 };
 
+static int64_t largest_file(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return (int64_t)MIN(limit.rlim_cur, LARGEST_BALLAST) / getpagesize() * getpagesize();
+}
+
+static int64_t capacity(const struct ballast_disk *disk)
+{
+    return MIN(disk->file_count * disk->file_size, LARGEST_BALLAST);
+}
+
 void ballast_add(struct ballast *ballast, int folder, const char *path, int64_t wanted,
                  int64_t least)
 {
-    int fd = wanted ? openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600) : -1;
+    struct ballast_disk disk = {
+        .file_size = largest_file(), .wanted = wanted, .least = least, .path = path};
 
-    ballast->files = array_grow(ballast->files, ballast->count, sizeof *ballast->files);
-    ballast->files[ballast->count++] =
-        (struct ballast_file){fd, .wanted = wanted, .least = least, .path = path};
+    while (wanted && disk.file_size && disk.file_count < MOST_BALLAST_FILES &&
+           capacity(&disk) < LARGEST_BALLAST) {
+        int fd = openat(folder, ".", O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+
+        if (fd < 0)
+            break;
+        disk.files[disk.file_count++] = fd;
+    }
+    ballast->disks = array_grow(ballast->disks, ballast->count, sizeof *ballast->disks);
+    ballast->disks[ballast->count++] = disk;
 }
 
-static bool shrink(struct ballast_file *file, int64_t size)
+static void close_files(struct ballast_disk *disk)
 {
-    if (size >= file->held || ftruncate(file->fd, size) < 0)
-        return false;
-    file->held = size;
-    return true;
+    while (disk->file_count)
+        close(disk->files[--disk->file_count]);
+    disk->held = 0;
 }
 
-/* A file system may give less than it calls free, and keep a part of what it has refused. */
-static void grow(struct ballast_file *file, int64_t size)
+/* The files are filled in order, and emptied from the last. */
+static bool shrink(struct ballast_disk *disk, int64_t size)
 {
-    int64_t more = MIN(size - file->held, disk_measure(file->fd).free);
-    int result = 0;
+    int64_t before = disk->held;
 
-    while (more >= getpagesize() && (result = disk_allocate(file->fd, 0, file->held, more)) < 0 &&
-           result != -EOPNOTSUPP && ftruncate(file->fd, file->held) == 0)
-        more /= 2;
+    while (disk->held > size) {
+        int64_t last = (disk->held - 1) / disk->file_size, start = last * disk->file_size;
+
+        if (ftruncate(disk->files[last], MAX(size - start, 0)) < 0)
+            break;
+        disk->held = MAX(size, start);
+    }
+    return disk->held < before;
+}
+
+/*
+ * Returns whether it has filled a file. A file system may give less than it calls free, and keep a
+ * part of what it has refused.
+ */
+static bool grow(struct ballast_disk *disk, int64_t size)
+{
+    int fd = disk->files[disk->held / disk->file_size];
+    int64_t end = disk->held % disk->file_size;
+    int64_t more = MIN(size - disk->held, disk->file_size - end), room = disk_measure(fd).free;
+    int result = -ENOSPC;
+
+    more = MIN(more, room);
+    while (more > 0 && (result = disk_allocate(fd, 0, end, more)) < 0 && result != -EOPNOTSUPP &&
+           ftruncate(fd, end) == 0)
+        more = more / 2 < getpagesize() ? 0 : more / 2;
     if (result == -EOPNOTSUPP)
-        close_descriptor(&file->fd);
-    else if (result == 0 && more >= getpagesize())
-        file->held += more;
+        close_files(disk);
+    else if (result == 0)
+        disk->held += more;
+    return result == 0 && end + more == disk->file_size;
 }
 
 void ballast_adjust(const struct ballast *ballast)
 {
-    for (struct ballast_file *file = ballast->files; file < ballast->files + ballast->count;
-         file++) {
-        int64_t size = MIN(file->wanted, LARGEST_BALLAST);
+    for (struct ballast_disk *disk = ballast->disks; disk < ballast->disks + ballast->count;
+         disk++) {
+        int64_t size = MIN(disk->wanted, capacity(disk));
 
-        if (file->fd >= 0 && size > file->held)
-            grow(file, size);
-        else
-            shrink(file, size);
+        shrink(disk, size);
+        while (size - disk->held >= getpagesize() && grow(disk, size))
+            continue;
     }
 }
 
 const char *ballast_find_lack(const struct ballast *ballast)
 {
-    for (struct ballast_file *file = ballast->files; file < ballast->files + ballast->count; file++)
-        if (file->fd >= 0 && file->held + disk_measure(file->fd).free < file->least)
-            return file->path;
+    for (struct ballast_disk *disk = ballast->disks; disk < ballast->disks + ballast->count; disk++)
+        if (disk->file_count && disk->held + disk_measure(disk->files[0]).free < disk->least)
+            return disk->path;
     return NULL;
 }
 
@@ -71,14 +113,14 @@ bool ballast_give(const struct ballast *ballast, int64_t bytes)
 {
     bool any = false;
 
-    for (struct ballast_file *file = ballast->files; file < ballast->files + ballast->count; file++)
-        any |= shrink(file, MAX(file->held - bytes, 0));
+    for (struct ballast_disk *disk = ballast->disks; disk < ballast->disks + ballast->count; disk++)
+        any |= shrink(disk, MAX(disk->held - bytes, 0));
     return any;
 }
 
 void ballast_drop(struct ballast *ballast)
 {
     while (ballast->count)
-        close_descriptor(&ballast->files[--ballast->count].fd);
-    free(take_pointer(&ballast->files));
+        close_files(&ballast->disks[--ballast->count]);
+    free(take_pointer(&ballast->disks));
 }

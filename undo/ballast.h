@@ -9,13 +9,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum {
+    MOST_BALLAST_FILES = 64
+};
+
 struct ballast {
-    struct ballast_file {
-        int fd; /* negative if none could be made */
+    struct ballast_disk {
+        int files[MOST_BALLAST_FILES]; /* one, unless the size of a file is limited */
+        int64_t file_count, file_size;
         int64_t held, wanted;
         int64_t least;    /* without which the undo must not begin */
         const char *path; /* of something on the disk */
-    } * files;            /* one for each disk */
+    } * disks;
     size_t count;
 };
 

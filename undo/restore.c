@@ -99,7 +99,7 @@ static void want_more_room(const struct undo_plan *plan, const struct step *step
 {
     if (!bytes)
         return;
-    plan->ballast.files[step->disk].wanted += bytes;
+    plan->ballast.disks[step->disk].wanted += bytes;
     ballast_adjust(&plan->ballast);
 }
 

@@ -164,7 +164,7 @@ Test(undo_full_disk, a_restore_that_is_killed_or_refused_room_leaves_no_fragment
 }
 
 /* At each moment in turn, until the undo ends before that comes. */
-static void expect_whole_or_nothing(const char *filler)
+static void expect_whole_or_nothing(const char *filler, const char *largest_file)
 {
     keep_ptrace();
     wrap_sysgate(""); /* the filler must count the calls of sysgate itself */
@@ -176,9 +176,10 @@ static void expect_whole_or_nothing(const char *filler)
         supervised("", "rm -r d; sed -i 1d edited; mv linked moved; echo >moved; seq 9 >made");
 
         const char *after = tree(), *log = log_path();
-        status = shell("filler %s %d sysgate undo --yes %s; s=$?; rm %s; exit $s", filler, moment,
-                       log, filler)
-                     ->status;
+        status =
+            shell("filler %s %d prlimit --fsize=%s sysgate undo --yes %s; s=$?; rm %s; exit $s",
+                  filler, moment, largest_file, log, filler)
+                ->status;
         if (status != 0 && status != 99) {
             expect_text(tree(), after);
             expect_status(sysgate("undo", "--yes", log), 0);
@@ -192,13 +193,21 @@ Test(undo_full_disk, an_undo_is_whole_or_nothing_whenever_another_program_fills_
     mount_disk("~/disk", "size=4m");
     prepare("mkdir ~/disk/project");
     expect_number(chdir(absolute("~/disk/project")), 0);
-    expect_whole_or_nothing("~/disk/filler");
+    expect_whole_or_nothing("~/disk/filler", "unlimited");
+}
+
+Test(undo_full_disk, so_it_is_when_no_one_file_may_hold_all_the_room_that_it_needs)
+{
+    mount_disk("~/disk", "size=4m");
+    prepare("mkdir ~/disk/project");
+    expect_number(chdir(absolute("~/disk/project")), 0);
+    expect_whole_or_nothing("~/disk/filler", "49152");
 }
 
 Test(undo_full_disk, so_it_is_when_that_disk_holds_the_store_too)
 {
     work_on_disk("size=8m", true);
-    expect_whole_or_nothing("~/filler");
+    expect_whole_or_nothing("~/filler", "unlimited");
 }
 
 Test(undo_full_disk, a_file_that_could_not_be_saved_and_stays_is_no_reason_to_go_on)
