@@ -65,8 +65,10 @@ static bool is_planned(const struct caches *caches, const struct resolved_path *
 {
     AUTO_BUFFER struct buffer known = {0};
 
-    if (!planned->path.length || same_file(&planned->status, status))
-        return planned->path.length;
+    if (!planned->path.length)
+        return false;
+    if (same_file(&planned->status, status))
+        return true;
     cache_kernel_path(caches, planned, &known);
     return !planned->nameless && text_equal(buffer_text(&known), path);
 }
