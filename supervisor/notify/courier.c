@@ -192,10 +192,10 @@ static enum delivery choose(int64_t now)
     if (courier.use == USE_UNDECIDED)
         courier.use = read_use();
     if (courier.use != USE_MEASURED)
-        return courier.use == USE_ALWAYS ? WAY_COURIER : WAY_PLAIN;
+        return courier.use == USE_ALWAYS ? DELIVERY_COURIER : DELIVERY_PLAIN;
     if (took)
         pace_note_carried(&courier.pace, now, took);
-    return listener_wakes_nearby() ? pace_choose(&courier.pace, now) : WAY_PLAIN;
+    return listener_wakes_nearby() ? pace_choose(&courier.pace, now) : DELIVERY_PLAIN;
 }
 
 bool courier_offer(const struct parcel *parcel)
@@ -204,12 +204,12 @@ bool courier_offer(const struct parcel *parcel)
 
     pthread_mutex_lock(&courier.lock);
     enum delivery way = choose(now);
-    bool posted = way == WAY_COURIER && post(parcel, now);
+    bool posted = way == DELIVERY_COURIER && post(parcel, now);
     pthread_mutex_unlock(&courier.lock);
 
-    if (way == WAY_TIMED)
+    if (way == DELIVERY_TIMED)
         deliver_timed(parcel, now);
-    return posted || way == WAY_TIMED;
+    return posted || way == DELIVERY_TIMED;
 }
 
 /* What it has begun nobody else can finish, so it is also let go to any processor that is free. */

@@ -22,12 +22,12 @@ enum {
 enum delivery pace_choose(struct pace *pace, int64_t now)
 {
     if (now < pace->turn_end)
-        return WAY_COURIER;
+        return DELIVERY_COURIER;
     pace->turn_end = 0;
     if (pace->plain >= PLAIN_BEFORE_TRIAL && now >= pace->next_trial)
-        return WAY_TIMED;
+        return DELIVERY_TIMED;
     pace->plain += pace->plain < PLAIN_BEFORE_TRIAL;
-    return WAY_PLAIN;
+    return DELIVERY_PLAIN;
 }
 
 /* A trip is two wakes, the caller's and then the worker's. The second quickest stands for all. */

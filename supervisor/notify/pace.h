@@ -9,9 +9,9 @@
 #include <stdint.h>
 
 enum delivery {
-    WAY_PLAIN,
-    WAY_TIMED, /* as plain, and reported to pace_note_timed() */
-    WAY_COURIER,
+    DELIVERY_PLAIN,
+    DELIVERY_TIMED, /* as plain, and reported to pace_note_timed() */
+    DELIVERY_COURIER,
 };
 
 struct pace {

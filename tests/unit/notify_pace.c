@@ -13,11 +13,11 @@ static int simulate(struct pace *pace, int64_t *now, int count, int64_t plain, i
     for (; count > 0; count--, *now += 20 * microsecond) {
         enum delivery way = pace_choose(pace, *now);
 
-        *now += way == WAY_COURIER ? carried : plain;
-        by_courier += way == WAY_COURIER;
-        if (way == WAY_COURIER)
+        *now += way == DELIVERY_COURIER ? carried : plain;
+        by_courier += way == DELIVERY_COURIER;
+        if (way == DELIVERY_COURIER)
             pace_note_carried(pace, *now, carried);
-        else if (way == WAY_TIMED && pace_note_timed(pace, *now, plain))
+        else if (way == DELIVERY_TIMED && pace_note_timed(pace, *now, plain))
             pace_begin_turn(pace, *now);
     }
     return by_courier;
@@ -70,7 +70,7 @@ Test(notify_pace, trials_grow_rare_while_wakes_are_quick)
     int timed = 0;
 
     for (int i = 0; i < 100000; i++, now += 20 * microsecond) {
-        if (pace_choose(&pace, now) == WAY_TIMED) {
+        if (pace_choose(&pace, now) == DELIVERY_TIMED) {
             pace_note_timed(&pace, now, 5 * microsecond);
             timed++;
         }
