@@ -81,7 +81,7 @@ struct gate {
 
     /* For telling which program an exec runs; see calls/exec/program.h. */
     struct map programs; /* from a real path to the names that lead there, as a string list */
-    struct timespec began;
+    int64_t began_us;    /* every file that the run changes gets this time or a later one */
 
     struct steps *steps; /* see steps.h; NULL in most runs */
     struct agent agent;

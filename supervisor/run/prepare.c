@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "audit/session.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "preload/protocol.h"
 #include "rules/load.h"
@@ -131,7 +132,7 @@ int prepare_labels(struct run *run, struct error *error)
         return 0;
     for (size_t i = 0; i < ruleset->under_count; i++)
         commands[i] = ruleset->unders[i].command;
-    clock_gettime(CLOCK_REALTIME_COARSE, &gate->began);
+    gate->began_us = clock_calendar_us();
     programs_find(gate, path ? path->value : getenv("PATH") ?: "");
 
     int result = features.ptrace || gate->observing

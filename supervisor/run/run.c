@@ -2,6 +2,7 @@
 #include "supervisor/run/run.h"
 
 #include <signal.h>
+#include <sys/param.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -151,6 +152,21 @@ static int announce(struct run *run, struct error *error)
     return result ?: session_join(run, error);
 }
 
+/* Files from before the run are told by their times, so the run's own must get later ones. */
+static int await_file_clock(struct run *run, struct error *error)
+{
+    struct gate *gate = &run->gate;
+
+    (void)error;
+    while (clock_files_us() < gate->began_us) {
+        int64_t now = clock_calendar_us(); /* the clock may have been set back */
+
+        gate->began_us = MIN(gate->began_us, now);
+        usleep(250);
+    }
+    return 0;
+}
+
 /* Until the pool starts, the command cannot get past its exec. */
 static int start_workers(struct run *run, struct error *error)
 {
@@ -209,6 +225,7 @@ static const struct part {
     {start_services, NULL, finish_services},
     {start_log, NULL, NULL},
     {announce, NULL, NULL},
+    {await_file_clock, NULL, NULL},
     {start_workers, NULL, finish_workers},
 };
 

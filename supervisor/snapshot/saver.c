@@ -5,6 +5,7 @@
 
 #include "audit/reserve.h"
 #include "audit/state_size.h"
+#include "base/clock.h"
 #include "base/disk.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -226,14 +227,10 @@ bool saver_covers(struct saver *saver, const char *path)
            origins_follow(&saver->origins, path);
 }
 
-/* By the clock that files are stamped with. */
 static void note_making(struct saver *saver)
 {
-    struct timespec now;
-
-    if (!saver->first_making_us && clock_gettime(CLOCK_REALTIME_COARSE, &now) == 0)
-        atomic_compare_exchange_strong(&saver->first_making_us, &(long long){0},
-                                       now.tv_sec * 1000000 + now.tv_nsec / 1000);
+    if (!saver->first_making_us)
+        atomic_compare_exchange_strong(&saver->first_making_us, &(long long){0}, clock_files_us());
 }
 
 int saver_change(struct saver *saver, struct intent *intent, const struct resolved_path *resolved,

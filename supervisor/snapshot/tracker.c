@@ -7,6 +7,7 @@
 #include <sys/socket.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/writers.h"
@@ -308,10 +309,7 @@ struct tracked *tracker_next_closed(struct tracker *tracker)
 /* Older kernels stamp files by a clock that ticks, and a write within the tick would not show. */
 static bool is_of_this_tick(const struct stat *status)
 {
-    struct timespec tick;
-
-    clock_gettime(CLOCK_REALTIME_COARSE, &tick);
-    return status->st_mtim.tv_sec == tick.tv_sec && status->st_mtim.tv_nsec == tick.tv_nsec;
+    return clock_us_of(status->st_mtim) == clock_files_us();
 }
 
 static bool is_still(int pin, const struct state *stamp)

@@ -115,6 +115,17 @@ Test(under_launchers, a_wrapper_starts_the_binary_of_its_package)
     expect_contains(supervised(OPTIONS, "tool")->out, "variable: " SECRET);
 }
 
+/* In many of these rounds, the clock that stamps files does not tick between the two. */
+Test(under_launchers, a_binary_installed_just_before_the_run_is_older_than_it)
+{
+    install("#!/bin/sh\n/bin/true; ~/lib/vendor/tool show\n");
+    prepare("mkdir ~/lib/vendor; cp $(command -v agent) ~/lib/vendor/tool");
+    expect_text(shell("for round in $(seq 20); do chmod +x ~/lib/vendor/tool; sysgate run " OPTIONS
+                      " -- tool; done | grep -c 'variable: " SECRET "'")
+                    ->out,
+                "20\n");
+}
+
 /* As under npx. */
 Test(under_launchers, a_package_that_the_run_can_write_counts_until_it_has_started_something)
 {
@@ -134,6 +145,22 @@ Test(under_launchers, a_file_or_link_of_the_runs_does_not_become_the_program_by_
     expect_record("op=exec", "path=./tool", "reason=*the run can write its file*");
     expect_contains(supervised(OPTIONS, "ln -sf $(command -v agent) tool; tool")->out,
                     "variable: gone");
+}
+
+/* With small inodes ext4 keeps whole seconds. Only root can mount it. */
+Test(under_launchers, a_file_of_the_runs_is_new_even_if_its_time_is_rounded_down)
+{
+    const char *mount = "truncate -s 16M $TMPDIR/image; mkfs.ext4 -qI 128 $TMPDIR/image; "
+                        "mount -o loop $TMPDIR/image disk";
+
+    install("#!/bin/sh\nexec ./tool show\n");
+    write_script("~/bin/approve", "#!/bin/sh\nexec jq -c --unbuffered '{id, answer: \"allow\"}'\n");
+    write_script("~/steps",
+                 formatted("#!/bin/sh -e\nPATH=$PATH:/usr/sbin; mkdir disk; { %s; } >&2; cd disk\n"
+                           "sysgate run --ask write=tool --decider ~/bin/approve " OPTIONS " -- "
+                           "sh -c 'cp $(command -v agent) tool; tool'\n",
+                           geteuid() ? ":" : mount));
+    expect_contains(shell("%s ~/steps", geteuid() ? "" : "unshare --mount")->out, "variable: gone");
 }
 
 Test(under_launchers, a_script_that_a_command_has_rewritten_is_not_the_program)

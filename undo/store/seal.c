@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/reach.h"
 #include "undo/store/git_index.h"
@@ -13,14 +14,6 @@ struct visit {
     const struct item *folder;
     char *path;
 };
-
-static int64_t now_us(clockid_t clock)
-{
-    struct timespec now;
-
-    clock_gettime(clock, &now);
-    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
-}
 
 static void observe_slot(struct journal *journal, struct slot *slot, int folder)
 {
@@ -70,13 +63,12 @@ void seal_observe(struct journal *journal)
  */
 static void outwait_tick(const struct ledger *ledger)
 {
-    int64_t tick = now_us(CLOCK_REALTIME_COARSE);
+    int64_t tick = clock_files_us();
 
     for (size_t i = 0; i < ledger->slot_count; i++) {
         const struct state *after = &ledger->slots[i]->after;
 
-        while (state_is(after, S_IFREG) && after->ctime_us == tick &&
-               now_us(CLOCK_REALTIME_COARSE) == tick)
+        while (state_is(after, S_IFREG) && after->ctime_us == tick && clock_files_us() == tick)
             usleep(250);
     }
 }
@@ -85,7 +77,7 @@ int seal_write(struct journal *journal, int64_t crashed_us)
 {
     if (!journal->goes_on)
         outwait_tick(&journal->ledger);
-    journal_note(journal, (struct note){NOTE_END, .time_us = crashed_us ?: now_us(CLOCK_REALTIME),
+    journal_note(journal, (struct note){NOTE_END, .time_us = crashed_us ?: clock_calendar_us(),
                                         .late = crashed_us != 0});
     if (!journal->goes_on && ftruncate(journal->fd, journal->length) < 0)
         return negative_errno();

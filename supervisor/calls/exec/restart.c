@@ -1,6 +1,7 @@
 /* Whether a program that execs is still itself afterwards. */
 #include "supervisor/calls/exec/restart.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/string_list.h"
@@ -10,6 +11,10 @@
 #include "supervisor/resolve/view.h"
 
 #define NOT_ITSELF "it counts as a program that the caller started, and not as the caller's own: "
+
+enum {
+    ROUNDED_US = 2000000
+};
 
 static const char writable[] = NOT_ITSELF "the run can write its file, or a link to it";
 static const char writable_interpreter[] =
@@ -23,13 +28,13 @@ static bool is_early(const struct call *call)
     return !(labels_entered() & call->thread->label->opens);
 }
 
+/* Some file systems round a time down to the second, and FAT to an even one. */
 static bool is_older_than_run(const struct gate *gate, const char *path)
 {
     struct stat status;
 
-    return lstat(path, &status) == 0 && (status.st_ctim.tv_sec != gate->began.tv_sec
-                                             ? status.st_ctim.tv_sec < gate->began.tv_sec
-                                             : status.st_ctim.tv_nsec < gate->began.tv_nsec);
+    return lstat(path, &status) == 0 &&
+           clock_us_of(status.st_ctim) + (status.st_ctim.tv_nsec ? 0 : ROUNDED_US) < gate->began_us;
 }
 
 static bool is_fixed(const struct call *call, const char *path)
