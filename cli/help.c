@@ -74,7 +74,7 @@ void help_print_overview(FILE *out, const struct command *const *commands, size_
     fputs("\nExample:\n  sysgate agent claude\n  sysgate run -- npm install\n  sysgate log "
           "--denied\n\n"
           "\"sysgate COMMAND --help\" lists a command's options; \"sysgate --version\" gives\n"
-          "the version, and \"man sysgate\" the manual.\n",
+          "the version. The manual is docs/ in the source, or \"man sysgate\" if installed.\n",
           out);
 }
 
