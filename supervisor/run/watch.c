@@ -20,6 +20,7 @@
 #include "supervisor/run/limit_notices.h"
 #include "supervisor/run/redacting.h"
 #include "supervisor/run/wire.h"
+#include "supervisor/tracee/thread.h"
 #include "supervisor/tracee/tree.h"
 #include "supervisor/workers/pool.h"
 
@@ -184,11 +185,13 @@ static int watch(struct run *run, int wire, struct error *error)
     if (signals < 0)
         return error_system(error, signals, "cannot watch for signals");
     while (!run->gate.failure) {
-        int patience = pool_tend();
+        int patience = pool_tend(), rest = thread_tend();
         struct dispatch dispatch;
 
         if (courier_tend() && patience < 0)
             patience = COURIER_MILLISECONDS;
+        if (patience < 0)
+            patience = rest;
         if (redacting_has_failed())
             break;
         sources[3].fd = control_bell();

@@ -21,11 +21,14 @@ enum {
     LEAST_SWEEP = 32,
     DESCRIPTORS_FOR_A_THREAD = 16, /* it takes three, and leaves the rest for other work */
     SAME_THREAD_MILLISECONDS = 2,
+    REST_MILLISECONDS = 250,
 };
 
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map table = {.value_size = sizeof(struct thread)};
 static size_t next_sweep = LEAST_SWEEP;
+static bool any_released;      /* since thread_tend() last looked */
+static int64_t rest_sweep_due; /* or 0 */
 static atomic_size_t lenders;
 static atomic_size_t room = SIZE_MAX; /* for how many threads there are descriptors to spare */
 static atomic_bool any_exec, any_unconfirmed;
@@ -94,8 +97,8 @@ static bool keep_if_needed(void *value, void *context)
 }
 
 /*
- * Nothing tells of a thread's exit, so the dead are dropped whenever the table doubles. Where
- * descriptors would run short, so are those that are between calls.
+ * Nothing tells of a thread's exit, so the dead are dropped whenever the table doubles or the run
+ * comes to rest. Where descriptors would run short, so are those that are between calls.
  */
 static void sweep(void)
 {
@@ -104,6 +107,22 @@ static void sweep(void)
     bool crowded = table.count >= room;
     map_sweep(&table, keep_if_needed, &crowded);
     next_sweep = MAX(LEAST_SWEEP, table.count + MIN(table.count, room / 2));
+}
+
+int thread_tend(void)
+{
+    HOLD(&table_lock);
+    int64_t now = clock_milliseconds();
+
+    if (any_released)
+        rest_sweep_due = now + REST_MILLISECONDS;
+    any_released = false;
+    if (now < rest_sweep_due)
+        return (int)(rest_sweep_due - now);
+    if (rest_sweep_due)
+        sweep();
+    rest_sweep_due = 0;
+    return -1;
 }
 
 static struct thread *find_or_add(pid_t tid)
@@ -241,6 +260,7 @@ void thread_release(struct thread *thread)
     free(take_pointer(&thread->stack));
     pthread_mutex_unlock(&thread->busy);
     HOLD(&table_lock);
+    any_released = true;
     if (--thread->users == 0 && table.count > room) {
         close_descriptor(&thread->pidfd);
         close_descriptor(&thread->start.fd);

@@ -80,6 +80,8 @@ struct thread {
 /* Finds the caller and holds it until thread_release(); a thread's calls are served in turn. */
 int thread_acquire(const struct seccomp_notif *notification, struct thread **out);
 void thread_release(struct thread *thread);
+/* Lets go of the dead when calls pause. Returns in how many milliseconds to call again, or -1. */
+int thread_tend(void);
 
 /* Whether the call is still waiting, and so whether what was read by thread id was the caller's. */
 bool thread_is_waiting(const struct thread *thread);

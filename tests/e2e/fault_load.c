@@ -86,6 +86,20 @@ Test(fault_load, a_thousand_threads)
     expect_borne("threads 1000");
 }
 
+Test(fault_load, a_run_at_rest_holds_nothing_for_threads_that_have_ended)
+{
+    prepare("touch file denied");
+    struct process *run =
+        start(.line = "exec sysgate run -q --deny read=denied -- sh -c 'echo ready; "
+                      "read n; hold_load threads 200 && echo round $n; read n; :'");
+
+    wait_for_output(run, "ready\n");
+    long descriptors = count_descriptors(run->pid);
+    run_round(run, 1);
+    expect_descriptors_fall_to(run->pid, descriptors + SPARE_DESCRIPTORS);
+    expect_status(finish(run), 0);
+}
+
 Test(fault_load, processes_that_die_in_the_middle_of_a_call)
 {
     expect_borne("busy 100");
