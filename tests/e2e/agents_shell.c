@@ -189,6 +189,7 @@ Test(agents_shell, it_keeps_to_the_project_that_its_agent_started_in)
         "cd ~/outside; ~/agent 'run([sys.argv[0], \"call(cwd=away)\"], cwd=\"../project\")'; true",
     };
 
+    keep_capabilities();
     write_script("~/agent", "#!/usr/bin/python3\nimport os, sys\nfrom subprocess import run\n"
                             "away = os.environ['OUTSIDE']\n"
                             "def call(**where): run(['sysgate-sh', 'peek'], **where)\n"

@@ -62,6 +62,7 @@ Test(courier, a_caller_that_has_changed_user_is_served_alike)
 {
     const char *other = getuid() == 0 ? "setpriv --reuid 65534 --regid 65534 --clear-groups" : "";
 
+    keep_capabilities();
     prepare("chmod a+x ~ ~/.. . && chmod a+r file && cp \"$(command -v scheduling)\" .");
     struct process *run = supervised("", "%s ./scheduling threads 200", other);
 

@@ -13,6 +13,7 @@ enum {
 
 void expect_crowded_undos(unsigned first_seed, unsigned count)
 {
+    keep_capabilities();
     write_file("~/crowd.py", crowd_source);
     mount_disk("~/one", "size=6m");
     mount_disk("~/two", "size=6m");

@@ -201,6 +201,12 @@ void keep_ptrace(void)
     unsetenv("LSAN_OPTIONS");
 }
 
+void keep_capabilities(void)
+{
+    if (geteuid() == 0 && strstr(current_wrapper, "docker"))
+        wrap_sysgate("");
+}
+
 const char *native_wrapper(void)
 {
     return current_wrapper;

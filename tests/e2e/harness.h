@@ -67,6 +67,9 @@ void wrap_sysgate(const char *wrapper);
 const char *install_shells(void);
 /* For a test of what needs ptrace: steps out of surroundings that refuse it. */
 void keep_ptrace(void);
+/* The same for root's powers: to change user or owner, and to look into the test's own processes.
+ */
+void keep_capabilities(void);
 /* The wrapper, or "": what a native run needs in front of it to be a fair comparison. */
 const char *native_wrapper(void);
 /* Whether sysgate, started as this test starts it, has "landlock", "ptrace" and so on. */

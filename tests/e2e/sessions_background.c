@@ -175,6 +175,7 @@ Test(sessions_background, nor_does_it_hold_up_an_agent_that_reads_a_socket_or_a_
 
 Test(sessions_background, wrappers_and_subshells_are_part_of_their_agent)
 {
+    keep_capabilities();
     install_shells();
     write_script("wrapper", "#!/bin/sh\nsysgate-sh \"$@\"\n");
     write_file("agent", "sh -c 'sysgate-sh -c \"sleep 1000 & echo \\$! > pid; cd /\" 2>&1 | cat'\n"

@@ -223,6 +223,7 @@ Test(ssh_agent, ssh_has_the_starters_known_hosts_under_another_user)
 {
     bool is_root = getuid() == 0;
 
+    keep_capabilities();
     invent_hosts();
     prepare("chmod a+rx ~ ~/.. .");
 
