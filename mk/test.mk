@@ -26,6 +26,9 @@ FUZZERS ?= $(basename $(notdir $(wildcard tests/fuzz/*.c)))
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= clang
 THREADED_SUITES := ask_decider|ask_waiting|courier|hold_two_runs|hosts_connections|http_helper|later_held|run_lifetime|undo_others
+# These mount a /proc of their own, or write to it, and Firejail allows neither.
+NOT_IN_FIREJAIL := anywhere/*inside_bubblewrap */a_pid_that_is_used* */a_ping_socket \
+	ask_rules/*a_lower_id* hold_under/kill_of_every_process hold_under/taking_the_id_of_a_process*
 
 HARNESS_SOURCES := $(wildcard tests/e2e/harness*.c base/*.c)
 PROBES := $(patsubst tests/%.c,$(BUILD)/%,$(wildcard tests/probes/*.c))
@@ -78,9 +81,8 @@ test-inside-bubblewrap: export TESTS_INSIDE = bwrap --dev-bind / / --unshare-use
 test-inside-bubblewrap: export TEST_USERS = ordinary
 test-inside-firejail: export TESTS_INSIDE = firejail --quiet --noprofile --nonewprivs
 test-inside-firejail: export TEST_USERS = self
-# Three tests need parts of /proc that Firejail masks.
 test-inside-firejail: export TEST_SUITES = quick
-test-inside-firejail: export FILTER ?= !(anywhere/*inside_bubblewrap|*/a_pid_that_is_used*|*/a_ping_socket)
+test-inside-firejail: export FILTER ?= !($(subst $() ,|,$(strip $(NOT_IN_FIREJAIL))))
 
 test-inside-%: always
 	@echo '== inside $*'
