@@ -5,7 +5,7 @@
 
 enum {
     PAUSE_MICROSECONDS = 200,
-    MOST_PAUSES = 100,
+    MOST_PAUSES = 1000,
 };
 
 static _Atomic unsigned copies;

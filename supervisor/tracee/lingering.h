@@ -6,5 +6,5 @@
 
 void lingering_begin(void);
 void lingering_end(void);
-/* Returns once there are none, or after some 20 ms. */
+/* Returns once there are none, or after a fifth of a second. */
 void lingering_await(void);

@@ -1,10 +1,13 @@
 /* What becomes of a change to a guarded file: the question, the held change, and sysgate apply. */
+#include <signal.h>
+
 #include "tests/e2e/ask_terminal.h"
 #include "tests/e2e/asking.h"
 #include "tests/e2e/later.h"
 #include "tests/e2e/mcp.h"
 
 LATER_SUITE(later_held);
+LATER_SUITE(root_later_held);
 
 #define TASKS ".vscode/tasks.json"
 
@@ -298,4 +301,27 @@ Test(later_held, held_settings_are_not_dropped_by_a_harmless_change)
     expect_contains(
         supervised("", "echo '[core] pager = x' >> .git/config && git config user.name z")->err,
         "1 change is held");
+}
+
+/* The supervisor is slowed so that its copy of the descriptor outlives the program's. */
+Test(root_later_held, a_closed_file_has_landed_by_the_next_call_without_killable_waits)
+{
+    require("root");
+    wrap_sysgate("outer no-killable");
+    write_file("pair",
+               "{ read go; echo save-exact=true > .npmrc; echo; read go; } |\n"
+               "{ : < pair; echo ready; read go; read line < .npmrc; echo \"found [$line]\"; }\n");
+    struct process *run = start(.line = "exec sysgate run -- sh pair");
+
+    wait_for_output(run, "ready\n");
+    struct process *tracer =
+        start(.line = formatted("exec strace -fp %d -o /dev/null -e trace=close -e "
+                                "inject=close:delay_enter=15ms 2>&1",
+                                run->pid));
+    wait_for_output(tracer, "attached");
+    type_text(run, "\n");
+    wait_for_output(run, "]\n");
+    kill(tracer->pid, SIGINT);
+    finish(tracer);
+    expect_text(finish(run)->out, "ready\nfound [save-exact=true]\n");
 }

@@ -22,6 +22,7 @@
 #include "supervisor/resolve/view.h"
 #include "supervisor/snapshot/saver.h"
 #include "supervisor/tracee/descriptor.h"
+#include "supervisor/tracee/lingering.h"
 #include "supervisor/tracee/memory.h"
 #include "supervisor/tracee/traits.h"
 #include "supervisor/workers/pool.h"
@@ -373,6 +374,7 @@ int drafts_await(struct call *call)
 
     if (drafts->count == 0 || !call_has(call, ROLE_PATH))
         return 0;
+    lingering_await();
 
     AS_SUPERVISOR;
     HOLD(&drafts->lock);
