@@ -106,10 +106,11 @@ endif
 
 # Loaded into programs built on any C library, so it may depend on none, nor on the compiler's
 # library, which aarch64 calls for atomics. Each mapping adds to every exec, so it has only two.
+# Stack traces and cancelled threads unwind through it, by tables that clang would leave out.
 $(PRELOAD): $(PRELOAD_SOURCES) $(call sources_under,preload,*.h)
 	$(call step,link) $(CC) $(LANGUAGE) $(WARNINGS) -O2 -U_FORTIFY_SOURCE -fPIC -shared -nostdlib \
 		-fvisibility=hidden -fno-stack-protector -ffreestanding -fno-delete-null-pointer-checks \
-		$(if $(filter aarch64,$(PROCESSOR)),-mno-outline-atomics) \
+		-fasynchronous-unwind-tables $(if $(filter aarch64,$(PROCESSOR)),-mno-outline-atomics) \
 		-Wl,-Bsymbolic,-z,noseparate-code,-z,norelro,-z,noexecstack -s \
 		-o $@ $(PRELOAD_SOURCES)
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <limits.h>
+#include <linux/limits.h>
 #include <stdbool.h>
 
 /* A quick test, for a path that the kernel has been able to read. False rules a cache out. */
