@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <sodium.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/home.h"
 #include "base/memory.h"
@@ -361,7 +362,7 @@ static void read_marks(struct undo_plan *plan)
                     strtoull(buffer_text(&text), &item, 16) == plan->fingerprint;
     plan->half_done = plan->resumed ? strtoll(item, NULL, 10) : 0;
     if (latest && stat(latest, &status) == 0)
-        plan->last_undo_us = status.st_mtim.tv_sec * 1000000 + status.st_mtim.tv_nsec / 1000;
+        plan->last_undo_us = clock_us_of(status.st_mtim);
 }
 
 static void link_steps(struct undo_plan *plan)
