@@ -256,7 +256,8 @@ Test(file_rules, a_thread_whose_table_is_full_empties_no_file_after_the_first_th
 
 Test(file_rules, a_relative_read_follows_a_thread_that_takes_over_its_process_by_exec)
 {
-    wrap_sysgate(""); /* a container refuses unshare */
+    if (strstr(native_wrapper(), "docker"))
+        wrap_sysgate(""); /* a container refuses unshare */
     write_file("a/file", "a");
     write_file("b/file", "b");
     write_file("heir.py", "import ctypes, os, threading\n"
